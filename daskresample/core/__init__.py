@@ -1,0 +1,1 @@
+"""Rows of data, random streams, the plan and its protocols, errors."""

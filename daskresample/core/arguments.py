@@ -1,0 +1,56 @@
+"""Checks of plain arguments. Each message gives the rule, the value and the remedy."""
+
+from __future__ import annotations
+
+import difflib
+import numbers
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+MAX_DRAWS = 100_000_000
+
+
+def check_count(name: str, value: Any, least: int = 1, most: int = MAX_DRAWS) -> int:
+    """Return a whole number from ``least`` to ``most``."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number. Got {name}={value!r}. Pass an int.")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}. Got {name}={value}. Raise it.")
+    if int(value) > most:
+        raise ValueError(f"{name} can be at most {most:,}. Got {name}={int(value):,}. Lower it.")
+    return int(value)
+
+
+def check_share(name: str, value: Any, example: float = 0.95) -> float:
+    """Return a number strictly between 0 and 1."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number. Got {name}={value!r}. Pass one such as {example}.")
+    if not 0 < float(value) < 1:
+        raise ValueError(
+            f"{name} must lie between 0 and 1. Got {name}={value}. Pass a share such as {example}."
+        )
+    return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Iterable[Any]) -> Any:
+    """Return ``value`` if it is one of ``choices``."""
+    choices = list(choices)
+    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+        raise ValueError(
+            f"{name} must be one of {', '.join(map(repr, choices))}. Got {name}={value!r}."
+            + (did_you_mean(value, choices) or " Pick one of those.")
+        )
+    return value
+
+
+def did_you_mean(value: Any, names: Iterable[Any]) -> str:
+    """A sentence that offers the names nearest to a mistyped one, or nothing."""
+    by_spelling = {str(name).casefold(): name for name in names}
+    near = difflib.get_close_matches(str(value).casefold(), by_spelling)
+    return f" Did you mean {' or '.join(repr(by_spelling[name]) for name in near)}?" if near else ""
+
+
+def check_seed(seed: Any) -> int:
+    """Return the seed, or a fresh one for ``None``."""
+    return secrets.randbits(48) if seed is None else check_count("seed", seed, 0, 2**64 - 1)

@@ -1,0 +1,70 @@
+"""The package's error and warning types."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class ResamplingWarning(UserWarning):
+    """A statistical doubt: the number was computed, but may mislead."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A draw that raised an error or killed its worker.
+
+    Attributes:
+        draw: The draw's number, from 0.
+        error: What it raised.
+        traceback: The worker's traceback, as text.
+    """
+
+    draw: int
+    error: BaseException
+    traceback: str = ""
+
+    def __str__(self) -> str:
+        return f"draw {self.draw}: {type(self.error).__name__}: {self.error}"
+
+
+class DrawError(RuntimeError):
+    """A draw failed. The original error is the cause.
+
+    Attributes:
+        draw: The draw's number, from 0.
+        traceback: The worker's traceback, as text.
+    """
+
+    def __init__(self, failure: Failure, remedy: str = "") -> None:
+        remedy = remedy or 'Mend the cause, or leave such draws out with Engine(on_error="skip").'
+        super().__init__(
+            f"Draw {failure.draw} failed with {type(failure.error).__name__}: {failure.error}\n{remedy}"
+        )
+        self.failure, self.remedy = failure, remedy
+        self.draw, self.traceback = failure.draw, failure.traceback
+        self.__cause__ = failure.error
+        if failure.traceback and failure.error.__traceback__ is None:
+            self.add_note(f"\nThe worker's traceback:\n{failure.traceback}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DrawError, (self.failure, self.remedy)
+
+
+class Decline(Exception):
+    """Raised by a shortcut that cannot vouch for a case. The message is the reason."""
+
+
+def warn(message: str, category: type[Warning] = ResamplingWarning) -> None:
+    """Warn, pointing at the first line of the stack that is outside this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

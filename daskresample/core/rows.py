@@ -1,0 +1,132 @@
+"""Rows of users' data, always by position, in whatever container they came."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from daskresample.core.errors import warn
+
+Array = NDArray[Any]
+MAX_ROWS = 2**32 - 1
+
+
+def library_of(value: Any) -> str:
+    """The top-level package that defines a value's type, found without importing it."""
+    return type(value).__module__.partition(".")[0]
+
+
+def is_dask(value: Any) -> bool:
+    """Whether a value is a Dask collection."""
+    return hasattr(value, "__dask_graph__") and not isinstance(value, type)
+
+
+def as_rows(name: str, data: Any) -> Any:
+    """Return ``data`` in a form that ``take`` can index, copying only where it must."""
+    if is_dask(data):
+        raise TypeError(
+            f"{name} must be in memory here. Got a Dask {type(data).__name__}. Call .compute() on it if it "
+            "fits; only bootstrap() of statistics made of sums reads Dask collections in place."
+        )
+    if sparse.issparse(data):
+        return data if data.format in ("csr", "csc") else data.tocsr()
+    if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(data)
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        raise ValueError(
+            f"{name} must not hide values behind a mask. Got {np.ma.count_masked(data)} masked values. "
+            "Drop those rows, or fill them with .filled()."
+        )
+    if isinstance(data, str | bytes | Mapping) or not hasattr(data, "__getitem__"):
+        if hasattr(data, "__array__"):
+            return as_rows(name, np.asarray(data))
+    elif getattr(data, "shape", None):
+        return data
+    elif isinstance(data, Sequence):
+        return list(data)
+    elif hasattr(data, "__len__") and not hasattr(data, "shape"):
+        return data
+    raise TypeError(
+        f"{name} must hold one entry per row. Got {type(data).__name__}. "
+        "Pass an array, a data frame, a series, a sparse matrix or a list."
+    )
+
+
+def n_rows(data: Any) -> int:
+    """How many rows there are."""
+    return int(data.shape[0]) if hasattr(data, "shape") else len(data)
+
+
+def take(data: Any, rows: Array) -> Any:
+    """A copy of these rows, in the same container, with names and dtypes kept."""
+    if type(data) is np.ndarray:
+        return data.take(rows, axis=0) if data.flags.c_contiguous else data[rows]
+    if isinstance(data, pd.DataFrame | pd.Series) or library_of(data) == "pyarrow":
+        return data.take(rows)
+    if hasattr(data, "shape"):
+        return data[rows]
+    return [data[row] for row in rows.tolist()]
+
+
+def check_aligned(**named: Any) -> int:
+    """Return the row count that all the given data share; ``None`` values are left out."""
+    given = {name: data for name, data in named.items() if data is not None}
+    counts = {name: n_rows(data) for name, data in given.items()}
+    if len(set(counts.values())) > 1:
+        got = ", ".join(f"{count:,} in {name}" for name, count in counts.items())
+        raise ValueError(
+            f"{' and '.join(counts)} must have the same number of rows. Got {got}. "
+            "Take them from the same table, after any filtering."
+        )
+    first, count = next(iter(counts.items()))
+    if not 0 < count <= MAX_ROWS:
+        raise ValueError(
+            f"Resampling needs from 1 to {MAX_ROWS:,} rows. Got {count:,} rows in {first}. "
+            "Check how the data were read and filtered."
+        )
+    indexed = [(name, data) for name, data in given.items() if isinstance(data, pd.DataFrame | pd.Series)]
+    for name, data in indexed[1:]:
+        if not data.index.equals(indexed[0][1].index):
+            warn(
+                f"The indexes of {indexed[0][0]} and {name} disagree. Rows are matched by position, not by "
+                "index. Align them first, or pass arrays if position is what you mean."
+            )
+    return count
+
+
+def label_codes(name: str, labels: Any) -> Array | None:
+    """Number groups or strata 0, 1, ... in order of first appearance. Several columns make one label."""
+    if labels is None:
+        return None
+    table = pd.DataFrame(labels if isinstance(labels, pd.DataFrame | pd.Series | list) else np.asarray(labels))
+    if missing := int(table.isna().any(axis=1).sum()):
+        raise ValueError(
+            f"Every row needs a label in {name}. Got {missing:,} missing. Drop those rows, or label them."
+        )
+    if table.shape[1] == 1:
+        return np.asarray(pd.factorize(table.iloc[:, 0])[0], dtype=np.intp)
+    return np.asarray(pd.MultiIndex.from_frame(table).factorize()[0], dtype=np.intp)
+
+
+def check_weights(weights: Any) -> Array | None:
+    """Return sampling weights as floats."""
+    if weights is None:
+        return None
+    try:
+        values = np.array(weights, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"weights must be numbers. Got: {error}. Pass one number per row.") from error
+    if values.ndim != 1:
+        raise ValueError(f"weights must be flat. Got shape {values.shape}. Pass one number per row.")
+    if bad := int(np.count_nonzero(~(np.isfinite(values) & (values >= 0)))):
+        raise ValueError(
+            f"weights must be finite and not negative. Got {bad:,} that are not. Mend or drop those rows."
+        )
+    if not values.any():
+        raise ValueError("Some weight must be above 0. Got all zeros. Give the rows that count a weight.")
+    return values

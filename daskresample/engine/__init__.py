@@ -1,0 +1,1 @@
+"""Turns plans into Dask graphs and runs them. No other package imports Dask."""

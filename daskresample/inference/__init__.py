@@ -1,0 +1,1 @@
+"""Pure mathematics on arrays: intervals, variances and p-values."""

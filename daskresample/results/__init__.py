@@ -1,0 +1,1 @@
+"""What users hold: tables, intervals, plots and reports."""

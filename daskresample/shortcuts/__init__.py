@@ -1,0 +1,1 @@
+"""Faster evaluators that give the plain numbers, or decline with a reason."""
