@@ -1,0 +1,1 @@
+"""The places where bundles of draws run."""

@@ -1,0 +1,45 @@
+"""What the driver asks of a backend."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import ClassVar
+
+from daskresample.engine.graph import Bundle
+from daskresample.engine.nodes import Outcome
+
+
+class WorkerLost(RuntimeError):
+    """The worker process died while it ran a draw."""
+
+
+class Backend:
+    """Runs bundles of one job.
+
+    Attributes:
+        node_seconds: What scheduling one node costs.
+        bundle_seconds: The least and the most work that is worth sending as one bundle.
+        shares_workers: Whether a dying worker can take other bundles than the guilty one with it.
+        workers: How many draws can run side by side just now.
+    """
+
+    name: ClassVar[str]
+    shares_workers: ClassVar[bool] = False
+    node_seconds = 1.5e-4
+    bundle_seconds = (0.005, 0.5)
+    workers = 1
+
+    def window(self, costly: bool) -> int:
+        """How many bundles to keep in flight; ``costly`` says that each draw deserves its own node."""
+        return self.workers
+
+    def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
+        """Start the bundles. A future whose worker died raises ``WorkerLost``."""
+        raise NotImplementedError
+
+    def poll(self) -> None:
+        """Called about once a second while the driver waits."""
+
+    def close(self) -> None:
+        """Stop what is still running and release what the job held."""

@@ -1,0 +1,162 @@
+"""A ``distributed`` cluster."""
+
+from __future__ import annotations
+
+import sys
+import time
+import uuid
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from dask.task_spec import TaskRef
+
+from daskresample.engine.backends.base import Backend, WorkerLost
+from daskresample.engine.graph import Bundle, Graph, add_subtree
+from daskresample.engine.nodes import Job, Outcome
+from daskresample.engine.packing import Parcel, check_versions, versions
+from daskresample.engine.settings import Engine
+
+_BACKLOG = 256
+_TASK_SECONDS = 2.5e-3
+_SCHEDULER_SECONDS = 1e-3
+
+
+@contextmanager
+def connect(engine: Engine) -> Iterator[Any]:
+    """The engine's client, the active one, or ``None``. One opened here is closed on leaving."""
+    if engine.client is None and (engine.workers is not None or "distributed" not in sys.modules):
+        yield None
+        return
+    import distributed
+
+    if engine.client is None:
+        try:
+            client = distributed.default_client()
+        except ValueError:
+            client = None
+        yield client
+    elif isinstance(engine.client, distributed.Client):
+        yield engine.client
+    else:
+        try:
+            client = distributed.Client(engine.client, set_as_default=False)
+        except OSError as error:
+            raise ConnectionError(
+                f"The scheduler must be reachable. Got no answer from {engine.client}: {error}. "
+                "Check the address, that `dask scheduler` runs there, and the TLS settings."
+            ) from error
+        with client:
+            yield client
+
+
+def check_cluster(client: Any) -> None:
+    """Refuse a closed client, and a cluster whose packages differ from the caller's."""
+
+    def find(modules: list[str]) -> dict[str, str | None]:
+        # Nested, so it travels by value and runs where this package is missing.
+        import importlib
+
+        found: dict[str, str | None] = {}
+        for module in modules:
+            try:
+                found[module] = importlib.import_module(module).__version__
+            except (ImportError, AttributeError):
+                found[module] = None
+        return found
+
+    check_connected(client)
+    wanted = versions()
+    check_versions(wanted, client.run_on_scheduler(find, ["daskresample"]), "the scheduler")
+    for address, found in client.run(find, list(wanted), on_error="ignore").items():
+        check_versions(wanted, found, f"worker {address}")
+
+
+def check_connected(client: Any) -> None:
+    """Raise if the client has lost its scheduler."""
+    if client.status != "running":
+        raise _scheduler_lost(f"a client that is {client.status}")
+
+
+def _scheduler_lost(got: str) -> ConnectionError:
+    return ConnectionError(
+        f"The scheduler must stay reachable for the whole run. Got {got}. Connect to a running scheduler and "
+        "call again; with Engine(checkpoint=...) the call resumes where it stopped."
+    )
+
+
+class Cluster(Backend):
+    """Submits subtrees to the scheduler, a window at a time, so its memory does not grow with the draws."""
+
+    name = "cluster"
+    shares_workers = True
+
+    def __init__(self, job: Job, client: Any) -> None:
+        check_cluster(client)
+        self._client, self._job = client, job
+        self._held: dict[Future[Outcome], Any] = {}
+        self._counted = 0.0
+        self.workers = 0
+        self.poll()
+        parcel = Parcel.of(job)
+        with warnings.catch_warnings():
+            # As a task the data outlives any worker, which scattered data does not.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            self._data = client.submit(Parcel, parcel.wanted, parcel.frames, key=f"data-{uuid.uuid4().hex}")
+
+    def window(self, costly: bool) -> int:
+        # An adaptive cluster sizes itself by the work it can see waiting.
+        return max(3 * self.workers, _BACKLOG if costly else 0)
+
+    def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
+        check_connected(self._client)
+        for future in [future for future in self._held if future.done()]:
+            self._held.pop(future).release()
+        graph: Graph = {}
+        token, data = uuid.uuid4().hex, TaskRef(self._data.key)
+        roots = [add_subtree(graph, b, data, self._job.plans[b.plan].reducer, token) for b in bundles]
+        futures: list[Future[Outcome]] = [Future() for _ in bundles]
+        for future, root in zip(futures, self._client.get(graph, roots, sync=False), strict=True):
+            self._held[future] = root
+            root.add_done_callback(partial(self._relay, future))
+        return futures
+
+    def poll(self) -> None:
+        check_connected(self._client)
+        if time.monotonic() - self._counted > 1:
+            try:
+                self.workers = max(1, sum(self._client.nthreads().values()))
+            except (OSError, AttributeError) as error:
+                raise _scheduler_lost(f"{type(error).__name__}: {error}") from error
+            self._counted = time.monotonic()
+            # One scheduler serves every worker, so its share of a task's cost grows with their number.
+            self.node_seconds = max(_TASK_SECONDS, _SCHEDULER_SECONDS * self.workers / 10)
+            self.bundle_seconds = (20 * self.node_seconds, max(2.0, 80 * self.node_seconds))
+
+    def close(self) -> None:
+        # The keys are this run's alone, so releasing them cancels whatever has not started.
+        for root in [*self._held.values(), self._data]:
+            root.release()
+
+    def _relay(self, future: Future[Outcome], root: Any) -> None:
+        from distributed import KilledWorker
+
+        try:
+            future.set_result(root.result())
+        except KilledWorker:
+            future.set_exception(WorkerLost("every worker that took it died, as after a crash"))
+        except BaseException as error:
+            future.set_exception(self._explain(error, root))
+
+    def _explain(self, error: BaseException, root: Any) -> BaseException:
+        if self._client.status != "running" or root.cancelled():
+            return _scheduler_lost(f"{type(error).__name__}: {error}")
+        if isinstance(error, ImportError) and "daskresample" in str(error):
+            try:
+                check_versions(versions(), {"daskresample": None}, "a worker that joined during the run")
+            except RuntimeError as missing:
+                return missing
+        return error

@@ -1,0 +1,209 @@
+"""Names a call by its contents, the same in every process, for use as a checkpoint's key.
+
+Pickles will not do: they vary with object identity, hash order, file names and line numbers.
+"""
+
+from __future__ import annotations
+
+import copyreg
+import dis
+import hashlib
+import inspect
+import sys
+import sysconfig
+from collections.abc import Iterator, Mapping
+from functools import cache
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from daskresample.core.rows import library_of
+
+_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
+_CHUNK_BYTES = 1 << 24
+
+
+def fingerprint(value: Any) -> str:
+    """32 hexadecimal digits that change whenever the value's contents do."""
+    walk = _Walk()
+    walk.add(value)
+    return walk.digest.hexdigest()[:32]
+
+
+class _Walk:
+    def __init__(self, ancestors: tuple[int, ...] = ()) -> None:
+        self.digest = hashlib.sha256()
+        self._ancestors = list(ancestors)
+        self._code_seen: dict[int, Any] = {}
+
+    def add(self, value: Any) -> None:
+        if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+            value = value.item()
+        if value is None or type(value) in (bool, int, float, complex, str, bytes):
+            text = repr(value).encode(errors="backslashreplace")
+            self.digest.update(b"%d:%b" % (len(text), text))
+        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            self._add_array(np.asarray(value))
+        elif id(value) in self._ancestors or id(value) in self._code_seen:
+            self.add(("again", getattr(value, "__qualname__", None)))
+        else:
+            if isinstance(value, FunctionType | type | ModuleType) and not _is_installed(value):
+                self._code_seen[id(value)] = value
+            self._ancestors.append(id(value))
+            self.digest.update(b"(")
+            for part in self._parts(value):
+                self.add(part)
+            self.digest.update(b")")
+            self._ancestors.pop()
+
+    def _add_array(self, array: np.ndarray[Any, Any]) -> None:
+        self.add((str(array.dtype), array.shape))
+        rows = np.atleast_1d(array)
+        step = max(1, _CHUNK_BYTES // max(1, rows[:1].nbytes))
+        for at in range(0, len(rows), step):
+            self.digest.update(rows[at : at + step].tobytes())
+
+    def _parts(self, value: Any) -> Iterator[Any]:
+        """The tag and contents of a value that is neither a scalar nor a numeric array."""
+        if type(value) in (list, tuple):
+            yield from (type(value).__name__, *value)
+        elif isinstance(value, Mapping):
+            yield from ("mapping", *value.items())
+        elif isinstance(value, set | frozenset):
+            yield from ("set", *sorted(self._apart(item) for item in value))
+        elif isinstance(value, np.ndarray):
+            yield from ("objects", value.shape, *value.ravel().tolist())
+        elif isinstance(value, pd.DataFrame):
+            yield from ("frame", value.index, *(column for _, column in value.reset_index(drop=True).items()))
+        elif isinstance(value, pd.Series | pd.Index):
+            yield from _pandas_parts(value)
+        elif library_of(value) == "polars" and hasattr(value, "to_arrow"):
+            yield from ("polars", str(getattr(value, "schema", None)), value.to_pandas())
+        elif sparse.issparse(value):
+            value = value.tocsr()
+            yield from (
+                "sparse",
+                value.shape,
+                value.data,
+                value.indices.astype(int),
+                value.indptr.astype(int),
+            )
+        elif isinstance(value, FunctionType | type | ModuleType | CodeType | MethodType):
+            yield from _code_parts(value)
+        elif isinstance(value, property):
+            yield from ("property", value.fget)
+        elif isinstance(value, staticmethod | classmethod) or hasattr(value, "py_func"):
+            yield from ("wrapped", getattr(value, "py_func", None) or value.__func__)
+        elif library_of(value) == "daskresample" and hasattr(value, "__dataclass_fields__"):
+            yield from ("own", type(value).__name__, _changed_fields(value))
+        else:
+            yield from _object_parts(value)
+
+    def _apart(self, value: Any) -> str:
+        walk = _Walk(tuple(self._ancestors))
+        walk.add(value)
+        return walk.digest.hexdigest()
+
+
+def _changed_fields(value: Any) -> dict[str, Any]:
+    """Fields at their default are left out, so that a later release can add one and keep old keys."""
+    pairs = ((field, getattr(value, name)) for name, field in sorted(value.__dataclass_fields__.items()))
+    return {
+        field.name: held
+        for field, held in pairs
+        if field.compare and not (type(held) is type(field.default) and held == field.default)
+    }
+
+
+def _pandas_parts(value: Any) -> Iterator[Any]:
+    if isinstance(value, pd.RangeIndex):
+        yield from ("range", value.name, value.start, value.stop, value.step)
+        return
+    yield from ("column", value.name, str(value.dtype), getattr(value, "index", None))
+    if isinstance(value.dtype, pd.CategoricalDtype):
+        yield from (value.dtype.categories, value.dtype.ordered, value.array.codes)
+    else:
+        yield value.to_numpy()
+
+
+def _code_parts(value: Any) -> Iterator[Any]:
+    """Installed code counts by name and version. The user's own counts by what it does and what it reads."""
+    if isinstance(value, MethodType):
+        yield from ("method", value.__func__, value.__self__)
+    elif isinstance(value, CodeType):
+        yield from ("code", value.co_code, value.co_consts, value.co_names, value.co_varnames)
+    elif _is_installed(value):
+        module = value.__name__ if isinstance(value, ModuleType) else value.__module__
+        package = module.partition(".")[0]
+        version = None if package == "daskresample" else getattr(sys.modules.get(package), "__version__", None)
+        name = value.__name__ if isinstance(value, ModuleType) else value.__qualname__
+        yield from ("installed", package, str(version), name)
+        if isinstance(value, FunctionType) and "<" in name:
+            yield from (value.__code__, value.__defaults__, _closure(value))
+        elif package != "daskresample":
+            yield module
+    elif isinstance(value, FunctionType):
+        yield from ("function", value.__code__, value.__defaults__, value.__kwdefaults__, _closure(value))
+        names = sorted(set(_names(value.__code__, "LOAD_GLOBAL", "LOAD_NAME")) & set(value.__globals__))
+        yield {name: value.__globals__[name] for name in names}
+        attributes = sorted(set(_names(value.__code__, "LOAD_ATTR", "LOAD_METHOD")))
+        for module in (value.__globals__[name] for name in names):
+            if isinstance(module, ModuleType) and not _is_installed(module):
+                yield {name: vars(module)[name] for name in attributes if name in vars(module)}
+    elif isinstance(value, type):
+        members = {name: member for name, member in sorted(vars(value).items()) if _is_behaviour(name, member)}
+        yield from ("class", value.__qualname__, value.__bases__, members)
+    else:
+        yield from ("module", value.__name__)
+
+
+def _is_behaviour(name: str, member: Any) -> bool:
+    if name.startswith(("__", "_abc_")):
+        return isinstance(member, FunctionType) and not name.startswith("__annotate")
+    return not (inspect.isdatadescriptor(member) and not isinstance(member, property))
+
+
+def _closure(function: FunctionType) -> list[Any]:
+    contents = []
+    for cell in function.__closure__ or ():
+        try:
+            contents.append(cell.cell_contents)
+        except ValueError:  # The variable is not yet assigned.
+            contents.append(None)
+    return contents
+
+
+def _names(code: CodeType, *operations: str) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant, *operations)
+
+
+def _is_installed(value: Any) -> bool:
+    return _module_is_installed(value.__name__ if isinstance(value, ModuleType) else value.__module__ or "")
+
+
+@cache
+def _module_is_installed(name: str) -> bool:
+    if name.partition(".")[0] in {"daskresample", *sys.stdlib_module_names} - {"__main__"}:
+        return True
+    path = getattr(sys.modules.get(name), "__file__", None) or ""
+    return name != "__main__" and (path.startswith(_INSTALLED) or "site-packages" in path)
+
+
+def _object_parts(value: Any) -> Iterator[Any]:
+    """Any other object counts by the parts that pickle would store."""
+    try:
+        reducer = copyreg.dispatch_table.get(type(value))
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+    except Exception:  # Locks, files and the like hold nothing that decides a result.
+        yield from ("opaque", type(value))
+        return
+    if isinstance(reduced, str):
+        yield from ("global", type(value), reduced, getattr(value, "__wrapped__", None))
+    else:
+        yield from ("object", *reduced[:3], *(list(items or ()) for items in reduced[3:5]))

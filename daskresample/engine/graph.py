@@ -1,0 +1,51 @@
+"""Builds the Dask graph: a node per batch of draws, under a tree of merges."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from dask.task_spec import List, Task, TaskRef
+
+from daskresample.core.plan import Reducer
+from daskresample.engine.nodes import evaluate, merge
+
+FAN_IN = 16
+
+Key = tuple[Any, ...]
+Graph = dict[Any, Any]
+
+
+class Bundle(NamedTuple):
+    """Consecutive draws of one plan that form one subtree, in batches of ``batch_size``."""
+
+    plan: int
+    draws: range
+    batch_size: int
+
+
+def add_subtree(graph: Graph, bundle: Bundle, job: TaskRef, reducer: Reducer, token: str) -> Key:
+    """Add a bundle's nodes to the graph and return the key of their root."""
+    leaves: list[Key] = []
+    for start in bundle.draws[:: bundle.batch_size]:
+        key = (f"draw-{token}", bundle.plan, start)
+        stop = min(start + bundle.batch_size, bundle.draws.stop)
+        # Marked as producers, leaves queue at the scheduler and go to whichever worker is free. Unmarked,
+        # they pile up on the worker that holds the data.
+        graph[key] = Task(key, evaluate, job, bundle.plan, start, stop, _data_producer=True)
+        leaves.append(key)
+    return add_merges(graph, leaves, reducer, (f"merge-{token}", bundle.plan, bundle.draws.start))
+
+
+def add_merges(graph: Graph, keys: Sequence[Key], reducer: Reducer, prefix: Key) -> Key:
+    """Add a tree that merges the outcomes at ``keys``, in order, and return the key of its root."""
+    depth = 0
+    while len(keys) > 1:
+        depth += 1
+        parents = []
+        for at in range(0, len(keys), FAN_IN):
+            key = (*prefix, depth, at // FAN_IN)
+            graph[key] = Task(key, merge, reducer, List(*map(TaskRef, keys[at : at + FAN_IN])))
+            parents.append(key)
+        keys = parents
+    return keys[0]

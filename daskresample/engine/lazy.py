@@ -1,0 +1,59 @@
+"""The whole graph as one ``Delayed``, for the caller's own scheduler."""
+
+from __future__ import annotations
+
+import pickle
+import time
+import uuid
+from dataclasses import replace
+from typing import Any
+
+import cloudpickle
+from dask.delayed import Delayed
+from dask.task_spec import List, Task, TaskRef
+
+from daskresample.engine.conclusion import Finish, conclude
+from daskresample.engine.graph import Bundle, Graph, add_subtree
+from daskresample.engine.nodes import Job, Outcome, choose_shortcuts
+from daskresample.engine.packing import Parcel
+from daskresample.engine.settings import Engine
+
+_AUTO_NODES = 256
+
+
+def check_lazy(engine: Engine) -> None:
+    """Refuse the settings that only an eager run can honour."""
+    for name in ("client", "workers", "checkpoint"):
+        if (value := getattr(engine, name)) is not None:
+            raise ValueError(
+                f"lazy=True leaves the running to your own scheduler, so the engine cannot set {name}. "
+                f"Got {name}={value!r}. Drop one of the two."
+            )
+
+
+def delay(job: Job, finish: Finish[Any], engine: Engine) -> Delayed:
+    """Build the graph without fitting or timing anything."""
+    token = uuid.uuid4().hex
+    data, began, result = f"data-{token}", f"clock-{token}", f"result-{token}"
+    graph: Graph = {
+        began: Task(began, time.time),
+        data: Task(data, _open, Parcel.of(job), engine.shortcuts, TaskRef(began)),
+    }
+    roots = []
+    for index, plan in enumerate(job.plans):
+        n_draws = plan.scheme.n_draws
+        size = -(-n_draws // _AUTO_NODES) if engine.batch_size == "auto" else engine.batch_size
+        roots.append(add_subtree(graph, Bundle(index, range(n_draws), size), TaskRef(data), plan.reducer, token))
+    outcomes = List(*map(TaskRef, roots))
+    graph[result] = Task(result, _finish, cloudpickle.dumps(finish), TaskRef(data), outcomes, TaskRef(began))
+    return Delayed(result, graph)
+
+
+def _open(parcel: Parcel, shortcuts: bool, _began: float) -> Job:
+    return replace(choose_shortcuts(parcel.open(), shortcuts), threads=1)
+
+
+def _finish(finish: bytes, job: Job, outcomes: list[Outcome], began: float) -> Any:
+    places = outcomes[0].places
+    backend = min(place[0] for place in places)
+    return conclude(job, outcomes, pickle.loads(finish), backend, len(places), time.time() - began)

@@ -1,0 +1,167 @@
+"""What runs inside the graph's nodes: evaluating a batch, and merging outcomes."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import cloudpickle
+
+from daskresample.core.errors import Decline, DrawError, Failure
+from daskresample.core.plan import Batch, Partial, Plan, Reducer
+from daskresample.engine.native_threads import limit_threads
+from daskresample.engine.notices import Notice, listen, tally
+
+_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the consecutive draws from ``start`` up to ``stop`` came to.
+
+    Attributes:
+        seconds: Time spent evaluating, summed over nodes.
+        tasks: How many nodes evaluated them.
+        places: The (backend, process, thread) of each of those nodes.
+    """
+
+    start: int
+    stop: int
+    partial: Partial
+    failures: tuple[Failure, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    seconds: float = 0.0
+    tasks: int = 0
+    places: frozenset[tuple[str, int, int]] = frozenset()
+
+
+def _sklearn_config() -> dict[str, Any] | None:
+    return sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
+
+
+@dataclass(frozen=True)
+class Job:
+    """The plans of one call, with the caller's settings. It travels to each worker once.
+
+    Attributes:
+        skip: Whether failed draws are left out.
+        threads: The cap on native threads in a node, or ``None``.
+        notices: Warnings raised while shortcuts were set up.
+    """
+
+    plans: tuple[Plan, ...]
+    skip: bool = False
+    threads: int | None = None
+    notices: tuple[Notice, ...] = ()
+    config: dict[str, Any] | None = field(default_factory=_sklearn_config)
+    caller: tuple[int, int] = field(default_factory=lambda: (os.getpid(), threading.get_ident()))
+
+    def open(self) -> Job:
+        """Itself. Nodes call this on whatever holds the job, which may be packed for travel."""
+        return self
+
+
+def inside_node() -> bool:
+    """Whether this thread is already doing a worker's work, so that a procedure must not fan out again."""
+    return getattr(_thread, "busy", False) or _on_cluster_worker()
+
+
+def _on_cluster_worker() -> bool:
+    worker = sys.modules.get("distributed.worker")
+    return hasattr(getattr(worker, "thread_state", None), "execution_state")
+
+
+@contextmanager
+def as_node(job: Job) -> Iterator[list[Notice]]:
+    """Run code under the caller's scikit-learn settings, collecting its warnings."""
+    sklearn = sys.modules.get("sklearn")
+    configured = sklearn.config_context(**job.config) if sklearn and job.config else nullcontext()
+    outer, _thread.busy = getattr(_thread, "busy", False), True
+    try:
+        with configured, limit_threads(job.threads), listen() as heard:
+            yield heard
+    finally:
+        _thread.busy = outer
+
+
+def choose_shortcuts(job: Job, allowed: bool) -> Job:
+    """Give each plan its shortcut, or the reason it has none."""
+    plans = []
+    with as_node(job) as heard:
+        for plan in job.plans:
+            try:
+                if not allowed:
+                    raise Decline("shortcuts are off")
+                if plan.accelerate is not None:
+                    plan = plan.accelerate(plan)
+            except Decline as reason:
+                plan = replace(plan, declined=str(reason))
+            plans.append(replace(plan, accelerate=None, identity={}))
+    return replace(job, plans=tuple(plans), notices=tally(heard))
+
+
+def evaluate(holder: Any, index: int, start: int, stop: int) -> Outcome:
+    """Evaluate a batch of plan ``index``."""
+    job: Job = holder.open()
+    plan = job.plans[index]
+    failures: list[Failure] = []
+
+    def on_failure(draw: int, error: Exception) -> None:
+        failure = Failure(draw, _portable(error), "".join(traceback.format_exception(error)))
+        if not job.skip:
+            raise DrawError(failure) from failure.error
+        error.__traceback__ = error.__context__ = None  # Their frames hold the draw's copy of the data.
+        failures.append(failure)
+
+    step = plan.evaluator.max_batch or stop - start
+    batches = (Batch(range(at, min(at + step, stop)), on_failure) for at in range(start, stop, step))
+    with as_node(job) as heard:
+        began = time.perf_counter()
+        partials: list[Partial] = []
+        for batch in batches:
+            partials.append(plan.evaluator.evaluate(plan.data, plan.scheme, batch))
+            if plan.reducer.compact:
+                partials = [plan.reducer.merge(partials)]
+        seconds = time.perf_counter() - began
+    partial = plan.reducer.merge(partials)
+    return Outcome(start, stop, partial, tuple(failures), tally(heard), seconds, 1, frozenset([_place(job)]))
+
+
+def merge(reducer: Reducer, outcomes: Sequence[Outcome]) -> Outcome:
+    """Merge neighbouring outcomes, given in draw order."""
+    if len(outcomes) == 1:
+        return outcomes[0]
+    return Outcome(
+        outcomes[0].start,
+        outcomes[-1].stop,
+        reducer.merge([outcome.partial for outcome in outcomes]),
+        tuple(failure for outcome in outcomes for failure in outcome.failures),
+        tally(notice for outcome in outcomes for notice in outcome.notices),
+        sum(outcome.seconds for outcome in outcomes),
+        sum(outcome.tasks for outcome in outcomes),
+        frozenset().union(*(outcome.places for outcome in outcomes)),
+    )
+
+
+def _place(job: Job) -> tuple[str, int, int]:
+    here = os.getpid(), threading.get_ident()
+    if _on_cluster_worker():
+        return ("cluster", *here)
+    return ("serial" if here == job.caller else "threads" if here[0] == job.caller[0] else "processes", *here)
+
+
+def _portable(error: Exception) -> Exception:
+    """The error itself if it survives pickling, else a stand-in with its text."""
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        return RuntimeError(f"{type(error).__name__}: {error}")
+    return error
