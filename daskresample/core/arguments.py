@@ -27,9 +27,7 @@ def check_share(name: str, value: Any, example: float = 0.95) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number. Got {name}={value!r}. Pass one such as {example}.")
     if not 0 < float(value) < 1:
-        raise ValueError(
-            f"{name} must lie between 0 and 1. Got {name}={value}. Pass a share such as {example}."
-        )
+        raise ValueError(f"{name} must lie between 0 and 1. Got {name}={value}. Pass a share such as {example}.")
     return float(value)
 
 

@@ -44,9 +44,7 @@ class DrawError(RuntimeError):
 
     def __init__(self, failure: Failure, remedy: str = "") -> None:
         remedy = remedy or 'Mend the cause, or leave such draws out with Engine(on_error="skip").'
-        super().__init__(
-            f"Draw {failure.draw} failed with {type(failure.error).__name__}: {failure.error}\n{remedy}"
-        )
+        super().__init__(f"Draw {failure.draw} failed with {type(failure.error).__name__}: {failure.error}\n{remedy}")
         self.failure, self.remedy = failure, remedy
         self.draw, self.traceback = failure.draw, failure.traceback
         self.__cause__ = failure.error

@@ -105,9 +105,7 @@ def label_codes(name: str, labels: Any) -> Array | None:
         return None
     table = pd.DataFrame(labels if isinstance(labels, pd.DataFrame | pd.Series | list) else np.asarray(labels))
     if missing := int(table.isna().any(axis=1).sum()):
-        raise ValueError(
-            f"Every row needs a label in {name}. Got {missing:,} missing. Drop those rows, or label them."
-        )
+        raise ValueError(f"Every row needs a label in {name}. Got {missing:,} missing. Drop those rows, or label them.")
     if table.shape[1] == 1:
         return np.asarray(pd.factorize(table.iloc[:, 0])[0], dtype=np.intp)
     return np.asarray(pd.MultiIndex.from_frame(table).factorize()[0], dtype=np.intp)
@@ -124,9 +122,7 @@ def check_weights(weights: Any) -> Array | None:
     if values.ndim != 1:
         raise ValueError(f"weights must be flat. Got shape {values.shape}. Pass one number per row.")
     if bad := int(np.count_nonzero(~(np.isfinite(values) & (values >= 0)))):
-        raise ValueError(
-            f"weights must be finite and not negative. Got {bad:,} that are not. Mend or drop those rows."
-        )
+        raise ValueError(f"weights must be finite and not negative. Got {bad:,} that are not. Mend or drop those rows.")
     if not values.any():
         raise ValueError("Some weight must be above 0. Got all zeros. Give the rows that count a weight.")
     return values

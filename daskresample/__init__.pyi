@@ -1,0 +1,17 @@
+from .core.errors import DrawError as DrawError
+from .core.errors import ResamplingWarning as ResamplingWarning
+from .core.interval import Interval as Interval
+from .core.run import Run as Run
+from .core.version import __version__ as __version__
+from .engine.settings import Engine as Engine
+from .metrics.custom import Metric as Metric
+from .procedures.cross_validation import cross_validate as cross_validate
+from .procedures.cross_validation import holdout as holdout
+from .procedures.cross_validation import loocv as loocv
+from .results.base import Result as Result
+from .results.cross_validation import CrossValidationResult as CrossValidationResult
+from .schemes.holdout import Holdout as Holdout
+from .schemes.kfold import KFold as KFold
+from .schemes.leave_one_out import LeaveOneOut as LeaveOneOut
+from .schemes.leave_pair_out import LeavePairOut as LeavePairOut
+from .schemes.rolling_origin import RollingOrigin as RollingOrigin

@@ -1,0 +1,101 @@
+"""Features and target, with what is known of their rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from daskresample.core.rows import Array, as_rows, check_aligned, check_weights, label_codes
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The data that models are fitted on.
+
+    Attributes:
+        X: The features, in the user's container.
+        y: The target, in the user's container, or ``None``.
+        groups: Each row's group, numbered from 0 in order of first appearance.
+        strata: Each row's stratum, numbered likewise.
+        test: A fixed test set. Where there is one, a split's test rows are positions in it.
+    """
+
+    X: Any
+    y: Any
+    n_rows: int
+    groups: Array | None = None
+    weights: Array | None = None
+    strata: Array | None = None
+    test: Sample | None = None
+
+    @cached_property
+    def target(self) -> Array:
+        """``y`` as a NumPy array; a single column is flattened."""
+        return flat(self.y)
+
+    @property
+    def held_out(self) -> Sample:
+        """The sample that test rows are positions in."""
+        return self.test or self
+
+    def identity(self) -> dict[str, Any]:
+        """The contents, for a checkpoint's key."""
+        parts = {name: getattr(self, name) for name in ("X", "y", "groups", "weights", "strata")}
+        return {**parts, "test": self.test and self.test.identity()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "target"}
+
+
+def flat(values: Any) -> Array:
+    """Targets or predictions as a NumPy array, with a single column flattened."""
+    array = values.toarray() if sparse.issparse(values) else np.asarray(values)
+    if array.dtype == object and array.ndim == 1:
+        array = np.asarray(pd.Series(array).infer_objects())
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def check_sample(
+    X: Any, y: Any, *, groups: Any = None, weights: Any = None, strata: Any = None, test: Any = None
+) -> Sample:
+    """Check a procedure's data. ``test`` is ``(X, y)``, or ``(X, y, weights)`` for weighted data."""
+    optional = {"y": y, "groups": groups, "weights": weights, "strata": strata}
+    given = {name: as_rows(name, value) for name, value in optional.items() if value is not None}
+    X = as_rows("X", X)
+    sample = Sample(
+        X,
+        given.get("y"),
+        check_aligned(X=X, **given),
+        label_codes("groups", given.get("groups")),
+        check_weights(given.get("weights")),
+        label_codes("strata", given.get("strata")),
+        None if test is None else _check_test(test, X, weighted=weights is not None),
+    )
+    if y is not None:
+        target = sample.target
+        if bad := np.count_nonzero(~np.isfinite(target) if target.dtype.kind == "f" else pd.isna(target)):
+            raise ValueError(f"Every row needs a target. Got {bad:,} missing or infinite values in y. Drop those rows.")
+    return sample
+
+
+def _check_test(test: Any, X: Any, weighted: bool) -> Sample:
+    form = "(X, y, weights), as the data are weighted" if weighted else "(X, y)"
+    if not isinstance(test, tuple | list) or len(test) != 2 + weighted:
+        got = f"{len(test)} items" if isinstance(test, tuple | list) else type(test).__name__
+        raise TypeError(f"test must be the tuple {form}. Got {got}. Pass the test set in that form.")
+    try:
+        sample = check_sample(test[0], test[1], weights=test[2] if weighted else None)
+    except ValueError as error:
+        raise ValueError(f"In test: {error}") from None
+    shapes: list[Any] = [getattr(features, "shape", ())[1:] for features in (X, sample.X)]
+    if all(shapes) and shapes[0] != shapes[1]:
+        raise ValueError(
+            f"The test set must have the training set's columns. Got {shapes[1][0]} against {shapes[0][0]}. "
+            "Prepare both in the same way."
+        )
+    return sample

@@ -1,0 +1,176 @@
+"""Fits fresh copies of a user's model on chosen rows, and reads their predictions."""
+
+from __future__ import annotations
+
+import copy
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.errors import warn
+from daskresample.core.rows import Array, library_of, take
+from daskresample.core.sample import Sample, flat
+from daskresample.core.stream import Purpose, draw_key, subkey
+from daskresample.evaluators.inner_folds import check_inner_folds, splits_inside, whole_unit_splits
+from daskresample.evaluators.model_parts import (
+    METHODS,
+    final_step,
+    fit_weight_keyword,
+    parts_of,
+    shares_random_state,
+    tags_of,
+)
+from daskresample.metrics.resolve import Setting
+
+_SHARED_GENERATOR = threading.RLock()
+
+
+class Fitter:
+    """A user's model, checked against a sample.
+
+    Args:
+        fit_weights: Whether the sample's weights reach the final step's fit.
+        copies: Whether training rows can repeat, as in the bootstrap.
+
+    Attributes:
+        template: An unfitted clone, which is never fitted itself.
+        classes: The sorted classes, for a classifier of one column.
+        responses: Which of ``"label"``, ``"probability"`` and ``"decision"`` the model gives.
+        weight_keyword: The keyword by which weights reach the fit, if they do.
+        splits_inside: Whether the model cross-validates as it fits.
+    """
+
+    def __init__(self, model: Any, sample: Sample, *, fit_weights: bool = True, copies: bool = False) -> None:
+        self.template = _clone(model)
+        parts = [part for part, _ in parts_of(self.template)]
+        for part in parts:
+            if library_of(part) == "sklearn" and hasattr(part, "_parameter_constraints"):
+                part._validate_params()
+        tags = tags_of(self.template)
+        self.classifying = _is_classifier(self.template, tags, sample)
+        self.pairwise = bool(tags and tags.input_tags.pairwise)
+        if sample.y is None and tags and tags.estimator_type in ("classifier", "regressor"):
+            raise ValueError(f"A {tags.estimator_type} needs a target. Got y=None. Pass y.")
+        self.classes = _classes(sample) if self.classifying else None
+        self.responses = tuple(name for name, method in METHODS.items() if hasattr(self.template, method))
+        self.weight_keyword = _check_weights(self.template) if fit_weights and sample.weights is not None else None
+        self.splits_inside = any(map(splits_inside, parts))
+        self._unseeded = [p for p in parts if getattr(p, "__dict__", {}).get("random_state", 0) is None]
+        self._splitting = [p for p in parts if splits_inside(p) and (copies or sample.groups is not None)]
+        self._exclusive = any(map(shares_random_state, parts))
+        if self._splitting:
+            check_inner_folds(self.template)
+
+    def setting(self, sample: Sample) -> Setting:
+        """What metrics are checked against."""
+        target = None if sample.y is None else sample.target
+        return Setting(target, self.classifying, self.classes, self.responses, sample.weights is not None)
+
+    def identity(self) -> dict[str, Any]:
+        """What decides the fits, for a checkpoint's key."""
+        return {"model": self.template, "weighted fit": self.weight_keyword is not None}
+
+    def fit(self, sample: Sample, train: Array, seed: int, draw: int, extra: Mapping[str, Any] | None = None) -> Any:
+        """Fit a fresh copy on these rows. ``extra`` holds further keywords for ``fit``."""
+        model, unseeded, splitting = copy.deepcopy((self.template, self._unseeded, self._splitting))
+        for position, part in enumerate(unseeded):
+            vars(part)["random_state"] = subkey(draw_key(seed, Purpose.MODEL, draw), position) >> 33
+        for part in splitting:
+            units = train if sample.groups is None else sample.groups[train]
+            target = None if sample.y is None else sample.target[train]
+            part.cv = whole_unit_splits(part.cv, units, target, self.classifying)
+        data = [self.features(sample, train, train), *([] if sample.y is None else [take(sample.y, train)])]
+        keywords = dict(extra or {})
+        with ExitStack() as stack:
+            if self.weight_keyword and sample.weights is not None:
+                from sklearn import config_context
+
+                keywords[self.weight_keyword] = sample.weights[train]
+                stack.enter_context(config_context(enable_metadata_routing=False))
+            if self._exclusive:
+                stack.enter_context(_SHARED_GENERATOR)
+            model.fit(*data, **keywords)
+        warn_if_truncated(final_step(model), len(train))
+        return model
+
+    def features(self, sample: Sample, rows: Array, train: Array) -> Any:
+        """A copy of these rows' features; of a precomputed kernel, only the training rows' columns."""
+        X = take(sample.X, rows)
+        if not self.pairwise:
+            return X
+        return X.iloc[:, train] if hasattr(X, "iloc") else X[:, train]
+
+    def respond(self, fitted: Any, X: Any, response: str) -> Array:
+        """One kind of prediction. Columns by class are aligned to ``classes``, though the fit lacked some."""
+        values = getattr(fitted, METHODS[response])(X)
+        if response == "label":
+            return flat(values)
+        values, seen = np.asarray(values, dtype=float), getattr(fitted, "classes_", None)
+        if self.classes is None or seen is None or np.array_equal(seen, self.classes):
+            return values
+        if values.ndim == 1:
+            values = np.column_stack([-values, values])
+        aligned = np.full((len(values), len(self.classes)), 0 if response == "probability" else np.finfo(float).min)
+        aligned[:, np.searchsorted(self.classes, seen)] = values
+        return aligned
+
+
+def warn_if_truncated(estimator: Any, n_rows: int) -> None:
+    """Warn if a fitted ``LinearRegression`` threw away directions that rounding alone does not explain."""
+    if type(estimator).__name__ == "LinearRegression" and (values := getattr(estimator, "singular_", None)) is not None:
+        dropped = values[estimator.rank_ : n_rows - estimator.fit_intercept]
+        if dropped.size and dropped[0] > values[0] * np.finfo(values.dtype).eps * max(n_rows, len(values)):
+            warn(
+                "LinearRegression dropped small singular values, so its fit is not the least-squares one. The "
+                "columns differ too much in size: scale them first, with a StandardScaler before any powers."
+            )
+
+
+def _clone(model: Any) -> Any:
+    from sklearn.base import clone
+
+    if isinstance(model, type) or not hasattr(model, "fit"):
+        got = f"the class {model.__name__}" if isinstance(model, type) else type(model).__name__
+        raise TypeError(f"model must be an estimator with fit(). Got {got}. Pass one such as Ridge().")
+    try:
+        return clone(model, safe=False)
+    except (TypeError, RuntimeError) as error:
+        raise TypeError(
+            f"The model must be clonable and picklable, as each draw fits its own copy. Got: {error}. "
+            "Have __init__ only store its arguments, and create locks, files and connections inside fit()."
+        ) from error
+
+
+def _is_classifier(model: Any, tags: Any, sample: Sample) -> bool:
+    if sample.y is None:
+        return False
+    if kind := (tags and tags.estimator_type) or getattr(model, "_estimator_type", None):
+        return bool(kind == "classifier")
+    return hasattr(model, "predict_proba") or sample.target.dtype.kind not in "iuf"
+
+
+def _classes(sample: Sample) -> Array | None:
+    if sample.target.ndim > 1:
+        return None
+    try:
+        classes = np.unique(sample.target)
+    except TypeError as error:
+        raise ValueError(f"Class labels must be of one type. Got a mix in y: {error}. Use y.astype(str).") from None
+    if classes.dtype.kind == "f" and (classes % 1).any():
+        raise ValueError(
+            f"A classifier needs class labels. Got continuous values in y, such as {classes[classes % 1 > 0][0]}. "
+            "Use a regressor."
+        )
+    return classes if sample.test is None else np.union1d(classes, sample.test.target)
+
+
+def _check_weights(model: Any) -> str:
+    if keyword := fit_weight_keyword(model):
+        return keyword
+    raise ValueError(
+        f"With weights, the model's fit must take sample_weight. Got {type(final_step(model)).__name__}, whose "
+        "fit does not. Pass fit_weights=False to weight the scores only."
+    )

@@ -1,0 +1,55 @@
+"""Keeps groups, and the bootstrap's copies of a row, whole in the folds inside a model."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.plan import Split
+from daskresample.core.rows import Array, label_codes, library_of
+from daskresample.evaluators.model_parts import parts_of
+from daskresample.schemes.kfold import KFold
+from daskresample.schemes.splits import Layout, Splitter
+
+_DEFAULT_FOLDS = 5
+
+
+def splits_inside(part: Any) -> bool:
+    """Whether an estimator cross-validates as it fits."""
+    return "cv" in getattr(part, "__dict__", ()) and not isinstance(part.cv, str)
+
+
+def check_inner_folds(model: Any) -> None:
+    """Refuse a model whose inner folds cannot be told which rows belong together."""
+    for part, owners in parts_of(model):
+        if not splits_inside(part):
+            continue
+        name = type(part).__name__
+        if outer := next((o for o in owners if splits_inside(o) or hasattr(o, "max_samples")), None):
+            got = f"{name} inside {type(outer).__name__}, which hands it only some of the rows"
+        elif not (part.cv is None or isinstance(part.cv, numbers.Integral) or hasattr(part.cv, "split")):
+            got = f"{name} with a fixed list of splits"
+        else:
+            continue
+        raise ValueError(
+            f"Folds inside a model must keep groups and resampled copies of a row together. Got {got}. "
+            "Use one level of inner cross-validation, with a number of folds or a splitter as its cv."
+        )
+
+
+def whole_unit_splits(cv: Any, units: Array, target: Array | None, classifying: bool) -> list[Split]:
+    """The splits that an inner ``cv`` asks for, made so that no unit lies on both sides."""
+    codes = label_codes("groups", units)
+    assert codes is not None
+    layout = Layout(len(codes), codes, target, classifying)
+    if cv is None or isinstance(cv, numbers.Integral):
+        folds = KFold(int(cv or min(_DEFAULT_FOLDS, layout.n_units)), shuffle=False).bind(layout, 0)
+        return [folds.split(i) for i in range(folds.n_draws)]
+    if "Group" in type(cv).__name__ or (isinstance(cv, Splitter) and hasattr(cv, "stratify")):
+        return [Split(*pair) for pair in cv.split(codes[:, None], target, codes)]
+    first_rows = np.unique(codes, return_index=True)[1]
+    groups = None if library_of(cv) in ("sklearn", "daskresample") else codes[first_rows]
+    pairs = cv.split(first_rows[:, None], None if target is None else target[first_rows], groups)
+    return [Split(*(np.flatnonzero(np.isin(codes, side)) for side in pair)) for pair in pairs]

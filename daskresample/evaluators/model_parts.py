@@ -1,0 +1,59 @@
+"""What can be learned about a user's model without fitting it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from daskresample.core.rows import library_of
+from daskresample.metrics.custom import parameters_of
+
+METHODS = {"label": "predict", "probability": "predict_proba", "decision": "decision_function"}
+
+
+def parts_of(value: Any, owners: tuple[Any, ...] = ()) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    """Yield the model and every estimator or splitter inside it, each with the estimators around it."""
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from parts_of(item, owners)
+    elif not isinstance(value, str | type) and (hasattr(value, "fit") or hasattr(value, "get_n_splits")):
+        yield value, owners
+        if hasattr(value, "get_params") and type(value).__name__ != "FrozenEstimator":
+            yield from parts_of(value.get_params(deep=False), (*owners, value))
+
+
+def final_step(model: Any) -> Any:
+    """The estimator at the end of any pipelines."""
+    while isinstance(getattr(model, "steps", None), list) and model.steps:
+        model = model.steps[-1][1]
+    return model
+
+
+def tags_of(model: Any) -> Any:
+    """scikit-learn's tags for the model, or ``None`` if it has none."""
+    try:
+        return model.__sklearn_tags__()
+    except AttributeError:
+        return None
+
+
+def fit_weight_keyword(model: Any) -> str | None:
+    """The keyword of ``fit`` that carries weights to the final step, or ``None`` if that takes none."""
+    if isinstance(getattr(model, "steps", None), list):
+        name, last = model.steps[-1]
+        keyword = fit_weight_keyword(last)
+        return keyword and f"{name}__{keyword}"
+    parameters = parameters_of(getattr(model, "fit", print))
+    if "sample_weight" in parameters:
+        return "sample_weight"
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return None
+    wrapped = getattr(model, "estimator", getattr(model, "regressor", None))
+    return "sample_weight" if wrapped is None else fit_weight_keyword(wrapped)
+
+
+def shares_random_state(part: Any) -> bool:
+    """Whether an estimator draws from liblinear's or libsvm's one generator per process."""
+    inherited = any(base.__module__.startswith("sklearn.svm") for base in type(part).__mro__)
+    searched = library_of(part) == "sklearn" and "liblinear" in repr(getattr(part, "param_grid", ""))
+    return inherited or searched or str(getattr(part, "solver", "")) == "liblinear"

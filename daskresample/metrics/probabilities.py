@@ -1,0 +1,79 @@
+"""Scores of predicted probabilities and rankings."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from daskresample.core.rows import Array
+from daskresample.metrics.measure import Scored
+
+_EPS = float(np.finfo(float).eps)
+
+
+def log_losses(rows: Scored) -> Array:
+    given = rows.prediction[np.arange(len(rows.y)), rows.codes(rows.y)]
+    return -np.log(np.clip(given, _EPS, 1 - _EPS))
+
+
+def brier_losses(rows: Scored) -> Array:
+    """Squared errors summed over the classes, and halved for two classes, as in scikit-learn."""
+    n_classes = rows.prediction.shape[1]
+    errors = rows.prediction - (rows.codes(rows.y)[:, None] == np.arange(n_classes))
+    return np.asarray((errors**2).sum(axis=1) / (2 if n_classes == 2 else 1))
+
+
+def auc(rows: Scored) -> float:
+    """The area under the ROC curve, ties counting half; for many classes, its mean for each against the rest."""
+    assert rows.classes is not None
+    codes = rows.codes(rows.y)
+    weights = np.ones(len(codes)) if rows.weights is None else rows.weights
+    if len(rows.classes) == 2:
+        return _area(codes == 1, rows.prediction.reshape(len(codes), -1)[:, -1], weights)
+    return float(np.mean([_area(codes == k, column, weights) for k, column in enumerate(rows.prediction.T)]))
+
+
+def _area(positive: Array, scores: Array, weights: Array) -> float:
+    levels = np.unique(scores, return_inverse=True)[1]
+    above, below = np.bincount(levels, weights * positive), np.bincount(levels, weights * ~positive)
+    pairs = above.sum() * below.sum()
+    return float(above @ (np.cumsum(below) - below / 2) / pairs) if pairs else np.nan
+
+
+def calibration_slope(rows: Scored) -> float:
+    """The slope of a logistic regression of the outcome on the predicted log-odds. 1 is ideal."""
+    odds = _log_odds(rows)
+    return float(_logistic_fit(rows, np.column_stack([odds, np.ones_like(odds)]), np.zeros_like(odds))[0])
+
+
+def calibration_intercept(rows: Scored) -> float:
+    """The shift of the log-odds that makes the mean prediction right, the slope held at 1. 0 is ideal."""
+    odds = _log_odds(rows)
+    return float(_logistic_fit(rows, np.ones((len(odds), 1)), odds)[0])
+
+
+def _log_odds(rows: Scored) -> Array:
+    chance = np.clip(rows.prediction[:, -1], _EPS, 1 - _EPS)
+    return np.asarray(np.log(chance) - np.log1p(-chance))
+
+
+def _logistic_fit(rows: Scored, design: Array, offset: Array) -> Array:
+    """Newton's method with step halving. NaN where no maximum exists, as when the classes are separated."""
+    outcome = rows.codes(rows.y) == 1
+    weights = np.ones(len(outcome)) if rows.weights is None else rows.weights
+
+    def deviance(coefficients: Array) -> float:
+        return float(weights @ np.logaddexp(0, np.where(outcome, -1, 1) * (offset + design @ coefficients)))
+
+    coefficients = np.zeros(design.shape[1])
+    for _ in range(100):
+        chance = np.exp(-np.logaddexp(0, -(offset + design @ coefficients)))
+        curvature = design.T @ (design * (weights * chance * (1 - chance))[:, None])
+        if not np.linalg.cond(curvature) < 1e12:
+            break
+        step = np.linalg.solve(curvature, design.T @ (weights * (outcome - chance)))
+        if np.abs(step).max() < 1e-9:
+            return np.asarray(coefficients + step) if deviance(coefficients) > 1e-9 else step * np.nan
+        while deviance(coefficients + step) > deviance(coefficients) * (1 + 1e-12):
+            step /= 2
+        coefficients = coefficients + step
+    return coefficients * np.nan

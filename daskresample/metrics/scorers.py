@@ -1,0 +1,85 @@
+"""Metrics from scikit-learn's scorers. They keep scikit-learn's signs, so high is always best."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from daskresample.metrics.custom import name_of, weight_keyword
+from daskresample.metrics.measure import Measure, Response, Scored
+from daskresample.metrics.table import METRICS
+
+_RESPONSES: dict[str, Response] = {
+    "predict": "label",
+    "predict_proba": "probability",
+    "decision_function": "decision",
+}
+_NEGATED = {
+    "neg_mean_squared_error": "mse",
+    "neg_root_mean_squared_error": "rmse",
+    "neg_mean_absolute_error": "mae",
+    "neg_log_loss": "log_loss",
+    "neg_brier_score": "brier",
+}
+_RANKING = ("roc_auc_score", "average_precision_score")
+
+
+def from_scorer_name(name: str) -> Measure:
+    """The measure for one of scikit-learn's scorer names."""
+    if name in _NEGATED:  # The package's own version is defined on any fold, and knows each row's loss.
+        own = METRICS[_NEGATED[name]]
+        losses = own.losses and partial(_negated, own.losses)
+        return replace(own, name=name, best="high", score=partial(_negated, own.score), losses=losses)
+    if name == "roc_auc":
+        return replace(METRICS["auc"], name=name, responses=("decision", "probability"))
+    from sklearn.metrics import get_scorer
+
+    return replace(from_scorer(get_scorer(name)), name=name)
+
+
+def from_scorer(scorer: Any) -> Measure:
+    """The measure for a scorer. One made by ``make_scorer`` scores stored predictions, so it can be pooled."""
+    methods = getattr(scorer, "_response_method", None)
+    methods = [methods] if isinstance(methods, str) else methods
+    if type(scorer).__name__ != "_Scorer" or not methods or not set(methods) <= set(_RESPONSES):
+        return on_model(scorer, name_of(scorer))
+    name = name_of(scorer._score_func)
+    return Measure(
+        f"neg_{name}" if scorer._sign < 0 else name,
+        "high",
+        partial(_score_stored, scorer, methods != ["predict"]),
+        tuple(_RESPONSES[method] for method in methods),
+        per_class=name in _RANKING or name.startswith(("f1", "fbeta", "precision", "recall", "balanced", "matthews")),
+        ranks=name in _RANKING,
+        weighted=weight_keyword(scorer._score_func) == "sample_weight",
+    )
+
+
+def on_model(scorer: Callable[..., float], name: str) -> Measure:
+    """The measure that calls ``scorer(fitted, X, y)`` on the worker, once per fold."""
+    keyword = weight_keyword(scorer)
+    return Measure(name, "high", partial(_score_model, scorer, keyword), ("model",), weighted=keyword is not None)
+
+
+def own_score(fitted: Any, *data: Any, **weights: Any) -> float:
+    """The model's own ``score``, as a scorer."""
+    return float(fitted.score(*data, **weights))
+
+
+def _negated(function: Callable[[Scored], Any], rows: Scored) -> Any:
+    return -function(rows)
+
+
+def _score_stored(scorer: Any, by_class: bool, rows: Scored) -> float:
+    prediction = rows.prediction
+    if by_class and rows.classes is not None and len(rows.classes) == 2:
+        first = scorer._get_pos_label() == rows.classes[0]
+        prediction = prediction[:, int(not first)] if prediction.ndim == 2 else prediction * (-1 if first else 1)
+    weights = {} if rows.weights is None else {"sample_weight": rows.weights}
+    return float(scorer._sign * scorer._score_func(rows.y.copy(), prediction.copy(), **scorer._kwargs, **weights))
+
+
+def _score_model(scorer: Callable[..., float], keyword: Any, fitted: Any, X: Any, y: Any, weights: Any) -> float:
+    return float(scorer(fitted, X, *(() if y is None else (y,)), **({} if weights is None else {keyword: weights})))

@@ -1,0 +1,35 @@
+"""The package's own metrics, by name."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from daskresample.metrics import labels, probabilities, regression
+from daskresample.metrics.measure import Measure, mean_of
+
+_BY_CLASS: dict[str, Any] = {"task": "classification", "per_class": True}
+_CHANCES: dict[str, Any] = {"task": "classification", "responses": ("probability",)}
+
+METRICS = {
+    measure.name: measure
+    for measure in (
+        mean_of("mse", "low", regression.squared_errors, task="regression"),
+        Measure("rmse", "low", regression.rmse, task="regression"),
+        mean_of("mae", "low", regression.absolute_errors, task="regression"),
+        Measure("r2", "high", regression.r2, task="regression"),
+        mean_of("error_rate", "low", labels.misses, task="classification"),
+        mean_of("accuracy", "high", labels.hits, task="classification"),
+        Measure("balanced_accuracy", "high", labels.balanced_accuracy, **_BY_CLASS),
+        Measure("precision", "high", labels.precision, **_BY_CLASS),
+        Measure("recall", "high", labels.recall, **_BY_CLASS),
+        Measure("f1", "high", labels.f1, **_BY_CLASS),
+        Measure("auc", "high", probabilities.auc, ("probability", "decision"), ranks=True, **_BY_CLASS),
+        mean_of("log_loss", "low", probabilities.log_losses, **_CHANCES),
+        mean_of("brier", "low", probabilities.brier_losses, **_CHANCES),
+        Measure("calibration_slope", "high", probabilities.calibration_slope, per_class=True, **_CHANCES),
+        Measure("calibration_intercept", "high", probabilities.calibration_intercept, per_class=True, **_CHANCES),
+    )
+}
+
+# These are best at a value, not at an extreme, so they can describe a model but not rank several.
+IDEALS = {METRICS["calibration_slope"].score: 1.0, METRICS["calibration_intercept"].score: 0.0}

@@ -1,0 +1,108 @@
+"""What every result can do."""
+
+from __future__ import annotations
+
+import html
+import math
+import os
+import pickle
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+
+from daskresample.core.run import Run
+
+_PRINTED_ROWS = 30
+
+
+class Result:
+    """The answer of a procedure.
+
+    Attributes:
+        run: What happened: seed, backend, time, shortcut and failures.
+    """
+
+    run: Run
+
+    @property
+    def title(self) -> str:
+        """What was computed, in one line."""
+        raise NotImplementedError
+
+    def summary(self) -> pd.DataFrame:
+        """The main figures as a short table. It raises no warning."""
+        raise NotImplementedError
+
+    def notes(self) -> list[str]:
+        """Sentences on how the table's figures were computed."""
+        return []
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result in JSON-ready values. It has ``"estimate"`` and ``"run"``; NaN becomes ``None``."""
+        return dict(json_ready({"title": self.title, **self._fields(), "run": self.run.to_dict()}))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the result on Matplotlib axes, new ones by default, and return them."""
+        from daskresample.results.plots import plot
+
+        return plot(self, ax)
+
+    def report(self, path: str | os.PathLike[str]) -> Path:
+        """Write one self-contained HTML page with the tables, plots, method, seed and versions."""
+        from daskresample.results.report import write_report
+
+        return write_report(self, path)
+
+    def _fields(self) -> dict[str, Any]:
+        """The entries of ``to_dict``, as any arrays or tables."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        table = self.summary().to_string(float_format=format_number, max_rows=_PRINTED_ROWS, na_rep="-")
+        return "\n".join([self.title, table, *self.notes(), str(self.run)])
+
+    def _repr_html_(self) -> str:
+        table = self.summary().to_html(float_format=format_number, max_rows=_PRINTED_ROWS, na_rep="-")
+        notes = "<br>".join(html.escape(line) for line in [*self.notes(), str(self.run)])
+        return f"<div><b>{html.escape(self.title)}</b>{table}<small>{notes}</small></div>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A result may hold the user's lambdas, which plain pickle refuses.
+        return _restore, (type(self), cloudpickle.dumps(vars(self)))
+
+
+def _restore(kind: type[Result], state: bytes) -> Result:
+    result = object.__new__(kind)
+    vars(result).update(pickle.loads(state))
+    return result
+
+
+def format_number(value: float) -> str:
+    """Five significant digits, and every digit of a whole part."""
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.5g}"
+
+
+def json_ready(value: Any) -> Any:
+    """Plain lists, dicts, text and finite numbers. A frame becomes a dict of its rows."""
+    if isinstance(value, pd.DataFrame):
+        rows = zip(value.index, value.astype(object).to_numpy().tolist(), strict=True)
+        value = {label: dict(zip(value.columns, row, strict=True)) for label, row in rows}
+    elif hasattr(value, "_asdict"):
+        value = value._asdict()
+    elif isinstance(value, np.ndarray | np.generic | pd.Index):
+        value = value.tolist()
+    if isinstance(value, Mapping | pd.Series):
+        return {_key(key): json_ready(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_ready(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, bool | int | str | None) else str(value)
+
+
+def _key(key: Any) -> str:
+    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)

@@ -1,0 +1,143 @@
+"""The result of cross-validation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.rows import Array
+from daskresample.core.run import Run
+from daskresample.metrics.held_out import HeldOut
+from daskresample.metrics.labels import confusion
+from daskresample.metrics.measure import Measure
+from daskresample.metrics.table import METRICS
+from daskresample.results.base import Result
+from daskresample.schemes.splits import Splits
+
+
+class CrossValidationResult(Result):
+    """How well a model predicts rows that it was not fitted on.
+
+    Attributes:
+        estimate: The main metric's estimate.
+        estimates: Every metric's estimate, by name.
+        metric: The main metric's name.
+        aggregate: How the main estimate was made: the mean of the ``"folds"``, or ``"pooled"``.
+        aggregates: The same for every metric, by name.
+        classes: A classifier's classes, in the order of the columns of ``probabilities``.
+        extracted: What ``extract`` returned for each fold, or ``None``.
+        train_scores: With ``train_scores=True``, each fold's scores on its own training rows.
+    """
+
+    def __init__(
+        self,
+        held: HeldOut,
+        measures: Sequence[Measure],
+        splits: Splits,
+        aggregate: str,
+        run: Run,
+        train_scores: Array | None = None,
+        extracted: Array | None = None,
+    ) -> None:
+        self._held, self._measures, self._splits, self.run = held, tuple(measures), splits, run
+        both = {measure.name: held.estimate(measure, aggregate) for measure in measures}
+        self.estimates = {name: value for name, (value, _) in both.items()}
+        self.aggregates = {name: how for name, (_, how) in both.items()}
+        self.metric = measures[0].name
+        self.estimate, self.aggregate = both[self.metric]
+        self.classes = held.classes
+        self.extracted = None if extracted is None else list(extracted)
+        self.train_scores = None if train_scores is None else self._by_fold(train_scores)
+
+    @property
+    def title(self) -> str:
+        return self._splits.label[0].upper() + self._splits.label[1:]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row per fold and a column per metric, with ``train_`` columns if they were asked for.
+
+        A metric that had to be pooled, because folds are too small for it, is NaN here.
+        """
+        held = self._held
+        columns = [
+            np.full(len(held.folds), np.nan)
+            if self.aggregates[measure.name] == "pooled" and held.too_small(measure)
+            else held.fold_scores(measure)
+            for measure in self._measures
+        ]
+        scores = self._by_fold(np.column_stack(columns))
+        return scores if self.train_scores is None else scores.join(self.train_scores.add_prefix("train_"))
+
+    @property
+    def predictions(self) -> Array:
+        """Each row's held-out prediction, in row order. A failed fold's rows are NaN, or ``None`` for labels."""
+        return self._in_row_order("label")
+
+    @property
+    def probabilities(self) -> Array:
+        """Each row's held-out probabilities, in row order, a column per class."""
+        return self._in_row_order("probability")
+
+    def to_frame(self) -> pd.DataFrame:
+        """Every held-out prediction, with its ``row`` position, ``fold`` and true value ``y``."""
+        held = self._held
+        table: dict[str, Any] = {"row": held.rows, "fold": np.repeat(held.folds, held.sizes)}
+        truth = None if held.target is None else held.target[held.rows]
+        for name, values in (("y", truth), ("prediction", held.responses.get("label"))):
+            if values is not None and values.ndim == 1:
+                table[name] = values
+            elif values is not None:
+                table |= {f"{name}_{at}": column for at, column in enumerate(values.reshape(len(values), -1).T)}
+        if held.classes is not None and "probability" in held.responses:
+            columns = zip(held.classes, held.responses["probability"].T, strict=True)
+            table |= {f"probability_{label}": column for label, column in columns}
+        return pd.DataFrame(table)
+
+    def confusion(self) -> pd.DataFrame:
+        """Held-out predictions counted by true class (rows) and predicted class (columns), or their weight."""
+        if self.classes is None or "label" not in self._held.responses:
+            raise ValueError(
+                "A confusion matrix needs a classifier of one column. Got another kind of model. See to_frame()."
+            )
+        counts = confusion(self._held.scored(METRICS["accuracy"]))
+        return pd.DataFrame(counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted"))
+
+    def summary(self) -> pd.DataFrame:
+        return pd.DataFrame({"estimate": self.estimates, "aggregate": self.aggregates}).rename_axis("metric")
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            "estimate": self.estimate,
+            "metric": self.metric,
+            "estimates": self.estimates,
+            "aggregates": self.aggregates,
+            "scores": {name: column.to_numpy() for name, column in self.scores.items()},
+        }
+
+    def _by_fold(self, values: Array) -> pd.DataFrame:
+        return pd.DataFrame(values, pd.Index(self._held.folds, name="fold"), list(self.estimates))
+
+    def _in_row_order(self, response: str) -> Array:
+        held = self._held
+        if response not in held.responses:
+            method = "predict" if response == "label" else "predict_proba, for one column of classes"
+            raise ValueError(f"This needs a model with {method}. Got one without. See .scores.")
+        values = held.responses[response]
+        missed = [self._splits.test_rows(failure.draw) for failure in self.run.failures]
+        n_rows = self._splits.n_rows if held.target is None else len(held.target)
+        times = np.bincount(np.concatenate([held.rows, *missed]), minlength=n_rows)
+        if (times != 1).any():
+            raise ValueError(
+                f"Predictions in row order need each row held out exactly once. Got from {times.min()} to "
+                f"{times.max()} times with {self._splits.label}. Use to_frame(), which lists them all."
+            )
+        ordered = np.empty((n_rows, *values.shape[1:]), values.dtype)
+        if missed:
+            ordered = np.full(ordered.shape, np.nan if values.dtype.kind == "f" else None)
+        ordered[held.rows] = values
+        return ordered

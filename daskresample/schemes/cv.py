@@ -1,0 +1,53 @@
+"""The table of cross-validation schemes, and the reading of a ``cv`` argument."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+from daskresample.core.rows import library_of
+from daskresample.core.sample import Sample
+from daskresample.schemes.holdout import Holdout
+from daskresample.schemes.kfold import KFold
+from daskresample.schemes.leave_one_out import LeaveOneOut
+from daskresample.schemes.leave_pair_out import LeavePairOut
+from daskresample.schemes.listed import ListedSplits, from_splitter
+from daskresample.schemes.rolling_origin import RollingOrigin
+from daskresample.schemes.splits import Layout, Splits, Splitter
+
+SCHEMES: dict[str, type[Splitter]] = {
+    "holdout": Holdout,
+    "kfold": KFold,
+    "leave_one_out": LeaveOneOut,
+    "leave_pair_out": LeavePairOut,
+    "rolling_origin": RollingOrigin,
+}
+
+
+def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any = None) -> tuple[Splits, Any]:
+    """Turn ``cv`` into splits of the sample.
+
+    Args:
+        groups: The user's own group labels, for a scikit-learn splitter.
+
+    Returns:
+        The splits, and what identifies them in a checkpoint's key.
+    """
+    if isinstance(cv, numbers.Integral):
+        cv = KFold(cv)  # type: ignore[arg-type]
+    elif isinstance(cv, str) and cv == "loo":
+        cv = LeaveOneOut()
+    elif library_of(cv) == "sklearn" and type(cv).__name__ == "LeaveOneOut" and sample.groups is None:
+        cv = LeaveOneOut()  # The same splits, without listing n of them.
+    if isinstance(cv, Splitter):
+        target = None if sample.y is None else sample.target
+        return cv.bind(Layout(sample.n_rows, sample.groups, target, classifying), seed), cv
+    if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise (ValueError if isinstance(cv, str) else TypeError)(
+            "cv must be a number of folds, 'loo', a scheme, a scikit-learn splitter or a list of (train, test) "
+            f"pairs. Got cv={cv!r}. Try cv=10, or cv=Holdout(0.25) for one split."
+        )
+    splits = from_splitter(cv, sample, groups, seed) if hasattr(cv, "split") else ListedSplits(cv, sample.n_rows)
+    splits.check_leaks(sample.groups)
+    return splits, splits.pairs

@@ -1,0 +1,133 @@
+"""What every cross-validation scheme has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from daskresample.core.plan import Split
+from daskresample.core.rows import Array, as_rows, label_codes, n_rows
+from daskresample.core.sample import flat
+
+Kind = Literal["kfold", "loo", "holdout", "time", "pairs"]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """All that a scheme may know of the data.
+
+    A *unit* is what stays together: a group if there are groups, else a row.
+
+    Attributes:
+        groups: Each row's group, numbered from 0.
+        target: The target, if there is one.
+        classifying: Whether the model is a classifier.
+    """
+
+    n_rows: int
+    groups: Array | None = None
+    target: Array | None = None
+    classifying: bool = False
+
+    @cached_property
+    def n_units(self) -> int:
+        return self.n_rows if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def unit_name(self) -> str:
+        return "row" if self.groups is None else "group"
+
+    def rows_of(self, chosen: Array) -> Array:
+        """The rows of the units marked true."""
+        return np.flatnonzero(chosen if self.groups is None else chosen[self.groups])
+
+    def unit_strata(self, stratify: bool | str) -> Array | None:
+        """Each unit's class, or a group's commonest, if the scheme is to stratify."""
+        usable = self.target is not None and self.target.ndim == 1
+        if stratify is False or (stratify == "auto" and not (usable and self.classifying)):
+            return None
+        if self.target is None or not usable or (self.target.dtype.kind == "f" and (self.target % 1).any()):
+            raise ValueError(
+                "Stratifying needs y to be one column of class labels. Got a y that is missing, continuous or "
+                "of several columns. Pass stratify=False, and use a regressor for a continuous y."
+            )
+        classes = label_codes("y", self.target)
+        assert classes is not None
+        if self.groups is None:
+            return classes
+        width = int(classes.max()) + 1
+        cells, counts = np.unique(self.groups * width + classes, return_counts=True)
+        cells = cells[np.lexsort((-counts, cells // width))]
+        return cells[np.unique(cells // width, return_index=True)[1]] % width
+
+    def refuse_groups(self, scheme: str) -> None:
+        """Raise if there are groups, which this scheme cannot keep whole."""
+        if self.groups is not None:
+            raise ValueError(
+                f"{scheme} splits rows, so it cannot keep groups whole. Got groups. "
+                "Leave them out, or use KFold, LeaveOneOut or Holdout."
+            )
+
+
+class Splits:
+    """A scheme bound to some data: ``split(i)`` is a pure function of ``i``.
+
+    Attributes:
+        kind: The family of the design, which decides the intervals that are valid for it.
+        label: The design in words.
+        complement: Whether each draw trains on exactly the rows that it does not test, in row order.
+    """
+
+    kind: Kind
+    label: str
+    n_rows: int
+    n_draws: int
+    complement = True
+
+    def test_rows(self, i: int) -> Array:
+        """The rows that draw ``i`` holds out."""
+        raise NotImplementedError
+
+    def split(self, i: int) -> Split:
+        """The rows of draw ``i``."""
+        test = self.test_rows(i)
+        kept = np.ones(self.n_rows, dtype=bool)
+        kept[test] = False
+        return Split(np.flatnonzero(kept), test)
+
+    def test_sizes(self) -> Array:
+        """How many rows each draw holds out."""
+        return np.array([len(self.test_rows(i)) for i in range(self.n_draws)])
+
+
+class Splitter:
+    """A public scheme. It also works as ``cv=`` inside scikit-learn, where its seed is 0 unless it has one."""
+
+    def bind(self, layout: Layout, seed: int) -> Splits:
+        """Check the scheme against the data, and fix its draws."""
+        raise NotImplementedError
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        """Yield each ``(train, test)`` pair of row positions."""
+        splits = self._bind_to(X, y, groups)
+        return (splits.split(i) for i in range(splits.n_draws))
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """How many pairs ``split`` yields."""
+        return self._bind_to(X, y, groups).n_draws
+
+    def get_metadata_routing(self) -> Any:
+        """Ask scikit-learn's metadata routing for ``groups``."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        request.split.add_request(param="groups", alias=True)
+        return request
+
+    def _bind_to(self, X: Any, y: Any, groups: Any) -> Splits:
+        target = None if y is None else flat(y)
+        return self.bind(Layout(n_rows(as_rows("X", X)), label_codes("groups", groups), target), 0)
