@@ -1,0 +1,1 @@
+"""Measurements against the best-tuned peers. Run them with ``python -m benchmarks``."""
