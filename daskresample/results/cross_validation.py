@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from daskresample.core.arguments import check_choice, check_share
+from daskresample.core.errors import warn
+from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.inference.choice import ROUNDING
+from daskresample.inference.spread import margin
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import confusion
 from daskresample.metrics.measure import Measure
+from daskresample.metrics.ranges import within_range
 from daskresample.metrics.table import METRICS
 from daskresample.results.base import Result
+from daskresample.results.cv_intervals import INTERVALS, Evidence, pick_measure
 from daskresample.schemes.splits import Splits
 
 
@@ -107,13 +116,70 @@ class CrossValidationResult(Result):
         counts = confusion(self._held.scored(METRICS["accuracy"]))
         return pd.DataFrame(counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted"))
 
+    def ci(self, level: float = 0.95, method: str = "auto", *, metric: str | None = None) -> Interval:
+        """An approximate interval for the model's expected score on new data. It needs no more fits.
+
+        Args:
+            method: ``"corrected_t"`` (Nadeau and Bengio 2003) uses the folds' scores, and ``"wald"`` (Bayle et al.
+                2020) the rows' or groups' losses. ``"auto"`` is the first for k-fold and repeated holdouts, unless
+                the folds are too small for the metric, and else the second. A time-ordered design has no interval.
+            metric: The name of one of the result's metrics; by default the main one.
+        """
+        check_choice("method", method, ("auto", *INTERVALS))
+        interval, _, doubts = self._interval(pick_measure(self._measures, metric), check_share("level", level), method)
+        for doubt in doubts:
+            warn(doubt)
+        return interval
+
     def summary(self) -> pd.DataFrame:
-        return pd.DataFrame({"estimate": self.estimates, "aggregate": self.aggregates}).rename_axis("metric")
+        table = pd.DataFrame({"estimate": self.estimates, "aggregate": self.aggregates}).rename_axis("metric")
+        if ends := {name: found[0] for name, found in self._defaults.items()}:
+            table = table.join(pd.DataFrame.from_dict(ends, "index", columns=["low", "high"]))
+            return table[["estimate", "low", "high", "aggregate"]]
+        return table
+
+    def notes(self) -> list[str]:
+        notes = []
+        for method, entry in INTERVALS.items():
+            if names := [name for name, found in self._defaults.items() if found[1] == method]:
+                which = "" if len(names) == len(self.estimates) else f" for {', '.join(names)}"
+                notes.append(f"Approximate 95% interval{which} by {entry.label}.")
+        return [*notes, *dict.fromkeys(doubt for found in self._defaults.values() for doubt in found[2])]
+
+    @cached_property
+    def _defaults(self) -> dict[str, tuple[Interval, str, list[str]]]:
+        """The default interval of each metric that has one."""
+        found = {}
+        for measure in self._measures:
+            # A user's metric may refuse a subset of the rows, or warn of it. Printing does neither.
+            with suppress(Exception), warnings.catch_warnings(action="ignore"):
+                found[measure.name] = self._interval(measure, 0.95, "auto")
+        return found
+
+    def _interval(self, measure: Measure, level: float, method: str) -> tuple[Interval, str, list[str]]:
+        """The interval, the method that gave it, and any reasons to doubt it."""
+        evidence = Evidence(self._held, measure, self._splits, self.aggregates[measure.name])
+        method = evidence.default_method() if method == "auto" else method
+        spread, estimate = evidence.spread(method), self.estimates[measure.name]
+        half = margin(spread.se, spread.df, level)
+        doubts = []
+        if half <= ROUNDING * abs(estimate):
+            doubts.append(
+                f"{measure.name} is the same on all the {INTERVALS[method].needs}, so its interval has no width "
+                "and understates the uncertainty."
+            )
+        return within_range(measure, estimate - half, estimate + half), method, doubts
 
     def _fields(self) -> dict[str, Any]:
+        intervals = {
+            name: {**interval._asdict(), "level": 0.95, "method": method}
+            for name, (interval, method, _) in self._defaults.items()
+        }
         return {
             "estimate": self.estimate,
             "metric": self.metric,
+            "interval": intervals.get(self.metric),
+            "intervals": intervals,
             "estimates": self.estimates,
             "aggregates": self.aggregates,
             "scores": {name: column.to_numpy() for name, column in self.scores.items()},
