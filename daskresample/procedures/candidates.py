@@ -1,0 +1,105 @@
+"""Named models that compete on the same folds: their checks, their plan and their standings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from daskresample.core.plan import Partial, Plan
+from daskresample.core.sample import Sample
+from daskresample.evaluators.contest import Contest, by_candidate, of_round
+from daskresample.evaluators.fit_predict import FitPredict
+from daskresample.evaluators.fitter import Fitter
+from daskresample.metrics.held_out import check_aggregate
+from daskresample.metrics.measure import Measure
+from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
+from daskresample.reducers.by_name import BY_NAME
+from daskresample.results.standings import Standings
+from daskresample.schemes.rounds import Round, Rounds
+from daskresample.schemes.splits import Splits
+from daskresample.shortcuts.contest import accelerate
+
+
+class Candidates:
+    """A dict of models, checked against a sample.
+
+    Args:
+        argument: What the caller calls them.
+        least: How many there must be.
+
+    Attributes:
+        measures: Each candidate's measures. They differ only in the response that they read.
+    """
+
+    def __init__(
+        self, argument: str, models: Any, least: int, sample: Sample, metric: Any, fit_weights: bool, seed: int
+    ) -> None:
+        if not isinstance(models, Mapping):
+            raise TypeError(
+                f"{argument} must be a dict of models by name. Got {type(models).__name__}. "
+                "Try {'ridge': Ridge(), 'tree': DecisionTreeRegressor()}, or make one with grid()."
+            )
+        if len(models) < least:
+            raise ValueError(f"{argument} must hold at least {least}. Got {len(models)}. Add a model.")
+        self.names, self.sample, self.seed = list(models), sample, seed
+        self.fitters: list[Fitter] = []
+        self.measures: list[tuple[Measure, ...]] = []
+        for name, model in models.items():
+            try:
+                self._add(Fitter(model, sample, fit_weights=fit_weights), metric)
+            except (TypeError, ValueError) as error:
+                kind = ValueError if isinstance(error, ValueError) else TypeError
+                raise kind(f"In {argument}[{name!r}]: {error}") from None
+        self.classifying = self.fitters[0].classifying
+        check_ranks_models(self.measures[0][0])
+
+    def check_design(self, splits: Splits) -> None:
+        """Refuse folds that are too small for the metrics."""
+        for measure in self.measures[0]:
+            check_aggregate(measure, "auto", splits.test_sizes)
+
+    def plan(self, rounds: Sequence[Round], design: Any, train_scores: bool = False) -> Plan:
+        """The plan of these rounds. ``design`` identifies them in a checkpoint's key."""
+        entrants = tuple(self.entrant(at, train_scores) for at in range(len(self.names)))
+        identity = {
+            "procedure": "contest",
+            **self.sample.identity(),
+            "candidates": [entrant.identity() for entrant in entrants],
+            "design": design,
+        }
+        contest = Contest(tuple(map(str, self.names)), entrants)
+        return Plan(self.sample, Rounds(rounds, len(entrants)), contest, BY_NAME, self.seed, identity, accelerate)
+
+    def unpack(self, merged: Partial) -> list[Partial]:
+        """Each candidate's own partial, over all the rounds of a plan."""
+        return by_candidate(merged, len(self.names))
+
+    def standings(self, plan: Plan, partials: Sequence[Partial], index: int = 0) -> Standings:
+        """The scores in one round of a plan, from each candidate's partial."""
+        contest, scheme = plan.evaluator, plan.scheme
+        assert isinstance(contest, Contest) and isinstance(scheme, Rounds)
+        current = scheme.rounds[index]
+        parts = [of_round(whole, scheme, index) for whole in partials]
+        return Standings(self.names, contest.entrants, self.measures, parts, current.data(self.sample), current.splits)
+
+    def entrant(self, at: int, train_scores: bool = False) -> FitPredict:
+        """A candidate's evaluator. It predicts only what the metrics read, since there are many candidates."""
+        measures = self.measures[at]
+        entrant = FitPredict.for_measures(self.fitters[at], self.seed, measures)
+        wanted = tuple(name for name in entrant.responses if any(name == each.response for each in measures))
+        return replace(entrant, responses=wanted, on_train=measures[:1] if train_scores else ())
+
+    def _add(self, fitter: Fitter, metric: Any) -> None:
+        measures = resolve_metrics(metric, fitter.setting(self.sample))
+        if self.fitters and fitter.classifying != self.fitters[0].classifying:
+            raise ValueError(
+                f"The models must all be classifiers, or none. Got one that differs from {self.names[0]!r}. "
+                "Cross-validate the two kinds apart."
+            )
+        if self.measures and measures[0].name != self.measures[0][0].name:
+            raise ValueError(
+                f"The models must share a metric. Got {measures[0].name} against {self.measures[0][0].name}. Name one."
+            )
+        self.fitters.append(fitter)
+        self.measures.append(measures)

@@ -1,0 +1,111 @@
+"""Nested cross-validation of the choosing, as rounds of one flat plan."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.errors import Failure
+from daskresample.core.plan import Partial, Plan
+from daskresample.core.run import Run
+from daskresample.evaluators.contest import of_folds, of_round
+from daskresample.metrics.measure import Measure
+from daskresample.procedures.candidates import Candidates
+from daskresample.reducers import concatenate
+from daskresample.results.cross_validation import CrossValidationResult
+from daskresample.results.selection import Assessment
+from daskresample.schemes.cv import bind_cv
+from daskresample.schemes.rounds import Round, Rounds, subsample
+from daskresample.schemes.splits import Splits
+
+
+class Nesting:
+    """The rounds that choose inside each outer fold, and score on it.
+
+    No fit waits for a choice: every candidate is fitted on every outer fold, and the winner's predictions are
+    picked out at the end. Where the outer folds are the main round's, its fits serve for both.
+
+    Attributes:
+        rounds: The main round, the outer one if it differs, and then an inner one per outer fold.
+        design: What identifies the outer and inner splits in a checkpoint's key.
+    """
+
+    def __init__(self, field: Candidates, main: Round, cv: Any, outer: Any, groups: Any) -> None:
+        if not (isinstance(cv, str | numbers.Integral) or hasattr(cv, "split")):
+            raise ValueError(
+                "With outer, cv must be able to split each outer training set. Got a fixed list of splits. "
+                "Pass a number of folds or a scheme."
+            )
+        if any(fitter.pairwise for fitter in field.fitters):
+            raise ValueError(
+                "With outer, X must hold features. Got a model of precomputed kernels or distances. "
+                "Leave outer out, or let the model compute its kernel."
+            )
+        self._field = field
+        try:
+            self._outer, design = bind_cv(outer, field.sample, field.classifying, field.seed, groups)
+            field.check_design(self._outer)
+            inner = [self._inner(cv, fold) for fold in range(self._outer.n_draws)]
+        except ValueError as error:
+            raise ValueError(f"With outer={outer!r:.60}: {error}") from None
+        self._at = 0 if _same(main.splits, self._outer) else 1
+        self.rounds = [main, Round(self._outer)][: self._at + 1] + [each for each, _ in inner]
+        self.design = [design, [identity for _, identity in inner]]
+
+    def assess(self, plan: Plan, partials: Sequence[Partial], rule: str, run: Run) -> Assessment:
+        """Choose inside each outer fold, and gather the winners' predictions for those folds."""
+        field, scheme = self._field, plan.scheme
+        assert isinstance(scheme, Rounds)
+        parts, winners = [], []
+        for fold in range(self._outer.n_draws):
+            standings = field.standings(plan, partials, self._at + 1 + fold)
+            standings.require(1, f" inside outer fold {fold}")
+            winners.append(standings.winner(rule))
+            whole = of_round(partials[winners[-1]], scheme, self._at)
+            parts.append(of_folds(whole, [fold]) if whole and fold in whole["folds"] else {})
+        if not any(parts):
+            raise ValueError("Some outer fold's winner must predict that fold. Got only failures. Mend the models.")
+        failures = [Failure(fold, RuntimeError("its winner failed")) for fold, part in enumerate(parts) if not part]
+        measures = _common_measures([field.measures[at] for at in winners])
+        merged = concatenate(
+            [_aligned(part, field.measures[at], measures) for part, at in zip(parts, winners, strict=True)]
+        )
+        reader = replace(field.entrant(winners[0]), responses=tuple({m.response for m in measures} - {"model"}))
+        held = reader.held_out(merged, field.sample, paired=self._outer.kind == "pairs")
+        result = CrossValidationResult(held, measures, self._outer, "auto", replace(run, failures=failures))
+        choices = pd.Series([field.names[at] for at in winners], name="choice").rename_axis("fold")
+        return Assessment("nested", result, choices)
+
+    def _inner(self, cv: Any, fold: int) -> tuple[Round, Any]:
+        field = self._field
+        sample = subsample(field.sample, self._outer.split(fold).train)
+        splits, identity = bind_cv(cv, sample, field.classifying, field.seed, sample.groups)
+        field.check_design(splits)
+        return Round(splits, (self._outer, fold)), identity
+
+
+def _same(first: Splits, second: Splits) -> bool:
+    if first.n_draws != second.n_draws or not (first.complement and second.complement):
+        return False
+    return all(np.array_equal(first.test_rows(i), second.test_rows(i)) for i in range(first.n_draws))
+
+
+def _common_measures(by_winner: Sequence[Sequence[Measure]]) -> list[Measure]:
+    """Where some winners rank rows by probability and others by decision value, all are read as the latter."""
+    return [max(column, key=lambda measure: measure.response == "decision") for column in zip(*by_winner, strict=True)]
+
+
+def _aligned(part: Partial, own: Sequence[Measure], common: Sequence[Measure]) -> Partial:
+    """A winner's partial, with just the responses that the common measures read."""
+    aligned = {name: part[name] for name in ("folds", "sizes", "rows", "model_scores") if name in part}
+    for mine, theirs in zip(own, common, strict=True):
+        if part and mine.response != "model":
+            values = part[mine.response]
+            binary = mine.response != theirs.response and values.shape[1:] == (2,)
+            aligned.setdefault(theirs.response, values[:, 1] if binary else values)
+    return aligned

@@ -1,0 +1,174 @@
+"""The result of choosing among candidates."""
+
+from __future__ import annotations
+
+import warnings
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.arguments import check_share
+from daskresample.core.errors import warn
+from daskresample.core.interval import Interval
+from daskresample.core.rows import Array
+from daskresample.core.run import Run
+from daskresample.results.base import Result, format_number
+from daskresample.results.bias_correction import RESAMPLES, out_of_bag_scores
+from daskresample.results.cross_validation import CrossValidationResult
+from daskresample.results.cv_intervals import pick_measure
+from daskresample.results.standings import Standings
+
+_RULES = {"best": "the best score", "one_se": "the first within one standard error of the best"}
+_METHODS = {"bbc": "bootstrap bias correction", "nested": "nested cross-validation", "test": "the test set"}
+
+
+class Assessment(NamedTuple):
+    """How the choosing was judged on rows that it never saw, if it was."""
+
+    method: str = "bbc"
+    result: CrossValidationResult | None = None
+    choices: pd.Series | None = None
+
+
+class SelectionResult(Result):
+    """The winner among some candidates, and how well it can be expected to do.
+
+    Attributes:
+        best: The winner's name.
+        model: The winner, refitted on all the rows.
+        naive: The winner's own cross-validated score, which the choosing makes too good.
+        method: Where ``estimate`` comes from: ``"test"``, ``"nested"`` or ``"bbc"``.
+        rule: ``"best"`` or ``"one_se"``.
+        metric: The main metric's name.
+        assessment: For ``"test"`` and ``"nested"``, the ``CrossValidationResult`` behind ``estimate``.
+        choices: For ``"nested"``, the winner inside each outer fold.
+    """
+
+    def __init__(
+        self, standings: Standings, rule: str, model: Any, training: Array, assessment: Assessment, run: Run
+    ) -> None:
+        self._standings, self._training, self.rule, self.model, self.run = standings, training, rule, model, run
+        self.method, self.assessment, self.choices = assessment
+        winner = standings.winner(rule)
+        self.best, self.naive = standings.names[winner], float(standings.values[winner, 0])
+        self.metric = standings.main.name
+
+    @property
+    def title(self) -> str:
+        count = len(self._standings.names)
+        return (
+            f"Choosing among {count:,} candidate{'s' * (count != 1)} by {self.metric}, {self._standings.splits.label}"
+        )
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per candidate: its ``training`` and ``validation`` scores, and the latter's ``se``.
+
+        Further metrics' validation scores follow. If some candidate has no score, ``problem`` says why.
+        """
+        standings = self._standings
+        errors = [standings.standard_error(at) for at in range(len(standings.names))]
+        columns = {"training": self._training, "validation": standings.values[:, 0], "se": errors}
+        table = pd.DataFrame(columns, standings.index)
+        for column, measure in enumerate(standings.measures[0][1:], 1):
+            table[f"validation_{measure.name}"] = standings.values[:, column]
+        if standings.marks:
+            table["problem"] = [standings.marks.get(at, "") for at in range(len(table))]
+        return table
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The main metric, a row per fold and a column per candidate. It is NaN where folds are too small for it."""
+        return self._standings.scores
+
+    @property
+    def estimate(self) -> float:
+        """The main score to expect of the winner on new data, corrected for the choosing."""
+        return self.estimates[self.metric]
+
+    @property
+    def estimates(self) -> dict[str, float]:
+        """The same for every metric, by name."""
+        if self.assessment is not None:
+            return self.assessment.estimates
+        return {name: float(self._replicates(name).mean()) for name in self._out_of_bag}
+
+    def ci(self, level: float = 0.95, *, metric: str | None = None) -> Interval:
+        """An approximate interval around ``estimate``, for the winner's score on new data.
+
+        For ``"bbc"`` it spans the middle of the resamples' scores. Otherwise it is ``assessment.ci()``.
+
+        Args:
+            metric: The name of one of the result's metrics; by default the main one.
+        """
+        if self.assessment is not None:
+            return self.assessment.ci(level, metric=metric)
+        level, name = check_share("level", level), pick_measure(self._standings.measures[0], metric).name
+        low, high = np.quantile(self._replicates(name), [(1 - level) / 2, (1 + level) / 2]).tolist()
+        if low == high:
+            warn(f"{name} is the same in nearly all resamples, so its interval understates the uncertainty.")
+        return Interval(low, high)
+
+    def summary(self) -> pd.DataFrame:
+        with warnings.catch_warnings(action="ignore"):
+            return self.table.copy()
+
+    def notes(self) -> list[str]:
+        estimate, interval, doubts = self._figures
+        notes = [f"Chose {self.best}: {_RULES[self.rule]}. Its own {format_number(self.naive)} may flatter it."]
+        if estimate is not None:
+            ends = f" (95% interval {' to '.join(map(format_number, interval))})" if interval else ""
+            notes.append(
+                f"Expect {self.metric} {format_number(estimate)}{ends} on new data, by {_METHODS[self.method]}."
+            )
+        if self._standings.splits.kind in ("loo", "pairs"):
+            notes.append("Training scores come from one fit on all the rows.")
+        return [*notes, *doubts]
+
+    @cached_property
+    def _out_of_bag(self) -> dict[str, Array]:
+        scores = out_of_bag_scores(self._standings, self.rule, self.run.seed)
+        return {measure.name: column for measure, column in zip(self._standings.measures[0], scores.T, strict=True)}
+
+    def _replicates(self, name: str) -> Array:
+        scores = self._out_of_bag[name]
+        defined = scores[~np.isnan(scores)]
+        if not len(defined):
+            raise ValueError(
+                f"The bias correction needs {name} on the rows that resamples leave out. Got it undefined in all "
+                f"{RESAMPLES:,}. Pass more data, or use outer= or test=."
+            )
+        if len(defined) < 0.9 * RESAMPLES:
+            warn(
+                f"{name} is undefined in {RESAMPLES - len(defined):,} of {RESAMPLES:,} resamples, which the bias "
+                "correction leaves out. There are too few rows, groups or members of some class."
+            )
+        return defined
+
+    @cached_property
+    def _figures(self) -> tuple[float | None, Interval | None, list[str]]:
+        """The estimate and its interval where they exist, with what would have been raised or warned of."""
+        estimate, interval, errors = None, None, []
+        with warnings.catch_warnings(record=True, action="always") as heard:
+            try:
+                estimate = self.estimate
+                interval = self.ci()
+            except Exception as error:  # A user's metric may raise anything on a resample.
+                errors.append(str(error))
+        return estimate, interval, list(dict.fromkeys([*(str(each.message) for each in heard or ()), *errors]))
+
+    def _fields(self) -> dict[str, Any]:
+        estimate, interval, _ = self._figures
+        return {
+            "estimate": estimate,
+            "interval": interval and {**interval._asdict(), "level": 0.95, "method": self.method},
+            "metric": self.metric,
+            "method": self.method,
+            "rule": self.rule,
+            "best": self.best,
+            "naive": self.naive,
+            "table": self.summary(),
+            "choices": self.choices,
+        }
