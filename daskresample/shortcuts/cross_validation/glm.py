@@ -1,0 +1,77 @@
+"""``LogisticRegression`` and ``PoissonRegressor``: what each fold's fit minimises."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.errors import Decline
+from daskresample.core.rows import Array
+from daskresample.shortcuts.cross_validation.case import Case
+from daskresample.shortcuts.cross_validation.chord import Chord
+from daskresample.shortcuts.cross_validation.families import Binomial, Family, Multinomial, Poisson
+from daskresample.shortcuts.cross_validation.newton import Objective
+from daskresample.shortcuts.cross_validation.spectrum import Spectrum
+
+_DEFAULT_TOL = 1e-4
+_MAX_COEFFICIENTS = 2_000
+
+
+def logistic(case: Case) -> Chord:
+    """The loss is a sum over rows, so the penalty is the same in every fold."""
+    assert case.classes is not None
+    model, codes, n_classes = case.estimator, case.target, len(case.classes)
+    family = Binomial(codes) if n_classes == 2 else Multinomial(codes, n_classes)
+    _check_fit(case, case.classes[codes], n_classes - 1)
+    weights = case.row_weights
+    if isinstance(model.class_weight, dict):
+        weights = weights * np.array([model.class_weight.get(label, 1) for label in case.classes.tolist()])[codes]
+    if weights.min() < 0 or not np.bincount(codes, weights).all():
+        raise Decline("a class has no weight")
+    objective = _objective(case, family, weights, 0 if model.penalty is None else 1 / model.C)
+    start = np.zeros((n_classes - 1, objective.design.shape[1]))
+    return Chord(case, objective, start, balanced=model.class_weight == "balanced")
+
+
+def poisson(case: Case) -> Chord:
+    """The loss is a mean over rows, so the penalty shrinks with the weight that a fold keeps."""
+    _check_fit(case, case.target, 1)
+    weights = case.row_weights
+    objective = _objective(case, Poisson(case.target), weights, case.estimator.alpha * weights.sum())
+    start = np.zeros((1, objective.design.shape[1]))
+    if case.estimator.fit_intercept:
+        start[0, -1] = np.log(np.average(case.target, weights=weights))
+    return Chord(case, objective, start, mean_loss=True)
+
+
+def _check_fit(case: Case, y: Array, outputs: int) -> None:
+    """Fit the model itself once: its warnings reach the user, and one that stops short of the optimum declines."""
+    model: Any = copy.deepcopy(case.estimator)
+    case.check_origin(model.fit_intercept)
+    if model.tol > _DEFAULT_TOL:
+        raise Decline(f"with tol={model.tol}, refits stop short of the optimum")
+    if outputs * case.features.shape[1] > _MAX_COEFFICIENTS:
+        raise Decline(f"with over {_MAX_COEFFICIENTS:,} coefficients, Newton steps cost more than refits")
+    try:
+        model.fit(case.features, y, sample_weight=case.weights)
+    except (TypeError, ValueError) as error:
+        raise Decline(f"the fit on all the rows failed: {error}") from None
+    if np.max(model.n_iter_) >= model.max_iter:
+        raise Decline(f"the fit does not converge in max_iter={model.max_iter} steps; scale the features, or raise it")
+
+
+def _objective(case: Case, family: Family, weights: Array, strength: float) -> Objective:
+    """The intercept's column comes last. With no penalty, any basis of the columns will do, so dependent ones go."""
+    design, intercept = case.features, case.estimator.fit_intercept
+    if not strength:
+        lengths = np.sqrt(np.einsum("ij,ij->j", design, design))
+        spectrum = Spectrum(design / np.where(lengths > 0, lengths, 1), case.target, None, intercept)
+        design = spectrum.centred @ (spectrum.vectors / spectrum.values)[:, : spectrum.rank]
+        if not spectrum.rank or spectrum.values[spectrum.rank - 1] < 1e-7 * spectrum.values[0]:
+            raise Decline("with no penalty and columns so nearly dependent, refits depend on rounding")
+    penalty = np.full(design.shape[1], float(strength))
+    if intercept:
+        design, penalty = np.column_stack([design - design.mean(axis=0), np.ones(len(design))]), np.append(penalty, 0)
+    return Objective(family, design, weights, penalty)

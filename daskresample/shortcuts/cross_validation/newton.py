@@ -1,0 +1,60 @@
+"""Newton's method for one penalised generalised linear model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from daskresample.core.rows import Array
+from daskresample.shortcuts.cross_validation.families import Family
+
+_MAX_STEPS = 30
+_MAX_HALVINGS = 30
+_MAX_CONDITION = 1e11
+_SETTLED = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """The weighted loss plus half the penalised squares, over coefficients of shape ``(m, columns)``."""
+
+    family: Family
+    design: Array
+    weights: Array
+    penalty: Array
+
+    def value(self, coefficients: Array) -> float:
+        """The objective itself."""
+        eta = coefficients @ self.design.T
+        losses = self.family.cumulant(eta) - (self.family.observed * eta).sum(axis=0)
+        return float(losses @ self.weights + (self.penalty * coefficients**2).sum() / 2)
+
+    def inverse_hessian(self, coefficients: Array) -> Array | None:
+        """Over the flattened coefficients; ``None`` if the Hessian is singular or nearly so."""
+        curvature = self.family.curvature(coefficients @ self.design.T) * self.weights[:, None, None]
+        outputs = range(len(coefficients))
+        hessian = np.block([[(self.design.T * curvature[:, a, b]) @ self.design for b in outputs] for a in outputs])
+        hessian.flat[:: len(hessian) + 1] += np.tile(self.penalty, len(coefficients))
+        units = np.outer(*[hessian.diagonal() ** -0.5] * 2)
+        if not np.isfinite(hessian := hessian * units).all():
+            return None
+        values, vectors = np.linalg.eigh(hessian)
+        return (vectors / values) @ vectors.T * units if values[0] * _MAX_CONDITION > values[-1] else None
+
+    def minimise(self, start: Array) -> Array | None:
+        """The optimum, or ``None`` if there is no finite and unique one, as when classes can be separated."""
+        coefficients, value = start, self.value(start)
+        for _ in range(_MAX_STEPS):
+            if (inverse := self.inverse_hessian(coefficients)) is None:
+                return None
+            errors = (self.family.mean(coefficients @ self.design.T) - self.family.observed) * self.weights
+            step = (inverse @ (errors @ self.design + self.penalty * coefficients).ravel()).reshape(start.shape)
+            if np.abs(step @ self.design.T).max() < _SETTLED:
+                return coefficients - step
+            for _ in range(_MAX_HALVINGS):
+                if (reached := self.value(coefficients - step)) <= value + 1e-12 * abs(value):
+                    break
+                step /= 2
+            coefficients, value = coefficients - step, reached
+        return None
