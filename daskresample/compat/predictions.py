@@ -1,0 +1,69 @@
+"""``cross_val_predict``."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.model_selection import _validation, check_cv
+from sklearn.preprocessing import LabelEncoder
+from sklearn.utils import indexable
+
+from daskresample.compat.arguments import as_splits, checked_like, choose_engine, route
+from daskresample.compat.refits import Call, refit
+from daskresample.compat.shortcuts import shortcut_predictions
+from daskresample.core.errors import Decline
+from daskresample.core.rows import Array
+from daskresample.engine.settings import Engine
+
+
+@checked_like(_validation.cross_val_predict)
+def cross_val_predict(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: int | str | None = "2*n_jobs",
+    method: str = "predict",
+    engine: Engine | None = None,
+) -> Any:
+    """Each row's held-out prediction, as ``sklearn.model_selection.cross_val_predict`` gives.
+
+    ``n_jobs``, ``verbose``, ``pre_dispatch`` and ``engine`` are as in ``cross_validate``.
+    """
+    _validation._check_groups_routing_disabled(groups)
+    X, y = indexable(X, y)
+    routed = route("cross_val_predict", params, groups, splitter=cv, estimator=estimator)
+    engine = choose_engine(engine, n_jobs, verbose, estimator, X, y, params)
+    cv = check_cv(cv, y, classifier=is_classifier(estimator))
+    splits = as_splits(cv, cv.split(X, y, **routed["splitter"]), X)
+    rows = np.concatenate([splits.test_rows(i) for i in range(splits.n_draws)])
+    if not _validation._check_is_permutation(rows, splits.n_rows):
+        raise ValueError("cross_val_predict only works for partitions")
+    by_class = method != "predict" and y is not None
+    call = Call(estimator, X, _encode(np.asarray(y)) if by_class else y, splits, engine, verbose)
+    if not routed["estimator"]:
+        with suppress(Decline):
+            return shortcut_predictions(call, method)
+    folds = refit(call, _validation._fit_and_predict, fit_params=routed["estimator"], method=method)
+    order = np.argsort(rows)
+    if sparse.issparse(folds[0]):
+        return sparse.vstack(folds, format=folds[0].format)[order]
+    if by_class and isinstance(folds[0], list):
+        return [np.concatenate(output)[order] for output in zip(*folds, strict=True)]
+    return np.concatenate(folds)[order]
+
+
+def _encode(y: Array) -> Array:
+    """Number the classes of each column, so that every fold's columns of output can be aligned."""
+    if y.ndim == 2:
+        return np.column_stack([_encode(column) for column in y.T])
+    return LabelEncoder().fit_transform(y) if y.ndim == 1 else y

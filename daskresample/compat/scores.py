@@ -1,0 +1,130 @@
+"""``cross_validate`` and ``cross_val_score``."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import _validation, check_cv
+from sklearn.utils import indexable
+
+from daskresample.compat.arguments import as_splits, checked_like, choose_engine, route
+from daskresample.compat.refits import Call, refit
+from daskresample.compat.shortcuts import shortcut_scores
+from daskresample.core.errors import Decline
+from daskresample.core.rows import Array
+from daskresample.engine.settings import Engine
+
+
+@checked_like(_validation.cross_validate)
+def cross_validate(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    scoring: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: int | str = "2*n_jobs",
+    return_train_score: bool = False,
+    return_estimator: bool = False,
+    return_indices: bool = False,
+    error_score: float | str = np.nan,
+    engine: Engine | None = None,
+) -> dict[str, Any]:
+    """Score an estimator on each split, as ``sklearn.model_selection.cross_validate`` does.
+
+    The arguments that are not listed here, and the result, are scikit-learn's.
+
+    Args:
+        n_jobs: Local cores to use. ``None`` means all of them, or the active Dask client; ``1`` stays in
+            this process.
+        verbose: From 1, a progress bar and a line on how the folds ran; from 2, a line per fold too.
+        pre_dispatch: Has no effect, since the engine bounds its own queue.
+        engine: Where and how to run. Its ``client`` or ``workers`` take the place of ``n_jobs``.
+    """
+    _validation._check_groups_routing_disabled(groups)
+    X, y = indexable(X, y)
+    cv = check_cv(cv, y, classifier=is_classifier(estimator))
+    scorer = check_scoring(estimator, scoring=scoring, raise_exc=error_score == "raise")
+    routed = route("cross_validate", params, groups, splitter=cv, estimator=estimator, scorer=scorer)
+    engine = choose_engine(engine, n_jobs, verbose, estimator, X, y, scorer, params)
+    pairs = cv.split(X, y, **routed["splitter"])
+    pairs = list(pairs) if return_indices else pairs
+    call = Call(estimator, X, y, as_splits(cv, pairs, X), engine, verbose)
+    indices = {}
+    if return_indices:
+        indices["indices"] = dict(zip(("train", "test"), zip(*pairs, strict=True), strict=True))
+    if not (routed["estimator"] or routed["scorer"] or return_train_score or return_estimator):
+        with suppress(Decline):
+            return _arrange({**shortcut_scores(call, scorer), **indices})
+    folds = refit(
+        call,
+        _validation._fit_and_score,
+        scorer=scorer,
+        verbose=verbose,
+        parameters=None,
+        fit_params=routed["estimator"],
+        score_params=routed["scorer"],
+        return_train_score=return_train_score,
+        return_times=True,
+        return_estimator=return_estimator,
+        error_score=error_score,
+    )
+    _validation._warn_or_raise_about_fit_failures(folds, error_score)
+    if callable(scoring):
+        _validation._insert_error_scores(folds, error_score)
+    return _arrange({**_by_column(folds), **indices})
+
+
+@checked_like(_validation.cross_val_score)
+def cross_val_score(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    scoring: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: int | str = "2*n_jobs",
+    error_score: float | str = np.nan,
+    engine: Engine | None = None,
+) -> Array:
+    """One score per split, as ``sklearn.model_selection.cross_val_score`` gives. See ``cross_validate``."""
+    result = cross_validate(
+        estimator,
+        X,
+        y,
+        groups=groups,
+        scoring={"score": check_scoring(estimator, scoring=scoring)},
+        cv=cv,
+        n_jobs=n_jobs,
+        verbose=verbose,
+        params=params,
+        pre_dispatch=pre_dispatch,
+        error_score=error_score,
+        engine=engine,
+    )
+    return result["test_score"]
+
+
+def _by_column(folds: list[dict[str, Any]]) -> dict[str, Any]:
+    columns = _validation._aggregate_score_dicts(folds)
+    table = {name: columns[name] for name in ("fit_time", "score_time", "estimator") if name in columns}
+    sides = [side for side in ("test", "train") if f"{side}_scores" in columns]
+    scores = {side: _validation._normalize_score_results(columns[f"{side}_scores"]) for side in sides}
+    return table | {f"{side}_{name}": scores[side][name] for name in scores["test"] for side in sides}
+
+
+def _arrange(result: dict[str, Any]) -> dict[str, Any]:
+    """Put the scores last, where scikit-learn has them."""
+    return dict(sorted(result.items(), key=lambda item: item[0].startswith(("test_", "train_"))))
