@@ -1,0 +1,154 @@
+"""Intervals for a model's performance that pay for their accuracy in fits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskresample.core.arguments import check_choice, check_count, check_seed
+from daskresample.core.plan import Partial
+from daskresample.core.rows import Array
+from daskresample.core.run import Run
+from daskresample.core.sample import check_sample
+from daskresample.engine.execute import execute
+from daskresample.engine.settings import Engine
+from daskresample.evaluators.fit_predict import FitPredict
+from daskresample.evaluators.fitter import Fitter
+from daskresample.inference.nested_error import Repeat, nested_error
+from daskresample.metrics.held_out import HeldOut, check_aggregate
+from daskresample.metrics.measure import Measure
+from daskresample.metrics.resolve import resolve_metrics
+from daskresample.procedures.cross_validation import fold_plan
+from daskresample.results.performance import PerformanceResult
+from daskresample.schemes.nested_folds import NestedFolds
+from daskresample.schemes.paired_halves import PairedHalves
+from daskresample.schemes.splits import Layout
+
+
+def performance_interval(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    method: str = "nested",
+    metric: Any = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    groups: Any = None,
+    weights: Any = None,
+    fit_weights: bool = True,
+    seed: int | None = 0,
+    engine: Engine | None = None,
+    lazy: bool = False,
+) -> PerformanceResult:
+    """Estimate a model's score with an interval that allows for the overlap of training sets.
+
+    The other arguments are those of ``cross_validate``.
+
+    Args:
+        method: ``"nested"`` is for the score of the model fitted on these very rows, and needs a metric that is a
+            mean over rows (Bates, Hastie and Tibshirani 2024, "Cross-validation: what does it estimate and how
+            well does it do it?"). ``"conservative_z"`` is for the mean score over training sets, takes any metric,
+            and errs wide (Nadeau and Bengio 2003, "Inference for the generalization error").
+        folds: A test set is ``1 / folds`` of the rows or groups. By default 5, or 10 for ``"conservative_z"``.
+        repeats: How many random partitions: by default 25 (375 fits), or 10 halvings (315 fits).
+    """
+    chosen, seed = METHODS[check_choice("method", method, METHODS)], check_seed(seed)
+    folds = chosen.folds if folds is None else check_count("folds", folds, least=3, most=1_000)
+    repeats = chosen.repeats if repeats is None else check_count("repeats", repeats)
+    sample = check_sample(X, y, groups=groups, weights=weights)
+    fitter = Fitter(model, sample, fit_weights=fit_weights)
+    measures = resolve_metrics(metric, fitter.setting(sample))
+    layout = Layout(sample.n_rows, sample.groups, None if y is None else sample.target, fitter.classifying)
+    splits = chosen.splits(layout, folds, repeats, seed)
+    for measure in measures:
+        check_aggregate(measure, "auto", splits.test_sizes)
+        if chosen.needs_losses and measure.losses is None:
+            raise ValueError(
+                f"method={method!r} needs a metric that is a mean over rows, such as 'mse', 'error_rate' or "
+                f"'log_loss'. Got {measure.name}. Use method='conservative_z', which takes any metric."
+            )
+    evaluator = FitPredict.for_measures(fitter, seed, measures)
+    plan = fold_plan(evaluator, sample, splits, {"interval": method, "folds": folds, "repeats": repeats})
+
+    def finish(partials: list[Partial], run: Run) -> PerformanceResult:
+        held = evaluator.held_out(partials[0], sample)
+        figures = [chosen.figures(held, measure, splits) for measure in measures]
+        return PerformanceResult(measures, figures, method, splits.label, run)
+
+    result: PerformanceResult = execute([plan], finish, engine, lazy)
+    return result
+
+
+def _nested(held: HeldOut, measure: Measure, splits: NestedFolds) -> tuple[float, float]:
+    assert measure.losses is not None
+    whole = np.flatnonzero(np.bincount(held.folds // len(splits.pairs)) == len(splits.pairs))
+    if not len(whole):
+        raise ValueError("Some repeat must have all its fits. Got a failure in each. Mend the cause.")
+    units = np.arange(splits.n_rows) if held.groups is None else held.groups
+    weights = np.ones(splits.n_rows) if held.weights is None else held.weights
+    losses = np.split(measure.losses(held.scored(measure)) * weights[held.rows], held.starts[1:])
+    by_draw = dict(
+        zip(held.folds.tolist(), zip(np.split(held.rows, held.starts[1:]), losses, strict=True), strict=True)
+    )
+
+    def repeats() -> Iterator[Repeat]:
+        for repeat in whole:
+            draws = [by_draw[repeat * len(splits.pairs) + at] for at in range(len(splits.pairs))]
+            yield _arrange(splits, draws, units)
+
+    return nested_error(repeats(), np.bincount(units, weights))
+
+
+def _arrange(splits: NestedFolds, draws: list[tuple[Array, Array]], units: Array) -> Repeat:
+    """Sort one repeat's losses by the other fold that their fit lacked, and add them up by unit."""
+    folds = np.empty(int(units.max()) + 1, dtype=np.intp)
+    for (first, second), (rows, _) in zip(splits.pairs, draws, strict=True):
+        if first == second:
+            folds[units[rows]] = first
+    totals = np.zeros((splits.k, len(folds)))
+    for pair, (rows, losses) in zip(splits.pairs, draws, strict=True):
+        np.add.at(totals, (sum(pair) - folds[units[rows]], units[rows]), losses)
+    return Repeat(totals, folds)
+
+
+def _conservative_z(held: HeldOut, measure: Measure, splits: PairedHalves) -> tuple[float, float]:
+    """Halves share no rows, so their gap shows the variance of an estimate, though from half the data."""
+    series, count = held.folds // splits.holdouts, splits.n_draws // splits.holdouts
+    scores = held.fold_scores(measure)
+    weights = np.where(np.isnan(scores), 0, held.fold_weights)
+    if np.isnan(scores[held.fold_weights > 0]).any() or held.too_small(measure):
+        means = _pooled_by_series(held, measure, series, count)
+    else:
+        with np.errstate(invalid="ignore"):
+            means = np.bincount(series, np.where(weights, scores, 0) * weights, count) / np.bincount(
+                series, weights, count
+            )
+    gaps = means[1::2] - means[2::2]
+    gaps = gaps[~np.isnan(gaps)]
+    return float(means[0]), float(np.sqrt(np.mean(gaps**2) / 2)) if len(gaps) else np.nan
+
+
+def _pooled_by_series(held: HeldOut, measure: Measure, series: Array, count: int) -> Array:
+    if measure.response == "model":
+        return np.full(count, np.nan)
+    rows, labels = held.scored(measure), np.repeat(series, held.sizes)
+    return np.array([measure.score(rows.take(labels == at)) if at in series else np.nan for at in range(count)])
+
+
+class Method(NamedTuple):
+    """A design with its defaults, and how an estimate and a standard error are read from its predictions."""
+
+    splits: Callable[[Layout, int, int, int], Any]
+    figures: Callable[[HeldOut, Measure, Any], tuple[float, float]]
+    folds: int
+    repeats: int
+    needs_losses: bool
+
+
+METHODS = {
+    "nested": Method(NestedFolds, _nested, folds=5, repeats=25, needs_losses=True),
+    "conservative_z": Method(PairedHalves, _conservative_z, folds=10, repeats=10, needs_losses=False),
+}

@@ -1,0 +1,109 @@
+"""Which of many features go with the target."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from daskresample.core.arguments import check_choice, check_seed, check_share
+from daskresample.core.plan import Partial, Plan
+from daskresample.core.rows import Array
+from daskresample.core.run import Run
+from daskresample.core.sample import Sample, check_sample
+from daskresample.engine.execute import execute
+from daskresample.engine.settings import Engine
+from daskresample.evaluators.association import Exceedances, Features, block_means
+from daskresample.reducers import SUM
+from daskresample.results.screen import CONTROLS, ScreenResult
+from daskresample.schemes.permutations import Permutations, constant_by_group, read_permute
+
+MAX_CLASSES = 100
+
+
+def screen(
+    X: Any,
+    y: Any,
+    *,
+    permutations: int = 10_000,
+    control: str = "fwer",
+    alpha: float = 0.05,
+    permute: str = "auto",
+    groups: Any = None,
+    seed: int | None = 0,
+    engine: Engine | None = None,
+    lazy: bool = False,
+) -> ScreenResult:
+    """Test every feature for an association with ``y``, allowing for how many there are.
+
+    The statistic is the two-sample t for two classes, the t of the correlation for numbers, and the one-way F
+    for more classes. Tests are two-sided. Memory does not grow with ``permutations``.
+
+    Args:
+        X: Numeric features: an array, a pandas or Polars frame, or a sparse matrix.
+        y: One column. Text, booleans and pandas categories are classes; numbers are numbers.
+        permutations: How many shuffles of ``y``.
+        control: ``"fwer"`` bounds the chance of any false discovery, by step-down max-T (Westfall and Young 1993,
+            "Resampling-based multiple testing"). ``"fdr"`` bounds their expected share (Benjamini and Hochberg
+            1995, "Controlling the false discovery rate").
+        alpha: That bound.
+        permute: With groups, ``"between"`` has whole groups trade targets, and tests the groups' means if each
+            has one target. ``"within"`` shuffles, and measures the association, inside groups. ``"auto"`` is the
+            first where ``y`` is constant in each group.
+        groups: A label per row, for rows that are not independent.
+    """
+    check_choice("control", control, CONTROLS)
+    alpha, seed = check_share("alpha", alpha, 0.05), check_seed(seed)
+    if y is None:
+        raise ValueError("screen tests features against a target. Got y=None. Pass y.")
+    sample = check_sample(X, y, groups=groups)
+    values, names = _numeric_features(sample.X)
+    targets, groups = _numeric_targets(sample), sample.groups
+    mode = read_permute(permute, sample.target, groups)
+    if groups is not None and constant_by_group(targets, groups):
+        values, targets, groups = block_means(values, groups), targets[np.unique(groups, return_index=True)[1]], None
+    blocks = groups if groups is not None and mode == "within" else np.zeros(len(targets), dtype=np.intp)
+    if len(targets) - int(blocks.max()) - 1 - targets.shape[1] < 1:
+        raise ValueError(
+            f"The statistics need more rows or groups than the means they fit. Got {len(targets)}. Pass more data."
+        )
+    features = Features(values, targets, blocks)
+    scheme = Permutations(permutations, len(targets), groups, "rows" if groups is None else mode, seed)
+    identity = {"procedure": "screen", "X": values, "y": targets, "groups": groups, "permute": mode}
+    plan = Plan(features, scheme, Exceedances((*values.shape, targets.shape[1])), SUM, seed, identity)
+
+    def finish(partials: list[Partial], run: Run) -> ScreenResult:
+        return ScreenResult(features, names, partials[0], control, alpha, mode, run)
+
+    result: ScreenResult = execute([plan], finish, engine, lazy)
+    return result
+
+
+def _numeric_features(X: Any) -> tuple[Any, pd.Index]:
+    try:
+        values = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else np.asarray(X, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"screen needs numeric features. Got: {error}. Encode or drop the other columns.") from None
+    if values.ndim != 2 or not values.shape[1]:
+        raise ValueError(f"X must have a column per feature. Got shape {values.shape}. Pass a table or a 2-D array.")
+    if bad := np.count_nonzero(~np.isfinite(values.data if sparse.issparse(values) else values)):
+        raise ValueError(f"Every feature needs a value in every row. Got {bad:,} NaN or infinite. Impute or drop them.")
+    return values, pd.Index(getattr(X, "columns", range(values.shape[1])), name="feature", tupleize_cols=False)
+
+
+def _numeric_targets(sample: Sample) -> Array:
+    """The target as one column, or a column for each class but the first."""
+    target = sample.target
+    if target.ndim > 1:
+        raise ValueError(f"screen needs y to be one column. Got shape {target.shape}. Screen for each in turn.")
+    categorical = isinstance(getattr(sample.y, "dtype", None), pd.CategoricalDtype)
+    if target.dtype.kind in "biuf" and not categorical:
+        return target.astype(float)[:, None]
+    codes, classes = pd.factorize(sample.y if categorical else target, sort=True)
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"y can have at most {MAX_CLASSES} classes. Got {len(classes):,}. Merge some, or pass numbers."
+        )
+    return np.asarray(codes[:, None] == np.arange(1, len(classes)), dtype=float)
