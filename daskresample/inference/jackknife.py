@@ -1,0 +1,34 @@
+"""What follows from leave-one-out values: a row per unit left out, a column per number, strata in runs."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from daskresample.core.rows import Array
+
+
+def standard_error(values: Array, sizes: Array) -> Array:
+    """The jackknife standard error. ``sizes`` are the strata's."""
+    return np.asarray(np.sqrt(_shrinkage(sizes) @ _deviations(values, sizes) ** 2))
+
+
+def acceleration(values: Array, sizes: Array) -> Array:
+    """BCa's acceleration; NaN where a value is undefined, or all are equal up to rounding."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        influence = _deviations(values, sizes) * _shrinkage(sizes)[:, None]
+        largest = np.abs(influence).max(axis=0)
+        influence /= np.where(largest > 4e-16 * np.abs(np.nan_to_num(values)).max(axis=0), largest, np.nan)
+        squares = influence**2
+        return np.asarray((squares * influence).sum(axis=0) / (6 * squares.sum(axis=0) ** 1.5))
+
+
+def _shrinkage(sizes: Array) -> Array:
+    return np.repeat(1 - 1 / sizes, sizes)
+
+
+def _deviations(values: Array, sizes: Array) -> Array:
+    """Each value's distance below its stratum's mean. The only unit of a stratum is never really left out."""
+    starts = np.cumsum(sizes) - sizes
+    values = values - np.repeat(values[starts], sizes, axis=0)
+    values[starts[sizes == 1]] = 0
+    return np.repeat(np.add.reduceat(values, starts) / sizes[:, None], sizes, axis=0) - values

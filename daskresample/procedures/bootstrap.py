@@ -1,0 +1,81 @@
+"""The bootstrap of a statistic."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from daskresample.core.arguments import check_seed
+from daskresample.core.plan import Partial
+from daskresample.core.rows import is_dask
+from daskresample.core.run import Run
+from daskresample.engine.execute import execute
+from daskresample.engine.settings import Engine, check_engine
+from daskresample.inference.jackknife import acceleration
+from daskresample.procedures.observations import check_observations
+from daskresample.procedures.replication import Replication, refuse_residuals
+from daskresample.results.bootstrap import BootstrapResult
+from daskresample.schemes.resamples import bind_scheme
+
+
+def bootstrap(
+    data: Any,
+    statistic: Any,
+    *,
+    resamples: int = 10_000,
+    strata: Any = None,
+    groups: Any = None,
+    weights: Any = None,
+    scheme: Any = None,
+    paired: bool | None = None,
+    seed: int | None = 0,
+    engine: Engine | None = None,
+    lazy: bool = False,
+) -> BootstrapResult:
+    """Estimate a statistic's standard error, bias and confidence interval by resampling the data.
+
+    Args:
+        data: An array, frame or list, whose rows are resampled, or a tuple of them, passed as
+            ``statistic(*data)``. Statistics made of sums also take Dask frames and arrays.
+        statistic: A function that returns a number, an array, a dict or a Series; ``"mean"``, ``"var"``,
+            ``"std"``, ``"median"``, ``"mean_difference"``, ``"corr"`` or ``"ratio"``; a ``quantile``; or
+            ``from_sums``.
+        resamples: How many to draw. A longer run starts with the resamples of a shorter one.
+        strata: A label per row. Each stratum keeps its size.
+        groups: A label per row. Whole groups are resampled.
+        weights: A sampling weight per row, which a function gets as ``weights=``. With a frame, this and the
+            two before may be column names. With independent samples, each is a tuple with an entry per sample.
+        scheme: ``Blocks``, ``Subsample`` or ``Poisson``. By default, n of the n rows with replacement.
+        paired: For a tuple: ``True`` if its rows belong together, ``False`` for independent samples.
+        seed: Fixes the resamples. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and compute nothing yet.
+    """
+    design = {"strata": strata, "groups": groups, "weights": weights}
+    result: BootstrapResult
+    if any(map(is_dask, data if isinstance(data, tuple) else [data])):
+        from daskresample.procedures.bootstrap_partitions import bootstrap_partitions
+
+        options = {"resamples": resamples, "scheme": scheme, "paired": paired, "seed": seed, "engine": engine}
+        result = bootstrap_partitions(data, statistic, **design, **options, lazy=lazy)
+        return result
+    refuse_residuals(scheme)
+    observations = check_observations(data, statistic, paired, **design)
+    subject, units = observations.subject, observations.population.units
+    bound = bind_scheme(scheme, observations.population, resamples, check_seed(seed))
+    identity = {"procedure": "bootstrap", **observations.identity, "scheme": scheme}
+    replication = Replication(subject, bound, identity, check_engine(engine))
+    closed = subject.closed_jackknife(units) if scheme is None else None
+    plans: list[Any] = [replication.plan(), *([replication.jackknife_plan()] if scheme is None and not closed else [])]
+    sizes = plans[1].scheme.sizes if len(plans) > 1 else units.sizes
+    if not lazy:
+        observations.estimate()
+
+    def finish(partials: list[Partial], run: Run) -> BootstrapResult:
+        observations.estimate()
+        observations.warn_of_missing()
+        left_out = closed() if closed else partials[1].get("values") if len(partials) > 1 else None
+        known = None if left_out is None or len(left_out) < sizes.sum() else acceleration(left_out, sizes)
+        return BootstrapResult(replication.resampled(observations.name, partials[0], known), run)
+
+    result = execute(plans, finish, engine, lazy)
+    return result

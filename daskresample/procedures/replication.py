@@ -1,0 +1,102 @@
+"""The plans that every bootstrap runs, and the further ones that some intervals need."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.plan import Evaluator, Partial, Plan
+from daskresample.core.rows import Array
+from daskresample.engine.execute import execute
+from daskresample.engine.settings import Engine, check_engine
+from daskresample.evaluators.replicate import Replicate, StandardErrors, jackknife_errors
+from daskresample.evaluators.subjects import Subject
+from daskresample.inference.jackknife import acceleration
+from daskresample.reducers import CONCATENATE
+from daskresample.results.bootstrap import Resampled
+from daskresample.schemes.deletions import LOTS, Deletions
+from daskresample.schemes.resamples import Resamples, WithReplacement
+from daskresample.schemes.residuals import Residuals
+from daskresample.shortcuts.bootstrap import accelerate
+
+
+@dataclass(frozen=True, eq=False)
+class Replication:
+    """A subject under a bound scheme. A result keeps it, to go back to the data when an interval must.
+
+    Attributes:
+        identity: What decides the replicates besides the seed, for a checkpoint's key.
+    """
+
+    subject: Subject
+    scheme: Resamples
+    identity: dict[str, Any]
+    engine: Engine | None
+
+    def plan(self, evaluator: Evaluator | None = None) -> Plan:
+        """The plan of the replicates."""
+        identity = {**self.identity, "units": self.scheme.identity()}
+        return Plan(
+            self.subject, self.scheme, evaluator or Replicate(), CONCATENATE, self.scheme.seed, identity, accelerate
+        )
+
+    def jackknife_plan(self) -> Plan:
+        """The plan of a jackknife that is short however many units there are."""
+        plan, lots = self.plan(Replicate(lenient=True)), Deletions(self.scheme.units, self.scheme.seed, LOTS)
+        return replace(plan, scheme=lots, identity={**plan.identity, "lots": LOTS})
+
+    def resampled(self, name: str, partial: Partial, known: Array | None = None) -> Resampled:
+        """The merged replicates, rescaled if the scheme says so. A ``known`` acceleration makes BCa the default."""
+        (estimate, form), scheme = self.subject.original, self.scheme
+        values = partial["values"] if scheme.scale == 1 else estimate + scheme.scale * (partial["values"] - estimate)
+        resampled = Resampled(name, scheme.label, form, estimate, partial["draws"], values)
+        if known is not None:
+            resampled = replace(resampled, default="bca", acceleration=lambda: known)
+        elif scheme.independent:
+            resampled = replace(resampled, acceleration=lambda: self._later_acceleration(partial))
+        if scheme.independent and isinstance(scheme, WithReplacement):
+            resampled = replace(resampled, errors=lambda: self._errors(partial))
+        return resampled
+
+    def _later_acceleration(self, partial: Partial) -> Array:
+        self._check_unchanged(partial)
+        if closed := self.subject.closed_jackknife(self.scheme.units):
+            return acceleration(closed(), self.scheme.units.sizes)
+        plan: Any = self.jackknife_plan()
+        return acceleration(self._run(plan)["values"], plan.scheme.sizes)
+
+    def _errors(self, partial: Partial) -> tuple[Array, Array]:
+        """The standard errors of the estimate and of each replicate."""
+        self._check_unchanged(partial)
+        plan = self.plan(StandardErrors())
+        again = self._run(replace(plan, accelerate=None, identity={**plan.identity, "standard errors": True}))
+        errors = np.full((self.scheme.n_draws, partial["values"].shape[1]), np.nan)
+        errors[again["draws"]] = again["values"]
+        if exact := jackknife_errors(self.subject, self.scheme):
+            return exact(np.arange(self.scheme.units.count), -1), errors[partial["draws"]]
+        return partial["values"].std(axis=0, ddof=1, where=np.isfinite(partial["values"])), errors[partial["draws"]]
+
+    def _run(self, plan: Plan) -> Partial:
+        partial: Partial = execute([plan], lambda partials, run: partials[0], self.engine)
+        return partial
+
+    def _check_unchanged(self, partial: Partial) -> None:
+        """The data are the caller's, not a copy, so a few replicates are computed again and compared."""
+        spread = np.abs(np.nan_to_num(partial["values"] - self.subject.original[0], posinf=0, neginf=0)).mean(axis=0)
+        for i, value in zip(partial["draws"][:5].tolist(), partial["values"], strict=False):
+            if not np.isclose(self.subject.value(self.scheme.rows(i), i), value, 1e-9, 1e-6 * spread, True).all():
+                raise ValueError(
+                    f"This interval evaluates the data again, so they must be as they were. Got another value for "
+                    f"draw {i}. Run the bootstrap again, and seed any random numbers in the statistic."
+                )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "engine": replace(check_engine(self.engine), client=None, checkpoint=None)}
+
+
+def refuse_residuals(scheme: Any) -> None:
+    """Raise for the scheme that only a model can use."""
+    if isinstance(scheme, Residuals):
+        raise ValueError("Residuals needs a model. Got a statistic. Call bootstrap_model, or use another scheme.")

@@ -1,0 +1,218 @@
+"""The result of a bootstrap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.arguments import check_choice, check_share
+from daskresample.core.errors import warn
+from daskresample.core.interval import Interval
+from daskresample.core.rows import Array
+from daskresample.core.run import Run
+from daskresample.inference.bootstrap_intervals import INTERVALS, Ends, Replicates, Undefined, monte_carlo_error
+from daskresample.results.base import Result
+from daskresample.statistics.form import Form
+
+_TAIL = 0.025
+
+
+@dataclass(frozen=True, eq=False)
+class Resampled:
+    """A statistic's flat values, and the means to the intervals that need more than those.
+
+    Attributes:
+        name: The statistic's name.
+        design: The resamples in words, such as ``"resamples of 392 rows"``.
+        draws: The number of each replicate.
+        values: A row per replicate.
+        default: The method that ``"auto"`` tries first.
+        acceleration: Gives BCa's acceleration for each number; ``None`` where the design has none.
+        errors: Gives the standard errors of the estimate and of each replicate; ``None`` likewise.
+    """
+
+    name: str
+    design: str
+    form: Form
+    estimate: Array
+    draws: Array
+    values: Array
+    default: str = "percentile"
+    acceleration: Callable[[], Array] | None = None
+    errors: Callable[[], tuple[Array, Array]] | None = None
+
+
+class BootstrapResult(Result):
+    """How a statistic varies over resamples.
+
+    Every figure is shaped like the statistic: a float, an array, or for named numbers a Series. Replicates
+    that are NaN or infinite stay in ``replicates`` and are left out of the other figures.
+
+    Attributes:
+        estimate: The statistic on the original data.
+        se: The standard deviation of the replicates.
+        bias: Their mean less the estimate.
+        name: The statistic's name.
+    """
+
+    def __init__(self, resampled: Resampled, run: Run) -> None:
+        self._resampled, self.run, self.name = resampled, run, resampled.name
+        finite = np.isfinite(resampled.values)
+        self._undefined = int(np.count_nonzero(~finite.all(axis=1)))
+        if (fewest := int(finite.sum(axis=0).min())) < 2:
+            raise ValueError(
+                f"A bootstrap needs at least 2 finite replicates. Got {fewest} of {len(finite):,}. Check that the "
+                "statistic is defined on repeated rows, and pass strata if it needs every class or level."
+            )
+        if self._undefined:
+            warn(f"{self._undefined_note()} If a resample can lack a class or level, pass strata.")
+        distances = resampled.values - resampled.estimate
+        self._se, self._bias = distances.std(axis=0, ddof=1, where=finite), distances.mean(axis=0, where=finite)
+        self.estimate, self.se, self.bias = map(resampled.form.one, (resampled.estimate, self._se, self._bias))
+
+    @property
+    def title(self) -> str:
+        return f"Bootstrap of {self.name}: {len(self._resampled.draws):,} {self._resampled.design}"
+
+    @cached_property
+    def replicates(self) -> Any:
+        """The statistic on each resample: an array, or for named numbers a frame indexed by draw."""
+        resampled = self._resampled
+        return resampled.form.many(resampled.values, pd.Index(resampled.draws, name="draw"))
+
+    @property
+    def method(self) -> str:
+        """The method of the default interval: ``"bca"``, or ``"percentile"`` if no number has a BCa interval."""
+        return "percentile" if len(self._default[1]) == len(self._se) else self._resampled.default
+
+    @property
+    def acceleration(self) -> Any:
+        """BCa's acceleration, from a jackknife; NaN where it is undefined."""
+        return self._resampled.form.one(self._acceleration)
+
+    @cached_property
+    def mc_error(self) -> Any:
+        """The Monte Carlo error of the default 95% interval: the standard deviation of an end over seeds.
+
+        It is that of the less certain end. Four times the resamples halve it.
+        """
+        default, fallbacks = self._resampled.default, self._default[1]
+        errors = [
+            monte_carlo_error(draws, _TAIL, default == "bca" and at not in fallbacks and not draws.constant)
+            for at, draws in enumerate(self._columns(default))
+        ]
+        return self._resampled.form.one(np.array(errors))
+
+    def ci(self, level: float = 0.95, method: str = "auto") -> Interval:
+        """A confidence interval.
+
+        Args:
+            level: The coverage to aim at.
+            method: ``"bca"``, ``"percentile"``, ``"basic"``, ``"normal"`` (bias-corrected) or ``"studentized"``.
+                ``"auto"`` is BCa for statistics and scores of independent rows or groups, and else percentile.
+                Where BCa is undefined it warns and gives the percentile interval. ``"studentized"``, and
+                ``"bca"`` for a model, go back to the data on first use.
+        """
+        tail = (1 - check_share("level", level)) / 2
+        ends, fallbacks = self._ends(check_choice("method", method, ("auto", *INTERVALS)), tail)
+        count = len(self._resampled.draws) - self._undefined
+        if fallbacks:
+            warn(self._fallback_note(fallbacks))
+        if not self._se.any() or all(draws.constant for draws in self._columns("percentile")):
+            warn(f"All {count:,} replicates are equal, so the interval has no width and understates the uncertainty.")
+        elif (count + 1) * (thinnest := ends[:, 2].min()) < 1:
+            warn(
+                f"{count:,} resamples are too few for level={level:g}: an end rests on the most extreme replicates. "
+                f"Use at least {10 / max(thinnest, 1e-7):,.0f} resamples, or a lower level."
+            )
+        return Interval(*map(self._resampled.form.one, ends[:, :2].T))
+
+    def summary(self) -> pd.DataFrame:
+        resampled, ends = self._resampled, self._default[0]
+        table = {"estimate": resampled.estimate, "se": self._se, "bias": self._bias, "low": ends[:, 0]}
+        return pd.DataFrame({**table, "high": ends[:, 1]}, resampled.form.labels(self.name))
+
+    def notes(self) -> list[str]:
+        fallbacks = self._default[1]
+        notes = [f"low, high: 95% {'BCa' if self.method == 'bca' else self.method} interval."]
+        notes += [self._fallback_note(fallbacks)] if fallbacks else []
+        return notes + ([self._undefined_note()] if self._undefined else [])
+
+    def _fields(self) -> dict[str, Any]:
+        low, high = map(self._resampled.form.one, self._default[0][:, :2].T)
+        return {
+            "estimate": self.estimate,
+            "se": self.se,
+            "bias": self.bias,
+            "mc_error": self.mc_error,
+            "ci": {"low": low, "high": high, "level": 1 - 2 * _TAIL, "method": self.method},
+            "resamples": len(self._resampled.draws),
+            "notes": self.notes(),
+        }
+
+    @cached_property
+    def _default(self) -> tuple[Array, dict[int, str]]:
+        return self._ends("auto", _TAIL)
+
+    @cached_property
+    def _acceleration(self) -> Array:
+        return np.asarray(self._offered("bca", self._resampled.acceleration)())
+
+    @cached_property
+    def _errors(self) -> tuple[Array, Array]:
+        error, errors = self._offered("studentized", self._resampled.errors)()
+        return error, errors
+
+    def _offered(self, method: str, means: Callable[[], Any] | None) -> Callable[[], Any]:
+        if means is None:
+            raise ValueError(
+                f"The {method} interval needs independent rows or groups in memory, resampled in full. "
+                f"Got {self._resampled.design}. Use method='percentile', 'basic' or 'normal'."
+            )
+        return means
+
+    def _columns(self, method: str) -> Iterator[Replicates]:
+        resampled = self._resampled
+        for at, values in enumerate(resampled.values.T):
+            finite = np.isfinite(values)
+            draws = Replicates(resampled.estimate[at], values[finite])
+            if method == "bca":
+                draws = draws._replace(acceleration=self._acceleration[at])
+            if method == "studentized":
+                draws = draws._replace(error=self._errors[0][at], errors=self._errors[1][finite, at])
+            yield draws
+
+    def _ends(self, asked: str, tail: float) -> tuple[Array, dict[int, str]]:
+        """A row of ``Ends`` per number, and the reason for each that fell back on the percentile interval."""
+        method = self._resampled.default if asked == "auto" else asked
+        ends: list[Ends] = []
+        fallbacks = {}
+        for at, draws in enumerate(self._columns(method)):
+            try:
+                ends.append(INTERVALS["percentile" if draws.constant and method == "bca" else method](draws, tail))
+            except Undefined as reason:
+                if asked != "auto" and not draws.constant:
+                    raise ValueError(
+                        f"The {method} interval of {self._label(at)} is undefined: {reason}. Use method='percentile'."
+                    ) from None
+                fallbacks |= {} if draws.constant else {at: str(reason)}
+                ends.append(INTERVALS["percentile"](draws, tail))
+        return np.array(ends), fallbacks
+
+    def _label(self, at: int) -> str:
+        return str(self._resampled.form.labels(self.name)[at])
+
+    def _fallback_note(self, fallbacks: dict[int, str]) -> str:
+        at, reason = next(iter(fallbacks.items()))
+        others = f" and {len(fallbacks) - 1:,} more" * (len(fallbacks) > 1)
+        return f"The percentile interval stands in for BCa for {self._label(at)}{others}: {reason}."
+
+    def _undefined_note(self) -> str:
+        return (
+            f"{self._undefined:,} of {len(self._resampled.draws):,} replicates are NaN or infinite, and are left out."
+        )

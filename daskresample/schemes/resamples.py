@@ -1,0 +1,134 @@
+"""What every bootstrap scheme has in common, and the ordinary bootstrap."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.arguments import check_count
+from daskresample.core.rows import Array
+from daskresample.core.stream import GAMMA, Purpose, draw_key, integers, mix_in_place, root_key
+from daskresample.schemes.units import Units
+
+
+class Resamples:
+    """A bootstrap scheme bound to some data: draw ``i`` is a pure function of ``i``.
+
+    Attributes:
+        label: The design in words.
+        independent: Whether it treats units as independent draws of full size, as a jackknife does.
+        scale: What the replicates' distances from the estimate are multiplied by.
+    """
+
+    label: str
+    independent = True
+    scale = 1.0
+
+    def __init__(self, units: Units, n_draws: int, seed: int) -> None:
+        self.units, self.n_draws, self.seed = units, n_draws, seed
+
+    def chosen(self, i: int) -> Array:
+        """The units of draw ``i``, each as often as it was drawn."""
+        raise NotImplementedError
+
+    def rows(self, i: int) -> Array:
+        """The rows of draw ``i``."""
+        return self.units.rows_of(self.chosen(i))
+
+    def counts(self, draws: range) -> Array:
+        """How often each unit occurs, a row per draw."""
+        return np.array([np.bincount(self.chosen(i), minlength=self.units.count) for i in draws], dtype=float)
+
+    def identity(self) -> Any:
+        """What decides the draws besides the public scheme, the seed, the groups and the strata."""
+        return None
+
+
+class WithReplacement(Resamples):
+    """Each stratum gives ``takes`` of its units, by default as many as it has."""
+
+    def __init__(self, units: Units, n_draws: int, seed: int, takes: Array | None = None) -> None:
+        super().__init__(units, n_draws, seed)
+        self.takes = units.sizes if takes is None else takes
+        self.size, stratified = int(self.takes.sum()), len(units.sizes) > 1
+        self._bounds: Any = np.repeat(units.sizes, self.takes).astype(np.uint64) if stratified else units.count
+        self._offsets = np.repeat(units.starts, self.takes) if stratified else None
+        self.label = f"resamples of {self.size:,} {units.name}s"
+
+    def chosen(self, i: int) -> Array:
+        return self.pick(draw_key(self.seed, Purpose.ROWS, i))
+
+    def pick(self, key: int) -> Array:
+        """The units that a key of the random stream picks."""
+        picks = integers(key, self._bounds, self.size)
+        return picks if self._offsets is None else picks + self._offsets
+
+    def counts(self, draws: range) -> Array:
+        """The stream's first attempt for all the draws at once; one that meets a rejection is redone alone."""
+        n, bounds = self.units.count, np.asarray(self._bounds, dtype=np.uint64)
+        steps = np.arange(1, (self.size + 1) // 2 + 1, dtype=np.uint64) * np.uint64(GAMMA)
+        words = mix_in_place(draw_keys(self.seed, Purpose.ROWS, draws)[:, None] + steps)
+        products = words.view(np.uint32)[:, : self.size] * np.atleast_1d(bounds)
+        rejected = (products.astype(np.uint32) < ((1 << 32) % bounds).astype(np.uint32)).any(axis=1)
+        picks = np.right_shift(products, np.uint64(32), out=products).view(np.int64)
+        if self._offsets is not None:
+            picks += self._offsets
+        for at in np.flatnonzero(rejected):
+            picks[at] = self.chosen(draws[at])
+        picks += np.arange(len(draws))[:, None] * n
+        return np.bincount(picks.ravel(), minlength=len(draws) * n).reshape(-1, n).astype(float)
+
+
+def draw_keys(seed: int, purpose: Purpose, draws: range) -> Array:
+    """``draw_key`` of consecutive draws."""
+    counter = np.arange(draws.start + 1, draws.stop + 1, dtype=np.uint64)
+    return mix_in_place(counter * np.uint64(GAMMA) + np.uint64(root_key(seed, purpose)))
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """All that a bootstrap scheme may know of the data.
+
+    Attributes:
+        series: The data whose dependence in time decides a block length.
+        labels: The group labels as the user gave them, one entry per independent sample.
+        sample_sizes: The rows of each independent sample, if there are several.
+        stratified: Whether the user gave strata.
+    """
+
+    units: Units
+    series: Sequence[Any] = ()
+    labels: Sequence[Any] | None = None
+    sample_sizes: Sequence[int] = ()
+    stratified: bool = False
+
+    def refuse(self, scheme: str, why: str, *arguments: str) -> None:
+        """Raise if one of these arguments, which the scheme cannot honour, was given."""
+        given = {"groups": self.units.grouped, "strata": self.stratified, "paired=False": bool(self.sample_sizes)}
+        for name in arguments:
+            if given[name]:
+                raise ValueError(f"{scheme} {why}, so it cannot honour {name}. Got both. Leave one of them out.")
+
+
+class Resampler:
+    """A public bootstrap scheme."""
+
+    def bind(self, population: Population, n_draws: int, seed: int) -> Resamples:
+        """Check the scheme against the data, and fix its draws."""
+        raise NotImplementedError
+
+
+def bind_scheme(scheme: Any, population: Population, resamples: Any, seed: int) -> Resamples:
+    """Read the ``scheme`` and ``resamples`` arguments."""
+    n_draws = check_count("resamples", resamples, least=2)
+    if scheme is None:
+        return WithReplacement(population.units, n_draws, seed)
+    if not isinstance(scheme, Resampler):
+        raise TypeError(
+            f"scheme must be Blocks(), Subsample(size), Poisson() or Residuals(). Got {scheme!r}. "
+            "Leave it out for the ordinary bootstrap."
+        )
+    return scheme.bind(population, n_draws, seed)

@@ -1,0 +1,57 @@
+"""The residual and wild bootstraps, which keep the features fixed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from daskresample.core.arguments import check_choice
+from daskresample.core.rows import Array
+from daskresample.core.stream import Purpose, draw_key, integers
+from daskresample.schemes.resamples import Population, Resampler, Resamples, WithReplacement
+from daskresample.schemes.units import Units, add_by
+
+
+@dataclass(frozen=True)
+class Residuals(Resampler):
+    """Refit a regressor on its own fitted values plus new errors. For ``bootstrap_model``.
+
+    Args:
+        wild: ``False`` resamples the centred residuals, within strata if there are any, and assumes that
+            their spread is the same everywhere. ``True`` gives each row's own residual a random sign, one
+            sign for a whole group, which allows unequal spreads.
+    """
+
+    wild: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("wild", self.wild, (False, True))
+
+    def bind(self, population: Population, n_draws: int, seed: int) -> Resamples:
+        if self.wild:
+            population.refuse("Residuals(wild=True)", "leaves every residual on its row", "strata")
+        else:
+            population.refuse("Residuals(wild=False)", "moves residuals between rows", "groups")
+        return NewErrors(population.units, n_draws, seed, self.wild)
+
+
+class NewErrors(WithReplacement):
+    """Gives each draw a new error for every row."""
+
+    independent = False
+
+    def __init__(self, units: Units, n_draws: int, seed: int, wild: bool) -> None:
+        super().__init__(units, n_draws, seed)
+        self.wild = wild
+        self.label = f"{'wild' if wild else 'residual'} {self.label}"
+
+    def errors(self, i: int, residuals: Array) -> Array:
+        """The errors of draw ``i``, shaped like the residuals."""
+        units = self.units
+        if self.wild:
+            signs = 2 * integers(draw_key(self.seed, Purpose.SIGNS, i), 2, units.count) - 1
+            return np.asarray((residuals.T * units.spread(signs)).T)
+        strata = units.spread(units.strata)
+        means = (add_by(strata, len(units.sizes), residuals).T / units.sizes).T
+        return np.asarray(residuals[units.spread(self.rows(i))] - means[strata])

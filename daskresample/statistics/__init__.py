@@ -1,0 +1,1 @@
+"""The built-in statistics, and the shapes of what any statistic returns."""

@@ -1,0 +1,67 @@
+"""What every built-in statistic has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from daskresample.core.rows import Array, library_of
+from daskresample.statistics.form import Form
+
+
+class Builtin:
+    """A statistic of a matrix of floats, which has a row per observation.
+
+    Attributes:
+        of_pairs: Whether it makes one number of two columns. If not, it makes one of each column.
+    """
+
+    name: str
+    of_pairs: ClassVar[bool] = False
+
+    def plain(self, values: Array, weights: Array | None) -> Array:
+        """The flat value, straight from the definition; NaN where it is undefined."""
+        raise NotImplementedError
+
+    def read(self, parts: Sequence[Any], leave_out: Collection[Any] = ()) -> tuple[Array, Form]:
+        """Row-aligned data as this statistic's matrix, with the form of its value.
+
+        Args:
+            leave_out: Columns of a frame that hold the design, not observations.
+        """
+        tables = [as_numbers(self.name, part, leave_out) for part in parts]
+        values = tables[0][0] if len(tables) == 1 else np.hstack([table for table, _ in tables])
+        if self.of_pairs and values.shape[1] != 2:
+            raise ValueError(
+                f"{self.name} needs two columns. Got {values.shape[1]}. Pass the tuple (x, y), or a table of the two."
+            )
+        if not self.of_pairs and len(parts) > 1:
+            raise ValueError(f"{self.name} takes one array or frame. Got a tuple of {len(parts)}. Pass just one.")
+        return values, Form() if self.of_pairs else tables[0][1]
+
+
+def as_numbers(name: str, data: Any, leave_out: Collection[Any] = ()) -> tuple[Array, Form]:
+    """Data as a matrix of finite floats, with the form of one of its rows."""
+    data = data.to_pandas() if library_of(data) == "polars" else data
+    if isinstance(data, pd.DataFrame):
+        data = data.drop(columns=list(leave_out), errors="ignore")
+        dtypes, form = list(data.dtypes), Form.named(data.columns)
+    else:
+        data = data if isinstance(data, pd.Series) else data.toarray() if sparse.issparse(data) else np.asarray(data)
+        dtypes, form = [data.dtype], Form(data.shape[1:])
+    try:
+        if not form.width or any(dtype.kind not in "biufO" or dtype == "string" for dtype in dtypes):
+            raise TypeError
+        values = np.asarray(data, float) if isinstance(data, np.ndarray) else data.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        got = ", ".join(dict.fromkeys(map(str, dtypes))) or "no columns"
+        raise TypeError(f"{name} needs real numbers. Got {got}. Pass only numeric columns.") from None
+    if bad := np.count_nonzero(~np.isfinite(values)):
+        raise ValueError(
+            f"{name} needs finite data. Got {bad:,} NaN or infinite value{'s' * int(bad > 1)}. Drop or fill those rows."
+        )
+    return values.reshape(len(values), form.width), form
