@@ -113,7 +113,7 @@ class Fitter:
             return values
         if values.ndim == 1:
             values = np.column_stack([-values, values])
-        aligned = np.full((len(values), len(self.classes)), 0 if response == "probability" else np.finfo(float).min)
+        aligned = np.full((len(values), len(self.classes)), 0.0 if response == "probability" else np.finfo(float).min)
         aligned[:, np.searchsorted(self.classes, seen)] = values
         return aligned
 
