@@ -54,6 +54,10 @@ class Chord(Solver):
         self.width = 8 * start.size * len(start)
         self.seconds = len(case.target) * len(start) * (1.5e-8 + 4e-10 * start.shape[1]) + 1e-9 * start.size**2
 
+    def fitted(self) -> Array:
+        """The values or classes' scores of the fit on all the rows."""
+        return self._objective.family.response(self._optimum @ self._columns)
+
     def without_each(self, rows: Array) -> Answer:
         objective, penalties = self._objective, self._penalties(rows)
         x = objective.design[rows]

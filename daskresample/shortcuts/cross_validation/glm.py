@@ -6,6 +6,7 @@ import copy
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
@@ -16,6 +17,7 @@ from daskresample.shortcuts.cross_validation.newton import Objective
 from daskresample.shortcuts.cross_validation.spectrum import Spectrum
 
 _DEFAULT_TOL = 1e-4
+_FAR = 0.05
 _MAX_COEFFICIENTS = 2_000
 
 
@@ -24,7 +26,7 @@ def logistic(case: Case) -> Chord:
     assert case.classes is not None
     model, codes, n_classes = case.estimator, case.target, len(case.classes)
     family = Binomial(codes) if n_classes == 2 else Multinomial(codes, n_classes)
-    _check_fit(case, case.classes[codes], n_classes - 1)
+    fitted = _own_fit(case, case.classes[codes], n_classes - 1)
     weights = case.row_weights
     if isinstance(model.class_weight, dict):
         weights = weights * np.array([model.class_weight.get(label, 1) for label in case.classes.tolist()])[codes]
@@ -32,22 +34,27 @@ def logistic(case: Case) -> Chord:
         raise Decline("a class has no weight")
     objective = _objective(case, family, weights, 0 if model.penalty is None else 1 / model.C)
     start = np.zeros((n_classes - 1, objective.design.shape[1]))
-    return Chord(case, objective, start, balanced=model.class_weight == "balanced")
+    solver = Chord(case, objective, start, balanced=model.class_weight == "balanced")
+    _check_reached(fitted.predict_proba(case.features) - softmax(solver.fitted(), axis=1))
+    return solver
 
 
 def poisson(case: Case) -> Chord:
     """The loss is a mean over rows, so the penalty shrinks with the weight that a fold keeps."""
-    _check_fit(case, case.target, 1)
+    fitted = _own_fit(case, case.target, 1)
     weights = case.row_weights
     objective = _objective(case, Poisson(case.target), weights, case.estimator.alpha * weights.sum())
     start = np.zeros((1, objective.design.shape[1]))
     if case.estimator.fit_intercept:
         start[0, -1] = np.log(np.average(case.target, weights=weights))
-    return Chord(case, objective, start, mean_loss=True)
+    solver = Chord(case, objective, start, mean_loss=True)
+    best = solver.fitted()[:, 0]
+    _check_reached((fitted.predict(case.features) - best) / (best + best.mean()))
+    return solver
 
 
-def _check_fit(case: Case, y: Array, outputs: int) -> None:
-    """Fit the model itself once: its warnings reach the user, and one that stops short of the optimum declines."""
+def _own_fit(case: Case, y: Array, outputs: int) -> Any:
+    """The model itself, fitted on all the rows, so that its own checks and warnings reach the user."""
     model: Any = copy.deepcopy(case.estimator)
     case.check_origin(model.fit_intercept)
     if model.tol > _DEFAULT_TOL:
@@ -60,6 +67,13 @@ def _check_fit(case: Case, y: Array, outputs: int) -> None:
         raise Decline(f"the fit on all the rows failed: {error}") from None
     if np.max(model.n_iter_) >= model.max_iter:
         raise Decline(f"the fit does not converge in max_iter={model.max_iter} steps; scale the features, or raise it")
+    return model
+
+
+def _check_reached(differences: Array) -> None:
+    """A solver that ends far from the optimum gives another model than the one that the shortcut would assess."""
+    if not np.abs(differences).max() < _FAR:
+        raise Decline("the model's solver stops far from the optimum; scale the features, or lower tol")
 
 
 def _objective(case: Case, family: Family, weights: Array, strength: float) -> Objective:

@@ -7,7 +7,7 @@ import numpy as np
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.cross_validation.case import Case
-from daskresample.shortcuts.cross_validation.solver import LEAST_REMAINDER, Answer, Priors, Solver, from_scores
+from daskresample.shortcuts.cross_validation.solver import EPSILON, LEAST_REMAINDER, Answer, Priors, Solver, from_scores
 from daskresample.shortcuts.cross_validation.spectrum import Spectrum
 
 # The solvers that form the covariance matrix square this ratio of singular values.
@@ -35,6 +35,11 @@ class LinearDiscriminant(Solver):
             raise Decline("a column is constant within every class, or nearly so")
         self._tol = model.tol
         basis, self._least = self._whitening(within, means - means[0], lengths)
+        if not self._by_svd:
+            # These solvers measure from the origin, so a score is a difference of terms as large as this.
+            size = len(X) * ((means @ basis) ** 2).sum(axis=1).max()
+            if EPSILON * size * np.linalg.cond(within.T @ within / lengths / lengths[:, None]) > 1e-9:
+                raise Decline(f"solver={model.solver!r} loses digits on columns so far from zero; centre them first")
         self._within, self._means = within @ basis, (means - means.mean(axis=0)) @ basis
         self.width = len(means) * max(basis.shape[1], len(means))
         self.seconds = 5e-7 + 5e-9 * self.width + 2e-7 * len(means) ** 2 * (len(means) > 2)
