@@ -74,8 +74,10 @@ def _measure(scorer: Any, estimator: Any) -> Measure:
     if type(scorer) is not _Scorer or not getattr(scorer._score_func, "__module__", "").startswith("sklearn.metrics"):
         raise Decline("the scorer is the user's own")
     measure = from_scorer(scorer)
-    if measure.response == "label" and not scorer._kwargs:
-        measure = _OWN_MEASURES.get((scorer._score_func, scorer._sign), measure)
+    own = _OWN_MEASURES.get((scorer._score_func, scorer._sign))
+    suits = own is not None and (own.task == "classification") == isinstance(final_step(estimator), ClassifierMixin)
+    if own and suits and measure.response == "label" and not scorer._kwargs:
+        measure = own
     usable = [response for response in measure.responses if hasattr(estimator, METHODS.get(response, ""))]
     if not usable:
         raise Decline("the model lacks the scorer's response")

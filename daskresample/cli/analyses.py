@@ -1,0 +1,125 @@
+"""What each command does with a file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, TextIO
+
+import daskresample as dr
+from daskresample.cli.coefficients import in_file_units
+from daskresample.cli.design import Design, read_design
+from daskresample.cli.files.columns import Columns
+from daskresample.cli.models import Choice
+from daskresample.cli.session import show, start
+from daskresample.cli.values import literal, load, read_grid, read_params, read_scheme
+
+_MODEL_OPTIONS = ("target", "features", "exclude", "model", "params", "degree")
+_WITHOUT_COEFFICIENTS = ("knn", "qda", "naive-bayes")
+
+
+def cv(options: SimpleNamespace, stdout: TextIO) -> None:
+    """Cross-validate a model."""
+    run, folds = _run(options), _folds(options)
+    (model,), X, design, heading = _prepare(options, [_choice(options)])
+    result = dr.cross_validate(model, X, design.y, aggregate=options.aggregate, **folds, **design.labels, **run)
+    show(result, options, stdout, heading)
+
+
+def select(options: SimpleNamespace, stdout: TextIO) -> None:
+    """Choose among the candidates of a grid."""
+    run, folds = _run(options), _folds(options)
+    choices = {
+        ", ".join(f"{name}={value}" for name, value in point.items()): _choice(options, point)
+        for point in read_grid(options.grid)
+    }
+    models, X, design, heading = _prepare(options, list(choices.values()))
+    candidates = dict(zip(choices, models, strict=True))
+    result = dr.select(candidates, X, design.y, rule=options.rule, outer=options.outer, **folds, **design.labels, **run)
+    show(result, options, stdout, heading)
+
+
+def cost(options: SimpleNamespace, stdout: TextIO) -> None:
+    """Predict the time that cross-validation takes."""
+    run, scheme = _run(options), read_scheme(options.cv)
+    (model,), X, design, heading = _prepare(options, [_choice(options)])
+    show(dr.estimate_cost(model, X, design.y, cv=scheme, **design.labels, **run), options, stdout, heading)
+
+
+def bootstrap(options: SimpleNamespace, stdout: TextIO) -> None:
+    """Bootstrap a statistic of some columns, or a model."""
+    of_model = any(getattr(options, name) for name in _MODEL_OPTIONS)
+    if of_model == bool(options.column) or (of_model and options.statistic):
+        raise ValueError(
+            "bootstrap takes --column with a --statistic, or --target with a --model. "
+            f"Got {'options of both kinds' if of_model else 'neither'}. Pick one of the two."
+        )
+    run = _run(options) | ({"resamples": options.resamples} if options.resamples else {})
+    result, heading = (_bootstrap_model if of_model else _bootstrap_columns)(options, run)
+    show(result, options, stdout, heading)
+
+
+def _bootstrap_columns(options: SimpleNamespace, run: dict[str, Any]) -> tuple[dr.Result, list[str]]:
+    statistic = _statistic(options.statistic or "mean")
+    columns = Columns(options, options.column[0])
+    names = columns.table.find_all("--column", options.column)
+    data, labels = columns.complete_rows(names)
+    for name in names:
+        if data[name].dtype.kind != "f" and ":" not in (options.statistic or ""):
+            raise ValueError(
+                f"--column needs numbers. Got text in {name!r}, such as {data[name].iloc[0]!r}. Name another column."
+            )
+    result = dr.bootstrap(data.squeeze(axis="columns"), statistic, **labels, **run)
+    return result, [f"{options.file.name}: {len(data):,} rows of {', '.join(names)}"]
+
+
+def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any]) -> tuple[dr.Result, list[str]]:
+    choice = _choice(options)
+    if choice.name in _WITHOUT_COEFFICIENTS:
+        raise ValueError(
+            f"Bootstrapping a model needs coefficients or importances. Got {choice.name}, which has neither. "
+            "Use linear, ridge, logistic, lda, tree or forest."
+        )
+    (model,), X, design, heading = _prepare(options, [choice])
+    if choice.degree > 1 or (hasattr(model, "steps") and not choice.own):
+        run = run | {"extract": partial(in_file_units, list(design.X))}
+    else:
+        X = design.X
+    return dr.bootstrap_model(model, X, design.y, **design.labels, **run), heading
+
+
+def _run(options: SimpleNamespace) -> dict[str, Any]:
+    return {"engine": start(options), "seed": options.seed}
+
+
+def _folds(options: SimpleNamespace) -> dict[str, Any]:
+    metrics = [name.strip() for given in options.metric for name in given.split(",")]
+    return {"cv": read_scheme(options.cv, options.repeats, options.test_size), "metric": metrics or None}
+
+
+def _choice(options: SimpleNamespace, point: dict[str, Any] | None = None) -> Choice:
+    """The model of the options, at a point of the grid."""
+    point, params = dict(point or {}), read_params(options.params)
+    fixed = {*params, *(name for name in ("model", "degree") if getattr(options, name))}
+    if twice := sorted(fixed & set(point)):
+        raise ValueError(f"What --grid varies cannot be fixed too. Got {twice[0]} both ways. Drop one.")
+    name, degree = point.pop("model", options.model), point.pop("degree", options.degree or 1)
+    return Choice(name if name is None else str(name), params | point, degree)
+
+
+def _prepare(options: SimpleNamespace, choices: Sequence[Choice]) -> tuple[list[Any], Any, Design, list[str]]:
+    """The models, their features, the design and the heading. Only the user's own models get named columns."""
+    design = read_design(options, any(c.needs_classes for c in choices), any(c.baseline for c in choices))
+    X = design.X if any(choice.own for choice in choices) else design.X.to_numpy()
+    names = ", ".join(dict.fromkeys(choice.named_for(design) for choice in choices))
+    settings = [*([f"degree {options.degree}"] if options.degree else []), *options.params]
+    heading = [*design.heading, f"Model: {', '.join([names, *settings])}"]
+    return [choice.build(design) for choice in choices], X, design, heading
+
+
+def _statistic(text: str) -> Any:
+    name, _, share = text.partition("=")
+    if name == "quantile":
+        return dr.quantile(literal(share))
+    return load("--statistic", text) if ":" in text else text

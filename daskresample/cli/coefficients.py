@@ -1,0 +1,53 @@
+"""Reads a fitted pipeline's coefficients in the units of the file.
+
+Each resample has its own scaler, so the coefficients of scaled columns cannot be compared across resamples.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.rows import Array
+
+# A product of columns, as (column, power) pairs in the columns' order. The empty one is the intercept.
+Term = tuple[tuple[int, int], ...]
+
+
+def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
+    """The intercept and coefficients, or else the importances, of a pipeline that ``Choice.build`` made."""
+    model, steps = pipeline[-1], pipeline.named_steps
+    if "prepare" in steps:
+        steps = steps["prepare"].named_transformers_["numbers"].named_steps
+    scaler = steps["scale"]
+    powers = steps["powers"].powers_ if "powers" in steps else []
+    terms: list[Term] = [tuple((int(at), int(row[at])) for at in np.flatnonzero(row)) for row in powers]
+    terms += [((at, 1),) for at in range(len(scaler.scale_) if terms else 0, len(names))]
+    labels = [" * ".join(names[at] + f"^{power}" * (power > 1) for at, power in term) for term in terms]
+    if not hasattr(model, "coef_"):
+        return pd.Series(model.feature_importances_, labels)
+    slopes = np.atleast_2d(model.coef_)
+    scaled = np.column_stack([np.broadcast_to(model.intercept_, len(slopes)), slopes])
+    unscaled = len(names) - len(scaler.scale_)
+    means, scales = np.pad(scaler.mean_, (0, unscaled)), np.pad(scaler.scale_, (0, unscaled), constant_values=1)
+    labels = ["intercept", *labels]
+    if len(slopes) > 1:
+        labels = [f"{outcome}: {label}" for outcome in model.classes_ for label in labels]
+    return pd.Series(_expand(scaled, [(), *terms], means, scales).ravel(), labels)
+
+
+def _expand(scaled: Array, terms: Sequence[Term], means: Array, scales: Array) -> Array:
+    """Multiply out each product of ``(x - mean) / scale`` by the binomial theorem, and collect like terms."""
+    position = {term: at for at, term in enumerate(terms)}
+    raw = np.zeros_like(scaled)
+    for term, coefficient in zip(terms, scaled.T, strict=True):
+        for kept in itertools.product(*(range(power + 1) for _, power in term)):
+            parts = [(at, power, k) for (at, power), k in zip(term, kept, strict=True)]
+            factor = math.prod(math.comb(n, k) * (-means[at]) ** (n - k) / scales[at] ** n for at, n, k in parts)
+            raw[:, position[tuple((at, k) for at, _, k in parts if k)]] += coefficient * factor
+    return raw

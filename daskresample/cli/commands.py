@@ -1,0 +1,130 @@
+"""The commands, their own options and their help."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+
+import click
+
+from daskresample.cli.options import FILE, FOLDS, MAX_RESAMPLES, MODEL, RUN
+from daskresample.cli.terminal import command
+from daskresample.core.version import __version__
+
+
+def _examples(*lines: str) -> str:
+    return "\n".join(["\b", "Examples:", *(f"  daskresample {line}" for line in lines)])
+
+
+def _run(module: str, function: str, options: dict[str, Any]) -> None:
+    with command(options["traceback"]) as stdout:
+        getattr(import_module(f"daskresample.cli.{module}"), function)(SimpleNamespace(**options), stdout)
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog=_examples(
+        "demo",
+        "cv Auto.csv --target mpg --features horsepower --degree 2 --cv loo",
+        "bootstrap Auto.csv --column mpg --statistic median",
+        "select Default.csv --target default --model knn --grid n_neighbors=1:25",
+        "cost Auto.csv --target mpg --model forest",
+    ),
+)
+@click.version_option(__version__, prog_name="daskresample")
+def main() -> None:
+    """Cross-validation and the bootstrap of a CSV, TSV, Parquet or Excel file, on all cores or a Dask cluster."""
+
+
+@main.command(epilog=_examples("demo", "demo --scheduler tcp://host:8786"))
+@RUN
+def demo(**options: Any) -> None:
+    """See it work, on data that comes with scikit-learn."""
+    _run("demo", "demo", options)
+
+
+@main.command(
+    epilog=_examples(
+        "cv Auto.csv --target mpg --features horsepower --degree 2 --cv loo",
+        "cv Default.csv --target default --model lda --metric auc,error_rate",
+        "cv visits.xlsx --target outcome --model forest --groups patient",
+    )
+)
+@MODEL
+@FOLDS
+@click.option(
+    "--aggregate",
+    type=click.Choice(["auto", "folds", "pooled"]),
+    default="auto",
+    help="Average the folds' scores, or score all the predictions together.",
+)
+@FILE
+@RUN
+def cv(**options: Any) -> None:
+    """Estimate how well a model predicts new rows."""
+    _run("analyses", "cv", options)
+
+
+@main.command(
+    epilog=_examples(
+        "bootstrap Auto.csv --column mpg --statistic median",
+        "bootstrap Auto.csv --column mpg,weight --statistic corr",
+        "bootstrap Auto.csv --target mpg --features horsepower --model linear",
+    )
+)
+@click.option("--column", multiple=True, metavar="A,B", help="The columns to take a statistic of.")
+@click.option(
+    "--statistic",
+    metavar="NAME",
+    help="mean (the default), median, var, std, quantile=0.9; of two columns, corr, ratio or mean_difference; "
+    "or module:function.",
+)
+@click.option("--resamples", type=click.IntRange(2, MAX_RESAMPLES), help="Default: 10,000, or 1,000 for a model.")
+@click.option("--strata", metavar="COLUMN", help="Each value here keeps its number of rows.")
+@MODEL
+@FILE
+@RUN
+def bootstrap(**options: Any) -> None:
+    """Put an interval on a statistic or on a model's coefficients."""
+    _run("analyses", "bootstrap", options)
+
+
+@main.command(
+    epilog=_examples(
+        "select Default.csv --target default --model knn --grid n_neighbors=1:25",
+        "select Auto.csv --target mpg --features horsepower --grid degree=1:10 --rule one_se",
+        "select Auto.csv --target mpg --grid model=linear,knn,forest",
+    )
+)
+@click.option(
+    "--grid",
+    multiple=True,
+    required=True,
+    metavar="K=VALUES",
+    help="A parameter, degree or model, with its values, simplest first: 0.1,1,10 or 1:25 or 25:1:-2. Repeatable.",
+)
+@click.option(
+    "--rule",
+    type=click.Choice(["best", "one_se"]),
+    default="best",
+    help="one_se takes the first candidate within a standard error of the best.",
+)
+@click.option("--outer", type=click.IntRange(2), metavar="FOLDS", help="Judge the choosing by nested cross-validation.")
+@MODEL
+@FOLDS
+@FILE
+@RUN
+def select(**options: Any) -> None:
+    """Choose among models, and estimate the winner's score fairly."""
+    _run("analyses", "select", options)
+
+
+@main.command(epilog=_examples("cost Auto.csv --target mpg --model forest"))
+@MODEL
+@click.option("--cv", default="loo", show_default=True, metavar="SCHEME", help="A number of folds, loo or holdout.")
+@FILE
+@RUN
+def cost(**options: Any) -> None:
+    """Predict how long cross-validation would take."""
+    _run("analyses", "cost", options)

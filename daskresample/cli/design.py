@@ -1,0 +1,131 @@
+"""Chooses a file's target and features, and lays them out as numbers for a model."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+
+from daskresample.cli.files.columns import Columns
+from daskresample.cli.files.table import listing
+from daskresample.core.errors import warn
+
+MAX_LEVELS = 1_000
+MAX_DESIGN_CELLS = 100_000_000
+
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid)|index|row[\W_]?(names?|number)?|unnamed.*|__index_level_\d+__|n[or]\.?|#)|.*[a-z]I[dD]"
+)
+_FEWEST_IDS = 10
+
+
+@dataclass(frozen=True)
+class Design:
+    """What a model is fitted on.
+
+    Attributes:
+        X: The numeric columns, then a 0/1 indicator for each level of each text column.
+        n_numbers: How many columns of ``X`` are not indicators.
+        labels: The columns named by ``--groups`` and ``--strata``, under those words.
+        heading: What was read, in lines for the user.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series
+    classifying: bool
+    n_numbers: int
+    labels: dict[str, pd.Series]
+    heading: list[str]
+
+
+def read_design(options: SimpleNamespace, needs_classes: bool, baseline: bool) -> Design:
+    """Read the file. With ``baseline``, a text column's first level gets no indicator."""
+    if options.target is None:
+        raise ValueError("A model needs a column to predict. Got none. Name it with --target.")
+    columns = Columns(options, options.target)
+    target = columns.table.find("--target", options.target)
+    features = _features(columns, target, options)
+    data, labels = columns.complete_rows([target, *features])
+    y, numbers = data[target], [name for name in features if data[name].dtype.kind == "f"]
+    classifying = needs_classes or y.dtype.kind != "f"
+    y = _classes(y) if classifying else y
+    if y.nunique() < 2:
+        raise ValueError(f"The target must vary. Got one value in all of {target!r}. Name another --target.")
+    texts = {name: data[name].nunique() for name in features if name not in numbers}
+    X = pd.concat([data[numbers], *_indicators(data, texts, len(numbers), baseline)], axis=1)
+    if X.empty:
+        raise ValueError(
+            f"Some feature must vary. Got one value in each of {listing(features)}. Name other --features."
+        )
+    task = f"{y.nunique():,} classes" if classifying else "a number"
+    described = [*numbers, *(f"{name} ({count:,} levels)" for name, count in texts.items())]
+    heading = [f"{options.file.name}: {len(X):,} rows", f"Predicting {target} ({task}) from {listing(described, str)}"]
+    return Design(X, y, classifying, len(numbers), labels, heading)
+
+
+def _features(columns: Columns, target: str, options: SimpleNamespace) -> list[str]:
+    table = columns.table
+    excluded = table.find_all("--exclude", options.exclude, unique=False)
+    named = table.find_all("--features", options.features)
+    if target in named:
+        raise ValueError(f"The target cannot be a feature. Got {target!r} as both. Take it out of --features.")
+    others = [name for name in table.names if name != target and name != columns.labels.get("groups")]
+    features = [name for name in named or others if name not in excluded]
+    if not named:
+        features = [name for name in features if _informative(columns, table.find("--features", name))]
+    if not features:
+        raise ValueError(f"A model needs a feature. Got no usable column besides {target!r}. Name --features.")
+    return features
+
+
+def _informative(columns: Columns, name: str) -> bool:
+    """Whether a column that the user did not name should be a feature. It warns of every doubt."""
+    values = columns.values(name).dropna()
+    distinct, numeric = values.nunique(), values.dtype.kind == "f"
+    whole = numeric and not (values % 1).any()
+    named_so = bool(_ID_NAME.fullmatch(name)) and (whole or not numeric)
+    if values.empty:
+        warn(f"Left out the empty column {name!r}.")
+    elif (named_so and distinct == len(values)) or (not numeric and distinct > max(len(values) / 2, _FEWEST_IDS)):
+        warn(
+            f"Left out {name!r}, which looks like an identifier: {distinct:,} different values in {len(values):,} "
+            "rows. To use it, name it in --features."
+        )
+    else:
+        if named_so or (whole and distinct > _FEWEST_IDS and (np.diff(values) == 1).all()):
+            warn(f"{name!r} is a feature, but may be an identifier. If so, pass it to --exclude or --groups.")
+        return True
+    return False
+
+
+def _classes(y: pd.Series) -> pd.Series:
+    numeric, count = y.dtype.kind == "f", y.nunique()
+    if count > min(MAX_LEVELS, max(len(y) / 2, _FEWEST_IDS)) or (numeric and (y % 1).any()):
+        raise ValueError(
+            f"Classes must be labels or whole numbers that repeat, and at most {MAX_LEVELS:,}. Got {count:,} different "
+            f"values in {y.name!r}, such as {y.tolist()[0]!r}. Name another --target, or a --model for numbers."
+        )
+    return y.astype(np.int64 if numeric else object)
+
+
+def _indicators(data: pd.DataFrame, levels: dict[str, int], n_numbers: int, baseline: bool) -> Sequence[pd.DataFrame]:
+    """Only the list of levels comes from all the rows, so no fold learns anything from the rows it holds out."""
+    for name, count in levels.items():
+        if count > MAX_LEVELS:
+            raise ValueError(
+                f"A text column can have at most {MAX_LEVELS:,} levels. Got {count:,} in {name!r}. "
+                "Merge the rare ones, or pass it to --exclude."
+            )
+    if (width := n_numbers + sum(levels.values())) * len(data) > MAX_DESIGN_CELLS:
+        raise ValueError(
+            f"The features can hold at most {MAX_DESIGN_CELLS:,} values, with a column per level of text. Got "
+            f"{len(data):,} rows of {width:,}. Name fewer --features, or use the Python interface with sparse data."
+        )
+    return [
+        pd.get_dummies(data[name], prefix=name, prefix_sep="=", drop_first=baseline or count <= 2, dtype=float)
+        for name, count in levels.items()
+    ]

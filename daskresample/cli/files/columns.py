@@ -1,0 +1,151 @@
+"""Turns a table's cells into numbers and labels, and accounts for every value that is neither."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
+
+from daskresample.cli.files import numbers
+from daskresample.cli.files.formats import read_table
+from daskresample.cli.files.table import listing
+from daskresample.core.errors import warn
+
+MISSING = ("", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
+
+
+class Columns:
+    """The file that the options name. Only the columns that are asked for are checked.
+
+    Attributes:
+        labels: The names of the columns given as ``groups`` and ``strata``, by those words.
+    """
+
+    def __init__(self, options: SimpleNamespace, anchor: str) -> None:
+        self._options, self.table = options, read_table(options, anchor)
+        if not self.table.cells:  # The header lacks the name, and this says so.
+            self.table.find_all("--column" if getattr(options, "column", ()) else "--target", [anchor])
+        roles = {role: getattr(options, role, None) for role in ("groups", "strata")}
+        self.labels = {role: self.table.find(f"--{role}", typed) for role, typed in roles.items() if typed is not None}
+        self._categorical = self.table.find_all("--categorical", options.categorical)
+        self._missing = list({*MISSING, *options.na} - set(options.not_na))
+        self._read: dict[str, pd.Series] = {}
+
+    def values(self, name: str) -> pd.Series:
+        """A column as floats or as text, with NaN or NA where a value is missing."""
+        if name not in self._read:
+            self._read[name] = self._typed(name).reindex(self.table[name].index)
+        return self._read[name]
+
+    def complete_rows(self, names: Sequence[str]) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+        """These columns and the ``labels``, none with a value missing."""
+        data = pd.DataFrame({name: self.values(name) for name in names})
+        self._refuse_totals(data)
+        labels = {role: self._present(name).reindex(data.index) for role, name in self.labels.items()}
+        gaps = pd.concat([data, *labels.values()], axis=1).isna()
+        lacking = gaps.any(axis=1)
+        if lacking.any():
+            where = listing(list(dict.fromkeys(gaps.columns[gaps.any()])))
+            got = f"{lacking.sum():,} of {len(data):,} rows with a value missing in {where}"
+            got += f", the first in {self.table.place} {lacking.idxmax()}"
+            if lacking.all() or not self._options.drop_missing:
+                remedy = "Leave those columns out" if lacking.all() else "Pass --drop-missing to leave those rows out"
+                raise ValueError(
+                    f"Every value in use must be there. Got {got}. {remedy}, or --not-na if such a word is a label."
+                )
+            warn(f"Left out {got}.")
+        return data[~lacking], {role: column[~lacking] for role, column in labels.items()}
+
+    def _present(self, name: str) -> pd.Series:
+        """A column's values as text, without the missing ones."""
+        text = _as_text(self.table[name])
+        return text[~text.isin(self._missing)]
+
+    def _typed(self, name: str) -> pd.Series:
+        cells = self.table[name]
+        if name in self._categorical or isinstance(cells.dtype, pd.CategoricalDtype):
+            return self._levels(self._present(name))
+        if cells.dtype.kind in "iuf":
+            values = cells.dropna().astype(float)
+        elif (text := self._present(name)).empty or not numbers.meant_as_numbers(text):
+            return self._levels(text)
+        else:
+            values = self._numbers(text)
+        values = values[~values.isin(pd.to_numeric(pd.Series(self._missing), errors="coerce").dropna())]
+        if (infinite := np.isinf(values)).any():
+            raise ValueError(
+                f"Numbers must be finite. Got {self._cite(cells, infinite.idxmax())}. Mend it, or use --na."
+            )
+        return values
+
+    def _numbers(self, text: pd.Series) -> pd.Series:
+        given = self._options.decimal
+        text = text.str.replace("−", "-", regex=False)
+        fitting = {mark: numbers.fits(text, mark) for mark in given or ".,"}
+        readings = [numbers.parse(text, mark) for mark, fits in fitting.items() if fits.all()]
+        if not readings:
+            raise self._stray(text, ~max(fitting.values(), key=np.count_nonzero))
+        differ = readings[0] != readings[-1]
+        if differ.any() and (text.str.contains(",", regex=False).any() or not self._point_is_decimal):
+            at = differ.idxmax()
+            raise ValueError(
+                f"A number must have one reading. Got {self._cite(text, at)}, which is {readings[0][at]:g} with "
+                f"--decimal . and {readings[-1][at]:g} with --decimal , so pass the one you mean."
+            )
+        return readings[0]
+
+    @cached_property
+    def _point_is_decimal(self) -> bool:
+        texts = (_as_text(cells.head(1_000)) for cells in self.table.cells if cells.dtype.kind not in "iuf")
+        return self.table.point_is_usual and not any(map(numbers.shows_decimal_comma, texts))
+
+    def _stray(self, text: pd.Series, stray: pd.Series) -> ValueError:
+        at, count = stray.idxmax(), int(stray.sum())
+        remedy = "Mend the file, pass the word as --na if it means missing, or take the column as --categorical"
+        if any(numbers.fits(text[[at]], mark).all() for mark in ".,"):
+            remedy = "Write all its numbers with one decimal mark, the one that any --decimal gives"
+        elif count == 1 and at == self.table.cells[0].index[0]:
+            remedy = f"If that {self.table.place} holds units, pass --skip-units. Otherwise: {remedy.lower()}"
+        elif count == 1 and at == self.table.cells[0].index[-1]:
+            remedy = f"If that {self.table.place} is a footer, pass --skip-footer 1. Otherwise: {remedy.lower()}"
+        more = f", and {count - 1:,} more" * (count > 1)
+        return ValueError(f"A column of numbers must hold nothing else. Got {self._cite(text, at)}{more}. {remedy}.")
+
+    def _levels(self, text: pd.Series) -> pd.Series:
+        levels = pd.Series(text.unique())
+        if (alike := levels[levels.str.lower().duplicated(keep=False)]).size:
+            warn(f"{text.name!r} has labels that differ only in letter case, and stay apart: {listing(list(alike))}.")
+        return text
+
+    def _refuse_totals(self, data: pd.DataFrame) -> None:
+        """A last row of totals would pass for a huge observation."""
+        if self._options.skip_footer is not None or len(data) < 5:
+            return
+        figures = data.select_dtypes(float)
+        last, sums = figures.iloc[-1], figures.iloc[:-1].sum()
+        adds_up = np.isclose(last, sums, rtol=1e-3, atol=0) & (figures.iloc[:-1].abs().gt(0).sum() > 2)
+        texts = [cells for cells in self.table.cells if isinstance(cells.iloc[-1], str)]
+        named = any(_TOTAL.fullmatch(c.iloc[-1].strip()) and c.eq(c.iloc[-1]).sum() == 1 for c in texts)
+        if named or (adds_up.any() and (adds_up | last.isna()).all()):
+            raise ValueError(
+                f"Every row must be an observation. Got what looks like totals in {self.table.place} {data.index[-1]}. "
+                "Pass --skip-footer 1 to leave it out, or --skip-footer 0 to keep it."
+            )
+
+    def _cite(self, column: pd.Series, at: int) -> str:
+        return f"{str(column[at])[:60]!r} in {self.table.place} {at} of {column.name!r}"
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    """Values as a person would read them: no space around, one kind of space within, accents composed."""
+    text = compute.utf8_normalize(pa.array(cells.astype("string[pyarrow]").fillna("")), "NFC")
+    text = compute.utf8_trim_whitespace(compute.replace_substring_regex(text, "[\u00a0\u2009\u202f]", " "))
+    return pd.Series(pd.arrays.ArrowStringArray(text), cells.index, name=cells.name)

@@ -1,0 +1,40 @@
+"""Tells numbers from text, and reads them with the right decimal mark."""
+
+from __future__ import annotations
+
+import re
+
+import pandas as pd
+
+# With the other mark, a space or an apostrophe between groups of three digits.
+_WRITTEN = r"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+_PATTERNS = {".": _WRITTEN.format(mark=".", group=","), ",": _WRITTEN.format(mark=",", group=".")}
+
+# A number with something that a person added: a currency, a unit, a bound or brackets.
+_DRESSED = re.compile(r"[-+(<>~≤≥$€£¥₹ ]*(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][+-]?\d+)?(?:[^\d\s]{1,5}|\s[^\d\s]{1,10})?")
+_SAMPLED = 2_000
+
+
+def fits(text: pd.Series, decimal: str) -> pd.Series:
+    """Which values are numbers, given the decimal mark."""
+    return text.str.fullmatch(_PATTERNS[decimal]).astype(bool)
+
+
+def parse(text: pd.Series, decimal: str) -> pd.Series:
+    """The values, which all fit, as floats."""
+    for mark in " ',.".replace(decimal, ""):
+        text = text.str.replace(mark, "", regex=False)
+    return text.str.replace(",", ".", regex=False).astype("float64[pyarrow]").astype(float)
+
+
+def meant_as_numbers(text: pd.Series) -> bool:
+    """Whether at least half of the values, or of the different values, resemble numbers."""
+    counts = text.iloc[:: 1 + len(text) // _SAMPLED].value_counts()
+    alike = counts[[len(value) < 60 and bool(_DRESSED.fullmatch(value)) for value in counts.index]]
+    return bool(2 * len(alike) >= len(counts) or 2 * alike.sum() >= counts.sum())
+
+
+def shows_decimal_comma(text: pd.Series) -> bool:
+    """Whether one of the first values is a number only if its comma is a decimal mark."""
+    text = text.iloc[:_SAMPLED]
+    return bool((fits(text, ",") & ~fits(text, ".")).any())

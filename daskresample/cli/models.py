@@ -1,0 +1,160 @@
+"""The models that ``--model`` names, each behind the steps that prepare its features in every fold."""
+
+from __future__ import annotations
+
+import math
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
+from daskresample.cli.design import MAX_DESIGN_CELLS, Design
+from daskresample.cli.options import MAX_DEGREE
+from daskresample.cli.values import load
+from daskresample.core.arguments import check_count, did_you_mean
+from daskresample.evaluators.model_parts import tags_of
+
+MAX_TERMS = 10_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A model that has a short name.
+
+    Attributes:
+        module: Its module within scikit-learn.
+        regressor: The class for a numeric target, if there is one; ``classifier`` likewise for labels.
+        scaled: Whether its features are standardised first.
+        baseline: Whether a text column's first level must go without an indicator, which would be redundant.
+        params: Its parameters, where they are not scikit-learn's defaults.
+    """
+
+    module: str
+    regressor: str | None
+    classifier: str | None
+    scaled: bool = False
+    baseline: bool = False
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+
+_TO_THE_MAXIMUM = {"C": math.inf, "solver": "newton-cholesky", "tol": 1e-10}
+
+MODELS = {
+    "linear": Recipe("linear_model", "LinearRegression", None, scaled=True, baseline=True),
+    "ridge": Recipe("linear_model", "Ridge", "RidgeClassifier", scaled=True),
+    "logistic": Recipe("linear_model", None, "LogisticRegression", True, True, _TO_THE_MAXIMUM),
+    "lda": Recipe("discriminant_analysis", None, "LinearDiscriminantAnalysis", baseline=True),
+    "qda": Recipe("discriminant_analysis", None, "QuadraticDiscriminantAnalysis", scaled=True, baseline=True),
+    "naive-bayes": Recipe("naive_bayes", None, "GaussianNB", scaled=True, baseline=True),
+    "knn": Recipe("neighbors", "KNeighborsRegressor", "KNeighborsClassifier", scaled=True),
+    "tree": Recipe("tree", "DecisionTreeRegressor", "DecisionTreeClassifier"),
+    "forest": Recipe("ensemble", "RandomForestRegressor", "RandomForestClassifier"),
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A model as the options describe it, before the data are known."""
+
+    name: str | None
+    params: Mapping[str, Any]
+    degree: int = 1
+
+    def __post_init__(self) -> None:
+        check_count("degree", self.degree, most=MAX_DEGREE)
+        if not (self.name is None or self.name in MODELS or self.own):
+            raise ValueError(
+                f"--model must be one of {', '.join(MODELS)}, or module:name. Got {self.name!r}."
+                + (did_you_mean(self.name, MODELS) or " Pick one of those.")
+            )
+
+    @property
+    def own(self) -> bool:
+        """Whether it is the user's own model."""
+        return ":" in (self.name or "")
+
+    @property
+    def baseline(self) -> bool:
+        """Whether each text column's first level goes without an indicator."""
+        return self.name is None or self.own or MODELS[self.name].baseline
+
+    @property
+    def needs_classes(self) -> bool:
+        """Whether it only classifies, so that even a numeric target is taken as labels."""
+        if self.own:
+            return getattr(tags_of(self._own_estimator()), "estimator_type", None) == "classifier"
+        return self.name is not None and MODELS[self.name].regressor is None
+
+    def named_for(self, design: Design) -> str:
+        """Its name, or that of the default for this target."""
+        return self.name or ("logistic" if design.classifying else "linear")
+
+    def build(self, design: Design) -> Any:
+        """The estimator, or a pipeline that ends in it."""
+        name = self.named_for(design)
+        estimator = self._own_estimator() if self.own else self._known_estimator(name, design)
+        if design.classifying and getattr(tags_of(estimator), "estimator_type", None) == "regressor":
+            raise _needs_numbers(name, design)
+        steps = _powers(self.degree, design) if self.degree > 1 else []
+        if not steps and not self.own and MODELS[name].scaled:
+            steps = [("scale", StandardScaler())]
+        return Pipeline([*steps, ("model", estimator)]) if steps else estimator
+
+    def _known_estimator(self, name: str, design: Design) -> Any:
+        recipe = MODELS[name]
+        kind = recipe.classifier if design.classifying else recipe.regressor
+        if kind is None:
+            raise _needs_numbers(name, design)
+        return self._set_params(pkgutil.resolve_name(f"sklearn.{recipe.module}:{kind}")(**recipe.params))
+
+    def _own_estimator(self) -> Any:
+        found = load("--model", str(self.name))
+        if hasattr(found, "fit") and not isinstance(found, type):
+            return self._set_params(clone(found, safe=False))
+        estimator = found(**self.params) if callable(found) else found
+        if not hasattr(estimator, "fit"):
+            raise TypeError(
+                f"--model must name an estimator, its class, or a function that makes one. Got {self.name!r}, which "
+                f"gives a {type(estimator).__name__}. Try sklearn.svm:SVC."
+            )
+        return estimator
+
+    def _set_params(self, estimator: Any) -> Any:
+        known = estimator.get_params() if hasattr(estimator, "get_params") else {}
+        for name in self.params:
+            if name not in known:
+                raise ValueError(
+                    f"{type(estimator).__name__} has no parameter {name!r}."
+                    + (did_you_mean(name, known) or f" It has {', '.join(known) or 'none'}.")
+                )
+        return estimator.set_params(**self.params) if self.params else estimator
+
+
+def _powers(degree: int, design: Design) -> list[tuple[str, Any]]:
+    """Steps that scale the numbers and then take their powers. Indicators pass by, being their own powers."""
+    rows, width = design.X.shape
+    if not design.n_numbers:
+        raise ValueError("--degree needs a numeric feature. Got only text columns. Leave it out.")
+    terms = math.comb(design.n_numbers + degree, degree) - 1 + width - design.n_numbers
+    if terms > MAX_TERMS or terms * rows > MAX_DESIGN_CELLS:
+        raise ValueError(
+            f"--degree can make at most {MAX_TERMS:,} terms and {MAX_DESIGN_CELLS:,} values. Got {terms:,} terms for "
+            f"{rows:,} rows. Lower it, or name fewer --features."
+        )
+    steps = [("scale", StandardScaler()), ("powers", PolynomialFeatures(degree, include_bias=False))]
+    if design.n_numbers == width:
+        return steps
+    from sklearn.compose import ColumnTransformer
+
+    numbers = ("numbers", Pipeline(steps), slice(0, design.n_numbers))
+    return [("prepare", ColumnTransformer([numbers], remainder="passthrough"))]
+
+
+def _needs_numbers(name: str, design: Design) -> ValueError:
+    return ValueError(
+        f"--model {name} predicts numbers. Got labels in {design.y.name!r}. Use logistic, lda, knn, tree or forest."
+    )

@@ -1,0 +1,112 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+MAX_DEGREE = 20
+MAX_RESAMPLES = 10_000_000
+
+Decorator = Callable[[Any], Any]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    """One decorator that adds these options, in this order."""
+
+    def add(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return add
+
+
+def _separator(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    value = {"tab": "\t", "\\t": "\t", "space": " "}.get(value or "", value)
+    if value is not None and (len(value) != 1 or value in '"\r\n'):
+        raise click.BadParameter(f"{value!r} is not one character, 'tab' or 'space'.")
+    return value
+
+
+def _report(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    if path is not None and path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter(f"A report's name must end in .html. Got {str(path)!r}.")
+    if path is not None and not (os.path.isdir(path.resolve().parent) and os.access(path.resolve().parent, os.W_OK)):
+        raise click.BadParameter(f"The folder {str(path.parent)!r} is missing or read-only. Name another.")
+    return path
+
+
+def _names(name: str, help: str) -> Decorator:
+    return click.option(name, multiple=True, metavar="A,B", help=help)
+
+
+MODEL = together(
+    click.option("--target", metavar="COLUMN", help="The column to predict. Text means classification."),
+    _names("--features", "The columns to predict it from. Default: all others but identifiers."),
+    _names("--exclude", "Columns to leave out of the features."),
+    click.option(
+        "--model",
+        metavar="NAME",
+        help="linear, ridge, logistic, lda, qda, naive-bayes, knn, tree, forest, or module:name. "
+        "Default: linear, or logistic for classes.",
+    ),
+    click.option("--param", "params", multiple=True, metavar="K=V", help="A parameter of the model. Repeatable."),
+    click.option("--degree", type=click.IntRange(1, MAX_DEGREE), help="Add powers and products of the numbers."),
+)
+
+FOLDS = together(
+    click.option(
+        "--cv",
+        default="10",
+        show_default=True,
+        metavar="SCHEME",
+        help="A number of folds, loo (leave one out), holdout, or pairs (leave a pair out, for AUC).",
+    ),
+    click.option("--repeats", type=click.IntRange(1), help="Repeat the folds or the holdout, shuffled afresh."),
+    click.option("--test-size", type=float, metavar="SHARE", help="The share that a holdout tests on. Default: 0.5."),
+    _names("--metric", "Such as mse, rmse, r2, accuracy or auc. Default: mse, or error_rate for classes."),
+)
+
+FILE = together(
+    click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
+    click.option("--groups", metavar="COLUMN", help="Rows with the same value here stay together."),
+    _names("--categorical", "Columns to take as labels, whatever they look like."),
+    click.option("--drop-missing", is_flag=True, help="Leave out rows that lack a value in a column in use."),
+    click.option("--na", multiple=True, metavar="WORD", help="Another word for a missing value. Repeatable."),
+    click.option("--not-na", multiple=True, metavar="WORD", help="A word, such as NA, that is a real label."),
+    click.option("--sep", callback=_separator, metavar="CHAR", help="What separates fields. Default: sniffed."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."),
+    click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16. Default: UTF-8."),
+    click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook."),
+    click.option("--skip-rows", type=click.IntRange(0), metavar="N", help="Lines above the header."),
+    click.option("--skip-units", is_flag=True, help="Leave out the row below the header."),
+    click.option("--skip-footer", type=click.IntRange(0), metavar="N", help="Rows to leave out at the end."),
+)
+
+RUN = together(
+    click.option("--seed", type=int, default=0, show_default=True, help="Fixes every random choice."),
+    click.option("--workers", type=int, metavar="N", help="Local cores to use. Default: all."),
+    click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler: tcp://host:8786 or tls://host:8786."),
+    click.option(
+        "--checkpoint",
+        type=click.Path(file_okay=False, writable=True, path_type=Path),
+        metavar="DIR",
+        help="Keep finished draws here; the same command resumes.",
+    ),
+    click.option("--no-shortcuts", is_flag=True, help="Refit every fold, even where a formula is exact."),
+    click.option("--skip-failures", is_flag=True, help="Leave out draws that fail, and count them."),
+    click.option(
+        "--report",
+        type=click.Path(dir_okay=False, writable=True, path_type=Path),
+        callback=_report,
+        metavar="FILE.html",
+        help="Write a page with the tables and plots.",
+    ),
+    click.option("--json", is_flag=True, help="Print only the result, as JSON."),
+    click.option("--traceback", is_flag=True, help="Show where an error arose."),
+)

@@ -1,0 +1,46 @@
+"""The two ends of every command: the engine that its options ask for, and the showing of its result."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import TextIO
+
+from daskresample.cli.terminal import say
+from daskresample.core.arguments import check_seed
+from daskresample.engine.settings import Engine
+from daskresample.results.base import Result
+
+
+def start(options: SimpleNamespace) -> Engine:
+    """Check the options of the run before any file is read, and return its engine."""
+    report, file = options.report, getattr(options, "file", None)
+    if report and file and report.exists() and report.samefile(file):
+        raise ValueError(f"The report must not replace the data. Got {str(report)!r} for both. Name another --report.")
+    if options.scheduler is not None and options.workers is not None:
+        raise ValueError("--workers counts local cores, so it cannot go with --scheduler. Got both. Drop one.")
+    if options.scheduler is not None and not options.scheduler.rpartition(":")[2].isdigit():
+        raise ValueError(f"--scheduler needs a host and a port. Got {options.scheduler!r}. Write tcp://HOST:8786.")
+    check_seed(options.seed)
+    return Engine(
+        options.scheduler,
+        workers=options.workers,
+        shortcuts=not options.no_shortcuts,
+        on_error="skip" if options.skip_failures else "raise",
+        checkpoint=options.checkpoint,
+    )
+
+
+def show(result: Result, options: SimpleNamespace, stdout: TextIO, heading: Iterable[str] = ()) -> None:
+    """Print the result under a heading, or only as JSON, and write its report."""
+    say(json.dumps(result.to_dict()) if options.json else "\n".join([*heading, "", repr(result)]), stdout)
+    write_report(result, options, stdout)
+
+
+def write_report(result: Result, options: SimpleNamespace, stdout: TextIO) -> None:
+    """Write the report, if one was asked for."""
+    if options.report:
+        result.report(options.report)
+        if not options.json:
+            say(f"Report: {options.report}", stdout)
