@@ -1,0 +1,72 @@
+"""Plots of a statistic's replicates and intervals."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from daskresample.results.base import Result
+from daskresample.results.bootstrap import BootstrapResult
+from daskresample.results.jackknife import JackknifeResult
+from daskresample.results.plots.lettering import brief, caption, in_words, legend
+from daskresample.results.plots.marks import ACCENT, MAIN, MUTED, dots, headroom, histogram, leading, whiskers
+
+_UNLIKE_SCALES = 20
+_NAMED_ROWS = 3
+
+
+def is_one_number(result: Result) -> bool:
+    """Whether the statistic is a single number."""
+    return len(result.summary()) == 1
+
+
+def distribution(result: BootstrapResult, ax: Any) -> None:
+    """The replicates, the estimate and its interval."""
+    ((name, row),) = result.summary().iterrows()
+    estimate, ends = in_words(*row[["estimate", "low", "high"]])
+    histogram(ax, np.ravel(result.replicates))
+    ax.axvline(row["estimate"], color=MAIN, lw=2, label=f"estimate {estimate}")
+    ax.axvline(row["low"], color=ACCENT, ls="--", label=f"95% interval {ends}")
+    ax.axvline(row["high"], color=ACCENT, ls="--")
+    headroom(ax)
+    caption(ax, result.title, name, "resamples")
+    legend(ax)
+
+
+def intervals(result: Result, ax: Any) -> None:
+    """Each number of the statistic with its interval."""
+    table = result.summary()
+    shown = table.iloc[leading((table["estimate"] / table["se"]).abs())]
+    units = shown["se"].to_numpy()
+    # An intercept of 40 would shrink a slope of 0.1 to a dot, so unlike scales are each divided by their own error.
+    varying = units > 0
+    unlike = units.max() > _UNLIKE_SCALES * units.min(where=varying, initial=np.inf)
+    whiskers(ax, shown, np.where(varying, units, np.nan) if unlike else 1.0)
+    left, right = ax.get_xlim()
+    if unlike or left < 0 < right:
+        ax.axvline(0, color=MUTED, lw=1)
+    which = f"the {len(shown)} of {len(table):,} furthest from zero (uncorrected)"
+    caption(
+        ax,
+        result.title,
+        "estimate and 95% interval" + ", in standard errors" * bool(unlike),
+        which * (len(shown) < len(table)),
+    )
+
+
+def influence(result: JackknifeResult, ax: Any) -> None:
+    """The statistic without each row or group. Those that move it most are numbered."""
+    ((name, row),) = result.summary().iterrows()
+    values = np.ravel(result.replicates)
+    positions = np.delete(np.arange(result.run.draws), [failure.draw for failure in result.run.failures])
+    dots(ax, positions, values)
+    ax.axhline(row["estimate"], color=ACCENT, label=f"with all the data: {brief(row['estimate'])}")
+    moved = np.nan_to_num(np.abs(values - row["estimate"]), posinf=0)
+    for at in np.argsort(-moved)[:_NAMED_ROWS]:
+        if moved[at] > 2 * np.median(moved):
+            ax.annotate(positions[at], (positions[at], values[at]), (4, 0), textcoords="offset points", va="center")
+    ax.locator_params("x", integer=True)
+    headroom(ax)
+    caption(ax, result.title, "position of the row or group left out", name)
+    legend(ax)

@@ -1,0 +1,74 @@
+"""Plots of tests: could it be chance?"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from daskresample.results.comparison import ComparisonResult
+from daskresample.results.permutation import PermutationResult
+from daskresample.results.plots.lettering import brief, caption, legend, literal, name_columns, shorten
+from daskresample.results.plots.marks import (
+    ACCENT,
+    MAIN,
+    MOST_ROWS,
+    MUTED,
+    dots,
+    headroom,
+    histogram,
+    leading,
+    whiskers,
+)
+from daskresample.results.screen import ScreenResult
+
+_NAMED_DISCOVERIES = 3
+
+
+def null(result: PermutationResult, ax: Any) -> None:
+    """The score against those on shuffled targets."""
+    histogram(ax, result.null, f"{len(result.null):,} shuffles of the target")
+    label = f"the data: {brief(result.estimate)}, p = {result.pvalue:.2g}"
+    ax.axvline(result.estimate, color=ACCENT, lw=2, label=label)
+    headroom(ax)
+    caption(ax, result.title, result.metric, "shuffles")
+    legend(ax)
+
+
+def differences(result: ComparisonResult, ax: Any) -> None:
+    """Each pair's difference and interval, in colour where its p-value is significant."""
+    table = result.table.iloc[leading(-result.table["pvalue"])].rename(columns={"difference": "estimate"})
+    table.index = [f"{shorten(a, 16)} − {shorten(b, 16)}" for a, b in table.index]
+    alpha = 1 - result.level
+    whiskers(ax, table, color=np.where(table["pvalue"] <= alpha, ACCENT, MUTED))
+    ax.axvline(0, color=MUTED, lw=1)
+    which = f"the clearest {len(table)} of {len(result.table):,} pairs" * (len(table) < len(result.table))
+    caption(ax, result.title, f"difference and {100 * result.level:g}% interval; orange: p ≤ {alpha:.3g}", which)
+
+
+def features(result: ScreenResult, ax: Any) -> None:
+    """Each feature's statistic, coloured by whether it is significant alone and after correction."""
+    table = result.table
+    values = table["statistic"].to_numpy()
+    # A feature that determines the target has an infinite statistic, and is drawn above all others.
+    edge = 1.2 * np.abs(values[np.isfinite(values)]).max(initial=1)
+    values = np.clip(values, -edge, edge)
+    found = table.index.isin(result.discoveries)
+    alone = (table["pvalue"] <= result.alpha).to_numpy() & ~found
+    for chosen, color, words in (
+        (~found & ~alone, "0.7", f"p > {result.alpha:g}"),
+        (alone, MAIN, f"p ≤ {result.alpha:g} only before correction"),
+        (found, ACCENT, "discovered"),
+    ):
+        dots(ax, np.flatnonzero(chosen), values[chosen], color, f"{words}: {chosen.sum():,}")
+    ax.axhline(0, color=MUTED, lw=0.8)
+    if few := len(table) <= MOST_ROWS:
+        name_columns(ax, list(table.index), MOST_ROWS)
+        ax.set_xlim(-0.5, len(table) - 0.5)
+    else:
+        for at in np.flatnonzero(table.index.isin(result.discoveries[:_NAMED_DISCOVERIES])):
+            name = literal(table.index[at])
+            ax.annotate(name, (at, values[at]), (5, 0), textcoords="offset points", va="center", size="small")
+    headroom(ax)
+    caption(ax, result.title, "feature" if few else "position of the feature", f"{result.statistic} statistic")
+    legend(ax)

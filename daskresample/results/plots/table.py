@@ -1,0 +1,80 @@
+"""Which plots each class of result has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from daskresample.results.base import Result
+from daskresample.results.bootstrap import BootstrapResult
+from daskresample.results.comparison import ComparisonResult
+from daskresample.results.cost import CostEstimate
+from daskresample.results.cross_validation import CrossValidationResult
+from daskresample.results.jackknife import JackknifeResult
+from daskresample.results.performance import PerformanceResult
+from daskresample.results.permutation import PermutationResult
+from daskresample.results.plots import candidates, cost, held_out, replicates, significance
+from daskresample.results.screen import ScreenResult
+from daskresample.results.selection import SelectionResult
+
+
+class Plot(NamedTuple):
+    """One picture of a result.
+
+    Attributes:
+        heading: Its heading in a report.
+        draw: Draws a result on axes.
+        applies: Whether a result has something to show in it.
+        table: Its figures, for a report, where the summary lacks them.
+    """
+
+    heading: str
+    draw: Callable[[Any, Any], None]
+    applies: Callable[[Any], bool] = lambda result: True
+    table: Callable[[Any], pd.DataFrame] | None = None
+
+
+_INTERVALS = Plot("Estimates and intervals", replicates.intervals)
+_ESTIMATES = Plot("Estimates", held_out.estimates)
+
+# The first plot that applies is the default, so each class ends with one that always does.
+PLOTS: dict[type[Result], dict[str, Plot]] = {
+    BootstrapResult: {
+        "distribution": Plot("Bootstrap distribution", replicates.distribution, replicates.is_one_number),
+        "intervals": _INTERVALS,
+    },
+    JackknifeResult: {
+        "influence": Plot("Influence of each row or group", replicates.influence, replicates.is_one_number),
+        "intervals": _INTERVALS,
+    },
+    CrossValidationResult: {
+        "folds": Plot("Scores by fold", held_out.folds, held_out.has_fold_scores, attrgetter("scores")),
+        "confusion": Plot(
+            "Confusion matrix", held_out.confusion, held_out.has_confusion, CrossValidationResult.confusion
+        ),
+        "predictions": Plot("Held-out predictions", held_out.predictions, held_out.has_predictions),
+        "intervals": _ESTIMATES,
+    },
+    SelectionResult: {
+        "curve": Plot("Validation curve", candidates.curve),
+        "splits": Plot("One curve per split", candidates.splits, candidates.has_splits, lambda result: result.scores.T),
+    },
+    ComparisonResult: {
+        "differences": Plot("Differences between models", significance.differences, table=attrgetter("estimates"))
+    },
+    PerformanceResult: {"intervals": _ESTIMATES},
+    PermutationResult: {"null": Plot("Permutation null", significance.null)},
+    ScreenResult: {"features": Plot("All features", significance.features, table=attrgetter("table"))},
+    CostEstimate: {"workers": Plot("Cost against workers", cost.workers, table=attrgetter("table"))},
+}
+
+
+def plots_of(result: Result) -> dict[str, Plot]:
+    """The plots that apply to a result, by kind: those of its class, or of its nearest listed ancestor."""
+    for kind in type(result).__mro__:
+        if kind in PLOTS:
+            return {name: plot for name, plot in PLOTS[kind].items() if plot.applies(result)}
+    raise TypeError(f"Only daskresample's results can be plotted. Got {type(result).__name__}.")

@@ -1,0 +1,93 @@
+"""A result as one HTML page that needs no other file."""
+
+from __future__ import annotations
+
+import base64
+import io
+import os
+import platform
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+import pandas as pd
+from matplotlib.figure import Figure
+
+from daskresample.core.version import __version__
+from daskresample.results.base import Result, format_number
+from daskresample.results.plots import FIGURE
+from daskresample.results.plots.table import Plot, plots_of
+
+_MOST_ROWS = 1_000
+_LIBRARIES = ("dask", "distributed", "numpy", "pandas", "scikit-learn", "scipy", "numba")
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader("daskresample.results", "."),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
+    """Write the result's tables, plots, method, seed and versions to ``path``, and return it."""
+    target = _check_path(path)
+    plots = plots_of(result).values()
+    details = {plot.heading: plot.table(result) for plot in plots if plot.table}
+    page = _PAGES.get_template("report.html").render(
+        result=result,
+        summary=_cells(result.summary()),
+        pictures=[(plot.heading, _picture(plot, result)) for plot in plots],
+        details={heading: _cells(table) for heading, table in details.items()},
+        failures=result.run.to_dict()["failures"][:_MOST_ROWS],
+        versions={"daskresample": __version__, "Python": platform.python_version()}
+        | {name: version(name) for name in _LIBRARIES},
+    )
+    target.write_text(page, encoding="utf-8", errors="xmlcharrefreplace")
+    return target
+
+
+def _check_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"A report's path must be text or a Path. Got {path!r}. Pass a name such as 'report.html'.")
+    target = Path(path).expanduser()
+    if target.is_dir() or not target.parent.is_dir():
+        raise ValueError(
+            f"A report's path must name a file in a folder that exists. Got {str(path)!r}. "
+            "Make the folder, or pass a name such as 'report.html'."
+        )
+    return target
+
+
+def _picture(plot: Plot, result: Result) -> str:
+    """An SVG as a data address. Its text is left to the browser, which has fonts for every script."""
+    svg = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "text.usetex": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(**FIGURE)  # Not pyplot's, so it needs no display and leaves nothing open.
+        plot.draw(result, figure.add_subplot())
+        figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def _cells(table: pd.DataFrame) -> dict[str, Any]:
+    """A table's first rows as text, for the page to escape."""
+    shown = table.head(_MOST_ROWS)
+    return {
+        "header": [", ".join(filter(None, map(_text, table.index.names))), *map(_text, table.columns)],
+        "rows": [(_name(label), list(map(_text, row))) for label, *row in shown.itertuples(name=None)],
+        "total": len(table),
+    }
+
+
+def _name(label: Any) -> str:
+    return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        return "–" if pd.isna(value) else format_number(value)
+    return "" if value is None else _name(value)
