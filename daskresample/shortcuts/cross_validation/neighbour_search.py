@@ -58,8 +58,10 @@ class NeighbourSearch:
         else:
             self._centred = X - X.mean(axis=0)
             squares = self._centred**2
-            self._table = np.vstack([self._centred.T, squares.T if self._scaling else squares.sum(axis=1)])
             self.count = min(len(X) - 1, most + _SPARE)
+            self._depth = max(1, int(np.sqrt(len(X) / self.count)))
+            table = np.vstack([self._centred.T, squares.T if self._scaling else squares.sum(axis=1)])
+            self._table = np.ascontiguousarray(np.pad(table, ((0, 0), (0, -len(X) % self._depth))))
             self.seconds = self.count * 2e-7 + len(X) * 2e-9 + self._table.size * 5e-11
         self.width = self.count * X.shape[1]
 
@@ -104,9 +106,17 @@ class NeighbourSearch:
         return neighbours, np.sqrt(np.maximum(last + lengths - 1e-13 * (lengths + np.abs(last)), 0))
 
     def _smallest(self, queries: Array, rows: Array) -> tuple[Array, Array]:
-        """The candidates, and the last one's squared distance less the row's own squared length."""
+        """The candidates, and the last one's squared distance less the row's own squared length.
+
+        Selecting is slow and taking minima is fast. So the scores are dealt into piles, and only the piles
+        with the smallest minima are searched.
+        """
         lines = np.arange(len(rows))
         scores = queries @ self._table
-        scores[lines, rows] = np.inf
-        found = np.argpartition(scores, self.count - 1, axis=1)[:, : self.count]
-        return found.copy(), scores[lines, found[:, -1]]
+        scores[lines, rows] = scores[:, len(self._X) :] = np.inf
+        minima = scores.reshape(len(rows), self._depth, -1).min(axis=1)
+        piles = np.argpartition(minima, self.count - 1, axis=1)[:, None, : self.count]
+        members = (piles + minima.shape[1] * np.arange(self._depth)[:, None]).reshape(len(rows), -1)
+        shortlist = scores.take(members + scores.shape[1] * lines[:, None])
+        best = np.argpartition(shortlist, self.count - 1, axis=1)[:, : self.count]
+        return np.take_along_axis(members, best, axis=1), shortlist[lines, best[:, -1]]
