@@ -45,11 +45,16 @@ class Result:
         """The result in JSON-ready values. It has ``"estimate"`` and ``"run"``; NaN becomes ``None``."""
         return dict(json_ready({"title": self.title, **self._fields(), "run": self.run.to_dict()}))
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the result on Matplotlib axes, new ones by default, and return them."""
+    def plot(self, ax: Any = None, kind: str | None = None) -> Any:
+        """Draw the result on Matplotlib axes, new ones by default, and return them.
+
+        Args:
+            ax: The axes to draw on.
+            kind: Which of its plots, such as ``"confusion"``. By default, the main one.
+        """
         from daskresample.results.plots import plot
 
-        return plot(self, ax)
+        return plot(self, ax, kind)
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write one self-contained HTML page with the tables, plots, method, seed and versions."""
