@@ -121,5 +121,7 @@ def _prepare(options: SimpleNamespace, choices: Sequence[Choice]) -> tuple[list[
 def _statistic(text: str) -> Any:
     name, _, share = text.partition("=")
     if name == "quantile":
-        return dr.quantile(literal(share))
+        if not isinstance(value := literal(share), int | float | tuple):
+            raise ValueError(f"A quantile needs its share. Got {text!r}. Write --statistic quantile=0.9.")
+        return dr.quantile(value)
     return load("--statistic", text) if ":" in text else text

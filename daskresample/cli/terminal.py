@@ -26,8 +26,10 @@ _OPTIONS = {
     r"(cv=)?LeavePairOut\(\)": "--cv pairs",
     r"\baggregate='(\w+)'": r"--aggregate \1",
     r"\btest=\(X, y\), or outer=": "--outer",
-    r"\b(cv|resamples|seed|workers|outer)=(?=\d)": r"--\1 ",
+    r"\b(cv|resamples|seed|workers|outer)=(?=-?\d)": r"--\1 ",
     r"\bstrata=\w*": "--strata",
+    r"TLS expects a `ssl_context`.*": "A tls:// scheduler needs certificates. Got none in Dask's configuration. Set "
+    "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, and likewise CLIENT__CERT and CLIENT__KEY, to their files.",
 }
 
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import is_string_dtype
 from pyarrow import compute
 
 from daskresample.cli.files import numbers
@@ -20,6 +21,7 @@ from daskresample.core.errors import warn
 MISSING = ("", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
+_FEWEST_ADDED = 8  # Fewer values add up to the next one by chance.
 
 
 class Columns:
@@ -57,16 +59,22 @@ class Columns:
             got = f"{lacking.sum():,} of {len(data):,} rows with a value missing in {where}"
             got += f", the first in {self.table.place} {lacking.idxmax()}"
             if lacking.all() or not self._options.drop_missing:
-                remedy = "Leave those columns out" if lacking.all() else "Pass --drop-missing to leave those rows out"
+                remedy = "Pass other columns" if lacking.all() else "Pass --drop-missing to leave those rows out"
                 raise ValueError(
-                    f"Every value in use must be there. Got {got}. {remedy}, or --not-na if such a word is a label."
+                    f"Every value in use must be there. Got {got}. {remedy}, or --not-na for a word that is a label."
                 )
             warn(f"Left out {got}.")
-        return data[~lacking], {role: column[~lacking] for role, column in labels.items()}
+        kept = {role: column[~lacking].reset_index(drop=True) for role, column in labels.items()}
+        return data[~lacking].reset_index(drop=True), kept
 
     def _present(self, name: str) -> pd.Series:
         """A column's values as text, without the missing ones."""
-        text = _as_text(self.table[name])
+        cells = self.table[name]
+        if cells.dtype == object and any(isinstance(cell, np.ndarray | list | dict | bytes) for cell in cells):
+            raise ValueError(
+                f"A cell must hold one number or label. Got lists or bytes in {name!r}. Pass it to --exclude."
+            )
+        text = _as_text(cells)
         return text[~text.isin(self._missing)]
 
     def _typed(self, name: str) -> pd.Series:
@@ -104,7 +112,7 @@ class Columns:
 
     @cached_property
     def _point_is_decimal(self) -> bool:
-        texts = (_as_text(cells.head(1_000)) for cells in self.table.cells if cells.dtype.kind not in "iuf")
+        texts = (_as_text(cells.head(1_000)) for cells in self.table.cells if is_string_dtype(cells))
         return self.table.point_is_usual and not any(map(numbers.shows_decimal_comma, texts))
 
     def _stray(self, text: pd.Series, stray: pd.Series) -> ValueError:
@@ -127,11 +135,12 @@ class Columns:
 
     def _refuse_totals(self, data: pd.DataFrame) -> None:
         """A last row of totals would pass for a huge observation."""
-        if self._options.skip_footer is not None or len(data) < 5:
+        if self._options.skip_footer is not None or len(data) < 3:
             return
         figures = data.select_dtypes(float)
         last, sums = figures.iloc[-1], figures.iloc[:-1].sum()
-        adds_up = np.isclose(last, sums, rtol=1e-3, atol=0) & (figures.iloc[:-1].abs().gt(0).sum() > 2)
+        adds_up = np.isclose(last, sums, rtol=1e-3, atol=0)
+        adds_up &= np.count_nonzero(figures.iloc[:-1]) >= _FEWEST_ADDED
         texts = [cells for cells in self.table.cells if isinstance(cells.iloc[-1], str)]
         named = any(_TOTAL.fullmatch(c.iloc[-1].strip()) and c.eq(c.iloc[-1]).sum() == 1 for c in texts)
         if named or (adds_up.any() and (adds_up | last.isna()).all()):

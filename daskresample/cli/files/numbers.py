@@ -7,7 +7,8 @@ import re
 import pandas as pd
 
 # With the other mark, a space or an apostrophe between groups of three digits.
-_WRITTEN = r"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+_WHOLE = "(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{3}})+)"
+_WRITTEN = "[+-]?(?:" + _WHOLE + "(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 _PATTERNS = {".": _WRITTEN.format(mark=".", group=","), ",": _WRITTEN.format(mark=",", group=".")}
 
 # A number with something that a person added: a currency, a unit, a bound or brackets.

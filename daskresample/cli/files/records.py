@@ -58,6 +58,8 @@ def tabulate(source: Source, anchor: str, options: SimpleNamespace) -> Table:
         warn(f"Took {source.place} {number} as the header and left out the text above it.")
     body = _without_last(itertools.chain(head[first:], records), options.skip_footer or 0)
     cells = _columns(_fitted(body, header, source), len(header))
+    if len(header) == 1 and (blank := cells[0].index[-1] - head[first - 1][0] - len(cells[0])):
+        warn(f"Left out {blank:,} empty {source.place}(s), which in a file of one column may be missing values.")
     kept = [at for at, name in enumerate(header) if name.strip() or cells[at].str.strip().ne("").any()]
     return Table([names[at] for at in kept], [cells[at] for at in kept], source.place, source.point_is_usual)
 

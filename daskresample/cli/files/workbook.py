@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -10,8 +11,9 @@ from types import SimpleNamespace
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from daskresample.cli.files.records import Record, Source, tabulate
+from daskresample.cli.files.records import HEAD_ROWS, Record, Source, names_column, tabulate
 from daskresample.cli.files.table import Table, listing, spelling
+from daskresample.core.errors import warn
 
 MAX_UNPACKED_BYTES = 200_000_000
 
@@ -30,7 +32,7 @@ def read_workbook(options: SimpleNamespace, anchor: str) -> Table:
         with warnings.catch_warnings(), options.file.open("rb") as file:
             warnings.filterwarnings("ignore", module="openpyxl")  # They concern styles, which are not read.
             with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-                records = _records(_sheet(book, options.sheet), options.decimal or ".")
+                records = _records(_sheet(book, options.sheet, anchor), options.decimal or ".")
                 return tabulate(Source(records, "row", point_is_usual=True, padded=True), anchor, options)
     except (zipfile.BadZipFile, KeyError, ParseError) as error:
         raise ValueError(
@@ -38,12 +40,16 @@ def read_workbook(options: SimpleNamespace, anchor: str) -> Table:
         ) from error
 
 
-def _sheet(book: Any, typed: str | None) -> Any:
+def _sheet(book: Any, typed: str | None, anchor: str) -> Any:
+    """The sheet that was named, else the only one with data, else the only one with the column."""
     sheets = {sheet.title: sheet for sheet in book.worksheets}
     for sheet in sheets.values():
         sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
     if typed is None:
         found = [name for name, sheet in sheets.items() if any(any(row) for row in sheet.values)] or list(sheets)[:1]
+        if len(found) > 1 and len(named := [name for name in found if _has_column(sheets[name], anchor)]) == 1:
+            found = named
+            warn(f"Read the sheet {found[0]!r}, the only one with a column {anchor!r}.")
     else:
         found = [name for name in sheets if spelling(name) == spelling(typed)]
     if len(found) != 1:
@@ -52,6 +58,10 @@ def _sheet(book: Any, typed: str | None) -> Any:
             f"One sheet of a workbook is read. Got {got}. Pass --sheet with one of {listing(list(sheets))}."
         )
     return sheets[found[0]]
+
+
+def _has_column(sheet: Any, anchor: str) -> bool:
+    return any(names_column(cells, anchor) for _, cells in itertools.islice(_records(sheet, "."), HEAD_ROWS))
 
 
 def _records(sheet: Any, decimal: str) -> Iterator[Record]:

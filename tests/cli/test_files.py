@@ -1,0 +1,226 @@
+"""A file as people save it gives the clean file's result, or a message with the option that settles it."""
+
+import csv
+import datetime
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from daskresample.cli.files import numbers, table, text, workbook
+from daskresample.cli.files.formats import READERS
+
+CARS = pd.DataFrame(
+    {
+        "mpg": [18.5, 15.25, 31.0, 24.5, 27.75, 16.0, 33.5, 21.0, 29.5, 19.25],
+        "weight": [3504, 3693, 1950, 2430, 2130, 4341, 1835, 2875, 2220, 3302],
+        "région": ["é, s", "n", "n", "é, s", "n", "é, s", "n", "é, s", "é, s", "n"],
+    }
+)
+CLEAN = CARS.to_csv(index=False, lineterminator="\n")
+GERMAN = CARS.to_csv(index=False, lineterminator="\n", sep=";", decimal=",")
+CV = "cv cars.csv --target mpg --cv loo"
+
+
+def loocv_by_hand(frame=CARS):
+    X, y = np.column_stack([np.ones(len(frame)), frame["weight"], frame["région"] == "n"]), frame["mpg"].to_numpy()
+    fits = [np.linalg.lstsq(np.delete(X, i, 0), np.delete(y, i))[0] for i in range(len(y))]
+    return pytest.approx(np.mean((y - np.sum(X * fits, axis=1)) ** 2))
+
+
+def grouped(mark, **options):
+    return CARS.assign(weight=[f"{w:,}".replace(",", mark) for w in CARS["weight"]]).to_csv(index=False, **options)
+
+
+def save(content):
+    Path("cars.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+SAME = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old mac line ends": CLEAN.replace("\n", "\r"),
+    "tabs": CARS.to_csv(index=False, sep="\t"),
+    "bars": CARS.to_csv(index=False, sep="|"),
+    "decimal commas": GERMAN,
+    "quoted decimal commas": CARS.to_csv(index=False, decimal=","),
+    "spaces in thousands": grouped("\u202f", sep=";", decimal=","),
+    "all quoted": CARS.to_csv(index=False, quoting=csv.QUOTE_ALL),
+    "spaces after separators": GERMAN.replace(";", "; "),
+    "title": "Fuel use in mpg, 1970; by weight\n\n" + GERMAN,
+    "title that is the target": "mpg,,\n,,\n" + CLEAN,
+    "export details": "Target,mpg\nDate,2024-01-02\n" + CLEAN,
+    "separator line": "sep=;\n" + GERMAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "separator at each end": CLEAN.replace("\n", ",\n"),
+    "separator at each end but the header's": CLEAN.replace("\n", ",\n").replace("région,", "région"),
+    "names in capitals": CLEAN.replace("mpg,weight", " MPG ,Weight "),
+    "mixed accents and spaces": CLEAN.replace("é, s", "e\u0301,\u00a0s ", 2),
+    "row numbers": CARS.to_csv(),
+    "identifier": CARS.assign(car_id=[9, 4, 7, 1, 12, 30, 2, 5, 8, 6]).to_csv(index=False),
+    "empty column": CARS.assign(notes="").to_csv(index=False),
+}
+
+# The file, what the message must say, and the options that then give the clean result.
+SETTLED = {
+    "windows encoding": (CLEAN.encode("cp1252"), "text in UTF-8", "--encoding cp1252"),
+    "utf-16": (CLEAN.encode("utf-16"), "text in UTF-8", "--encoding utf-16"),
+    "thousands commas": (grouped(","), "'3,504' in line 2 of 'weight'", "--decimal ."),
+    "thousands points": (grouped(".", sep=";", decimal=","), "'3.504' in line 2", "--decimal ,"),
+    "thousands points among commas": (grouped(".", decimal=","), "'3.504' in line 2", "--decimal ,"),
+    "spaces between fields": (CARS.to_csv(index=False, sep=" "), "must name a column", "--sep space"),
+    "units": (CLEAN.replace("\n", "\nmi/gal,lb,-\n", 1), "in line 2", "--skip-units"),
+    "full row above the header": ("a,b,c\n" + CLEAN, "line 2 is the header", "--skip-rows 1"),
+    "note below": (CLEAN + "Source: StatLib\n", "1 in line 12", "--skip-footer 1"),
+    "totals": (CLEAN + f"{CARS['mpg'].sum()},{CARS['weight'].sum()},n\n", "totals in line 12", "--skip-footer 1"),
+    "averages": (CLEAN + "23.6,2828,Average\n", "totals in line 12", "--skip-footer 1"),
+    "question mark": (CLEAN + "20,?,n\n", "1 of 11 rows with a value missing in 'weight'", "--drop-missing"),
+    "missing label": (CLEAN + "20,3000,NA\n", "the first in line 12", "--drop-missing"),
+    "stray word": (CLEAN + "20,heavy,n\n", "'heavy' in line 12 of 'weight'", "--na heavy --drop-missing"),
+    "NA as a label": (CLEAN.replace(",n\n", ",NA\n"), "missing in 'région'", "--not-na NA"),
+    "repeated name": (CARS.assign(a=1, b=2).to_csv(index=False).replace("a,b", "a,a"), "2 columns", "--exclude a"),
+}
+
+REFUSED = {
+    "short row": (CLEAN.replace("15.25,3693,n", "15.25,n"), "2 in line 3, where 3"),
+    "unquoted decimal comma": (CLEAN.replace("15.25", "15,25"), "4 in line 3, where 3"),
+    "shift into an empty field": (CLEAN + "20,5,3000,\n", "4 in line 12"),
+    "header one short": (CARS.to_csv(index_label=False), "Name every column"),
+    "open quote": (CLEAN + '20,3000,"n\n21,3100,n\n', "line 12"),
+    "two decimal marks": (GERMAN.replace("15,25", "15.25"), "one decimal mark"),
+    "currency": (CARS.assign(weight="$" + CARS["weight"].astype(str)).to_csv(index=False), "--categorical"),
+    "units in cells": (CARS.assign(weight=CARS["weight"].astype(str) + " lb").to_csv(index=False), "'3504 lb'"),
+    "mostly a word": (CLEAN + "20,unknown,n\n" * 30, "'unknown' in line 12 of 'weight', and 29 more"),
+    "header again": (CLEAN + CLEAN, "line 12"),
+    "other digits": (CLEAN.replace("3693", "\uff13\uff16"), "line 3 of 'weight'"),
+    "infinity": (CLEAN.replace("3693", "1e999"), "finite"),
+    "no header": (CARS[["mpg", "weight"]].to_csv(index=False, header=False), "lack a header"),
+    "no rows": ("mpg,weight\n", "rows below its header"),
+    "nothing": ("", "no text"),
+    "utf-16 without a mark": (CLEAN.replace("é", "e").encode("utf-16-le"), "--encoding utf-16-le"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_same_result(cli, name):
+    save(SAME[name])
+    assert cli.json(CV)["estimate"] == loocv_by_hand()
+
+
+@pytest.mark.parametrize("name", SETTLED)
+def test_the_message_names_the_option_that_settles_it(cli, name):
+    content, cause, options = SETTLED[name]
+    save(content)
+    message = cli.refusal(CV)
+    assert cause in message
+    assert options.split()[0] in message
+    assert cli.json(f"{CV} {options}")["estimate"] == loocv_by_hand()
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refused_with_the_cause(cli, name):
+    save(REFUSED[name][0])
+    assert REFUSED[name][1] in cli.refusal(CV)
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "warning"),
+    [
+        (CLEAN + "20,-999.0,n\n", f"{CV} --na -999 --drop-missing", "Left out 1 of 11 rows"),
+        (SAME["identifier"], CV, "Left out 'car_id'"),
+        (SAME["title"], CV, "Took line 3 as the header"),
+        (CLEAN.replace(",n\n", ",N\n", 1), CV, "differ only in letter case"),
+        ("mpg\n1\n\n3\n7\n", "bootstrap cars.csv --column mpg --resamples 9", "Left out 1 empty line"),
+        (CLEAN, "cv Auto.csv --target mpg", "Left out 'name'"),
+        ("x,mpg\n" + "".join(f"{i},{i % 3}\n" for i in range(20)), CV, "'x' is a feature, but"),
+    ],
+)
+def test_nothing_is_left_out_in_silence(cli, content, line, warning):
+    save(content)
+    result = cli(line)
+    assert result.exit_code == 0
+    assert warning in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "mean"),
+    [("x,y\n1.234,1\n2.346,1\n", "", 1.79), ("x\n1,5\n2,5\n", "--sep ;", 2), ("x;y\n0.125;1\n1.375;2\n", "", 0.75)],
+)
+def test_decimals_that_look_like_something_else(cli, content, options, mean):
+    save(content)
+    assert cli.json(f"bootstrap cars.csv --column x --resamples 9 {options}")["estimate"] == pytest.approx(mean)
+
+
+@given(st.lists(st.floats(-1e12, 1e12), min_size=1), st.sampled_from(["{!r}", "{:,}", "{:.17e}"]), st.booleans())
+def test_written_numbers_come_back_exactly(values, form, comma):
+    swap = str.maketrans(",.", ".," if comma else ",.")
+    written = pd.Series([form.format(value).translate(swap) for value in values], dtype="string[pyarrow]")
+    assert numbers.fits(written, ".,"[comma]).all()
+    assert numbers.parse(written, ".,"[comma]).tolist() == values
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_every_format(cli, suffix):
+    path = Path("cars" + suffix.upper())
+    line = f"cv {path} --target mpg --cv loo"
+    with path.open("wb") as file:
+        CARS.to_excel(file, index=False, startrow=2, startcol=1) if "xl" in suffix else CARS.to_parquet(file)
+    assert cli.json(line)["estimate"] == loocv_by_hand()
+    assert "--sep does not apply" in cli.refusal(f"{line} --sep ;")
+    path.write_bytes(path.read_bytes()[:-40])
+    assert "must be" in cli.refusal(line)
+
+
+def test_several_sheets(cli):
+    with pd.ExcelWriter("cars.xlsx") as book:
+        pd.DataFrame({"note": ["from StatLib"]}).to_excel(book, sheet_name="About", index=False)
+        CARS[:8].to_excel(book, sheet_name="Old", index=False)
+        CARS.assign(extra=CARS["mpg"]).to_excel(book, sheet_name="New", index=False)
+    line = "cv cars.xlsx --cv loo --features weight,région --target"
+    assert "--sheet with one of 'About', 'Old', 'New'" in cli.refusal(line, "mpg")
+    assert "which it lacks" in cli.refusal(line, "mpg", "--sheet", "Newer")
+    assert cli.json(line, "mpg", "--sheet", "old")["estimate"] == loocv_by_hand(CARS[:8])
+    assert cli.json(line, "extra")["estimate"] == loocv_by_hand()
+
+
+def test_parquet_types(cli):
+    CARS.assign(
+        mpg=[Decimal(str(value)) for value in CARS["mpg"]],
+        région=pd.Categorical((CARS["région"] == "n") * 7),
+        north=CARS["région"] == "n",
+        day=datetime.date(2024, 1, 2),
+        gap=pd.array([None, *range(9)], dtype="Int64"),
+        nested=[[1, 2]] * 10,
+        owner=2**60 + np.arange(10) // 2,
+    ).to_parquet("cars.parquet")
+    line = "cv cars.parquet --target mpg --cv loo --features"
+    for features in ("weight,région", "weight,north,day"):
+        assert cli.json(line, features)["estimate"] == loocv_by_hand()
+    assert "the first in row 1" in cli.refusal(line, "gap")
+    assert "lists" in cli.refusal(line, "nested")
+    assert cli.json(line, "weight", "--groups", "owner")["run"]["draws"] == 5
+
+
+def test_limits(cli, monkeypatch):
+    save(CLEAN)
+    CARS.to_parquet("cars.parquet")
+    CARS.to_excel("cars.xlsx", index=False)
+    monkeypatch.setattr(table, "MAX_CELLS", 29)
+    for suffix in ("csv", "parquet", "xlsx"):
+        assert "at most 29 cells" in cli.refusal(f"cv cars.{suffix} --target mpg")
+    monkeypatch.setattr(text, "MAX_BYTES", 99)
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 99)
+    for suffix in ("csv", "xlsx"):
+        assert "at most 99 bytes" in cli.refusal(f"cv cars.{suffix} --target mpg")
+
+
+def test_too_many_levels(cli):
+    pd.DataFrame({"y": np.arange(3003) % 7, "town": [f"town {i // 3}" for i in range(3003)]}).to_csv(
+        "t.csv", index=False
+    )
+    assert "at most 1,000 levels. Got 1,001 in 'town'" in cli.refusal("cv t.csv --target y")
