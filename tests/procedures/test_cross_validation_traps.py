@@ -1,0 +1,154 @@
+"""Ways in which cross-validation goes silently wrong, each with its right value."""
+
+import numpy as np
+import pytest
+from sklearn import model_selection as ms
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import StackingRegressor
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsRegressor, NearestCentroid
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler, TargetEncoder
+
+import daskresample as dr
+
+X = np.arange(1.0, 9)[:, None]
+Y = np.array([1.2, 1.9, 3.4, 3.8, 5.5, 5.7, 7.4, 7.7])
+GROUPS = np.repeat(np.arange(20), 3)
+PLAIN = dr.Engine(shortcuts=False)
+both_ways = pytest.mark.parametrize("engine", [None, PLAIN], ids=["default", "refits"])
+
+
+class NoLeak(RegressorMixin, BaseEstimator):
+    """Its only feature is the row's group. It refuses to predict a group that it has seen."""
+
+    def __init__(self, knob=0):
+        self.knob = knob
+
+    def fit(self, X, y):
+        self.seen_ = set(X[:, 0])
+        return self
+
+    def predict(self, X):
+        assert not self.seen_ & set(X[:, 0])
+        return np.zeros(len(X))
+
+
+@both_ways
+def test_one_row_folds_are_pooled_where_the_metric_needs_more(engine):
+    result = dr.loocv(LinearRegression(), X, Y, metric=["r2", "rmse", "mae"], engine=engine)
+    assert result.estimates == pytest.approx({"r2": 0.968188, "rmse": 0.400786, "mae": 0.373214}, abs=1e-6)
+    assert result.aggregates == {"r2": "pooled", "rmse": "pooled", "mae": "folds"}
+
+
+@both_ways
+def test_weights_reach_the_fit_and_the_score(engine):
+    model = make_pipeline(StandardScaler(), LinearRegression())
+    assert dr.loocv(model, X, Y, weights=[1] * 7 + [10], engine=engine).estimate == pytest.approx(0.195510, abs=1e-6)
+
+
+def test_weights_may_skip_a_fit_that_cannot_take_them():
+    model, weights = KNeighborsRegressor(2), np.arange(8)
+    with pytest.raises(ValueError, match="fit_weights=False"):
+        dr.cross_validate(model, X, Y, cv=3, weights=weights)
+    result = dr.cross_validate(model, X, Y, cv=3, weights=weights, fit_weights=False)
+    errors = (Y - ms.cross_val_predict(model, X, Y, cv=dr.KFold(3))) ** 2
+    assert result.estimate == pytest.approx(np.average(errors, weights=weights))
+
+
+def test_auc_of_one_row_folds_is_refused_and_pairs_give_chance():
+    data = DummyClassifier(), np.zeros((20, 1)), [0, 1] * 10
+    for name in ("auc", "roc_auc"):
+        with pytest.raises(ValueError, match="LeavePairOut"):
+            dr.loocv(*data, metric=name)
+    with pytest.warns(dr.ResamplingWarning, match="biases"):
+        assert dr.loocv(*data, metric="auc", aggregate="pooled").estimate == 0
+    assert dr.cross_validate(*data, cv=dr.LeavePairOut(), metric="auc").estimate == 0.5
+
+
+@pytest.mark.parametrize("cv", [5, "loo", dr.Holdout(repeats=3), ms.GroupKFold(3), ms.GroupShuffleSplit(3)])
+def test_no_group_lies_on_both_sides(cv):
+    assert dr.cross_validate(NoLeak(), GROUPS[:, None], np.ones(60), cv=cv, groups=GROUPS).estimate == 1
+
+
+@pytest.mark.parametrize("cv", [ms.KFold(5), ms.LeaveOneOut(), ms.ShuffleSplit(), [(np.arange(1, 60), [0])]])
+def test_a_splitter_that_ignores_groups_is_refused(cv):
+    with pytest.raises(ValueError, match="keep each group whole"):
+        dr.cross_validate(NoLeak(), GROUPS[:, None], np.ones(60), cv=cv, groups=GROUPS)
+
+
+@pytest.mark.parametrize("inner", [None, 3, ms.KFold(3, shuffle=True), ms.GroupKFold(3), ms.LeaveOneOut(), dr.KFold(3)])
+def test_folds_inside_a_model_keep_groups_whole(inner):
+    search = ms.GridSearchCV(
+        NoLeak(), {"knob": [0, 1]}, cv=inner, scoring="neg_mean_squared_error", error_score="raise"
+    )
+    groups = np.random.default_rng(0).permutation(GROUPS)
+    assert dr.cross_validate(make_pipeline(search), groups[:, None], np.ones(60), cv=2, groups=groups).estimate == 1
+
+
+@pytest.mark.parametrize(
+    "model", [LassoCV(alphas=3), StackingRegressor([("r", Ridge())], Ridge()), make_pipeline(TargetEncoder(), Ridge())]
+)
+def test_other_models_with_inner_folds_take_groups(model):
+    features = np.random.default_rng(0).integers(4, size=(60, 1)).astype(float)
+    assert dr.cross_validate(model, features, features[:, 0] + 0.5, cv=2, groups=GROUPS, metric="r2").estimate > 0.9
+
+
+def test_two_levels_of_inner_folds_are_refused_with_groups():
+    with pytest.raises(ValueError, match="LassoCV inside GridSearchCV"):
+        dr.cross_validate(ms.GridSearchCV(LassoCV(), {"eps": [0.1]}), GROUPS[:, None], GROUPS, groups=GROUPS)
+
+
+@both_ways
+def test_unscaled_powers_match_refits_and_warn(auto, engine):
+    model = make_pipeline(PolynomialFeatures(3), LinearRegression())
+    with pytest.warns(dr.ResamplingWarning, match="scale them first"):
+        result = dr.loocv(model, auto[["horsepower"]].to_numpy(float), auto["mpg"], engine=engine)
+    assert result.estimate == pytest.approx(20.3348, abs=1e-4)
+
+
+def test_feature_selection_is_refitted_in_every_fold():
+    noise, y = np.random.default_rng(1).normal(size=(60, 2_000)), np.arange(60) % 2
+    selected_once = SelectKBest(k=20).fit_transform(noise, y)
+    assert dr.cross_validate(NearestCentroid(), selected_once, y).estimate < 0.15
+    assert dr.cross_validate(make_pipeline(SelectKBest(k=20), NearestCentroid()), noise, y).estimate > 0.35
+
+
+def test_a_row_on_both_sides_warns():
+    with pytest.warns(dr.ResamplingWarning, match="trains on 2 of the rows"):
+        dr.cross_validate(Ridge(), X, Y, cv=[(np.arange(8), [0, 1])])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"y": Y[:7]}, "8 in X, 7 in y"),
+        ({"X": X[:0], "y": Y[:0]}, "Got 0 rows"),
+        ({"X": "table.csv"}, "one entry per row"),
+        ({"y": None}, "needs a target"),
+        ({"y": np.where(Y > 7, np.nan, Y)}, "2 missing"),
+        ({"cv": 9}, "9 folds for 8 rows"),
+        ({"cv": "kfold"}, "cv must be"),
+        ({"cv": 0.2}, "cv must be"),
+        ({"cv": []}, "at least one split"),
+        ({"cv": [([0, 1], [8])]}, "row position below 8"),
+        ({"metric": "rmes"}, "Did you mean 'rmse'"),
+        ({"metric": "auc"}, "scores classifiers"),
+        ({"metric": ["mse", "mse"]}, "its own name"),
+        ({"metric": lambda y, p: 0, "weights": Y}, "every metric must take them"),
+        ({"weights": -Y}, "not negative"),
+        ({"groups": [None, *"abcdefg"]}, "1 missing"),
+        ({"aggregate": "mean"}, "aggregate must be"),
+        ({"model": Ridge}, "the class Ridge"),
+        ({"model": Ridge(alpha=-1)}, "alpha"),
+        ({"model": LogisticRegression()}, "continuous values"),
+        ({"extract": "coef_"}, "extract must be a function"),
+        ({"seed": -1}, "seed must be at least 0"),
+        ({"engine": 4}, "must be an Engine"),
+    ],
+)
+def test_bad_input_is_refused_before_any_fit(change, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        dr.cross_validate(**{"model": Ridge(), "X": X, "y": Y, "cv": 4, **change})

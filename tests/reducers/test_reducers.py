@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from daskresample.reducers import REDUCERS
+
+WHOLE = {"concatenate": lambda values: values.ravel(), "sum": lambda values: values.sum(axis=0)}
+
+
+@pytest.mark.parametrize("name", sorted(REDUCERS))
+@given(cuts=st.lists(st.integers(0, 12), max_size=6))
+def test_any_tree_gives_the_whole(name, cuts):
+    values = np.arange(36.0).reshape(12, 3)
+    values.flags.writeable = False
+    merge, edges = REDUCERS[name].merge, [0, *sorted(cuts), 12]
+    branches = [merge([{"v": row} for row in values[a:b]]) for a, b in zip(edges, edges[1:], strict=False)]
+    np.testing.assert_array_equal(merge(branches)["v"], WHOLE[name](values))
