@@ -45,6 +45,8 @@ class _Walk:
         if value is None or type(value) in (bool, int, float, complex, str, bytes):
             text = repr(value).encode(errors="backslashreplace")
             self.digest.update(b"%d:%b" % (len(text), text))
+        elif isinstance(value, np.ma.MaskedArray):
+            self.add(("masked", value.data, np.ma.getmaskarray(value)))
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
             self._add_array(np.asarray(value))
         elif id(value) in self._ancestors or id(value) in self._code_seen:

@@ -15,7 +15,7 @@ from dask.task_spec import List, Task, TaskRef
 from daskresample.engine.conclusion import Finish, conclude
 from daskresample.engine.graph import Bundle, Graph, add_subtree
 from daskresample.engine.nodes import Job, Outcome, choose_shortcuts
-from daskresample.engine.packing import Parcel
+from daskresample.engine.packing import Parcel, unwrap, wrap
 from daskresample.engine.settings import Engine
 
 _AUTO_NODES = 256
@@ -37,7 +37,7 @@ def delay(job: Job, finish: Finish[Any], engine: Engine) -> Delayed:
     data, began, result = f"data-{token}", f"clock-{token}", f"result-{token}"
     graph: Graph = {
         began: Task(began, time.time),
-        data: Task(data, _open, Parcel.of(job), engine.shortcuts, TaskRef(began)),
+        data: Task(data, _open, wrap(job), engine.shortcuts, TaskRef(began)),
     }
     roots = []
     for index, plan in enumerate(job.plans):
@@ -50,7 +50,7 @@ def delay(job: Job, finish: Finish[Any], engine: Engine) -> Delayed:
 
 
 def _open(parcel: Parcel, shortcuts: bool, _began: float) -> Job:
-    return replace(choose_shortcuts(parcel.open(), shortcuts), threads=1)
+    return replace(choose_shortcuts(unwrap(parcel), shortcuts), threads=1)
 
 
 def _finish(finish: bytes, job: Job, outcomes: list[Outcome], began: float) -> Any:

@@ -19,6 +19,7 @@ from daskresample.core.errors import Decline, DrawError, Failure
 from daskresample.core.plan import Batch, Partial, Plan, Reducer
 from daskresample.engine.native_threads import limit_threads
 from daskresample.engine.notices import Notice, listen, tally
+from daskresample.engine.packing import Parcel, unwrap
 
 _thread = threading.local()
 
@@ -64,10 +65,6 @@ class Job:
     config: dict[str, Any] | None = field(default_factory=_sklearn_config)
     caller: tuple[int, int] = field(default_factory=lambda: (os.getpid(), threading.get_ident()))
 
-    def open(self) -> Job:
-        """Itself. Nodes call this on whatever holds the job, which may be packed for travel."""
-        return self
-
 
 def inside_node() -> bool:
     """Whether this thread is already doing a worker's work, so that a procedure must not fan out again."""
@@ -108,18 +105,24 @@ def choose_shortcuts(job: Job, allowed: bool) -> Job:
     return replace(job, plans=tuple(plans), notices=tally(heard))
 
 
-def evaluate(holder: Any, index: int, start: int, stop: int) -> Outcome:
+def evaluate(holder: Job | Parcel, index: int, start: int, stop: int) -> Outcome:
     """Evaluate a batch of plan ``index``."""
-    job: Job = holder.open()
+    job: Job = holder if isinstance(holder, Job) else unwrap(holder)
     plan = job.plans[index]
     failures: list[Failure] = []
 
     def on_failure(draw: int, error: Exception) -> None:
-        failure = Failure(draw, _portable(error), "".join(traceback.format_exception(error)))
-        if not job.skip:
-            raise DrawError(failure) from failure.error
-        error.__traceback__ = error.__context__ = None  # Their frames hold the draw's copy of the data.
-        failures.append(failure)
+        # A copy has no frames, which would hold the draw's data. The caller's debugger wants the original.
+        debuggable = not job.skip and place(job)[0] == "serial"
+        failure = Failure(draw, error if debuggable else _portable(error), "".join(traceback.format_exception(error)))
+        if job.skip:
+            failures.append(failure)
+            return
+        try:
+            raise DrawError(failure)
+        except DrawError as fatal:
+            fatal.__context__ = None  # Dask would try to pickle it.
+            raise
 
     step = plan.evaluator.max_batch or stop - start
     batches = (Batch(range(at, min(at + step, stop)), on_failure) for at in range(start, stop, step))
@@ -132,7 +135,7 @@ def evaluate(holder: Any, index: int, start: int, stop: int) -> Outcome:
                 partials = [plan.reducer.merge(partials)]
         seconds = time.perf_counter() - began
     partial = plan.reducer.merge(partials)
-    return Outcome(start, stop, partial, tuple(failures), tally(heard), seconds, 1, frozenset([_place(job)]))
+    return Outcome(start, stop, partial, tuple(failures), tally(heard), seconds, 1, frozenset([place(job)]))
 
 
 def merge(reducer: Reducer, outcomes: Sequence[Outcome]) -> Outcome:
@@ -151,7 +154,8 @@ def merge(reducer: Reducer, outcomes: Sequence[Outcome]) -> Outcome:
     )
 
 
-def _place(job: Job) -> tuple[str, int, int]:
+def place(job: Job) -> tuple[str, int, int]:
+    """The backend, process and thread that this code is running on."""
     here = os.getpid(), threading.get_ident()
     if _on_cluster_worker():
         return ("cluster", *here)
@@ -159,9 +163,9 @@ def _place(job: Job) -> tuple[str, int, int]:
 
 
 def _portable(error: Exception) -> Exception:
-    """The error itself if it survives pickling, else a stand-in with its text."""
+    """A copy of the error if it survives pickling, else a stand-in with its text."""
     try:
-        pickle.loads(cloudpickle.dumps(error))
+        copy: Exception = pickle.loads(cloudpickle.dumps(error))
     except Exception:
         return RuntimeError(f"{type(error).__name__}: {error}")
-    return error
+    return copy.with_traceback(None)

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import importlib
+import json
 import pickle
 import threading
+import weakref
+from collections import UserList
 from collections.abc import Sequence
 from typing import Any
 
 import cloudpickle
 
-from daskresample.engine.nodes import Job
-
 PACKAGES = {"daskresample": "daskresample", "sklearn": "scikit-learn"}
 _OPENING = threading.Lock()
+_opened: dict[int, Any] = {}
+
+# A class of the standard library, so that a worker without this package can receive one and then say so.
+Parcel = UserList[Any]
 
 
 def pack(value: Any) -> list[memoryview]:
@@ -48,7 +53,7 @@ def versions() -> dict[str, str]:
 
 
 def check_versions(wanted: dict[str, str], found: dict[str, str | None], where: str) -> None:
-    """Refuse a worker or scheduler whose packages differ from the caller's."""
+    """Refuse a worker whose packages differ from the caller's."""
     for module, version in found.items():
         if version != wanted[module]:
             name = PACKAGES[module]
@@ -59,28 +64,16 @@ def check_versions(wanted: dict[str, str], found: dict[str, str | None], where: 
             )
 
 
-class Parcel:
-    """A packed job that each worker opens once, however many of its nodes use it."""
+def wrap(job: Any) -> Parcel:
+    """Pack a copy of a job, with the versions it needs."""
+    return UserList([json.dumps(versions()), *(bytes(frame) for frame in pack(job))])
 
-    def __init__(self, wanted: dict[str, str], frames: Sequence[Any]) -> None:
-        self.wanted, self.frames = wanted, frames
-        self._job: Job | None = None
 
-    @classmethod
-    def of(cls, job: Job) -> Parcel:
-        """Pack a copy of the job."""
-        return cls(versions(), [bytes(frame) for frame in pack(job)])
-
-    def open(self) -> Job:
-        """The job, whose arrays are read-only views of the parcel."""
-        with _OPENING:
-            if self._job is None:
-                check_versions(self.wanted, {**versions()}, "a worker")
-                self._job = unpack(self.frames)
-            return self._job
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Parcel, (self.wanted, self.frames)
-
-    def __sizeof__(self) -> int:
-        return sum(len(frame) for frame in self.frames)
+def unwrap(parcel: Parcel) -> Any:
+    """The job in a parcel. A worker opens it once, however many nodes use it; its arrays are read-only."""
+    with _OPENING:
+        if id(parcel) not in _opened:
+            check_versions(json.loads(parcel[0]), {**versions()}, "a worker")
+            _opened[id(parcel)] = unpack(parcel.data[1:])
+            weakref.finalize(parcel, _opened.pop, id(parcel))
+        return _opened[id(parcel)]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
+import threading
 import time
 import uuid
 import warnings
+from collections import UserList
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from dask.task_spec import TaskRef
@@ -17,9 +19,10 @@ from dask.task_spec import TaskRef
 from daskresample.engine.backends.base import Backend, WorkerLost
 from daskresample.engine.graph import Bundle, Graph, add_subtree
 from daskresample.engine.nodes import Job, Outcome
-from daskresample.engine.packing import Parcel, check_versions, versions
+from daskresample.engine.packing import check_versions, versions, wrap
 from daskresample.engine.settings import Engine
 
+_ANSWER_SECONDS = 5
 _BACKLOG = 256
 _TASK_SECONDS = 2.5e-3
 _SCHEDULER_SECONDS = 1e-3
@@ -70,8 +73,17 @@ def check_cluster(client: Any) -> None:
 
     check_connected(client)
     wanted = versions()
-    check_versions(wanted, client.run_on_scheduler(find, ["daskresample"]), "the scheduler")
-    for address, found in client.run(find, list(wanted), on_error="ignore").items():
+    # A dying or busy worker may not answer for minutes. Each one checks again when it opens the job.
+    answers: dict[str, Any] = {}
+
+    def ask() -> None:
+        with suppress(Exception):
+            answers.update(client.run(find, list(wanted), on_error="ignore"))
+
+    asking = threading.Thread(target=ask, daemon=True)
+    asking.start()
+    asking.join(_ANSWER_SECONDS)
+    for address, found in answers.copy().items():
         check_versions(wanted, found, f"worker {address}")
 
 
@@ -98,14 +110,13 @@ class Cluster(Backend):
         check_cluster(client)
         self._client, self._job = client, job
         self._held: dict[Future[Outcome], Any] = {}
-        self._counted = 0.0
+        self._counted, self._closed = 0.0, False
         self.workers = 0
         self.poll()
-        parcel = Parcel.of(job)
         with warnings.catch_warnings():
             # As a task the data outlives any worker, which scattered data does not.
             warnings.filterwarnings("ignore", "Sending large graph")
-            self._data = client.submit(Parcel, parcel.wanted, parcel.frames, key=f"data-{uuid.uuid4().hex}")
+            self._data = client.submit(UserList, wrap(job).data, key=f"data-{uuid.uuid4().hex}")
 
     def window(self, costly: bool) -> int:
         # An adaptive cluster sizes itself by the work it can see waiting.
@@ -118,11 +129,13 @@ class Cluster(Backend):
         graph: Graph = {}
         token, data = uuid.uuid4().hex, TaskRef(self._data.key)
         roots = [add_subtree(graph, b, data, self._job.plans[b.plan].reducer, token) for b in bundles]
-        futures: list[Future[Outcome]] = [Future() for _ in bundles]
-        for future, root in zip(futures, self._client.get(graph, roots, sync=False), strict=True):
-            self._held[future] = root
-            root.add_done_callback(partial(self._relay, future))
-        return futures
+        loop = self._client.loop.asyncio_loop
+        started = {
+            asyncio.run_coroutine_threadsafe(self._fetch(root), loop): root
+            for root in self._client.get(graph, roots, sync=False)
+        }
+        self._held |= started
+        return list(started)
 
     def poll(self) -> None:
         check_connected(self._client)
@@ -137,26 +150,25 @@ class Cluster(Backend):
             self.bundle_seconds = (20 * self.node_seconds, max(2.0, 80 * self.node_seconds))
 
     def close(self) -> None:
+        self._closed = True
         # The keys are this run's alone, so releasing them cancels whatever has not started.
-        for root in [*self._held.values(), self._data]:
+        for future, root in self._held.items():
+            future.cancel()
             root.release()
+        self._data.release()
 
-    def _relay(self, future: Future[Outcome], root: Any) -> None:
+    async def _fetch(self, root: Any) -> Any:
         from distributed import KilledWorker
 
         try:
-            future.set_result(root.result())
+            return await root
         except KilledWorker:
-            future.set_exception(WorkerLost("every worker that took it died, as after a crash"))
+            raise WorkerLost("every worker that took it died, as after a crash or when memory runs out") from None
         except BaseException as error:
-            future.set_exception(self._explain(error, root))
-
-    def _explain(self, error: BaseException, root: Any) -> BaseException:
-        if self._client.status != "running" or root.cancelled():
-            return _scheduler_lost(f"{type(error).__name__}: {error}")
-        if isinstance(error, ImportError) and "daskresample" in str(error):
-            try:
+            if self._closed:
+                return None
+            if self._client.status != "running" or root.cancelled():
+                raise _scheduler_lost(f"{type(error).__name__}: {error}") from None
+            if isinstance(error, ImportError) and "daskresample" in str(error):
                 check_versions(versions(), {"daskresample": None}, "a worker that joined during the run")
-            except RuntimeError as missing:
-                return missing
-        return error
+            raise
