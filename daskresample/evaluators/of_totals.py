@@ -1,0 +1,24 @@
+"""Turns totals that are known already into replicates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.plan import Batch, Evaluator, Partial
+from daskresample.core.rows import Array
+
+
+@dataclass(frozen=True)
+class FunctionOfTotals(Evaluator):
+    """Calls ``function`` on each draw's row of the data. It is its own scheme, as no rows are drawn."""
+
+    function: Callable[[Array], Array]
+    n_draws: int
+
+    def evaluate(self, data: Array, scheme: Any, batch: Batch) -> Partial:
+        values = dict(batch.map(lambda i: self.function(data[i])))
+        return {"draws": np.array(list(values)), "values": np.array(list(values.values()))} if values else {}

@@ -1,0 +1,156 @@
+"""The bootstrap of Dask frames and arrays, in one pass and never as a whole in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.arguments import check_count, check_seed, did_you_mean
+from daskresample.core.plan import Partial, Plan, Reducer
+from daskresample.core.rows import Array, is_dask
+from daskresample.core.run import Run
+from daskresample.engine.execute import execute
+from daskresample.engine.partitions import scan
+from daskresample.engine.settings import Engine, check_engine
+from daskresample.evaluators.of_totals import FunctionOfTotals
+from daskresample.procedures.observations import _one_per_sample, is_paired, statistic_name
+from daskresample.reducers import CONCATENATE
+from daskresample.results.bootstrap import BootstrapResult, Resampled
+from daskresample.schemes.poisson import Poisson
+from daskresample.shortcuts.partition_totals import PartitionTotals
+from daskresample.statistics.builtin import as_numbers
+from daskresample.statistics.form import Form
+from daskresample.statistics.moments import OfTotals
+from daskresample.statistics.sums import FromSums
+from daskresample.statistics.table import INDEPENDENT, STATISTICS, read_statistic
+
+
+def bootstrap_partitions(
+    data: Any,
+    statistic: Any,
+    *,
+    resamples: int,
+    strata: Any,
+    groups: Any,
+    weights: Any,
+    scheme: Any,
+    paired: bool | None,
+    seed: int | None,
+    engine: Engine | None,
+    lazy: bool,
+) -> Any:
+    """``bootstrap`` where the data are Dask collections."""
+    parts = list(data) if isinstance(data, tuple) else [data]
+    statistic = read_statistic(statistic, len(parts) == 1 and getattr(parts[0], "ndim", 0) == 1)
+    _check_made_of_sums(parts, statistic, strata, scheme)
+    if is_paired(statistic, len(parts), paired):
+        samples = [_collections(parts, statistic, groups, weights)]
+    else:
+        design = (
+            _one_per_sample(name, value, len(parts)) for name, value in (("groups", groups), ("weights", weights))
+        )
+        samples = [_collections([part], statistic, *own) for part, *own in zip(parts, *design, strict=True)]
+        statistic = INDEPENDENT[statistic.name]
+    engine, form = check_engine(engine), _check_columns(samples, statistic)
+    n_draws = check_count("resamples", resamples, least=2)
+    totals = PartitionTotals(statistic, check_seed(seed), n_draws, len(samples), engine.shortcuts)
+    here = Engine(workers=1, batch_size=engine.batch_size, progress=False, on_error=engine.on_error)
+    finish = partial(_finish, totals, form, groups is not None, here)
+    return scan(samples, totals.read, Reducer(totals.merge), finish, engine, lazy, positions=groups is None)
+
+
+def _check_made_of_sums(parts: list[Any], statistic: Any, strata: Any, scheme: Any) -> None:
+    if not all(is_dask(part) and getattr(part, "ndim", 0) for part in parts):
+        got = ", ".join(type(part).__name__ for part in parts)
+        raise TypeError(
+            f"The data must be all in memory, or all Dask frames, series or arrays. Got {got}. Convert them."
+        )
+    if not isinstance(statistic, OfTotals | FromSums):
+        names = ", ".join(repr(name) for name, known in STATISTICS.items() if isinstance(known, OfTotals))
+        raise ValueError(
+            f"On a Dask collection the statistic must be made of sums: {names} or from_sums(). Got "
+            f"{statistic_name(statistic)}. Rewrite it with from_sums, or call .compute() on data that fit in memory."
+        )
+    if isinstance(statistic, FromSums) and (len(parts) > 1 or not _is_frame(parts[0])):
+        raise TypeError(f"from_sums reads columns by name. Got {type(parts[0]).__name__}. Pass one Dask frame.")
+    if strata is not None or not isinstance(scheme, Poisson | None):
+        raise ValueError(
+            "A Dask collection is resampled by Poisson weights, without strata. "
+            f"Got {'strata' if strata is not None else scheme}. Leave that out, or .compute() data that fit in memory."
+        )
+
+
+def _is_frame(part: Any) -> bool:
+    return hasattr(part, "columns") and part.ndim == 2  # A Dask series has columns too.
+
+
+def _collections(parts: list[Any], statistic: Any, groups: Any, weights: Any) -> dict[str, Any]:
+    """One sample's collections by name, cut down to the columns in use so that no others are read."""
+    frame = next((part for part in parts if _is_frame(part)), None)
+    columns = [] if frame is None else list(frame.columns)
+    design, named = {}, []
+    for name, value in (("groups", groups), ("weights", weights)):
+        is_names = isinstance(value, str | int) or (frame is not None and isinstance(value, list))
+        for column in (value if isinstance(value, list) else [value]) if is_names else ():
+            if column not in columns:
+                raise ValueError(
+                    f"{name} must be a column of the data, or a Dask collection like it. Got {column!r}."
+                    + (did_you_mean(column, columns) or " Pass a frame with that column.")
+                )
+            named.append(column)
+        if value is not None:
+            design[name] = frame[value] if frame is not None and is_names else value
+    if isinstance(statistic, FromSums):
+        statistic.check(columns)
+        return {"data": parts[0][list(dict.fromkeys([*statistic.names, *statistic.by]))], **design}
+    kept = [part[[c for c in part.columns if c not in named]] if _is_frame(part) else part for part in parts]
+    return {**{f"data[{at}]": part for at, part in enumerate(kept)}, **design}
+
+
+def _check_columns(samples: list[dict[str, Any]], statistic: Any) -> Form:
+    """Check the columns' types and count on empty stand-ins, and return a built-in's form."""
+    empty = [
+        np.empty((0, *part.shape[1:]), part.dtype) if hasattr(part, "chunks") else part._meta
+        for sample in samples
+        for name, part in sample.items()
+        if name.startswith("data")
+    ]
+    if isinstance(statistic, FromSums):
+        return as_numbers("from_sums", empty[0][list(statistic.names)])[1]
+    form: Form = statistic.read(empty)[1]
+    return form
+
+
+def _finish(
+    reader: PartitionTotals, form: Form, grouped: bool, engine: Engine, merged: Partial, describe: Callable[[Run], Run]
+) -> BootstrapResult:
+    if not merged or merged["rows"].min() < 2 or not np.ptp(merged["ids"]):
+        got = (
+            "a single group"
+            if merged and merged["rows"].min() >= 2
+            else f"{merged.get('rows', np.zeros(1)).min():.0f} rows"
+        )
+        raise ValueError(f"A bootstrap needs at least 2 rows, in at least 2 groups. Got {got}. Pass more data.")
+    name, totals = statistic_name(reader.statistic), merged["totals"]
+    function, form = _function_of_totals(reader.statistic, merged, form)
+    if not np.isfinite(estimate := function(totals[0])).all():
+        raise ValueError(f"{name} must be finite on the data. Got {estimate}. Check the data and the weights.")
+    evaluator = FunctionOfTotals(function, reader.n_draws)
+    plan = Plan(totals[1:], evaluator, evaluator, CONCATENATE, reader.seed)
+    (replicates,), run = execute([plan], lambda *outcome: outcome, engine)
+    run = replace(run, shortcut="Poisson totals") if reader.compiling else replace(run, declined="shortcuts are off")
+    design = f"Poisson resamples of {merged['rows'].sum():,} rows{' by group' * grouped}"
+    return BootstrapResult(
+        Resampled(name, design, form, estimate, replicates["draws"], replicates["values"]), describe(run)
+    )
+
+
+def _function_of_totals(statistic: Any, merged: Partial, form: Form) -> tuple[Callable[[Array], Array], Form]:
+    if isinstance(statistic, FromSums):
+        own = Form.of(statistic.of_totals(merged["totals"][0], merged["levels"]))
+        return lambda totals: own.flatten(statistic.of_totals(totals, merged["levels"])), own
+    return np.errstate(all="ignore")(lambda totals: statistic.of_totals(totals[None], merged["centre"])[0]), form
