@@ -15,7 +15,7 @@ from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fitter import Fitter
 from daskresample.shortcuts.cross_validation.scaling import Scaling
-from daskresample.shortcuts.cross_validation.table import steps_of
+from daskresample.shortcuts.cross_validation.table import SHORTCUTS, recognise, steps_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,8 @@ class Case:
         target: A regressor's target as doubles, or each row's position among a classifier's ``classes``.
         weights: The weights that reach the fit.
         scaling: The scaler just before the estimator, if there is one.
-        inner_scaling: The scaler before a ``PolynomialFeatures`` of ``degree``, if there is one.
+        inner_scaling: The scaler before a ``PolynomialFeatures``, if there is one. ``powers`` are then its
+            exponents, a line per output.
         one_row: Whether every fold is a single row.
     """
 
@@ -40,7 +41,7 @@ class Case:
     weights: Array | None
     scaling: Scaling | None
     inner_scaling: Scaling | None
-    degree: int
+    powers: Array | None
     one_row: bool
 
     @property
@@ -62,37 +63,38 @@ class Case:
 def read_case(fitter: Fitter, sample: Sample, one_row: bool = True) -> Case:
     """Apply the steps of a model that ``find_shortcut`` has accepted. Declines data that refits treat specially."""
     *steps, estimator = steps_of(fitter.template)
-    target = _target(fitter, sample)
+    target = _target(fitter, sample, estimator)
     X = sample.X
     features = unscaled = _doubles(X)
     scaling: Scaling | None = None
-    inner, degree = None, 1
+    inner = powers = None
     for step in steps:
-        if inner is not None and (scaling is not None or not _is(step, "StandardScaler")):
-            raise Decline(f"{type(step).__name__} follows a scaler, so its output differs in each fold")
-        if scaling is not None:
-            inner, degree, scaling = scaling, _degree_after_scaler(step, estimator), None
+        if inner is not None:
+            allowed = scaling is None and _is(step, "StandardScaler")
+        else:
+            allowed = scaling is None or (_keeps_span(step) and recognise(estimator, SHORTCUTS).spans)
+        if not allowed:
+            raise Decline(f"{type(step).__name__} follows a scaler, so its output differs in each fold; scale last")
         if _is(step, "StandardScaler"):
             scaling = Scaling(step, features)
             X = features = scaling.output
-        else:
-            X = _map_rows(step, X)
-            features = unscaled = _doubles(X)
+            continue
+        fitted = copy.deepcopy(step)
+        X = _map_rows(fitted, X)
+        features = unscaled = _doubles(X)
+        if scaling is not None:
+            inner, powers, scaling = scaling, fitted.powers_, None
     weights = sample.weights if fitter.weight_keyword else None
-    return Case(estimator, features, unscaled, target, fitter.classes, weights, scaling, inner, degree, one_row)
+    return Case(estimator, features, unscaled, target, fitter.classes, weights, scaling, inner, powers, one_row)
 
 
 def _is(estimator: Any, name: str) -> bool:
     return type(estimator).__name__ == name
 
 
-def _degree_after_scaler(step: Any, estimator: Any) -> int:
-    """Powers of shifted and scaled columns span the same space, which is all that least squares sees."""
-    if _is(step, "PolynomialFeatures") and _is(estimator, "LinearRegression"):
-        least, most = step.degree if np.ndim(step.degree) else (0, step.degree)
-        if least <= 1:
-            return int(most)
-    raise Decline(f"{type(step).__name__} follows a scaler, so its output differs in each fold; scale last instead")
+def _keeps_span(step: Any) -> bool:
+    """Whether the step's columns span the same space however its input is shifted and scaled."""
+    return _is(step, "PolynomialFeatures") and (not np.ndim(step.degree) or step.degree[0] <= 1)
 
 
 def _map_rows(step: Any, X: Any) -> Any:
@@ -101,7 +103,7 @@ def _map_rows(step: Any, X: Any) -> Any:
         if not (elementwise or step.func is None):
             raise Decline("a FunctionTransformer may look across rows, unless its function is a NumPy ufunc")
     try:
-        return copy.deepcopy(step).fit_transform(X if getattr(step, "copy", True) else copy.deepcopy(X))
+        return step.fit_transform(X if getattr(step, "copy", True) else copy.deepcopy(X))
     except (TypeError, ValueError) as error:
         raise Decline(f"{type(step).__name__} refused the data: {error}") from None
 
@@ -138,12 +140,12 @@ def _frame_values(frame: pd.DataFrame) -> Array:
     return frame.to_numpy(float, na_value=np.nan) if missing else frame.to_numpy(common)
 
 
-def _target(fitter: Fitter, sample: Sample) -> Array:
+def _target(fitter: Fitter, sample: Sample, estimator: Any) -> Array:
     target = sample.target
     if not fitter.classifying:
         if target.dtype.kind not in "biuf" or target.ndim > 2 or sparse.issparse(sample.y):
             raise Decline("the target is not a dense array of numbers")
-        if target.dtype.kind == "f" and target.dtype.itemsize != 8 and "Neighbors" in _final_name(fitter):
+        if target.dtype.kind == "f" and target.dtype.itemsize != 8 and _is(estimator, "KNeighborsRegressor"):
             raise Decline(f"the target is {target.dtype}, so refits round differently; convert it to float64")
         return np.asarray(target, dtype=float)
     if fitter.classes is None or len(fitter.classes) < 2:
@@ -151,7 +153,3 @@ def _target(fitter: Fitter, sample: Sample) -> Array:
     if getattr(sample.y, "dtype", None) == np.dtype(object) and not isinstance(fitter.classes[0], str):
         raise Decline("the labels are objects other than text")
     return np.searchsorted(fitter.classes, target)
-
-
-def _final_name(fitter: Fitter) -> str:
-    return type(steps_of(fitter.template)[-1]).__name__

@@ -12,6 +12,7 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.cross_validation.case import Case
 from daskresample.shortcuts.cross_validation.newton import Objective
+from daskresample.shortcuts.cross_validation.penalty import Penalty, penalty_of
 from daskresample.shortcuts.cross_validation.solver import BLOCK_VALUES, Answer, Solver, from_scores, from_values
 
 _MAX_STEPS = 25
@@ -39,8 +40,9 @@ class Chord(Solver):
         self, case: Case, objective: Objective, start: Array, mean_loss: bool = False, balanced: bool = False
     ) -> None:
         self._target, self._classes, self._mean_loss, self._balanced = case.target, case.classes, mean_loss, balanced
-        self._scaling = case.scaling if case.rescaled and objective.penalty.any() else None
-        self._weights = objective.weights
+        self._strength, self._penalised = objective.penalty[0, 0], np.count_nonzero(objective.penalty.diagonal())
+        self._penalty = penalty_of(case) if self._strength else Penalty()
+        self._weights, self._total = objective.weights, objective.weights.sum()
         self._totals = None if case.classes is None else np.bincount(case.target, self._weights)
         if balanced and self._totals is not None:
             objective = replace(objective, weights=self._weights * (self._totals.mean() / self._totals)[case.target])
@@ -51,7 +53,7 @@ class Chord(Solver):
         self._columns = np.ascontiguousarray(objective.design.T)
         self._weighted = objective.design * objective.weights[:, None]
         self._observed = objective.family.observed @ self._weighted
-        self.width = 8 * start.size * len(start)
+        self.width = max(8 * start.size, self._penalty.width) * len(start)
         self.seconds = len(case.target) * len(start) * (1.5e-8 + 4e-10 * start.shape[1]) + 1e-9 * start.size**2
 
     def fitted(self) -> Array:
@@ -59,7 +61,7 @@ class Chord(Solver):
         return self._objective.family.response(self._optimum @ self._columns)
 
     def without_each(self, rows: Array) -> Answer:
-        objective, penalties = self._objective, self._penalties(rows)
+        objective, folds = self._objective, self._penalty.without_each(rows)
         x = objective.design[rows]
         eta = self._optimum @ x.T
         curvature = objective.family.curvature(eta) * objective.weights[rows, None, None]
@@ -67,20 +69,20 @@ class Chord(Solver):
         reach = (x @ self._inverse.reshape(*self._optimum.shape, -1)).transpose(1, 0, 2)
         variance = np.einsum("iabj,ij->iab", reach.reshape(len(rows), -1, *self._optimum.shape), x)
         remainder = np.eye(len(eta)) - curvature @ variance
-        sure = (np.linalg.det(remainder) > _LEAST_REMAINDER) & np.isfinite(penalties).all(axis=1)
+        sure = (np.linalg.det(remainder) > _LEAST_REMAINDER) & np.isfinite(folds).all(axis=1)
         if self._totals is not None:
             sure &= self._weights[rows] < (1 - _LEAST_REMAINDER) * self._totals[self._target[rows]]
         gain = np.linalg.solve(remainder[sure], curvature[sure])
         variance = variance[sure]
         sensitivity = np.sqrt(np.einsum("iaa->i", variance + variance @ gain @ variance))
-        coefficients = self._converge(rows[sure], penalties[sure], reach[sure], gain, sensitivity)
+        coefficients = self._converge(rows[sure], folds[sure], reach[sure], gain, sensitivity)
         eta[:, sure] = np.einsum("iaj,ij->ai", coefficients, x[sure])
         response = objective.family.response(eta)
         if self._classes is None:
             return from_values(response, sure, self._target)
         return from_scores(response, sure, self._classes, _ACCURACY)
 
-    def _converge(self, rows: Array, penalties: Array, reach: Array, gain: Array, sensitivity: Array) -> Array:
+    def _converge(self, rows: Array, folds: Array, reach: Array, gain: Array, sensitivity: Array) -> Array:
         """Each fold's optimum, or NaN. ``sensitivity`` turns a step's length into a bound on the row's predictor."""
         coefficients = np.tile(self._optimum, (len(rows), 1, 1))
         active, previous = np.arange(len(rows)), np.zeros(len(rows))
@@ -89,8 +91,8 @@ class Chord(Solver):
             if not active.size:
                 break
             current = coefficients[active]
-            slopes = self._slopes(rows[active], current, at_optimum=not turn) + penalties[active, None] * current
-            slopes = slopes.reshape(len(active), -1)
+            slopes = self._slopes(rows[active], current, at_optimum=not turn)
+            slopes = (slopes + self._pull(rows[active], folds[active], current)).reshape(len(active), -1)
             own = gain[active] @ (reach[active] @ slopes[:, :, None])
             steps = slopes @ self._inverse + (own * reach[active]).sum(axis=1)
             coefficients[active] -= steps.reshape(current.shape)
@@ -101,17 +103,20 @@ class Chord(Solver):
             settled[active], previous[active] = done & (turn > 0), lengths
             active = active[~settled[active] & ((rate < 0.9) | (turn < 2))]
         for at in np.flatnonzero(~settled):
-            fold = replace(self._objective, weights=self._fold_weights(rows[at : at + 1])[0], penalty=penalties[at])
-            optimum = fold.minimise(self._optimum)
-            coefficients[at] = np.nan if optimum is None else optimum
+            coefficients[at] = self._newton(rows[[at]], folds[[at]])
         return coefficients
+
+    def _newton(self, row: Array, fold: Array) -> Array | float:
+        penalty = self._pull(row, fold, np.eye(len(self._columns))[None])[0]
+        optimum = replace(self._objective, weights=self._fold_weights(row)[0], penalty=penalty).minimise(self._optimum)
+        return np.nan if optimum is None else optimum
 
     def _slopes(self, rows: Array, coefficients: Array, at_optimum: bool) -> Array:
         """The gradient of each fold's loss, without the penalty."""
         objective = self._objective
         if at_optimum and not self._balanced:
             errors = objective.family.mean(self._optimum @ self._columns[:, rows]) - objective.family.observed[:, rows]
-            return -objective.penalty * self._optimum - errors.T[:, :, None] * self._weighted[rows, None]
+            return -self._optimum @ objective.penalty - errors.T[:, :, None] * self._weighted[rows, None]
         step = max(8, BLOCK_VALUES // (2 * objective.family.observed.size))
         blocks = (slice(at, at + step) for at in range(0, len(rows), step))
         return np.concatenate([self._block_slopes(rows[block], coefficients[block]) for block in blocks])
@@ -135,12 +140,9 @@ class Chord(Solver):
             weights *= (totals.mean(axis=1, keepdims=True) / totals).take(self._target, axis=1)
         return weights
 
-    def _penalties(self, rows: Array) -> Array:
-        """Each fold's penalty on each column. Its scaler multiplies that by the column's ratio of variances."""
-        penalties = np.tile(self._objective.penalty, (len(rows), 1))
-        if self._mean_loss:
-            penalties *= 1 - self._weights[rows, None] / self._weights.sum()
-        if self._scaling is not None:
-            ratios = self._scaling.without_each(rows)[0]
-            penalties[:, : ratios.shape[1]] *= ratios
-        return penalties
+    def _pull(self, rows: Array, folds: Array, coefficients: Array) -> Array:
+        """The gradient of each fold's penalty."""
+        strengths = self._strength * (1 - self._mean_loss * self._weights[rows] / self._total)
+        pull, penalised = np.zeros_like(coefficients), np.s_[..., : self._penalised]
+        pull[penalised] = strengths[:, None, None] * self._penalty.gradient(folds, coefficients[penalised])
+        return pull

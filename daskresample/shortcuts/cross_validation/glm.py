@@ -88,4 +88,4 @@ def _objective(case: Case, family: Family, weights: Array, strength: float) -> O
     penalty = np.full(design.shape[1], float(strength))
     if intercept:
         design, penalty = np.column_stack([design - design.mean(axis=0), np.ones(len(design))]), np.append(penalty, 0)
-    return Objective(family, design, weights, penalty)
+    return Objective(family, design, weights, np.diag(penalty))

@@ -44,7 +44,8 @@ class LeastSquares(Leverage):
     def __init__(self, case: Case, spectrum: Spectrum, nearness: float) -> None:
         super().__init__(spectrum, case.target, 0)
         self._nearness = nearness
-        inner_degree = case.degree * (2 if case.scaling else 1)  # A second scaler can double the first one's effect.
+        degree = 0 if case.powers is None else case.powers.sum(axis=1).max()
+        inner_degree = degree * (2 if case.scaling else 1)  # A second scaler can double the first one's effect.
         scalers = (case.scaling, 1, False), (case.inner_scaling, inner_degree, True)
         self._scalers = [(scaling, degree, shifts) for scaling, degree, shifts in scalers if scaling]
         self._dependent = spectrum.rank < case.features.shape[1]

@@ -48,7 +48,7 @@ class NeighbourSearch:
         if most is None or most >= len(X):
             raise Decline("n_neighbors is not below the number of rows")
         self.power, self._X, self._scaling = power, X, case.scaling if case.rescaled else None
-        self._tree = None
+        self._most, self._tree = most, None
         if power != 2 or X.shape[1] <= _TREE_COLUMNS:
             from scipy.spatial import KDTree
 
@@ -94,7 +94,15 @@ class NeighbourSearch:
         distances, found = self._tree.query(self._X[rows], self.count + 1, p=self.power)
         itself = found == rows[:, None]
         itself[~itself.any(axis=1), -1] = True  # Its duplicates crowded the row out.
-        return found[~itself].reshape(len(rows), -1), distances[:, -1] * stretch.min(axis=1)
+        neighbours, beyond = found[~itself].reshape(len(rows), -1), distances[:, -1] * stretch.min(axis=1)
+        if self._scaling is not None:
+            # An outlier changes its fold's scale so much that the tree's candidates may miss a neighbour.
+            for line in np.flatnonzero(distances[:, self._most] * stretch.max(axis=1) > beyond):
+                exact = self._norm((self._X - self._X[rows[line]]) * stretch[line])
+                exact[rows[line]] = np.inf
+                neighbours[line] = np.argpartition(exact, self.count - 1)[: self.count]
+                beyond[line] = exact[neighbours[line, -1]]
+        return neighbours, beyond
 
     def _by_products(self, rows: Array, stretch: Array) -> tuple[Array, Array]:
         own, weights = self._centred[rows], stretch**2

@@ -17,7 +17,7 @@ _SETTLED = 1e-8
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """The weighted loss plus half the penalised squares, over coefficients of shape ``(m, columns)``."""
+    """The weighted loss plus half a quadratic ``penalty`` on each line of coefficients of shape ``(m, columns)``."""
 
     family: Family
     design: Array
@@ -28,14 +28,14 @@ class Objective:
         """The objective itself."""
         eta = coefficients @ self.design.T
         losses = self.family.cumulant(eta) - (self.family.observed * eta).sum(axis=0)
-        return float(losses @ self.weights + (self.penalty * coefficients**2).sum() / 2)
+        return float(losses @ self.weights + (coefficients @ self.penalty * coefficients).sum() / 2)
 
     def inverse_hessian(self, coefficients: Array) -> Array | None:
         """Over the flattened coefficients; ``None`` if the Hessian is singular or nearly so."""
         curvature = self.family.curvature(coefficients @ self.design.T) * self.weights[:, None, None]
         outputs = range(len(coefficients))
         hessian = np.block([[(self.design.T * curvature[:, a, b]) @ self.design for b in outputs] for a in outputs])
-        hessian.flat[:: len(hessian) + 1] += np.tile(self.penalty, len(coefficients))
+        hessian += np.kron(np.eye(len(coefficients)), self.penalty)
         units = np.outer(*[hessian.diagonal() ** -0.5] * 2)
         if not np.isfinite(hessian := hessian * units).all():
             return None
@@ -49,7 +49,7 @@ class Objective:
             if (inverse := self.inverse_hessian(coefficients)) is None:
                 return None
             errors = (self.family.mean(coefficients @ self.design.T) - self.family.observed) * self.weights
-            step = (inverse @ (errors @ self.design + self.penalty * coefficients).ravel()).reshape(start.shape)
+            step = (inverse @ (errors @ self.design + coefficients @ self.penalty).ravel()).reshape(start.shape)
             if np.abs(step @ self.design.T).max() < _SETTLED:
                 return coefficients - step
             for _ in range(_MAX_HALVINGS):

@@ -64,6 +64,6 @@ class Spectrum:
         if used.any() and values[0] > 0:
             self.gram_condition = values[-1] / values[0]
         if self.gram_condition > _GRAM_CONDITION:
-            return np.linalg.qr(design if used.all() else design[:, used], mode="r"), used
+            return np.asarray(np.linalg.qr(design if used.all() else design[:, used], mode="r")), used
         self.rounding = EPSILON * self.gram_condition
         return np.sqrt(values)[:, None] * vectors.T * lengths, used

@@ -37,11 +37,14 @@ class Shortcut(Known):
         name: What ``run.shortcut`` reports.
         solver: ``module:name``, in this package, of what turns a ``Case`` into a ``Solver``.
         folds: Whether it also takes folds of several rows.
+        spans: Whether it depends, a penalty aside, only on the space that the columns span. It can then follow
+            a scaler that comes before ``PolynomialFeatures``.
     """
 
     name: str
     solver: str
     folds: bool = False
+    spans: bool = False
 
     def load(self) -> Callable[[Any], Any]:
         """Import the solver."""
@@ -66,6 +69,7 @@ SHORTCUTS: dict[str, Shortcut] = {
         name="least squares",
         solver="least_squares:least_squares",
         folds=True,
+        spans=True,
     ),
     "Ridge": Shortcut(
         "linear_model",
@@ -74,6 +78,7 @@ SHORTCUTS: dict[str, Shortcut] = {
         name="ridge",
         solver="ridge:ridge",
         folds=True,
+        spans=True,
     ),
     "KernelRidge": Shortcut(
         "kernel_ridge",
@@ -111,6 +116,7 @@ SHORTCUTS: dict[str, Shortcut] = {
         },
         name="logistic",
         solver="glm:logistic",
+        spans=True,
     ),
     "PoissonRegressor": Shortcut(
         "linear_model",
@@ -118,6 +124,7 @@ SHORTCUTS: dict[str, Shortcut] = {
         {"solver": ("lbfgs", "newton-cholesky"), "verbose": (0,)},
         name="Poisson",
         solver="glm:poisson",
+        spans=True,
     ),
 }
 

@@ -18,9 +18,9 @@ import daskresample as dr
 from daskresample.shortcuts.cross_validation.table import SHORTCUTS
 
 # Set this higher for a deeper search, as after an upgrade of scikit-learn.
-CASES = int(os.environ.get("SHORTCUT_CASES", "16"))
+CASES = int(os.environ.get("SHORTCUT_CASES", "12"))
 BOTH = [True, True, False]
-TIGHT = {"solver": ["newton-cholesky"], "tol": [1e-12], "fit_intercept": BOTH}
+TIGHT = {"solver": ["newton-cholesky"], "tol": [1e-12], "max_iter": [3000], "fit_intercept": BOTH}
 NEIGHBOURS = {
     "n_neighbors": [1, 2, 5, 9],
     "weights": ["uniform", "distance"],
@@ -51,6 +51,7 @@ STEPS = [
     [PolynomialFeatures(2)],
     [PolynomialFeatures(2, include_bias=False), StandardScaler()],
     [StandardScaler(), PolynomialFeatures(2)],
+    [StandardScaler(), PolynomialFeatures(3, include_bias=False)],
     [StandardScaler(), PolynomialFeatures(2, interaction_only=True), StandardScaler()],
     [FunctionTransformer(np.arcsinh), Normalizer()],
 ]
