@@ -44,6 +44,7 @@ class Team:
         members: Their positions among all the candidates.
         shortcut: The name of the shortcut, if this is one.
         declined: Why it is not.
+        threaded: Whether local threads suit it.
         seconds: A rough cost of one member's fold, if one is known without timing.
         max_batch: The most folds that it should take at once.
     """
@@ -51,6 +52,7 @@ class Team:
     members: tuple[int, ...]
     shortcut: str | None = None
     declined: str | None = None
+    threaded = False
     seconds: float | None = None
     max_batch: int | None = None
 
@@ -64,7 +66,7 @@ class Solo(Team):
 
     def __init__(self, member: int, evaluator: Evaluator, shortcut: str | None = None, declined: str | None = None):
         self.members, self._evaluator, self.shortcut, self.declined = (member,), evaluator, shortcut, declined
-        self.seconds, self.max_batch = evaluator.seconds, evaluator.max_batch
+        self.threaded, self.seconds, self.max_batch = evaluator.threaded, evaluator.seconds, evaluator.max_batch
 
     def evaluate(self, sample: Sample, splits: Splits, batches: Mapping[int, Batch]) -> dict[int, Partial]:
         return {member: self._evaluator.evaluate(sample, splits, batch) for member, batch in batches.items()}
@@ -93,12 +95,13 @@ class Contest(Evaluator):
     entrants: tuple[FitPredict, ...]
     team_up: TeamUp = plain_teams
     first: tuple[Team, ...] = ()
-    _latest: Latest[tuple[Sample, Sequence[Team]]] = field(default_factory=Latest, init=False)
+    _latest: Latest[tuple[Sample, Mapping[int, Team]]] = field(default_factory=Latest, init=False)
 
     @property
     def seconds(self) -> float | None:
-        costs = [team.seconds for team in self.first for _ in team.members]
-        return None if not costs or None in costs else float(np.mean(np.array(costs)))
+        if not (self.first and all(team.seconds for team in self.first)):
+            return None
+        return sum((team.seconds or 0) * len(team.members) for team in self.first) / len(self.entrants)
 
     @property
     def max_batch(self) -> int | None:
@@ -110,23 +113,21 @@ class Contest(Evaluator):
     def _play(self, data: Sample, scheme: Rounds, batch: Batch, index: int) -> Partial:
         current, start = scheme.rounds[index], scheme.starts[index]
         sample, teams = self._latest.get(index, lambda: self._set_up(data, current, index))
+        work: dict[Team, dict[int, Batch]] = {}
+        for member, folds in scheme.folds(batch.draws, index):
+            work.setdefault(teams[member], {})[member] = Batch(folds, partial(self._fail, batch, start, member))
         named: Partial = {}
-        for team in teams:
-            batches = {
-                member: Batch(folds, partial(self._fail, batch, start, member))
-                for member in team.members
-                if (folds := scheme.folds(batch.draws, index, member))
-            }
-            for member, found in team.evaluate(sample, current.splits, batches).items() if batches else ():
+        for team, batches in work.items():
+            for member, found in team.evaluate(sample, current.splits, batches).items():
                 named |= {f"{member}/{name}": v + start if name == "folds" else v for name, v in found.items()}
         return named
 
-    def _set_up(self, data: Sample, current: Round, index: int) -> tuple[Sample, Sequence[Team]]:
-        if not index and self.first:
-            return data, self.first
+    def _set_up(self, data: Sample, current: Round, index: int) -> tuple[Sample, Mapping[int, Team]]:
+        """A round's data, and each candidate's team."""
         sample = current.data(data)
         entrants = [replace(entrant, on_train=()) for entrant in self.entrants] if index else self.entrants
-        return sample, self.team_up(entrants, sample, current.splits)
+        teams = self.first if self.first and not index else self.team_up(entrants, sample, current.splits)
+        return sample, {member: team for team in teams for member in team.members}
 
     def _fail(self, batch: Batch, start: int, member: int, fold: int, error: Exception) -> None:
         try:
@@ -134,6 +135,12 @@ class Contest(Evaluator):
         except DrawError as stopped:
             remedy = f"That was {self.names[member]!r} on fold {fold}. {stopped.remedy}"
             raise DrawError(stopped.failure, remedy) from stopped.failure.error
+
+
+class ThreadedContest(Contest):
+    """A contest of one round, in which every team suits threads."""
+
+    threaded = True
 
 
 def by_candidate(merged: Partial, count: int) -> list[Partial]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from daskresample.core.plan import Partial, Plan
@@ -11,6 +10,7 @@ from daskresample.core.sample import Sample
 from daskresample.evaluators.contest import Contest, by_candidate, of_round
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.siblings import sibling_fitter
 from daskresample.metrics.held_out import check_aggregate
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
@@ -18,7 +18,7 @@ from daskresample.reducers.by_name import BY_NAME
 from daskresample.results.standings import Standings
 from daskresample.schemes.rounds import Round, Rounds
 from daskresample.schemes.splits import Splits
-from daskresample.shortcuts.contest import accelerate
+from daskresample.shortcuts.paths import accelerate
 
 
 class Candidates:
@@ -47,7 +47,7 @@ class Candidates:
         self.measures: list[tuple[Measure, ...]] = []
         for name, model in models.items():
             try:
-                self._add(Fitter(model, sample, fit_weights=fit_weights), metric)
+                self._add(model, metric, fit_weights)
             except (TypeError, ValueError) as error:
                 kind = ValueError if isinstance(error, ValueError) else TypeError
                 raise kind(f"In {argument}[{name!r}]: {error}") from None
@@ -85,12 +85,18 @@ class Candidates:
 
     def entrant(self, at: int, train_scores: bool = False) -> FitPredict:
         """A candidate's evaluator. It predicts only what the metrics read, since there are many candidates."""
-        measures = self.measures[at]
-        entrant = FitPredict.for_measures(self.fitters[at], self.seed, measures)
-        wanted = tuple(name for name in entrant.responses if any(name == each.response for each in measures))
-        return replace(entrant, responses=wanted, on_train=measures[:1] if train_scores else ())
+        fitter, measures = self.fitters[at], self.measures[at]
+        read = [measure.response for measure in measures]
+        on_model = tuple(measure for measure in measures if measure.response == "model")
+        responses = tuple(response for response in fitter.responses if response in read)
+        return FitPredict(fitter, self.seed, responses, on_model, measures[:1] if train_scores else ())
 
-    def _add(self, fitter: Fitter, metric: Any) -> None:
+    def _add(self, model: Any, metric: Any, fit_weights: bool) -> None:
+        if self.fitters and (sibling := sibling_fitter(self.fitters[-1], model)):
+            self.fitters.append(sibling)
+            self.measures.append(self.measures[-1])
+            return
+        fitter = Fitter(model, self.sample, fit_weights=fit_weights)
         measures = resolve_metrics(metric, fitter.setting(self.sample))
         if self.fitters and fitter.classifying != self.fitters[0].classifying:
             raise ValueError(

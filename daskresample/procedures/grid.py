@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.arguments import did_you_mean
+from daskresample.evaluators.siblings import is_flat, with_numbers
 
 MAX_CANDIDATES = 100_000
 
@@ -41,12 +42,15 @@ def grid(model: Any, /, **values: Any) -> dict[str, Any]:
     axes = [_labelled(name, options) for name, options in values.items()]
     if (count := math.prod(map(len, axes))) > MAX_CANDIDATES:
         raise ValueError(f"A grid can have at most {MAX_CANDIDATES:,} candidates. Got {count:,}. Use fewer values.")
-    return {
-        ", ".join(label for label, _ in point): clone(model).set_params(
-            **{name: clone(value, safe=False) for name, (_, value) in zip(values, point, strict=True)}
-        )
-        for point in itertools.product(*axes)
-    }
+    base, candidates = clone(model), {}
+    flat = is_flat(base)
+    for point in itertools.product(*axes):
+        labels, chosen = zip(*point, strict=True)
+        settings = dict(zip(values, chosen, strict=True))
+        if not flat or (candidate := with_numbers(base, settings)) is None:
+            candidate = clone(base).set_params(**clone(settings, safe=False))
+        candidates[", ".join(labels)] = candidate
+    return candidates
 
 
 def _labelled(name: str, options: Any) -> list[tuple[str, Any]]:

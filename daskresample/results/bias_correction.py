@@ -17,6 +17,7 @@ from daskresample.metrics.reweighted import reweighted_scores
 from daskresample.results.standings import Standings
 
 RESAMPLES = 1_000
+_KEY_CELLS = 2**18
 _BLOCK_CELLS = 2**21
 
 
@@ -34,10 +35,13 @@ def out_of_bag_scores(standings: Standings, rule: str, seed: int) -> Array:
 
 def _resamples(n_units: int, seed: int, width: int) -> Iterator[Array]:
     """Blocks of resamples, each a row that counts how often each unit was drawn."""
-    step = max(1, _BLOCK_CELLS // width)
-    for start in range(0, RESAMPLES, step):
-        keys = (draw_key(seed, Purpose.CORRECTION, i) for i in range(start, min(start + step, RESAMPLES)))
-        yield np.array([np.bincount(integers(key, n_units, n_units), minlength=n_units) for key in keys], dtype=float)
+    per_key, step = max(1, _KEY_CELLS // n_units), max(1, _BLOCK_CELLS // width)
+    for key, start in enumerate(range(0, RESAMPLES, per_key)):
+        count = min(per_key, RESAMPLES - start)
+        drawn = integers(draw_key(seed, Purpose.CORRECTION, key), n_units, count * n_units)
+        cells = drawn + np.repeat(np.arange(count) * n_units, n_units)
+        counts = np.bincount(cells, minlength=count * n_units).reshape(count, n_units).astype(float)
+        yield from (counts[at : at + step] for at in range(0, count, step))
 
 
 class _Judge:

@@ -178,7 +178,7 @@ class CrossValidationResult(Result):
         return {
             "estimate": self.estimate,
             "metric": self.metric,
-            "interval": intervals.get(self.metric),
+            "ci": intervals.get(self.metric),
             "intervals": intervals,
             "estimates": self.estimates,
             "aggregates": self.aggregates,

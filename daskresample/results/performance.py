@@ -81,7 +81,7 @@ class PerformanceResult(Result):
     def _fields(self) -> dict[str, Any]:
         return {
             "estimate": self.estimate,
-            "interval": {**self._interval(self._measures[0], 0.95)._asdict(), "level": 0.95, "method": self.method},
+            "ci": {**self._interval(self._measures[0], 0.95)._asdict(), "level": 0.95, "method": self.method},
             "se": self.se,
             "metric": self.metric,
             "method": self.method,

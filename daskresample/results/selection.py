@@ -163,7 +163,7 @@ class SelectionResult(Result):
         estimate, interval, _ = self._figures
         return {
             "estimate": estimate,
-            "interval": interval and {**interval._asdict(), "level": 0.95, "method": self.method},
+            "ci": interval and {**interval._asdict(), "level": 0.95, "method": self.method},
             "metric": self.metric,
             "method": self.method,
             "rule": self.rule,

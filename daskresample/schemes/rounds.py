@@ -48,11 +48,13 @@ class Rounds:
         first, last = (bisect.bisect(self.starts, i // self.width) - 1 for i in (draws[0], draws[-1]))
         return iter(range(first, last + 1))
 
-    def folds(self, draws: range, index: int, candidate: int) -> range:
-        """A candidate's folds among these draws, numbered within round ``index``."""
-        start, stop = self.starts[index : index + 2]
-        low, high = (-((candidate - i) // self.width) for i in (draws.start, draws.stop))
-        return range(max(low, start) - start, min(high, stop) - start)
+    def folds(self, draws: range, index: int) -> Iterator[tuple[int, range]]:
+        """Each candidate that has some of these draws in round ``index``, with its folds numbered within it."""
+        start, stop = (fold * self.width for fold in self.starts[index : index + 2])
+        inside = range(max(draws.start, start) - start, min(draws.stop, stop) - start)
+        for first in inside[: self.width]:
+            fold, candidate = divmod(first, self.width)
+            yield candidate, range(fold, fold + len(range(first, inside.stop, self.width)))
 
 
 class AllRows(Splits):
