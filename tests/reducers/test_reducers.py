@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,5 +16,5 @@ def test_any_tree_gives_the_whole(name, cuts):
     values = np.arange(36.0).reshape(12, 3)
     values.flags.writeable = False
     merge, edges = REDUCERS[name].merge, [0, *sorted(cuts), 12]
-    branches = [merge([{"v": row} for row in values[a:b]]) for a, b in zip(edges, edges[1:], strict=False)]
+    branches = [merge([{"v": row} for row in values[a:b]]) for a, b in pairwise(edges)]
     np.testing.assert_array_equal(merge(branches)["v"], WHOLE[name](values))

@@ -1,0 +1,42 @@
+site_name: daskresample
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+exclude_docs: "*.py"
+markdown_extensions: [tables, pymdownx.superfences, pymdownx.highlight]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            separate_signature: false
+            heading_level: 3
+            docstring_options: {warnings: false}
+nav:
+  - Which method when: index.md
+  - Methods:
+      - cross-validation.md
+      - bootstrap.md
+      - choosing.md
+      - shortcuts.md
+      - cost.md
+      - plots.md
+      - textbook.md
+  - Running:
+      - engine.md
+      - clusters.md
+      - checkpoints.md
+      - command-line.md
+      - migrating.md
+  - Evidence:
+      - benchmarks.md
+      - validity.md
+  - Reference:
+      - api.md
+      - architecture.md
