@@ -18,6 +18,8 @@ from daskresample.statistics.moments import OfTotals
 
 INNER_RESAMPLES = 50
 
+Contrast = Callable[[Array], Array]
+
 
 @dataclass(frozen=True)
 class Replicate(Evaluator):
@@ -31,7 +33,11 @@ class Replicate(Evaluator):
     lenient: bool = False
 
     def evaluate(self, data: Subject, scheme: Resamples, batch: Batch) -> Partial:
-        return stack(batch.map(self.guarded(data, lambda i: data.value(scheme.rows(i), i))))
+        return stack(batch.map(self.one_draw(data, scheme)))
+
+    def one_draw(self, data: Subject, scheme: Resamples) -> Callable[[int], Array]:
+        """The function that gives a draw's flat value."""
+        return self.guarded(data, lambda i: data.value(scheme.rows(i), i))
 
     def guarded(self, data: Subject, value: Callable[[int], Array]) -> Callable[[int], Array]:
         """The function of a draw, made lenient if this evaluator is."""
@@ -50,10 +56,15 @@ class StandardErrors(Evaluator):
     """Each row of ``values`` holds a replicate's own standard error.
 
     That is the exact jackknife's for a statistic of totals, and else an inner bootstrap's.
+
+    Attributes:
+        contrast: Turns flat values into those whose error is wanted, such as a difference of two.
     """
 
+    contrast: Contrast
+
     def evaluate(self, data: Subject, scheme: WithReplacement, batch: Batch) -> Partial:
-        error = jackknife_errors(data, scheme) or partial(_inner_error, data, scheme)
+        error = jackknife_errors(data, scheme) or partial(_inner_error, data, scheme, self.contrast)
         return stack(batch.map(lambda i: error(scheme.chosen(i), i)))
 
 
@@ -72,12 +83,12 @@ def jackknife_errors(data: Subject, scheme: Resamples) -> Callable[[Array, int],
     return error
 
 
-def _inner_error(data: Subject, scheme: WithReplacement, chosen: Array, draw: int) -> Array:
+def _inner_error(data: Subject, scheme: WithReplacement, contrast: Contrast, chosen: Array, draw: int) -> Array:
     key = draw_key(scheme.seed, Purpose.INNER, draw)
     inner = Replicate(lenient=True).guarded(
         data, lambda j: data.value(scheme.units.rows_of(chosen[scheme.pick(subkey(key, j))]), draw)
     )
-    values = np.ma.masked_invalid([inner(j) for j in range(INNER_RESAMPLES)])
+    values = np.ma.masked_invalid(contrast(np.array([inner(j) for j in range(INNER_RESAMPLES)])))
     return np.asarray(values.std(axis=0, ddof=1).filled(np.nan))
 
 

@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from daskresample.core.rows import Array
+
+
+class LeftOut(NamedTuple):
+    """Leave-one-out values, and how many consecutive ones each stratum has."""
+
+    values: Array
+    sizes: Array
 
 
 def standard_error(values: Array, sizes: Array) -> Array:

@@ -60,21 +60,17 @@ def bootstrap(
         return result
     refuse_residuals(scheme)
     observations = check_observations(data, statistic, paired, **design)
-    subject, units = observations.subject, observations.population.units
     bound = bind_scheme(scheme, observations.population, resamples, check_seed(seed))
     identity = {"procedure": "bootstrap", **observations.identity, "scheme": scheme}
-    replication = Replication(subject, bound, identity, check_engine(engine))
-    closed = subject.closed_jackknife(units) if scheme is None else None
-    plans: list[Any] = [replication.plan(), *([replication.jackknife_plan()] if scheme is None and not closed else [])]
-    sizes = plans[1].scheme.sizes if len(plans) > 1 else units.sizes
+    replication = Replication(observations.subject, bound, identity, check_engine(engine))
+    plans = replication.plans_for_bca() if scheme is None else [replication.plan()]
     if not lazy:
         observations.estimate()
 
     def finish(partials: list[Partial], run: Run) -> BootstrapResult:
         observations.estimate()
         observations.warn_of_missing()
-        left_out = closed() if closed else partials[1].get("values") if len(partials) > 1 else None
-        known = None if left_out is None or len(left_out) < sizes.sum() else acceleration(left_out, sizes)
+        known = acceleration(*replication.left_out(partials[1:])) if scheme is None else None
         return BootstrapResult(replication.resampled(observations.name, partials[0], known), run)
 
     result = execute(plans, finish, engine, lazy)

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from daskresample.core.plan import Evaluator, Partial, Plan
 from daskresample.core.rows import Array
+from daskresample.core.sample import Sample
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
-from daskresample.evaluators.replicate import Replicate, StandardErrors, jackknife_errors
+from daskresample.evaluators.replicate import Contrast, Replicate, StandardErrors, jackknife_errors
 from daskresample.evaluators.subjects import Subject
-from daskresample.inference.jackknife import acceleration
+from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import Resampled
 from daskresample.schemes.deletions import LOTS, Deletions
-from daskresample.schemes.resamples import Resamples, WithReplacement
+from daskresample.schemes.resamples import Population, Resamples, WithReplacement
 from daskresample.schemes.residuals import Residuals
+from daskresample.schemes.units import Units
 from daskresample.shortcuts.bootstrap import accelerate
 
 
@@ -44,8 +48,20 @@ class Replication:
 
     def jackknife_plan(self) -> Plan:
         """The plan of a jackknife that is short however many units there are."""
-        plan, lots = self.plan(Replicate(lenient=True)), Deletions(self.scheme.units, self.scheme.seed, LOTS)
-        return replace(plan, scheme=lots, identity={**plan.identity, "lots": LOTS})
+        plan = self.plan(Replicate(lenient=True))
+        return replace(plan, scheme=self._lots, identity={**plan.identity, "lots": LOTS})
+
+    def plans_for_bca(self) -> list[Plan]:
+        """The plan of the replicates, and a jackknife's where the subject has no closed form."""
+        return [self.plan(), *([] if self.subject.closed_jackknife(self.scheme.units) else [self.jackknife_plan()])]
+
+    def left_out(self, partials: Sequence[Partial]) -> LeftOut:
+        """The jackknife values, given the partials of any plans after the first of ``plans_for_bca``."""
+        if closed := self.subject.closed_jackknife(self.scheme.units):
+            return LeftOut(closed(), self.scheme.units.sizes)
+        return LeftOut(
+            _in_draw_order(partials[0], self._lots.n_draws, self.subject.original[1].width), self._lots.sizes
+        )
 
     def resampled(self, name: str, partial: Partial, known: Array | None = None) -> Resampled:
         """The merged replicates, rescaled if the scheme says so. A ``known`` acceleration makes BCa the default."""
@@ -57,26 +73,26 @@ class Replication:
         elif scheme.independent:
             resampled = replace(resampled, acceleration=lambda: self._later_acceleration(partial))
         if scheme.independent and isinstance(scheme, WithReplacement):
-            resampled = replace(resampled, errors=lambda: self._errors(partial))
+            resampled = replace(resampled, errors=lambda *contrast: self._errors(partial, *contrast))
         return resampled
 
     def _later_acceleration(self, partial: Partial) -> Array:
         self._check_unchanged(partial)
-        if closed := self.subject.closed_jackknife(self.scheme.units):
-            return acceleration(closed(), self.scheme.units.sizes)
-        plan: Any = self.jackknife_plan()
-        return acceleration(self._run(plan)["values"], plan.scheme.sizes)
+        return acceleration(*self.left_out([self._run(plan) for plan in self.plans_for_bca()[1:]]))
 
-    def _errors(self, partial: Partial) -> tuple[Array, Array]:
+    @cached_property
+    def _lots(self) -> Deletions:
+        return Deletions(self.scheme.units, self.scheme.seed, LOTS)
+
+    def _errors(self, partial: Partial, contrast: Contrast = np.asarray) -> tuple[Array, Array]:
         """The standard errors of the estimate and of each replicate."""
         self._check_unchanged(partial)
-        plan = self.plan(StandardErrors())
-        again = self._run(replace(plan, accelerate=None, identity={**plan.identity, "standard errors": True}))
-        errors = np.full((self.scheme.n_draws, partial["values"].shape[1]), np.nan)
-        errors[again["draws"]] = again["values"]
+        plan, values = self.plan(StandardErrors(contrast)), contrast(partial["values"])
+        again = self._run(replace(plan, accelerate=None, identity={**plan.identity, "standard errors": contrast}))
+        errors = _in_draw_order(again, self.scheme.n_draws, values.shape[1])[partial["draws"]]
         if exact := jackknife_errors(self.subject, self.scheme):
-            return exact(np.arange(self.scheme.units.count), -1), errors[partial["draws"]]
-        return partial["values"].std(axis=0, ddof=1, where=np.isfinite(partial["values"])), errors[partial["draws"]]
+            return exact(np.arange(self.scheme.units.count), -1), errors
+        return values.std(axis=0, ddof=1, where=np.isfinite(values)), errors
 
     def _run(self, plan: Plan) -> Partial:
         partial: Partial = execute([plan], lambda partials, run: partials[0], self.engine)
@@ -96,7 +112,22 @@ class Replication:
         return {**vars(self), "engine": replace(check_engine(self.engine), client=None, checkpoint=None)}
 
 
+def _in_draw_order(partial: Partial, n_draws: int, width: int) -> Array:
+    """A row per draw, NaN for those that failed."""
+    values = np.full((n_draws, width), np.nan)
+    if partial:
+        values[partial["draws"]] = partial["values"]
+    return values
+
+
 def refuse_residuals(scheme: Any) -> None:
     """Raise for the scheme that only a model can use."""
     if isinstance(scheme, Residuals):
         raise ValueError("Residuals needs a model. Got a statistic. Call bootstrap_model, or use another scheme.")
+
+
+def population_of(sample: Sample, labels: Any) -> Population:
+    """What a scheme may know of a model's data. ``labels`` are the groups as the user gave them."""
+    units = Units(sample.n_rows, sample.groups, sample.strata)
+    series = [sample.X] if sample.y is None else [sample.target]
+    return Population(units, series, None if labels is None else [labels], stratified=sample.strata is not None)

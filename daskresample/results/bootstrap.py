@@ -33,7 +33,8 @@ class Resampled:
         values: A row per replicate.
         default: The method that ``"auto"`` tries first.
         acceleration: Gives BCa's acceleration for each number; ``None`` where the design has none.
-        errors: Gives the standard errors of the estimate and of each replicate; ``None`` likewise.
+        errors: Gives the standard errors of the estimate and of each replicate, or of a given function of
+            those flat values; ``None`` likewise.
     """
 
     name: str
@@ -44,7 +45,7 @@ class Resampled:
     values: Array
     default: str = "percentile"
     acceleration: Callable[[], Array] | None = None
-    errors: Callable[[], tuple[Array, Array]] | None = None
+    errors: Callable[..., tuple[Array, Array]] | None = None
 
 
 class BootstrapResult(Result):

@@ -53,7 +53,7 @@ class PoissonCopies(Resamples):
         return np.repeat(np.arange(self.units.count), poisson_weights(self.seed, range(i, i + 1), self.ids)[0])
 
     def counts(self, draws: range) -> Array:
-        return poisson_weights(self.seed, draws, self.ids).astype(float)
+        return poisson_weights(self.seed, draws, self.ids).astype(np.uint32)
 
     def identity(self) -> Any:
         return self.ids if self.units.grouped else None

@@ -1,0 +1,38 @@
+"""Scores of fixed predictions, as a subject for the bootstrap."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from daskresample.core.rows import Array
+from daskresample.evaluators.subjects import Subject
+from daskresample.metrics.measure import Measure, Scored
+from daskresample.statistics.form import Form
+
+
+@dataclass(frozen=True, eq=False)
+class Scores(Subject):
+    """A number for each pair of a measure and the predictions that it reads. All share their true values."""
+
+    pairs: Sequence[tuple[Measure, Scored]]
+    form: Form
+
+    @cached_property
+    def original(self) -> tuple[Array, Form]:
+        return np.array([measure.score(scored) for measure, scored in self.pairs]), self.form
+
+    def value(self, rows: Array, draw: int) -> Array:
+        return np.array([score_of_rows(measure, scored.take(rows)) for measure, scored in self.pairs])
+
+
+def score_of_rows(measure: Measure, rows: Scored) -> float:
+    """A score, or NaN if there are no rows, or one class only where the measure sets classes against each other."""
+    if not len(rows.y):
+        return np.nan
+    if measure.per_class and rows.classes is not None and len(rows.classes) > 1 and (rows.y == rows.y[0]).all():
+        return np.nan
+    return measure.score(rows)

@@ -1,0 +1,95 @@
+"""Reads what a fitted model has learned, by feature name."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from daskresample.core.rows import Array
+
+INTERCEPT = "intercept"
+
+
+class Parameters(NamedTuple):
+    """A model's coefficients, or else its importances.
+
+    Attributes:
+        names: A feature's name for each value, or ``(output, feature)`` where there are several outputs.
+        size: The nodes of its trees, or else its non-zero coefficients.
+    """
+
+    names: list[Hashable]
+    values: Array
+    size: int
+
+
+def read_parameters(fitted: Any, columns: Sequence[Hashable] | None) -> Parameters | None:
+    """The parameters of the last step of a model fitted on these columns, or ``None`` if it shows none."""
+    steps, last = _unwrap(fitted)
+    if (coefficients := getattr(last, "coef_", None)) is not None:
+        table = np.atleast_2d(coefficients.toarray() if sparse.issparse(coefficients) else coefficients).astype(float)
+        size, intercept = np.count_nonzero(table), getattr(last, "intercept_", None)
+    elif (importances := getattr(last, "feature_importances_", None)) is not None:
+        table, intercept = np.array([importances], dtype=float), None
+        size = _nodes(last) or np.count_nonzero(table)
+    else:
+        return None
+    names = _feature_names(steps, columns, table.shape[1])
+    if intercept is not None and getattr(last, "fit_intercept", True) is not False:
+        names, table = [INTERCEPT, *names], np.column_stack([np.broadcast_to(intercept, len(table)), table])
+    if len(table) > 1:
+        names = [(output, name) for output in _outputs(last, len(table)) for name in names]
+    return Parameters(names, table.ravel(), int(size))
+
+
+def input_names(columns: Sequence[Hashable] | None, width: int) -> list[Hashable]:
+    """Names for a table's columns. A column called ``"intercept"`` makes way for the model's own."""
+    if columns is None or len(columns) != width or len(set(columns)) < width:
+        return [f"x{at}" for at in range(width)]
+    names = [", ".join(map(str, name)) if isinstance(name, tuple) else name for name in columns]
+    return [f"{INTERCEPT} (feature)" if name == INTERCEPT else name for name in names]
+
+
+def _unwrap(model: Any) -> tuple[list[Any], Any]:
+    """The transformers that features pass through, and the estimator that they reach."""
+    if isinstance(getattr(model, "steps", None), list):
+        later, last = _unwrap(model.steps[-1][1])
+        return [*(step for _, step in model.steps[:-1] if step not in (None, "passthrough")), *later], last
+    for attribute in ("best_estimator_", "regressor_"):
+        if hasattr(model, attribute):
+            return _unwrap(getattr(model, attribute))
+    if hasattr(model, "estimator_") and hasattr(model, "get_support"):  # Recursive feature elimination.
+        later, last = _unwrap(model.estimator_)
+        return [model, *later], last
+    return [], model
+
+
+def _feature_names(steps: Sequence[Any], columns: Sequence[Hashable] | None, width: int) -> list[Hashable]:
+    """Follow the names through the steps. A step that gives none is taken to keep its columns in place."""
+    names = columns
+    for step in steps:
+        if hasattr(step, "get_support") and names is not None and len(names) == len(step.get_support()):
+            names = [names[at] for at in step.get_support(indices=True)]
+        elif hasattr(step, "get_feature_names_out"):
+            try:
+                given = None if names is None or hasattr(step, "feature_names_in_") else [str(name) for name in names]
+                names = list(step.get_feature_names_out(given))
+            except (AttributeError, ValueError):  # A part of it gives no names, or an earlier step changed the width.
+                names = None
+    return input_names(names, width)
+
+
+def _outputs(model: Any, count: int) -> list[Hashable]:
+    classes = getattr(model, "classes_", ())
+    by_pair = type(model).__name__ in ("SVC", "NuSVC")
+    return np.asarray(classes).tolist() if len(classes) == count and not by_pair else list(range(count))
+
+
+def _nodes(model: Any) -> int:
+    if hasattr(model, "tree_"):
+        return int(model.tree_.node_count)
+    members = getattr(model, "estimators_", ())
+    return sum(map(_nodes, members.ravel() if isinstance(members, np.ndarray) else members))

@@ -1,0 +1,140 @@
+"""Refits a model on resamples and reads its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskresample.core.plan import Batch, Evaluator, Partial
+from daskresample.core.rows import Array
+from daskresample.core.sample import Sample
+from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.parameters import Parameters, read_parameters
+from daskresample.evaluators.subjects import Subject
+from daskresample.reducers import concatenate
+from daskresample.schemes.resamples import Resamples
+from daskresample.schemes.residuals import NewErrors
+from daskresample.statistics.form import Form
+
+ORIGINAL = -1  # The draw number that seeds the fit on all the data.
+
+
+def fit_resample(fitter: Fitter, sample: Sample, rows: Array, seed: int, draw: int, every_class: bool = False) -> Any:
+    """Fit on a resample, unless it has too few classes for the fit to mean anything."""
+    if fitter.classes is not None and draw != ORIGINAL:
+        held, all_classes = len(np.unique(sample.target[rows])), len(fitter.classes)
+        if held < (all_classes if every_class else min(2, all_classes)):
+            raise ValueError(
+                f"A classifier's resample must hold {'every class' if every_class else 'two classes'}. "
+                f"Got {held} of {all_classes}. Pass strata=y, which keeps each class at its size."
+            )
+    return fitter.fit(sample, rows, seed, draw)
+
+
+class FirstFit(NamedTuple):
+    """What the fit on all the data gave. ``predictions`` are kept for a residual bootstrap only."""
+
+    parameters: Parameters | None
+    value: Array
+    form: Form
+    predictions: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Refitted(Subject):
+    """A model's parameters, or what ``extract`` makes of it. A term that a refit lacks counts as 0."""
+
+    fitter: Fitter
+    sample: Sample
+    seed: int
+    extract: Callable[[Any], Any] | None = None
+    fixed_features: bool = False
+
+    @cached_property
+    def first(self) -> FirstFit:
+        rows = np.arange(self.sample.n_rows)
+        fitted = self.fit(self.sample, rows, ORIGINAL)
+        parameters, predictions = self.parameters(fitted), None
+        if self.fixed_features:
+            predictions = self.fitter.respond(fitted, self.fitter.features(self.sample, rows, rows), "label")
+        if self.extract is not None:
+            form = Form.of(extracted := self.extract(fitted))
+            return FirstFit(parameters, form.flatten(extracted), form, predictions)
+        if parameters is None:
+            raise ValueError(
+                "The model's last step must have coef_ or feature_importances_. Got a "
+                f"{type(fitted).__name__} without either. Pass extract=, a function of the fitted model."
+            )
+        return FirstFit(parameters, parameters.values, Form.named(parameters.names), predictions)
+
+    @property
+    def original(self) -> tuple[Array, Form]:
+        return self.first.value, self.first.form
+
+    @property
+    def columns(self) -> list[Hashable] | None:
+        """The names of the columns of ``X``, if it has any."""
+        columns = getattr(self.sample.X, "columns", None)
+        return None if columns is None else list(columns)
+
+    def parameters(self, fitted: Any) -> Parameters | None:
+        return read_parameters(fitted, self.columns)
+
+    def fit(self, sample: Sample, rows: Array, draw: int) -> Any:
+        """Coefficients that belong to classes change their meaning when a class is missing."""
+        by_class = draw != ORIGINAL and self.extract is None and self.first.form.names.nlevels > 1  # type: ignore[union-attr]
+        return fit_resample(self.fitter, sample, rows, self.seed, draw, by_class)
+
+    def value(self, rows: Array, draw: int) -> Array:
+        return np.asarray(self.read(self.fit(self.sample, rows, draw), draw)["values"][0])
+
+    def read(self, fitted: Any, draw: int) -> Partial:
+        """The partial of one refit."""
+        partial = {"draws": np.array([draw])}
+        if (first := self.first.parameters) is not None:
+            own = self.parameters(fitted) or Parameters([], np.empty(0), 0)
+            terms, others = own.values, None
+            if own.names != first.names:
+                others = dict(zip(own.names, own.values.tolist(), strict=True))
+                terms = np.array([others.pop(name, 0.0) for name in first.names])
+            partial |= {"sizes": np.array([own.size]), "others": np.fromiter([others or None], object)}
+            partial["values" if self.extract is None else "terms"] = terms[None]
+        if self.extract is not None:
+            partial["values"] = self.first.form.flatten(self.extract(fitted))[None]
+        return partial
+
+    def over(self, names: list[Hashable]) -> Refitted:
+        """This subject with more terms than its first fit has."""
+        first = self.first
+        assert first.parameters is not None
+        known = dict(zip(first.parameters.names, first.parameters.values, strict=True))
+        values = np.array([known.get(name, 0.0) for name in names])
+        first = first._replace(parameters=first.parameters._replace(names=names, values=values))
+        wider = replace(self)
+        vars(wider)["first"] = first if self.extract else first._replace(value=values, form=Form.named(names))
+        return wider
+
+
+@dataclass(frozen=True)
+class Refit(Evaluator):
+    """Its partial has ``draws`` and ``values``, and for a model with parameters more about each refit.
+
+    That is its ``sizes`` entry, in ``others`` any terms that the first fit lacks, by name, and, where
+    ``values`` are extracted, the first fit's ``terms``.
+    """
+
+    def evaluate(self, data: Refitted, scheme: Resamples, batch: Batch) -> Partial:
+        return concatenate([part for _, part in batch.map(lambda i: data.read(_refit(data, scheme, i), i))])
+
+
+def _refit(data: Refitted, scheme: Resamples, draw: int) -> Any:
+    sample = data.sample
+    if not isinstance(scheme, NewErrors):
+        return data.fit(sample, scheme.rows(draw), draw)
+    fitted = data.first.predictions
+    y = fitted + scheme.errors(draw, sample.target - fitted)
+    return data.fit(replace(sample, y=y.reshape(np.shape(sample.y))), np.arange(sample.n_rows), draw)

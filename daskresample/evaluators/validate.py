@@ -1,0 +1,136 @@
+"""Refits a model on resamples, and scores each refit on its own rows, all rows, the unseen rows and a test set."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.plan import Batch, Evaluator, Partial, Reducer
+from daskresample.core.rows import Array, take
+from daskresample.core.sample import Sample
+from daskresample.core.stream import Purpose, draw_key, permutation
+from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.fixed_scores import score_of_rows
+from daskresample.evaluators.refit import ORIGINAL, fit_resample
+from daskresample.metrics import regression
+from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.table import METRICS
+from daskresample.reducers import add, concatenate
+from daskresample.schemes.resamples import Resamples
+
+SIDES = ("resample", "original", "oob", "holdout")
+
+_BY_ROW = ("oob losses", "oob times")
+_OF_TWO_MOMENTS = (METRICS["mse"].score, regression.rmse, regression.r2)
+_MOST_CROSSED = 20_000_000
+_MOST_SHIFTS = 100
+
+
+def _merge(partials: Sequence[Partial]) -> Partial:
+    by_draw = concatenate([{name: part[name] for name in part if name not in _BY_ROW} for part in partials])
+    return {**by_draw, **add([{name: part[name] for name in part if name in _BY_ROW} for part in partials])}
+
+
+# It counts as compact because the arrays with an entry per row, which dwarf the others, are added.
+BY_DRAW_AND_ROW = Reducer(_merge, compact=True)
+
+
+@dataclass(frozen=True)
+class Validate(Evaluator):
+    """Its partial has ``draws`` and their ``scores``, by side and measure.
+
+    For the measures that average a loss, ``oob losses`` has each row's total over the refits that did not see
+    it, and ``oob times`` counts those.
+    """
+
+    fitter: Fitter
+    measures: tuple[Measure, ...]
+    seed: int
+
+    def evaluate(self, data: Sample, scheme: Resamples, batch: Batch) -> Partial:
+        merged: Partial = {}
+        for _, part in batch.map(lambda i: self._one(data, scheme.rows(i), i)):
+            merged = _merge([merged, part])
+        return merged
+
+    def apparent(self, sample: Sample) -> tuple[Array, Array]:
+        """Each measure's apparent score, and its no-information rate."""
+        rows = np.arange(sample.n_rows)
+        judged = _Judged(self.fitter, self.fitter.fit(sample, rows, self.seed, ORIGINAL), sample, rows)
+        order = permutation(draw_key(self.seed, Purpose.PERMUTATION, 0), sample.n_rows)
+        scores = [(judged.score(measure, rows), judged.chance(measure, order)) for measure in self.measures]
+        return np.array([score for score, _ in scores]), np.array([chance for _, chance in scores])
+
+    def _one(self, sample: Sample, rows: Array, draw: int) -> Partial:
+        fitted = fit_resample(self.fitter, sample, rows, self.seed, draw)
+        own, unseen = _Judged(self.fitter, fitted, sample, rows), np.bincount(rows, minlength=sample.n_rows) == 0
+        sides = [(own, rows), (own, np.arange(sample.n_rows)), (own, np.flatnonzero(unseen))]
+        if sample.test is not None:
+            sides.append((_Judged(self.fitter, fitted, sample.test, rows), np.arange(sample.test.n_rows)))
+        scores = [[judged.score(measure, some) for measure in self.measures] for judged, some in sides]
+        losses = [np.where(unseen, m.losses(own.scored(m)), 0) for m in self.measures if m.losses is not None]
+        by_row = {"oob losses": np.array(losses), "oob times": unseen.astype(np.int64)} if losses else {}
+        return {"draws": np.array([draw]), "scores": np.array([scores]), **by_row}
+
+
+@dataclass(eq=False)
+class _Judged:
+    """A fitted model on a sample, which it predicts once for all the scores."""
+
+    fitter: Fitter
+    fitted: Any
+    sample: Sample
+    train: Array
+
+    @cached_property
+    def _responses(self) -> dict[str, Array]:
+        return {}
+
+    def scored(self, measure: Measure) -> Scored:
+        sample, response = self.sample, measure.response
+        if response not in self._responses:
+            features = self.fitter.features(sample, np.arange(sample.n_rows), self.train)
+            values = self._responses[response] = self.fitter.respond(self.fitted, features, response)
+            if values.dtype.kind == "f" and (bad := np.count_nonzero(np.isnan(values))):
+                raise ValueError(f"The model's predictions must be numbers. Got {bad:,} NaN ({response}).")
+        return Scored(sample.target, self._responses[response], sample.weights, self.fitter.classes)
+
+    def score(self, measure: Measure, rows: Array, truths: Array | None = None) -> float:
+        """The score on some rows, against the true values of the rows ``truths`` if those are given."""
+        sample = self.sample
+        weights = None if sample.weights is None else sample.weights[rows]
+        if weights is not None and truths is not None:
+            weights = weights * sample.weights[truths]  # type: ignore[index]
+        if not (len(rows) if weights is None else weights.any()):
+            return np.nan
+        truths = rows if truths is None else truths
+        if measure.response == "model":
+            features = self.fitter.features(sample, rows, self.train)
+            return measure.score(self.fitted, features, take(sample.y, truths), weights)
+        scored = self.scored(measure)
+        return score_of_rows(measure, Scored(scored.y[truths], scored.prediction[rows], weights, scored.classes))
+
+    def chance(self, measure: Measure, order: Array) -> float:
+        """The score of every prediction against every true value, or failing that against many shifts of them."""
+        if measure.response != "model" and measure.weighted and (stand_ins := self._stand_ins(measure)):
+            (values, shares), scored, n = stand_ins, self.scored(measure), self.sample.n_rows
+            crossed = scored.take(np.tile(np.arange(n), len(values)))
+            weights = np.repeat(shares, n) * (1 if crossed.weights is None else crossed.weights)
+            return measure.score(crossed._replace(y=np.repeat(values, n), weights=weights))
+        shifts = range(len(order)) if len(order) <= _MOST_SHIFTS else range(1, _MOST_SHIFTS + 1)
+        return float(np.mean([self.score(measure, order, np.roll(order, shift)) for shift in shifts]))
+
+    def _stand_ins(self, measure: Measure) -> tuple[Array, Array] | None:
+        """A few values with shares, which the measure cannot tell from the distribution of the target."""
+        scored = self.scored(measure)
+        if scored.y.ndim == 1 and measure.score in _OF_TWO_MOMENTS:
+            mean = scored.mean(scored.y)
+            return mean + np.sqrt(scored.mean((scored.y - mean) ** 2)) * np.array([-1, 1]), np.array([0.5, 0.5])
+        if scored.classes is not None and len(scored.classes) * scored.prediction.size <= _MOST_CROSSED:
+            totals = np.bincount(scored.codes(scored.y), scored.weights, len(scored.classes))
+            return scored.classes, totals / totals.sum()
+        return None

@@ -1,0 +1,59 @@
+"""Bootstrap estimates of a model's performance (Efron and Tibshirani 1997; Harrell, Lee and Mark 1996)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Evidence(NamedTuple):
+    """What one set of refits shows, for one metric.
+
+    Attributes:
+        sign: 1 if low scores are good, else -1.
+        apparent: The score of the fit on all the data, on those data.
+        chance: Its score if features and target were unrelated: the no-information rate.
+        out_of_bag: The refits' score on the rows that they did not see.
+        optimism: The mean of a refit's score on its resample less its score on all the data.
+        holdout: The refits' mean score on the test set.
+    """
+
+    sign: int
+    apparent: float
+    chance: float
+    out_of_bag: float
+    optimism: float
+    holdout: float
+
+
+def point_632(seen: Evidence) -> float:
+    return 0.368 * seen.apparent + 0.632 * seen.out_of_bag
+
+
+def point_632_plus(seen: Evidence) -> float:
+    """Equation 32 of Efron and Tibshirani, whose clipping keeps the rate of overfitting from 0 to 1."""
+    room = seen.sign * (seen.chance - seen.apparent)
+    gap = float(np.minimum(seen.sign * (seen.out_of_bag - seen.apparent), room))
+    rate = gap / room if gap > 0 else 0.0
+    return point_632(seen) + seen.sign * gap * 0.368 * 0.632 * rate / (1 - 0.368 * rate)
+
+
+ESTIMATORS: dict[str, Callable[[Evidence], float]] = {
+    "holdout": lambda seen: seen.holdout,
+    "oob": lambda seen: seen.out_of_bag,
+    ".632": point_632,
+    ".632+": point_632_plus,
+    "optimism": lambda seen: seen.apparent - seen.optimism,
+}
+
+
+def memorises(seen: Evidence) -> bool:
+    """Whether the apparent score is near perfect, and far better than that on unseen rows.
+
+    Perfect is 1 for a positive score that is best high, and else 0.
+    """
+    perfect = float(seen.sign < 0 and seen.apparent > 0)
+    apparent, unseen, chance = (abs(score - perfect) for score in (seen.apparent, seen.out_of_bag, seen.chance))
+    return apparent <= 0.25 * chance and unseen > 2 * apparent + 0.02 * chance

@@ -1,0 +1,154 @@
+"""The bootstrap of test-set scores."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.arguments import check_seed
+from daskresample.core.plan import Partial
+from daskresample.core.rows import Array, as_rows, check_aligned
+from daskresample.core.run import Run
+from daskresample.core.sample import Sample, check_sample, flat
+from daskresample.engine.execute import execute
+from daskresample.engine.settings import Engine, check_engine
+from daskresample.evaluators.fixed_scores import Scores
+from daskresample.inference.jackknife import acceleration
+from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.resolve import Setting, resolve_metrics
+from daskresample.procedures.replication import Replication, population_of
+from daskresample.results.bootstrap_score import ScoreBootstrapResult
+from daskresample.schemes.resamples import bind_scheme
+from daskresample.statistics.form import Form
+
+_RESPONSES = ("label", "probability", "decision")
+_NEEDS = {
+    "label": "predictions like y_true, one for each of its values",
+    "probability": "probabilities from 0 to 1, of the later class or with a column per class",
+    "decision": "scores, for the later class or with a column per class",
+}
+
+
+def bootstrap_score(
+    y_true: Any,
+    predictions: Any,
+    metric: Any,
+    *,
+    resamples: int = 10_000,
+    strata: Any = None,
+    groups: Any = None,
+    weights: Any = None,
+    seed: int | None = 0,
+    engine: Engine | None = None,
+    lazy: bool = False,
+) -> ScoreBootstrapResult:
+    """Resample a test set, to see how sure a score is and whether one model beats another.
+
+    Nothing is refitted, so the interval covers the choice of test rows, not that of training rows. The other
+    arguments are those of ``bootstrap``.
+
+    Args:
+        y_true: The true values or labels.
+        predictions: What the metric reads: values, labels, or probabilities or scores of the later class or
+            with a column per class in sorted order. A dict of these by model name scores every model on the
+            same resamples.
+        metric: Any metric of ``cross_validate`` that reads predictions, or a list or dict of them.
+    """
+    named = isinstance(predictions, Mapping)
+    given = {name: as_rows("predictions", p) for name, p in (predictions if named else {None: predictions}).items()}
+    if not given or metric is None:
+        raise ValueError("bootstrap_score needs predictions and a metric. Got none. Pass both, such as p and 'auc'.")
+    y_true = as_rows("y_true", y_true)
+    check_aligned(
+        y_true=y_true, **{f"predictions[{name!r}]" if named else "predictions": given[name] for name in given}
+    )
+    sample = check_sample(y_true, y_true, strata=strata, groups=groups, weights=weights)
+    arrays = [_check_predictions(values) for values in given.values()]
+    classes = np.unique(sample.target) if sample.target.ndim == 1 else None
+    setting = Setting(sample.target, True, classes, _RESPONSES, sample.weights is not None)
+    measures = resolve_metrics(metric, setting)
+    pairs = [_pair(measure, sample, values, classes) for values in arrays for measure in measures]
+    models, metrics = list(given) if named else [], [measure.name for measure in measures]
+    subject = Scores(pairs, _form(models, metrics))
+    bound = bind_scheme(None, population_of(sample, groups), resamples, check_seed(seed))
+    identity = {"procedure": "bootstrap_score", **sample.identity(), "predictions": arrays}
+    identity["metrics"] = [measure.source for measure in measures]
+    replication = Replication(subject, bound, identity, check_engine(engine))
+    if not lazy:
+        _check_defined(subject)
+
+    def finish(partials: list[Partial], run: Run) -> ScoreBootstrapResult:
+        _check_defined(subject)
+        left_out = replication.left_out(partials[1:])
+        resampled = replication.resampled(", ".join(metrics), partials[0], acceleration(*left_out))
+        return ScoreBootstrapResult(resampled, models, metrics, left_out, run)
+
+    result: ScoreBootstrapResult = execute(replication.plans_for_bca(), finish, engine, lazy)
+    return result
+
+
+def _check_predictions(predictions: Any) -> Array:
+    values = flat(predictions)
+    if bad := np.count_nonzero(~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)):
+        raise ValueError(f"Every row needs a prediction. Got {bad:,} missing or infinite. Drop those rows.")
+    return values
+
+
+def _are_labels(values: Array) -> bool:
+    return values.dtype.kind != "f" or not (values % 1).any()
+
+
+def _is_numeric(values: Array) -> bool:
+    return values.dtype.kind in "biuf"
+
+
+def _pair(measure: Measure, sample: Sample, values: Array, classes: Array | None) -> tuple[Measure, Scored]:
+    """A measure with the predictions in the form that it reads."""
+    target = sample.target
+    classifying = measure.task == "classification" or measure.per_class or measure.response != "label"
+    if measure.response == "model" or (classifying and not _are_labels(target)):
+        got = "a scorer of fitted models" if measure.response == "model" else "continuous values in y_true"
+        raise ValueError(f"{measure.name} cannot score these predictions. Got {got}. Choose another metric.")
+    if measure.response != "label":
+        assert classes is not None
+        return measure, Scored(target, _by_class(measure, values, len(classes)), sample.weights, classes)
+    comparable = _is_numeric(values) == _is_numeric(target) and (_are_labels(values) or not classifying)
+    if (values.shape != target.shape or not comparable) and (measure.task or classifying):
+        raise ValueError(
+            f"{measure.name} needs {_NEEDS['label']}. Got {values.dtype} of shape {values.shape}, such as "
+            f"{values.flat[0]}. Pass what predict() gives, or turn probabilities into labels."
+        )
+    classes = np.union1d(classes, values) if classifying and classes is not None else None
+    return measure, Scored(target, values, sample.weights, classes)
+
+
+def _by_class(measure: Measure, values: Array, n_classes: int) -> Array:
+    """Probabilities with a column per class. A measure of ranks takes any scores in their place."""
+    shape, chances = values.shape, measure.response == "probability" and not measure.ranks
+    if n_classes < 2:
+        raise ValueError(f"{measure.name} needs two classes in y_true. Got one. Pass a test set that has both.")
+    fits = shape[1:] == (n_classes,) or (n_classes == 2 and len(shape) == 1)
+    if not (fits and _is_numeric(values)) or (chances and not 0 <= values.min() <= values.max() <= 1):
+        raise ValueError(
+            f"{measure.name} needs {_NEEDS['probability' if chances else 'decision']}. Got {values.dtype} of shape "
+            f"{shape} for {n_classes} classes, from {values.min()} to {values.max()}. Pass what predict_proba() gives."
+        )
+    values = values.astype(float)
+    return np.column_stack([1 - values, values]) if values.ndim == 1 and measure.response == "probability" else values
+
+
+def _form(models: Sequence[Hashable], metrics: Sequence[str]) -> Form:
+    if models and len(metrics) > 1:
+        return Form.named(pd.MultiIndex.from_product([models, metrics], names=["model", "metric"]))
+    if models:
+        return Form.named(pd.Index(models, name="model", tupleize_cols=False))
+    return Form.named(pd.Index(metrics, name="metric")) if len(metrics) > 1 else Form()
+
+
+def _check_defined(subject: Scores) -> None:
+    for (measure, _), value in zip(subject.pairs, subject.original[0], strict=True):
+        if not np.isfinite(value):
+            raise ValueError(f"{measure.name} must be finite on the test set. Got {value}. Choose another metric.")

@@ -1,0 +1,99 @@
+"""A model's performance, judged by refits on resamples."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.arguments import check_choice, check_seed
+from daskresample.core.plan import Partial, Plan
+from daskresample.core.rows import Array
+from daskresample.core.run import Run
+from daskresample.core.sample import check_sample
+from daskresample.engine.execute import execute
+from daskresample.engine.notices import listen
+from daskresample.engine.settings import Engine
+from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.validate import BY_DRAW_AND_ROW, Validate
+from daskresample.inference.optimism import ESTIMATORS, Evidence
+from daskresample.metrics.measure import Measure
+from daskresample.metrics.resolve import resolve_metrics
+from daskresample.procedures.replication import population_of
+from daskresample.results.bootstrap_validate import ValidationResult
+from daskresample.schemes.resamples import bind_scheme
+
+
+def bootstrap_validate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    method: str = "auto",
+    test: tuple[Any, ...] | None = None,
+    metric: Any = None,
+    resamples: int = 200,
+    strata: Any = None,
+    groups: Any = None,
+    weights: Any = None,
+    fit_weights: bool = True,
+    seed: int | None = 0,
+    engine: Engine | None = None,
+    lazy: bool = False,
+) -> ValidationResult:
+    """Estimate how well a model predicts, from refits on resamples. One set of fits serves every method.
+
+    The other arguments are those of ``bootstrap`` and ``cross_validate``.
+
+    Args:
+        method: ``"holdout"`` is the refits' mean score on ``test``. ``"oob"`` is the leave-one-out bootstrap.
+            ``".632"`` and ``".632+"`` blend that with the apparent score. ``"optimism"`` is Harrell's corrected
+            apparent score. ``"auto"`` is the first if there is a test set, and else ``".632+"``.
+        test: A fixed ``(X, y)``, or with weights ``(X, y, weights)``.
+    """
+    if check_choice("method", method, ("auto", *ESTIMATORS)) == "auto":
+        method = ".632+" if test is None else "holdout"
+    if y is None or (method == "holdout" and test is None):
+        name, form = ("y", "the target") if y is None else ("test", "test=(X, y)")
+        raise ValueError(f"The {method} estimate needs {name}. Got {name}=None. Pass {form}.")
+    sample, seed = check_sample(X, y, strata=strata, groups=groups, weights=weights, test=test), check_seed(seed)
+    fitter = Fitter(model, sample, fit_weights=fit_weights, copies=True)
+    measures = resolve_metrics(metric, fitter.setting(sample))
+    bound, evaluator = (
+        bind_scheme(None, population_of(sample, groups), resamples, seed),
+        Validate(fitter, measures, seed),
+    )
+    identity = {"procedure": "bootstrap_validate", **sample.identity(), **fitter.identity()}
+    identity["metrics"] = [measure.source for measure in measures]
+
+    def finish(partials: list[Partial], run: Run) -> ValidationResult:
+        (partial,) = partials
+        with listen():  # The refits have reported the same kinds of warning.
+            apparent, chance = evaluator.apparent(sample)
+        evidence = _evidence(measures, partial, apparent, chance, sample.weights)
+        return ValidationResult(method, measures, evidence, partial["draws"], partial["scores"], run)
+
+    plan = Plan(sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, declined="every resample needs a refit")
+    result: ValidationResult = execute([plan], finish, engine, lazy)
+    return result
+
+
+def _evidence(
+    measures: Sequence[Measure], partial: Partial, apparent: Array, chance: Array, weights: Array | None
+) -> list[Evidence]:
+    evidence, losses = [], iter(partial.get("oob losses", ()))
+    for at, measure in enumerate(measures):
+        sides = pd.DataFrame(partial["scores"][:, :, at]).reindex(columns=range(4))
+        resample, original, unseen, holdout = (side for _, side in sides.items())
+        oob = unseen.mean() if measure.losses is None else _mean_by_row(next(losses), partial["oob times"], weights)
+        sign = 1 if measure.best == "low" else -1
+        evidence.append(Evidence(sign, apparent[at], chance[at], oob, (resample - original).mean(), holdout.mean()))
+    return evidence
+
+
+def _mean_by_row(totals: Array, times: Array, weights: Array | None) -> float:
+    """The leave-one-out bootstrap: each row's mean loss when out of the bag, averaged over the rows."""
+    counted = (times > 0) * (1.0 if weights is None else weights)
+    return float(np.average(totals / np.maximum(times, 1), weights=counted)) if counted.any() else np.nan

@@ -1,0 +1,57 @@
+"""The result of bootstrapping a model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from daskresample.core.rows import Array
+from daskresample.core.run import Run
+from daskresample.results.bootstrap import BootstrapResult, Resampled
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    """How far the refits agree.
+
+    Attributes:
+        features: The share of refits that use each feature, by giving it a non-zero coefficient or importance.
+        sizes: Each refit's number of tree nodes, or else of non-zero coefficients.
+        index: Nogueira's index: 1 if all refits use the same features, near 0 if they choose at random.
+    """
+
+    features: pd.Series
+    sizes: Array
+    index: float
+
+    def __repr__(self) -> str:
+        commonest = ", ".join(f"{name} {share:.0%}" for name, share in self.features.nlargest(5).items())
+        return (
+            f"Stability index {self.index:.3f}; sizes from {self.sizes.min():,} to {self.sizes.max():,}; "
+            f"most used: {commonest}."
+        )
+
+
+class ModelBootstrapResult(BootstrapResult):
+    """How a model's parameters vary over refits on resamples."""
+
+    def __init__(self, resampled: Resampled, stability: Stability | None, run: Run) -> None:
+        super().__init__(resampled, run)
+        self._stability = stability
+
+    @property
+    def stability(self) -> Stability:
+        """Whether the refits use the same features and have the same size."""
+        if self._stability is None:
+            raise AttributeError(
+                "Stability needs a model with coef_ or feature_importances_. Got one without. See .replicates."
+            )
+        return self._stability
+
+    def notes(self) -> list[str]:
+        return super().notes() + ([] if self._stability is None else [repr(self._stability)])
+
+    def _fields(self) -> dict[str, Any]:
+        return {**super()._fields(), "stability": self._stability and vars(self._stability)}

@@ -1,0 +1,61 @@
+"""The result of bootstrapping a test set."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from daskresample.core.arguments import did_you_mean
+from daskresample.core.rows import Array
+from daskresample.core.run import Run
+from daskresample.inference.jackknife import LeftOut, acceleration
+from daskresample.results.bootstrap import BootstrapResult, Resampled
+from daskresample.statistics.form import Form
+
+
+class ScoreBootstrapResult(BootstrapResult):
+    """How test-set scores vary over resamples of the test rows.
+
+    Figures are floats for one array of predictions and one metric, and else Series by model, by metric or both.
+
+    Attributes:
+        metric: The main metric's name.
+        models: The names of the models, if the predictions came as a dict.
+    """
+
+    def __init__(
+        self, resampled: Resampled, models: Sequence[Hashable], metrics: Sequence[str], left_out: LeftOut, run: Run
+    ) -> None:
+        super().__init__(resampled, run)
+        self.metric, self.models, self._metrics, self._left_out = metrics[0], list(models), list(metrics), left_out
+
+    def difference(self, a: Hashable, b: Hashable) -> BootstrapResult:
+        """Model ``a``'s score less model ``b``'s, on the same resamples. The interval is paired."""
+        for name in (a, b):
+            if name not in self.models:
+                raise ValueError(
+                    f"difference takes two of the models {self.models}. Got {name!r}."
+                    + (did_you_mean(name, self.models) or " Pass predictions as a dict by model name.")
+                )
+        contrast = partial(_subtract, self.models.index(a), self.models.index(b), len(self._metrics))
+        whole, known = self._resampled, acceleration(contrast(self._left_out.values), self._left_out.sizes)
+        difference = replace(
+            whole,
+            name=f"{whole.name}, {a} - {b}",
+            form=Form.named(self._metrics) if len(self._metrics) > 1 else Form(),
+            estimate=contrast(whole.estimate),
+            values=contrast(whole.values),
+            acceleration=lambda: known,
+            errors=whole.errors and partial(whole.errors, contrast),
+        )
+        return BootstrapResult(difference, self.run)
+
+    def _fields(self) -> dict[str, Any]:
+        return {**super()._fields(), "metric": self.metric}
+
+
+def _subtract(a: int, b: int, width: int, values: Array) -> Array:
+    """One model's run of ``width`` scores less another's."""
+    return values[..., a * width : (a + 1) * width] - values[..., b * width : (b + 1) * width]

@@ -1,0 +1,132 @@
+"""The result of validating a model by the bootstrap."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.arguments import check_choice, check_share
+from daskresample.core.errors import warn
+from daskresample.core.interval import Interval
+from daskresample.core.rows import Array
+from daskresample.core.run import Run
+from daskresample.evaluators.validate import SIDES
+from daskresample.inference.optimism import ESTIMATORS, Evidence, memorises
+from daskresample.metrics.measure import Measure
+from daskresample.metrics.ranges import within_range
+from daskresample.results.base import Result
+
+# The sides of a refit whose scores each method's estimate rests on.
+_READS = {"holdout": ["holdout"], "optimism": ["resample", "original"]}
+
+
+class ValidationResult(Result):
+    """How well a model does, judged by refits on resamples.
+
+    Attributes:
+        estimate: The main metric's estimate by the chosen method.
+        estimates: Every metric's, by name.
+        metric: The main metric's name.
+        method: The chosen method.
+        table: A row for ``"apparent"`` and for each method, and a column per metric.
+        scores: A row per resample and a column per metric: the refit's score on the test set for the method
+            ``"holdout"``, on the original data for ``"optimism"``, and else on its out-of-bag rows.
+        all_scores: The same for every side, under ``"resample"``, ``"original"``, ``"oob"`` and ``"holdout"``.
+    """
+
+    def __init__(
+        self,
+        method: str,
+        measures: Sequence[Measure],
+        evidence: Sequence[Evidence],
+        draws: Array,
+        scores: Array,
+        run: Run,
+    ) -> None:
+        names, sides = [measure.name for measure in measures], SIDES[: scores.shape[1]]
+        self.method, self.metric, self.run = method, names[0], run
+        self._measures = dict(zip(names, measures, strict=True))
+        self._memorised = [name for name, seen in zip(names, evidence, strict=True) if memorises(seen)]
+        rows = {name: [estimator(seen) for seen in evidence] for name, estimator in ESTIMATORS.items()}
+        rows = {"apparent": [seen.apparent for seen in evidence], **rows}
+        table = pd.DataFrame.from_dict(rows, orient="index", columns=names).rename_axis("method")
+        self.table = table if "holdout" in sides else table.drop(index="holdout")
+        self.estimates = {name: float(value) for name, value in self.table.loc[method].items()}
+        self.estimate = self.estimates[self.metric]
+        columns = pd.MultiIndex.from_product([sides, names], names=["side", "metric"])
+        self.all_scores = pd.DataFrame(scores.reshape(len(draws), -1), pd.Index(draws, name="draw"), columns)
+        self.scores = self.all_scores[_READS.get(method, ["oob"])[-1]].rename_axis(columns=None)
+        for doubt in self._doubts():
+            warn(doubt)
+
+    @property
+    def title(self) -> str:
+        return f"Bootstrap validation ({self.method}): {len(self.scores):,} resamples"
+
+    def ci(self, level: float = 0.95, metric: str | None = None) -> Interval:
+        """An approximate interval: the percentile interval of the refits' apparent scores, moved to the estimate.
+
+        That is the location-shifted interval of Noma and others (2021). A model that memorises its rows has
+        apparent scores that hardly vary, so its out-of-bag scores are used, which errs on the wide side. For
+        ``"holdout"`` it is the percentile interval of the test scores, and so leaves out the test set's own noise.
+
+        Args:
+            level: The coverage to aim at.
+            metric: The metric's name. By default, the main one.
+        """
+        tail = (1 - check_share("level", level)) / 2
+        interval = self._interval(check_choice("metric", metric or self.metric, self.estimates), tail)
+        if (len(self.scores) + 1) * tail < 1:
+            warn(
+                f"{len(self.scores):,} resamples are too few for level={level:g}: an end rests on the most extreme "
+                f"scores. Use at least {5 / tail:,.0f} resamples, or a lower level."
+            )
+        return interval
+
+    def summary(self) -> pd.DataFrame:
+        ends = pd.DataFrame([self._interval(name, 0.025) for name in self.estimates], list(self.estimates))
+        table = {"estimate": self.table.loc[self.method], "low": ends["low"], "high": ends["high"]}
+        return pd.DataFrame({**table, "apparent": self.table.loc["apparent"]}).rename_axis("metric")
+
+    def notes(self) -> list[str]:
+        kind = "percentile interval of the test scores" if self.method == "holdout" else "location-shifted interval"
+        return [f"low, high: 95% {kind}.", *self._doubts()]
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            "estimate": self.estimate,
+            "metric": self.metric,
+            "method": self.method,
+            "estimates": self.estimates,
+            "ci": {**self._interval(self.metric, 0.025)._asdict(), "level": 0.95},
+            "table": self.table,
+            "notes": self.notes(),
+        }
+
+    def _interval(self, name: str, tail: float) -> Interval:
+        side = "holdout" if self.method == "holdout" else "oob" if name in self._memorised else "resample"
+        scores = self.all_scores[side, name].dropna()
+        centre = self.table.loc["apparent", name] if side == "resample" else scores.mean()
+        low, high = scores.quantile([tail, 1 - tail]) - centre + self.estimates[name]
+        return within_range(self._measures[name], low, high)
+
+    def _doubts(self) -> list[str]:
+        doubts = []
+        for name, measure in self._measures.items():
+            sides = _READS.get(self.method, [] if measure.losses else ["oob"])
+            undefined = int(self.all_scores[[(side, name) for side in sides]].isna().any(axis=1).sum())
+            if undefined or np.isnan(self.estimates[name]):
+                doubts.append(
+                    f"{name} is undefined for {undefined:,} of {len(self.scores):,} resamples, which are left out"
+                    f"{', and its estimate is NaN' * bool(np.isnan(self.estimates[name]))}. Too few rows or one class "
+                    "only are the usual causes: pass strata=y, or use a metric that averages a loss, such as 'brier'."
+                )
+        if self._memorised and self.method in ("optimism", ".632"):
+            doubts.append(
+                f"The apparent {self._memorised[0]} is near perfect, so the model memorises its rows and the "
+                f"{self.method} estimate flatters it. Use method='.632+', or cross-validation."
+            )
+        return doubts

@@ -1,0 +1,231 @@
+"""Numba kernels. They make the very numbers of ``core/stream.py``, release the GIL, and are cached on disk.
+
+Each works through short buffers in simple loops, which the compiler turns into vector instructions and whose
+reads of the data do not wait on one another.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numba import njit
+
+from daskresample.core import stream
+from daskresample.core.rows import Array
+from daskresample.schemes.poisson import THRESHOLDS
+
+u32, u64 = np.uint32, np.uint64
+_GAMMA, _MIX_1, _MIX_2 = u64(stream.GAMMA), u64(stream.MIX_1), u64(stream.MIX_2)
+_THRESHOLDS = tuple(THRESHOLDS)
+_BUFFER = 1024
+
+kernel = njit(nogil=True, cache=True, error_model="numpy")
+summing_kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+
+@kernel
+def _mix(word: u64) -> u64:
+    word = (word ^ (word >> u64(30))) * _MIX_1
+    word = (word ^ (word >> u64(27))) * _MIX_2
+    return word ^ (word >> u64(31))
+
+
+@kernel
+def _fill_words(key: u64, first: int, words: Array) -> None:
+    counter = key + u64(first) * _GAMMA
+    for j in range(len(words)):
+        counter += _GAMMA
+        words[j] = _mix(counter)
+
+
+@kernel
+def _fill_picks(key: u64, first: int, bound: u32, words: Array, picks: Array) -> None:
+    """The slots of ``stream.integers`` from ``first`` on. ``words`` is scratch."""
+    _fill_words(key, first >> 1, words[: len(picks) // 2 + 1])
+    halves = words.view(u32)[first & 1 :]
+    floor, least = u32(u32(u64(1 << 32) - u64(bound)) % bound), u32(0xFFFFFFFF)
+    for j in range(len(picks)):
+        product = u64(halves[j]) * u64(bound)
+        picks[j] = u32(product >> u64(32))
+        least = min(least, u32(product))
+    if least >= floor:
+        return
+    for j in range(len(picks)):
+        product, attempt, slot = u64(halves[j]) * u64(bound), u64(0), u64(first + j)
+        while u32(product) < floor:
+            attempt += u64(1)
+            word = _mix(_mix(key + attempt) + ((slot >> u64(1)) + u64(1)) * _GAMMA)
+            product = u64(u32(word >> ((slot & u64(1)) * u64(32)))) * u64(bound)
+            picks[j] = u32(product >> u64(32))
+
+
+@summing_kernel
+def _sum_at(values: Array, picks: Array) -> float:
+    total = 0.0
+    for j in range(len(picks)):
+        total += values[picks[j]]
+    return total
+
+
+@kernel
+def sums(keys: Array, sizes: Array, takes: Array, values: Array) -> Array:
+    """For each draw, the total of the values of its units."""
+    totals, words, picks = np.zeros(len(keys)), np.empty(_BUFFER // 2 + 1, u64), np.empty(_BUFFER, u32)
+    for draw in range(len(keys)):
+        unit = slot = 0
+        for stratum in range(len(sizes)):
+            own, stop = values[unit:], slot + takes[stratum]
+            for first in range(slot, stop, _BUFFER):
+                some = picks[: min(_BUFFER, stop - first)]
+                _fill_picks(keys[draw], first, u32(sizes[stratum]), words, some)
+                totals[draw] += _sum_at(own, some)
+            unit, slot = unit + sizes[stratum], stop
+    return totals
+
+
+@kernel
+def counts(keys: Array, sizes: Array, takes: Array) -> Array:
+    """For each draw, how often it picks each unit."""
+    table = np.empty((len(keys), sizes.sum()), u32)
+    words, picks = np.empty(_BUFFER // 2 + 1, u64), np.empty(_BUFFER, u32)
+    for draw in range(len(keys)):
+        unit = slot = 0
+        table[draw] = 0
+        for stratum in range(len(sizes)):
+            own, stop = table[draw, unit:], slot + takes[stratum]
+            for first in range(slot, stop, _BUFFER):
+                some = picks[: min(_BUFFER, stop - first)]
+                _fill_picks(keys[draw], first, u32(sizes[stratum]), words, some)
+                for j in range(len(some)):
+                    own[some[j]] += u32(1)
+            unit, slot = unit + sizes[stratum], stop
+    return table
+
+
+@kernel
+def block_sums(keys: Array, length_keys: Array, bound: int, length: float, stretch: float, prefix: Array) -> Array:
+    """For each draw, column totals over its blocks, from the running totals of the series laid out twice."""
+    n = prefix.shape[1] // 2
+    step = min(_BUFFER, int(n / length / 4) + 8)
+    totals, words = np.zeros((len(keys), len(prefix))), np.empty(step, u64)
+    starts, ends = np.empty(step, u32), np.empty(step, u64)
+    for draw in range(len(keys)):
+        left, first = n, 0
+        while left:
+            _fill_picks(keys[draw], first, u32(bound), words, starts)
+            if stretch:
+                _fill_words(length_keys[draw], first, words)
+            for j in range(step):
+                size = int(length)
+                if stretch and left:
+                    size = 1 + int(stretch * math.log(1 - np.int64(words[j] >> u64(11)) * 2.0**-53))
+                size = min(size, left)
+                ends[j], left = u64(starts[j] + size), left - size
+            for column in range(len(prefix)):
+                totals[draw, column] += _sum_between(prefix[column], starts, ends)
+            first += step
+    return totals
+
+
+@summing_kernel
+def _sum_between(prefix: Array, starts: Array, ends: Array) -> float:
+    total = 0.0
+    for j in range(len(starts)):
+        total += _difference(prefix[ends[j]], prefix[starts[j]])
+    return total
+
+
+@kernel
+def _difference(a: float, b: float) -> float:
+    return a - b
+
+
+@kernel
+def _fill_poisson(key: u64, steps: Array, words: Array, weights: Array) -> None:
+    """Each unit's weights in a pair of draws, side by side."""
+    for j in range(len(steps)):
+        words[j] = _mix(key + steps[j])
+    halves = words.view(u32)
+    for j in range(2 * len(steps)):
+        weight = np.int32(0)
+        for threshold in _THRESHOLDS:
+            weight += np.int32(halves[j] >= threshold)
+        weights[j] = weight
+
+
+@kernel
+def poisson_counts(keys: Array, ids: Array) -> Array:
+    """The units' Poisson weights, two rows for each key."""
+    table = np.empty((2 * len(keys), len(ids)), u32)
+    words, weights = np.empty(_BUFFER, u64), np.empty(2 * _BUFFER, np.int32)
+    for first in range(0, len(ids), _BUFFER):
+        steps = (ids[first : first + _BUFFER] + u64(1)) * _GAMMA
+        for pair in range(len(keys)):
+            _fill_poisson(keys[pair], steps, words, weights)
+            even, odd = table[2 * pair, first:], table[2 * pair + 1, first:]
+            for j in range(len(steps)):
+                even[j], odd[j] = weights[2 * j], weights[2 * j + 1]
+    return table
+
+
+@summing_kernel
+def _dot_pair(weights: Array, values: Array) -> tuple[float, float]:
+    even = odd = 0.0
+    for j in range(len(values)):
+        even += weights[2 * j] * values[j]
+        odd += weights[2 * j + 1] * values[j]
+    return even, odd
+
+
+@kernel
+def poisson_sums(keys: Array, ids: Array, columns: Array) -> Array:
+    """Poisson-weighted column totals, two rows for each key."""
+    totals = np.zeros((2 * len(keys), columns.shape[1]))
+    words, weights = np.empty(_BUFFER, u64), np.empty(2 * _BUFFER, np.int32)
+    for first in range(0, len(ids), _BUFFER):
+        steps = (ids[first : first + _BUFFER] + u64(1)) * _GAMMA
+        values = np.ascontiguousarray(columns[first : first + _BUFFER].T)
+        for pair in range(len(keys)):
+            _fill_poisson(keys[pair], steps, words, weights)
+            for column in range(len(values)):
+                even, odd = _dot_pair(weights, values[column])
+                totals[2 * pair, column] += even
+                totals[2 * pair + 1, column] += odd
+    return totals
+
+
+@kernel
+def places(table: Array, units: Array, ranks: Array) -> Array:
+    """Where the ``ranks`` of each draw fall among sorted rows, whose ``units`` the table counts."""
+    found = np.empty(ranks.shape, np.int64)
+    for draw in range(len(table)):
+        own, at, passed = table[draw], 0, 0
+        for k in range(ranks.shape[1]):
+            rank = ranks[draw, k]
+            while passed > rank:
+                at -= 1
+                passed -= own[units[at]]
+            while at < len(units) - 1 and passed + own[units[u64(at)]] <= rank:
+                passed += own[units[u64(at)]]
+                at += 1
+            found[draw, k] = at
+    return found
+
+
+@kernel
+def areas(table: Array, units: Array, weights: Array, n_negative: int, under: Array, up_to: Array) -> Array:
+    """Each draw's AUC. Rows are the sorted negatives and then the positives, each of which beats the first
+    ``under`` negatives and ties with those ``up_to`` a later one."""
+    found, below = np.empty(len(table)), np.zeros(n_negative + 1)
+    for draw in range(len(table)):
+        own, negatives, positives, wins = table[draw], 0.0, 0.0, 0.0
+        for j in range(n_negative):
+            negatives += own[units[j]] * weights[j]
+            below[j + 1] = negatives
+        for j in range(len(under)):
+            weight = own[units[u64(n_negative + j)]] * weights[u64(n_negative + j)]
+            positives += weight
+            wins += weight * (below[under[j]] + below[up_to[j]])
+        found[draw] = wins / (2 * positives * negatives)
+    return found
