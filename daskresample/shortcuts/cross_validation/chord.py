@@ -13,9 +13,10 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.cross_validation.case import Case
 from daskresample.shortcuts.cross_validation.newton import Objective
 from daskresample.shortcuts.cross_validation.penalty import Penalty, penalty_of
+from daskresample.shortcuts.cross_validation.secants import Secants
 from daskresample.shortcuts.cross_validation.solver import BLOCK_VALUES, Answer, Solver, from_scores, from_values
 
-_MAX_STEPS = 25
+_MAX_STEPS = 40
 _LEAST_REMAINDER = 1e-4
 
 # The error allowed in a held-out row's linear predictor.
@@ -25,8 +26,9 @@ _ACCURACY = 2e-7
 class Chord(Solver):
     """Newton steps with each fold's exact gradient, and the full fit's Hessian less the row's own term.
 
-    They converge to the fold's optimum, and fast, since one row barely changes the others' curvature. A fold
-    that is slow to settle gets Newton's method proper, and one that has no optimum is left to a refit.
+    They converge to the fold's optimum, and fast, since one row barely changes the others' curvature; secant
+    updates make up for what it does change. A fold that still does not settle gets Newton's method proper, and
+    one that has no optimum is left to a refit.
 
     Args:
         mean_loss: Whether the penalty is proportional to the fold's total weight.
@@ -86,22 +88,28 @@ class Chord(Solver):
         """Each fold's optimum, or NaN. ``sensitivity`` turns a step's length into a bound on the row's predictor."""
         coefficients = np.tile(self._optimum, (len(rows), 1, 1))
         active, previous = np.arange(len(rows)), np.zeros(len(rows))
-        settled = np.zeros(len(rows), dtype=bool)
+        settled, secants = np.zeros(len(rows), dtype=bool), Secants()
+
+        def precondition(slopes: Array) -> Array:
+            own = gain[active] @ (reach[active] @ slopes[:, :, None])
+            return slopes @ self._inverse + (own * reach[active]).sum(axis=1)
+
         for turn in range(_MAX_STEPS):
             if not active.size:
                 break
             current = coefficients[active]
             slopes = self._slopes(rows[active], current, at_optimum=not turn)
             slopes = (slopes + self._pull(rows[active], folds[active], current)).reshape(len(active), -1)
-            own = gain[active] @ (reach[active] @ slopes[:, :, None])
-            steps = slopes @ self._inverse + (own * reach[active]).sum(axis=1)
+            steps = secants.step(slopes, precondition)
             coefficients[active] -= steps.reshape(current.shape)
             lengths = np.sqrt(np.abs(np.einsum("ij,ij->i", steps, slopes))) * sensitivity[active]
-            # The steps shrink geometrically; the first ratio understates the rate by about half.
+            # Where the steps shrink fast, the last ratio bounds what is left; it understates that by about half.
             rate = lengths / previous[active]
-            done = (lengths < _ACCURACY / 100) | ((rate < 0.5) & (4 * rate * lengths < _ACCURACY))
+            done = (lengths < _ACCURACY / 10) | ((rate < 0.02) & (turn < 3) & (4 * rate * lengths < _ACCURACY))
             settled[active], previous[active] = done & (turn > 0), lengths
-            active = active[~settled[active] & ((rate < 0.9) | (turn < 2))]
+            going = ~settled[active] & np.isfinite(lengths)
+            secants.keep(going)
+            active = active[going]
         for at in np.flatnonzero(~settled):
             coefficients[at] = self._newton(rows[[at]], folds[[at]])
         return coefficients

@@ -16,9 +16,11 @@ from daskresample.shortcuts.cross_validation.families import Binomial, Family, M
 from daskresample.shortcuts.cross_validation.newton import Objective
 from daskresample.shortcuts.cross_validation.spectrum import Spectrum
 
-_DEFAULT_TOL = 1e-4
-_FAR = 0.05
+_DEFAULT_TOL, _DEFAULT_STEPS = 1e-4, 100
 _MAX_COEFFICIENTS = 2_000
+
+# How far the model's own predictions may be from the optimum's: if it ran out of steps, and if it did not.
+_NEAR, _FAR = 0.01, 0.05
 
 
 def logistic(case: Case) -> Chord:
@@ -35,7 +37,7 @@ def logistic(case: Case) -> Chord:
     objective = _objective(case, family, weights, 0 if model.penalty is None else 1 / model.C)
     start = np.zeros((n_classes - 1, objective.design.shape[1]))
     solver = Chord(case, objective, start, balanced=model.class_weight == "balanced")
-    _check_reached(fitted.predict_proba(case.features) - softmax(solver.fitted(), axis=1))
+    _check_reached(fitted, fitted.predict_proba(case.features) - softmax(solver.fitted(), axis=1))
     return solver
 
 
@@ -49,7 +51,7 @@ def poisson(case: Case) -> Chord:
         start[0, -1] = np.log(np.average(case.target, weights=weights))
     solver = Chord(case, objective, start, mean_loss=True)
     best = solver.fitted()[:, 0]
-    _check_reached((fitted.predict(case.features) - best) / (best + best.mean()))
+    _check_reached(fitted, (fitted.predict(case.features) - best) / (best + best.mean()))
     return solver
 
 
@@ -59,20 +61,21 @@ def _own_fit(case: Case, y: Array, outputs: int) -> Any:
     case.check_origin(model.fit_intercept)
     if model.tol > _DEFAULT_TOL:
         raise Decline(f"with tol={model.tol}, refits stop short of the optimum")
-    if outputs * case.features.shape[1] > _MAX_COEFFICIENTS:
-        raise Decline(f"with over {_MAX_COEFFICIENTS:,} coefficients, Newton steps cost more than refits")
+    if outputs * case.features.shape[1] > min(_MAX_COEFFICIENTS, 200 + 3 * len(y)):
+        raise Decline("with so many coefficients, Newton steps cost more than refits")
     try:
         model.fit(case.features, y, sample_weight=case.weights)
     except (TypeError, ValueError) as error:
         raise Decline(f"the fit on all the rows failed: {error}") from None
-    if np.max(model.n_iter_) >= model.max_iter:
-        raise Decline(f"the fit does not converge in max_iter={model.max_iter} steps; scale the features, or raise it")
     return model
 
 
-def _check_reached(differences: Array) -> None:
+def _check_reached(fitted: Any, differences: Array) -> None:
     """A solver that ends far from the optimum gives another model than the one that the shortcut would assess."""
-    if not np.abs(differences).max() < _FAR:
+    distance, limit = np.abs(differences).max(), fitted.max_iter
+    if np.max(fitted.n_iter_) >= limit and (limit < _DEFAULT_STEPS or not distance < _NEAR):
+        raise Decline(f"the fit does not converge in max_iter={limit} steps; scale the features, or raise it")
+    if not distance < _FAR:
         raise Decline("the model's solver stops far from the optimum; scale the features, or lower tol")
 
 

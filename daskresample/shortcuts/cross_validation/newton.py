@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from daskresample.core.rows import Array
 from daskresample.shortcuts.cross_validation.families import Family
@@ -39,8 +40,11 @@ class Objective:
         units = np.outer(*[hessian.diagonal() ** -0.5] * 2)
         if not np.isfinite(hessian := hessian * units).all():
             return None
-        values, vectors = np.linalg.eigh(hessian)
-        return (vectors / values) @ vectors.T * units if values[0] * _MAX_CONDITION > values[-1] else None
+        factor, failed = lapack.dpotrf(hessian)
+        if failed or not lapack.dpocon(factor, np.linalg.norm(hessian, 1))[0] * _MAX_CONDITION > 1:
+            return None
+        upper = lapack.dpotri(factor)[0]
+        return np.asarray((upper + np.triu(upper, 1).T) * units)
 
     def minimise(self, start: Array) -> Array | None:
         """The optimum, or ``None`` if there is no finite and unique one, as when classes can be separated."""
