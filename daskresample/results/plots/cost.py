@@ -25,7 +25,8 @@ def workers(result: CostEstimate, ax: Any) -> None:
     ax.set_xticks([], minor=True)
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
     ax.yaxis.set_minor_formatter(NullFormatter())
-    low, high = ax.get_ylim()
-    ax.set_ylim(low / 2, high * 6)  # At least a decade, so that some tick has a label.
+    # Room for the legend, and at least a decade, so that some tick has a label.
+    ax.update_datalim([(1, ax.dataLim.y0 / 2), (1, ax.dataLim.y1 * 6)], updatex=False)
+    ax.autoscale_view()
     caption(ax, result.title, "workers", "seconds")
     legend(ax)

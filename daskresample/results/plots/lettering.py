@@ -36,7 +36,7 @@ def in_words(estimate: float, low: float, high: float) -> tuple[str, str]:
     """An estimate and its interval, with as many digits as tell the interval's ends apart."""
     if not 0 < high - low < np.inf:
         return brief(estimate), "" if np.isnan(low) else f"{brief(low)} to {brief(high)}"
-    last = math.floor(math.log10(high - low)) - 1
+    last = math.floor(math.log10((high - low) / 2)) - 1
     first = math.floor(math.log10(max(abs(low), abs(high))))
     form = f",.{max(-last, 0)}f" if -5 < first < 9 else f".{first - last}e"
     return f"{estimate:{form}}", f"{low:{form}} to {high:{form}}"

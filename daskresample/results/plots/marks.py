@@ -28,7 +28,7 @@ def histogram(ax: Any, values: Any, label: str | None = None) -> None:
         ax.hist(values, 21, range=(lowest - reach, lowest + reach), color=PALE, label=label)
         return
     steps, counts = np.unique(np.round((values - lowest) / span, 9), return_counts=True)
-    if len(steps) > _BINS:
+    if len(steps) > min(_BINS, len(values) / 2):
         ax.hist(values, min(_BINS, round(2 * len(values) ** (1 / 3)) + 5), color=PALE, label=label)
     else:
         width = np.clip(0.9 * np.diff(steps).min(), 0.01, 0.1)
@@ -36,9 +36,10 @@ def histogram(ax: Any, values: Any, label: str | None = None) -> None:
 
 
 def headroom(ax: Any) -> None:
-    """Leave space above the marks for the legend."""
-    low, high = ax.get_ylim()
-    ax.set_ylim(low, high + 0.25 * (high - low))
+    """Leave space above the marks for the legend. The limits stay free to follow what is drawn later."""
+    low, high = ax.dataLim.intervaly
+    ax.update_datalim([(0, high + 0.25 * (high - low))], updatex=False)
+    ax.autoscale_view()
 
 
 def dots(ax: Any, x: Any, y: Any, color: str = MAIN, label: str | None = None) -> None:
@@ -63,8 +64,8 @@ def whiskers(ax: Any, table: pd.DataFrame, units: Array | float = 1.0, color: An
     ax.set_axisbelow(True)
 
 
-def leading(strength: Any) -> Array:
+def leading(strength: Any, tiebreak: Any = 0) -> Array:
     """The positions of as many rows as fit: all in their order, or else the strongest first."""
     if len(strength) <= MOST_ROWS:
         return np.arange(len(strength))
-    return np.argsort(-np.asarray(strength, float), kind="stable")[:MOST_ROWS]
+    return np.lexsort(-np.array(np.broadcast_arrays(tiebreak, strength), float))[:MOST_ROWS]

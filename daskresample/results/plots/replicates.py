@@ -8,9 +8,20 @@ import numpy as np
 
 from daskresample.results.base import Result
 from daskresample.results.bootstrap import BootstrapResult
+from daskresample.results.bootstrap_score import ScoreBootstrapResult
 from daskresample.results.jackknife import JackknifeResult
 from daskresample.results.plots.lettering import brief, caption, in_words, legend
-from daskresample.results.plots.marks import ACCENT, MAIN, MUTED, dots, headroom, histogram, leading, whiskers
+from daskresample.results.plots.marks import (
+    ACCENT,
+    MAIN,
+    MOST_ROWS,
+    MUTED,
+    dots,
+    headroom,
+    histogram,
+    leading,
+    whiskers,
+)
 
 _UNLIKE_SCALES = 20
 _NAMED_ROWS = 3
@@ -37,12 +48,14 @@ def distribution(result: BootstrapResult, ax: Any) -> None:
 def intervals(result: Result, ax: Any) -> None:
     """Each number of the statistic with its interval."""
     table = result.summary()
-    shown = table.iloc[leading((table["estimate"] / table["se"]).abs())]
-    units = shown["se"].to_numpy()
+    errors = table["se"].where(table["low"] < table["high"])
+    reach = table[["estimate", "low", "high"]].abs().max(axis=1)
+    rows = leading((table["estimate"] / errors).abs().fillna(0), reach)
+    shown, errors = table.iloc[rows], errors.iloc[rows]
     # An intercept of 40 would shrink a slope of 0.1 to a dot, so unlike scales are each divided by their own error.
-    varying = units > 0
-    unlike = units.max() > _UNLIKE_SCALES * units.min(where=varying, initial=np.inf)
-    whiskers(ax, shown, np.where(varying, units, np.nan) if unlike else 1.0)
+    scales = errors[shown["estimate"].to_numpy() != 0]
+    unlike = bool(scales.max() > _UNLIKE_SCALES * scales.min())
+    whiskers(ax, shown, errors.to_numpy() if unlike else 1.0)
     left, right = ax.get_xlim()
     if unlike or left < 0 < right:
         ax.axvline(0, color=MUTED, lw=1)
@@ -50,9 +63,19 @@ def intervals(result: Result, ax: Any) -> None:
     caption(
         ax,
         result.title,
-        "estimate and 95% interval" + ", in standard errors" * bool(unlike),
+        "estimate and 95% interval" + ", in standard errors" * unlike,
         which * (len(shown) < len(table)),
     )
+
+
+def scores(result: ScoreBootstrapResult, ax: Any) -> None:
+    """The models' main scores on one axis, or all the scores of a single model."""
+    table, label = result.summary(), "score"
+    if len(result.models) > 1:
+        table, label = table.iloc[:: len(table) // len(result.models)].set_axis(result.models), result.metric
+    whiskers(ax, table.head(MOST_ROWS))
+    which = f"the first {MOST_ROWS} of {len(table):,}" * (len(table) > MOST_ROWS)
+    caption(ax, result.title, f"{label} and 95% interval", which)
 
 
 def influence(result: JackknifeResult, ax: Any) -> None:

@@ -10,13 +10,16 @@ import pandas as pd
 
 from daskresample.results.base import Result
 from daskresample.results.bootstrap import BootstrapResult
+from daskresample.results.bootstrap_model import ModelBootstrapResult
+from daskresample.results.bootstrap_score import ScoreBootstrapResult
+from daskresample.results.bootstrap_validate import ValidationResult
 from daskresample.results.comparison import ComparisonResult
 from daskresample.results.cost import CostEstimate
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.jackknife import JackknifeResult
 from daskresample.results.performance import PerformanceResult
 from daskresample.results.permutation import PermutationResult
-from daskresample.results.plots import candidates, cost, held_out, replicates, significance
+from daskresample.results.plots import candidates, cost, held_out, refits, replicates, significance
 from daskresample.results.screen import ScreenResult
 from daskresample.results.selection import SelectionResult
 
@@ -37,15 +40,21 @@ class Plot(NamedTuple):
     table: Callable[[Any], pd.DataFrame] | None = None
 
 
+_DISTRIBUTION = Plot("Bootstrap distribution", replicates.distribution, replicates.is_one_number)
 _INTERVALS = Plot("Estimates and intervals", replicates.intervals)
 _ESTIMATES = Plot("Estimates", held_out.estimates)
 
-# The first plot that applies is the default, so each class ends with one that always does.
+# The first plot that applies is the default. Each class has one that always applies.
 PLOTS: dict[type[Result], dict[str, Plot]] = {
-    BootstrapResult: {
-        "distribution": Plot("Bootstrap distribution", replicates.distribution, replicates.is_one_number),
+    BootstrapResult: {"distribution": _DISTRIBUTION, "intervals": _INTERVALS},
+    ModelBootstrapResult: {
+        "distribution": _DISTRIBUTION,
         "intervals": _INTERVALS,
+        "stability": Plot("Features that the refits use", refits.stability, refits.has_stability, refits.shares),
+        "sizes": Plot("Sizes of the refits", refits.sizes, refits.varies_in_size),
     },
+    ScoreBootstrapResult: {"distribution": _DISTRIBUTION, "intervals": Plot("Scores and intervals", replicates.scores)},
+    ValidationResult: {"methods": Plot("Estimates by method", refits.methods, table=attrgetter("table"))},
     JackknifeResult: {
         "influence": Plot("Influence of each row or group", replicates.influence, replicates.is_one_number),
         "intervals": _INTERVALS,

@@ -27,6 +27,7 @@ MODELS = dict(zip(NAMES, [DummyRegressor(), LinearRegression(), Ridge(30)], stri
 MANY = dr.grid(Ridge(), alpha=np.logspace(4, -2, 45))
 LOSS = dr.Metric(lambda true, predicted: np.abs(true - predicted).mean(), name=NAMES[0])
 TREE = DecisionTreeRegressor(max_depth=3)
+UNEVEN = DecisionTreeRegressor(min_samples_leaf=7)
 
 CASES = {
     "mean": lambda: dr.bootstrap(X[NAMES[0]], "mean", resamples=2_000, **HERE),
@@ -35,6 +36,13 @@ CASES = {
     "three means": lambda: dr.bootstrap(X, "mean", resamples=500, **HERE),
     "a constant among means": lambda: dr.bootstrap(X.assign(same=5.0), "mean", resamples=500, **HERE),
     "thousand means": lambda: dr.bootstrap(WIDE, "mean", resamples=200, **HERE),
+    "model": lambda: dr.bootstrap_model(LinearRegression(), X, y, resamples=100, **HERE),
+    "tree of a thousand": lambda: dr.bootstrap_model(UNEVEN, WIDE.to_numpy(), y, resamples=30, **HERE),
+    "model without features": lambda: dr.bootstrap_model(
+        DummyRegressor(), X, y, resamples=50, extract=lambda fitted: fitted.constant_.item(), **HERE
+    ),
+    "validation": lambda: dr.bootstrap_validate(Ridge(), X, y, metric=LOSS, resamples=40, **HERE),
+    "scores": lambda: dr.bootstrap_score(y, {name: X[name] for name in NAMES}, ["mse", "mae"], resamples=200, **HERE),
     "jackknife": lambda: dr.jackknife(np.append(y, 20), "mean", **HERE),
     "jackknife of three": lambda: dr.jackknife(X, "mean", **HERE),
     "folds": lambda: dr.cross_validate(Ridge(), X, y, metric=[LOSS, "r2"], train_scores=True, **HERE),

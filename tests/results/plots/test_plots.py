@@ -10,7 +10,6 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 
 import daskresample as dr
-from daskresample.results.plots import plot
 from daskresample.results.plots.lettering import in_words, literal, shorten
 from daskresample.results.plots.table import PLOTS, plots_of
 
@@ -45,7 +44,7 @@ def test_every_public_result_class_and_every_plot_has_a_case(every_result):
 def test_every_plot_is_labelled_and_no_row_label_overlaps_or_is_cut_off(result):
     assert plots_of(result)
     for kind in plots_of(result):
-        ax = plot(result, kind=kind)
+        ax = result.plot(kind=kind)
         ax.figure.draw_without_rendering()
         assert ax.has_data() and ax.get_title() and ax.get_xlabel()
         boxes = [text.get_window_extent() for text in ax.get_yticklabels()]
@@ -59,13 +58,20 @@ def test_draws_on_the_given_axes_only(results):
     assert ax.has_data() and not plt.get_fignums()
 
 
+@pytest.mark.parametrize("case", ["mean", "folds", "curve", "screen of three", "cost"])
+def test_limits_follow_what_the_user_draws_afterwards(results, case):
+    ax = results(case).plot()
+    ax.plot([1], [1e6])
+    assert ax.get_ylim()[1] >= 1e6
+
+
 def test_new_axes_each_time(results):
     assert results("mean").plot().figure is not results("mean").plot().figure
 
 
 def test_kind_that_does_not_apply_names_those_that_do(results):
     with pytest.raises(ValueError, match=r"'folds', 'predictions', 'intervals'\. Got kind='confusion'"):
-        plot(results("loocv"), kind="confusion")
+        results("loocv").plot(kind="confusion")
     with pytest.raises(TypeError, match="write kind="):
         results("loocv").plot("folds")
     assert not plt.get_fignums()
@@ -92,6 +98,31 @@ def test_thousand_numbers_show_the_twenty_furthest_from_zero(results):
     ax = result.plot()
     assert rows_of(ax) == list((result.estimate / result.se).abs().nlargest(20).index)
     assert "20 of 1,000" in ax.get_ylabel()
+
+
+def test_feature_that_no_refit_uses_does_not_stretch_the_axis(results):
+    ax = results("tree of a thousand").plot()
+    assert rows_of(ax)[0] == "x700" and ax.get_xlim()[1] < 1.1
+
+
+def test_models_scores_share_one_axis(results, names):
+    result = results("scores")
+    ax = result.plot()
+    assert rows_of(ax) == names
+    np.testing.assert_array_equal(ax.collections[1].get_offsets()[:, 0], result.estimate.xs("mse", level=1))
+
+
+def test_stability_shows_the_most_used_features(results):
+    result = results("tree of a thousand")
+    bars = result.plot(kind="stability").patches
+    assert [bar.get_width() for bar in bars] == list(result.stability.features.nlargest(20))
+
+
+def test_validation_shows_every_method(results, names):
+    result = results("validation")
+    ax = result.plot()
+    assert rows_of(ax) == list(result.table.index)
+    np.testing.assert_array_equal(ax.collections[1].get_offsets()[:, 0], result.table[names[0]])
 
 
 def test_jackknife_numbers_the_outlier(results):
@@ -128,7 +159,7 @@ def test_winner_with_a_leading_underscore_is_in_the_legend(results):
 
 def test_one_curve_per_repeated_holdout(results):
     result = results("named candidates")
-    curves = [each.get_ydata() for each in plot(result, kind="splits").lines[:-1]]
+    curves = [each.get_ydata() for each in result.plot(kind="splits").lines[:-1]]
     np.testing.assert_array_equal(curves, result.scores)
     assert len(curves) == 10
 
@@ -182,7 +213,7 @@ def test_long_names_keep_both_ends_on_one_line():
     [
         ((-0.15784, -0.1727, -0.1436), ("-0.158", "-0.173 to -0.144")),
         ((1000.00123, 1000.0011, 1000.0014), ("1,000.00123", "1,000.00110 to 1,000.00140")),
-        ((2e-9, 1e-9, 3e-9), ("2.0e-09", "1.0e-09 to 3.0e-09")),
+        ((2e-9, 1e-9, 4e-9), ("2.0e-09", "1.0e-09 to 4.0e-09")),
         ((5.0, 5.0, 5.0), ("5", "5 to 5")),
         ((0.25, np.nan, np.nan), ("0.25", "")),
     ],

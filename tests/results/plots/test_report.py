@@ -50,7 +50,9 @@ def pictures(page):
     return [ElementTree.fromstring(base64.b64decode(each)) for each in encoded]
 
 
-def test_report_is_whole_and_self_contained(result, tmp_path):
+@pytest.mark.parametrize("name", [name for name in dr.__all__ if name.endswith(("Result", "Estimate"))])
+def test_report_is_whole_and_self_contained(every_result, name, tmp_path):
+    result = next(each for each in every_result if isinstance(each, getattr(dr, name)))
     path = result.report(str(tmp_path / "report.html"))
     page = path.read_text(encoding="utf-8")
     assert list(tmp_path.iterdir()) == [path]
