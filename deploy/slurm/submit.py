@@ -37,7 +37,8 @@ class Replacing(Adaptive):
         command = ["squeue", "--me", "--all", "--noheader", "--format=%A"]
         queue = await asyncio.to_thread(subprocess.check_output, command, text=True)
         for job_id in submitted.keys() - queue.split():
-            print(f"Slurm job {job_id} has ended; another takes its place while there is work.", file=sys.stderr)
+            what = f"Slurm job {job_id} has ended" if job_id else "Slurm refused a job"
+            print(f"{what}; another takes its place while there is work.", file=sys.stderr)
             await self.cluster.scale_down([submitted[job_id]])
         return await super().recommendations(target)
 
