@@ -81,12 +81,10 @@ def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any]) -> tuple[dr.
             f"Bootstrapping a model needs coefficients or importances. Got {choice.name}, which has neither. "
             "Use linear, ridge, logistic, lda, tree or forest."
         )
-    (model,), X, design, heading = _prepare(options, [choice])
+    (model,), _, design, heading = _prepare(options, [choice])
     if choice.degree > 1 or (hasattr(model, "steps") and not choice.own):
         run = run | {"extract": partial(in_file_units, list(design.X))}
-    else:
-        X = design.X
-    return dr.bootstrap_model(model, X, design.y, **design.labels, **run), heading
+    return dr.bootstrap_model(model, design.X, design.y, **design.labels, **run), heading
 
 
 def _run(options: SimpleNamespace) -> dict[str, Any]:

@@ -13,7 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from daskresample.core.errors import warn
 from daskresample.core.rows import Array
+
+_HUGE_LOG_ODDS = 25  # Per standard deviation of a feature.
 
 # A product of columns, as (column, power) pairs in the columns' order. The empty one is the intercept.
 Term = tuple[tuple[int, int], ...]
@@ -32,6 +35,11 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
     if not hasattr(model, "coef_"):
         return pd.Series(model.feature_importances_, labels)
     slopes = np.atleast_2d(model.coef_)
+    if getattr(model, "C", 1) == math.inf and not len(powers) and np.abs(slopes).max() > _HUGE_LOG_ODDS:
+        warn(
+            "The features separate the classes, or nearly, so logistic coefficients grow without bound. "
+            "Add a penalty: --param C=1."
+        )
     scaled = np.column_stack([np.broadcast_to(model.intercept_, len(slopes)), slopes])
     unscaled = len(names) - len(scaler.scale_)
     means, scales = np.pad(scaler.mean_, (0, unscaled)), np.pad(scaler.scale_, (0, unscaled), constant_values=1)

@@ -27,7 +27,7 @@ def demo(options: SimpleNamespace, stdout: TextIO) -> None:
     X, y = load_diabetes(return_X_y=True, scaled=False)
     # Left to itself, the engine would finish so short a job before it started any process.
     pool = engine if options.scheduler else replace(engine, workers=local_workers(engine))
-    tree = DecisionTreeRegressor(min_samples_leaf=20)
+    tree = DecisionTreeRegressor(max_depth=3)
     steps: dict[str, Callable[[], dr.Result]] = {
         f"How well does least squares predict a new patient? One fit can stand for {len(y)} refits.": partial(
             dr.loocv, LinearRegression(), X, y, seed=seed, engine=engine

@@ -86,7 +86,7 @@ def _informative(columns: Columns, name: str) -> bool:
     """Whether a column that the user did not name should be a feature. It warns of every doubt."""
     values = columns.values(name).dropna()
     distinct, numeric = values.nunique(), values.dtype.kind == "f"
-    whole = numeric and not (values % 1).any()
+    whole = numeric and not (values.to_numpy() % 1).any()
     named_so = bool(_ID_NAME.fullmatch(name)) and (whole or not numeric)
     if values.empty:
         warn(f"Left out the empty column {name!r}.")

@@ -48,7 +48,7 @@ MODELS = {
     "ridge": Recipe("linear_model", "Ridge", "RidgeClassifier", scaled=True),
     "logistic": Recipe("linear_model", None, "LogisticRegression", True, True, _TO_THE_MAXIMUM),
     "lda": Recipe("discriminant_analysis", None, "LinearDiscriminantAnalysis", baseline=True),
-    "qda": Recipe("discriminant_analysis", None, "QuadraticDiscriminantAnalysis", scaled=True, baseline=True),
+    "qda": Recipe("discriminant_analysis", None, "QuadraticDiscriminantAnalysis", True, True, {"tol": 1e-10}),
     "naive-bayes": Recipe("naive_bayes", None, "GaussianNB", scaled=True, baseline=True),
     "knn": Recipe("neighbors", "KNeighborsRegressor", "KNeighborsClassifier", scaled=True),
     "tree": Recipe("tree", "DecisionTreeRegressor", "DecisionTreeClassifier"),
@@ -151,7 +151,7 @@ def _powers(degree: int, design: Design) -> list[tuple[str, Any]]:
     from sklearn.compose import ColumnTransformer
 
     numbers = ("numbers", Pipeline(steps), slice(0, design.n_numbers))
-    return [("prepare", ColumnTransformer([numbers], remainder="passthrough"))]
+    return [("prepare", ColumnTransformer([numbers], remainder="passthrough", verbose_feature_names_out=False))]
 
 
 def _needs_numbers(name: str, design: Design) -> ValueError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import TextIO
@@ -12,6 +13,8 @@ from daskresample.core.arguments import check_seed
 from daskresample.engine.settings import Engine
 from daskresample.results.base import Result
 
+_ADDRESS = re.compile(r"((tcp|tls|ws|wss|ucx)://)?[^/\s]+:[0-9]{1,5}")
+
 
 def start(options: SimpleNamespace) -> Engine:
     """Check the options of the run before any file is read, and return its engine."""
@@ -20,8 +23,10 @@ def start(options: SimpleNamespace) -> Engine:
         raise ValueError(f"The report must not replace the data. Got {str(report)!r} for both. Name another --report.")
     if options.scheduler is not None and options.workers is not None:
         raise ValueError("--workers counts local cores, so it cannot go with --scheduler. Got both. Drop one.")
-    if options.scheduler is not None and not options.scheduler.rpartition(":")[2].isdigit():
-        raise ValueError(f"--scheduler needs a host and a port. Got {options.scheduler!r}. Write tcp://HOST:8786.")
+    if options.scheduler is not None and not _ADDRESS.fullmatch(options.scheduler):
+        raise ValueError(
+            f"--scheduler needs a host and a port. Got {options.scheduler!r}. Write tcp://HOST:8786 or tls://HOST:8786."
+        )
     check_seed(options.seed)
     return Engine(
         options.scheduler,

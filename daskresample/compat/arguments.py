@@ -102,7 +102,7 @@ def choose_engine(engine: Engine | None, n_jobs: int | None, verbose: int, estim
 
 def _follows_global_seed(estimator: Any) -> bool:
     """Whether ``np.random.seed`` was called and decides the fits, so that they must run here and in order."""
-    seeded = np.random.get_bit_generator().seed_seq is None
+    seeded = np.random.get_bit_generator().seed_seq is None  # type: ignore[attr-defined]
     return seeded and any(_draws_at_random(part) for part, _ in parts_of(estimator))
 
 

@@ -141,6 +141,12 @@ def test_logistic_has_no_penalty(cli, default):
 def test_bootstrap_names_every_feature(cli, options):
     line = "bootstrap Auto.csv --target origin --features weight,year --resamples 5"
     assert any("weight" in name for name in cli.json(f"{line} {options}")["estimate"])
+    assert "x0" not in cli(f"{line} {options}").stdout
+
+
+def test_separated_classes_are_warned_of(cli, auto):
+    auto.assign(heavy=auto["weight"] > 3000).to_csv("Auto.csv", index=False)
+    assert "--param C=1" in cli("bootstrap Auto.csv --target heavy --features weight --resamples 3").stderr
 
 
 def test_select(cli):
@@ -210,6 +216,8 @@ BAD = {
     f"cv {CURVE} --workers 0": "at least 1",
     f"cv {CURVE} --workers 2 --scheduler 127.0.0.1:1": "cannot go with",
     f"cv {CURVE} --scheduler tcp://": "host and a port",
+    f"cv {CURVE} --scheduler http://127.0.0.1:1": "tcp://HOST",
+    f"bootstrap {CURVE} --model sklearn.svm:SVR": "a tree or a forest",
     f"cv {CURVE} --encoding klingon": "--encoding",
     f"cv {CURVE} --encoding hex": "--encoding",
     f"cv {CURVE} --report missing/out.html": "missing or read-only",

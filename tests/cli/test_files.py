@@ -219,6 +219,11 @@ def test_limits(cli, monkeypatch):
         assert "at most 99 bytes" in cli.refusal(f"cv cars.{suffix} --target mpg")
 
 
+def test_too_many_cells_are_refused_before_parsing(cli):
+    save("mpg" + "," * 999 + "\n" + ("," * 999 + "\n") * 51_000)
+    assert "at most 50,000,000 cells" in cli.refusal(CV)
+
+
 def test_too_many_levels(cli):
     pd.DataFrame({"y": np.arange(3003) % 7, "town": [f"town {i // 3}" for i in range(3003)]}).to_csv(
         "t.csv", index=False

@@ -39,12 +39,13 @@ class Columns:
         self.labels = {role: self.table.find(f"--{role}", typed) for role, typed in roles.items() if typed is not None}
         self._categorical = self.table.find_all("--categorical", options.categorical)
         self._missing = list({*MISSING, *options.na} - set(options.not_na))
+        self._codes = pd.to_numeric(pd.Series(options.na), errors="coerce").dropna().tolist()
         self._read: dict[str, pd.Series] = {}
 
     def values(self, name: str) -> pd.Series:
         """A column as floats or as text, with NaN or NA where a value is missing."""
         if name not in self._read:
-            self._read[name] = self._typed(name).reindex(self.table[name].index)
+            self._read[name] = self._typed(name).reindex(self.table.cells[0].index)
         return self._read[name]
 
     def complete_rows(self, names: Sequence[str]) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
@@ -83,14 +84,16 @@ class Columns:
             return self._levels(self._present(name))
         if cells.dtype.kind in "iuf":
             values = cells.dropna().astype(float)
+        elif is_string_dtype(cells) and self._options.decimal != "," and (quick := numbers.plain(cells)) is not None:
+            values = quick
         elif (text := self._present(name)).empty or not numbers.meant_as_numbers(text):
             return self._levels(text)
         else:
             values = self._numbers(text)
-        values = values[~values.isin(pd.to_numeric(pd.Series(self._missing), errors="coerce").dropna())]
-        if (infinite := np.isinf(values)).any():
+        values = values[~values.isin(self._codes)] if self._codes else values
+        if np.isinf(values.to_numpy()).any():
             raise ValueError(
-                f"Numbers must be finite. Got {self._cite(cells, infinite.idxmax())}. Mend it, or use --na."
+                f"Numbers must be finite. Got {self._cite(cells, values.abs().idxmax())}. Mend it, or use --na."
             )
         return values
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 # With the other mark, a space or an apostrophe between groups of three digits.
 _WHOLE = "(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{3}})+)"
@@ -13,7 +16,7 @@ _PATTERNS = {".": _WRITTEN.format(mark=".", group=","), ",": _WRITTEN.format(mar
 
 # A number with something that a person added: a currency, a unit, a bound or brackets.
 _DRESSED = re.compile(r"[-+(<>~≤≥$€£¥₹ ]*(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][+-]?\d+)?(?:[^\d\s]{1,5}|\s[^\d\s]{1,10})?")
-_SAMPLED = 2_000
+_SAMPLED, _PROOFS = 2_000, 50
 
 
 def fits(text: pd.Series, decimal: str) -> pd.Series:
@@ -26,6 +29,19 @@ def parse(text: pd.Series, decimal: str) -> pd.Series:
     for mark in " ',.".replace(decimal, ""):
         text = text.str.replace(mark, "", regex=False)
     return text.str.replace(",", ".", regex=False).astype("float64[pyarrow]").astype(float)
+
+
+def plain(cells: pd.Series) -> pd.Series | None:
+    """The quick way for the commonest column: numbers only, with no point, or one that must be a decimal mark."""
+    text = pa.array(cells)
+    try:
+        values = compute.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowException:
+        return None
+    proven = any("." in cell and not re.fullmatch(_PATTERNS[","], cell) for cell in text[:_PROOFS].to_pylist() if cell)
+    if np.isfinite(values).all() and (proven or not compute.any(compute.match_substring(text, ".")).as_py()):
+        return pd.Series(values, cells.index, name=cells.name)
+    return None
 
 
 def meant_as_numbers(text: pd.Series) -> bool:

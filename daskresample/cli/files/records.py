@@ -16,7 +16,7 @@ from daskresample.cli.files.table import Table, check_size, spelling, tidy
 from daskresample.core.errors import warn
 
 HEAD_ROWS = 100
-_CHUNK_CELLS = 200_000
+_CHUNK_CELLS = 3_000  # Rows held for longer keep the garbage collector busy.
 
 # A row's place in the file, counted from 1, and its cells.
 Record = tuple[int, list[str]]

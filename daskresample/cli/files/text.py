@@ -6,10 +6,11 @@ import csv
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 from daskresample.cli.files.records import HEAD_ROWS, Record, Source, names_column, tabulate
-from daskresample.cli.files.table import Table, spelling
+from daskresample.cli.files.table import MAX_CELLS, Table, check_size, spelling
 
 MAX_BYTES = 500_000_000
 
@@ -29,6 +30,9 @@ def read_text(options: SimpleNamespace, anchor: str) -> Table:
             head = list(itertools.islice(file, (options.skip_rows or 0) + HEAD_ROWS))
             head[: options.skip_rows or 0] = ["\n"] * len(head[: options.skip_rows or 0])
             separator = options.sep or _sniff([line for line in head if line.strip()], anchor)
+            if size > MAX_CELLS:  # Counting lines refuses at once what parsing would refuse much later.
+                width = len(next(csv.reader([head[-1][:100_000]], delimiter=separator)))
+                check_size(_count_lines(options.file) - len(head), width)
             records = _records(itertools.chain(head, file), separator)
             return tabulate(Source(records, "line", point_is_usual=separator == ","), anchor, options)
     except UnicodeError as error:
@@ -39,6 +43,11 @@ def read_text(options: SimpleNamespace, anchor: str) -> Table:
         ) from error
     except LookupError as error:
         raise ValueError(f"--encoding must name a text encoding. Got {options.encoding!r}. Try cp1252.") from error
+
+
+def _count_lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
 
 
 def _sniff(lines: Sequence[str], anchor: str) -> str:
