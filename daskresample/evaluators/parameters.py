@@ -31,10 +31,10 @@ def read_parameters(fitted: Any, columns: Sequence[Hashable] | None) -> Paramete
     steps, last = _unwrap(fitted)
     if (coefficients := getattr(last, "coef_", None)) is not None:
         table = np.atleast_2d(coefficients.toarray() if sparse.issparse(coefficients) else coefficients).astype(float)
-        size, intercept = np.count_nonzero(table), getattr(last, "intercept_", None)
+        size, intercept = int(np.count_nonzero(table)), getattr(last, "intercept_", None)
     elif (importances := getattr(last, "feature_importances_", None)) is not None:
         table, intercept = np.array([importances], dtype=float), None
-        size = _nodes(last) or np.count_nonzero(table)
+        size = _nodes(last) or int(np.count_nonzero(table))
     else:
         return None
     names = _feature_names(steps, columns, table.shape[1])
@@ -42,7 +42,7 @@ def read_parameters(fitted: Any, columns: Sequence[Hashable] | None) -> Paramete
         names, table = [INTERCEPT, *names], np.column_stack([np.broadcast_to(intercept, len(table)), table])
     if len(table) > 1:
         names = [(output, name) for output in _outputs(last, len(table)) for name in names]
-    return Parameters(names, table.ravel(), int(size))
+    return Parameters(names, table.ravel(), size)
 
 
 def input_names(columns: Sequence[Hashable] | None, width: int) -> list[Hashable]:

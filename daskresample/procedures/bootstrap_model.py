@@ -91,8 +91,9 @@ def _all_terms(subject: Refitted, partial: Partial) -> tuple[list[Hashable], Arr
     """Every term of any refit, with a row of values per refit. A selection of columns brings in all of ``X``."""
     first: Any = subject.first.parameters
     names = list(dict.fromkeys([*first.names, *(name for others in partial["others"] for name in others or ())]))
-    shape = getattr(subject.sample.X, "shape", ())
-    inputs = [INTERCEPT] * (INTERCEPT in names) + (input_names(subject.columns, shape[1]) if len(shape) == 2 else [])
+    shape: Any = getattr(subject.sample.X, "shape", ())
+    inputs = input_names(subject.columns, shape[1]) if len(shape) == 2 else []
+    inputs = [INTERCEPT, *inputs] if INTERCEPT in names else inputs
     if set(names) <= set(inputs):
         names = inputs
     places = {name: at for at, name in enumerate(names)}

@@ -192,7 +192,7 @@ class BootstrapResult(Result):
         """A row of ``Ends`` per number, and the reason for each that fell back on the percentile interval."""
         method = self._resampled.default if asked == "auto" else asked
         ends: list[Ends] = []
-        fallbacks = {}
+        fallbacks: dict[int, str] = {}
         for at, draws in enumerate(self._columns(method)):
             try:
                 ends.append(INTERVALS["percentile" if draws.constant and method == "bca" else method](draws, tail))

@@ -34,7 +34,7 @@ class JackknifeResult(Result):
 
     def __init__(self, resampled: Resampled, samples: Array, run: Run) -> None:
         self._resampled, self.run, self.name = resampled, run, resampled.name
-        form, defined = resampled.form, np.isfinite(resampled.values).all(axis=1)
+        form, defined = resampled.form, np.asarray(np.isfinite(resampled.values).all(axis=1))
         values, sizes = resampled.values[defined], np.unique(samples[defined], return_counts=True)[1]
         if sizes.max(initial=0) < 2:
             raise ValueError(

@@ -40,7 +40,7 @@ class Deletions(Resamples):
         return np.flatnonzero(self.units.spread(self.lots != i))
 
     def counts(self, draws: range) -> Array:
-        return (self.lots != np.arange(draws.start, draws.stop)[:, None]).astype(np.uint32)
+        return (self.lots != np.arange(draws.start, draws.stop)[:, None]).astype(np.uint8)
 
 
 def _deal(units: Units, seed: int, most: int) -> tuple[Array, Array]:

@@ -7,7 +7,6 @@ A unit's weight in draw ``i`` depends only on the seed, ``i`` and the unit's 64-
 from __future__ import annotations
 
 import math
-import numbers
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,7 +52,7 @@ class PoissonCopies(Resamples):
         return np.repeat(np.arange(self.units.count), poisson_weights(self.seed, range(i, i + 1), self.ids)[0])
 
     def counts(self, draws: range) -> Array:
-        return poisson_weights(self.seed, draws, self.ids).astype(np.uint32)
+        return poisson_weights(self.seed, draws, self.ids)
 
     def identity(self) -> Any:
         return self.ids if self.units.grouped else None
@@ -105,6 +104,6 @@ def _hashes(labels: Array) -> Array:
     hashes = pd.util.hash_array(np.array([str(value) for value in values], dtype=object), categorize=False)
     if pd.api.types.infer_dtype(labels) != "string":
         for at, value in enumerate(values):
-            if isinstance(value, numbers.Real) and value % 1 == 0:
+            if isinstance(value, int | float | np.number) and value % 1 == 0:
                 hashes[at] = math.floor(value) % 2**64
     return np.asarray(hashes)

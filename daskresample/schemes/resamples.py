@@ -39,8 +39,8 @@ class Resamples:
         return self.units.rows_of(self.chosen(i))
 
     def counts(self, draws: range) -> Array:
-        """How often each unit occurs, a row per draw."""
-        return np.array([np.bincount(self.chosen(i), minlength=self.units.count) for i in draws], dtype=np.uint32)
+        """How often each unit occurs, a row per draw. A byte is enough: the chance of 256 copies is under 1e-500."""
+        return np.array([np.bincount(self.chosen(i), minlength=self.units.count) for i in draws], dtype=np.uint8)
 
     def identity(self) -> Any:
         """What decides the draws besides the public scheme, the seed, the groups and the strata."""
@@ -79,7 +79,7 @@ class WithReplacement(Resamples):
         for at in np.flatnonzero(rejected):
             picks[at] = self.chosen(draws[at])
         picks += np.arange(len(draws))[:, None] * n
-        return np.bincount(picks.ravel(), minlength=len(draws) * n).reshape(-1, n).astype(np.uint32)
+        return np.bincount(picks.ravel(), minlength=len(draws) * n).reshape(-1, n).astype(np.uint8)
 
 
 def draw_keys(seed: int, purpose: Purpose, draws: range) -> Array:

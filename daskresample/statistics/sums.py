@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -54,10 +55,14 @@ class FromSums:
 
     def of_totals(self, totals: Array, levels: pd.Index | None) -> Any:
         """What the function returns for one resample's flat totals."""
-        names = pd.Index(self.names)
+        names = self._index.view()
         if levels is None:
             return self.function(pd.Series(totals, names, copy=True))
-        return self.function(pd.DataFrame(totals.reshape(len(levels), len(names)), levels.copy(), names, copy=True))
+        return self.function(pd.DataFrame(totals.reshape(len(levels), len(names)), levels.view(), names, copy=True))
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.names)
 
     def _levels(self, labels: pd.DataFrame) -> tuple[Array, pd.Index]:
         if missing := int(labels.isna().any(axis=1).sum()):

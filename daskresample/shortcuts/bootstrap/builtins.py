@@ -29,8 +29,8 @@ def for_builtin(subject: Computed, scheme: Resamples, plain: Replicate) -> tuple
     effort, closed = Effort.of(scheme, passes=1 + values.shape[1]), subject.closed_jackknife(scheme.units)
     if closed and isinstance(scheme, Deletions) and scheme.n_draws == scheme.units.count:
         return "order statistics", Fast(plain, partial(look_up, closed()), 1e-7, subject.form.width)
-    kernel = _Quantiles(subject, statistic.levels, scheme, effort.compiling)
-    return "order statistics", Fast(plain, kernel, effort.seconds, subject.form.width)
+    quantiles = _Quantiles(subject, statistic.levels, scheme, effort.compiling)
+    return "order statistics", Fast(plain, quantiles, effort.seconds, subject.form.width)
 
 
 def for_sums(subject: Summed, scheme: Resamples, plain: Replicate) -> tuple[str, Fast]:

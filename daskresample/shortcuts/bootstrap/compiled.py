@@ -15,10 +15,13 @@ from daskresample.core import stream
 from daskresample.core.rows import Array
 from daskresample.schemes.poisson import THRESHOLDS
 
-u32, u64 = np.uint32, np.uint64
+u8 = np.uint8
+u32 = np.uint32
+u64 = np.uint64
 _GAMMA, _MIX_1, _MIX_2 = u64(stream.GAMMA), u64(stream.MIX_1), u64(stream.MIX_2)
 _THRESHOLDS = tuple(THRESHOLDS)
 _BUFFER = 1024
+_TOGETHER = 4  # Draws that share one pass over the data.
 
 kernel = njit(nogil=True, cache=True, error_model="numpy")
 summing_kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
@@ -60,17 +63,24 @@ def _fill_picks(key: u64, first: int, bound: u32, words: Array, picks: Array) ->
             picks[j] = u32(product >> u64(32))
 
 
-@summing_kernel
+@kernel
 def _sum_at(values: Array, picks: Array) -> float:
-    total = 0.0
-    for j in range(len(picks)):
-        total += values[picks[j]]
-    return total
+    """Unrolled by hand: if it may reorder the sum, the compiler picks gather instructions, which are slower."""
+    a = b = c = d = 0.0
+    for quarter in range(len(picks) // 4):
+        j = u64(4 * quarter)
+        a += values[picks[j]]
+        b += values[picks[j + u64(1)]]
+        c += values[picks[j + u64(2)]]
+        d += values[picks[j + u64(3)]]
+    for pick in picks[len(picks) // 4 * 4 :]:
+        a += values[pick]
+    return (a + b) + (c + d)
 
 
 @kernel
-def sums(keys: Array, sizes: Array, takes: Array, values: Array) -> Array:
-    """For each draw, the total of the values of its units."""
+def gathered_sums(keys: Array, sizes: Array, takes: Array, values: Array) -> Array:
+    """For each draw, the total of its units' values, which should fit in the cache."""
     totals, words, picks = np.zeros(len(keys)), np.empty(_BUFFER // 2 + 1, u64), np.empty(_BUFFER, u32)
     for draw in range(len(keys)):
         unit = slot = 0
@@ -85,22 +95,52 @@ def sums(keys: Array, sizes: Array, takes: Array, values: Array) -> Array:
 
 
 @kernel
+def _fill_counts(key: u64, sizes: Array, takes: Array, tally: Array) -> None:
+    words, picks = np.empty(_BUFFER // 2 + 1, u64), np.empty(_BUFFER, u32)
+    for j in range(len(tally)):
+        tally[j] = 0
+    unit = slot = 0
+    for stratum in range(len(sizes)):
+        own, stop = tally[unit:], slot + takes[stratum]
+        for first in range(slot, stop, _BUFFER):
+            some = picks[: min(_BUFFER, stop - first)]
+            _fill_picks(key, first, u32(sizes[stratum]), words, some)
+            for j in range(len(some)):
+                own[some[j]] += u8(1)
+        unit, slot = unit + sizes[stratum], stop
+
+
+@kernel
 def counts(keys: Array, sizes: Array, takes: Array) -> Array:
     """For each draw, how often it picks each unit."""
-    table = np.empty((len(keys), sizes.sum()), u32)
-    words, picks = np.empty(_BUFFER // 2 + 1, u64), np.empty(_BUFFER, u32)
+    table = np.empty((len(keys), sizes.sum()), u8)
     for draw in range(len(keys)):
-        unit = slot = 0
-        table[draw] = 0
-        for stratum in range(len(sizes)):
-            own, stop = table[draw, unit:], slot + takes[stratum]
-            for first in range(slot, stop, _BUFFER):
-                some = picks[: min(_BUFFER, stop - first)]
-                _fill_picks(keys[draw], first, u32(sizes[stratum]), words, some)
-                for j in range(len(some)):
-                    own[some[j]] += u32(1)
-            unit, slot = unit + sizes[stratum], stop
+        _fill_counts(keys[draw], sizes, takes, table[draw])
     return table
+
+
+@summing_kernel
+def _dot(tally: Array, values: Array) -> float:
+    total = 0.0
+    for j in range(len(tally)):
+        total += np.int32(tally[j]) * values[j]
+    return total
+
+
+@kernel
+def counted_sums(keys: Array, sizes: Array, takes: Array, columns: Array) -> Array:
+    """For each draw, the total of each row of ``columns``. Only the counts, a byte a unit, are touched at random."""
+    totals, table = np.zeros((len(keys), len(columns))), np.empty((min(len(keys), _TOGETHER), sizes.sum()), u8)
+    for first in range(0, len(keys), _TOGETHER):
+        together = min(_TOGETHER, len(keys) - first)
+        for at in range(together):
+            _fill_counts(keys[first + at], sizes, takes, table[at])
+        for unit in range(0, table.shape[1], 2 * _BUFFER):
+            for column in range(len(columns)):
+                values = columns[column][unit : unit + 2 * _BUFFER]
+                for at in range(together):
+                    totals[first + at, column] += _dot(table[at][unit : unit + len(values)], values)
+    return totals
 
 
 @kernel
@@ -128,17 +168,12 @@ def block_sums(keys: Array, length_keys: Array, bound: int, length: float, stret
     return totals
 
 
-@summing_kernel
+@kernel
 def _sum_between(prefix: Array, starts: Array, ends: Array) -> float:
     total = 0.0
     for j in range(len(starts)):
-        total += _difference(prefix[ends[j]], prefix[starts[j]])
+        total += prefix[ends[j]] - prefix[starts[j]]
     return total
-
-
-@kernel
-def _difference(a: float, b: float) -> float:
-    return a - b
 
 
 @kernel
@@ -157,7 +192,7 @@ def _fill_poisson(key: u64, steps: Array, words: Array, weights: Array) -> None:
 @kernel
 def poisson_counts(keys: Array, ids: Array) -> Array:
     """The units' Poisson weights, two rows for each key."""
-    table = np.empty((2 * len(keys), len(ids)), u32)
+    table = np.empty((2 * len(keys), len(ids)), u8)
     words, weights = np.empty(_BUFFER, u64), np.empty(2 * _BUFFER, np.int32)
     for first in range(0, len(ids), _BUFFER):
         steps = (ids[first : first + _BUFFER] + u64(1)) * _GAMMA

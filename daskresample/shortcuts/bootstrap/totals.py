@@ -113,19 +113,21 @@ def _by_counts(scheme: Resamples, columns: Any, compiling: bool, draws: range) -
 
 
 def _with_replacement(scheme: WithReplacement, columns: Any, compiling: bool) -> Kernel | None:
-    """A column that is constant within each stratum has the same total in every draw, and one more is gathered."""
-    if not compiling or sparse.issparse(columns) or columns.shape[1] > _NARROW:
+    """A column that is constant within each stratum has the same total in every draw."""
+    if not compiling or sparse.issparse(columns) or columns.shape[1] > 2 * _NARROW:
         return None
     firsts = columns[scheme.units.starts]
     varying = np.flatnonzero((columns != np.repeat(firsts, scheme.units.sizes, axis=0)).any(axis=0))
-    if len(varying) != 1:
-        return None
-    return partial(_gathered, scheme, scheme.takes @ firsts, int(varying[0]), columns[:, varying[0]].copy())
+    return partial(_over_picks, scheme, scheme.takes @ firsts, varying, np.ascontiguousarray(columns.T[varying]))
 
 
-def _gathered(scheme: WithReplacement, fixed: Array, column: int, values: Array, draws: range) -> Array:
-    totals, keys = np.tile(fixed, (len(draws), 1)), draw_keys(scheme.seed, Purpose.ROWS, draws)
-    totals[:, column] = compiled().sums(keys, scheme.units.sizes, scheme.takes, values)
+def _over_picks(scheme: WithReplacement, fixed: Array, varying: Array, columns: Array, draws: range) -> Array:
+    totals = np.tile(fixed, (len(draws), 1))
+    design = draw_keys(scheme.seed, Purpose.ROWS, draws), scheme.units.sizes, scheme.takes
+    if len(columns) == 1 and columns.size <= _CELLS:
+        totals[:, varying[0]] = compiled().gathered_sums(*design, columns[0])
+    else:
+        totals[:, varying] = compiled().counted_sums(*design, columns)
     return totals
 
 

@@ -1,0 +1,107 @@
+"""bootstrap_validate, against a loop of refits."""
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+
+import daskresample as dr
+from daskresample.inference.optimism import Evidence, point_632_plus
+
+SERIAL = dr.Engine(workers=1)
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(200, 5))
+Y = X[:, 0] + RNG.normal(size=200)
+NOISE = np.arange(200) % 2
+
+
+@pytest.mark.parametrize(("metric", "loss"), [("mse", np.square), ("mae", np.abs)])
+def test_every_method_equals_a_loop_of_refits(metric, loss):
+    def errors(rows):
+        return loss(Y - LinearRegression().fit(X[rows], Y[rows]).predict(X))
+
+    drawn, own = [], np.arange(40)
+    dr.bootstrap(own, lambda rows: drawn.append(rows) or 0, scheme=dr.Subsample(40), resamples=30, engine=SERIAL)
+    losses = np.array([errors(rows) for rows in drawn[1:]])
+    unseen = np.array([~np.isin(own, rows) for rows in drawn[1:]])
+    apparent, oob = errors(own)[:40].mean(), np.mean((losses[:, :40] * unseen).sum(axis=0) / unseen.sum(axis=0))
+    chance = loss(Y[:40, None] - LinearRegression().fit(X[:40], Y[:40]).predict(X[:40])).mean()
+    weight = 0.632 / (1 - 0.368 * (oob - apparent) / (chance - apparent))
+    on_resample = np.take_along_axis(losses, np.array(drawn[1:]), axis=1).mean(axis=1)
+    expected = {
+        "apparent": apparent,
+        "holdout": losses[:, 40:].mean(),
+        "oob": oob,
+        ".632": 0.368 * apparent + 0.632 * oob,
+        ".632+": (1 - weight) * apparent + weight * oob,
+        "optimism": apparent - (on_resample.mean() - losses[:, :40].mean()),
+    }
+    options = {"test": (X[40:], Y[40:]), "metric": metric, "resamples": 30, "engine": SERIAL}
+    result = dr.bootstrap_validate(LinearRegression(), X[:40], Y[:40], method="optimism", **options)
+    assert result.table[metric].to_dict() == pytest.approx(expected)
+    assert result.ci(0.8) == pytest.approx(tuple(np.quantile(on_resample, [0.1, 0.9]) + result.estimate - apparent))
+    held_out = dr.bootstrap_validate(LinearRegression(), X[:40], Y[:40], **options)
+    np.testing.assert_allclose(held_out.scores[metric], losses[:, 40:].mean(axis=1))
+    assert held_out.estimate == pytest.approx(expected["holdout"])
+
+
+@pytest.mark.parametrize("model", [KNeighborsClassifier(1), RandomForestClassifier(10)], ids=["1-NN", "forest"])
+def test_a_model_that_memorises_noise(model):
+    options = {"metric": "auc", "resamples": 12, "engine": SERIAL}
+    with pytest.warns(dr.ResamplingWarning, match="near perfect"):
+        assert dr.bootstrap_validate(model, X, NOISE, method="optimism", **options).estimate > 0.75
+    result = dr.bootstrap_validate(model, X, NOISE, **options)
+    assert result.method == ".632+"
+    assert result.estimate == pytest.approx(0.5, abs=0.1)
+    assert np.ptp(result.ci(0.8)) > 0.05
+
+
+def test_a_model_that_is_simply_good_raises_no_doubt():
+    y = X[:, 0] + Y / 100
+    result = dr.bootstrap_validate(LinearRegression(), X, y, method="optimism", metric="r2", resamples=5, engine=SERIAL)
+    assert result.estimate > 0.999
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_632_plus_is_clipped(sign):
+    def estimate(*scores):
+        return sign * point_632_plus(Evidence(sign, *(sign * score for score in scores), np.nan, np.nan))
+
+    assert estimate(0.1, 0.5, 0.9) == pytest.approx(0.632 * 0.9 + 0.368 * 0.5)  # Past chance, the rate is 1.
+    assert estimate(0.3, 0.5, 0.2) == pytest.approx(0.368 * 0.3 + 0.632 * 0.2)  # No overfitting: the rate is 0.
+    assert estimate(0.5, 0.4, 0.6) == pytest.approx(0.368 * 0.5 + 0.632 * 0.6)
+    assert estimate(0.5, 0.5, 0.6) == pytest.approx(0.368 * 0.5 + 0.632 * 0.6)
+
+
+def test_groups_keep_a_subjects_rows_out_of_the_bag_together():
+    subject, model = np.arange(200) // 4, KNeighborsClassifier(1)
+    options = {"method": "oob", "resamples": 10, "engine": SERIAL}
+    assert dr.bootstrap_validate(model, X[subject], NOISE[subject], **options).estimate < 0.1
+    assert dr.bootstrap_validate(model, X[subject], NOISE[subject], groups=subject, **options).estimate > 0.35
+
+
+def test_weights_reach_the_fit_and_the_scores_of_any_kind_of_metric():
+    weights = RNG.random(50)
+    metric = {"own": "r2", "scorer": lambda model, X, y, sample_weight: model.score(X, y, sample_weight)}
+    result = dr.bootstrap_validate(
+        LinearRegression(), X[:50], Y[:50], weights=weights, metric=metric, resamples=5, engine=SERIAL
+    )
+    fitted = LinearRegression().fit(X[:50], Y[:50], weights)
+    assert result.table.loc["apparent", "own"] == pytest.approx(fitted.score(X[:50], Y[:50], weights))
+    np.testing.assert_allclose(result.table["scorer"], result.table["own"], atol=0.005)
+
+
+def test_one_class_is_never_silent():
+    with pytest.raises(dr.DrawError, match="strata=y"):
+        dr.bootstrap_validate(LogisticRegression(), X, np.arange(200) == 0, engine=SERIAL)
+    y = np.arange(200) < 3
+    with pytest.warns(dr.ResamplingWarning, match=r"undefined for \d+ of 15 resamples"):
+        result = dr.bootstrap_validate(LogisticRegression(), X, y, metric="auc", strata=y, resamples=15, engine=SERIAL)
+    assert np.isfinite(result.estimate)
+
+
+@pytest.mark.parametrize(("method", "message"), [("holdout", "needs test"), ("632+", "Did you mean '.632")])
+def test_bad_methods_are_refused(method, message):
+    with pytest.raises(ValueError, match=message):
+        dr.bootstrap_validate(LinearRegression(), X, Y, method=method)
