@@ -51,6 +51,13 @@ class Ends(NamedTuple):
     tail: float
 
 
+def spread(values: Array) -> float:
+    """The standard deviation, scaled on the way so that tiny and huge values survive being squared."""
+    distances = values - values[0]
+    largest = np.abs(distances).max()
+    return float(largest and largest * (distances / largest).std(ddof=1))
+
+
 def percentile(draws: Replicates, tail: float) -> Ends:
     low, high = np.quantile(draws.values, [tail, 1 - tail])
     return Ends(low, high, tail)
@@ -63,7 +70,7 @@ def basic(draws: Replicates, tail: float) -> Ends:
 
 def normal(draws: Replicates, tail: float) -> Ends:
     centre = 2 * draws.estimate - draws.values.mean()
-    reach = -_NORMAL.inv_cdf(tail) * draws.values.std(ddof=1)
+    reach = -_NORMAL.inv_cdf(tail) * spread(draws.values)
     return Ends(centre - reach, centre + reach, 0.5)
 
 

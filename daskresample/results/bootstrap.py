@@ -15,7 +15,7 @@ from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
-from daskresample.inference.bootstrap_intervals import INTERVALS, Ends, Replicates, Undefined, monte_carlo_error
+from daskresample.inference.bootstrap_intervals import INTERVALS, Ends, Replicates, Undefined, monte_carlo_error, spread
 from daskresample.results.base import Result
 from daskresample.statistics.form import Form
 
@@ -72,8 +72,8 @@ class BootstrapResult(Result):
             )
         if self._undefined:
             warn(f"{self._undefined_note()} If a resample can lack a class or level, pass strata.")
-        distances = resampled.values - resampled.estimate
-        self._se, self._bias = distances.std(axis=0, ddof=1, where=finite), distances.mean(axis=0, where=finite)
+        self._se = np.array([spread(draws.values) for draws in self._columns("percentile")])
+        self._bias = (resampled.values - resampled.estimate).mean(axis=0, where=finite)
         self.estimate, self.se, self.bias = map(resampled.form.one, (resampled.estimate, self._se, self._bias))
 
     @property
@@ -124,7 +124,7 @@ class BootstrapResult(Result):
         count = len(self._resampled.draws) - self._undefined
         if fallbacks:
             warn(self._fallback_note(fallbacks))
-        if not self._se.any() or all(draws.constant for draws in self._columns("percentile")):
+        if all(draws.constant for draws in self._columns("percentile")):
             warn(f"All {count:,} replicates are equal, so the interval has no width and understates the uncertainty.")
         elif (count + 1) * (thinnest := ends[:, 2].min()) < 1:
             warn(

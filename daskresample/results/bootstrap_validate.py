@@ -93,6 +93,8 @@ class ValidationResult(Result):
 
     def notes(self) -> list[str]:
         kind = "percentile interval of the test scores" if self.method == "holdout" else "location-shifted interval"
+        if self._memorised and self.method != "holdout":
+            kind += f", from the out-of-bag scores for {', '.join(self._memorised)}"
         return [f"low, high: 95% {kind}.", *self._doubts()]
 
     def _fields(self) -> dict[str, Any]:

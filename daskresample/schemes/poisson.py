@@ -104,6 +104,6 @@ def _hashes(labels: Array) -> Array:
     hashes = pd.util.hash_array(np.array([str(value) for value in values], dtype=object), categorize=False)
     if pd.api.types.infer_dtype(labels) != "string":
         for at, value in enumerate(values):
-            if isinstance(value, int | float | np.number) and value % 1 == 0:
+            if isinstance(value, int | float | np.integer | np.floating) and value % 1 == 0:
                 hashes[at] = math.floor(value) % 2**64
     return np.asarray(hashes)

@@ -106,6 +106,13 @@ def test_bca_stays_linear():
     assert result.acceleration == near(stats.skew(x[:5000]) / 6 / np.sqrt(5000), 0.007)
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_figures_scale_with_the_data(unit):
+    scaled, plain = (dr.bootstrap(x, "mean", resamples=200) for x in (X * unit, X))
+    np.testing.assert_allclose(scaled.summary() / unit, plain.summary())
+    np.testing.assert_allclose(np.divide(scaled.ci(method="normal"), unit), plain.ci(method="normal"))
+
+
 def test_a_correlation_is_paired():
     assert dr.bootstrap((X, X + Y / 4), "corr").ci().low > 0.8
 

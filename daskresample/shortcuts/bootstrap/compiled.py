@@ -21,6 +21,7 @@ u64 = np.uint64
 _GAMMA, _MIX_1, _MIX_2 = u64(stream.GAMMA), u64(stream.MIX_1), u64(stream.MIX_2)
 _THRESHOLDS = tuple(THRESHOLDS)
 _BUFFER = 1024
+_TOP_BITS = 11
 _TOGETHER = 4  # Draws that share one pass over the data.
 
 kernel = njit(nogil=True, cache=True, error_model="numpy")
@@ -144,12 +145,28 @@ def counted_sums(keys: Array, sizes: Array, takes: Array, columns: Array) -> Arr
 
 
 @kernel
+def _block_size(word: u64, stretch: float) -> int:
+    return 1 + int(stretch * math.log(1 - np.int64(word >> u64(11)) * 2.0**-53))
+
+
+@kernel
+def _sizes_by_top_bits(length: float, stretch: float) -> Array:
+    """The block size that a word's top bits settle, or 0. It spares most blocks a logarithm."""
+    sizes = np.full(1 << _TOP_BITS, int(length))
+    for top in range(len(sizes) if stretch else 0):
+        least = u64(top) << u64(64 - _TOP_BITS)
+        size = _block_size(least, stretch)
+        sizes[top] = size if size == _block_size(least | (~u64(0) >> u64(_TOP_BITS)), stretch) else 0
+    return sizes
+
+
+@kernel
 def block_sums(keys: Array, length_keys: Array, bound: int, length: float, stretch: float, prefix: Array) -> Array:
     """For each draw, column totals over its blocks, from the running totals of the series laid out twice."""
     n = prefix.shape[1] // 2
     step = min(_BUFFER, int(n / length / 4) + 8)
     totals, words = np.zeros((len(keys), len(prefix))), np.empty(step, u64)
-    starts, ends = np.empty(step, u32), np.empty(step, u64)
+    starts, ends, sizes = np.empty(step, u32), np.empty(step, u64), _sizes_by_top_bits(length, stretch)
     for draw in range(len(keys)):
         left, first = n, 0
         while left:
@@ -157,10 +174,8 @@ def block_sums(keys: Array, length_keys: Array, bound: int, length: float, stret
             if stretch:
                 _fill_words(length_keys[draw], first, words)
             for j in range(step):
-                size = int(length)
-                if stretch and left:
-                    size = 1 + int(stretch * math.log(1 - np.int64(words[j] >> u64(11)) * 2.0**-53))
-                size = min(size, left)
+                size = sizes[words[j] >> u64(64 - _TOP_BITS)]
+                size = min(size if size else _block_size(words[j], stretch), left)
                 ends[j], left = u64(starts[j] + size), left - size
             for column in range(len(prefix)):
                 totals[draw, column] += _sum_between(prefix[column], starts, ends)
