@@ -60,11 +60,11 @@ def rows() -> Iterator[Row]:
     yield from least_squares()
     for name, (model, target) in MODELS.items():
         yield against_refits(name, model, make_data(model, 1_000 if name == "kernel ridge" else 2_000), target)
-    linear_in_memory = {name: model for name, (model, _) in MODELS.items() if name != "kernel ridge"}
-    for name, model in linear_in_memory.items():
+    compact = {name: model for name, (model, _) in MODELS.items() if name != "kernel ridge"}
+    for name, model in compact.items():
         scaled = make_pipeline(StandardScaler(), model)
         yield against_refits(f"{name} behind a scaler", scaled, make_data(model, 2_000), SCALED_TARGET)
-    yield memory(list(linear_in_memory))
+    yield memory(list(compact))
     yield cost_accuracy("decision tree, LOOCV", DecisionTreeRegressor(), "loo")
     yield cost_accuracy("random forest, repeated 10-fold", RandomForestRegressor(30), "kfold")
 
@@ -94,9 +94,9 @@ def against_refits(name: str, model: Any, data: tuple[np.ndarray, np.ndarray], t
     theirs = seconds(lambda: expected.append(peer(cv=LeaveOneOut())))
     mine = min(seconds(ours) for _ in range(9))
     # At its default tolerance an iterative refit stops short of the optimum, which can tip a close call.
-    iterative = found.run.shortcut in ("logistic", "Poisson")
-    agree = np.isclose(found.predictions, expected[0], rtol=1e-2 if iterative else 1e-8)
-    assert agree.mean() >= (0.998 if iterative else 1), name
+    clear = np.abs(found.probabilities[:, 1] - 0.5) > 0.005 if found.run.shortcut == "logistic" else slice(None)
+    tolerance = 1e-2 if found.run.shortcut == "Poisson" else 1e-8
+    np.testing.assert_allclose(found.predictions[clear], expected[0][clear], tolerance, 1e-10)
     measured = f"{duration(mine)} against {duration(theirs)} for cross_val_predict: **{times_faster(theirs / mine)}**"
     return Row(f"LOOCV, {name}, n={len(y):,}, p=20", measured, times_faster(target), theirs / mine >= target)
 
