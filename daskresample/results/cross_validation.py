@@ -144,6 +144,11 @@ class CrossValidationResult(Result):
             if names := [name for name, found in self._defaults.items() if found[1] == method]:
                 which = "" if len(names) == len(self.estimates) else f" for {', '.join(names)}"
                 notes.append(f"Approximate 95% interval{which} by {entry.label}.")
+        if (
+            any(found[1] == "corrected_t" for found in self._defaults.values())
+            and self._evidence(self._measures[0]).one_round
+        ):
+            notes.append("It errs wide for one round of k-fold; KFold(repeats=5) gives a tighter one.")
         return [*notes, *dict.fromkeys(doubt for found in self._defaults.values() for doubt in found[2])]
 
     @cached_property
@@ -156,9 +161,12 @@ class CrossValidationResult(Result):
                 found[measure.name] = self._interval(measure, 0.95, "auto")
         return found
 
+    def _evidence(self, measure: Measure) -> Evidence:
+        return Evidence(self._held, measure, self._splits, self.aggregates[measure.name])
+
     def _interval(self, measure: Measure, level: float, method: str) -> tuple[Interval, str, list[str]]:
         """The interval, the method that gave it, and any reasons to doubt it."""
-        evidence = Evidence(self._held, measure, self._splits, self.aggregates[measure.name])
+        evidence = self._evidence(measure)
         method = evidence.default_method() if method == "auto" else method
         spread, estimate = evidence.spread(method), self.estimates[measure.name]
         half = margin(spread.se, spread.df, level)
@@ -167,6 +175,11 @@ class CrossValidationResult(Result):
             doubts.append(
                 f"{measure.name} is the same on all the {INTERVALS[method].needs}, so its interval has no width "
                 "and understates the uncertainty."
+            )
+        elif evidence.n_units <= INTERVALS[method].few and not (method == "corrected_t" and evidence.one_round):
+            doubts.append(
+                f"With only {evidence.n_units} held-out {'rows' if self._held.groups is None else 'groups'}, this "
+                "interval tends to be too narrow. That of cv=10, without repeats, is safer."
             )
         return within_range(measure, estimate - half, estimate + half), method, doubts
 

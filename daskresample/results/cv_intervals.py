@@ -38,6 +38,15 @@ class Evidence:
         held = self.held
         return np.unique(held.rows if held.groups is None else held.groups[held.rows], return_inverse=True)[1]
 
+    @property
+    def n_units(self) -> int:
+        return int(self.units().max()) + 1
+
+    @property
+    def one_round(self) -> bool:
+        """Whether this is a k-fold design without repeats."""
+        return self.splits.kind == "kfold" and len(self.held.rows) <= self.splits.n_rows
+
     def shares(self) -> Array:
         """How much each prediction's loss counts in the estimate."""
         held = self.held
@@ -139,14 +148,22 @@ def _jackknife(evidence: Evidence) -> Spread:
 
 
 class Method(NamedTuple):
-    """A way to an interval: its spread, what that is taken over, and its name in a sentence."""
+    """A way to an interval: its spread, what that is taken over, and its name in a sentence.
+
+    Attributes:
+        few: With this many held-out rows or groups, or fewer, its 95% intervals can cover under 92% of the time
+            (see docs/validity.md).
+    """
 
     spread: Callable[[Evidence], Spread]
     needs: str
     label: str
+    few: int
 
 
 INTERVALS = {
-    "corrected_t": Method(corrected_t, "folds", "the corrected t over the folds (Nadeau and Bengio)"),
-    "wald": Method(wald, "held-out rows or groups", "Wald's method over the held-out rows or groups (Bayle et al.)"),
+    "corrected_t": Method(corrected_t, "folds", "the corrected t over the folds (Nadeau and Bengio)", 50),
+    "wald": Method(
+        wald, "held-out rows or groups", "Wald's method over the held-out rows or groups (Bayle et al.)", 100
+    ),
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from daskresample.core.arguments import check_share
+from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
@@ -22,6 +23,9 @@ from daskresample.results.standings import Standings
 
 _RULES = {"best": "the best score", "one_se": "the first within one standard error of the best"}
 _METHODS = {"bbc": "bootstrap bias correction", "nested": "nested cross-validation", "test": "the test set"}
+# The mean of a random share 1/e of some values varies e - 1 times as much as the mean of a fresh sample of them.
+_SCALES = {"auto": (math.e - 1) ** -0.5, "percentile": 1.0}
+_FEW_UNITS = 50
 
 
 class Assessment(NamedTuple):
@@ -95,18 +99,22 @@ class SelectionResult(Result):
             return self.assessment.estimates
         return {name: float(self._replicates(name).mean()) for name in self._out_of_bag}
 
-    def ci(self, level: float = 0.95, *, metric: str | None = None) -> Interval:
+    def ci(self, level: float = 0.95, method: str = "auto", *, metric: str | None = None) -> Interval:
         """An approximate interval around ``estimate``, for the winner's score on new data.
 
-        For ``"bbc"`` it spans the middle of the resamples' scores. Otherwise it is ``assessment.ci()``.
-
         Args:
+            method: After bias correction, ``"percentile"`` spans the middle of the resamples' scores, as in the
+                paper. Each of those rests on about a third of the rows, so it errs wide, and ``"auto"`` narrows
+                it to the spread of a score on all the rows. Otherwise, a method of ``assessment.ci``.
             metric: The name of one of the result's metrics; by default the main one.
         """
         if self.assessment is not None:
-            return self.assessment.ci(level, metric=metric)
+            return self.assessment.ci(level, method, metric=metric)
+        scale = _SCALES[check_choice("method", method, _SCALES)]
         level, name = check_share("level", level), pick_measure(self._standings.measures[0], metric).name
-        low, high = np.quantile(self._replicates(name), [(1 - level) / 2, (1 + level) / 2]).tolist()
+        scores = self._replicates(name)
+        ends = np.quantile(scores, [(1 - level) / 2, (1 + level) / 2])
+        low, high = (ends + (1 - scale) * (scores.mean() - ends)).tolist()
         if low == high:
             warn(f"{name} is the same in nearly all resamples, so its interval understates the uncertainty.")
         return Interval(low, high)
@@ -123,6 +131,8 @@ class SelectionResult(Result):
             notes.append(
                 f"Expect {self.metric} {format_number(estimate)}{ends} on new data, by {_METHODS[self.method]}."
             )
+        if self.method == "bbc" and self._standings.evidence(min(self._standings.held)).n_units < _FEW_UNITS:
+            notes.append("With so few rows or groups, the bias correction leaves some of the flattery in.")
         if self._standings.splits.kind in ("loo", "pairs"):
             notes.append("Training scores come from one fit on all the rows.")
         return [*notes, *doubts]

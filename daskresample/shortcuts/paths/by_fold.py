@@ -27,6 +27,7 @@ from daskresample.shortcuts.paths.stages import Stage
 from daskresample.shortcuts.paths.table import FoldPath
 
 _FEW_CELLS = 50_000
+_OPEN_FOLDS = 4
 
 
 class _Fitted(NamedTuple):
@@ -37,7 +38,7 @@ class _Fitted(NamedTuple):
 
 
 class FoldTeam(Team):
-    """A process keeps the latest fold's shared work, so it is done once for all the members that it evaluates.
+    """A process keeps a fold's shared work between batches, so it is done once for all the members it evaluates.
 
     Args:
         depths: How many first steps each member shares.
@@ -54,7 +55,7 @@ class FoldTeam(Team):
     ) -> None:
         self.members, self._depths, self._heads, self._entrants = tuple(depths), depths, heads, entrants
         self._families = {member: family for family in related for member in family.members}
-        self._latest: Latest[dict[Any, Any]] = Latest()
+        self._open: Latest[dict[int, tuple[dict[Any, Any], set[int]]]] = Latest()
         if 0 < cells <= _FEW_CELLS and not any(depths.values()):
             # Timing a fold's first member, which does the shared work, would make the others look costly.
             self.seconds = 5e-5 + cells * 1e-9
@@ -86,8 +87,19 @@ class FoldTeam(Team):
             parts[member] += [part for _, part in results]
         return {member: concatenate(found) for member, found in parts.items()}
 
+    def _shared(self, fold: int, member: int) -> dict[Any, Any]:
+        """A fold's shared work. Nodes run in any order, so a few folds stay open until their last member comes."""
+        folds = self._open.get(None, dict)
+        shared, served = folds.pop(fold, None) or ({}, set())
+        served.add(member)
+        if len(served) < len(self.members):
+            folds[fold] = shared, served
+        for stale in list(folds)[:-_OPEN_FOLDS]:
+            folds.pop(stale, None)
+        return shared
+
     def _one_fold(self, sample: Sample, splits: Splits, member: int, fold: int) -> Partial:
-        shared, entrant, heads = self._latest.get(fold, dict), self._entrants[member], self._heads[member]
+        shared, entrant, heads = self._shared(fold, member), self._entrants[member], self._heads[member]
         if () not in shared:
             shared[()] = Stage.start(sample, splits.split(fold), fold, scored=bool(entrant.on_train))
         for depth in range(self._depths[member]):

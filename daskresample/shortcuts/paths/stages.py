@@ -45,7 +45,7 @@ class Stage:
         fitter = copy.copy(entrant.fitter)
         fitter.template, fitter.weight_keyword = _Step(_pipeline(entrant, slice(position, position + 1))), None
         step = self._fit(fitter, entrant.seed)
-        sides = [None if X is None else step.pipeline.transform(copy.deepcopy(X)) for X in (self.tested, self.trained)]
+        sides = [None if X is None else step.transform(copy.deepcopy(X)) for X in (self.tested, self.trained)]
         return Stage(self.draw, self.split, replace(self.rows, X=step.output), *sides)
 
     def finish(self, entrant: FitPredict, depth: int) -> Partial:
@@ -77,6 +77,11 @@ class _Step:
 
     def fit(self, *data: Any) -> None:
         self.output = self.pipeline.fit_transform(*data)
+
+    def transform(self, X: Any) -> Any:
+        # A pipeline that ends in a step with no fitted attributes would take itself to be unfitted.
+        step = self.pipeline.steps[0][1]
+        return X if step in (None, "passthrough") else step.transform(X)
 
 
 class _Whole:
