@@ -30,8 +30,6 @@ _OPTIONS = {
     r"\bstrata=\w*": "--strata",
     r"Pass extract=.*": "Use a linear model, a tree or a forest.",
     r"resort to lbfgs instead\.": r"\g<0> If the features separate the classes, add a penalty: --param C=1.",
-    r"TLS expects a `ssl_context`.*": "A tls:// scheduler needs certificates. Got none in Dask's configuration. Set "
-    "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, and likewise CLIENT__CERT and CLIENT__KEY, to their files.",
 }
 
 

@@ -45,6 +45,11 @@ def connect(engine: Engine) -> Iterator[Any]:
     elif isinstance(engine.client, distributed.Client):
         yield engine.client
     else:
+        if str(engine.client).startswith(("tls://", "wss://")) and not distributed.Security().tls_ca_file:
+            raise ValueError(
+                f"A TLS scheduler needs certificates. Got {engine.client} with none in Dask's configuration. Set "
+                "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, and likewise CLIENT__CERT and CLIENT__KEY after TLS__."
+            )
         try:
             client = distributed.Client(engine.client, set_as_default=False)
         except OSError as error:
