@@ -16,7 +16,7 @@ from daskresample.core.plan import Batch, Evaluator, Partial, Plan
 from daskresample.core.run import Run
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
-from daskresample.evaluators.fitter import _SHARED_GENERATOR
+from daskresample.evaluators.fitter import SHARED_GENERATOR
 from daskresample.evaluators.model_parts import parts_of, shares_random_state
 from daskresample.reducers import CONCATENATE
 from daskresample.schemes.splits import Splits
@@ -61,7 +61,7 @@ class EachFold(Evaluator):
     def evaluate(self, data: tuple[Any, Any], scheme: Splits, batch: Batch) -> Partial:
         def one_fold(i: int) -> Any:
             train, test = scheme.split(i)
-            with _SHARED_GENERATOR if self.exclusive else nullcontext():
+            with SHARED_GENERATOR if self.exclusive else nullcontext():
                 return self.work(clone(self.estimator), *data, train=train, test=test, **self.options)
 
         return {"folds": np.fromiter((value for _, value in batch.map(one_fold)), dtype=object)}

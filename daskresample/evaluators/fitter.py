@@ -25,7 +25,8 @@ from daskresample.evaluators.model_parts import (
 )
 from daskresample.metrics.resolve import Setting
 
-_SHARED_GENERATOR = threading.RLock()
+# Held while fitting a model whose random generator belongs to the whole process.
+SHARED_GENERATOR = threading.RLock()
 
 
 class Fitter:
@@ -91,7 +92,7 @@ class Fitter:
                 keywords[self.weight_keyword] = sample.weights[train]
                 stack.enter_context(config_context(enable_metadata_routing=False))
             if self._exclusive:
-                stack.enter_context(_SHARED_GENERATOR)
+                stack.enter_context(SHARED_GENERATOR)
             model.fit(*data, **keywords)
         warn_if_truncated(final_step(model), len(train))
         return model

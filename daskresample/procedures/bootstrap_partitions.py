@@ -17,7 +17,7 @@ from daskresample.engine.execute import execute
 from daskresample.engine.partitions import scan
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.of_totals import FunctionOfTotals
-from daskresample.procedures.observations import _one_per_sample, is_paired, statistic_name
+from daskresample.procedures.observations import one_per_sample, is_paired, statistic_name
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import BootstrapResult, Resampled
 from daskresample.schemes.poisson import Poisson
@@ -50,9 +50,7 @@ def bootstrap_partitions(
     if is_paired(statistic, len(parts), paired):
         samples = [_collections(parts, statistic, groups, weights)]
     else:
-        design = (
-            _one_per_sample(name, value, len(parts)) for name, value in (("groups", groups), ("weights", weights))
-        )
+        design = (one_per_sample(name, value, len(parts)) for name, value in (("groups", groups), ("weights", weights)))
         samples = [_collections([part], statistic, *own) for part, *own in zip(parts, *design, strict=True)]
         statistic = INDEPENDENT[statistic.name]
     engine, form = check_engine(engine), _check_columns(samples, statistic)

@@ -62,7 +62,7 @@ def check_observations(data: Any, statistic: Any, paired: Any, **design: Any) ->
     statistic = read_statistic(statistic, len(parts) == 1 and len(getattr(parts[0], "shape", ())) == 1)
     apart = not is_paired(statistic, len(parts), paired)
     if apart:
-        each = [_one_per_sample(name, value, len(parts)) for name, value in design.items()]
+        each = [one_per_sample(name, value, len(parts)) for name, value in design.items()]
         samples = [
             _Sample([part], dict(zip(design, own, strict=True))) for part, *own in zip(parts, *each, strict=True)
         ]
@@ -151,7 +151,8 @@ def _as_data(part: Any) -> Any:
     return part
 
 
-def _one_per_sample(name: str, value: Any, count: int) -> Sequence[Any]:
+def one_per_sample(name: str, value: Any, count: int) -> Sequence[Any]:
+    """A design argument of independent samples, as an entry for each."""
     if value is None or isinstance(value, str):
         return [value] * count
     if not isinstance(value, tuple) or len(value) != count or any(item is None for item in value):
