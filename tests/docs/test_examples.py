@@ -1,4 +1,4 @@
-"""Every ``python`` block of the manual runs, page by page."""
+"""Every ``python`` block of the manual runs, page by page. The textbook page has a stricter test of its own."""
 
 import re
 import warnings
@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if "```python" in page.read_text("utf-8") and page.name != "textbook.md"
 ]
 
 
