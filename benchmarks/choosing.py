@@ -18,9 +18,12 @@ import daskresample as dr
 from benchmarks.timing import Row, race
 
 _SCREEN_ALONE = """
-import resource, sys, numpy as np, daskresample as dr
+import os, resource, numpy as np, daskresample as dr
 dr.screen(np.random.default_rng(0).normal(size=(100, 8000)), np.arange(100) % 2)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+if os.path.exists("/proc/self/status"):  # On Linux, ru_maxrss starts from the parent's size.
+    print(next(int(line.split()[1]) * 1024 for line in open("/proc/self/status") if line.startswith("VmHWM")))
+else:
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
 
 

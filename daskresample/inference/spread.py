@@ -32,7 +32,7 @@ class Spread:
 
 def clustered(totals: Array, weights: Array) -> Spread:
     """The spread of ``totals.sum() / weights.sum()`` over independent units, each with one total and one weight."""
-    count, weight = np.count_nonzero(weights), weights.sum()
+    count, weight = int(np.count_nonzero(weights)), weights.sum()
     residuals = (totals - weights * (totals.sum() / weight)) / weight
     return Spread(residuals * np.sqrt(count / max(count - 1, 1)), count - 1)
 

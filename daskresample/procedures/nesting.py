@@ -102,7 +102,7 @@ def _common_measures(by_winner: Sequence[Sequence[Measure]]) -> list[Measure]:
 
 def _aligned(part: Partial, own: Sequence[Measure], common: Sequence[Measure]) -> Partial:
     """A winner's partial, with just the responses that the common measures read."""
-    aligned = {name: part[name] for name in ("folds", "sizes", "rows", "model_scores") if name in part}
+    aligned: Partial = {name: part[name] for name in ("folds", "sizes", "rows", "model_scores") if name in part}
     for mine, theirs in zip(own, common, strict=True):
         if part and mine.response != "model":
             values = part[mine.response]

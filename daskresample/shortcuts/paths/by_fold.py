@@ -90,7 +90,7 @@ class FoldTeam(Team):
     def _shared(self, fold: int, member: int) -> dict[Any, Any]:
         """A fold's shared work. Nodes run in any order, so a few folds stay open until their last member comes."""
         folds = self._open.get(None, dict)
-        shared, served = folds.pop(fold, None) or ({}, set())
+        shared, served = folds.pop(fold, ({}, set()))
         served.add(member)
         if len(served) < len(self.members):
             folds[fold] = shared, served
