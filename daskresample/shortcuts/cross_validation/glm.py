@@ -86,7 +86,7 @@ def _objective(case: Case, family: Family, weights: Array, strength: float) -> O
         lengths = np.sqrt(np.einsum("ij,ij->j", design, design))
         spectrum = Spectrum(design / np.where(lengths > 0, lengths, 1), case.target, None, intercept)
         design = spectrum.centred @ (spectrum.vectors / spectrum.values)[:, : spectrum.rank]
-        if not spectrum.rank or spectrum.values[spectrum.rank - 1] < 1e-7 * spectrum.values[0]:
+        if not spectrum.rank or spectrum.values[spectrum.rank - 1] < 1e-4 * spectrum.values[0]:
             raise Decline("with no penalty and columns so nearly dependent, refits depend on rounding")
     penalty = np.full(design.shape[1], float(strength))
     if intercept:

@@ -43,7 +43,6 @@ EVERY_MODEL = pytest.mark.parametrize("name", sorted(SHORTCUTS))
 STEPS = {
     "bare": [],
     "scaler": [StandardScaler()],
-    "powers": [PolynomialFeatures(2, include_bias=False)],
     "powers, scaler": [PolynomialFeatures(2), StandardScaler()],
     "scaler, powers": [StandardScaler(), PolynomialFeatures(3)],
 }

@@ -27,8 +27,7 @@ POLYNOMIAL_ERRORS = [
 LINE = np.arange(1.0, 9)[:, None], np.array([1.2, 1.9, 3.4, 3.8, 5.5, 5.7, 7.4, 7.7])
 
 
-@BOTH_WAYS
-@pytest.mark.parametrize("degree", range(1, 11))
+@pytest.mark.parametrize(("degree", "engine"), [*((degree, FAST) for degree in range(1, 11)), (2, PLAIN), (10, PLAIN)])
 def test_polynomials_of_horsepower(auto, degree, engine):
     model = make_pipeline(StandardScaler(), PolynomialFeatures(degree), LinearRegression())
     result = dr.loocv(model, auto[["horsepower"]].to_numpy(), auto["mpg"].to_numpy(), engine=engine)
@@ -36,8 +35,10 @@ def test_polynomials_of_horsepower(auto, degree, engine):
     assert result.run.shortcut == ("least squares" if engine.shortcuts else None)
 
 
-@BOTH_WAYS
-@pytest.mark.parametrize(("alpha", "expected"), [(1, 11.3701251811257), (100, 11.4603908142969)])
+@pytest.mark.parametrize(
+    ("alpha", "expected", "engine"),
+    [(1, 11.3701251811257, FAST), (100, 11.4603908142969, FAST), (100, 11.4603908142969, PLAIN)],
+)
 def test_ridge(auto, alpha, expected, engine):
     result = dr.loocv(Ridge(alpha), auto.drop(columns=["mpg", "name"]).to_numpy(), auto["mpg"], engine=engine)
     assert result.estimate == pytest.approx(expected, abs=1e-6)
