@@ -18,8 +18,8 @@ from benchmarks.validity.trials import CELLS
 @click.option("--keep", type=click.Path(file_okay=False, path_type=Path), help="Keep finished cells here.")
 def main(families: tuple[str, ...], data_sets: int, keep: Path | None) -> None:
     """Run the validity study, or some families of its cells, on one core."""
-    cells = []
-    for simulate in (each for each in CELLS if not families or each.__name__ in families):
+    cells, by_name = [], {simulate.__name__: simulate for simulate in CELLS}
+    for simulate in map(by_name.get, families or by_name):
         for problem in CELLS[simulate]:
             began = time.process_time()
             with threadpool_limits(1):

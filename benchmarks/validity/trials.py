@@ -210,7 +210,7 @@ CELLS: dict[Callable[[Problem, np.random.Generator, int], Trial], list[Problem]]
     + _problems("classification", _MEDIUM, _GROUPED),
     statistic: _problems("values", _SMALL, _MEDIUM, _LARGE, _GROUPED),
     comparison: _problems("regression", _SMALL, _GROUPED) + _problems("classification", _MEDIUM),
-    screening: _problems("regression", _SMALL, _GROUPED) + _problems("classification", _MEDIUM),
+    screening: _problems("regression", _SMALL, _GROUPED) + _problems("classification", _MEDIUM, _GROUPED),
     permutation: _problems("regression", _SMALL) + _problems("classification", _GROUPED),
     performance: _problems("regression", _MEDIUM) + _problems("classification", _GROUPED),
     nested_selection: _problems("classification", _MEDIUM),

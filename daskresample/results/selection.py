@@ -133,6 +133,8 @@ class SelectionResult(Result):
             )
         if self.method == "bbc" and self._standings.evidence(min(self._standings.held)).n_units < _FEW_UNITS:
             notes.append("With so few rows or groups, the bias correction leaves some of the flattery in.")
+        if self.method == "bbc" and interval and self._standings.main.task == "classification":
+            notes.append("Among classifiers that are about equally good, the interval errs wide.")
         if self._standings.splits.kind in ("loo", "pairs"):
             notes.append("Training scores come from one fit on all the rows.")
         return [*notes, *doubts]
