@@ -6,13 +6,8 @@ Pickles will not do: they vary with object identity, hash order, file names and 
 from __future__ import annotations
 
 import copyreg
-import dis
 import hashlib
-import inspect
-import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
-from functools import cache
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -21,8 +16,8 @@ import pandas as pd
 from scipy import sparse
 
 from daskresample.core.rows import library_of
+from daskresample.engine.code_identity import code_parts, is_installed
 
-_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 _CHUNK_BYTES = 1 << 24
 
 
@@ -52,7 +47,7 @@ class _Walk:
         elif id(value) in self._ancestors or id(value) in self._code_seen:
             self.add(("again", getattr(value, "__qualname__", None)))
         else:
-            if isinstance(value, FunctionType | type | ModuleType) and not _is_installed(value):
+            if isinstance(value, FunctionType | type | ModuleType) and not is_installed(value):
                 self._code_seen[id(value)] = value
             self._ancestors.append(id(value))
             self.digest.update(b"(")
@@ -94,7 +89,7 @@ class _Walk:
                 value.indptr.astype(int),
             )
         elif isinstance(value, FunctionType | type | ModuleType | CodeType | MethodType):
-            yield from _code_parts(value)
+            yield from code_parts(value)
         elif isinstance(value, property):
             yield from ("property", value.fget)
         elif isinstance(value, staticmethod | classmethod) or hasattr(value, "py_func"):
@@ -129,72 +124,6 @@ def _pandas_parts(value: Any) -> Iterator[Any]:
         yield from (value.dtype.categories, value.dtype.ordered, value.array.codes)
     else:
         yield value.to_numpy()
-
-
-def _code_parts(value: Any) -> Iterator[Any]:
-    """Installed code counts by name and version. The user's own counts by what it does and what it reads."""
-    if isinstance(value, MethodType):
-        yield from ("method", value.__func__, value.__self__)
-    elif isinstance(value, CodeType):
-        yield from ("code", value.co_code, value.co_consts, value.co_names, value.co_varnames)
-    elif _is_installed(value):
-        module = value.__name__ if isinstance(value, ModuleType) else value.__module__
-        package = module.partition(".")[0]
-        version = None if package == "daskresample" else getattr(sys.modules.get(package), "__version__", None)
-        name = value.__name__ if isinstance(value, ModuleType) else value.__qualname__
-        yield from ("installed", package, str(version), name)
-        if isinstance(value, FunctionType) and "<" in name:
-            yield from (value.__code__, value.__defaults__, _closure(value))
-        elif package != "daskresample":
-            yield module
-    elif isinstance(value, FunctionType):
-        yield from ("function", value.__code__, value.__defaults__, value.__kwdefaults__, _closure(value))
-        names = sorted(set(_names(value.__code__, "LOAD_GLOBAL", "LOAD_NAME")) & set(value.__globals__))
-        yield {name: value.__globals__[name] for name in names}
-        attributes = sorted(set(_names(value.__code__, "LOAD_ATTR", "LOAD_METHOD")))
-        for module in (value.__globals__[name] for name in names):
-            if isinstance(module, ModuleType) and not _is_installed(module):
-                yield {name: vars(module)[name] for name in attributes if name in vars(module)}
-    elif isinstance(value, type):
-        members = {name: member for name, member in sorted(vars(value).items()) if _is_behaviour(name, member)}
-        yield from ("class", value.__qualname__, value.__bases__, members)
-    else:
-        yield from ("module", value.__name__)
-
-
-def _is_behaviour(name: str, member: Any) -> bool:
-    if name.startswith(("__", "_abc_")):
-        return isinstance(member, FunctionType) and not name.startswith("__annotate")
-    return not (inspect.isdatadescriptor(member) and not isinstance(member, property))
-
-
-def _closure(function: FunctionType) -> list[Any]:
-    contents = []
-    for cell in function.__closure__ or ():
-        try:
-            contents.append(cell.cell_contents)
-        except ValueError:  # The variable is not yet assigned.
-            contents.append(None)
-    return contents
-
-
-def _names(code: CodeType, *operations: str) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant, *operations)
-
-
-def _is_installed(value: Any) -> bool:
-    return _module_is_installed(value.__name__ if isinstance(value, ModuleType) else value.__module__ or "")
-
-
-@cache
-def _module_is_installed(name: str) -> bool:
-    if name.partition(".")[0] in {"daskresample", *sys.stdlib_module_names} - {"__main__"}:
-        return True
-    path = getattr(sys.modules.get(name), "__file__", None) or ""
-    return name != "__main__" and (path.startswith(_INSTALLED) or "site-packages" in path)
 
 
 def _object_parts(value: Any) -> Iterator[Any]:

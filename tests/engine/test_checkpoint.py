@@ -216,3 +216,20 @@ def test_a_later_format_is_refused_and_left_alone(tmp_path):
     with pytest.raises(ValueError, match="Got format 2"):
         dr.loocv(Probe(), *rows(9), engine=kept(tmp_path))
     assert zipfile.ZipFile(file).namelist() == ["header.npy"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "CUT = 1\ndef f(frame): return frame.query('x > @CUT')",
+        "CUT = 1\ndef f(frame): return eval('CUT')",
+        "def f(frame): return f.cut\nf.cut = 1",
+        "import own_module\nown_module.CUT = 1\ndef f(frame, settings=own_module): return settings.CUT",
+        "import own_module as m\nm.CUT = 1\ndef f(frame):\n from own_module import CUT\n return CUT",
+    ],
+)
+def test_a_key_follows_what_a_function_reads_indirectly(source, tmp_path, monkeypatch):
+    (tmp_path / "own_module.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    source = f"from daskresample.engine.fingerprint import fingerprint\n{source}\nkey = fingerprint(f)"
+    assert key_of(source) == key_of(source) != key_of(source.replace("= 1", "= 2"))

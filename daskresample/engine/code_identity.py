@@ -1,0 +1,117 @@
+"""What identifies a function, class or module in a checkpoint's key."""
+
+from __future__ import annotations
+
+import dis
+import importlib
+import inspect
+import re
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
+
+
+def code_parts(value: Any) -> Iterator[Any]:
+    """Installed code counts by name and version. The user's own counts by what it does and what it reads."""
+    if isinstance(value, MethodType):
+        yield from ("method", value.__func__, value.__self__)
+    elif isinstance(value, CodeType):
+        yield from ("code", value.co_code, value.co_consts, value.co_names, value.co_varnames)
+    elif is_installed(value):
+        module = value.__name__ if isinstance(value, ModuleType) else value.__module__
+        package = module.partition(".")[0]
+        version = None if package == "daskresample" else getattr(sys.modules.get(package), "__version__", None)
+        name = value.__name__ if isinstance(value, ModuleType) else value.__qualname__
+        yield from ("installed", package, str(version), name)
+        if isinstance(value, FunctionType) and "<" in name:
+            yield from (value.__code__, value.__defaults__, _closure(value))
+        elif package != "daskresample":
+            yield module
+    elif isinstance(value, FunctionType):
+        yield from _function_parts(value)
+    elif isinstance(value, type):
+        members = {name: member for name, member in sorted(vars(value).items()) if _is_behaviour(name, member)}
+        yield from ("class", value.__qualname__, value.__bases__, members)
+    else:
+        source = Path(getattr(value, "__file__", None) or "")
+        yield from ("module", value.__name__, source.read_bytes() if source.is_file() else None)
+
+
+def _function_parts(function: FunctionType) -> Iterator[Any]:
+    code = function.__code__
+    held = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values(), *_closure(function)]
+    names = {*_names(code, "LOAD_GLOBAL", "LOAD_NAME"), *_names_in_text(code)}
+    read = {name: function.__globals__[name] for name in sorted(names & set(function.__globals__))}
+    imported = list(_imports(code, function.__globals__.get("__package__")))
+    yield from ("function", code, held, read, imported, vars(function))
+    attributes = sorted(set(_names(code, "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")))
+    modules = [item for item in (*held, *read.values(), *imported) if isinstance(item, ModuleType)]
+    for module in modules:  # It grows by the submodules that the function reaches into.
+        if not is_installed(module):
+            members = {name: vars(module)[name] for name in attributes if name in vars(module)}
+            modules += [item for item in members.values() if isinstance(item, ModuleType) and item not in modules]
+            yield members
+
+
+def _names_in_text(code: CodeType) -> Iterator[str]:
+    """The variables that strings can read: ``@name`` in a pandas query, and any word given to ``eval``."""
+    evaluates = {"eval", "exec", "globals"} & set(code.co_names)
+    for step in _steps(code):
+        if isinstance(step.argval, str) and step.opname == "LOAD_CONST":
+            yield from re.findall(r"\w+" if evaluates else r"(?<=@)\w+", step.argval)
+
+
+def _imports(code: CodeType, package: str | None) -> Iterator[ModuleType]:
+    """The user's own modules that a function imports as it runs."""
+    for name in _names(code, "IMPORT_NAME"):
+        for candidate in (name, f"{package}.{name}".rstrip(".")) if package else (name,):
+            with suppress(ImportError, ValueError):
+                if not is_installed(module := importlib.import_module(candidate)):
+                    yield module
+
+
+def _is_behaviour(name: str, member: Any) -> bool:
+    if name.startswith(("__", "_abc_")):
+        return isinstance(member, FunctionType) and not name.startswith("__annotate")
+    return not (inspect.isdatadescriptor(member) and not isinstance(member, property))
+
+
+def _closure(function: FunctionType) -> list[Any]:
+    contents = []
+    for cell in function.__closure__ or ():
+        try:
+            contents.append(cell.cell_contents)
+        except ValueError:  # The variable is not yet assigned.
+            contents.append(None)
+    return contents
+
+
+def _names(code: CodeType, *operations: str) -> Iterator[str]:
+    return (step.argval for step in _steps(code) if step.opname in operations)
+
+
+def _steps(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _steps(constant)
+
+
+def is_installed(value: Any) -> bool:
+    """Whether a function, class or module belongs to Python or to an installed package."""
+    return _module_is_installed(value.__name__ if isinstance(value, ModuleType) else value.__module__ or "")
+
+
+@cache
+def _module_is_installed(name: str) -> bool:
+    if name.partition(".")[0] in {"daskresample", *sys.stdlib_module_names} - {"__main__"}:
+        return True
+    path = getattr(sys.modules.get(name), "__file__", None) or ""
+    return name != "__main__" and (path.startswith(_INSTALLED) or "site-packages" in path)
