@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import importlib
+import io
 import json
 import pickle
+import sys
 import threading
 import weakref
 from collections import UserList
 from collections.abc import Sequence
+from functools import cache
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+
+from daskresample.engine.code_identity import is_installed
 
 PACKAGES = {"daskresample": "daskresample", "sklearn": "scikit-learn"}
 _OPENING = threading.Lock()
@@ -21,18 +27,44 @@ _opened: dict[int, Any] = {}
 Parcel = UserList[Any]
 
 
+class _Pickler(cloudpickle.Pickler):
+    """Sends along the code of a module that was loaded by its path, since no worker could import that."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type | FunctionType):
+            module = sys.modules.get(value.__module__)
+            if module is not None and not _importable(module):
+                cloudpickle.register_pickle_by_value(module)
+        return super().reducer_override(value)
+
+
+@cache
+def _importable(module: ModuleType) -> bool:
+    if module.__name__ == "__main__" or is_installed(module):
+        return True
+    parts, path, spec = module.__name__.split("."), None, None
+    for depth in range(1, len(parts) + 1):
+        name = ".".join(parts[:depth])
+        spec = next(filter(None, (finder.find_spec(name, path) for finder in sys.meta_path)), None)
+        if spec is None:
+            return False
+        path = list(spec.submodule_search_locations or ())
+    return spec is not None and spec.origin == getattr(module, "__file__", None)
+
+
 def pack(value: Any) -> list[memoryview]:
     """Pickle a value. The first frame is the pickle; the others are its arrays' memory, not copied."""
     buffers: list[pickle.PickleBuffer] = []
+    head = io.BytesIO()
     try:
-        head = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        _Pickler(head, protocol=5, buffer_callback=buffers.append).dump(value)
     except Exception as error:
         raise TypeError(
             "The model, functions and data must be picklable to reach the workers. "
             f"Got {type(error).__name__}: {error}. Create locks, files and connections inside fit() or the "
             "function, or stay in this process with engine=Engine(workers=1)."
         ) from error
-    return [memoryview(head), *(buffer.raw() for buffer in buffers)]
+    return [head.getbuffer(), *(buffer.raw() for buffer in buffers)]
 
 
 def unpack(frames: Sequence[Any]) -> Any:

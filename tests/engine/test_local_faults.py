@@ -37,7 +37,7 @@ def test_a_small_job_starts_no_pool_and_loads_nothing_heavy():
 
 
 @posix
-@pytest.mark.parametrize("sent", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("sent", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_an_interrupted_run_leaves_no_process_or_file(tmp_path, sent):
     log = tmp_path / "log"
     log.mkdir()
@@ -45,12 +45,21 @@ def test_an_interrupted_run_leaves_no_process_or_file(tmp_path, sent):
     wait_until(lambda: len(os.listdir(log)) == 2)
     children = psutil.Process(script.pid).children(recursive=True)
     assert os.listdir(tmp_path / "tmp")
-    # A terminal sends Ctrl-C to the whole process group; a kill reaches the caller alone.
-    (os.killpg if sent == "SIGINT" else os.kill)(script.pid, getattr(signal, sent))
+    # A terminal and `timeout` signal the whole process group; a kill reaches the caller alone.
+    (os.kill if sent == "SIGKILL" else os.killpg)(script.pid, getattr(signal, sent))
     errors = script.communicate(timeout=60)[1]
     assert errors.count("KeyboardInterrupt") == (sent == "SIGINT")
     wait_until(lambda: not any(map(alive, children)))
     assert not os.listdir(tmp_path / "tmp")
+
+
+@posix
+def test_ctrl_c_does_not_reach_workers_that_are_still_starting(tmp_path):
+    script = start_script(tmp_path, "dr.loocv(Probe(600), *rows(9), engine=dr.Engine(workers=2))")
+    children = psutil.Process(script.pid).children
+    wait_until(lambda: any("popen_loky" in str(c.cmdline()) and c.cpu_times().user > 0.1 for c in children()))
+    os.killpg(script.pid, signal.SIGINT)
+    assert script.communicate(timeout=60)[1].count("KeyboardInterrupt") == 1
 
 
 def alive(process):
@@ -97,3 +106,11 @@ def test_warm_workers_follow_a_reloaded_module_and_the_callers_folder(tmp_path, 
     source.write_text("def read(model): return 22")
     importlib.reload(module)
     assert dr.loocv(Probe(), *rows(2), extract=module.read, engine=dr.Engine(workers=2)).extracted == [22, 22]
+
+
+def test_a_module_loaded_by_its_path_reaches_the_workers(tmp_path, monkeypatch):
+    (tmp_path / "plugin.py").write_text("def read(model): return model.draw_")
+    spec = importlib.util.spec_from_file_location("loaded_by_path", tmp_path / "plugin.py")
+    monkeypatch.setitem(sys.modules, spec.name, module := importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(module)
+    assert dr.loocv(Probe(), *rows(2), extract=module.read, engine=dr.Engine(workers=2)).extracted == [0, 1]

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, wait
+from contextlib import contextmanager
 from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any
 
 from daskresample.engine.backends import worker_process
@@ -23,6 +26,20 @@ _ENVIRONMENT = {
     "LOKY_MAX_CPU_COUNT": "1",  # A model with n_jobs=-1 gets its own core only.
     "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**62),  # loky would take mapped data for a leak and restart the worker.
 }
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """A process started meanwhile inherits the mask, so Ctrl-C cannot interrupt its imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # Its first start would lift the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class _Worker:
@@ -41,11 +58,12 @@ class _Worker:
         self.task: Future[Any] | None = None
 
     def submit(self, *call: Any) -> Future[Any]:
-        try:
-            self.task = self.executor.submit(*call)
-        except BrokenExecutor:
-            self.executor = _Worker().executor
-            self.task = self.executor.submit(*call)
+        with _ctrl_c_deferred():
+            try:
+                self.task = self.executor.submit(*call)
+            except BrokenExecutor:
+                self.executor = _Worker().executor
+                self.task = self.executor.submit(*call)
         return self.task
 
     @property

@@ -27,15 +27,18 @@ class Shipment:
     @classmethod
     def write(cls, job: Job) -> Shipment:
         """Write the job to a file that only this user can read."""
+        from loky.backend import resource_tracker
+
         frames, spans = pack(job), []
         descriptor, path = tempfile.mkstemp(prefix="daskresample-")
+        resource_tracker.register(path, "file")  # loky's tracker outlives a killed caller, and removes it then.
         try:
             with open(descriptor, "wb") as file:
                 for frame in frames:
                     start = file.seek(-file.tell() % _ALIGNMENT, os.SEEK_CUR)
                     spans.append((start, start + file.write(frame)))
         except BaseException as error:
-            os.remove(path)
+            _remove(path)
             error.add_note(f"Workers read the data from a file in {os.path.dirname(path)}; TMPDIR moves it.")
             raise
         return cls(path, tuple(spans), tuple(sys.path), os.getcwd())
@@ -50,6 +53,13 @@ class Shipment:
         return job
 
     def remove(self) -> None:
-        """Delete the file, if it is still there."""
-        with suppress(FileNotFoundError):
-            os.remove(self.path)
+        """Delete the file."""
+        _remove(self.path)
+
+
+def _remove(path: str) -> None:
+    from loky.backend import resource_tracker
+
+    with suppress(FileNotFoundError):
+        os.remove(path)
+    resource_tracker.unregister(path, "file")

@@ -14,7 +14,7 @@ from daskresample.engine.backends.shipment import Shipment
 from daskresample.engine.graph import Bundle
 from daskresample.engine.nodes import Job, Outcome
 
-_held: dict[Shipment, Job | None] = {}
+_held: dict[Shipment, Job] = {}
 
 
 def start(caller: int) -> None:
@@ -25,9 +25,9 @@ def start(caller: int) -> None:
 
 def run(shipment: Shipment, bundle: Bundle) -> Outcome:
     """Run a bundle, reading its job if this is the first."""
-    if (job := _held.setdefault(shipment)) is None:
-        job = _held[shipment] = shipment.read()
-    return run_bundle(job, bundle)
+    if shipment not in _held:
+        _held[shipment] = shipment.read()
+    return run_bundle(_held[shipment], bundle)
 
 
 def forget() -> None:
@@ -42,8 +42,4 @@ def _watch(caller: int) -> None:
             time.sleep(0.5)
     except psutil.NoSuchProcess:
         pass
-    try:
-        for shipment in list(_held):
-            shipment.remove()
-    finally:
-        os._exit(1)
+    os._exit(1)
