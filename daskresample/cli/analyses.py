@@ -93,7 +93,8 @@ def _run(options: SimpleNamespace) -> dict[str, Any]:
 
 def _folds(options: SimpleNamespace) -> dict[str, Any]:
     metrics = [name.strip() for given in options.metric for name in given.split(",")]
-    return {"cv": read_scheme(options.cv, options.repeats, options.test_size), "metric": metrics or None}
+    scheme = read_scheme(options.cv, options.repeats, options.test_size)
+    return {"cv": scheme, "metric": metrics or ("auc" if isinstance(scheme, dr.LeavePairOut) else None)}
 
 
 def _choice(options: SimpleNamespace, point: dict[str, Any] | None = None) -> Choice:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import sys
 import traceback
@@ -28,6 +29,8 @@ _OPTIONS = {
     r"\btest=\(X, y\), or outer=": "--outer",
     r"\b(cv|resamples|seed|workers|outer)=(?=-?\d)": r"--\1 ",
     r"\bstrata=\w*": "--strata",
+    r"(?<=Got a model that is not one\. )Use": "If the target's numbers are classes, pass it to --categorical. Or use",
+    r", or define it in the script or notebook.*": ".",
     r"Pass extract=.*": "Use a linear model, a tree or a forest.",
     r"resort to lbfgs instead\.": r"\g<0> If the features separate the classes, add a penalty: --param C=1.",
 }
@@ -57,6 +60,8 @@ def command(show_traceback: bool = False) -> Iterator[TextIO]:
         _tell("error", message)
         sys.exit(status)
 
+    if not show_traceback:  # Dask logs a traceback for faults that the error names in a line.
+        logging.disable(logging.ERROR)
     try:
         with warnings.catch_warnings(), redirect_stdout(sys.stderr):
             warnings.simplefilter("always", UserWarning)
@@ -72,6 +77,8 @@ def command(show_traceback: bool = False) -> Iterator[TextIO]:
         stop(FAILED, error)
     except Exception as error:
         stop(FAILED, f"{type(error).__name__}: {error} (--traceback shows where)")
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _tell(kind: str, message: Any) -> None:

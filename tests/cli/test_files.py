@@ -229,3 +229,19 @@ def test_too_many_levels(cli):
         "t.csv", index=False
     )
     assert "at most 1,000 levels. Got 1,001 in 'town'" in cli.refusal("cv t.csv --target y")
+
+
+def test_files_joined_end_to_end_are_refused(cli, auto):
+    with open("Auto.csv", "a") as file:
+        auto.to_csv(file, index=False)
+    assert "header again in line 394" in cli.refusal("cv Auto.csv --target origin --features name --model lda")
+
+
+def test_a_group_written_as_70_and_as_70_point_0_is_one_group(cli, auto):
+    auto.assign(g=[f"{year}{'.0' * (i % 2)}" for i, year in enumerate(auto["year"])]).to_csv("g.csv", index=False)
+    assert cli.json("cv g.csv --target mpg --features weight --groups g --cv loo")["run"]["draws"] == 13
+
+
+def test_dates_with_points_are_text(cli, auto):
+    auto.assign(day=[f"0{i % 3 + 1}.01.2020" for i in range(len(auto))]).to_csv("days.csv", index=False)
+    assert "day (3 levels)" in cli("cv days.csv --target mpg --features day").stdout

@@ -35,6 +35,7 @@ class Columns:
         self._options, self.table = options, read_table(options, anchor)
         if not self.table.cells:  # The header lacks the name, and this says so.
             self.table.find_all("--column" if getattr(options, "column", ()) else "--target", [anchor])
+        self.table.refuse_second_header()
         roles = {role: getattr(options, role, None) for role in ("groups", "strata")}
         self.labels = {role: self.table.find(f"--{role}", typed) for role, typed in roles.items() if typed is not None}
         self._categorical = self.table.find_all("--categorical", options.categorical)
@@ -52,7 +53,7 @@ class Columns:
         """These columns and the ``labels``, none with a value missing."""
         data = pd.DataFrame({name: self.values(name) for name in names})
         self._refuse_totals(data)
-        labels = {role: self._present(name).reindex(data.index) for role, name in self.labels.items()}
+        labels = {role: self._labels(name).reindex(data.index) for role, name in self.labels.items()}
         gaps = pd.concat([data, *labels.values()], axis=1).isna()
         lacking = gaps.any(axis=1)
         if lacking.any():
@@ -78,10 +79,14 @@ class Columns:
         text = _as_text(cells)
         return text[~text.isin(self._missing)]
 
+    def _labels(self, name: str) -> pd.Series:
+        """A column as labels. Tools differ on writing 70 or 70.0, so those are one."""
+        return self._levels(self._present(name).str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True))
+
     def _typed(self, name: str) -> pd.Series:
         cells = self.table[name]
         if name in self._categorical or isinstance(cells.dtype, pd.CategoricalDtype):
-            return self._levels(self._present(name))
+            return self._labels(name)
         if cells.dtype.kind in "iuf":
             values = cells.dropna().astype(float)
         elif is_string_dtype(cells) and self._options.decimal != "," and (quick := numbers.plain(cells)) is not None:

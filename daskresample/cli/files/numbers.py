@@ -15,7 +15,10 @@ _WRITTEN = "[+-]?(?:" + _WHOLE + "(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]
 _PATTERNS = {".": _WRITTEN.format(mark=".", group=","), ",": _WRITTEN.format(mark=",", group=".")}
 
 # A number with something that a person added: a currency, a unit, a bound or brackets.
-_DRESSED = re.compile(r"[-+(<>~≤≥$€£¥₹ ]*(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][+-]?\d+)?(?:[^\d\s]{1,5}|\s[^\d\s]{1,10})?")
+_DRESSED = re.compile(
+    r"(?!\d\d?\.\d\d?\.\d{2,4}\b)"  # A date with points is no number.
+    r"[-+(<>~≤≥$€£¥₹ ]*(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][+-]?\d+)?(?:[^\d\s]{1,5}|\s[^\d\s]{1,10})?"
+)
 _SAMPLED, _PROOFS = 2_000, 50
 
 

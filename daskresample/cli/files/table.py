@@ -59,6 +59,17 @@ class Table:
         typed = [part for text in given for part in ([text] if self._matches(text) else text.split(","))]
         return list(dict.fromkeys(self.find(option, part, unique) for part in typed))
 
+    def refuse_second_header(self) -> None:
+        """Files that were joined end to end repeat their header, which would pass for an observation."""
+        if len(self.cells) < 2 or self.cells[-1].dtype.kind != "O":
+            return
+        last = self.cells[-1].astype("string").str.strip()
+        for at in last.index[last.eq(self.names[-1]).fillna(False)][:_LISTED]:
+            if all(tidy(str(cells[at])) == name for name, cells in zip(self.names, self.cells, strict=True) if name):
+                raise ValueError(
+                    f"Every row must be an observation. Got the header again in {self.place} {at}. Delete that line."
+                )
+
     def _matches(self, typed: str) -> list[str]:
         return [typed] * self._counts[typed] or self._by_spelling.get(spelling(typed), [])
 
