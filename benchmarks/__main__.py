@@ -23,7 +23,8 @@ def main(names: list[str]) -> None:
         return
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn", "dask"))
     print(
-        f"\n## {names[0]}\n\n{CORES} cores, load {psutil.getloadavg()[0]:.1f}, Python {platform.python_version()}, {packages}\n"
+        f"\n## {names[0]}\n\n"
+        f"{CORES} cores, load {psutil.getloadavg()[0]:.1f}, Python {platform.python_version()}, {packages}\n"
     )
     print("| work | measured | target | |\n|---|---|---|---|")
     for row in importlib.import_module(f"benchmarks.{names[0]}").rows():

@@ -13,6 +13,7 @@ from daskresample.core.rows import Array
 from daskresample.metrics.measure import Measure, Scored
 
 AGGREGATES = ("auto", "folds", "pooled")
+_BLIND_TO_BALANCE = ("balanced_accuracy", "recall")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,13 @@ class HeldOut:
     def estimate(self, measure: Measure, aggregate: str = "auto") -> tuple[float, str]:
         """The measure's estimate, and whether it is the mean of the ``"folds"`` or ``"pooled"``."""
         name, automatic = measure.name, aggregate == "auto"
+        if self.paired and not measure.ranks and name not in _BLIND_TO_BALANCE and self.target is not None:
+            share = np.mean(self.target == self.target[0])
+            if abs(share - 0.5) > 0.05:
+                warn(
+                    f"Pairs count both classes equally, but one is {min(share, 1 - share):.1%} of the rows, so "
+                    f"{name} is not that of such data. Use pairs for 'auc', and k-fold for {name}."
+                )
         if aggregate == "folds" or (automatic and not self.too_small(measure)):
             counted = self.fold_weights > 0
             scores = self.fold_scores(measure)[counted]

@@ -17,7 +17,7 @@ from daskresample.engine.execute import execute
 from daskresample.engine.partitions import scan
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.of_totals import FunctionOfTotals
-from daskresample.procedures.observations import one_per_sample, is_paired, statistic_name
+from daskresample.procedures.observations import is_paired, one_per_sample, statistic_name
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import BootstrapResult, Resampled
 from daskresample.schemes.poisson import Poisson
@@ -111,7 +111,7 @@ def _collections(parts: list[Any], statistic: Any, groups: Any, weights: Any) ->
 
 def _check_columns(samples: list[dict[str, Any]], statistic: Any) -> Form:
     """Check the columns' types and count on empty stand-ins, and return a built-in's form."""
-    empty = [
+    empty: list[Any] = [
         np.empty((0, *part.shape[1:]), part.dtype) if hasattr(part, "chunks") else part._meta
         for sample in samples
         for name, part in sample.items()

@@ -67,7 +67,7 @@ class Replication:
         """The merged replicates, rescaled if the scheme says so. A ``known`` acceleration makes BCa the default."""
         (estimate, form), scheme = self.subject.original, self.scheme
         values = partial["values"] if scheme.scale == 1 else estimate + scheme.scale * (partial["values"] - estimate)
-        resampled = Resampled(name, scheme.label, form, estimate, partial["draws"], values)
+        resampled = Resampled(name, scheme.label, form, estimate, partial["draws"], values, caveat=scheme.caveat)
         if known is not None:
             resampled = replace(resampled, default="bca", acceleration=lambda: known)
         elif scheme.independent:

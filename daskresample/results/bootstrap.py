@@ -35,6 +35,7 @@ class Resampled:
         acceleration: Gives BCa's acceleration for each number; ``None`` where the design has none.
         errors: Gives the standard errors of the estimate and of each replicate, or of a given function of
             those flat values; ``None`` likewise.
+        caveat: A sentence to print under the interval.
     """
 
     name: str
@@ -46,6 +47,7 @@ class Resampled:
     default: str = "percentile"
     acceleration: Callable[[], Array] | None = None
     errors: Callable[..., tuple[Array, Array]] | None = None
+    caveat: str = ""
 
 
 class BootstrapResult(Result):
@@ -141,6 +143,7 @@ class BootstrapResult(Result):
     def notes(self) -> list[str]:
         fallbacks = self._default[1]
         notes = [f"low, high: 95% {'BCa' if self.method == 'bca' else self.method} interval."]
+        notes += [self._resampled.caveat] if self._resampled.caveat else []
         notes += [self._fallback_note(fallbacks)] if fallbacks else []
         return notes + ([self._undefined_note()] if self._undefined else [])
 

@@ -148,7 +148,7 @@ class CrossValidationResult(Result):
             any(found[1] == "corrected_t" for found in self._defaults.values())
             and self._evidence(self._measures[0]).one_round
         ):
-            notes.append("It errs wide for one round of k-fold; KFold(repeats=5) gives a tighter one.")
+            notes.append("It errs wide for one round of k-fold; five repeats give a tighter one.")
         return [*notes, *dict.fromkeys(doubt for found in self._defaults.values() for doubt in found[2])]
 
     @cached_property
@@ -179,7 +179,7 @@ class CrossValidationResult(Result):
         elif evidence.n_units <= INTERVALS[method].few and not (method == "corrected_t" and evidence.one_round):
             doubts.append(
                 f"With only {evidence.n_units} held-out {'rows' if self._held.groups is None else 'groups'}, this "
-                "interval tends to be too narrow. That of cv=10, without repeats, is safer."
+                "interval tends to be too narrow. That of one round of 10-fold is safer."
             )
         return within_range(measure, estimate - half, estimate + half), method, doubts
 

@@ -77,6 +77,7 @@ class BlockResamples(Resamples):
     """
 
     independent = False
+    caveat = "Block intervals tend to be too narrow on a short or strongly dependent series."
 
     def __init__(self, units: Units, n_draws: int, seed: int, kind: str, length: float) -> None:
         super().__init__(units, n_draws, seed)

@@ -25,6 +25,7 @@ class Resamples:
 
     label: str
     independent = True
+    caveat = ""  # What a reader of its intervals should know.
     scale = 1.0
 
     def __init__(self, units: Units, n_draws: int, seed: int) -> None:

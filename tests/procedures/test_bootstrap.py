@@ -245,3 +245,9 @@ FRAME = pd.DataFrame({"x": X, "site": np.resize(["a", "b"], 40)})
 def test_bad_input_is_refused(data, statistic, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         dr.bootstrap(data, statistic, **options)
+
+
+def test_a_block_interval_is_printed_with_its_caveat():
+    series = np.sin(np.arange(50))
+    assert "too narrow" in repr(dr.bootstrap(series, "mean", resamples=99, scheme=dr.Blocks(4)))
+    assert "too narrow" not in repr(dr.bootstrap(series, "mean", resamples=99))

@@ -68,6 +68,14 @@ def test_auc_of_one_row_folds_is_refused_and_pairs_give_chance():
     assert dr.cross_validate(*data, cv=dr.LeavePairOut(), metric="auc").estimate == 0.5
 
 
+def test_pairs_warn_that_they_change_the_balance_of_the_classes():
+    with pytest.warns(dr.ResamplingWarning, match="one is 10.0% of the rows"):
+        assert (
+            dr.cross_validate(DummyClassifier(), np.zeros((20, 1)), [0] * 18 + [1] * 2, cv=dr.LeavePairOut()).estimate
+            == 0.5
+        )
+
+
 @pytest.mark.parametrize("cv", [5, "loo", dr.Holdout(repeats=3), ms.GroupKFold(3), ms.GroupShuffleSplit(3)])
 def test_no_group_lies_on_both_sides(cv):
     assert dr.cross_validate(NoLeak(), GROUPS[:, None], np.ones(60), cv=cv, groups=GROUPS).estimate == 1
