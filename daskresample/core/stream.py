@@ -68,12 +68,28 @@ def draw_key(seed: int, purpose: Purpose, i: int) -> int:
     return subkey(root_key(seed, purpose), i)
 
 
+def draw_keys(seed: int, purpose: Purpose, draws: range) -> NDArray[np.uint64]:
+    """The keys of consecutive draws."""
+    counter = np.arange(draws.start + 1, draws.stop + 1, dtype=np.uint64)
+    return mix_in_place(counter * np.uint64(GAMMA) + np.uint64(root_key(seed, purpose)))
+
+
 def words(key: int, size: int) -> NDArray[np.uint64]:
     """The first ``size`` words of a key."""
-    counter = np.arange(1, size + 1, dtype=np.uint64)
-    counter *= np.uint64(GAMMA)
-    counter += np.uint64(key)
-    return mix_in_place(counter)
+    steps = _STEPS[:size] if size <= len(_STEPS) else _steps(size)
+    return mix_in_place(steps + np.uint64(key))
+
+
+def words_of_each(keys: NDArray[np.uint64], size: int) -> NDArray[np.uint64]:
+    """The first ``size`` words of several keys, a row each."""
+    return mix_in_place(keys[:, None] + _steps(size))
+
+
+def _steps(size: int) -> NDArray[np.uint64]:
+    return np.arange(1, size + 1, dtype=np.uint64) * np.uint64(GAMMA)
+
+
+_STEPS = _steps(1 << 14)
 
 
 def uniforms(key: int, size: int) -> NDArray[np.float64]:
@@ -89,17 +105,19 @@ def integers(key: int, bound: int | NDArray[Any], size: int) -> NDArray[np.int64
     the same slot of the key ``mix(key + a)``, so one rejection never shifts the other slots.
     """
     bounds = np.asarray(bound, dtype=np.uint64)
-    floors = ((1 << 32) % bounds).astype(np.uint32)
-    products = words(key, (size + 1) // 2).view(np.uint32)[:size].astype(np.uint64)
+    floors = np.uint32((1 << 32) % bound) if isinstance(bound, int) else ((1 << 32) % bounds).astype(np.uint32)
+    halves = words(key, (size + 1) // 2).view(np.uint32)[:size]
+    products = halves.astype(np.uint64)
     products *= bounds
-    slots = np.flatnonzero(products.astype(np.uint32) < floors)
+    halves *= bounds.astype(np.uint32)  # The products' low halves.
+    slots = (halves < floors).nonzero()[0]
     attempt = 0
     while slots.size:
         attempt += 1
         at = slots.astype(np.uint64)
         again = mix_in_place((at // 2 + 1) * np.uint64(GAMMA) + np.uint64(mix(key + attempt)))
-        halves = (again >> (at % 2 * 32)) & np.uint64(0xFFFFFFFF)
-        products[slots] = halves * np.broadcast_to(bounds, size)[slots]
+        fresh = (again >> (at % 2 * 32)) & np.uint64(0xFFFFFFFF)
+        products[slots] = fresh * np.broadcast_to(bounds, size)[slots]
         slots = slots[products[slots].astype(np.uint32) < np.broadcast_to(floors, size)[slots]]
     products >>= np.uint64(32)
     return products.view(np.int64)

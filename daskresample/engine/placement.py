@@ -16,7 +16,7 @@ from daskresample.engine.pacing import Pace
 # The saving, in seconds, that is worth starting processes, waking warm ones, and starting threads.
 COLD_START = 1.0
 _WARM_START = 0.015
-_THREAD_START = 0.002
+_THREAD_START = 0.004
 
 
 @cache

@@ -90,13 +90,13 @@ class Exceedances(Evaluator):
 
     def evaluate(self, data: Features, scheme: Permutations, batch: Batch) -> Partial:
         ranked, count = data.ranked, len(batch.draws)
-        targets = ranked.basis[np.array([scheme.order(i) for i in batch.draws]).T].reshape(len(ranked.basis), -1)
+        targets = ranked.basis[scheme.orders(batch.draws).T].reshape(len(ranked.basis), -1)
         own, stepped = np.zeros((2, self.shape[1]), dtype=np.int64)
         running = np.zeros(count)
         for start in range(0, len(ranked.positions), _TILE_FEATURES):
             tile = slice(start, start + _TILE_FEATURES)
             strengths, bars = _strengths(ranked.rows[tile] @ targets, count), ranked.strengths[tile, None] - ROUNDING
-            own[ranked.positions[tile]] = np.count_nonzero(strengths >= bars, axis=1)
+            own[ranked.positions[tile]] = np.bitwise_count(np.packbits(strengths >= bars, axis=1)).sum(axis=1)
             # In most permutations a weaker feature has passed this whole tile's bars already.
             open_ = np.flatnonzero(running < bars.max())
             maxima = np.maximum(np.maximum.accumulate(strengths[:, open_]), running[open_])

@@ -8,7 +8,7 @@ import numpy as np
 
 from daskresample.core.arguments import check_choice, check_count
 from daskresample.core.rows import Array
-from daskresample.core.stream import Purpose, draw_key, permutation
+from daskresample.core.stream import Purpose, draw_key, draw_keys, permutation, words_of_each
 
 
 class Permutations:
@@ -30,6 +30,12 @@ class Permutations:
         order = np.empty(self._n_rows, dtype=np.intp)
         order[self._by_group] = self._within(key) if self.mode == "within" else self._between(key)
         return order
+
+    def orders(self, draws: range) -> Array:
+        """The orders of consecutive draws, a row each."""
+        if self.mode != "rows":
+            return np.array([self.order(i) for i in draws])
+        return np.argsort(words_of_each(draw_keys(self._seed, Purpose.PERMUTATION, draws), self._n_rows), axis=1)
 
     def _within(self, key: int) -> Array:
         shuffled = permutation(key, self._n_rows)

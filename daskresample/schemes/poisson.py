@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.rows import Array
-from daskresample.core.stream import GAMMA, Purpose, mix, mix_in_place
-from daskresample.schemes.resamples import Population, Resampler, Resamples, draw_keys
+from daskresample.core.stream import GAMMA, Purpose, draw_keys, mix, mix_in_place
+from daskresample.schemes.resamples import Population, Resampler, Resamples
 
 # A 32-bit number stands for the count of these that it reaches: the Poisson(1) distribution function.
 THRESHOLDS = np.round(np.cumsum([math.exp(-1) / math.factorial(k) for k in range(12)]) * 2**32).astype(np.uint32)

@@ -10,7 +10,7 @@ import numpy as np
 
 from daskresample.core.arguments import check_count
 from daskresample.core.rows import Array
-from daskresample.core.stream import GAMMA, Purpose, draw_key, integers, mix_in_place, root_key
+from daskresample.core.stream import Purpose, draw_key, draw_keys, integers, words_of_each
 from daskresample.schemes.units import Units
 
 
@@ -70,8 +70,7 @@ class WithReplacement(Resamples):
     def counts(self, draws: range) -> Array:
         """The stream's first attempt for all the draws at once; one that meets a rejection is redone alone."""
         n, bounds = self.units.count, np.asarray(self._bounds, dtype=np.uint64)
-        steps = np.arange(1, (self.size + 1) // 2 + 1, dtype=np.uint64) * np.uint64(GAMMA)
-        words = mix_in_place(draw_keys(self.seed, Purpose.ROWS, draws)[:, None] + steps)
+        words = words_of_each(draw_keys(self.seed, Purpose.ROWS, draws), (self.size + 1) // 2)
         products = words.view(np.uint32)[:, : self.size] * np.atleast_1d(bounds)
         rejected = (products.astype(np.uint32) < ((1 << 32) % bounds).astype(np.uint32)).any(axis=1)
         picks = np.right_shift(products, np.uint64(32), out=products).view(np.int64)
@@ -81,12 +80,6 @@ class WithReplacement(Resamples):
             picks[at] = self.chosen(draws[at])
         picks += np.arange(len(draws))[:, None] * n
         return np.bincount(picks.ravel(), minlength=len(draws) * n).reshape(-1, n).astype(np.uint8)
-
-
-def draw_keys(seed: int, purpose: Purpose, draws: range) -> Array:
-    """``draw_key`` of consecutive draws."""
-    counter = np.arange(draws.start + 1, draws.stop + 1, dtype=np.uint64)
-    return mix_in_place(counter * np.uint64(GAMMA) + np.uint64(root_key(seed, purpose)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,12 +12,12 @@ import numpy as np
 from scipy import sparse
 
 from daskresample.core.rows import Array
-from daskresample.core.stream import Purpose
+from daskresample.core.stream import Purpose, draw_keys
 from daskresample.evaluators.subjects import totals_of_the_rest
 from daskresample.schemes.blocks import BlockResamples
 from daskresample.schemes.deletions import Deletions
 from daskresample.schemes.poisson import PoissonCopies, pair_keys, poisson_weights
-from daskresample.schemes.resamples import Resamples, WithReplacement, draw_keys
+from daskresample.schemes.resamples import Resamples, WithReplacement
 from daskresample.schemes.units import add_by
 
 # Turns consecutive draws into a row of numbers each.

@@ -107,7 +107,7 @@ class NeighbourSearch:
     def _by_products(self, rows: Array, stretch: Array) -> tuple[Array, Array]:
         own, weights = self._centred[rows], stretch**2
         queries = np.hstack([-2 * own * weights, weights if self._scaling else weights[:, :1]])
-        step = max(16, BLOCK_VALUES // len(self._X))
+        step = max(16, 4 * BLOCK_VALUES // len(self._X))  # Few, long calls leave other threads the GIL.
         parts = [self._smallest(queries[at : at + step], rows[at : at + step]) for at in range(0, len(rows), step)]
         neighbours, last = map(np.concatenate, zip(*parts, strict=True))
         lengths = np.einsum("ij,ij->i", own * weights, own)
