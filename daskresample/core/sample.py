@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -98,4 +98,9 @@ def _check_test(test: Any, X: Any, weighted: bool) -> Sample:
             f"The test set must have the training set's columns. Got {shapes[1][0]} against {shapes[0][0]}. "
             "Prepare both in the same way."
         )
-    return sample
+    names, own = (list(getattr(features, "columns", ())) for features in (X, sample.X))
+    if not (names and own) or names == own:
+        return sample
+    if lacking := sorted(set(names) - set(own), key=str):
+        raise ValueError(f"The test set must have the training set's columns. Got no {lacking[0]!r}. Rename or add it.")
+    return replace(sample, X=sample.X[names])

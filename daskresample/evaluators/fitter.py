@@ -165,7 +165,14 @@ def _classes(sample: Sample) -> Array | None:
             f"A classifier needs class labels. Got continuous values in y, such as {classes[classes % 1 > 0][0]}. "
             "Use a regressor."
         )
-    return classes if sample.test is None else np.union1d(classes, sample.test.target)
+    if sample.test is None:
+        return classes
+    if not set(sample.test.target.ravel().tolist()) & set(classes.tolist()):
+        raise ValueError(
+            f"The test set must use the training set's labels, {classes[:5].tolist()}. Got none of them, but "
+            f"{sample.test.target[:1].tolist()[0]!r}. Encode both in the same way."
+        )
+    return np.union1d(classes, sample.test.target)
 
 
 def _check_weights(model: Any) -> str:

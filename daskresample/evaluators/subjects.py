@@ -103,11 +103,16 @@ class Computed(Subject):
 
 @dataclass(frozen=True, eq=False)
 class Summed(Subject):
-    """A user's function of the totals of some dense or sparse columns."""
+    """A user's function of the totals of some dense or sparse columns.
+
+    Attributes:
+        inflation: Brings the totals of a subsample up to the size of the data.
+    """
 
     statistic: FromSums
     columns: Any
     levels: pd.Index | None
+    inflation: float = 1.0
 
     @cached_property
     def original(self) -> tuple[Array, Form]:
@@ -120,7 +125,7 @@ class Summed(Subject):
 
     def of_totals(self, totals: Array) -> Array:
         """The flat value for one resample's totals."""
-        return self.original[1].flatten(self.statistic.of_totals(totals, self.levels))
+        return self.original[1].flatten(self.statistic.of_totals(totals * self.inflation, self.levels))
 
 
 def totals_of_the_rest(columns: Array) -> Array:

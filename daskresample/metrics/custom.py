@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,8 @@ from typing import Any, Literal
 
 from daskresample.core.arguments import check_choice
 from daskresample.metrics.measure import Measure, Scored
+
+_RANKING = re.compile(r"(?i)(^|_)(auc|auroc|average_precision|concordance)(_|$)")
 
 
 @dataclass(frozen=True)
@@ -58,15 +61,25 @@ def name_of(function: Any) -> str:
     return "metric" if name == "<lambda>" else name
 
 
+def compares_rows(function: Any) -> bool:
+    """Whether a function's name, or that of one it calls, shows that it scores a ranking, as AUC does."""
+    function = getattr(function, "func", function)
+    names = [name_of(function), *getattr(getattr(function, "__code__", None), "co_names", ())]
+    return any(map(_RANKING.search, names))
+
+
 def from_metric(metric: Metric) -> Measure:
     """The measure that calls a user's function."""
     keyword = weight_keyword(metric.function)
+    ranks = metric.response == "probability" and (compares_rows(metric.function) or metric.name == "auc")
     return Measure(
         metric.name or name_of(metric.function),
         metric.best,
         partial(_call, metric, keyword),
         (metric.response,),
         task="classification" if metric.response == "probability" else None,
+        per_class=ranks,
+        ranks=ranks,
         weighted=keyword is not None,
     )
 

@@ -87,8 +87,7 @@ def _from_function(function: Any) -> Measure:
     name = name_of(function)
     high = name.endswith(("_score", "corrcoef"))
     metric = Metric(function, "probability" if name in _TAKE_PROBABILITIES else "label", "high" if high else "low")
-    ranks = high and name in _TAKE_PROBABILITIES
-    return replace(from_metric(metric), ranks=ranks, per_class=ranks)
+    return from_metric(metric)
 
 
 def _by_scorer_name(name: str) -> Measure:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from daskresample.metrics.custom import name_of, weight_keyword
+from daskresample.metrics.custom import compares_rows, name_of, weight_keyword
 from daskresample.metrics.measure import Measure, Response, Scored
 from daskresample.metrics.table import METRICS
 
@@ -23,7 +23,6 @@ _NEGATED = {
     "neg_log_loss": "log_loss",
     "neg_brier_score": "brier",
 }
-_RANKING = ("roc_auc_score", "average_precision_score")
 
 
 def from_scorer_name(name: str) -> Measure:
@@ -45,14 +44,14 @@ def from_scorer(scorer: Any) -> Measure:
     methods = [methods] if isinstance(methods, str) else methods
     if type(scorer).__name__ != "_Scorer" or not methods or not set(methods) <= set(_RESPONSES):
         return on_model(scorer, name_of(scorer))
-    name = name_of(scorer._score_func)
+    name, ranks = name_of(scorer._score_func), methods != ["predict"] and compares_rows(scorer._score_func)
     return Measure(
         f"neg_{name}" if scorer._sign < 0 else name,
         "high",
         partial(_score_stored, scorer, methods != ["predict"]),
         tuple(_RESPONSES[method] for method in methods),
-        per_class=name in _RANKING or name.startswith(("f1", "fbeta", "precision", "recall", "balanced", "matthews")),
-        ranks=name in _RANKING,
+        per_class=ranks or name.startswith(("f1", "fbeta", "precision", "recall", "balanced", "matthews")),
+        ranks=ranks,
         weighted=weight_keyword(scorer._score_func) == "sample_weight",
     )
 

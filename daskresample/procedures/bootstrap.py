@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from daskresample.core.arguments import check_seed
@@ -10,11 +11,12 @@ from daskresample.core.rows import is_dask
 from daskresample.core.run import Run
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
+from daskresample.evaluators.subjects import Summed
 from daskresample.inference.jackknife import acceleration
 from daskresample.procedures.observations import check_observations
 from daskresample.procedures.replication import Replication, refuse_residuals
 from daskresample.results.bootstrap import BootstrapResult
-from daskresample.schemes.resamples import bind_scheme
+from daskresample.schemes.resamples import WithReplacement, bind_scheme
 
 
 def bootstrap(
@@ -62,7 +64,10 @@ def bootstrap(
     observations = check_observations(data, statistic, paired, **design)
     bound = bind_scheme(scheme, observations.population, resamples, check_seed(seed))
     identity = {"procedure": "bootstrap", **observations.identity, "scheme": scheme}
-    replication = Replication(observations.subject, bound, identity, check_engine(engine))
+    subject = observations.subject
+    if isinstance(subject, Summed) and isinstance(bound, WithReplacement) and bound.size < bound.units.count:
+        subject = replace(subject, inflation=bound.units.count / bound.size)
+    replication = Replication(subject, bound, identity, check_engine(engine))
     plans = replication.plans_for_bca() if scheme is None else [replication.plan()]
     if not lazy:
         observations.estimate()

@@ -66,8 +66,8 @@ def bootstrap_score(
         y_true=y_true, **{f"predictions[{name!r}]" if named else "predictions": given[name] for name in given}
     )
     sample = check_sample(y_true, y_true, strata=strata, groups=groups, weights=weights)
-    arrays = [_check_predictions(values) for values in given.values()]
     classes = np.unique(sample.target) if sample.target.ndim == 1 else None
+    arrays = [_check_predictions(values, classes) for values in given.values()]
     setting = Setting(sample.target, True, classes, _RESPONSES, sample.weights is not None)
     measures = resolve_metrics(metric, setting)
     pairs = [_pair(measure, sample, values, classes) for values in arrays for measure in measures]
@@ -90,8 +90,11 @@ def bootstrap_score(
     return result
 
 
-def _check_predictions(predictions: Any) -> Array:
-    values = flat(predictions)
+def _check_predictions(predictions: Any, classes: Array | None) -> Array:
+    """The predictions as an array. Columns that are named for the classes are put in their order."""
+    values, names = flat(predictions), list(map(str, getattr(predictions, "columns", ())))
+    if classes is not None and len(names) == len(classes) > 1 and set(names) == set(map(str, classes)):
+        values = values[:, [names.index(str(label)) for label in classes]]
     if bad := np.count_nonzero(~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)):
         raise ValueError(f"Every row needs a prediction. Got {bad:,} missing or infinite. Drop those rows.")
     return values

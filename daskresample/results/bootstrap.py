@@ -128,10 +128,10 @@ class BootstrapResult(Result):
             warn(self._fallback_note(fallbacks))
         if all(draws.constant for draws in self._columns("percentile")):
             warn(f"All {count:,} replicates are equal, so the interval has no width and understates the uncertainty.")
-        elif (count + 1) * (thinnest := ends[:, 2].min()) < 1:
+        elif (count + 1) * ends[:, 2].min() < 1:
             warn(
                 f"{count:,} resamples are too few for level={level:g}: an end rests on the most extreme replicates. "
-                f"Use at least {10 / max(thinnest, 1e-7):,.0f} resamples, or a lower level."
+                f"Use at least {max(10 / tail, 10 * count):,.0f} resamples, or a lower level."
             )
         return Interval(*map(self._resampled.form.one, ends[:, :2].T))
 

@@ -251,3 +251,13 @@ def test_a_block_interval_is_printed_with_its_caveat():
     series = np.sin(np.arange(50))
     assert "too narrow" in repr(dr.bootstrap(series, "mean", resamples=99, scheme=dr.Blocks(4)))
     assert "too narrow" not in repr(dr.bootstrap(series, "mean", resamples=99))
+
+
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_subsamples_of_a_total_are_scaled_up_or_warned_of(shortcuts):
+    frame = pd.DataFrame({"w": np.random.default_rng(0).uniform(1, 3, 60)})
+    options = {"scheme": dr.Subsample(15), "resamples": 999, "engine": dr.Engine(workers=1, shortcuts=shortcuts)}
+    total = dr.bootstrap(frame, dr.from_sums("w", lambda totals: totals["w"]), **options)
+    np.testing.assert_allclose(total.replicates, 60 * dr.bootstrap(frame["w"], "mean", **options).replicates)
+    with pytest.warns(dr.ResamplingWarning, match="grow with the number of rows"):
+        dr.bootstrap(frame["w"].to_numpy(), np.sum, **options)

@@ -1,6 +1,7 @@
 """bootstrap_score, against scikit-learn's metrics and R's pROC."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import metrics
 
@@ -84,3 +85,9 @@ def test_a_resample_of_one_class_suggests_strata():
 def test_bad_input_is_refused(y, predictions, metric, message):
     with pytest.raises(ValueError, match=message):
         dr.bootstrap_score(y, predictions, metric)
+
+
+def test_probability_columns_are_matched_to_the_classes_by_name():
+    labels, chance = ["no", "yes", "no", "yes"] * 10, np.tile([0.1, 0.4, 0.5, 0.9], 10)
+    table = pd.DataFrame({"yes": chance, "no": 1 - chance})
+    assert dr.bootstrap_score(labels, table, "auc", resamples=20).estimate == 0.75

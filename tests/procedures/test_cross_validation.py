@@ -176,3 +176,13 @@ def test_names_stay_text_in_a_notebook():
     page = dr.cross_validate(Ridge(), X, Y, metric={"<script>": "mse"})._repr_html_()
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
+
+
+def test_a_test_set_is_matched_to_the_training_sets_columns_and_labels():
+    frame, model = FRAME[["a", "b", "c"]], LogisticRegression()
+    straight = dr.holdout(model, frame, WORDS, test=(frame, WORDS)).estimate
+    assert dr.holdout(model, frame, WORDS, test=(frame[["c", "b", "a"]], WORDS)).estimate == straight
+    with pytest.raises(ValueError, match="Got no 'a'"):
+        dr.holdout(model, frame, WORDS, test=(frame.rename(columns={"a": "A"}), WORDS))
+    with pytest.raises(ValueError, match="training set's labels"):
+        dr.holdout(model, frame, WORDS, test=(frame, THREE))

@@ -8,6 +8,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import StackingRegressor
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsRegressor, NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler, TargetEncoder
@@ -60,7 +61,8 @@ def test_weights_may_skip_a_fit_that_cannot_take_them():
 
 def test_auc_of_one_row_folds_is_refused_and_pairs_give_chance():
     data = DummyClassifier(), np.zeros((20, 1)), [0, 1] * 10
-    for name in ("auc", "roc_auc"):
+    wrapped = dr.Metric(lambda y, p: roc_auc_score(y, p), "probability", "high")
+    for name in ("auc", "roc_auc", roc_auc_score, dr.Metric(roc_auc_score, "probability", "high"), wrapped):
         with pytest.raises(ValueError, match="LeavePairOut"):
             dr.loocv(*data, metric=name)
     with pytest.warns(dr.ResamplingWarning, match="biases"):
