@@ -40,7 +40,7 @@ class Sleeper:
 @contextmanager
 def cluster(workers: int, threads: int = 1, **options: Any) -> Iterator[Client]:
     """Worker processes on loopback. The scheduler runs in this process."""
-    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=workers, threads_per_worker=threads, **loopback, **options) as local,
         Client(local) as client,

@@ -13,7 +13,7 @@ def test_tls_is_set_up_by_dasks_configuration(cli, tmp_path):
     (tmp_path / "key.pem").write_text(security.tls_client_key)
     files = {"ca-file": "cert.pem", "client.cert": "cert.pem", "client.key": "key.pem"}
     settings = {f"distributed.comm.tls.{name}": str(tmp_path / file) for name, file in files.items()}
-    loopback = {"host": "127.0.0.1", "protocol": "tls://", "dashboard_address": None}
+    loopback = {"host": "127.0.0.1", "protocol": "tls://", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=1, security=security, **loopback) as cluster:
         assert "DASK_DISTRIBUTED__COMM__TLS" in cli.refusal(LINE, cluster.scheduler_address)
         with dask.config.set(settings):

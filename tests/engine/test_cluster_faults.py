@@ -114,7 +114,7 @@ def test_a_worker_with_other_packages_is_named(hosts, code, message, late):
 
 
 def test_a_deadly_draw_is_named_and_skipping_loses_only_it():
-    settings = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "threads_per_worker": 1}
+    settings = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
         LocalCluster(n_workers=2, scheduler_kwargs={"allowed_failures": 0}, **settings) as cluster,
         Client(cluster) as client,

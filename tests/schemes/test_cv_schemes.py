@@ -45,6 +45,7 @@ def test_groups_stay_whole_or_are_refused(name):
         assert not set(GROUPS[train]) & set(GROUPS[test])
 
 
+@pytest.mark.filterwarnings("ignore:Pairs count both classes equally")
 @pytest.mark.parametrize("name", sorted(SCHEMES))
 def test_schemes_work_inside_scikit_learn(name):
     X, scheme = np.random.default_rng(0).normal(size=(30, 2)), make(name)

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -14,11 +15,12 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, PolynomialFeatures, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import threadpool_limits
 
 import daskresample as dr
 from daskresample.shortcuts.cross_validation.table import SHORTCUTS
 
-# Set this higher for a deeper search, as after an upgrade of scikit-learn.
+# How many cases each shortcut must take. Set it higher for a deeper search, as after an upgrade of scikit-learn.
 CASES = int(os.environ.get("SHORTCUT_CASES", "10"))
 BOTH = [True, True, False]
 TIGHT = {"solver": ["newton-cholesky"], "tol": [1e-12], "max_iter": [3000], "fit_intercept": BOTH}
@@ -146,8 +148,9 @@ def check_case(name, seed):
 
 @pytest.mark.parametrize("name", sorted(SHORTCUTS))
 def test_equals_refits_or_declines(name):
-    applied = sum(check_case(name, seed) for seed in range(CASES))
-    assert applied >= CASES / 4
+    applied = (seed for seed in range(6 * CASES) if check_case(name, seed))
+    with threadpool_limits(1):  # On tiny fits, OpenMP's and BLAS's threads only wait for each other.
+        assert len(list(islice(applied, CASES))) == CASES
 
 
 @pytest.mark.parametrize("name", sorted(SHORTCUTS))
