@@ -17,6 +17,7 @@ GAMMA = 0x9E3779B97F4A7C15
 MIX_1 = 0xBF58476D1CE4E5B9
 MIX_2 = 0x94D049BB133111EB
 _MASK = (1 << 64) - 1
+_STEPS = np.arange(1, (1 << 14) + 1, dtype=np.uint64) * np.uint64(GAMMA)
 
 
 class Purpose(IntEnum):
@@ -76,8 +77,7 @@ def draw_keys(seed: int, purpose: Purpose, draws: range) -> NDArray[np.uint64]:
 
 def words(key: int, size: int) -> NDArray[np.uint64]:
     """The first ``size`` words of a key."""
-    steps = _STEPS[:size] if size <= len(_STEPS) else _steps(size)
-    return mix_in_place(steps + np.uint64(key))
+    return mix_in_place(_steps(size) + np.uint64(key))
 
 
 def words_of_each(keys: NDArray[np.uint64], size: int) -> NDArray[np.uint64]:
@@ -86,10 +86,7 @@ def words_of_each(keys: NDArray[np.uint64], size: int) -> NDArray[np.uint64]:
 
 
 def _steps(size: int) -> NDArray[np.uint64]:
-    return np.arange(1, size + 1, dtype=np.uint64) * np.uint64(GAMMA)
-
-
-_STEPS = _steps(1 << 14)
+    return _STEPS[:size] if size <= len(_STEPS) else np.arange(1, size + 1, dtype=np.uint64) * np.uint64(GAMMA)
 
 
 def uniforms(key: int, size: int) -> NDArray[np.float64]:
@@ -105,12 +102,9 @@ def integers(key: int, bound: int | NDArray[Any], size: int) -> NDArray[np.int64
     the same slot of the key ``mix(key + a)``, so one rejection never shifts the other slots.
     """
     bounds = np.asarray(bound, dtype=np.uint64)
-    floors = np.uint32((1 << 32) % bound) if isinstance(bound, int) else ((1 << 32) % bounds).astype(np.uint32)
-    halves = words(key, (size + 1) // 2).view(np.uint32)[:size]
-    products = halves.astype(np.uint64)
-    products *= bounds
-    halves *= bounds.astype(np.uint32)  # The products' low halves.
-    slots = (halves < floors).nonzero()[0]
+    floors = ((1 << 32) % bounds).astype(np.uint32)
+    products, lows = _multiply(words(key, (size + 1) // 2), bounds, size)
+    slots = (lows < floors).nonzero()[0]
     attempt = 0
     while slots.size:
         attempt += 1
@@ -121,6 +115,27 @@ def integers(key: int, bound: int | NDArray[Any], size: int) -> NDArray[np.int64
         slots = slots[products[slots].astype(np.uint32) < np.broadcast_to(floors, size)[slots]]
     products >>= np.uint64(32)
     return products.view(np.int64)
+
+
+def integers_of_each(keys: NDArray[np.uint64], bound: int | NDArray[Any], size: int) -> NDArray[np.int64]:
+    """``integers`` of several keys, a row each. A key that meets a rejection is redone alone."""
+    bounds = np.asarray(bound, dtype=np.uint64)
+    products, lows = _multiply(words_of_each(keys, (size + 1) // 2), bounds, size)
+    products >>= np.uint64(32)
+    floors = ((1 << 32) % bounds).astype(np.uint32)
+    rejected = (lows < floors).any(axis=1) if floors.ndim else lows.min(axis=1) < floors
+    for at in rejected.nonzero()[0]:
+        products[at] = integers(int(keys[at]), bound, size)
+    return products.view(np.int64)
+
+
+def _multiply(words: NDArray[np.uint64], bounds: NDArray[np.uint64], size: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each slot times its bound, and those products' low halves. It overwrites the words."""
+    halves = words.view(np.uint32)[..., :size]
+    products = halves.astype(np.uint64)
+    products *= bounds
+    halves *= bounds.astype(np.uint32)
+    return products, halves
 
 
 def permutation(key: int, size: int) -> NDArray[np.intp]:

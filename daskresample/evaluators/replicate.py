@@ -33,11 +33,11 @@ class Replicate(Evaluator):
     lenient: bool = False
 
     def evaluate(self, data: Subject, scheme: Resamples, batch: Batch) -> Partial:
-        return stack(batch.map(self.one_draw(data, scheme)))
+        return stack(batch.map(self.one_draw(data, scheme.reader(batch.draws))))
 
-    def one_draw(self, data: Subject, scheme: Resamples) -> Callable[[int], Array]:
-        """The function that gives a draw's flat value."""
-        return self.guarded(data, lambda i: data.value(scheme.rows(i), i))
+    def one_draw(self, data: Subject, rows: Callable[[int], Array]) -> Callable[[int], Array]:
+        """The function that gives a draw's flat value, from the one that gives its rows."""
+        return self.guarded(data, lambda i: data.value(rows(i), i))
 
     def guarded(self, data: Subject, value: Callable[[int], Array]) -> Callable[[int], Array]:
         """The function of a draw, made lenient if this evaluator is."""

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from daskresample.core.arguments import check_count
 from daskresample.core.rows import Array
-from daskresample.core.stream import Purpose, draw_key, draw_keys, integers, words_of_each
+from daskresample.core.stream import Purpose, draw_key, draw_keys, integers, integers_of_each
 from daskresample.schemes.units import Units
+
+_PICKS_AT_ONCE = 1 << 16
 
 
 class Resamples:
@@ -38,6 +41,10 @@ class Resamples:
     def rows(self, i: int) -> Array:
         """The rows of draw ``i``."""
         return self.units.rows_of(self.chosen(i))
+
+    def reader(self, draws: range) -> Callable[[int], Array]:
+        """``rows``, for a caller that goes through these draws in order."""
+        return self.rows
 
     def counts(self, draws: range) -> Array:
         """How often each unit occurs, a row per draw. A byte is enough: the chance of 256 copies is under 1e-500."""
@@ -67,19 +74,27 @@ class WithReplacement(Resamples):
         picks = integers(key, self._bounds, self.size)
         return picks if self._offsets is None else picks + self._offsets
 
+    def reader(self, draws: range) -> Callable[[int], Array]:
+        """Short draws are picked several at a time, since each NumPy call has a fixed cost."""
+        step = _PICKS_AT_ONCE // self.size
+        if step < 2:
+            return self.rows
+        block = lru_cache(1)(lambda at: self._picks(draws[at * step : (at + 1) * step]))
+
+        def rows(i: int) -> Array:
+            at, line = divmod(i - draws.start, step)
+            return self.units.rows_of(block(at)[line])
+
+        return rows
+
     def counts(self, draws: range) -> Array:
-        """The stream's first attempt for all the draws at once; one that meets a rejection is redone alone."""
-        n, bounds = self.units.count, np.asarray(self._bounds, dtype=np.uint64)
-        words = words_of_each(draw_keys(self.seed, Purpose.ROWS, draws), (self.size + 1) // 2)
-        products = words.view(np.uint32)[:, : self.size] * np.atleast_1d(bounds)
-        rejected = (products.astype(np.uint32) < ((1 << 32) % bounds).astype(np.uint32)).any(axis=1)
-        picks = np.right_shift(products, np.uint64(32), out=products).view(np.int64)
-        if self._offsets is not None:
-            picks += self._offsets
-        for at in np.flatnonzero(rejected):
-            picks[at] = self.chosen(draws[at])
+        n, picks = self.units.count, self._picks(draws)
         picks += np.arange(len(draws))[:, None] * n
         return np.bincount(picks.ravel(), minlength=len(draws) * n).reshape(-1, n).astype(np.uint8)
+
+    def _picks(self, draws: range) -> Array:
+        picks = integers_of_each(draw_keys(self.seed, Purpose.ROWS, draws), self._bounds, self.size)
+        return picks if self._offsets is None else picks + self._offsets
 
 
 @dataclass(frozen=True, eq=False)

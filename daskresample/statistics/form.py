@@ -39,6 +39,8 @@ class Form:
 
     def flatten(self, value: Any) -> Array:
         """A copy of a value of this form. Named numbers may come in any order."""
+        if isinstance(value, float) and not self.shape:
+            return np.array([value])
         names, numbers = _parts(value)
         if numbers.shape == self.shape and (names is None) == (self.names is None):
             if names is None or self.names is None or list(names) == self.names.tolist():

@@ -44,7 +44,7 @@ class Fast(Evaluator):
         with np.errstate(all="ignore"):
             values = self.kernel(batch.draws)
         draws, kept = np.arange(batch.draws.start, batch.draws.stop), np.asarray(np.isfinite(values).all(axis=1))
-        for i, value in batch.map(self.plain.one_draw(data, scheme), draws[~kept]):
+        for i, value in batch.map(self.plain.one_draw(data, scheme.rows), draws[~kept]):
             values[i - draws[0]], kept[i - draws[0]] = value, True
         return {"draws": draws[kept], "values": values[kept]} if kept.any() else {}
 

@@ -130,13 +130,14 @@ class Chord(Solver):
         return np.concatenate([self._block_slopes(rows[block], coefficients[block]) for block in blocks])
 
     def _block_slopes(self, rows: Array, coefficients: Array) -> Array:
+        """``dot`` lets other threads run, where ``@`` would not for so small a result."""
         family, (count, outputs, columns) = self._objective.family, coefficients.shape
         means = family.mean((coefficients.reshape(-1, columns) @ self._columns).reshape(count, outputs, -1))
         if self._balanced:
             errors = (means - family.observed) * self._fold_weights(rows)[:, None]
-            return (errors.reshape(count * outputs, -1) @ self._objective.design).reshape(coefficients.shape)
+            return errors.reshape(count * outputs, -1).dot(self._objective.design).reshape(coefficients.shape)
         means[np.arange(count), :, rows] = family.observed[:, rows].T  # The row left out then has no error.
-        return (means.reshape(count * outputs, -1) @ self._weighted).reshape(coefficients.shape) - self._observed
+        return means.reshape(count * outputs, -1).dot(self._weighted).reshape(coefficients.shape) - self._observed
 
     def _fold_weights(self, rows: Array) -> Array:
         lines = np.arange(len(rows))
