@@ -124,7 +124,7 @@ def integers_of_each(keys: NDArray[np.uint64], bound: int | NDArray[Any], size: 
     products >>= np.uint64(32)
     floors = ((1 << 32) % bounds).astype(np.uint32)
     rejected = (lows < floors).any(axis=1) if floors.ndim else lows.min(axis=1) < floors
-    for at in rejected.nonzero()[0]:
+    for at in np.flatnonzero(rejected):
         products[at] = integers(int(keys[at]), bound, size)
     return products.view(np.int64)
 

@@ -1,4 +1,4 @@
-"""The evaluator of ``screen``: every feature's association with shuffled targets, by matrix products."""
+"""The data of ``screen``: features, scaled and ranked by their association with the target."""
 
 from __future__ import annotations
 
@@ -9,14 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.rows import Array
-from daskresample.inference.choice import ROUNDING
-from daskresample.schemes.permutations import Permutations
-
-# A tile of permutations by features stays in the processor's cache.
-_TILE_PERMUTATIONS, _TILE_FEATURES = 256, 512
-_TARGET_CELLS = 2**22
 
 
 class Ranked(NamedTuple):
@@ -61,61 +54,19 @@ class Features:
         scaled = sparse.diags_array(1 / lengths[positions]) @ rows[positions]
         return Ranked(positions, scaled, basis, correlations[order], strengths[order])
 
+    @cached_property
+    def single_rows(self) -> Array:
+        """The ranked rows in single precision."""
+        return np.asarray(self.ranked.rows, dtype=np.float32)
+
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "ranked"}
-
-
-@dataclass(frozen=True)
-class Exceedances(Evaluator):
-    """Counts the permutations that reach each feature's observed strength.
-
-    Its partial has a count per feature in ``own``, where the feature itself does so, and in ``stepped``, where
-    it or any weaker feature does (Westfall and Young 1993); and the number of ``draws``.
-
-    Attributes:
-        shape: The numbers of rows, features and target columns.
-    """
-
-    threaded = True
-    shape: tuple[int, int, int]
-
-    @property
-    def seconds(self) -> float:
-        rows, features, columns = self.shape
-        return 2e-5 + features * columns * (2e-9 + rows * 5e-11)
-
-    @property
-    def max_batch(self) -> int:
-        return int(np.clip(_TARGET_CELLS // (self.shape[0] * self.shape[2]), 1, _TILE_PERMUTATIONS))
-
-    def evaluate(self, data: Features, scheme: Permutations, batch: Batch) -> Partial:
-        ranked, count = data.ranked, len(batch.draws)
-        targets = ranked.basis[scheme.orders(batch.draws).T].reshape(len(ranked.basis), -1)
-        own, stepped = np.zeros((2, self.shape[1]), dtype=np.int64)
-        running = np.zeros(count)
-        for start in range(0, len(ranked.positions), _TILE_FEATURES):
-            tile = slice(start, start + _TILE_FEATURES)
-            strengths, bars = _strengths(ranked.rows[tile] @ targets, count), ranked.strengths[tile, None] - ROUNDING
-            own[ranked.positions[tile]] = np.bitwise_count(np.packbits(strengths >= bars, axis=1)).sum(axis=1)
-            # In most permutations a weaker feature has passed this whole tile's bars already.
-            open_ = np.flatnonzero(running < bars.max())
-            maxima = np.maximum(np.maximum.accumulate(strengths[:, open_]), running[open_])
-            stepped[ranked.positions[tile]] = count - len(open_) + np.count_nonzero(maxima >= bars, axis=1)
-            np.maximum(running, strengths.max(axis=0), out=running)
-        return {"own": own, "stepped": stepped, "draws": np.array([count])}
+        return {name: value for name, value in vars(self).items() if name not in ("ranked", "single_rows")}
 
 
 def block_means(values: Any, blocks: Array) -> Any:
     """The mean of each block's rows."""
     shares = 1 / np.bincount(blocks)[blocks]
     return sparse.csr_array((shares, (blocks, np.arange(len(blocks))))) @ values
-
-
-def _strengths(products: Array, count: int) -> Array:
-    if products.shape[1] == count:
-        return np.abs(products, out=products)
-    by_column = products.reshape(len(products), count, -1)
-    return np.asarray(np.sqrt(np.einsum("ijk,ijk->ij", by_column, by_column)))
 
 
 def _centred_rows(X: Any, blocks: Array) -> tuple[Any, Array]:

@@ -15,7 +15,8 @@ from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
-from daskresample.evaluators.association import Exceedances, Features, block_means
+from daskresample.evaluators.association import Features, block_means
+from daskresample.evaluators.exceedances import Exceedances
 from daskresample.reducers import SUM
 from daskresample.results.screen import CONTROLS, ScreenResult
 from daskresample.schemes.permutations import Permutations, constant_by_group, read_permute

@@ -8,6 +8,7 @@ from scipy import sparse, stats
 from sklearn.feature_selection import f_classif
 
 import daskresample as dr
+from daskresample.evaluators import exceedances
 from daskresample.schemes.permutations import Permutations
 
 RNG = np.random.default_rng(0)
@@ -42,6 +43,20 @@ def test_p_values_match_westfall_and_youngs_algorithm(coarse):
     assert set(result.discoveries) == set(np.flatnonzero(result.table["adjusted"] <= 0.05))
     fdr = screen(wide, permutations=300, control="fdr").table["adjusted"]
     np.testing.assert_allclose(fdr, stats.false_discovery_control(raw))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_single_precision_changes_no_count_among_near_ties(seed, n_classes, monkeypatch):
+    monkeypatch.setattr(exceedances, "_TILE_FEATURES", 64)
+    rng, y = np.random.default_rng(seed), np.arange(24) % n_classes
+    wide = rng.normal(size=(24, 900))
+    wide[:, :60] = (wide[:, :60] > 0) + 3e-8 * rng.normal(size=(24, 60))
+    wide[:, :30] = (rng.random((24, 30)) < 0.15 + 0.7 * (y == 1)[:, None]) + 3e-8 * rng.normal(size=(24, 30))
+    labels = pd.Series(y, dtype="category")
+    # Sparse features stay in double precision.
+    dense, double = (screen(data, labels, permutations=1500).table for data in (wide, sparse.csr_array(wide)))
+    np.testing.assert_array_equal(dense[["pvalue", "adjusted"]], double[["pvalue", "adjusted"]])
 
 
 def test_thousands_of_noise_features_give_no_discoveries():
