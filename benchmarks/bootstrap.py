@@ -68,12 +68,12 @@ def against_scipy(work: str, statistic: object, function: Callable, method: str,
         return stats.bootstrap((X,), function, n_resamples=resamples, batch=batch, method=method, rng=0, **options)
 
     trials = {batch: partial(scipys, batch, RESAMPLES // 10, "percentile") for batch in BATCHES}
-    batch = min(trials, key=lambda batch: min(seconds(trials[batch]) for _ in range(2)))
-    check_agree(dr.bootstrap(X, statistic, resamples=RESAMPLES), scipys(batch).confidence_interval, method)
+    best = sorted(trials, key=lambda batch: min(seconds(trials[batch]) for _ in range(2)))[:3]
+    check_agree(dr.bootstrap(X, statistic, resamples=RESAMPLES), scipys(best[0]).confidence_interval, method)
     return race(
         f"{work}, n={N:,}, {RESAMPLES:,} resamples",
         lambda: dr.bootstrap(X, statistic, resamples=RESAMPLES).ci(method=method),
-        {f"SciPy, batch={batch}": partial(scipys, batch)},
+        {f"SciPy, batch={batch}": partial(scipys, batch) for batch in best},
         target,
     )
 
@@ -100,7 +100,7 @@ def mean_against_rapidstats() -> Row:
 
 
 def auc() -> Iterator[Row]:
-    """The target is for the same bootstrap. rapidstats's Poisson approximation is faster, and stands beside it."""
+    """The target is for the same bootstrap. rapidstats's Poisson approximation stands beside it."""
     rng, resamples = np.random.default_rng(1), RESAMPLES // 5
     y = rng.random(N) < 0.3
     scores = y + rng.normal(size=N)

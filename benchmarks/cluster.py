@@ -112,10 +112,12 @@ def _bytes_sent(client: Client) -> Row:
 def _large_runs(client: Client) -> Iterator[Row]:
     x = np.random.default_rng(0).normal(size=100_000)
     one_each = dr.Engine(client, batch_size=1)
-    took = seconds(partial(dr.loocv, Sleeper(0), x[:5_000, None], x[:5_000], engine=one_each))
-    yield Row(
-        "a node per draw, 5,000 empty fits", f"{duration(took / 5_000)} a task, all on {CORES} cores", "none", True
-    )
+    empty = partial(dr.loocv, Sleeper(0), x[:5_000, None], x[:5_000], engine=one_each)
+    busy = time.process_time()
+    took = seconds(empty)
+    busy = time.process_time() - busy
+    measured = f"{duration(took / 5_000)} a node; {duration(busy / 5_000)} of CPU in the scheduler and the caller"
+    yield Row("a node per draw, 5,000 empty fits", measured, "none", True)
     for work, job in (
         ("a million replicates of a function", partial(dr.bootstrap, x[:100], np.ptp, resamples=1_000_000)),
         ("LOOCV of 100,000 fits", partial(dr.loocv, DummyRegressor(), x[:, None], x)),
@@ -134,6 +136,14 @@ def _large_runs(client: Client) -> Iterator[Row]:
 
 
 def _sleep(client: Client, folds: int, each: float) -> float:
-    run = partial(dr.loocv, X=np.zeros((folds, 1)), y=np.zeros(folds), engine=dr.Engine(client))
-    client.run(exec, "import daskresample.procedures.cross_validation, sklearn.base")
+    """The data are a few rows, since all the slots' copying would fall on this machine's cores."""
+    n = min(folds, 128)
+    cv = dr.KFold(n, repeats=folds // n)
+    run = partial(dr.cross_validate, X=np.zeros((n, 1)), y=np.zeros(n), cv=cv, engine=dr.Engine(client))
+    client.run(_warm_up)
     return seconds(partial(run, Sleeper(each)))
+
+
+def _warm_up() -> None:
+    """Pays for a worker's imports, this module's among them."""
+    dr.loocv(Sleeper(0), np.zeros((3, 1)), np.zeros(3), engine=dr.Engine(workers=1))
