@@ -13,7 +13,7 @@ from daskresample.core.errors import DrawError
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fit_predict import FitPredict
-from daskresample.reducers.by_name import join_by_name
+from daskresample.reducers import concatenate
 from daskresample.schemes.rounds import Round, Rounds
 from daskresample.schemes.splits import Splits
 
@@ -108,7 +108,7 @@ class Contest(Evaluator):
         return min((team.max_batch * len(self.entrants) for team in self.first if team.max_batch), default=None)
 
     def evaluate(self, data: Sample, scheme: Rounds, batch: Batch) -> Partial:
-        return join_by_name([self._play(data, scheme, batch, index) for index in scheme.touched(batch.draws)])
+        return concatenate([self._play(data, scheme, batch, index) for index in scheme.touched(batch.draws)])
 
     def _play(self, data: Sample, scheme: Rounds, batch: Batch, index: int) -> Partial:
         current, start = scheme.rounds[index], scheme.starts[index]

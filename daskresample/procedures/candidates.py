@@ -14,7 +14,7 @@ from daskresample.evaluators.siblings import sibling_fitter
 from daskresample.metrics.held_out import check_aggregate
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
-from daskresample.reducers.by_name import BY_NAME
+from daskresample.reducers import CONCATENATE
 from daskresample.results.standings import Standings
 from daskresample.schemes.rounds import Round, Rounds
 from daskresample.schemes.splits import Splits
@@ -69,7 +69,7 @@ class Candidates:
             "design": design,
         }
         contest = Contest(tuple(map(str, self.names)), entrants)
-        return Plan(self.sample, Rounds(rounds, len(entrants)), contest, BY_NAME, self.seed, identity, accelerate)
+        return Plan(self.sample, Rounds(rounds, len(entrants)), contest, CONCATENATE, self.seed, identity, accelerate)
 
     def unpack(self, merged: Partial) -> list[Partial]:
         """Each candidate's own partial, over all the rounds of a plan."""

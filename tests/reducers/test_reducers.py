@@ -18,3 +18,8 @@ def test_any_tree_gives_the_whole(name, cuts):
     merge, edges = REDUCERS[name].merge, [0, *sorted(cuts), 12]
     branches = [merge([{"v": row} for row in values[a:b]]) for a, b in pairwise(edges)]
     np.testing.assert_array_equal(merge(branches)["v"], WHOLE[name](values))
+
+
+def test_concatenating_keeps_a_name_that_only_some_partials_have():
+    merged = REDUCERS["concatenate"].merge([{"a": np.array([1])}, {}, {"b": np.array([2]), "a": np.array([3])}])
+    assert {name: values.tolist() for name, values in merged.items()} == {"a": [1, 3], "b": [2]}

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from daskresample.core.plan import Partial, Reducer
+from daskresample.core.rows import Array
 
 
 def concatenate(partials: Sequence[Partial]) -> Partial:
-    """Join each named array along its first axis, in draw order."""
-    parts = [partial for partial in partials if partial]
-    if len(parts) <= 1:
-        return parts[0] if parts else {}
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    """Join the arrays of each name along their first axis, in draw order, from the partials that have it."""
+    found: dict[str, list[Array]] = {}
+    for partial in partials:
+        for name, values in partial.items():
+            found.setdefault(name, []).append(values)
+    return {name: parts[0] if len(parts) == 1 else np.concatenate(parts) for name, parts in found.items()}
 
 
 def add(partials: Sequence[Partial]) -> Partial:
