@@ -82,6 +82,24 @@ def test_skipping_a_deadly_draw_loses_only_that_draw():
     np.testing.assert_allclose(result.predictions, np.where(np.arange(60) == 33, np.nan, expected(60)))
 
 
+def test_a_death_is_noticed_in_workers_that_left_when_idle(tmp_path):
+    script = start_script(
+        tmp_path,
+        "import psutil\n"
+        "from daskresample.engine.backends import processes\n"
+        "processes._IDLE_SECONDS = 1\n"
+        "engine = dr.Engine(workers=2, batch_size=1, on_error='skip')\n"
+        "pids = dr.loocv(Probe(), *rows(4), extract=lambda m: m.pid_, engine=engine).extracted\n"
+        "wait_until(lambda: not any(map(psutil.pid_exists, pids)))\n"
+        "result = dr.loocv(Probe(does='die', at=[0]), *rows(4), engine=engine)\n"
+        "print([failure.draw for failure in result.run.failures])",
+    )
+    try:
+        assert script.communicate(timeout=120)[0] == "[0]\n"
+    finally:
+        script.kill()
+
+
 def test_a_worker_that_dies_once_costs_nothing(tmp_path):
     def die_once(model, marker=tmp_path / "died"):
         if model.draw_ == 4 and not marker.exists():

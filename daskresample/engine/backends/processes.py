@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing import resource_tracker
 from typing import Any
@@ -56,14 +56,20 @@ class _Worker:
             env=_ENVIRONMENT,
         )
         self.task: Future[Any] | None = None
+        self._last_asked = time.monotonic()
 
     def submit(self, *call: Any) -> Future[Any]:
+        before, self._last_asked = self._last_asked, time.monotonic()
         with _ctrl_c_deferred():
             try:
                 self.task = self.executor.submit(*call)
             except BrokenExecutor:
                 self.executor = _Worker().executor
                 self.task = self.executor.submit(*call)
+            if time.monotonic() - before >= _IDLE_SECONDS:
+                # loky restarts a process that left when idle, but only watches for its death from the next call on.
+                with suppress(BrokenExecutor):
+                    self.executor.submit(int)
         return self.task
 
     @property
