@@ -107,7 +107,10 @@ class Chord(Solver):
             rate = lengths / previous[active]
             done = (lengths < _ACCURACY / 10) | ((rate < 0.02) & (turn < 3) & (4 * rate * lengths < _ACCURACY))
             settled[active], previous[active] = done & (turn > 0), lengths
-            going = ~settled[active] & np.isfinite(lengths)
+            if not turn:
+                first = lengths
+            # After an overshoot, the next step would pass for fast convergence, so such a fold goes no further here.
+            going = ~settled[active] & np.isfinite(lengths) & (lengths <= first[active])
             secants.keep(going)
             active = active[going]
         for at in np.flatnonzero(~settled):
