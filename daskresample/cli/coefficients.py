@@ -15,6 +15,7 @@ import pandas as pd
 
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
+from daskresample.evaluators.model_parts import logistic_penalty
 
 _HUGE_LOG_ODDS = 25  # Per standard deviation of a feature.
 
@@ -35,7 +36,8 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
     if not hasattr(model, "coef_"):
         return pd.Series(model.feature_importances_, labels)
     slopes = np.atleast_2d(model.coef_)
-    if getattr(model, "C", 1) == math.inf and not len(powers) and np.abs(slopes).max() > _HUGE_LOG_ODDS:
+    unpenalised = type(model).__name__ == "LogisticRegression" and not logistic_penalty(model)
+    if unpenalised and not len(powers) and np.abs(slopes).max() > _HUGE_LOG_ODDS:
         warn(
             "The features separate the classes, or nearly, so logistic coefficients grow without bound. "
             "Add a penalty: --param C=1."

@@ -109,7 +109,16 @@ class Choice:
         kind = recipe.classifier if design.classifying else recipe.regressor
         if kind is None:
             raise _needs_numbers(name, design)
-        return self._set_params(pkgutil.resolve_name(f"sklearn.{recipe.module}:{kind}")(**recipe.params))
+        estimator = self._set_params(pkgutil.resolve_name(f"sklearn.{recipe.module}:{kind}")(**recipe.params))
+        return self._without_c(estimator) if name == "logistic" and hasattr(estimator, "alpha") else estimator
+
+    def _without_c(self, logistic: Any) -> Any:
+        """From 1.10, scikit-learn wants ``alpha = 1 / C``. Bad values are left for it to name."""
+        if "C" not in self.params:
+            return logistic.set_params(C="deprecated", alpha=self.params.get("alpha", 0.0))
+        if "alpha" not in self.params and isinstance(logistic.C, int | float) and logistic.C > 0:
+            return logistic.set_params(C="deprecated", alpha=1 / logistic.C)
+        return logistic
 
     def _own_estimator(self) -> Any:
         found = load("--model", str(self.name))

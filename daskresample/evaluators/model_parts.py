@@ -52,6 +52,14 @@ def fit_weight_keyword(model: Any) -> str | None:
     return "sample_weight" if wrapped is None else fit_weight_keyword(wrapped)
 
 
+def logistic_penalty(model: Any) -> float:
+    """The strength of a ``LogisticRegression``'s penalty: ``1 / C``, which scikit-learn 1.10 calls ``alpha``."""
+    if getattr(model, "penalty", "deprecated") is None:
+        return 0.0
+    inverse = getattr(model, "C", "deprecated")
+    return float(model.alpha if isinstance(inverse, str) else 1 / inverse)
+
+
 def shares_random_state(part: Any) -> bool:
     """Whether an estimator draws from liblinear's or libsvm's one generator per process."""
     inherited = any(base.__module__.startswith("sklearn.svm") for base in type(part).__mro__)

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.metrics import log_loss
+from sklearn.model_selection import LeaveOneOut, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -135,6 +136,19 @@ def test_logistic_has_no_penalty(cli, default):
     found = cli.json("bootstrap Default.csv --target default --features balance,student --resamples 5")["estimate"]
     assert list(found) == ["intercept", "balance", "student=Yes"]
     assert list(found.values()) == pytest.approx([*fit.intercept_, *fit.coef_[0]], rel=1e-6)
+
+
+@pytest.mark.parametrize(("options", "C"), [("", np.inf), ("--param C=0.02", 0.02)])
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
+def test_logistic_takes_c_without_a_warning_in_every_release(cli, auto, options, C):
+    auto.assign(thrifty=auto["mpg"] > 23).to_csv("Auto.csv", index=False)
+    model = make_pipeline(StandardScaler(), LogisticRegression(C=C, solver="newton-cholesky", tol=1e-10))
+    X, y = auto[["weight", "year"]].to_numpy(), auto["mpg"] > 23
+    expected = log_loss(y, cross_val_predict(model, X, y, cv=LeaveOneOut(), method="predict_proba"))
+    line = "cv Auto.csv --target thrifty --features weight,year --cv loo --metric log_loss --json"
+    result = cli(f"{line} {options}")
+    assert json.loads(result.stdout)["estimate"] == pytest.approx(expected)
+    assert result.stderr == ""
 
 
 @pytest.mark.parametrize("options", ["--model tree", "--model tree --degree 2", "--model lda", "--model logistic"])

@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
+from daskresample.evaluators.model_parts import logistic_penalty
 from daskresample.shortcuts.cross_validation.case import Case
 from daskresample.shortcuts.cross_validation.chord import Chord
 from daskresample.shortcuts.cross_validation.families import Binomial, Family, Multinomial, Poisson
@@ -34,7 +35,7 @@ def logistic(case: Case) -> Chord:
         weights = weights * np.array([model.class_weight.get(label, 1) for label in case.classes.tolist()])[codes]
     if weights.min() < 0 or not np.bincount(codes, weights).all():
         raise Decline("a class has no weight")
-    objective = _objective(case, family, weights, 0 if model.penalty is None else 1 / model.C)
+    objective = _objective(case, family, weights, logistic_penalty(model))
     start = np.zeros((n_classes - 1, objective.design.shape[1]))
     solver = Chord(case, objective, start, balanced=model.class_weight == "balanced")
     _check_reached(fitted, fitted.predict_proba(case.features) - softmax(solver.fitted(), axis=1))

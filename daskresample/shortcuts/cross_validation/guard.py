@@ -16,8 +16,8 @@ from daskresample.evaluators.model_parts import final_step
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.cross_validation.evaluator import Corrected
 
-# The release of scikit-learn that the solvers follow. Under any other, short runs are checked too.
-TESTED_RELEASE = "1.9."
+# The releases of scikit-learn that the solvers follow. Under any other, short runs are checked too.
+TESTED_RELEASES = ("1.9.", "1.10.")
 LONG_DRAWS = 5_000
 _LONG_SECONDS = 0.5
 _PROBES = 16
@@ -32,7 +32,7 @@ def guard(plan: Plan) -> None:
     fast, splits = plan.evaluator, plan.scheme
     assert isinstance(fast, Corrected) and isinstance(splits, Splits)
     long = splits.n_draws >= LONG_DRAWS or (splits.n_draws > _PROBES and fast.seconds * splits.n_draws > _LONG_SECONDS)
-    if not long and sys.modules["sklearn"].__version__.startswith(TESTED_RELEASE):
+    if not long and sys.modules["sklearn"].__version__.startswith(TESTED_RELEASES):
         return
     draws = np.unique(np.linspace(0, splits.n_draws - 1, _PROBES if fast.rows is not None else _REFITS).astype(int))
     doubtful = fast.solve(splits, draws)[1]

@@ -16,7 +16,7 @@ _SETTINGS = ("_sklearn_output_config", "_metadata_request")
 
 @dataclass(frozen=True)
 class Known:
-    """A scikit-learn class whose behaviour the shortcuts reproduce.
+    """A scikit-learn class whose behaviour the shortcuts reproduce, with its parameters in any tested release.
 
     Attributes:
         module: Its public module within scikit-learn.
@@ -106,12 +106,12 @@ SHORTCUTS: dict[str, Shortcut] = {
     "GaussianNB": Shortcut("naive_bayes", "priors var_smoothing", name="naive Bayes", solver="naive_bayes:NaiveBayes"),
     "LogisticRegression": Shortcut(
         "linear_model",
-        "C tol fit_intercept intercept_scaling class_weight random_state max_iter warm_start n_jobs",
+        "alpha C tol fit_intercept intercept_scaling class_weight random_state max_iter warm_start n_jobs",
         {
             "penalty": ("deprecated", "l2", None),
             "l1_ratio": (0, None),
-            "dual": (False,),
-            "solver": ("lbfgs", "newton-cg", "newton-cholesky"),
+            "dual": ("deprecated", False),
+            "solver": ("auto", "lbfgs", "newton-cg", "newton-cholesky"),
             "verbose": (0,),
         },
         name="logistic",
@@ -121,7 +121,7 @@ SHORTCUTS: dict[str, Shortcut] = {
     "PoissonRegressor": Shortcut(
         "linear_model",
         "alpha fit_intercept max_iter tol warm_start",
-        {"solver": ("lbfgs", "newton-cholesky"), "verbose": (0,)},
+        {"l1_ratio": (0,), "solver": ("auto", "lbfgs", "newton-cg", "newton-cholesky"), "verbose": (0,)},
         name="Poisson",
         solver="glm:poisson",
         spans=True,
@@ -141,7 +141,9 @@ STEPS: dict[str, Known] = {
     ),
 }
 
-_PIPELINES = {"Pipeline": Known("pipeline", "steps memory", {"transform_input": (None,), "verbose": (False,)})}
+_PIPELINES = {
+    "Pipeline": Known("pipeline", "steps memory", {"transform_input": (None, ("X_val",)), "verbose": (False,)})
+}
 
 K = TypeVar("K", bound=Known)
 

@@ -201,6 +201,12 @@ def test_declines_with_the_reason(reason):
     assert reason in run.declined
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
+@pytest.mark.parametrize("C", [0.05, np.inf])
+def test_a_penalty_given_as_c(C, refits):
+    assert_applies(refits, LogisticRegression(C=C, **TIGHT), X, y)
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @EVERY_MODEL
 def test_missing_values_fail_as_refits_do(name, bad):

@@ -7,7 +7,9 @@ from itertools import islice
 import numpy as np
 import pytest
 from scipy.linalg import LinAlgWarning
+from sklearn import preprocessing
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.naive_bayes import GaussianNB
@@ -18,12 +20,14 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 import daskresample as dr
+from daskresample.shortcuts.cross_validation import table
 from daskresample.shortcuts.cross_validation.table import SHORTCUTS
 
 # How many cases each shortcut must take. Set it higher for a deeper search, as after an upgrade of scikit-learn.
 CASES = int(os.environ.get("SHORTCUT_CASES", "10"))
 BOTH = [True, True, False]
 TIGHT = {"solver": ["newton-cholesky"], "tol": [1e-12], "max_iter": [3000], "fit_intercept": BOTH}
+PENALTY = {"alpha": [20, 1, 1 / 30, 0]} if hasattr(LogisticRegression(), "alpha") else {"C": [0.05, 1, 30, np.inf]}
 NEIGHBOURS = {
     "n_neighbors": [1, 2, 5, 9],
     "weights": ["uniform", "distance"],
@@ -39,7 +43,7 @@ SETTINGS = {
     LinearDiscriminantAnalysis: {"solver": ["svd", "svd", "svd", "lsqr", "eigen"], "tol": [1e-4, 1e-4, 0.1]},
     QuadraticDiscriminantAnalysis: {"reg_param": [0, 0.01, 0.5], "solver": ["svd", "svd", "eigen"]},
     GaussianNB: {"var_smoothing": [1e-9, 1e-9, 0.1]},
-    LogisticRegression: {"C": [0.05, 1, 30, np.inf], "class_weight": [None, None, "balanced", {1: 3}], **TIGHT},
+    LogisticRegression: {**PENALTY, "class_weight": [None, None, "balanced", {1: 3}], **TIGHT},
     PoissonRegressor: {"alpha": [0, 0.01, 1], **TIGHT},
 }
 MODELS = {kind.__name__: kind for kind in SETTINGS}
@@ -131,7 +135,7 @@ def check_case(name, seed):
         return False
     try:
         plain = run(*case, shortcuts=False)
-    except LinAlgWarning:
+    except (ConvergenceWarning, LinAlgWarning):
         return False  # Some refit gave up on Newton's method, so it is no converged reference.
     note = f"{name}, seed {seed}"
     assert fast.run.shortcut == SHORTCUTS[name].name
@@ -153,10 +157,17 @@ def test_equals_refits_or_declines(name):
         assert len(list(islice(applied, CASES))) == CASES
 
 
+def test_a_step_that_overshoots_is_not_taken_for_convergence():
+    """Without row 10, the slope changes, and the mean of an outlier whose curvature was nil explodes."""
+    case = random_case("PoissonRegressor", 215)
+    assert check_case("PoissonRegressor", 215)
+    assert run(*case, shortcuts=True).predictions[10] == pytest.approx(1.842625, abs=1e-5)
+
+
 @pytest.mark.parametrize("name", sorted(SHORTCUTS))
-def test_the_table_lists_every_parameter(name):
-    entry = SHORTCUTS[name]
-    assert set(vars(MODELS[name]())) == {*entry.free.split(), *entry.limited}
+def test_the_table_knows_every_default(name):
+    steps = [getattr(preprocessing, step)() for step in table.STEPS]
+    assert table.find_shortcut(make_pipeline(*steps, MODELS[name]())) is SHORTCUTS[name]
 
 
 def ordinary_data():
