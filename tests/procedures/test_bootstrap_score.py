@@ -32,10 +32,9 @@ def test_the_auc_of_default_has_delongs_error(default):
     ],
 )
 def test_replicates_are_scikit_learns_scores_of_the_same_rows(metric, function, predictions):
-    weights, drawn = RNG.random(300), []
-    dr.bootstrap(
-        np.arange(300), lambda rows: drawn.append(rows) or 0, scheme=dr.Subsample(300), resamples=4, engine=SERIAL
-    )
+    weights, own = RNG.random(300), np.arange(300)
+    resampled = dr.bootstrap(own, lambda rows: rows, scheme=dr.Subsample(300), resamples=4, engine=SERIAL)
+    drawn = [own, *resampled.replicates.astype(int)]
     result = dr.bootstrap_score(Y, predictions, metric, weights=weights, resamples=4, engine=SERIAL)
     expected = [function(Y[rows], predictions[rows], sample_weight=weights[rows]) for rows in drawn]
     np.testing.assert_allclose([result.estimate, *result.replicates], expected)

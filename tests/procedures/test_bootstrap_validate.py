@@ -21,14 +21,15 @@ def test_every_method_equals_a_loop_of_refits(metric, loss):
     def errors(rows):
         return loss(Y - LinearRegression().fit(X[rows], Y[rows]).predict(X))
 
-    drawn, own = [], np.arange(40)
-    dr.bootstrap(own, lambda rows: drawn.append(rows) or 0, scheme=dr.Subsample(40), resamples=30, engine=SERIAL)
-    losses = np.array([errors(rows) for rows in drawn[1:]])
-    unseen = np.array([~np.isin(own, rows) for rows in drawn[1:]])
+    own = np.arange(40)
+    resampled = dr.bootstrap(own, lambda rows: rows, scheme=dr.Subsample(40), resamples=30, engine=SERIAL)
+    drawn = resampled.replicates.astype(int)
+    losses = np.array([errors(rows) for rows in drawn])
+    unseen = np.array([~np.isin(own, rows) for rows in drawn])
     apparent, oob = errors(own)[:40].mean(), np.mean((losses[:, :40] * unseen).sum(axis=0) / unseen.sum(axis=0))
     chance = loss(Y[:40, None] - LinearRegression().fit(X[:40], Y[:40]).predict(X[:40])).mean()
     weight = 0.632 / (1 - 0.368 * (oob - apparent) / (chance - apparent))
-    on_resample = np.take_along_axis(losses, np.array(drawn[1:]), axis=1).mean(axis=1)
+    on_resample = np.take_along_axis(losses, drawn, axis=1).mean(axis=1)
     expected = {
         "apparent": apparent,
         "holdout": losses[:, 40:].mean(),
