@@ -116,7 +116,9 @@ class Choice:
         """From 1.10, scikit-learn wants ``alpha = 1 / C``. Bad values are left for it to name."""
         if "C" not in self.params:
             return logistic.set_params(C="deprecated", alpha=self.params.get("alpha", 0.0))
-        if "alpha" not in self.params and isinstance(logistic.C, int | float) and logistic.C > 0:
+        if "alpha" in self.params:
+            raise ValueError("--model logistic takes C or alpha, which is 1 / C. Got both. Leave one out.")
+        if isinstance(logistic.C, int | float) and logistic.C > 0:
             return logistic.set_params(C="deprecated", alpha=1 / logistic.C)
         return logistic
 

@@ -35,9 +35,10 @@ def grid(model: Any, /, **values: Any) -> dict[str, Any]:
     known = model.get_params()
     for name in values:
         if name not in known and not any(name.startswith(f"{other}__") for other in values):
+            nested = " or ".join(repr(other) for other in known if other.endswith(f"__{name}"))
             raise ValueError(
                 f"Each keyword must be a parameter of {type(model).__name__}. Got {name}."
-                + (did_you_mean(name, known) or " See model.get_params().")
+                + (f" Did you mean {nested}?" if nested else did_you_mean(name, known) or " See model.get_params().")
             )
     axes = [_labelled(name, options) for name, options in values.items()]
     if (count := math.prod(map(len, axes))) > MAX_CANDIDATES:

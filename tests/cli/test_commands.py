@@ -151,6 +151,11 @@ def test_logistic_takes_c_without_a_warning_in_every_release(cli, auto, options,
     assert result.stderr == ""
 
 
+def test_logistic_refuses_two_penalties(cli):
+    line = "cv Auto.csv --target origin --features weight --model logistic --param C=2 --param alpha=1"
+    assert ("Got both" if hasattr(LogisticRegression(), "alpha") else "no parameter 'alpha'") in cli.refusal(line)
+
+
 @pytest.mark.parametrize("options", ["--model tree", "--model tree --degree 2", "--model lda", "--model logistic"])
 def test_bootstrap_names_every_feature(cli, options):
     line = "bootstrap Auto.csv --target origin --features weight,year --resamples 5"

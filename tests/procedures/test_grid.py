@@ -26,6 +26,11 @@ def test_candidates_are_unfitted_and_share_nothing():
     assert made[0][0] is not made[1][0]
 
 
+def test_a_steps_parameter_is_offered_by_its_full_name():
+    with pytest.raises(ValueError, match="Did you mean 'final_estimator__alpha'"):
+        dr.grid(Pipeline([("scale", StandardScaler()), ("final_estimator", Ridge())]), alpha=[1])
+
+
 def test_close_values_get_distinct_names():
     assert list(dr.grid(Ridge(), alpha=[1, 1 + 1e-9])) == ["alpha=1", "alpha=1.000000001"]
 
