@@ -27,12 +27,17 @@ _REFITS = 3
 _MANY_ROWS = 100_000
 
 
+def release_is_tested() -> bool:
+    """Whether the solvers are known to follow the scikit-learn in use."""
+    return bool(sys.modules["sklearn"].__version__.startswith(TESTED_RELEASES))
+
+
 def guard(plan: Plan) -> None:
     """Decline a long run whose shortcut differs from refits, with a warning, or leaves most draws to them."""
     fast, splits = plan.evaluator, plan.scheme
     assert isinstance(fast, Corrected) and isinstance(splits, Splits)
     long = splits.n_draws >= LONG_DRAWS or (splits.n_draws > _PROBES and fast.seconds * splits.n_draws > _LONG_SECONDS)
-    if not long and sys.modules["sklearn"].__version__.startswith(TESTED_RELEASES):
+    if not long and release_is_tested():
         return
     draws = np.unique(np.linspace(0, splits.n_draws - 1, _PROBES if fast.rows is not None else _REFITS).astype(int))
     doubtful = fast.solve(splits, draws)[1]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -21,7 +20,7 @@ from daskresample.metrics.measure import Scored
 from daskresample.reducers import concatenate
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.cross_validation.case import read_case
-from daskresample.shortcuts.cross_validation.guard import TESTED_RELEASES
+from daskresample.shortcuts.cross_validation.guard import release_is_tested
 from daskresample.shortcuts.paths.kinship import Family, Heads, last_of
 from daskresample.shortcuts.paths.stages import Stage
 from daskresample.shortcuts.paths.table import FoldPath
@@ -67,7 +66,7 @@ class FoldTeam(Team):
 
     def checked(self, sample: Sample, splits: Splits) -> FoldTeam:
         """Itself; under an untested release of scikit-learn, without its paths unless they match real refits."""
-        if sys.modules["sklearn"].__version__.startswith(TESTED_RELEASES):
+        if release_is_tested():
             return self
         for member in {next(iter(family.members)) for family in self._families.values()}:
             with suppress(Exception):  # The run itself reports a draw that fails.
