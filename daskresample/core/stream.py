@@ -70,9 +70,8 @@ def draw_key(seed: int, purpose: Purpose, i: int) -> int:
 
 
 def draw_keys(seed: int, purpose: Purpose, draws: range) -> NDArray[np.uint64]:
-    """The keys of consecutive draws."""
-    counter = np.arange(draws.start + 1, draws.stop + 1, dtype=np.uint64)
-    return mix_in_place(counter * np.uint64(GAMMA) + np.uint64(root_key(seed, purpose)))
+    """The keys of consecutive draws: the root key's words, from the first of these draws on."""
+    return words((root_key(seed, purpose) + draws.start * GAMMA) & _MASK, len(draws))
 
 
 def words(key: int, size: int) -> NDArray[np.uint64]:
