@@ -67,15 +67,14 @@ class Replication:
     def resampled(self, name: str, partial: Partial, known: Array | None = None) -> Resampled:
         """The merged replicates, rescaled if the scheme says so. A ``known`` acceleration makes BCa the default."""
         (estimate, form), scheme = self.subject.original, self.scheme
-        values = partial["values"] if scheme.scale == 1 else estimate + scheme.scale * (partial["values"] - estimate)
-        if (
-            scheme.scale != 1
-            and (np.abs(values.mean(axis=0) - estimate) > 3 * values.std(axis=0) + 1e-9 * np.abs(estimate)).any()
-        ):
-            warn(
-                f"The subsamples' {name} lies far from the data's, so the interval is wrong. Subsample needs a "
-                "statistic that does not grow with the number of rows: use a mean, or from_sums for a total."
-            )
+        values = partial["values"]
+        if scheme.scale != 1:
+            values = estimate + scheme.scale * (values - estimate)
+            if (np.abs(values.mean(axis=0) - estimate) > 3 * values.std(axis=0) + 1e-9 * np.abs(estimate)).any():
+                warn(
+                    f"The subsamples' {name} lies far from the data's, so the interval is wrong. Subsample needs a "
+                    "statistic that does not grow with the number of rows: use a mean, or from_sums for a total."
+                )
         resampled = Resampled(name, scheme.label, form, estimate, partial["draws"], values, caveat=scheme.caveat)
         if known is not None:
             resampled = replace(resampled, default="bca", acceleration=lambda: known)
