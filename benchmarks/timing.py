@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from daskresample.engine.placement import cores
+from daskresample.engine.scheduling.placement import cores
 
 CORES = cores()
 

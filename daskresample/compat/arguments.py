@@ -16,7 +16,7 @@ from sklearn.utils.validation import _num_samples
 
 from daskresample.core.arguments import MAX_DRAWS
 from daskresample.core.rows import Array
-from daskresample.engine.packing import pack
+from daskresample.engine.runtime.serialization import pack
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.model_parts import parts_of
 from daskresample.schemes.leave_one_out import EachRow

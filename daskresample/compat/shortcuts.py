@@ -20,8 +20,8 @@ from daskresample.compat.refits import Call
 from daskresample.core.errors import Decline, DrawError
 from daskresample.core.rows import Array, library_of
 from daskresample.core.sample import check_sample
-from daskresample.engine.nodes import Job, choose_shortcuts
-from daskresample.engine.notices import announce, listen
+from daskresample.engine.graph.nodes import Job, choose_shortcuts
+from daskresample.engine.runtime.captured_warnings import capture_warnings, reissue_warnings
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import METHODS, final_step
@@ -49,12 +49,12 @@ def shortcut_scores(call: Call, scorer: Any) -> dict[str, Array]:
     began = time.perf_counter()
     held = _held_out(call, {measure.response for measure in measures.values()})
     fitted = time.perf_counter()
-    with listen() as heard:
+    with capture_warnings() as caught:
         try:
             scores = {f"test_{name}": held.fold_scores(measure).astype(float) for name, measure in measures.items()}
         except Exception as error:
             raise Decline(f"scoring failed: {error}") from error
-    announce(heard)
+    reissue_warnings(caught)
     shares = np.full(call.splits.n_draws, 1 / call.splits.n_draws)
     return {"fit_time": shares * (fitted - began), "score_time": shares * (time.perf_counter() - fitted), **scores}
 
@@ -102,12 +102,12 @@ def _held_out(call: Call, responses: Collection[str]) -> HeldOut:
     job = choose_shortcuts(Job((plan,)), allowed=True)
     if job.plans[0].shortcut is None:
         raise Decline(job.plans[0].declined)
-    with listen() as heard:
+    with capture_warnings() as caught:
         try:
             partial, _ = call.run(replace(job.plans[0], identity=plan.identity))
         except DrawError as error:
             raise Decline(str(error)) from error
-    if heard or job.notices:
+    if caught or job.captured:
         raise Decline("a fit warned")
     held = evaluator.held_out(partial, sample)
     if set(responses) != {"label"} and _holds_out_a_class(held):

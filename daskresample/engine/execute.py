@@ -12,14 +12,14 @@ from typing import Any
 from daskresample.core.arguments import check_choice
 from daskresample.core.plan import Plan
 from daskresample.engine.backends.cluster import connect
-from daskresample.engine.checkpoint import Checkpoint
-from daskresample.engine.conclusion import Finish, conclude
-from daskresample.engine.driver import Driver
-from daskresample.engine.ledger import Ledger
-from daskresample.engine.nodes import Job, Outcome, choose_shortcuts, inside_node
-from daskresample.engine.packing import pack
-from daskresample.engine.placement import Placement, cores
-from daskresample.engine.progress import progress_bar
+from daskresample.engine.checkpoints.store import Checkpoint
+from daskresample.engine.graph.finalize import Finish, finalize
+from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts, inside_node
+from daskresample.engine.runtime.serialization import pack
+from daskresample.engine.scheduling.driver import Driver
+from daskresample.engine.scheduling.placement import Placement, cores
+from daskresample.engine.scheduling.progress import progress_bar
+from daskresample.engine.scheduling.tracker import DrawTracker
 from daskresample.engine.settings import Engine, check_engine
 
 
@@ -52,24 +52,24 @@ def _run(job: Job, finish: Finish[Any], engine: Engine, client: Any, workers: in
     if client is not None or workers > 1:
         pack([plan.evaluator for plan in job.plans])  # Refused now, not once the job proves long.
     stores = [Checkpoint(engine.checkpoint, plan) if engine.checkpoint else None for plan in job.plans]
-    ledgers = [
-        Ledger(plan.scheme.n_draws, plan.reducer, store.load(job.skip) if store else ())
+    trackers = [
+        DrawTracker(plan.scheme.n_draws, plan.reducer, store.load(job.skip) if store else ())
         for plan, store in zip(job.plans, stores, strict=True)
     ]
-    resumed = ledgers[0].done
+    resumed = trackers[0].done
     job = choose_shortcuts(job, engine.shortcuts)
     placement = Placement(job, client, workers, isolate=job.skip or engine.workers is not None)
-    total, done = sum(plan.scheme.n_draws for plan in job.plans), sum(ledger.done for ledger in ledgers)
+    total, done = sum(plan.scheme.n_draws for plan in job.plans), sum(tracker.done for tracker in trackers)
     setting = False if inside_node() else engine.progress
     with closing(placement), progress_bar(setting, total, done) as advance:
         drivers = [
-            Driver(job, index, ledger, placement, engine.batch_size, partial(_report, store, advance))
-            for index, (ledger, store) in enumerate(zip(ledgers, stores, strict=True))
+            Driver(job, index, tracker, placement, engine.batch_size, partial(_report, store, advance))
+            for index, (tracker, store) in enumerate(zip(trackers, stores, strict=True))
         ]
         outcomes = [driver.run() for driver in drivers]
     backend = drivers[0].backend
     name, width = (backend.name, backend.workers) if backend else ("serial", 1)
-    return conclude(job, outcomes, finish, name, width, time.perf_counter() - began, resumed)
+    return finalize(job, outcomes, finish, name, width, time.perf_counter() - began, resumed)
 
 
 def _report(store: Checkpoint | None, advance: Callable[[int], object], outcome: Outcome | None) -> None:

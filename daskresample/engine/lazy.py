@@ -12,10 +12,10 @@ import cloudpickle
 from dask.delayed import Delayed
 from dask.task_spec import List, Task, TaskRef
 
-from daskresample.engine.conclusion import Finish, conclude
-from daskresample.engine.graph import Bundle, Graph, add_subtree
-from daskresample.engine.nodes import Job, Outcome, choose_shortcuts
-from daskresample.engine.packing import Parcel, unwrap, wrap
+from daskresample.engine.graph.finalize import Finish, finalize
+from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts
+from daskresample.engine.graph.tree import Bundle, Graph, add_subtree
+from daskresample.engine.runtime.serialization import SerializedJob, unwrap, wrap
 from daskresample.engine.settings import Engine
 
 _AUTO_NODES = 256
@@ -49,11 +49,11 @@ def delay(job: Job, finish: Finish[Any], engine: Engine) -> Delayed:
     return Delayed(result, graph)
 
 
-def _open(parcel: Parcel, shortcuts: bool, _began: float) -> Job:
-    return replace(choose_shortcuts(unwrap(parcel), shortcuts), threads=1)
+def _open(serialized: SerializedJob, shortcuts: bool, _began: float) -> Job:
+    return replace(choose_shortcuts(unwrap(serialized), shortcuts), threads=1)
 
 
 def _finish(finish: bytes, job: Job, outcomes: list[Outcome], began: float) -> Any:
     places = outcomes[0].places
     backend = min(place[0] for place in places)
-    return conclude(job, outcomes, pickle.loads(finish), backend, len(places), time.time() - began)
+    return finalize(job, outcomes, pickle.loads(finish), backend, len(places), time.time() - began)

@@ -20,11 +20,11 @@ from daskresample.core.rows import is_dask, n_rows
 from daskresample.core.run import Run
 from daskresample.engine.backends.cluster import check_cluster, check_connected, connect
 from daskresample.engine.execute import local_workers
-from daskresample.engine.graph import FAN_IN
+from daskresample.engine.graph.nodes import Job, Outcome, inside_node, merge, place
+from daskresample.engine.graph.tree import FAN_IN
 from daskresample.engine.lazy import check_lazy
-from daskresample.engine.native_threads import limit_threads
-from daskresample.engine.nodes import Job, Outcome, inside_node, merge, place
-from daskresample.engine.progress import progress_bar
+from daskresample.engine.runtime.native_threads import limit_threads
+from daskresample.engine.scheduling.progress import progress_bar
 from daskresample.engine.settings import Engine
 
 # Called as read(pieces, sample, first_row), where pieces are one partition of each collection, by name.

@@ -9,21 +9,21 @@ from functools import cached_property
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.evaluators.subjects import Subject
+from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.metrics.measure import Measure, Scored
-from daskresample.statistics.form import Form
+from daskresample.statistics.output_shape import OutputShape
 
 
 @dataclass(frozen=True, eq=False)
-class Scores(Subject):
+class Scores(BoundStatistic):
     """A number for each pair of a measure and the predictions that it reads. All share their true values."""
 
     pairs: Sequence[tuple[Measure, Scored]]
-    form: Form
+    output_shape: OutputShape
 
     @cached_property
-    def original(self) -> tuple[Array, Form]:
-        return np.array([measure.score(scored) for measure, scored in self.pairs]), self.form
+    def original(self) -> tuple[Array, OutputShape]:
+        return np.array([measure.score(scored) for measure, scored in self.pairs]), self.output_shape
 
     def value(self, rows: Array, draw: int) -> Array:
         return np.array([score_of_rows(measure, scored.take(rows)) for measure, scored in self.pairs])

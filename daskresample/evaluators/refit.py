@@ -12,13 +12,13 @@ import numpy as np
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
+from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.parameters import Parameters, read_parameters
-from daskresample.evaluators.subjects import Subject
 from daskresample.reducers import concatenate
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import NewErrors
-from daskresample.statistics.form import Form
+from daskresample.statistics.output_shape import OutputShape
 
 ORIGINAL = -1  # The draw number that seeds the fit on all the data.
 
@@ -40,12 +40,12 @@ class FirstFit(NamedTuple):
 
     parameters: Parameters | None
     value: Array
-    form: Form
+    output_shape: OutputShape
     predictions: Array | None
 
 
 @dataclass(frozen=True, eq=False)
-class Refitted(Subject):
+class ModelStatistic(BoundStatistic):
     """A model's parameters, or what ``extract`` makes of it. A term that a refit lacks counts as 0."""
 
     fitter: Fitter
@@ -62,18 +62,18 @@ class Refitted(Subject):
         if self.fixed_features:
             predictions = self.fitter.respond(fitted, self.fitter.features(self.sample, rows, rows), "label")
         if self.extract is not None:
-            form = Form.of(extracted := self.extract(fitted))
-            return FirstFit(parameters, form.flatten(extracted), form, predictions)
+            output_shape = OutputShape.of(extracted := self.extract(fitted))
+            return FirstFit(parameters, output_shape.flatten(extracted), output_shape, predictions)
         if parameters is None:
             raise ValueError(
                 "The model's last step must have coef_ or feature_importances_. Got a "
                 f"{type(fitted).__name__} without either. Pass extract=, a function of the fitted model."
             )
-        return FirstFit(parameters, parameters.values, Form.named(parameters.names), predictions)
+        return FirstFit(parameters, parameters.values, OutputShape.named(parameters.names), predictions)
 
     @property
-    def original(self) -> tuple[Array, Form]:
-        return self.first.value, self.first.form
+    def original(self) -> tuple[Array, OutputShape]:
+        return self.first.value, self.first.output_shape
 
     @property
     def columns(self) -> list[Hashable] | None:
@@ -86,7 +86,7 @@ class Refitted(Subject):
 
     def fit(self, sample: Sample, rows: Array, draw: int) -> Any:
         """Coefficients that belong to classes change their meaning when a class is missing."""
-        by_class = draw != ORIGINAL and self.extract is None and self.first.form.names.nlevels > 1  # type: ignore[union-attr]
+        by_class = draw != ORIGINAL and self.extract is None and self.first.output_shape.names.nlevels > 1  # type: ignore[union-attr]
         return fit_resample(self.fitter, sample, rows, self.seed, draw, by_class)
 
     def value(self, rows: Array, draw: int) -> Array:
@@ -104,10 +104,10 @@ class Refitted(Subject):
             partial |= {"sizes": np.array([own.size]), "others": np.fromiter([others or None], object)}
             partial["values" if self.extract is None else "terms"] = terms[None]
         if self.extract is not None:
-            partial["values"] = self.first.form.flatten(self.extract(fitted))[None]
+            partial["values"] = self.first.output_shape.flatten(self.extract(fitted))[None]
         return partial
 
-    def over(self, names: list[Hashable]) -> Refitted:
+    def over(self, names: list[Hashable]) -> ModelStatistic:
         """This subject with more terms than its first fit has."""
         first = self.first
         assert first.parameters is not None
@@ -115,7 +115,9 @@ class Refitted(Subject):
         values = np.array([known.get(name, 0.0) for name in names])
         first = first._replace(parameters=first.parameters._replace(names=names, values=values))
         wider = replace(self)
-        vars(wider)["first"] = first if self.extract else first._replace(value=values, form=Form.named(names))
+        vars(wider)["first"] = (
+            first if self.extract else first._replace(value=values, output_shape=OutputShape.named(names))
+        )
         return wider
 
 
@@ -127,11 +129,11 @@ class Refit(Evaluator):
     ``values`` are extracted, the first fit's ``terms``.
     """
 
-    def evaluate(self, data: Refitted, scheme: Resamples, batch: Batch) -> Partial:
+    def evaluate(self, data: ModelStatistic, scheme: Resamples, batch: Batch) -> Partial:
         return concatenate([part for _, part in batch.map(lambda i: data.read(_refit(data, scheme, i), i))])
 
 
-def _refit(data: Refitted, scheme: Resamples, draw: int) -> Any:
+def _refit(data: ModelStatistic, scheme: Resamples, draw: int) -> Any:
     sample = data.sample
     if not isinstance(scheme, NewErrors):
         return data.fit(sample, scheme.rows(draw), draw)

@@ -11,7 +11,7 @@ import numpy as np
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_key, subkey
-from daskresample.evaluators.subjects import Computed, Subject, totals_of_the_rest
+from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic, totals_of_the_rest
 from daskresample.inference.jackknife import standard_error
 from daskresample.schemes.resamples import Resamples, WithReplacement
 from daskresample.statistics.moments import OfTotals
@@ -32,14 +32,14 @@ class Replicate(Evaluator):
 
     lenient: bool = False
 
-    def evaluate(self, data: Subject, scheme: Resamples, batch: Batch) -> Partial:
+    def evaluate(self, data: BoundStatistic, scheme: Resamples, batch: Batch) -> Partial:
         return stack(batch.map(self.one_draw(data, scheme.reader(batch.draws))))
 
-    def one_draw(self, data: Subject, rows: Callable[[int], Array]) -> Callable[[int], Array]:
+    def one_draw(self, data: BoundStatistic, rows: Callable[[int], Array]) -> Callable[[int], Array]:
         """The function that gives a draw's flat value, from the one that gives its rows."""
         return self.guarded(data, lambda i: data.value(rows(i), i))
 
-    def guarded(self, data: Subject, value: Callable[[int], Array]) -> Callable[[int], Array]:
+    def guarded(self, data: BoundStatistic, value: Callable[[int], Array]) -> Callable[[int], Array]:
         """The function of a draw, made lenient if this evaluator is."""
 
         def or_undefined(i: int) -> Array:
@@ -63,14 +63,14 @@ class StandardErrors(Evaluator):
 
     contrast: Contrast
 
-    def evaluate(self, data: Subject, scheme: WithReplacement, batch: Batch) -> Partial:
+    def evaluate(self, data: BoundStatistic, scheme: WithReplacement, batch: Batch) -> Partial:
         error = jackknife_errors(data, scheme) or partial(_inner_error, data, scheme, self.contrast)
         return stack(batch.map(lambda i: error(scheme.chosen(i), i)))
 
 
-def jackknife_errors(data: Subject, scheme: Resamples) -> Callable[[Array, int], Array] | None:
+def jackknife_errors(data: BoundStatistic, scheme: Resamples) -> Callable[[Array, int], Array] | None:
     """For a statistic of totals, the function that gives the exact jackknife error of some chosen units."""
-    if not (isinstance(data, Computed) and isinstance(statistic := data.statistic, OfTotals)):
+    if not (isinstance(data, BuiltinStatistic) and isinstance(statistic := data.statistic, OfTotals)):
         return None
     centre = statistic.centre(data.values)
     columns = scheme.units.totals(statistic.columns(data.values, data.weights, centre))
@@ -83,7 +83,7 @@ def jackknife_errors(data: Subject, scheme: Resamples) -> Callable[[Array, int],
     return error
 
 
-def _inner_error(data: Subject, scheme: WithReplacement, contrast: Contrast, chosen: Array, draw: int) -> Array:
+def _inner_error(data: BoundStatistic, scheme: WithReplacement, contrast: Contrast, chosen: Array, draw: int) -> Array:
     key = draw_key(scheme.seed, Purpose.INNER, draw)
     inner = Replicate(lenient=True).guarded(
         data, lambda j: data.value(scheme.units.rows_of(chosen[scheme.pick(subkey(key, j))]), draw)

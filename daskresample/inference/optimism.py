@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Evidence(NamedTuple):
+class ValidationScores(NamedTuple):
     """What one set of refits shows, for one metric.
 
     Attributes:
@@ -28,11 +28,11 @@ class Evidence(NamedTuple):
     holdout: float
 
 
-def point_632(seen: Evidence) -> float:
+def point_632(seen: ValidationScores) -> float:
     return 0.368 * seen.apparent + 0.632 * seen.out_of_bag
 
 
-def point_632_plus(seen: Evidence) -> float:
+def point_632_plus(seen: ValidationScores) -> float:
     """Equation 32 of Efron and Tibshirani, whose clipping keeps the rate of overfitting from 0 to 1."""
     room = seen.sign * (seen.chance - seen.apparent)
     gap = float(np.minimum(seen.sign * (seen.out_of_bag - seen.apparent), room))
@@ -40,7 +40,7 @@ def point_632_plus(seen: Evidence) -> float:
     return point_632(seen) + seen.sign * gap * 0.368 * 0.632 * rate / (1 - 0.368 * rate)
 
 
-ESTIMATORS: dict[str, Callable[[Evidence], float]] = {
+ESTIMATORS: dict[str, Callable[[ValidationScores], float]] = {
     "holdout": lambda seen: seen.holdout,
     "oob": lambda seen: seen.out_of_bag,
     ".632": point_632,
@@ -49,7 +49,7 @@ ESTIMATORS: dict[str, Callable[[Evidence], float]] = {
 }
 
 
-def memorises(seen: Evidence) -> bool:
+def memorises(seen: ValidationScores) -> bool:
     """Whether the apparent score is near perfect, and far better than that on unseen rows.
 
     Perfect is 1 for a positive score that is best high, and else 0.

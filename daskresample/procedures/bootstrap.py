@@ -11,7 +11,7 @@ from daskresample.core.rows import is_dask
 from daskresample.core.run import Run
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
-from daskresample.evaluators.subjects import Summed
+from daskresample.evaluators.bound_statistics import SumsStatistic
 from daskresample.inference.jackknife import acceleration
 from daskresample.procedures.observations import check_observations
 from daskresample.procedures.replication import Replication, refuse_residuals
@@ -64,10 +64,14 @@ def bootstrap(
     observations = check_observations(data, statistic, paired, **design)
     bound = bind_scheme(scheme, observations.population, resamples, check_seed(seed))
     identity = {"procedure": "bootstrap", **observations.identity, "scheme": scheme}
-    subject = observations.subject
-    if isinstance(subject, Summed) and isinstance(bound, WithReplacement) and bound.size < bound.units.count:
-        subject = replace(subject, inflation=bound.units.count / bound.size)
-    replication = Replication(subject, bound, identity, check_engine(engine))
+    bound_statistic = observations.bound_statistic
+    if (
+        isinstance(bound_statistic, SumsStatistic)
+        and isinstance(bound, WithReplacement)
+        and bound.size < bound.units.count
+    ):
+        bound_statistic = replace(bound_statistic, inflation=bound.units.count / bound.size)
+    replication = Replication(bound_statistic, bound, identity, check_engine(engine))
     plans = replication.plans_for_bca() if scheme is None else [replication.plan()]
     if not lazy:
         observations.estimate()

@@ -15,12 +15,12 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.engine.execute import execute
-from daskresample.engine.notices import listen
+from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.parameters import INTERCEPT, input_names
-from daskresample.evaluators.refit import Refit, Refitted
+from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.inference.stability import stability_index
 from daskresample.procedures.replication import Replication, population_of
 from daskresample.results.bootstrap_model import ModelBootstrapResult, Stability
@@ -62,37 +62,39 @@ def bootstrap_model(
     if fixed and (y is None or fitter.classifying or "label" not in fitter.responses):
         raise ValueError("Residuals needs a regressor and a numeric y. Got another kind of model. Leave scheme out.")
     bound = bind_scheme(scheme, population_of(sample, groups), resamples, seed)
-    subject = Refitted(fitter, sample, seed, extract, fixed)
+    bound_statistic = ModelStatistic(fitter, sample, seed, extract, fixed)
     identity = {"procedure": "bootstrap_model", **sample.identity(), **fitter.identity(), "extract": extract}
-    replication = Replication(subject, bound, {**identity, "scheme": scheme}, check_engine(engine))
+    replication = Replication(bound_statistic, bound, {**identity, "scheme": scheme}, check_engine(engine))
     if not lazy:
-        _fit_first(subject)
+        _fit_first(bound_statistic)
 
     def finish(partials: list[Partial], run: Run) -> ModelBootstrapResult:
-        (partial,), whole, stability = partials, subject, None
-        if _fit_first(subject):
-            names, terms = _all_terms(subject, partial)
-            whole, stability = subject.over(names), _stability(names, terms, partial["sizes"])
+        (partial,), whole, stability = partials, bound_statistic, None
+        if _fit_first(bound_statistic):
+            names, terms = _all_terms(bound_statistic, partial)
+            whole, stability = bound_statistic.over(names), _stability(names, terms, partial["sizes"])
             partial = partial if extract else {**partial, "values": terms}
         name = type(final_step(fitter.template)).__name__
-        return ModelBootstrapResult(replace(replication, subject=whole).resampled(name, partial), stability, run)
+        return ModelBootstrapResult(
+            replace(replication, bound_statistic=whole).resampled(name, partial), stability, run
+        )
 
     result: ModelBootstrapResult = execute([replication.plan(Refit())], finish, engine, lazy)
     return result
 
 
-def _fit_first(subject: Refitted) -> bool:
+def _fit_first(bound_statistic: ModelStatistic) -> bool:
     """Fit on all the data, and say whether the model has parameters. Its warnings are left to the refits."""
-    with listen():
-        return subject.first.parameters is not None
+    with capture_warnings():
+        return bound_statistic.first.parameters is not None
 
 
-def _all_terms(subject: Refitted, partial: Partial) -> tuple[list[Hashable], Array]:
+def _all_terms(bound_statistic: ModelStatistic, partial: Partial) -> tuple[list[Hashable], Array]:
     """Every term of any refit, with a row of values per refit. A selection of columns brings in all of ``X``."""
-    first: Any = subject.first.parameters
+    first: Any = bound_statistic.first.parameters
     names = list(dict.fromkeys([*first.names, *(name for others in partial["others"] for name in others or ())]))
-    shape: Any = getattr(subject.sample.X, "shape", ())
-    inputs = input_names(subject.columns, shape[1]) if len(shape) == 2 else []
+    shape: Any = getattr(bound_statistic.sample.X, "shape", ())
+    inputs = input_names(bound_statistic.columns, shape[1]) if len(shape) == 2 else []
     inputs = [INTERCEPT, *inputs] if INTERCEPT in names else inputs
     if set(names) <= set(inputs):
         names = inputs

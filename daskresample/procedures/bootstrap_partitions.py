@@ -21,10 +21,10 @@ from daskresample.procedures.observations import is_paired, one_per_sample, stat
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import BootstrapResult, Resampled
 from daskresample.schemes.poisson import Poisson
-from daskresample.shortcuts.partition_totals import PartitionTotals
+from daskresample.shortcuts.kernels.partition_totals import PartitionTotals
 from daskresample.statistics.builtin import as_numbers
-from daskresample.statistics.form import Form
 from daskresample.statistics.moments import OfTotals
+from daskresample.statistics.output_shape import OutputShape
 from daskresample.statistics.sums import FromSums
 from daskresample.statistics.table import INDEPENDENT, STATISTICS, read_statistic
 
@@ -53,11 +53,11 @@ def bootstrap_partitions(
         design = (one_per_sample(name, value, len(parts)) for name, value in (("groups", groups), ("weights", weights)))
         samples = [_collections([part], statistic, *own) for part, *own in zip(parts, *design, strict=True)]
         statistic = INDEPENDENT[statistic.name]
-    engine, form = check_engine(engine), _check_columns(samples, statistic)
+    engine, output_shape = check_engine(engine), _check_columns(samples, statistic)
     n_draws = check_count("resamples", resamples, least=2)
     totals = PartitionTotals(statistic, check_seed(seed), n_draws, len(samples), engine.shortcuts)
     here = Engine(workers=1, batch_size=engine.batch_size, progress=False, on_error=engine.on_error)
-    finish = partial(_finish, totals, form, groups is not None, here)
+    finish = partial(_finish, totals, output_shape, groups is not None, here)
     return scan(samples, totals.read, Reducer(totals.merge), finish, engine, lazy, positions=groups is None)
 
 
@@ -109,7 +109,7 @@ def _collections(parts: list[Any], statistic: Any, groups: Any, weights: Any) ->
     return {**{f"data[{at}]": part for at, part in enumerate(kept)}, **design}
 
 
-def _check_columns(samples: list[dict[str, Any]], statistic: Any) -> Form:
+def _check_columns(samples: list[dict[str, Any]], statistic: Any) -> OutputShape:
     """Check the columns' types and count on empty stand-ins, and return a built-in's form."""
     empty: list[Any] = [
         np.empty((0, *part.shape[1:]), part.dtype) if hasattr(part, "chunks") else part._meta
@@ -119,12 +119,17 @@ def _check_columns(samples: list[dict[str, Any]], statistic: Any) -> Form:
     ]
     if isinstance(statistic, FromSums):
         return as_numbers("from_sums", empty[0][list(statistic.names)])[1]
-    form: Form = statistic.read(empty)[1]
-    return form
+    output_shape: OutputShape = statistic.read(empty)[1]
+    return output_shape
 
 
 def _finish(
-    reader: PartitionTotals, form: Form, grouped: bool, engine: Engine, merged: Partial, describe: Callable[[Run], Run]
+    reader: PartitionTotals,
+    output_shape: OutputShape,
+    grouped: bool,
+    engine: Engine,
+    merged: Partial,
+    describe: Callable[[Run], Run],
 ) -> BootstrapResult:
     if not merged or merged["rows"].min() < 2 or not np.ptp(merged["ids"]):
         got = (
@@ -134,7 +139,7 @@ def _finish(
         )
         raise ValueError(f"A bootstrap needs at least 2 rows, in at least 2 groups. Got {got}. Pass more data.")
     name, totals = statistic_name(reader.statistic), merged["totals"]
-    function, form = _function_of_totals(reader.statistic, merged, form)
+    function, output_shape = _function_of_totals(reader.statistic, merged, output_shape)
     if not np.isfinite(estimate := function(totals[0])).all():
         raise ValueError(f"{name} must be finite on the data. Got {estimate}. Check the data and the weights.")
     evaluator = FunctionOfTotals(function, reader.n_draws)
@@ -143,12 +148,16 @@ def _finish(
     run = replace(run, shortcut="Poisson totals") if reader.compiling else replace(run, declined="shortcuts are off")
     design = f"Poisson resamples of {merged['rows'].sum():,} rows{' by group' * grouped}"
     return BootstrapResult(
-        Resampled(name, design, form, estimate, replicates["draws"], replicates["values"]), describe(run)
+        Resampled(name, design, output_shape, estimate, replicates["draws"], replicates["values"]), describe(run)
     )
 
 
-def _function_of_totals(statistic: Any, merged: Partial, form: Form) -> tuple[Callable[[Array], Array], Form]:
+def _function_of_totals(
+    statistic: Any, merged: Partial, output_shape: OutputShape
+) -> tuple[Callable[[Array], Array], OutputShape]:
     if isinstance(statistic, FromSums):
-        own = Form.of(statistic.of_totals(merged["totals"][0], merged["levels"]))
+        own = OutputShape.of(statistic.of_totals(merged["totals"][0], merged["levels"]))
         return lambda totals: own.flatten(statistic.of_totals(totals, merged["levels"])), own
-    return np.errstate(all="ignore")(lambda totals: statistic.of_totals(totals[None], merged["centre"])[0]), form
+    return np.errstate(all="ignore")(
+        lambda totals: statistic.of_totals(totals[None], merged["centre"])[0]
+    ), output_shape

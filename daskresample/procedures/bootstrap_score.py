@@ -22,7 +22,7 @@ from daskresample.metrics.resolve import Setting, resolve_metrics
 from daskresample.procedures.replication import Replication, population_of
 from daskresample.results.bootstrap_score import ScoreBootstrapResult
 from daskresample.schemes.resamples import bind_scheme
-from daskresample.statistics.form import Form
+from daskresample.statistics.output_shape import OutputShape
 
 _RESPONSES = ("label", "probability", "decision")
 _NEEDS = {
@@ -72,16 +72,16 @@ def bootstrap_score(
     measures = resolve_metrics(metric, setting)
     pairs = [_pair(measure, sample, values, classes) for values in arrays for measure in measures]
     models, metrics = list(given) if named else [], [measure.name for measure in measures]
-    subject = Scores(pairs, _form(models, metrics))
+    bound_statistic = Scores(pairs, _output_shape(models, metrics))
     bound = bind_scheme(None, population_of(sample, groups), resamples, check_seed(seed))
     identity = {"procedure": "bootstrap_score", **sample.identity(), "predictions": arrays}
     identity["metrics"] = [measure.source for measure in measures]
-    replication = Replication(subject, bound, identity, check_engine(engine))
+    replication = Replication(bound_statistic, bound, identity, check_engine(engine))
     if not lazy:
-        _check_defined(subject)
+        _check_defined(bound_statistic)
 
     def finish(partials: list[Partial], run: Run) -> ScoreBootstrapResult:
-        _check_defined(subject)
+        _check_defined(bound_statistic)
         left_out = replication.left_out(partials[1:])
         resampled = replication.resampled(", ".join(metrics), partials[0], acceleration(*left_out))
         return ScoreBootstrapResult(resampled, models, metrics, left_out, run)
@@ -143,15 +143,15 @@ def _by_class(measure: Measure, values: Array, n_classes: int) -> Array:
     return np.column_stack([1 - values, values]) if values.ndim == 1 and measure.response == "probability" else values
 
 
-def _form(models: Sequence[Hashable], metrics: Sequence[str]) -> Form:
+def _output_shape(models: Sequence[Hashable], metrics: Sequence[str]) -> OutputShape:
     if models and len(metrics) > 1:
-        return Form.named(pd.MultiIndex.from_product([models, metrics], names=["model", "metric"]))
+        return OutputShape.named(pd.MultiIndex.from_product([models, metrics], names=["model", "metric"]))
     if models:
-        return Form.named(pd.Index(models, name="model", tupleize_cols=False))
-    return Form.named(pd.Index(metrics, name="metric")) if len(metrics) > 1 else Form()
+        return OutputShape.named(pd.Index(models, name="model", tupleize_cols=False))
+    return OutputShape.named(pd.Index(metrics, name="metric")) if len(metrics) > 1 else OutputShape()
 
 
-def _check_defined(subject: Scores) -> None:
-    for (measure, _), value in zip(subject.pairs, subject.original[0], strict=True):
+def _check_defined(bound_statistic: Scores) -> None:
+    for (measure, _), value in zip(bound_statistic.pairs, bound_statistic.original[0], strict=True):
         if not np.isfinite(value):
             raise ValueError(f"{measure.name} must be finite on the test set. Got {value}. Choose another metric.")

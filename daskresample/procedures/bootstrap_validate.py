@@ -14,16 +14,17 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.engine.execute import execute
-from daskresample.engine.notices import listen
+from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.validate import BY_DRAW_AND_ROW, Validate
-from daskresample.inference.optimism import ESTIMATORS, Evidence
+from daskresample.inference.optimism import ESTIMATORS, ValidationScores
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.procedures.replication import population_of
 from daskresample.results.bootstrap_validate import ValidationResult
 from daskresample.schemes.resamples import bind_scheme
+from daskresample.shortcuts.dispatch import accelerate
 
 
 def bootstrap_validate(
@@ -70,26 +71,28 @@ def bootstrap_validate(
 
     def finish(partials: list[Partial], run: Run) -> ValidationResult:
         (partial,) = partials
-        with listen():  # The refits have reported the same kinds of warning.
+        with capture_warnings():  # The refits have reported the same kinds of warning.
             apparent, chance = evaluator.apparent(sample)
         evidence = _evidence(measures, partial, apparent, chance, sample.weights)
         return ValidationResult(method, measures, evidence, partial["draws"], partial["scores"], run)
 
-    plan = Plan(sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, declined="every resample needs a refit")
+    plan = Plan(sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, accelerate)
     result: ValidationResult = execute([plan], finish, engine, lazy)
     return result
 
 
 def _evidence(
     measures: Sequence[Measure], partial: Partial, apparent: Array, chance: Array, weights: Array | None
-) -> list[Evidence]:
+) -> list[ValidationScores]:
     evidence, losses = [], iter(partial.get("oob losses", ()))
     for at, measure in enumerate(measures):
         sides = pd.DataFrame(partial["scores"][:, :, at]).reindex(columns=range(4))
         resample, original, unseen, holdout = (side for _, side in sides.items())
         oob = unseen.mean() if measure.losses is None else _mean_by_row(next(losses), partial["oob times"], weights)
         sign = 1 if measure.best == "low" else -1
-        evidence.append(Evidence(sign, apparent[at], chance[at], oob, (resample - original).mean(), holdout.mean()))
+        evidence.append(
+            ValidationScores(sign, apparent[at], chance[at], oob, (resample - original).mean(), holdout.mean())
+        )
     return evidence
 
 

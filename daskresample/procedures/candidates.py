@@ -7,15 +7,15 @@ from typing import Any
 
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.sample import Sample
-from daskresample.evaluators.contest import Contest, by_candidate, of_round
+from daskresample.evaluators.candidates import CandidateEvaluator, by_candidate, of_round
+from daskresample.evaluators.fast_clone import clone_fitter
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.siblings import sibling_fitter
 from daskresample.metrics.held_out import check_aggregate
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
 from daskresample.reducers import CONCATENATE
-from daskresample.results.standings import Standings
+from daskresample.results.candidate_scores import CandidateScores
 from daskresample.schemes.rounds import Round, Rounds
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.paths import accelerate
@@ -61,29 +61,33 @@ class Candidates:
 
     def plan(self, rounds: Sequence[Round], design: Any, train_scores: bool = False) -> Plan:
         """The plan of these rounds. ``design`` identifies them in a checkpoint's key."""
-        entrants = tuple(self.entrant(at, train_scores) for at in range(len(self.names)))
+        candidates = tuple(self.candidate(at, train_scores) for at in range(len(self.names)))
         identity = {
             "procedure": "contest",
             **self.sample.identity(),
-            "candidates": [entrant.identity() for entrant in entrants],
+            "candidates": [candidate.identity() for candidate in candidates],
             "design": design,
         }
-        contest = Contest(tuple(map(str, self.names)), entrants)
-        return Plan(self.sample, Rounds(rounds, len(entrants)), contest, CONCATENATE, self.seed, identity, accelerate)
+        evaluator = CandidateEvaluator(tuple(map(str, self.names)), candidates)
+        return Plan(
+            self.sample, Rounds(rounds, len(candidates)), evaluator, CONCATENATE, self.seed, identity, accelerate
+        )
 
     def unpack(self, merged: Partial) -> list[Partial]:
         """Each candidate's own partial, over all the rounds of a plan."""
         return by_candidate(merged, len(self.names))
 
-    def standings(self, plan: Plan, partials: Sequence[Partial], index: int = 0) -> Standings:
+    def candidate_scores(self, plan: Plan, partials: Sequence[Partial], index: int = 0) -> CandidateScores:
         """The scores in one round of a plan, from each candidate's partial."""
-        contest, scheme = plan.evaluator, plan.scheme
-        assert isinstance(contest, Contest) and isinstance(scheme, Rounds)
+        evaluator, scheme = plan.evaluator, plan.scheme
+        assert isinstance(evaluator, CandidateEvaluator) and isinstance(scheme, Rounds)
         current = scheme.rounds[index]
         parts = [of_round(whole, scheme, index) for whole in partials]
-        return Standings(self.names, contest.entrants, self.measures, parts, current.data(self.sample), current.splits)
+        return CandidateScores(
+            self.names, evaluator.candidates, self.measures, parts, current.data(self.sample), current.splits
+        )
 
-    def entrant(self, at: int, train_scores: bool = False) -> FitPredict:
+    def candidate(self, at: int, train_scores: bool = False) -> FitPredict:
         """A candidate's evaluator. It predicts only what the metrics read, since there are many candidates."""
         fitter, measures = self.fitters[at], self.measures[at]
         read = [measure.response for measure in measures]
@@ -92,8 +96,8 @@ class Candidates:
         return FitPredict(fitter, self.seed, responses, on_model, measures[:1] if train_scores else ())
 
     def _add(self, model: Any, metric: Any, fit_weights: bool) -> None:
-        if self.fitters and (sibling := sibling_fitter(self.fitters[-1], model)):
-            self.fitters.append(sibling)
+        if self.fitters and (twin_fitter := clone_fitter(self.fitters[-1], model)):
+            self.fitters.append(twin_fitter)
             self.measures.append(self.measures[-1])
             return
         fitter = Fitter(model, self.sample, fit_weights=fit_weights)

@@ -64,10 +64,10 @@ def compare(
     plan = field.plan([Round(splits)], [design])
 
     def finish(merged: list[Partial], run: Run) -> ComparisonResult:
-        standings = field.standings(plan, field.unpack(merged[0]))
-        standings.require(2)
-        standings.warn_of_marks()
-        return ComparisonResult(standings, chosen, level, run)
+        candidate_scores = field.candidate_scores(plan, field.unpack(merged[0]))
+        candidate_scores.require(2)
+        candidate_scores.warn_of_marks()
+        return ComparisonResult(candidate_scores, chosen, level, run)
 
     result: ComparisonResult = execute([plan], finish, engine, lazy)
     return result

@@ -20,7 +20,7 @@ from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.holdout import FixedTest, Holdout
 from daskresample.schemes.splits import Splits
-from daskresample.shortcuts.cross_validation import accelerate
+from daskresample.shortcuts.dispatch import accelerate
 
 
 def cross_validate(

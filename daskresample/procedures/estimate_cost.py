@@ -14,8 +14,8 @@ from daskresample.core.arguments import check_seed
 from daskresample.core.plan import Plan
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
-from daskresample.engine.forecast import Capacity, Work, data_bytes, set_up
-from daskresample.engine.pilot import Reading, probe
+from daskresample.engine.cost.forecast import Capacity, Work, data_bytes, set_up
+from daskresample.engine.cost.probes import Reading, probe
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
@@ -68,24 +68,24 @@ def estimate_cost(
     began, engine = time.perf_counter(), check_engine(engine)
     sample = check_sample(X, y, groups=groups)
     plans, asked = _plans(Fitter(model, sample), sample, cv, groups, check_seed(seed))
-    pilot = _Pilot(engine, plans, asked)
-    pilot.measure()
+    probes = _CostProbes(engine, plans, asked)
+    probes.measure()
     capacity = Capacity.of(engine)  # Asked again, since the pilot may have started the pool.
-    works = {name: pilot.work(name) for name in plans}
+    works = {name: probes.work(name) for name in plans}
     designs = pd.DataFrame(
         {
             "fits": work.draws,
             "seconds": capacity.seconds(work),
             "memory": capacity.memory(work),
-            "shortcut": pilot.ready[name].shortcut,
-            "refit_seconds": capacity.seconds(pilot.refits(name)),
+            "shortcut": probes.ready[name].shortcut,
+            "refit_seconds": capacity.seconds(probes.refits(name)),
         }
         for name, work in works.items()
     ).set_axis(pd.Index(works, name="design"))
     counts = pd.Index(sorted({*WORKERS, capacity.workers}), name="workers")
     lines = [[capacity.with_workers(count).seconds(work) for count in counts] for work in works.values()]
-    chosen = pilot.ready[asked]
-    run = replace(pilot.run(), seconds=time.perf_counter() - began, shortcut=chosen.shortcut, declined=chosen.declined)
+    chosen = probes.ready[asked]
+    run = replace(probes.run(), seconds=time.perf_counter() - began, shortcut=chosen.shortcut, declined=chosen.declined)
     return CostEstimate(asked, designs, pd.DataFrame(lines, designs.index, counts), capacity.workers, run)
 
 
@@ -103,7 +103,7 @@ def _plans(fitter: Fitter, sample: Sample, cv: Any, groups: Any, seed: int) -> t
     return {**plans, asked: fold_plan(evaluator, sample, splits, scheme)}, asked
 
 
-class _Pilot:
+class _CostProbes:
     """Times the design asked for, every shortcut, and refits on half the rows and on nearly all.
 
     Other refits are interpolated between those two by their number of training rows.

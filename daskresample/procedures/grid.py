@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.arguments import did_you_mean
-from daskresample.evaluators.siblings import is_flat, with_numbers
+from daskresample.evaluators.fast_clone import is_flat, with_numbers
 
 MAX_CANDIDATES = 100_000
 

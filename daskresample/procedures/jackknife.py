@@ -35,14 +35,14 @@ def jackknife(
     units = observations.population.units
     scheme = Deletions(units, check_seed(seed))
     identity = {"procedure": "jackknife", **observations.identity}
-    plan = Replication(observations.subject, scheme, identity, check_engine(engine)).plan()
+    plan = Replication(observations.bound_statistic, scheme, identity, check_engine(engine)).plan()
     if not lazy:
         observations.estimate()
 
     def finish(partials: list[Partial], run: Run) -> JackknifeResult:
-        (estimate, form), draws = observations.estimate(), partials[0]["draws"]
+        (estimate, output_shape), draws = observations.estimate(), partials[0]["draws"]
         observations.warn_of_missing()
-        resampled = Resampled(observations.name, scheme.label, form, estimate, draws, partials[0]["values"])
+        resampled = Resampled(observations.name, scheme.label, output_shape, estimate, draws, partials[0]["values"])
         return JackknifeResult(resampled, units.strata[draws], run)
 
     result: JackknifeResult = execute([plan], finish, engine, lazy)

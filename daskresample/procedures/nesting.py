@@ -13,7 +13,7 @@ import pandas as pd
 from daskresample.core.errors import Failure
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.run import Run
-from daskresample.evaluators.contest import of_folds, of_round
+from daskresample.evaluators.candidates import of_folds, of_round
 from daskresample.metrics.measure import Measure
 from daskresample.procedures.candidates import Candidates
 from daskresample.reducers import concatenate
@@ -63,9 +63,9 @@ class Nesting:
         assert isinstance(scheme, Rounds)
         parts, winners = [], []
         for fold in range(self._outer.n_draws):
-            standings = field.standings(plan, partials, self._at + 1 + fold)
-            standings.require(1, f" inside outer fold {fold}")
-            winners.append(standings.winner(rule))
+            candidate_scores = field.candidate_scores(plan, partials, self._at + 1 + fold)
+            candidate_scores.require(1, f" inside outer fold {fold}")
+            winners.append(candidate_scores.winner(rule))
             whole = of_round(partials[winners[-1]], scheme, self._at)
             parts.append(of_folds(whole, [fold]) if whole and fold in whole["folds"] else {})
         if not any(parts):
@@ -75,7 +75,7 @@ class Nesting:
         merged = concatenate(
             [_aligned(part, field.measures[at], measures) for part, at in zip(parts, winners, strict=True)]
         )
-        reader = replace(field.entrant(winners[0]), responses=tuple({m.response for m in measures} - {"model"}))
+        reader = replace(field.candidate(winners[0]), responses=tuple({m.response for m in measures} - {"model"}))
         held = reader.held_out(merged, field.sample, paired=self._outer.kind == "pairs")
         result = CrossValidationResult(held, measures, self._outer, "auto", replace(run, failures=failures))
         choices = pd.Series([field.names[at] for at in winners], name="choice").rename_axis("fold")

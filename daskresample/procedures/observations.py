@@ -13,12 +13,12 @@ from scipy import sparse
 from daskresample.core.arguments import check_choice, did_you_mean
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array, as_rows, check_aligned, check_weights, label_codes, library_of
-from daskresample.evaluators.subjects import Called, Computed, Subject, Summed
+from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic, FunctionStatistic, SumsStatistic
 from daskresample.metrics.custom import name_of, parameters_of
 from daskresample.schemes.resamples import Population
 from daskresample.schemes.units import Units
 from daskresample.statistics.builtin import Builtin, as_numbers
-from daskresample.statistics.form import Form
+from daskresample.statistics.output_shape import OutputShape
 from daskresample.statistics.sums import FromSums
 from daskresample.statistics.table import INDEPENDENT, read_statistic
 
@@ -34,18 +34,18 @@ class Observations:
     """
 
     name: str
-    subject: Subject
+    bound_statistic: BoundStatistic
     population: Population
     identity: dict[str, Any]
     missing: int = 0
 
-    def estimate(self) -> tuple[Array, Form]:
+    def estimate(self) -> tuple[Array, OutputShape]:
         """The statistic on all the data, which must be finite."""
-        value, form = self.subject.original
+        value, output_shape = self.bound_statistic.original
         if bad := np.count_nonzero(~np.isfinite(value)):
             cause = f"The data hold {self.missing:,} NaN: drop or fill them." if self.missing else "Check the data."
             raise ValueError(f"{self.name} must be finite on the data. Got {bad:,} NaN or infinite numbers. {cause}")
-        return value, form
+        return value, output_shape
 
     def warn_of_missing(self) -> None:
         """Say so if a function that is not named for it gave a number in spite of missing values."""
@@ -79,11 +79,11 @@ def check_observations(data: Any, statistic: Any, paired: Any, **design: Any) ->
     series = [_without(part, samples[0].named) for part in parts]
     stratified = "strata" in samples[0].design
     population = Population(Units(sum(sizes), groups, strata), series, labels, sizes if apart else (), stratified)
-    subject = _subject(statistic, parts, samples, weights)
+    bound_statistic = _bind_statistic(statistic, parts, samples, weights)
     identity = {"data": parts, "statistic": statistic, "paired": not apart, "named": samples[0].named}
     identity |= {"groups": groups, "strata": strata, "weights": weights}
-    missing = sum(map(_count_missing, parts)) if isinstance(subject, Called) else 0
-    return Observations(statistic_name(statistic), subject, population, identity, missing)
+    missing = sum(map(_count_missing, parts)) if isinstance(bound_statistic, FunctionStatistic) else 0
+    return Observations(statistic_name(statistic), bound_statistic, population, identity, missing)
 
 
 def statistic_name(statistic: Any) -> str:
@@ -172,20 +172,22 @@ def _joined_codes(name: str, samples: Sequence[_Sample]) -> Array | None:
     return np.concatenate([own + first for own, first in zip(codes, firsts, strict=False)])
 
 
-def _subject(statistic: Any, parts: Sequence[Any], samples: Sequence[_Sample], weights: Array | None) -> Subject:
+def _bind_statistic(
+    statistic: Any, parts: Sequence[Any], samples: Sequence[_Sample], weights: Array | None
+) -> BoundStatistic:
     if isinstance(statistic, FromSums):
-        return Summed(statistic, *statistic.columns(parts[0] if len(parts) == 1 else tuple(parts), weights))
+        return SumsStatistic(statistic, *statistic.columns(parts[0] if len(parts) == 1 else tuple(parts), weights))
     if not isinstance(statistic, Builtin):
         _check_takes_weights(statistic, weights)
         edges = np.cumsum([0, *(sample.n_rows for sample in samples)]) if len(samples) > 1 else None
-        return Called(statistic, parts, weights, edges)
+        return FunctionStatistic(statistic, parts, weights, edges)
     if len(samples) == 1:
-        return Computed(statistic, *statistic.read(parts, samples[0].named), weights)
+        return BuiltinStatistic(statistic, *statistic.read(parts, samples[0].named), weights)
     columns = [as_numbers(statistic.name, part, s.named)[0] for part, s in zip(parts, samples, strict=True)]
     if (widths := [column.shape[1] for column in columns]) != [1, 1]:
         raise ValueError(f"{statistic.name} needs two samples of one column. Got widths {widths}. Pass (a, b).")
     values = np.column_stack([np.concatenate(columns), np.repeat([0, 1], [len(column) for column in columns])])
-    return Computed(INDEPENDENT[statistic.name], values, Form(), weights)
+    return BuiltinStatistic(INDEPENDENT[statistic.name], values, OutputShape(), weights)
 
 
 def _check_takes_weights(function: Any, weights: Array | None) -> None:

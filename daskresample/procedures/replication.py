@@ -15,16 +15,16 @@ from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
+from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.evaluators.replicate import Contrast, Replicate, StandardErrors, jackknife_errors
-from daskresample.evaluators.subjects import Subject
 from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import Resampled
-from daskresample.schemes.deletions import LOTS, Deletions
+from daskresample.schemes.deletions import MOST_BLOCKS, Deletions
 from daskresample.schemes.resamples import Population, Resamples, WithReplacement
 from daskresample.schemes.residuals import Residuals
 from daskresample.schemes.units import Units
-from daskresample.shortcuts.bootstrap import accelerate
+from daskresample.shortcuts.dispatch import accelerate
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Replication:
         identity: What decides the replicates besides the seed, for a checkpoint's key.
     """
 
-    subject: Subject
+    bound_statistic: BoundStatistic
     scheme: Resamples
     identity: dict[str, Any]
     engine: Engine | None
@@ -44,29 +44,39 @@ class Replication:
         """The plan of the replicates."""
         identity = {**self.identity, "units": self.scheme.identity()}
         return Plan(
-            self.subject, self.scheme, evaluator or Replicate(), CONCATENATE, self.scheme.seed, identity, accelerate
+            self.bound_statistic,
+            self.scheme,
+            evaluator or Replicate(),
+            CONCATENATE,
+            self.scheme.seed,
+            identity,
+            accelerate,
         )
 
     def jackknife_plan(self) -> Plan:
         """The plan of a jackknife that is short however many units there are."""
         plan = self.plan(Replicate(lenient=True))
-        return replace(plan, scheme=self._lots, identity={**plan.identity, "lots": LOTS})
+        return replace(plan, scheme=self._jackknife_blocks, identity={**plan.identity, "lots": MOST_BLOCKS})
 
     def plans_for_bca(self) -> list[Plan]:
         """The plan of the replicates, and a jackknife's where the subject has no closed form."""
-        return [self.plan(), *([] if self.subject.closed_jackknife(self.scheme.units) else [self.jackknife_plan()])]
+        return [
+            self.plan(),
+            *([] if self.bound_statistic.closed_jackknife(self.scheme.units) else [self.jackknife_plan()]),
+        ]
 
     def left_out(self, partials: Sequence[Partial]) -> LeftOut:
         """The jackknife values, given the partials of any plans after the first of ``plans_for_bca``."""
-        if closed := self.subject.closed_jackknife(self.scheme.units):
+        if closed := self.bound_statistic.closed_jackknife(self.scheme.units):
             return LeftOut(closed(), self.scheme.units.sizes)
         return LeftOut(
-            _in_draw_order(partials[0], self._lots.n_draws, self.subject.original[1].width), self._lots.sizes
+            _in_draw_order(partials[0], self._jackknife_blocks.n_draws, self.bound_statistic.original[1].width),
+            self._jackknife_blocks.sizes,
         )
 
     def resampled(self, name: str, partial: Partial, known: Array | None = None) -> Resampled:
         """The merged replicates, rescaled if the scheme says so. A ``known`` acceleration makes BCa the default."""
-        (estimate, form), scheme = self.subject.original, self.scheme
+        (estimate, output_shape), scheme = self.bound_statistic.original, self.scheme
         values = partial["values"]
         if scheme.scale != 1:
             values = estimate + scheme.scale * (values - estimate)
@@ -75,7 +85,9 @@ class Replication:
                     f"The subsamples' {name} lies far from the data's, so the interval is wrong. Subsample needs a "
                     "statistic that does not grow with the number of rows: use a mean, or from_sums for a total."
                 )
-        resampled = Resampled(name, scheme.label, form, estimate, partial["draws"], values, caveat=scheme.caveat)
+        resampled = Resampled(
+            name, scheme.label, output_shape, estimate, partial["draws"], values, caveat=scheme.caveat
+        )
         if known is not None:
             resampled = replace(resampled, default="bca", acceleration=lambda: known)
         elif scheme.independent:
@@ -89,8 +101,8 @@ class Replication:
         return acceleration(*self.left_out([self._run(plan) for plan in self.plans_for_bca()[1:]]))
 
     @cached_property
-    def _lots(self) -> Deletions:
-        return Deletions(self.scheme.units, self.scheme.seed, LOTS)
+    def _jackknife_blocks(self) -> Deletions:
+        return Deletions(self.scheme.units, self.scheme.seed, MOST_BLOCKS)
 
     def _errors(self, partial: Partial, contrast: Contrast = np.asarray) -> tuple[Array, Array]:
         """The standard errors of the estimate and of each replicate."""
@@ -98,7 +110,7 @@ class Replication:
         plan, values = self.plan(StandardErrors(contrast)), contrast(partial["values"])
         again = self._run(replace(plan, accelerate=None, identity={**plan.identity, "standard errors": contrast}))
         errors = _in_draw_order(again, self.scheme.n_draws, values.shape[1])[partial["draws"]]
-        if exact := jackknife_errors(self.subject, self.scheme):
+        if exact := jackknife_errors(self.bound_statistic, self.scheme):
             return exact(np.arange(self.scheme.units.count), -1), errors
         return values.std(axis=0, ddof=1, where=np.isfinite(values)), errors
 
@@ -108,9 +120,13 @@ class Replication:
 
     def _check_unchanged(self, partial: Partial) -> None:
         """The data are the caller's, not a copy, so a few replicates are computed again and compared."""
-        spread = np.abs(np.nan_to_num(partial["values"] - self.subject.original[0], posinf=0, neginf=0)).mean(axis=0)
+        spread = np.abs(np.nan_to_num(partial["values"] - self.bound_statistic.original[0], posinf=0, neginf=0)).mean(
+            axis=0
+        )
         for i, value in zip(partial["draws"][:5].tolist(), partial["values"], strict=False):
-            if not np.isclose(self.subject.value(self.scheme.rows(i), i), value, 1e-9, 1e-6 * spread, True).all():
+            if not np.isclose(
+                self.bound_statistic.value(self.scheme.rows(i), i), value, 1e-9, 1e-6 * spread, True
+            ).all():
                 raise ValueError(
                     f"This interval evaluates the data again, so they must be as they were. Got another value for "
                     f"draw {i}. Run the bootstrap again, and seed any random numbers in the statistic."

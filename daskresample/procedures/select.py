@@ -19,10 +19,10 @@ from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.procedures.candidates import Candidates
 from daskresample.procedures.nesting import Nesting
+from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.cv_intervals import refuse_time_order
 from daskresample.results.selection import Assessment, SelectionResult
-from daskresample.results.standings import Standings
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.holdout import FixedTest
 from daskresample.schemes.rounds import AllRows, Round
@@ -83,17 +83,17 @@ def select(
 
     def finish(merged: list[Partial], run: Run) -> SelectionResult:
         partials = field.unpack(merged[0])
-        standings = field.standings(plans[0], partials)
-        standings.require(1)
-        standings.warn_of_marks()
-        winner = standings.winner(rule)
-        training = _fold_training(standings, partials) if by_fold else _full_training(field, plans[1], merged[1])
+        candidate_scores = field.candidate_scores(plans[0], partials)
+        candidate_scores.require(1)
+        candidate_scores.warn_of_marks()
+        winner = candidate_scores.winner(rule)
+        training = _fold_training(candidate_scores, partials) if by_fold else _full_training(field, plans[1], merged[1])
         model = field.fitters[winner].fit(sample, np.arange(sample.n_rows), seed, 0)
         if whole.test is not None:
             assessment = _on_test(field, winner, model, whole, run)
         else:
             assessment = nesting.assess(plans[0], partials, rule, run) if nesting else Assessment()
-        return SelectionResult(standings, rule, model, training, assessment, run)
+        return SelectionResult(candidate_scores, rule, model, training, assessment, run)
 
     result: SelectionResult = execute(plans, finish, engine, lazy)
     return result
@@ -110,9 +110,9 @@ def _check_correctable(field: Candidates, splits: Splits) -> None:
         )
 
 
-def _fold_training(standings: Standings, partials: list[Partial]) -> Array:
+def _fold_training(candidate_scores: CandidateScores, partials: list[Partial]) -> Array:
     training = np.full(len(partials), np.nan)
-    for at in standings.held:
+    for at in candidate_scores.held:
         training[at] = partials[at]["train_scores"].mean()
     return training
 
@@ -121,7 +121,7 @@ def _full_training(field: Candidates, plan: Plan, merged: Partial) -> Array:
     training = np.full(len(field.names), np.nan)
     for at, partial in enumerate(field.unpack(merged)):
         if partial:
-            training[at] = field.entrant(at).held_out(partial, plan.data).fold_scores(field.measures[at][0])[0]
+            training[at] = field.candidate(at).held_out(partial, plan.data).fold_scores(field.measures[at][0])[0]
     return training
 
 

@@ -14,21 +14,21 @@ from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_key, integers
 from daskresample.inference.choice import as_losses, choose
 from daskresample.metrics.reweighted import reweighted_scores
-from daskresample.results.standings import Standings
+from daskresample.results.candidate_scores import CandidateScores
 
 RESAMPLES = 1_000
 _KEY_CELLS = 2**18
 _BLOCK_CELLS = 2**21
 
 
-def out_of_bag_scores(standings: Standings, rule: str, seed: int) -> Array:
+def out_of_bag_scores(candidate_scores: CandidateScores, rule: str, seed: int) -> Array:
     """The score of each resample's winner on the units left out, a column per measure; NaN where undefined."""
-    members = list(standings.held)
-    allowances = np.array([standings.standard_error(at) if rule == "one_se" else 0.0 for at in members])
-    judges = [_Judge(standings, column) for column in range(len(standings.aggregates))]
+    members = list(candidate_scores.held)
+    allowances = np.array([candidate_scores.standard_error(at) if rule == "one_se" else 0.0 for at in members])
+    judges = [_Judge(candidate_scores, column) for column in range(len(candidate_scores.aggregates))]
     blocks = []
-    for counts in _resamples(judges[0].n_units, seed, max(len(standings.held[members[0]].rows), len(members))):
-        winners = choose(as_losses(judges[0].score_all(counts), standings.main.best), np.nan_to_num(allowances))
+    for counts in _resamples(judges[0].n_units, seed, max(len(candidate_scores.held[members[0]].rows), len(members))):
+        winners = choose(as_losses(judges[0].score_all(counts), candidate_scores.main.best), np.nan_to_num(allowances))
         blocks.append(np.column_stack([judge.score_winners(1.0 * (counts == 0), winners) for judge in judges]))
     return np.concatenate(blocks)
 
@@ -51,11 +51,11 @@ class _Judge:
     units are folds. A pair counts as often as the product of its two rows' counts.
     """
 
-    def __init__(self, standings: Standings, column: int) -> None:
-        self._all = [standings.evidence(at, column) for at in standings.held]
+    def __init__(self, candidate_scores: CandidateScores, column: int) -> None:
+        self._all = [candidate_scores.evidence(at, column) for at in candidate_scores.held]
         first = self._all[0]
         held = first.held
-        on_model = any(measure.response == "model" for measure in standings.measures[0])
+        on_model = any(measure.response == "model" for measure in candidate_scores.measures[0])
         by_fold = on_model and not held.paired
         self._units = np.repeat(np.arange(len(held.folds)), held.sizes) if by_fold else first.units()
         self.n_units = int(self._units.max()) + 1

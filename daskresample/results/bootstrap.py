@@ -17,7 +17,7 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.inference.bootstrap_intervals import INTERVALS, Ends, Replicates, Undefined, monte_carlo_error, spread
 from daskresample.results.base import Result
-from daskresample.statistics.form import Form
+from daskresample.statistics.output_shape import OutputShape
 
 _TAIL = 0.025
 
@@ -40,7 +40,7 @@ class Resampled:
 
     name: str
     design: str
-    form: Form
+    output_shape: OutputShape
     estimate: Array
     draws: Array
     values: Array
@@ -76,7 +76,7 @@ class BootstrapResult(Result):
             warn(f"{self._undefined_note()} If a resample can lack a class or level, pass strata.")
         self._se = np.array([spread(draws.values) for draws in self._columns("percentile")])
         self._bias = (resampled.values - resampled.estimate).mean(axis=0, where=finite)
-        self.estimate, self.se, self.bias = map(resampled.form.one, (resampled.estimate, self._se, self._bias))
+        self.estimate, self.se, self.bias = map(resampled.output_shape.one, (resampled.estimate, self._se, self._bias))
 
     @property
     def title(self) -> str:
@@ -86,7 +86,7 @@ class BootstrapResult(Result):
     def replicates(self) -> Any:
         """The statistic on each resample: an array, or for named numbers a frame indexed by draw."""
         resampled = self._resampled
-        return resampled.form.many(resampled.values, pd.Index(resampled.draws, name="draw"))
+        return resampled.output_shape.many(resampled.values, pd.Index(resampled.draws, name="draw"))
 
     @property
     def method(self) -> str:
@@ -96,7 +96,7 @@ class BootstrapResult(Result):
     @property
     def acceleration(self) -> Any:
         """BCa's acceleration, from a jackknife; NaN where it is undefined."""
-        return self._resampled.form.one(self._acceleration)
+        return self._resampled.output_shape.one(self._acceleration)
 
     @cached_property
     def mc_error(self) -> Any:
@@ -109,7 +109,7 @@ class BootstrapResult(Result):
             monte_carlo_error(draws, _TAIL, default == "bca" and at not in fallbacks and not draws.constant)
             for at, draws in enumerate(self._columns(default))
         ]
-        return self._resampled.form.one(np.array(errors))
+        return self._resampled.output_shape.one(np.array(errors))
 
     def ci(self, level: float = 0.95, method: str = "auto") -> Interval:
         """A confidence interval.
@@ -133,12 +133,12 @@ class BootstrapResult(Result):
                 f"{count:,} resamples are too few for level={level:g}: an end rests on the most extreme replicates. "
                 f"Use at least {max(10 / tail, 10 * count):,.0f} resamples, or a lower level."
             )
-        return Interval(*map(self._resampled.form.one, ends[:, :2].T))
+        return Interval(*map(self._resampled.output_shape.one, ends[:, :2].T))
 
     def summary(self) -> pd.DataFrame:
         resampled, ends = self._resampled, self._default[0]
         table = {"estimate": resampled.estimate, "se": self._se, "bias": self._bias, "low": ends[:, 0]}
-        return pd.DataFrame({**table, "high": ends[:, 1]}, resampled.form.labels(self.name))
+        return pd.DataFrame({**table, "high": ends[:, 1]}, resampled.output_shape.labels(self.name))
 
     def notes(self) -> list[str]:
         fallbacks = self._default[1]
@@ -148,7 +148,7 @@ class BootstrapResult(Result):
         return notes + ([self._undefined_note()] if self._undefined else [])
 
     def _fields(self) -> dict[str, Any]:
-        low, high = map(self._resampled.form.one, self._default[0][:, :2].T)
+        low, high = map(self._resampled.output_shape.one, self._default[0][:, :2].T)
         return {
             "estimate": self.estimate,
             "se": self.se,
@@ -209,7 +209,7 @@ class BootstrapResult(Result):
         return np.array(ends), fallbacks
 
     def _label(self, at: int) -> str:
-        return str(self._resampled.form.labels(self.name)[at])
+        return str(self._resampled.output_shape.labels(self.name)[at])
 
     def _fallback_note(self, fallbacks: dict[int, str]) -> str:
         at, reason = next(iter(fallbacks.items()))

@@ -12,7 +12,7 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.results.bootstrap import BootstrapResult, Resampled
-from daskresample.statistics.form import Form
+from daskresample.statistics.output_shape import OutputShape
 
 
 class ScoreBootstrapResult(BootstrapResult):
@@ -44,7 +44,7 @@ class ScoreBootstrapResult(BootstrapResult):
         difference = replace(
             whole,
             name=f"{whole.name}, {a} - {b}",
-            form=Form.named(self._metrics) if len(self._metrics) > 1 else Form(),
+            output_shape=OutputShape.named(self._metrics) if len(self._metrics) > 1 else OutputShape(),
             estimate=contrast(whole.estimate),
             values=contrast(whole.values),
             acceleration=lambda: known,

@@ -14,7 +14,7 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.evaluators.validate import SIDES
-from daskresample.inference.optimism import ESTIMATORS, Evidence, memorises
+from daskresample.inference.optimism import ESTIMATORS, ValidationScores, memorises
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import within_range
 from daskresample.results.base import Result
@@ -41,7 +41,7 @@ class ValidationResult(Result):
         self,
         method: str,
         measures: Sequence[Measure],
-        evidence: Sequence[Evidence],
+        evidence: Sequence[ValidationScores],
         draws: Array,
         scores: Array,
         run: Run,

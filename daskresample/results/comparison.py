@@ -14,8 +14,8 @@ from daskresample.inference.choice import ROUNDING
 from daskresample.inference.multiplicity import CORRECTIONS
 from daskresample.inference.spread import Spread, margin, two_sided_pvalue
 from daskresample.results.base import Result
+from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cv_intervals import INTERVALS
-from daskresample.results.standings import Standings
 
 _SIMULTANEOUS = ("holm", "bonferroni")
 
@@ -33,29 +33,29 @@ class ComparisonResult(Result):
         level: The intervals' confidence level.
     """
 
-    def __init__(self, standings: Standings, correction: str, level: float, run: Run) -> None:
-        self._standings, self.correction, self.level, self.run = standings, correction, level, run
-        self.metric = standings.main.name
-        columns = [measure.name for measure in standings.measures[0]]
-        self.estimates = pd.DataFrame(standings.values, standings.index.rename("model"), columns)
-        evidence = {at: standings.evidence(at) for at in standings.held}
+    def __init__(self, candidate_scores: CandidateScores, correction: str, level: float, run: Run) -> None:
+        self._scores, self.correction, self.level, self.run = candidate_scores, correction, level, run
+        self.metric = candidate_scores.main.name
+        columns = [measure.name for measure in candidate_scores.measures[0]]
+        self.estimates = pd.DataFrame(candidate_scores.values, candidate_scores.index.rename("model"), columns)
+        evidence = {at: candidate_scores.evidence(at) for at in candidate_scores.held}
         self.method = next(iter(evidence.values())).default_method()
         self.table = self._tabulate({at: each.spread(self.method) for at, each in evidence.items()})
 
     @property
     def title(self) -> str:
-        return f"Differences in {self.metric} among {len(self.estimates)} models, {self._standings.splits.label}"
+        return f"Differences in {self.metric} among {len(self.estimates)} models, {self._scores.splits.label}"
 
     @property
     def scores(self) -> pd.DataFrame:
         """The compared metric, a row per fold and a column per model."""
-        return self._standings.scores.rename_axis(columns="model")
+        return self._scores.scores.rename_axis(columns="model")
 
     def summary(self) -> pd.DataFrame:
         return self.table.copy()
 
     def notes(self) -> list[str]:
-        better = "below" if self._standings.main.best == "low" else "above"
+        better = "below" if self._scores.main.best == "low" else "above"
         notes = [
             f"A difference {better} 0 favours a. Intervals ({100 * self.level:g}%) and tests are by "
             f"{INTERVALS[self.method].label}."
@@ -63,10 +63,10 @@ class ComparisonResult(Result):
         if len(self.table) > 1:
             scope = "for all pairs at once" if self.correction in _SIMULTANEOUS else "for each pair alone"
             notes.append(f"Correction of p-values for many pairs: {self.correction}. The intervals hold {scope}.")
-        return notes + [f"No score: {self._standings.describe_marks()}."] * bool(self._standings.marks)
+        return notes + [f"No score: {self._scores.describe_marks()}."] * bool(self._scores.marks)
 
     def _tabulate(self, spreads: dict[int, Spread]) -> pd.DataFrame:
-        names = self._standings.names
+        names = self._scores.names
         pairs = list(itertools.combinations(range(len(names)), 2))
         tested = np.array([a in spreads and b in spreads for a, b in pairs])
         level = 1 - (1 - self.level) / tested.sum() if self.correction in _SIMULTANEOUS else self.level
@@ -77,12 +77,12 @@ class ComparisonResult(Result):
         return pd.DataFrame(table, index, ["difference", "low", "high", "pvalue"])
 
     def _test(self, a: int, b: int, spread: Spread, level: float) -> list[float]:
-        first, second = self._standings.values[[a, b], 0]
+        first, second = self._scores.values[[a, b], 0]
         rounding = ROUNDING * max(abs(first), abs(second))
         difference, se = (value if abs(value) > rounding else 0.0 for value in (first - second, spread.se))
         if difference and not se:
             warn(
-                f"{self._standings.names[a]!r} and {self._standings.names[b]!r} differ by the same amount on all the "
+                f"{self._scores.names[a]!r} and {self._scores.names[b]!r} differ by the same amount on all the "
                 f"{INTERVALS[self.method].needs}, so their p-value of 0 overstates the evidence."
             )
         half = margin(se, spread.df, level)

@@ -24,7 +24,7 @@ from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import within_range
 from daskresample.metrics.table import METRICS
 from daskresample.results.base import Result
-from daskresample.results.cv_intervals import INTERVALS, Evidence, pick_measure
+from daskresample.results.cv_intervals import INTERVALS, ScoredFolds, pick_measure
 from daskresample.schemes.splits import Splits
 
 
@@ -161,8 +161,8 @@ class CrossValidationResult(Result):
                 found[measure.name] = self._interval(measure, 0.95, "auto")
         return found
 
-    def _evidence(self, measure: Measure) -> Evidence:
-        return Evidence(self._held, measure, self._splits, self.aggregates[measure.name])
+    def _evidence(self, measure: Measure) -> ScoredFolds:
+        return ScoredFolds(self._held, measure, self._splits, self.aggregates[measure.name])
 
     def _interval(self, measure: Measure, level: float, method: str) -> tuple[Interval, str, list[str]]:
         """The interval, the method that gave it, and any reasons to doubt it."""

@@ -21,7 +21,7 @@ _JACKKNIFE_BLOCKS = (20, 200)
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ScoredFolds:
     """One model's held-out predictions as one measure sees them.
 
     Attributes:
@@ -94,7 +94,7 @@ def pick_measure(measures: Sequence[Measure], metric: str | None) -> Measure:
     return measures[0] if metric is None else by_name[check_choice("metric", metric, by_name)]
 
 
-def corrected_t(evidence: Evidence) -> Spread:
+def corrected_t(evidence: ScoredFolds) -> Spread:
     """The spread of the folds' scores, widened because their training sets overlap."""
     held, splits = evidence.held, evidence.splits
     scores = evidence.fold_scores()
@@ -105,7 +105,7 @@ def corrected_t(evidence: Evidence) -> Spread:
     return corrected(scores, held.fold_weights, tested / trained)
 
 
-def wald(evidence: Evidence) -> Spread:
+def wald(evidence: ScoredFolds) -> Spread:
     """The spread of the rows' or groups' losses.
 
     From Bayle, Bayle, Janson and Mackey (2020), "Cross-validation confidence intervals for test error". A
@@ -128,7 +128,7 @@ def wald(evidence: Evidence) -> Spread:
     return _jackknife(evidence)
 
 
-def _over_pairs(evidence: Evidence) -> Spread:
+def _over_pairs(evidence: ScoredFolds) -> Spread:
     """A mean over pairs varies by what each row adds to all of its pairs (DeLong and others 1988)."""
     weights = evidence.held.fold_weights
     by_pair = clustered(evidence.fold_scores() * weights, weights)
@@ -136,7 +136,7 @@ def _over_pairs(evidence: Evidence) -> Spread:
     return Spread(by_row, min(len(by_row) - 2, by_pair.df))
 
 
-def _jackknife(evidence: Evidence) -> Spread:
+def _jackknife(evidence: ScoredFolds) -> Spread:
     """Many units are dealt into blocks, so that the cost stays linear in the rows."""
     rows, units = evidence.held.scored(evidence.measure), evidence.units()
     n_units = int(units.max()) + 1
@@ -155,7 +155,7 @@ class Method(NamedTuple):
             (see docs/validity.md).
     """
 
-    spread: Callable[[Evidence], Spread]
+    spread: Callable[[ScoredFolds], Spread]
     needs: str
     label: str
     few: int

@@ -34,7 +34,7 @@ class JackknifeResult(Result):
 
     def __init__(self, resampled: Resampled, samples: Array, run: Run) -> None:
         self._resampled, self.run, self.name = resampled, run, resampled.name
-        form, defined = resampled.form, np.asarray(np.isfinite(resampled.values).all(axis=1))
+        output_shape, defined = resampled.output_shape, np.asarray(np.isfinite(resampled.values).all(axis=1))
         values, sizes = resampled.values[defined], np.unique(samples[defined], return_counts=True)[1]
         if sizes.max(initial=0) < 2:
             raise ValueError(
@@ -46,9 +46,9 @@ class JackknifeResult(Result):
             )
         self._se, self._freedom = standard_error(values, sizes), int((sizes - 1).sum())
         self._bias = np.repeat(1 - 1 / sizes, sizes) @ (values - resampled.estimate)
-        self.estimate, self.se, self.bias = map(form.one, (resampled.estimate, self._se, self._bias))
-        self.acceleration = form.one(acceleration(values, sizes))
-        self.replicates = form.many(resampled.values, pd.Index(resampled.draws, name="left out"))
+        self.estimate, self.se, self.bias = map(output_shape.one, (resampled.estimate, self._se, self._bias))
+        self.acceleration = output_shape.one(acceleration(values, sizes))
+        self.replicates = output_shape.many(resampled.values, pd.Index(resampled.draws, name="left out"))
 
     @property
     def title(self) -> str:
@@ -59,18 +59,18 @@ class JackknifeResult(Result):
         check_share("level", level)
         if not self._se.any():
             warn("The replicates are all equal, so the interval has no width. Use bootstrap for a quantile.")
-        return Interval(*map(self._resampled.form.one, self._ends(level)))
+        return Interval(*map(self._resampled.output_shape.one, self._ends(level)))
 
     def summary(self) -> pd.DataFrame:
         resampled, (low, high) = self._resampled, self._ends(0.95)
         table = {"estimate": resampled.estimate, "se": self._se, "bias": self._bias, "low": low, "high": high}
-        return pd.DataFrame(table, resampled.form.labels(self.name))
+        return pd.DataFrame(table, resampled.output_shape.labels(self.name))
 
     def notes(self) -> list[str]:
         return [f"low, high: 95% t interval with {self._freedom:,} degrees of freedom."]
 
     def _fields(self) -> dict[str, Any]:
-        low, high = map(self._resampled.form.one, self._ends(0.95))
+        low, high = map(self._resampled.output_shape.one, self._ends(0.95))
         interval = {"low": low, "high": high, "level": 0.95, "method": "t"}
         return {"estimate": self.estimate, "se": self.se, "bias": self.bias, "ci": interval}
 

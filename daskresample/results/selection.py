@@ -17,9 +17,9 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.results.base import Result, format_number
 from daskresample.results.bias_correction import RESAMPLES, out_of_bag_scores
+from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.cv_intervals import pick_measure
-from daskresample.results.standings import Standings
 
 _RULES = {"best": "the best score", "one_se": "the first within one standard error of the best"}
 _METHODS = {"bbc": "bootstrap bias correction", "nested": "nested cross-validation", "test": "the test set"}
@@ -51,20 +51,30 @@ class SelectionResult(Result):
     """
 
     def __init__(
-        self, standings: Standings, rule: str, model: Any, training: Array, assessment: Assessment, run: Run
+        self,
+        candidate_scores: CandidateScores,
+        rule: str,
+        model: Any,
+        training: Array,
+        assessment: Assessment,
+        run: Run,
     ) -> None:
-        self._standings, self._training, self.rule, self.model, self.run = standings, training, rule, model, run
+        self._scores, self._training, self.rule, self.model, self.run = (
+            candidate_scores,
+            training,
+            rule,
+            model,
+            run,
+        )
         self.method, self.assessment, self.choices = assessment
-        winner = standings.winner(rule)
-        self.best, self.naive = standings.names[winner], float(standings.values[winner, 0])
-        self.metric = standings.main.name
+        winner = candidate_scores.winner(rule)
+        self.best, self.naive = candidate_scores.names[winner], float(candidate_scores.values[winner, 0])
+        self.metric = candidate_scores.main.name
 
     @property
     def title(self) -> str:
-        count = len(self._standings.names)
-        return (
-            f"Choosing among {count:,} candidate{'s' * (count != 1)} by {self.metric}, {self._standings.splits.label}"
-        )
+        count = len(self._scores.names)
+        return f"Choosing among {count:,} candidate{'s' * (count != 1)} by {self.metric}, {self._scores.splits.label}"
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -72,20 +82,20 @@ class SelectionResult(Result):
 
         Further metrics' validation scores follow. If some candidate has no score, ``problem`` says why.
         """
-        standings = self._standings
-        errors = [standings.standard_error(at) for at in range(len(standings.names))]
-        columns = {"training": self._training, "validation": standings.values[:, 0], "se": errors}
-        table = pd.DataFrame(columns, standings.index)
-        for column, measure in enumerate(standings.measures[0][1:], 1):
-            table[f"validation_{measure.name}"] = standings.values[:, column]
-        if standings.marks:
-            table["problem"] = [standings.marks.get(at, "") for at in range(len(table))]
+        candidate_scores = self._scores
+        errors = [candidate_scores.standard_error(at) for at in range(len(candidate_scores.names))]
+        columns = {"training": self._training, "validation": candidate_scores.values[:, 0], "se": errors}
+        table = pd.DataFrame(columns, candidate_scores.index)
+        for column, measure in enumerate(candidate_scores.measures[0][1:], 1):
+            table[f"validation_{measure.name}"] = candidate_scores.values[:, column]
+        if candidate_scores.marks:
+            table["problem"] = [candidate_scores.marks.get(at, "") for at in range(len(table))]
         return table
 
     @property
     def scores(self) -> pd.DataFrame:
         """The main metric, a row per fold and a column per candidate. It is NaN where folds are too small for it."""
-        return self._standings.scores
+        return self._scores.scores
 
     @property
     def estimate(self) -> float:
@@ -111,7 +121,7 @@ class SelectionResult(Result):
         if self.assessment is not None:
             return self.assessment.ci(level, method, metric=metric)
         scale = _SCALES[check_choice("method", method, _SCALES)]
-        level, name = check_share("level", level), pick_measure(self._standings.measures[0], metric).name
+        level, name = check_share("level", level), pick_measure(self._scores.measures[0], metric).name
         scores = self._replicates(name)
         ends = np.quantile(scores, [(1 - level) / 2, (1 + level) / 2])
         low, high = (ends + (1 - scale) * (scores.mean() - ends)).tolist()
@@ -131,18 +141,18 @@ class SelectionResult(Result):
             notes.append(
                 f"Expect {self.metric} {format_number(estimate)}{ends} on new data, by {_METHODS[self.method]}."
             )
-        if self.method == "bbc" and self._standings.evidence(min(self._standings.held)).n_units < _FEW_UNITS:
+        if self.method == "bbc" and self._scores.evidence(min(self._scores.held)).n_units < _FEW_UNITS:
             notes.append("With so few rows or groups, the bias correction leaves some of the flattery in.")
-        if self.method == "bbc" and interval and self._standings.main.task == "classification":
+        if self.method == "bbc" and interval and self._scores.main.task == "classification":
             notes.append("Among classifiers that are about equally good, the interval errs wide.")
-        if self._standings.splits.kind in ("loo", "pairs"):
+        if self._scores.splits.kind in ("loo", "pairs"):
             notes.append("Training scores come from one fit on all the rows.")
         return [*notes, *doubts]
 
     @cached_property
     def _out_of_bag(self) -> dict[str, Array]:
-        scores = out_of_bag_scores(self._standings, self.rule, self.run.seed)
-        return {measure.name: column for measure, column in zip(self._standings.measures[0], scores.T, strict=True)}
+        scores = out_of_bag_scores(self._scores, self.rule, self.run.seed)
+        return {measure.name: column for measure, column in zip(self._scores.measures[0], scores.T, strict=True)}
 
     def _replicates(self, name: str) -> Array:
         scores = self._out_of_bag[name]
@@ -163,13 +173,13 @@ class SelectionResult(Result):
     def _figures(self) -> tuple[float | None, Interval | None, list[str]]:
         """The estimate and its interval where they exist, with what would have been raised or warned of."""
         estimate, interval, errors = None, None, []
-        with warnings.catch_warnings(record=True, action="always") as heard:
+        with warnings.catch_warnings(record=True, action="always") as caught:
             try:
                 estimate = self.estimate
                 interval = self.ci()
             except Exception as error:  # A user's metric may raise anything on a resample.
                 errors.append(str(error))
-        return estimate, interval, list(dict.fromkeys([*(str(each.message) for each in heard or ()), *errors]))
+        return estimate, interval, list(dict.fromkeys([*(str(each.message) for each in caught or ()), *errors]))
 
     def _fields(self) -> dict[str, Any]:
         estimate, interval, _ = self._figures

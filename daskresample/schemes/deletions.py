@@ -10,7 +10,7 @@ from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.units import Units
 
 # The acceleration of a BCa interval from this many lots is off by about 0.4 / LOTS, whatever the row count.
-LOTS = 200
+MOST_BLOCKS = 200
 _FEWEST_PER_STRATUM = 4
 
 
@@ -27,20 +27,20 @@ class Deletions(Resamples):
 
     def __init__(self, units: Units, seed: int, most: int | None = None) -> None:
         if most is None or units.count <= most:
-            self.lots, self.sizes = np.arange(units.count), units.sizes
+            self.blocks, self.sizes = np.arange(units.count), units.sizes
         else:
-            self.lots, self.sizes = _deal(units, seed, most)
+            self.blocks, self.sizes = _deal(units, seed, most)
         super().__init__(units, int(self.sizes.sum()), seed)
         self.label = f"{units.count:,} {units.name}s"
 
     def chosen(self, i: int) -> Array:
-        return np.flatnonzero(self.lots != i)
+        return np.flatnonzero(self.blocks != i)
 
     def rows(self, i: int) -> Array:
-        return np.flatnonzero(self.units.spread(self.lots != i))
+        return np.flatnonzero(self.units.spread(self.blocks != i))
 
     def counts(self, draws: range) -> Array:
-        return (self.lots != np.arange(draws.start, draws.stop)[:, None]).astype(np.uint8)
+        return (self.blocks != np.arange(draws.start, draws.stop)[:, None]).astype(np.uint8)
 
 
 def _deal(units: Units, seed: int, most: int) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from daskresample.core.rows import Array, library_of
-from daskresample.statistics.form import Form
+from daskresample.statistics.output_shape import OutputShape
 
 
 class Builtin:
@@ -27,7 +27,7 @@ class Builtin:
         """The flat value, straight from the definition; NaN where it is undefined."""
         raise NotImplementedError
 
-    def read(self, parts: Sequence[Any], leave_out: Collection[Any] = ()) -> tuple[Array, Form]:
+    def read(self, parts: Sequence[Any], leave_out: Collection[Any] = ()) -> tuple[Array, OutputShape]:
         """Row-aligned data as this statistic's matrix, with the form of its value.
 
         Args:
@@ -41,20 +41,20 @@ class Builtin:
             )
         if not self.of_pairs and len(parts) > 1:
             raise ValueError(f"{self.name} takes one array or frame. Got a tuple of {len(parts)}. Pass just one.")
-        return values, Form() if self.of_pairs else tables[0][1]
+        return values, OutputShape() if self.of_pairs else tables[0][1]
 
 
-def as_numbers(name: str, data: Any, leave_out: Collection[Any] = ()) -> tuple[Array, Form]:
+def as_numbers(name: str, data: Any, leave_out: Collection[Any] = ()) -> tuple[Array, OutputShape]:
     """Data as a matrix of finite floats, with the form of one of its rows."""
     data = data.to_pandas() if library_of(data) == "polars" else data
     if isinstance(data, pd.DataFrame):
         data = data.drop(columns=list(leave_out), errors="ignore")
-        dtypes, form = list(data.dtypes), Form.named(data.columns)
+        dtypes, output_shape = list(data.dtypes), OutputShape.named(data.columns)
     else:
         data = data if isinstance(data, pd.Series) else data.toarray() if sparse.issparse(data) else np.asarray(data)
-        dtypes, form = [data.dtype], Form(data.shape[1:])
+        dtypes, output_shape = [data.dtype], OutputShape(data.shape[1:])
     try:
-        if not form.width or any(dtype.kind not in "biufO" or dtype == "string" for dtype in dtypes):
+        if not output_shape.width or any(dtype.kind not in "biufO" or dtype == "string" for dtype in dtypes):
             raise TypeError
         values = np.asarray(data, float) if isinstance(data, np.ndarray) else data.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError):
@@ -64,4 +64,4 @@ def as_numbers(name: str, data: Any, leave_out: Collection[Any] = ()) -> tuple[A
         raise ValueError(
             f"{name} needs finite data. Got {bad:,} NaN or infinite value{'s' * int(bad > 1)}. Drop or fill those rows."
         )
-    return values.reshape(len(values), form.width), form
+    return values.reshape(len(values), output_shape.width), output_shape

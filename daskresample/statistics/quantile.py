@@ -12,7 +12,7 @@ import pandas as pd
 
 from daskresample.core.rows import Array, check_weights
 from daskresample.statistics.builtin import Builtin
-from daskresample.statistics.form import Form
+from daskresample.statistics.output_shape import OutputShape
 
 # Running totals of weight within this share of the whole count as equal.
 TIE = 1e-11
@@ -33,16 +33,18 @@ class Quantile(Builtin):
         return np.atleast_1d(self.q)
 
     def __call__(self, data: Any, weights: Any = None) -> Any:
-        values, form = self.read([data])
-        return form.one(self.plain(values, check_weights(weights)))
+        values, output_shape = self.read([data])
+        return output_shape.one(self.plain(values, check_weights(weights)))
 
-    def read(self, parts: Sequence[Any], leave_out: Collection[Any] = ()) -> tuple[Array, Form]:
-        values, form = super().read(parts, leave_out)
+    def read(self, parts: Sequence[Any], leave_out: Collection[Any] = ()) -> tuple[Array, OutputShape]:
+        values, output_shape = super().read(parts, leave_out)
         if not isinstance(self.q, tuple):
-            return values, form
-        if form.names is not None:
-            return values, Form.named(pd.MultiIndex.from_product([form.names, self.q]))
-        return values, Form((*form.shape, len(self.q))) if form.shape else Form.named(list(self.q))
+            return values, output_shape
+        if output_shape.names is not None:
+            return values, OutputShape.named(pd.MultiIndex.from_product([output_shape.names, self.q]))
+        return values, OutputShape((*output_shape.shape, len(self.q))) if output_shape.shape else OutputShape.named(
+            list(self.q)
+        )
 
     def plain(self, values: Array, weights: Array | None) -> Array:
         if not (len(values) if weights is None else weights.any()):

@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import daskresample as dr
-from daskresample.inference.optimism import Evidence, point_632_plus
+from daskresample.inference.optimism import ValidationScores, point_632_plus
 
 SERIAL = dr.Engine(workers=1)
 RNG = np.random.default_rng(0)
@@ -67,7 +67,7 @@ def test_a_model_that_is_simply_good_raises_no_doubt():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_632_plus_is_clipped(sign):
     def estimate(*scores):
-        return sign * point_632_plus(Evidence(sign, *(sign * score for score in scores), np.nan, np.nan))
+        return sign * point_632_plus(ValidationScores(sign, *(sign * score for score in scores), np.nan, np.nan))
 
     assert estimate(0.1, 0.5, 0.9) == pytest.approx(0.632 * 0.9 + 0.368 * 0.5)  # Past chance, the rate is 1.
     assert estimate(0.3, 0.5, 0.2) == pytest.approx(0.368 * 0.3 + 0.632 * 0.2)  # No overfitting: the rate is 0.

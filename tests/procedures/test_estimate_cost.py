@@ -12,7 +12,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 
 import daskresample as dr
-from daskresample.engine.forecast import Capacity, Work
+from daskresample.engine.cost.forecast import Capacity, Work
 
 SERIAL = dr.Engine(workers=1)
 X = np.random.default_rng(0).normal(size=(200, 3))
@@ -32,7 +32,7 @@ class Metered(DummyRegressor):
 @pytest.fixture
 def clock(monkeypatch):
     FITS.clear()
-    monkeypatch.setattr("daskresample.engine.pilot.time", SimpleNamespace(perf_counter=lambda: sum(FITS) / 100))
+    monkeypatch.setattr("daskresample.engine.cost.probes.time", SimpleNamespace(perf_counter=lambda: sum(FITS) / 100))
 
 
 def test_a_few_fits_price_every_design(clock):

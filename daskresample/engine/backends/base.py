@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import ClassVar
 
-from daskresample.engine.graph import Bundle
-from daskresample.engine.nodes import Outcome
+from daskresample.engine.graph.nodes import Outcome
+from daskresample.engine.graph.tree import Bundle
 
 
 class WorkerLost(RuntimeError):

@@ -17,9 +17,9 @@ from typing import Any
 from dask.task_spec import TaskRef
 
 from daskresample.engine.backends.base import Backend, WorkerLost
-from daskresample.engine.graph import Bundle, Graph, add_subtree
-from daskresample.engine.nodes import Job, Outcome
-from daskresample.engine.packing import check_versions, versions, wrap
+from daskresample.engine.graph.nodes import Job, Outcome
+from daskresample.engine.graph.tree import Bundle, Graph, add_subtree
+from daskresample.engine.runtime.serialization import check_versions, versions, wrap
 from daskresample.engine.settings import Engine
 
 _ANSWER_SECONDS = 5

@@ -10,8 +10,8 @@ from dask.local import get_sync
 from dask.task_spec import DataNode, TaskRef
 
 from daskresample.engine.backends.base import Backend
-from daskresample.engine.graph import Bundle, Graph, add_subtree
-from daskresample.engine.nodes import Job, Outcome
+from daskresample.engine.graph.nodes import Job, Outcome
+from daskresample.engine.graph.tree import Bundle, Graph, add_subtree
 
 
 def run_bundle(job: Job, bundle: Bundle) -> Outcome:

@@ -16,9 +16,9 @@ from typing import Any
 
 from daskresample.engine.backends import worker_process
 from daskresample.engine.backends.base import Backend, WorkerLost
-from daskresample.engine.backends.shipment import Shipment
-from daskresample.engine.graph import Bundle
-from daskresample.engine.nodes import Job, Outcome
+from daskresample.engine.backends.mapped_job import MappedJob
+from daskresample.engine.graph.nodes import Job, Outcome
+from daskresample.engine.graph.tree import Bundle
 
 _IDLE_SECONDS = 300
 _ENVIRONMENT = {
@@ -130,7 +130,7 @@ class Processes(Backend):
 
     def __init__(self, job: Job, workers: int) -> None:
         self.workers = workers
-        self._shipment = Shipment.write(job)
+        self._mapped_job = MappedJob.write(job)
         self._team = RESERVE.take(workers)
 
     def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
@@ -139,7 +139,7 @@ class Processes(Backend):
             if all(worker.busy for worker in self._team):
                 self._team.append(_Worker())
             worker = next(worker for worker in self._team if not worker.busy)
-            worker.submit(worker_process.run, self._shipment, bundle).add_done_callback(partial(_relay, future))
+            worker.submit(worker_process.run, self._mapped_job, bundle).add_done_callback(partial(_relay, future))
         return futures
 
     def close(self) -> None:
@@ -152,7 +152,7 @@ class Processes(Backend):
             wait([worker.submit(worker_process.forget) for worker in free if _survived(worker)])
             RESERVE.keep([worker for worker in free if _survived(worker)])
         finally:
-            self._shipment.remove()
+            self._mapped_job.remove()
 
 
 def _survived(worker: _Worker) -> bool:

@@ -10,11 +10,11 @@ import time
 import psutil
 
 from daskresample.engine.backends.in_process import run_bundle
-from daskresample.engine.backends.shipment import Shipment
-from daskresample.engine.graph import Bundle
-from daskresample.engine.nodes import Job, Outcome
+from daskresample.engine.backends.mapped_job import MappedJob
+from daskresample.engine.graph.nodes import Job, Outcome
+from daskresample.engine.graph.tree import Bundle
 
-_held: dict[Shipment, Job] = {}
+_held: dict[MappedJob, Job] = {}
 
 
 def start(caller: int) -> None:
@@ -23,11 +23,11 @@ def start(caller: int) -> None:
     threading.Thread(target=_watch, args=(caller,), daemon=True).start()
 
 
-def run(shipment: Shipment, bundle: Bundle) -> Outcome:
+def run(mapped_job: MappedJob, bundle: Bundle) -> Outcome:
     """Run a bundle, reading its job if this is the first."""
-    if shipment not in _held:
-        _held[shipment] = shipment.read()
-    return run_bundle(_held[shipment], bundle)
+    if mapped_job not in _held:
+        _held[mapped_job] = mapped_job.read()
+    return run_bundle(_held[mapped_job], bundle)
 
 
 def forget() -> None:

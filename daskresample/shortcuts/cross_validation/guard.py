@@ -10,7 +10,7 @@ import numpy as np
 from daskresample.core.errors import Decline, warn
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import Array
-from daskresample.engine.notices import listen
+from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.model_parts import final_step
 from daskresample.schemes.splits import Splits
@@ -47,7 +47,7 @@ def guard(plan: Plan) -> None:
     sure = np.setdiff1d(draws, doubtful)
     for draw in sure[:: max(1, len(sure) // _REFITS)][: 1 if splits.n_rows >= _MANY_ROWS else _REFITS].tolist():
         try:
-            with listen():
+            with capture_warnings():
                 expected = plain.one_fold(plan.data, splits.split(draw), draw)
         except Exception as error:
             raise Decline(f"a trial refit failed with {type(error).__name__}: {error}") from None

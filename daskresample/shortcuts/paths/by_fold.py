@@ -14,7 +14,7 @@ import numpy as np
 from daskresample.core.errors import Decline, warn
 from daskresample.core.plan import Batch, Partial
 from daskresample.core.sample import Sample
-from daskresample.evaluators.contest import Latest, Team
+from daskresample.evaluators.candidates import CandidateGroup, Latest
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.metrics.measure import Scored
 from daskresample.reducers import concatenate
@@ -36,7 +36,7 @@ class _Fitted(NamedTuple):
     sides: list[Any]
 
 
-class FoldTeam(Team):
+class FoldTeam(CandidateGroup):
     """A process keeps a fold's shared work between batches, so it is done once for all the members it evaluates.
 
     Args:
@@ -49,10 +49,10 @@ class FoldTeam(Team):
         depths: Mapping[int, int],
         heads: Sequence[Heads],
         related: Sequence[Family],
-        entrants: Sequence[FitPredict],
+        candidates: Sequence[FitPredict],
         cells: int,
     ) -> None:
-        self.members, self._depths, self._heads, self._entrants = tuple(depths), depths, heads, entrants
+        self.members, self._depths, self._heads, self._entrants = tuple(depths), depths, heads, candidates
         self._families = {member: family for family in related for member in family.members}
         self._open: Latest[dict[int, tuple[dict[Any, Any], set[int]]]] = Latest()
         if 0 < cells <= _FEW_CELLS and not any(depths.values()):
@@ -98,24 +98,24 @@ class FoldTeam(Team):
         return shared
 
     def _one_fold(self, sample: Sample, splits: Splits, member: int, fold: int) -> Partial:
-        shared, entrant, heads = self._shared(fold, member), self._entrants[member], self._heads[member]
+        shared, candidate, heads = self._shared(fold, member), self._entrants[member], self._heads[member]
         if () not in shared:
-            shared[()] = Stage.start(sample, splits.split(fold), fold, scored=bool(entrant.on_train))
+            shared[()] = Stage.start(sample, splits.split(fold), fold, scored=bool(candidate.on_train))
         for depth in range(self._depths[member]):
             if heads[: depth + 1] not in shared:
-                shared[heads[: depth + 1]] = shared[heads[:depth]].after(entrant, depth)
+                shared[heads[: depth + 1]] = shared[heads[:depth]].after(candidate, depth)
         stage: Stage = shared[heads[: self._depths[member]]]
         if (family := self._families.get(member)) is not None:
             with np.errstate(all="ignore"), suppress(Decline):
                 if (eldest := next(iter(family.members))) not in shared:
-                    shared[eldest] = _fit_path(family, entrant, heads, stage)
-                return _from_path(shared[eldest], family.members[member], entrant, stage)
-        return stage.finish(entrant, self._depths[member])
+                    shared[eldest] = _fit_path(family, candidate, heads, stage)
+                return _from_path(shared[eldest], family.members[member], candidate, stage)
+        return stage.finish(candidate, self._depths[member])
 
 
-def _fit_path(family: Family, entrant: FitPredict, heads: Heads, stage: Stage) -> _Fitted | None:
-    fitter = copy.copy(entrant.fitter)
-    fitter.template = last_of(entrant, heads)
+def _fit_path(family: Family, candidate: FitPredict, heads: Heads, stage: Stage) -> _Fitted | None:
+    fitter = copy.copy(candidate.fitter)
+    fitter.template = last_of(candidate, heads)
     try:
         path = family.path.by_fold(read_case(fitter, stage.rows, one_row=False), family.members)
         sides = [replace(stage.rows, X=X) for X in (stage.tested, stage.trained) if X is not None]
@@ -124,17 +124,17 @@ def _fit_path(family: Family, entrant: FitPredict, heads: Heads, stage: Stage) -
         return None
 
 
-def _from_path(fitted: _Fitted | None, value: Any, entrant: FitPredict, stage: Stage) -> Partial:
+def _from_path(fitted: _Fitted | None, value: Any, candidate: FitPredict, stage: Stage) -> Partial:
     answers = [] if fitted is None else [fitted.path.answer(side, value) for side in fitted.sides]
     if not (answers and all(answer.sure.all() for answer in answers)):
         raise Decline("the path cannot vouch for this fold")
     test, rows = stage.split.test, stage.rows
     found = {"folds": np.array([stage.draw]), "sizes": np.array([len(test)]), "rows": test}
-    found |= {response: answers[0].responses[response] for response in entrant.responses}
-    if entrant.on_train:
-        scored = partial(Scored, rows.target, weights=rows.weights, classes=entrant.fitter.classes)
+    found |= {response: answers[0].responses[response] for response in candidate.responses}
+    if candidate.on_train:
+        scored = partial(Scored, rows.target, weights=rows.weights, classes=candidate.fitter.classes)
         found["train_scores"] = np.array(
-            [[m.score(scored(answers[1].responses[m.response])) for m in entrant.on_train]]
+            [[m.score(scored(answers[1].responses[m.response])) for m in candidate.on_train]]
         )
     return found
 

@@ -11,7 +11,7 @@ from daskresample.core.errors import Decline
 from daskresample.core.plan import Batch, Partial, Plan
 from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
-from daskresample.evaluators.contest import Team
+from daskresample.evaluators.candidates import CandidateGroup
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.reducers import CONCATENATE
 from daskresample.schemes.splits import Splits
@@ -27,13 +27,13 @@ from daskresample.shortcuts.paths.kinship import Family
 _WORTH_THREADS = 0.1
 
 
-class RowTeam(Team):
+class RowTeam(CandidateGroup):
     """The members that a path can serve. Each refits the rows that the path leaves in doubt for it."""
 
     def __init__(
-        self, family: Family, entrants: Sequence[FitPredict], sample: Sample, splits: Splits, rows: Array
+        self, family: Family, candidates: Sequence[FitPredict], sample: Sample, splits: Splits, rows: Array
     ) -> None:
-        model = entrants[next(iter(family.members))]
+        model = candidates[next(iter(family.members))]
         find_shortcut(model.fitter.template)
         check_outputs(model)
         with np.errstate(all="ignore"):
@@ -43,7 +43,7 @@ class RowTeam(Team):
                 raise Decline(str(error)) from None
         self._rows, self.members, self.shortcut = rows, tuple(self._path.solvers), family.path.name
         self._alone = {
-            at: Corrected.of(entrants[at], solver, splits, rows) for at, solver in self._path.solvers.items()
+            at: Corrected.of(candidates[at], solver, splits, rows) for at, solver in self._path.solvers.items()
         }
         self.seconds, self.max_batch = self._path.seconds, max(64, BLOCK_VALUES // self._path.width)
         self.threaded = self._path.seconds * len(rows) * len(self.members) > _WORTH_THREADS

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from daskresample.core.errors import Decline
-from daskresample.engine.fingerprint import fingerprint
+from daskresample.engine.checkpoints.fingerprint import fingerprint
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.shortcuts.cross_validation.table import SHORTCUTS, recognise, steps_of
 from daskresample.shortcuts.paths.table import PATHS, Path
@@ -28,10 +28,10 @@ class Family(NamedTuple):
         return Family(self.path, {at: value for at, value in self.members.items() if at in members})
 
 
-def heads_of(entrant: FitPredict) -> Heads:
+def heads_of(candidate: FitPredict) -> Heads:
     """The steps that could be fitted apart from the rest. A scorer of the model itself needs it whole."""
-    model = entrant.fitter.template
-    if type(model).__name__ != "Pipeline" or entrant.on_model or entrant.fitter.pairwise:
+    model = candidate.fitter.template
+    if type(model).__name__ != "Pipeline" or candidate.on_model or candidate.fitter.pairwise:
         return ()
     try:
         steps_of(model)
@@ -40,18 +40,18 @@ def heads_of(entrant: FitPredict) -> Heads:
     return tuple(fingerprint(step) for _, step in model.steps[:-1])
 
 
-def last_of(entrant: FitPredict, heads: Heads) -> Any:
+def last_of(candidate: FitPredict, heads: Heads) -> Any:
     """What follows the heads."""
-    return entrant.fitter.template.steps[-1][1] if heads else entrant.fitter.template
+    return candidate.fitter.template.steps[-1][1] if heads else candidate.fitter.template
 
 
-def families(entrants: Sequence[FitPredict], heads: Sequence[Heads]) -> list[Family]:
+def families(candidates: Sequence[FitPredict], heads: Sequence[Heads]) -> list[Family]:
     """The families of two or more."""
     found: dict[Any, Family] = {}
-    for at, entrant in enumerate(entrants):
-        last = last_of(entrant, heads[at])
+    for at, candidate in enumerate(candidates):
+        last = last_of(candidate, heads[at])
         path = PATHS.get(type(last).__name__)
-        if path is None or entrant.on_model or entrant.fitter.pairwise:
+        if path is None or candidate.on_model or candidate.fitter.pairwise:
             continue
         try:
             recognise(last, SHORTCUTS)

@@ -40,31 +40,31 @@ class Stage:
         rows = subsample(sample, split.train)
         return cls(draw, split, rows, take(sample.X, split.test), rows.X if scored else None)
 
-    def after(self, entrant: FitPredict, position: int) -> Stage:
+    def after(self, candidate: FitPredict, position: int) -> Stage:
         """The next stage, by the step at this position of a candidate's pipeline."""
-        fitter = copy.copy(entrant.fitter)
-        fitter.template, fitter.weight_keyword = _Step(_pipeline(entrant, slice(position, position + 1))), None
-        step = self._fit(fitter, entrant.seed)
+        fitter = copy.copy(candidate.fitter)
+        fitter.template, fitter.weight_keyword = _Step(_pipeline(candidate, slice(position, position + 1))), None
+        step = self._fit(fitter, candidate.seed)
         sides = [None if X is None else step.transform(copy.deepcopy(X)) for X in (self.tested, self.trained)]
         return Stage(self.draw, self.split, replace(self.rows, X=step.output), *sides)
 
-    def finish(self, entrant: FitPredict, depth: int) -> Partial:
+    def finish(self, candidate: FitPredict, depth: int) -> Partial:
         """The candidate's partial, from a fit of its steps past the first ``depth``."""
-        fitter = copy.copy(entrant.fitter)
+        fitter = copy.copy(candidate.fitter)
         if depth:
-            fitter.template = _pipeline(entrant, slice(depth, None))
+            fitter.template = _pipeline(candidate, slice(depth, None))
         tested = Sample(_Whole(self.tested), None, len(self.split.test))
         local = Split(*(np.arange(len(side)) for side in self.split))
         sample = replace(self.rows, X=_Whole(self.trained), test=tested)
-        return {**entrant.read(self._fit(fitter, entrant.seed), sample, local, self.draw), "rows": self.split.test}
+        return {**candidate.read(self._fit(fitter, candidate.seed), sample, local, self.draw), "rows": self.split.test}
 
     def _fit(self, fitter: Fitter, seed: int) -> Any:
         """The fitter still knows all the candidate's parts, so each gets the seed that it has in a whole fit."""
         return fitter.fit(replace(self.rows, X=_Whole(self.rows.X)), np.arange(self.rows.n_rows), seed, self.draw)
 
 
-def _pipeline(entrant: FitPredict, part: slice) -> Any:
-    pipeline = copy.copy(entrant.fitter.template)
+def _pipeline(candidate: FitPredict, part: slice) -> Any:
+    pipeline = copy.copy(candidate.fitter.template)
     pipeline.steps = pipeline.steps[part]
     return pipeline
 

@@ -1,0 +1,1 @@
+"""Stored draws, and the key that names them."""

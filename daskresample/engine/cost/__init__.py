@@ -1,0 +1,1 @@
+"""Forecasts of time and memory, from a few timed draws."""

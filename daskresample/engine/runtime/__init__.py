@@ -1,0 +1,1 @@
+"""What a draw runs under in any process: serialization, thread limits and captured warnings."""

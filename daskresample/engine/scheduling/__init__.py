@@ -1,0 +1,1 @@
+"""Which draws run next, where, and how many at a time."""

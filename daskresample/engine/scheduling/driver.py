@@ -1,0 +1,152 @@
+"""Drives one plan to its end: keeps the backend fed, collects subtrees, and survives lost workers."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from daskresample.core.errors import DrawError, Failure
+from daskresample.engine.backends.base import Backend, WorkerLost
+from daskresample.engine.graph.nodes import Job, Outcome
+from daskresample.engine.graph.tree import Bundle
+from daskresample.engine.scheduling.pacing import Pace
+from daskresample.engine.scheduling.placement import Placement
+from daskresample.engine.scheduling.tracker import DrawTracker
+
+_POLL_SECONDS = 1.0
+
+
+class Driver:
+    """Runs the draws that a ledger still lacks.
+
+    A bundle whose worker dies is run again draw by draw. A single draw whose worker dies is tried once
+    more, with no other draw near it; only a second death makes it a failure.
+
+    Args:
+        report: Told of each outcome as it arrives, and of ``None`` each second that brings none.
+
+    Attributes:
+        backend: Where the latest draws ran.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        index: int,
+        tracker: DrawTracker,
+        placement: Placement,
+        batch_size: int | str,
+        report: Callable[[Outcome | None], None],
+    ) -> None:
+        self._skip, self._index, self._tracker, self._placement = job.skip, index, tracker, placement
+        self._report = report
+        self._pace = Pace(job.plans[index].evaluator.seconds, batch_size)
+        self._flying: dict[Future[Outcome], Bundle] = {}
+        self._landed: SimpleQueue[Future[Outcome]] = SimpleQueue()
+        self._singles: deque[int] = deque()
+        self._suspects: deque[int] = deque()
+        self._on_trial: set[int] = set()
+        self._began = time.monotonic()
+        self.backend: Backend | None = None
+
+    def run(self) -> Outcome:
+        """Run to the end and return the plan's merged outcome."""
+        while self._tracker.left or self._singles or self._suspects or self._flying:
+            if self.backend is None or self.backend.name == "serial":
+                self.backend = self._placement.choose(self._index, self._pace, self._tracker.left)
+            if self.backend.name == "serial" and self._pace.seconds is None:
+                self._pilot(self.backend)
+            else:
+                self._feed(self.backend)
+            self._collect()
+            self.backend.poll()
+        return self._tracker.total()
+
+    def _pilot(self, serial: Backend) -> None:
+        """Time a first bundle in the caller. If it drags on, a timer starts the next ones on the pool."""
+        first, patience = self._next_bundle(serial), self._placement.patience(self._index)
+        if patience is None or not self._tracker.left:
+            self._submit(serial, [first])
+            return
+
+        def start_pool() -> None:
+            with suppress(Exception):  # The calling thread meets the same error when it turns to the pool.
+                self.backend = self._placement.processes()
+                self._feed(self.backend, spare=1)
+
+        timer = threading.Timer(patience, start_pool)
+        timer.start()
+        try:
+            futures = serial.submit([first])
+        finally:
+            timer.cancel()
+            timer.join()
+        self._track(futures, [first])
+
+    def _feed(self, backend: Backend, spare: int = 0) -> None:
+        if self._suspects and backend.shares_workers:
+            room = 0 if self._flying else 1
+        elif backend.shares_workers and any(b.draws.start in self._on_trial for b in self._flying.values()):
+            room = 0
+        else:
+            slow = self._pace.seconds is None and time.monotonic() - self._began > 2 * _POLL_SECONDS
+            window = backend.window(slow or self._pace.costly(backend))
+            room = window - spare - len(self._flying)
+            if window > backend.workers and room < window // 4:
+                room = 0  # Work is queued already, and one large submission costs less than many small.
+        bundles: list[Bundle] = []
+        while len(bundles) < room and (self._tracker.left or self._singles or self._suspects):
+            bundles.append(self._next_bundle(backend))
+        if bundles:
+            self._submit(backend, bundles)
+
+    def _next_bundle(self, backend: Backend) -> Bundle:
+        if again := self._suspects or self._singles:
+            draw = again.popleft()
+            return Bundle(self._index, range(draw, draw + 1), 1)
+        draws, batch_size = self._pace.sizes(backend, self._tracker.left)
+        return Bundle(self._index, self._tracker.take(draws), batch_size)
+
+    def _submit(self, backend: Backend, bundles: list[Bundle]) -> None:
+        self._track(backend.submit(bundles), bundles)
+
+    def _track(self, futures: list[Future[Outcome]], bundles: list[Bundle]) -> None:
+        for future, bundle in zip(futures, bundles, strict=True):
+            self._flying[future] = bundle
+            future.add_done_callback(self._landed.put)
+
+    def _collect(self) -> None:
+        try:
+            self._land(self._landed.get(timeout=_POLL_SECONDS))
+        except Empty:
+            self._report(None)
+        while not self._landed.empty():
+            self._land(self._landed.get())
+
+    def _land(self, future: Future[Outcome]) -> None:
+        draws, error = self._flying.pop(future).draws, future.exception()
+        if error is None:
+            self._pace.record(future.result())
+            self._accept(future.result())
+        elif isinstance(error, DrawError):
+            raise DrawError(error.failure, error.remedy) from error.failure.error
+        elif not isinstance(error, WorkerLost):
+            raise error
+        elif len(draws) > 1:
+            self._singles.extend(draws)
+        elif draws.start not in self._on_trial:
+            self._on_trial.add(draws.start)
+            self._suspects.append(draws.start)
+        elif self._skip:
+            self._accept(Outcome(draws.start, draws.stop, {}, (Failure(draws.start, error),)))
+        else:
+            raise DrawError(Failure(draws.start, error)) from error
+
+    def _accept(self, outcome: Outcome) -> None:
+        self._report(outcome)
+        self._tracker.add(outcome)

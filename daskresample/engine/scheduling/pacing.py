@@ -1,0 +1,58 @@
+"""Sizes batches and bundles from the measured cost of a draw."""
+
+from __future__ import annotations
+
+import math
+
+from daskresample.engine.backends.base import Backend
+from daskresample.engine.graph.nodes import Outcome
+from daskresample.engine.graph.tree import FAN_IN
+
+# A node holds at least this many times its scheduling cost in work, which keeps scheduling under 5%.
+_WORK_PER_OVERHEAD = 20
+_MAX_GROWTH = 16
+
+
+class Pace:
+    """A running estimate of one draw's cost.
+
+    Attributes:
+        seconds: The estimate, or ``None`` while there is nothing to go by.
+        timed: The seconds of work it has seen.
+    """
+
+    def __init__(self, hint: float | None, batch_size: int | str) -> None:
+        self.seconds = hint
+        self.timed = 0.0
+        self._fixed = None if isinstance(batch_size, str) else int(batch_size)
+        self._trusted = math.inf if hint else 1.0
+        self._recent_seconds = self._recent_draws = 0.0
+
+    def record(self, outcome: Outcome) -> None:
+        """Take in a finished bundle. Older ones fade, since first draws pay for imports and cold caches."""
+        draws = outcome.stop - outcome.start
+        self._recent_seconds = self._recent_seconds / 2 + outcome.seconds
+        self._recent_draws = self._recent_draws / 2 + draws
+        self.seconds = max(self._recent_seconds / self._recent_draws, 1e-9)
+        self.timed += outcome.seconds
+        self._trusted = max(self._trusted, _MAX_GROWTH * draws)
+
+    def costly(self, backend: Backend) -> bool:
+        """Whether each draw deserves a node of its own."""
+        return self.seconds is not None and self.seconds >= _WORK_PER_OVERHEAD * backend.node_seconds
+
+    def sizes(self, backend: Backend, left: int) -> tuple[int, int]:
+        """The draws in the next bundle, and in each of its batches.
+
+        Bundles shrink as the work runs out, so that the workers finish together.
+        """
+        if self.seconds is None:
+            return self._fixed or 1, self._fixed or 1
+        least, most = backend.bundle_seconds
+        work = min(max(left * self.seconds / (2 * backend.workers), least), most)
+        draws = int(max(1, min(work / self.seconds, self._trusted, left)))
+        if self._fixed or self.costly(backend):
+            batch = self._fixed or 1
+            return min(max(1, draws // batch), FAN_IN**2) * batch, batch
+        nodes = draws * self.seconds / (10 * _WORK_PER_OVERHEAD * backend.node_seconds)
+        return draws, math.ceil(draws / min(max(1, int(nodes)), FAN_IN))

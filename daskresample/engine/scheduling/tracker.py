@@ -1,0 +1,59 @@
+"""Keeps account of which draws of a plan are done, and of what they came to."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+
+from daskresample.core.plan import Reducer
+from daskresample.engine.graph.nodes import Outcome, merge
+from daskresample.engine.graph.tree import FAN_IN
+
+
+class DrawTracker:
+    """Hands out draws, and merges the subtrees' roots as the top of the tree.
+
+    Attributes:
+        left: Draws not yet handed out.
+        done: Draws accounted for.
+    """
+
+    def __init__(self, n_draws: int, reducer: Reducer, stored: Iterable[Outcome] = ()) -> None:
+        self._reducer = reducer
+        self._by_start: dict[int, Outcome] = {}
+        self._start_by_stop: dict[int, int] = {}
+        self._gaps: deque[range] = deque()
+        self.done = reached = 0
+        for outcome in stored:  # In order of start. Two runs at once may have stored overlapping ones.
+            if reached <= outcome.start and outcome.stop <= n_draws:
+                self._gaps.append(range(reached, outcome.start))
+                self.add(outcome)
+                reached = outcome.stop
+        self._gaps = deque(filter(None, [*self._gaps, range(reached, n_draws)]))
+        self.left = n_draws - self.done
+
+    def take(self, most: int) -> range:
+        """Hand out up to ``most`` consecutive draws."""
+        gap = self._gaps.popleft()
+        if gap[most:]:
+            self._gaps.appendleft(gap[most:])
+        self.left -= len(gap[:most])
+        return gap[:most]
+
+    def add(self, outcome: Outcome) -> None:
+        """Account for finished draws. Where merging saves memory, neighbours merge at once."""
+        self.done += outcome.stop - outcome.start
+        if self._reducer.compact:
+            if (before := self._start_by_stop.pop(outcome.start, None)) is not None:
+                outcome = merge(self._reducer, [self._by_start.pop(before), outcome])
+            if (after := self._by_start.pop(outcome.stop, None)) is not None:
+                outcome = merge(self._reducer, [outcome, after])
+            self._start_by_stop[outcome.stop] = outcome.start
+        self._by_start[outcome.start] = outcome
+
+    def total(self) -> Outcome:
+        """The outcome of all the draws."""
+        level = [self._by_start.pop(start) for start in sorted(self._by_start)]
+        while len(level) > 1:
+            level = [merge(self._reducer, level[at : at + FAN_IN]) for at in range(0, len(level), FAN_IN)]
+        return level[0]

@@ -1,0 +1,99 @@
+"""Every replicate's Poisson-weighted totals over one partition, and how partitions add up.
+
+A partial has ``rows``, a count per sample, and ``totals``: a row for the data themselves, then one per draw.
+A built-in adds the ``centre`` that its totals are about, and ``from_sums`` the ``levels`` of ``by``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.plan import Partial
+from daskresample.core.rows import Array, check_weights, n_rows
+from daskresample.schemes.poisson import in_sample, label_ids, position_ids
+from daskresample.shortcuts.kernels.totals import poisson_totals
+from daskresample.statistics.builtin import as_numbers
+from daskresample.statistics.moments import OfTotals
+from daskresample.statistics.recentring import recentre
+from daskresample.statistics.sums import FromSums
+
+MAX_TOTALS = 20_000_000
+
+
+@dataclass(frozen=True)
+class PartitionTotals:
+    """Reads partitions whose pieces are ``groups``, ``weights`` and, under any other names, the data.
+
+    Attributes:
+        samples: How many independent samples there are.
+        compiling: Whether compiled kernels may be used.
+    """
+
+    statistic: OfTotals | FromSums
+    seed: int
+    n_draws: int
+    samples: int
+    compiling: bool
+
+    def read(self, pieces: dict[str, Any], sample: int, first_row: int) -> Partial:
+        """The partial of one partition."""
+        groups, weights = pieces.pop("groups", None), pieces.pop("weights", None)
+        parts = list(pieces.values())
+        if not (size := n_rows(parts[0])):
+            return {}
+        if weights is not None:  # One partition's weights may all be zero.
+            weights = check_weights(weights) if np.asarray(weights != 0).any() else np.zeros(size)
+        columns, about = self._columns(parts, weights, sample)
+        self._check_size(columns.shape[1])
+        ids = in_sample(position_ids(first_row, first_row + size) if groups is None else label_ids(groups), sample)
+        resampled = poisson_totals(self.seed, range(self.n_draws), ids, columns, None if self.compiling else 0)
+        rows = size * (np.arange(self.samples) == sample)
+        return {**about, "rows": rows, "totals": np.vstack([columns.sum(axis=0), resampled]), "ids": _extremes(ids)}
+
+    def merge(self, partials: Sequence[Partial]) -> Partial:
+        """Add partials, once they are about one centre or over the same levels."""
+        parts = [part for part in partials if part]
+        if not parts:
+            return {}
+        merged = {**parts[0], "rows": np.sum([part["rows"] for part in parts], axis=0)}
+        merged["ids"] = _extremes(np.concatenate([part["ids"] for part in parts]))
+        if isinstance(self.statistic, OfTotals):
+            moved = (recentre(self.statistic, part["totals"], part["centre"] - merged["centre"]) for part in parts)
+            return {**merged, "totals": reduce(np.add, moved)}
+        if not self.statistic.by:
+            return {**merged, "totals": reduce(np.add, (part["totals"] for part in parts))}
+        each: list[Any] = [part["levels"] for part in parts]
+        levels = each[0].append(each[1:]).unique().sort_values()
+        self._check_size(len(levels) * len(self.statistic.names))
+        totals = np.zeros((self.n_draws + 1, len(levels), len(self.statistic.names)))
+        for own, part in zip(each, parts, strict=True):
+            totals[:, levels.get_indexer(own)] += part["totals"].reshape(len(totals), len(own), -1)
+        return {**merged, "levels": levels, "totals": totals.reshape(len(totals), -1)}
+
+    def _columns(self, parts: list[Any], weights: Array | None, sample: int) -> tuple[Any, dict[str, Any]]:
+        if isinstance(self.statistic, FromSums):
+            columns, levels = self.statistic.columns(parts[0], weights)
+            return columns, {"levels": levels}
+        if self.samples == 1:
+            values = self.statistic.read(parts)[0]
+        else:
+            values = np.insert(as_numbers(self.statistic.name, parts[0])[0], 1, sample, axis=1)
+        centre = self.statistic.centre(values)
+        return self.statistic.columns(values, weights, centre), {"centre": centre}
+
+    def _check_size(self, width: int) -> None:
+        if width * self.n_draws > MAX_TOTALS:
+            raise ValueError(
+                f"Each partition can yield at most {MAX_TOTALS:,} totals. Got {self.n_draws:,} resamples of "
+                f"{width:,}. Use fewer resamples, columns or levels."
+            )
+
+
+def _extremes(ids: Array) -> Array:
+    """The least and the greatest id. They are equal only if all the rows are one unit."""
+    return np.array([ids.min(), ids.max()])

@@ -1,0 +1,123 @@
+"""Kernels for test-set metrics."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from daskresample.core.errors import Decline
+from daskresample.core.rows import Array
+from daskresample.evaluators.fixed_scores import Scores
+from daskresample.evaluators.replicate import Replicate
+from daskresample.metrics import labels, probabilities, regression
+from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.reweighted import reweighted_scores
+from daskresample.schemes.resamples import Resamples
+from daskresample.shortcuts.kernels.evaluator import Fast
+from daskresample.shortcuts.kernels.totals import Effort, Kernel, compiled, count_tables, totals_kernel
+
+
+def for_scores(bound_statistic: Scores, scheme: Resamples, plain: Replicate) -> tuple[str, Fast]:
+    """The shortcut's name and evaluator."""
+    effort, kernels = Effort.of(scheme, passes=3 * len(bound_statistic.pairs)), []
+    for measure, rows in bound_statistic.pairs:
+        build = _mean_loss if measure.losses else _BUILDERS.get(measure.score) if rows.y.ndim == 1 else None
+        if build is None:
+            raise Decline(f"{measure.name} has no kernel")
+        kernels.append(build(measure, rows, scheme, effort.compiling))
+    width = max(len(rows.classes) ** 2 if rows.classes is not None else 1 for _, rows in bound_statistic.pairs)
+    return "scores from counts", Fast(plain, partial(_side_by_side, kernels), effort.seconds, width)
+
+
+def _side_by_side(kernels: Sequence[Kernel], draws: range) -> Array:
+    return np.column_stack([kernel(draws) for kernel in kernels])
+
+
+def _weights(rows: Scored) -> Array:
+    return np.ones(len(rows.y)) if rows.weights is None else rows.weights
+
+
+def _of_means(function: Callable[..., Array], terms: list[Array], rows: Scored, *how: Any) -> Kernel:
+    """The kernel of a function of the weighted means of some terms."""
+    scheme, compiling = how
+    totals_of = totals_kernel(
+        scheme, np.column_stack([np.ones(len(rows.y)), *terms]) * _weights(rows)[:, None], compiling
+    )
+
+    def kernel(draws: range) -> Array:
+        totals = totals_of(draws)
+        return function(*totals.T[1:] / totals[:, 0])
+
+    return kernel
+
+
+def _mean_loss(measure: Measure, rows: Scored, *how: Any) -> Kernel:
+    assert measure.losses is not None
+    return _of_means(np.asarray, [measure.losses(rows)], rows, *how)
+
+
+def _rmse(measure: Measure, rows: Scored, *how: Any) -> Kernel:
+    return _of_means(np.sqrt, [regression.squared_errors(rows)], rows, *how)
+
+
+def _r2(measure: Measure, rows: Scored, *how: Any) -> Kernel:
+    def r2(errors: Array, first: Array, second: Array) -> Array:
+        return np.where(second - first**2 > 1e-5 * second, 1 - errors / (second - first**2), np.nan)
+
+    y = rows.y.astype(float) - np.median(rows.y.astype(float))
+    return _of_means(r2, [regression.squared_errors(rows), y, y**2], rows, *how)
+
+
+def _of_confusion(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
+    """One row stands for each occupied cell of the confusion matrix, weighted by the cell's total."""
+    assert rows.classes is not None
+    n, cells = len(rows.y), rows.codes(rows.y) * len(rows.classes) + rows.codes(rows.prediction)
+    _, firsts, cell_of_row = np.unique(cells, return_index=True, return_inverse=True)
+    columns = sparse.csr_array((_weights(rows), cell_of_row, np.arange(n + 1)), (n, len(firsts)))
+    totals_of = totals_kernel(scheme, columns.toarray() if len(firsts) <= 16 else columns, compiling)
+    stand_ins = rows.take(firsts)._replace(weights=None)
+    truths = rows.codes(stand_ins.y)[:, None] == np.arange(len(rows.classes))
+
+    def kernel(draws: range) -> Array:
+        totals = totals_of(draws)
+        several = np.count_nonzero(totals @ truths > 1e-9 * totals.sum(axis=1, keepdims=True), axis=1) > 1
+        return np.where(several, reweighted_scores(measure, stand_ins, totals), np.nan)
+
+    return kernel
+
+
+def _auc(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
+    """The scores are sorted once. A draw's AUC is then one pass over its counts."""
+    assert rows.classes is not None
+    of_row, codes, columns = scheme.units.spread(None), rows.codes(rows.y), rows.prediction.reshape(len(rows.y), -1).T
+    against_rest = [(1, columns[-1])] if len(rows.classes) == 2 else enumerate(columns)
+    layouts = [_ranked(codes == k, scores, of_row, _weights(rows)) for k, scores in against_rest if compiling]
+
+    def areas(table: Array) -> Array:
+        if compiling:
+            return np.asarray(np.mean([compiled().areas(table, *layout) for layout in layouts], axis=0))
+        return reweighted_scores(measure, rows, table[:, of_row].astype(float))
+
+    cells = (1 << 18) * scheme.units.count // len(of_row)
+    return lambda draws: np.concatenate([areas(table) for table in count_tables(scheme, draws, compiling, cells)])
+
+
+def _ranked(positive: Array, scores: Array, of_row: Array, weights: Array) -> tuple[Any, ...]:
+    """The arguments of the compiled ``areas``."""
+    order, n_negative = np.argsort(scores), int(np.count_nonzero(~positive))
+    order = np.append(order[~positive[order]], order[positive[order]])
+    negatives, positives = np.split(scores[order], [n_negative])
+    under, up_to = (np.searchsorted(negatives, positives, side).astype(np.uint32) for side in ("left", "right"))
+    return of_row[order].astype(np.uint32), weights[order], n_negative, under, up_to
+
+
+_BUILDERS: dict[Callable[..., float], Callable[..., Kernel]] = {
+    regression.rmse: _rmse,
+    regression.r2: _r2,
+    probabilities.auc: _auc,
+    **dict.fromkeys((labels.balanced_accuracy, labels.precision, labels.recall, labels.f1), _of_confusion),
+}
