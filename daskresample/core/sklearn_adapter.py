@@ -1,0 +1,107 @@
+"""Every private name of scikit-learn that the package uses.
+
+Each is looked up when it is needed, and each function says what a release without that name costs.
+"""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Mapping
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, NamedTuple, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# The attributes that ``clone`` copies besides parameters: those of ``set_output`` and of metadata requests.
+CLONED_SETTINGS = ("_sklearn_output_config", "_metadata_request")
+
+_VALIDATION_HELPERS = (
+    "aggregate_score_dicts",
+    "check_groups_routing_disabled",
+    "check_is_permutation",
+    "fit_and_predict",
+    "fit_and_score",
+    "insert_error_scores",
+    "normalize_score_results",
+    "num_samples",
+    "warn_or_raise_about_fit_failures",
+)
+
+
+class ScorerParts(NamedTuple):
+    """What ``make_scorer`` was given. The score is ``sign * function(y, prediction, **kwargs)``.
+
+    Attributes:
+        methods: The model's methods that may supply the prediction, in order of preference.
+        pos_label: Returns the positive class that the scorer names, or ``None``.
+    """
+
+    function: Callable[..., Any]
+    sign: int
+    kwargs: Mapping[str, Any]
+    methods: tuple[str, ...]
+    pos_label: Callable[[], Any]
+
+
+@cache
+def _find(module: str, name: str) -> Any:
+    try:
+        return getattr(importlib.import_module(f"sklearn.{module}"), name, None)
+    except ImportError:
+        return None
+
+
+def validate_params(estimator: Any) -> None:
+    """Refuse the parameters that the estimator's ``fit`` would. Failing that, the first fit refuses them."""
+    if hasattr(estimator, "_parameter_constraints") and hasattr(estimator, "_validate_params"):
+        estimator._validate_params()
+
+
+def validate_values(estimator: Any, values: Mapping[str, Any]) -> bool:
+    """Refuse values that these parameters of the estimator cannot take. Returns whether they could be checked."""
+    validate = _find("utils._param_validation", "validate_parameter_constraints")
+    if validate is None or not hasattr(estimator, "_parameter_constraints"):
+        return False
+    validate(estimator._parameter_constraints, values, type(estimator).__name__)
+    return True
+
+
+def validated_like(original: Any) -> Callable[[F], F]:
+    """A decorator that checks a function's arguments as those of ``original`` are, or else changes nothing."""
+    decorator = _find("utils._param_validation", "validate_params")
+    if decorator is None or not hasattr(original, "_skl_parameter_constraints"):
+        return lambda function: function
+    return decorator(original._skl_parameter_constraints, prefer_skip_nested_validation=False)
+
+
+def scorer_parts(scorer: Any) -> ScorerParts | None:
+    """The parts of a scorer from ``make_scorer`` or ``get_scorer``. ``None`` means: call it on the fitted model."""
+    kind = type(scorer)
+    if kind.__name__ != "_Scorer" or not kind.__module__.startswith("sklearn."):
+        return None
+    try:
+        methods = scorer._response_method
+        methods = (methods,) if isinstance(methods, str) else tuple(methods or ())
+        return ScorerParts(scorer._score_func, scorer._sign, scorer._kwargs, methods, scorer._get_pos_label)
+    except AttributeError:
+        return None
+
+
+def named_scorers(scorer: Any) -> Mapping[str, Any] | None:
+    """The scorers that ``check_scoring`` joined into this one, by name, or ``None`` for any other scorer."""
+    return getattr(scorer, "_scorers", None) if type(scorer) is _find("metrics._scorer", "_MultimetricScorer") else None
+
+
+def calls_own_score(scorer: Any) -> bool:
+    """Whether the scorer is known to be the one that ``check_scoring`` gives for the model's own ``score``."""
+    return type(scorer) is _find("metrics._scorer", "_PassthroughScorer")
+
+
+def validation_helpers() -> SimpleNamespace | None:
+    """The functions behind ``cross_validate`` and ``cross_val_predict``, named without their underscores.
+
+    ``None`` if one is missing, and ``compat`` then hands the whole call to scikit-learn.
+    """
+    found = {name: _find("model_selection._validation", f"_{name}") for name in _VALIDATION_HELPERS}
+    return SimpleNamespace(**found) if all(found.values()) else None
