@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ from daskresample.shortcuts.dispatch import accelerate
 
 @dataclass(frozen=True, eq=False)
 class Replication:
-    """A subject under a bound scheme. A result keeps it, to go back to the data when an interval must.
+    """A statistic under a bound scheme. A result keeps it, to go back to the data when an interval must.
 
     Attributes:
         identity: What decides the replicates besides the seed, for a checkpoint's key.
@@ -59,7 +59,7 @@ class Replication:
         return replace(plan, scheme=self._jackknife_blocks, identity={**plan.identity, "lots": MOST_BLOCKS})
 
     def plans_for_bca(self) -> list[Plan]:
-        """The plan of the replicates, and a jackknife's where the subject has no closed form."""
+        """The plan of the replicates, and a jackknife's where the statistic has no closed form."""
         return [
             self.plan(),
             *([] if self.bound_statistic.closed_jackknife(self.scheme.units) else [self.jackknife_plan()]),
@@ -74,10 +74,10 @@ class Replication:
             self._jackknife_blocks.sizes,
         )
 
-    def resampled(self, name: str, partial: Partial, known: Array | None = None) -> Resampled:
+    def resampled(self, name: str, replicates: Partial, known: Array | None = None) -> Resampled:
         """The merged replicates, rescaled if the scheme says so. A ``known`` acceleration makes BCa the default."""
         (estimate, output_shape), scheme = self.bound_statistic.original, self.scheme
-        values = partial["values"]
+        values = replicates["values"]
         if scheme.scale != 1:
             values = estimate + scheme.scale * (values - estimate)
             if (np.abs(values.mean(axis=0) - estimate) > 3 * values.std(axis=0) + 1e-9 * np.abs(estimate)).any():
@@ -86,17 +86,18 @@ class Replication:
                     "statistic that does not grow with the number of rows: use a mean, or from_sums for a total."
                 )
         resampled = Resampled(
-            name, scheme.label, output_shape, estimate, partial["draws"], values, caveat=scheme.caveat
+            name, scheme.label, output_shape, estimate, replicates["draws"], values, caveat=scheme.caveat
         )
         if known is not None:
-            resampled = replace(resampled, default="bca", acceleration=lambda: known)
+            resampled = replace(resampled, default="bca", acceleration=partial(np.asarray, known))
         elif scheme.independent:
-            resampled = replace(resampled, acceleration=lambda: self._later_acceleration(partial))
+            resampled = replace(resampled, acceleration=partial(self.acceleration, replicates))
         if scheme.independent and isinstance(scheme, WithReplacement):
-            resampled = replace(resampled, errors=lambda *contrast: self._errors(partial, *contrast))
+            resampled = replace(resampled, errors=partial(self.standard_errors, replicates))
         return resampled
 
-    def _later_acceleration(self, partial: Partial) -> Array:
+    def acceleration(self, partial: Partial) -> Array:
+        """BCa's acceleration, from a jackknife that runs now. Stored results name this method."""
         self._check_unchanged(partial)
         return acceleration(*self.left_out([self._run(plan) for plan in self.plans_for_bca()[1:]]))
 
@@ -104,8 +105,8 @@ class Replication:
     def _jackknife_blocks(self) -> Deletions:
         return Deletions(self.scheme.units, self.scheme.seed, MOST_BLOCKS)
 
-    def _errors(self, partial: Partial, contrast: Contrast = np.asarray) -> tuple[Array, Array]:
-        """The standard errors of the estimate and of each replicate."""
+    def standard_errors(self, partial: Partial, contrast: Contrast = np.asarray) -> tuple[Array, Array]:
+        """The standard errors of the estimate and of each replicate. Stored results name this method."""
         self._check_unchanged(partial)
         plan, values = self.plan(StandardErrors(contrast)), contrast(partial["values"])
         again = self._run(replace(plan, accelerate=None, identity={**plan.identity, "standard errors": contrast}))

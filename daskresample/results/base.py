@@ -5,12 +5,10 @@ from __future__ import annotations
 import html
 import math
 import os
-import pickle
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 
@@ -76,14 +74,16 @@ class Result:
         return f"<div><b>{html.escape(self.title)}</b>{table}<small>{notes}</small></div>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A result may hold the user's lambdas, which plain pickle refuses.
-        return _restore, (type(self), cloudpickle.dumps(vars(self)))
+        from daskresample.results import storage
+
+        return storage.reduce(self)
 
 
-def _restore(kind: type[Result], state: bytes) -> Result:
-    result = object.__new__(kind)
-    vars(result).update(pickle.loads(state))
-    return result
+def _restore(kind: type[Result], state: bytes) -> Any:
+    """The pickles of release 0.1.0 call this function by name."""
+    from daskresample.results import storage
+
+    return storage.load_unversioned(kind, state)
 
 
 def format_number(value: float) -> str:

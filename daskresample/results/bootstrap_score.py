@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from daskresample.core.arguments import did_you_mean
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
@@ -47,7 +49,7 @@ class ScoreBootstrapResult(BootstrapResult):
             output_shape=OutputShape.named(self._metrics) if len(self._metrics) > 1 else OutputShape(),
             estimate=contrast(whole.estimate),
             values=contrast(whole.values),
-            acceleration=lambda: known,
+            acceleration=partial(np.asarray, known),
             errors=whole.errors and partial(whole.errors, contrast),
         )
         return BootstrapResult(difference, self.run)

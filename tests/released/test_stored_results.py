@@ -1,0 +1,129 @@
+"""Results that earlier releases pickled open whole. No test here may be mended by writing an archive again."""
+
+import json
+import pickle
+import pickletools
+import sys
+import tarfile
+import warnings
+from functools import cache
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+
+import daskresample as dr
+from daskresample.results import storage
+
+from .stored_results import figures
+
+ARCHIVES = sorted(Path(__file__).parent.glob("format_*.tar.xz"))
+WRITTEN_BY = (3, 11)
+HERE = dr.Engine(workers=1)
+
+pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+
+
+@cache
+def contents(archive):
+    with tarfile.open(archive) as files:
+        return {entry.name: files.extractfile(entry).read() for entry in files}
+
+
+def expected(archive):
+    return json.loads(contents(archive)["figures.json"])
+
+
+def assert_figures(result, pinned):
+    found = figures(result, [name[3:] for name in pinned if name.startswith("ci ") and name != "ci default"])
+    for name, values in pinned.items():
+        np.testing.assert_allclose(found[name], values, rtol=1e-7, atol=1e-10, err_msg=name)
+
+
+def holds_bytecode(stored):
+    return b"CodeType" in stored
+
+
+CASES = [pytest.param(path, name, id=f"{path.name[:8]}-{name}") for path in ARCHIVES for name in expected(path)]
+
+
+@pytest.mark.parametrize(("archive", "name"), CASES)
+def test_a_stored_result_gives_its_figures_and_is_stored_again_without_our_code(archive, name):
+    pinned = expected(archive)[name]
+    used = pickle.loads(contents(archive)[f"used/{name}"])
+    assert repr(used).startswith(used.title)
+    assert json.loads(json.dumps(used.to_dict()))["run"]["seed"] == 0
+    assert_figures(used, pinned if sys.version_info[:2] == WRITTEN_BY or "lambda" not in name else {})
+    again = pickle.dumps(pickle.loads(contents(archive)[f"new/{name}"]))
+    assert holds_bytecode(again) <= ("lambda" in name)
+    if sys.version_info[:2] == WRITTEN_BY or "lambda" not in name:
+        assert_figures(pickle.loads(again), pinned)
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name[:8])
+def test_every_class_of_stored_result_plots_and_reports(archive, tmp_path):
+    results = [pickle.loads(contents(archive)[f"new/{name}"]) for name in expected(archive) if "lambda" not in name]
+    by_class = {type(result): result for result in reversed(results)}
+    released = json.loads(Path(__file__).with_name("interface.json").read_text())["python"]
+    assert {kind.__name__ for kind in by_class} >= {
+        name[:-8] for name in released if name.endswith("Result.summary")
+    } - {"Result"}
+    _, ax = plt.subplots()
+    with warnings.catch_warnings(action="ignore", category=dr.ResamplingWarning):
+        for result in results if archive == ARCHIVES[0] else ():
+            ax.clear()
+            assert result.plot(ax).has_data()
+        for result in by_class.values():
+            assert "data:image/svg" in result.report(tmp_path / "report.html").read_text("utf-8")
+    plt.close("all")
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name[:8])
+def test_an_archive_names_no_folder(archive):
+    for stored in contents(archive).values():
+        assert not any(folder in stored for folder in (b"/tmp/", b"/home/", b"/root/", b"/work/", b"/usr/"))
+
+
+def test_format_0_opens_where_its_bytecode_cannot_run(monkeypatch):
+    monkeypatch.setattr(storage.bytecode, "_decodes", lambda code: False)
+    for name in ("mean", "poisson", "difference of scores"):
+        assert_figures(pickle.loads(contents(ARCHIVES[0])[f"new/{name}"]), expected(ARCHIVES[0])[name])
+
+
+def test_bytecode_is_told_from_that_of_other_pythons():
+    """``lambda v: v.mean()``, as each version compiles it."""
+    compiled = {
+        (3, 11): "97007c00a0000000000000000000000000000000000000000000a6000000ab0000000000000000005300",
+        (3, 13): "95005500520100000000000000000000000000000000000035000000000000002400",
+    }
+    for version, code in compiled.items():
+        assert storage.bytecode._decodes(bytes.fromhex(code)) == (version == sys.version_info[:2])
+    assert storage.bytecode._decodes(figures.__code__.co_code)
+
+
+def test_on_another_python_a_lambda_costs_only_what_calls_it():
+    factor = 2
+    result = dr.bootstrap(np.arange(20.0) ** 2, lambda v: factor * v.mean(), resamples=200, engine=HERE)
+    load, (version, _, state) = result.__reduce__()
+    opened = load(version, "cpython-310", state)
+    assert opened.ci() == result.ci() and repr(opened) == repr(result)
+    with pytest.raises(RuntimeError, match="another version of Python"):
+        opened.ci(method="studentized")
+
+
+def test_a_later_format_is_refused():
+    with pytest.raises(pickle.UnpicklingError, match=f"format {storage.FORMAT + 1}, from a later release"):
+        storage.load(storage.FORMAT + 1, "laid", "out", "otherwise")
+
+
+def test_a_class_is_found_after_its_module_moves():
+    result = dr.cross_validate(Ridge(), np.eye(12), np.arange(12.0), cv=3, engine=HERE)
+    stored = pickle.dumps(result)
+    assert b"metrics.held_out" in stored
+    assert pickle.loads(stored.replace(b"metrics.held_out", b"metrics.was_here")).ci() == result.ci()
+    with pytest.raises(pickle.UnpicklingError, match="HeldOff"):
+        pickle.loads(stored.replace(b"HeldOut", b"HeldOff"))
+    named = [value for _, value, _ in pickletools.genops(stored) if str(value).startswith("daskresample")]
+    assert named == ["daskresample.results.storage"]
