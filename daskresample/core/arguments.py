@@ -8,6 +8,8 @@ import secrets
 from collections.abc import Iterable
 from typing import Any
 
+from daskresample.core.errors import Mention, Message
+
 MAX_DRAWS = 100_000_000
 
 
@@ -16,9 +18,11 @@ def check_count(name: str, value: Any, least: int = 1, most: int = MAX_DRAWS) ->
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be a whole number. Got {name}={value!r}. Pass an int.")
     if int(value) < least:
-        raise ValueError(f"{name} must be at least {least}. Got {name}={value}. Raise it.")
+        got = Mention(f"{name}={value}", name, value)
+        raise ValueError(Message(f"{name} must be at least {least}. Got ", got, ". Raise it."))
     if int(value) > most:
-        raise ValueError(f"{name} can be at most {most:,}. Got {name}={int(value):,}. Lower it.")
+        got = Mention(f"{name}={int(value):,}", name, value)
+        raise ValueError(Message(f"{name} can be at most {most:,}. Got ", got, ". Lower it."))
     return int(value)
 
 
@@ -27,7 +31,8 @@ def check_share(name: str, value: Any, example: float = 0.95) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number. Got {name}={value!r}. Pass one such as {example}.")
     if not 0 < float(value) < 1:
-        raise ValueError(f"{name} must lie between 0 and 1. Got {name}={value}. Pass a share such as {example}.")
+        got = Mention(f"{name}={value}", name, value)
+        raise ValueError(Message(f"{name} must lie between 0 and 1. Got ", got, f". Pass a share such as {example}."))
     return float(value)
 
 

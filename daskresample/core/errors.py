@@ -7,13 +7,52 @@ import sys
 import warnings
 from dataclasses import dataclass
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class ResamplingWarning(UserWarning):
     """A statistical doubt: the number was computed, but may mislead."""
+
+
+class Mention(NamedTuple):
+    """Words of a message that name an argument, which another interface may spell differently.
+
+    Attributes:
+        text: The words for a Python programmer, such as ``cv=LeavePairOut()``.
+        argument: The argument's name.
+        value: What it is, or should be, set to.
+    """
+
+    text: str
+    argument: str
+    value: Any = None
+
+
+def mention(argument: str, value: Any) -> Mention:
+    """The words ``argument=value``."""
+    return Mention(f"{argument}={value!r}", argument, value)
+
+
+class Message(str):
+    """The text of an error, warning or note, which keeps its mentions of arguments as data in ``parts``.
+
+    It is passed to an ordinary exception, as in ``ValueError(Message("Use ", mention("cv", 10), "."))``. An
+    exception among the parts stands for its own message.
+    """
+
+    parts: tuple[str | Mention, ...]
+
+    def __new__(cls, *given: str | Mention | BaseException) -> Message:
+        parts: list[str | Mention] = []
+        for part in given:
+            if isinstance(part, BaseException):
+                part = part.args[0] if len(part.args) == 1 and isinstance(part.args[0], Message) else str(part)
+            parts += part.parts if isinstance(part, Message) else [part]
+        message = super().__new__(cls, "".join(part if isinstance(part, str) else part.text for part in parts))
+        message.parts = tuple(parts)
+        return message
 
 
 @dataclass(frozen=True)
@@ -43,8 +82,10 @@ class DrawError(RuntimeError):
     """
 
     def __init__(self, failure: Failure, remedy: str = "") -> None:
-        remedy = remedy or 'Mend the cause, or leave such draws out with Engine(on_error="skip").'
-        super().__init__(f"Draw {failure.draw} failed with {type(failure.error).__name__}: {failure.error}\n{remedy}")
+        skip = Mention('Engine(on_error="skip")', "on_error", "skip")
+        remedy = remedy or Message("Mend the cause, or leave such draws out with ", skip, ".")
+        cause = f"Draw {failure.draw} failed with {type(failure.error).__name__}: "
+        super().__init__(Message(cause, failure.error, "\n", remedy))
         self.failure, self.remedy = failure, remedy
         self.draw, self.traceback = failure.draw, failure.traceback
         self.__cause__ = failure.error

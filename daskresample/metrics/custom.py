@@ -1,46 +1,66 @@
-"""Metrics from users' own functions."""
+"""The public ``Metric``, and metrics from users' own functions."""
 
 from __future__ import annotations
 
 import inspect
+import math
 import re
+import sys
+import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Literal
 
-from daskresample.core.arguments import check_choice
+from daskresample.core.arguments import check_choice, check_share
 from daskresample.metrics.measure import Measure, Scored
 
 _RANKING = re.compile(r"(?i)(^|_)(auc|auroc|average_precision|concordance)(_|$)")
+_BY_PREDICTED = re.compile(r"precision(_score)?$|matthews_corrcoef$")
+# scikit-learn words its warning so where only a part of an average over classes or rows is undefined.
+_WHOLLY_UNDEFINED = r"(?!.* in (labels|samples) with)"
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A metric of your own.
+    """A metric of your own, or a built-in one for a chosen class or threshold.
 
     Args:
-        function: Called as ``function(y_true, y_pred)``, and with ``sample_weight=`` or ``weights=`` if the
-            data are weighted. It returns one number.
-        response: ``"label"`` passes what ``predict`` gave. ``"probability"`` passes the later class's
-            probability if there are two classes, else a column per class.
-        best: Whether ``"low"`` or ``"high"`` values are good.
+        function: The name of a metric, such as ``"recall"``. Or a function, called as ``function(y_true, y_pred)``,
+            and with ``sample_weight=`` or ``weights=`` if the data are weighted, that returns one number.
+        response: What a function gets. ``"label"`` passes what ``predict`` gave. ``"probability"`` passes the later
+            class's probability if there are two classes, else a column per class.
+        best: Whether ``"low"`` or ``"high"`` values of a function are good. A named metric knows its own.
         name: Its name in results. By default, the function's.
+        positive: The class to score against the rest. A function then gets 1 for that class and 0 for the others,
+            or that class's probability.
+        threshold: Predict the positive class where its probability is at least this, in place of ``predict``.
+
+    Examples:
+        >>> Metric("recall", positive="bad", threshold=0.15)
+        >>> Metric(lambda y, p: abs(y - p).max(), name="worst")
     """
 
-    function: Callable[..., float]
+    function: Callable[..., float] | str
     response: Literal["label", "probability"] = "label"
     best: Literal["low", "high"] = "low"
     name: str | None = None
+    _: KW_ONLY
+    positive: Any = None
+    threshold: float | None = None
 
     def __post_init__(self) -> None:
-        if not callable(self.function):
-            raise TypeError(f"A Metric needs a function (y_true, y_pred). Got {self.function!r}. Pass one.")
+        if not (callable(self.function) or isinstance(self.function, str)):
+            raise TypeError(
+                f"A Metric needs a name or a function (y_true, y_pred). Got {self.function!r}. Pass one, such as 'f1'."
+            )
         check_choice("response", self.response, ("label", "probability"))
         check_choice("best", self.best, ("low", "high"))
+        if self.threshold is not None:
+            check_share("threshold", self.threshold, 0.15)
 
 
-def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
     """A function's parameters, or none if it does not tell."""
     try:
         return inspect.signature(function).parameters
@@ -63,13 +83,34 @@ def name_of(function: Any) -> str:
 
 def compares_rows(function: Any) -> bool:
     """Whether a function's name, or that of one it calls, shows that it scores a ranking, as AUC does."""
+    return any(map(_RANKING.search, _names_in(function)))
+
+
+def divides_by_predicted(function: Any) -> bool:
+    """Whether those names show that it divides by how often a class is predicted, as precision does."""
+    return any(map(_BY_PREDICTED.match, _names_in(function)))
+
+
+def _names_in(function: Any) -> list[str]:
     function = getattr(function, "func", function)
-    names = [name_of(function), *getattr(getattr(function, "__code__", None), "co_names", ())]
-    return any(map(_RANKING.search, names))
+    return [name_of(function), *getattr(getattr(function, "__code__", None), "co_names", ())]
+
+
+def nan_if_undefined(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Call a metric, but give NaN where scikit-learn would warn that it is undefined and put 0 in its place."""
+    if (undefined := getattr(sys.modules.get("sklearn.exceptions"), "UndefinedMetricWarning", None)) is None:
+        return function(*arguments, **keywords)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", _WHOLLY_UNDEFINED, undefined)
+        try:
+            return function(*arguments, **keywords)
+        except undefined:
+            return math.nan
 
 
 def from_metric(metric: Metric) -> Measure:
     """The measure that calls a user's function."""
+    assert callable(metric.function)
     keyword = weight_keyword(metric.function)
     ranks = metric.response == "probability" and (compares_rows(metric.function) or metric.name == "auc")
     return Measure(
@@ -81,6 +122,7 @@ def from_metric(metric: Metric) -> Measure:
         per_class=ranks,
         ranks=ranks,
         weighted=keyword is not None,
+        by_predicted=metric.response == "label" and divides_by_predicted(metric.function),
     )
 
 
@@ -89,7 +131,8 @@ def _call(metric: Metric, keyword: Any, rows: Scored) -> float:
     if metric.response == "probability" and prediction.shape[1:] == (2,):
         prediction = prediction[:, 1]
     weights = {} if rows.weights is None else {keyword: rows.weights.copy()}
-    value = metric.function(rows.y.copy(), prediction.copy(), **weights)
+    assert callable(metric.function)
+    value = nan_if_undefined(metric.function, rows.y.copy(), prediction.copy(), **weights)
     try:
         return float(value.item() if hasattr(value, "item") else value)
     except (TypeError, ValueError):

@@ -8,12 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from daskresample.core.errors import warn
+from daskresample.core.errors import Mention, Message, mention, warn
 from daskresample.core.rows import Array
 from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.one_class import recoded
 
 AGGREGATES = ("auto", "folds", "pooled")
 _BLIND_TO_BALANCE = ("balanced_accuracy", "recall")
+_PAIRS = Mention("cv=LeavePairOut()", "cv", "pairs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +67,7 @@ class HeldOut:
             return self.model_scores[measure.name]
         rows = self.scored(measure)
         if measure.losses is None:
-            spans = zip(self.starts.tolist(), (self.starts + self.sizes).tolist(), strict=True)
-            return np.array([measure.score(rows.take(slice(*span))) for span in spans])
+            return self._score_folds(measure, self.scorable(measure) if measure.ranks else self.fold_weights > 0)
         losses = measure.losses(rows)
         if len(losses) == len(self.folds):
             return losses
@@ -74,20 +75,37 @@ class HeldOut:
         with np.errstate(invalid="ignore"):
             return np.add.reduceat(losses * weights, self.starts) / np.add.reduceat(weights, self.starts)
 
-    def too_small(self, measure: Measure) -> bool:
-        """Whether some fold holds too little for the measure: one row, or not every class."""
+    def scores_where_large_enough(self, measure: Measure) -> Array:
+        """Each fold's score; NaN also where a fold is too small for the score to mean what it does on many rows."""
         if measure.losses is not None or measure.response == "model":
-            return False
-        if self.sizes.min() < 2:
-            return True
-        if not measure.per_class or self.classes is None:
-            return False
-        rows = self.scored(measure)
-        cells = np.repeat(np.arange(len(self.folds)), self.sizes) * len(self.classes) + rows.codes(rows.y)
-        return len(np.unique(cells)) < len(self.folds) * len(self.classes)
+            return self.fold_scores(measure)
+        return self._score_folds(measure, self.scorable(measure) & (self.fold_weights > 0))
 
-    def estimate(self, measure: Measure, aggregate: str = "auto") -> tuple[float, str]:
-        """The measure's estimate, and whether it is the mean of the ``"folds"`` or ``"pooled"``."""
+    def scorable(self, measure: Measure) -> Array:
+        """Which folds hold enough for the measure: two rows, and every class that it needs."""
+        enough = self.sizes > 1
+        if not (measure.per_class or measure.by_predicted) or self.classes is None or not enough.any():
+            return enough
+        rows = recoded(measure, self.scored(measure))[1]
+        assert rows.classes is not None
+        if measure.per_class:
+            enough &= self._classes_in(rows.codes(rows.y)) == len(rows.classes)
+        if measure.by_predicted and len(rows.classes) > 2:
+            predicted = rows.codes(rows.prediction)
+            enough &= self._classes_in(predicted) == len(np.unique(predicted))
+        return enough
+
+    def too_small(self, measure: Measure) -> bool:
+        """Whether some fold holds too little for the measure."""
+        return measure.losses is None and measure.response != "model" and not self.scorable(measure).all()
+
+    def estimate(self, measure: Measure, aggregate: str = "auto", strict: bool = False) -> tuple[float, str]:
+        """The measure's estimate, and whether it is the mean of the ``"folds"`` or ``"pooled"``.
+
+        Args:
+            strict: Whether the precision of a model that never predicts the positive class is NaN, with a warning.
+                Otherwise it is 0, which serves where scores are only ranked, as in a permutation test.
+        """
         name, automatic = measure.name, aggregate == "auto"
         if self.paired and not measure.ranks and name not in _BLIND_TO_BALANCE and self.target is not None:
             share = np.mean(self.target == self.target[0])
@@ -97,22 +115,55 @@ class HeldOut:
                     f"{name} is not that of such data. Use pairs for 'auc', and k-fold for {name}."
                 )
         if aggregate == "folds" or (automatic and not self.too_small(measure)):
-            counted = self.fold_weights > 0
-            scores = self.fold_scores(measure)[counted]
-            undefined = int(np.isnan(scores).sum())
-            if not (undefined and automatic and measure.response != "model"):
-                if undefined:
-                    warn(f"{name} is undefined on {undefined:,} of {len(scores):,} folds, so their mean is NaN.")
-                return float(np.average(scores, weights=self.fold_weights[counted])), "folds"
+            scores, weights = self.fold_scores(measure), self.fold_weights
+            undefined = np.isnan(scores) & (weights > 0)
+            if not (undefined.any() and automatic and measure.response != "model"):
+                return self._mean(name, scores, weights, undefined), "folds"
         if measure.ranks and len(self.folds) > 1 and self.too_small(measure):
-            warn(
-                f"{name} was pooled over folds too small to score alone. Their predictions come from different "
-                "fits, which biases it downwards. Use fewer, stratified folds, or cv=LeavePairOut()."
-            )
+            warn(self._pooled_ranks(measure))
         value = measure.score(self.scored(measure))
+        if np.isnan(value) and measure.by_predicted and not strict:
+            return 0.0, "pooled"
         if np.isnan(value):
-            warn(f"{name} is undefined on the {len(self.rows):,} held-out predictions, so the estimate is NaN.")
+            why = ", as none is of the positive class" * measure.by_predicted
+            warn(f"{name} is undefined on the {len(self.rows):,} held-out predictions{why}, so the estimate is NaN.")
         return value, "pooled"
+
+    def _mean(self, name: str, scores: Array, weights: Array, undefined: Array) -> float:
+        counted = (weights > 0) & ~undefined
+        if undefined.any():
+            outcome = "which are left out of the mean" if counted.any() else "so their mean is NaN"
+            warn(f"{name} is undefined on {undefined.sum():,} of {np.count_nonzero(weights):,} folds, {outcome}.")
+        return float((scores[counted] * weights[counted]).sum() / weights[counted].sum()) if counted.any() else np.nan
+
+    def _score_folds(self, measure: Measure, chosen: Array) -> Array:
+        measure, rows = recoded(measure, self.scored(measure))
+        scores = np.full(len(self.folds), np.nan)
+        spans = zip(self.starts[chosen].tolist(), (self.starts + self.sizes)[chosen].tolist(), strict=True)
+        scores[chosen] = [measure.score(rows.take(slice(*span))) for span in spans]
+        return scores
+
+    def _classes_in(self, codes: Array) -> Array:
+        """How many different codes each fold has."""
+        width = int(codes.max()) + 1
+        cells = np.unique(np.repeat(np.arange(len(self.folds)), self.sizes) * width + codes)
+        return np.bincount(cells // width, minlength=len(self.folds))
+
+    def _pooled_ranks(self, measure: Measure) -> Message:
+        """The warning for a ranking metric that had to be pooled, with the remedies that suit these data."""
+        scorable = int(self.scorable(measure).sum())
+        parts: list[str | Mention] = [
+            f"{measure.name} was pooled, as {len(self.folds) - scorable:,} of {len(self.folds):,} folds are too small "
+            "to score alone or lack a class. Their predictions come from different fits, which biases it downwards. "
+        ]
+        if self.groups is None:
+            parts += ["Use fewer, stratified folds"]
+            if self.classes is not None and len(self.classes) == 2:
+                parts += [", or ", _PAIRS]
+            return Message(*parts, ".")
+        if scorable:
+            parts += ["Cross-validation with ", mention("aggregate", "folds"), f" averages the other {scorable:,}. "]
+        return Message(*parts, "Fewer folds put more groups in each.")
 
 
 def check_aggregate(measure: Measure, aggregate: str, test_sizes: Callable[[], Array]) -> None:
@@ -124,6 +175,14 @@ def check_aggregate(measure: Measure, aggregate: str, test_sizes: Callable[[], A
         )
     if measure.ranks and aggregate != "pooled" and test_sizes().max() < 2:
         raise ValueError(
-            f"{measure.name} compares rows within a fold. Got folds of one row, and pooling those is biased, down "
-            "to 0 on noise. Use cv=LeavePairOut() or cv=10; aggregate='pooled' computes it all the same."
+            Message(
+                f"{measure.name} compares rows within a fold. Got folds of one row, and pooling those is biased, down "
+                "to 0 on noise. Use ",
+                _PAIRS,
+                " or ",
+                mention("cv", 10),
+                "; ",
+                mention("aggregate", "pooled"),
+                " computes it all the same.",
+            )
         )

@@ -1,7 +1,7 @@
 """Scores of predicted classes.
 
-With two classes, precision, recall and F1 are those of the positive class. With more, they are the plain
-mean over the classes. A ratio with nothing to divide by counts as 0, as in scikit-learn.
+With two classes, precision, recall and F1 are those of the positive class, and NaN with nothing to divide by. With
+more, they are the plain mean over the classes, in which such a class counts as 0, as in scikit-learn.
 """
 
 from __future__ import annotations
@@ -59,4 +59,7 @@ def _hit_rate(rows: Scored, true_share: float) -> float:
     true, predicted = table.sum(axis=1), table.sum(axis=0)
     blend = true_share * true + (1 - true_share) * predicted
     rates = table.diagonal() / np.where(blend > 0, blend, 1)
-    return float(rates[positive_class(rows.classes)] if len(rates) <= 2 else rates[true + predicted > 0].mean())
+    if len(rates) > 2:
+        return float(rates[true + predicted > 0].mean()) if table.any() else np.nan
+    positive = positive_class(rows.classes)
+    return float(rates[positive]) if blend[positive] else np.nan

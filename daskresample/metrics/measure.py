@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -59,6 +59,11 @@ class Measure:
         ranks: Whether it compares rows with each other, so that pooling different fits biases it.
         weighted: Whether it can take weights.
         source: What the user passed, which identifies it in a checkpoint's key.
+        positive: The label of the class that it treats as positive, if its value depends on one.
+        threshold: The probability from which a row is predicted positive, if not by the model's own rule.
+        by_predicted: Whether it divides by how often a class is predicted, as precision does.
+        has_weights: Whether the rows that it scores are weighted.
+        trial: For a plain function, a few true values on which to try which way it points.
     """
 
     name: str
@@ -71,6 +76,11 @@ class Measure:
     ranks: bool = False
     weighted: bool = True
     source: Any = None
+    positive: Any = None
+    threshold: float | None = None
+    by_predicted: bool = False
+    has_weights: bool = False
+    trial: Array | None = field(default=None, compare=False, repr=False)
 
     @property
     def response(self) -> Response:

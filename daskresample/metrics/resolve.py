@@ -6,14 +6,21 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from daskresample.core.arguments import did_you_mean
+from daskresample.core.errors import Mention, Message, mention
 from daskresample.core.rows import Array
+from daskresample.metrics import labels
 from daskresample.metrics.custom import Metric, from_metric, name_of, parameters_of
+from daskresample.metrics.direction import trial_targets, warn_if_backwards
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.scorers import from_scorer, from_scorer_name, on_model, own_score
-from daskresample.metrics.table import IDEALS, METRICS
+from daskresample.metrics.one_class import for_class
+from daskresample.metrics.scorers import from_scorer, from_scorer_name, on_model, own_score, pos_label_of
+from daskresample.metrics.table import METRICS, ideal_of
 
 _TAKE_PROBABILITIES = ("roc_auc_score", "average_precision_score", "log_loss", "brier_score_loss")
+_OF_POSITIVES = (labels.precision, labels.recall, labels.f1)
 _METHODS = {
     "label": "predict",
     "probability": "predict_proba",
@@ -41,7 +48,8 @@ class Setting:
 
 def resolve_metrics(metric: Any, setting: Setting) -> tuple[Measure, ...]:
     """The measures that ``metric`` names, main one first, each with the response it will score."""
-    if metric is None and (setting.target is None or "label" not in setting.responses):
+    # Records, such as a survival time with its event, have no default loss.
+    if metric is None and (setting.target is None or setting.target.dtype.names or "label" not in setting.responses):
         return (_suit(replace(on_model(own_score, "score"), source="score"), setting),)
     if metric is None:
         metric = "error_rate" if setting.classifying else "mse"
@@ -61,7 +69,7 @@ def read_metric(spec: Any) -> Measure:
     if isinstance(spec, str):
         measure = METRICS.get(spec) or _by_scorer_name(spec)
     elif isinstance(spec, Metric):
-        measure = from_metric(spec)
+        measure = _from_named(spec) if isinstance(spec.function, str) else from_metric(spec)
     elif not callable(spec):
         raise TypeError(f"A metric is a name, a function, a scorer or a Metric. Got {spec!r}. Try 'mse'.")
     elif sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters_of(spec).values()) > 2:
@@ -72,22 +80,37 @@ def read_metric(spec: Any) -> Measure:
 
 
 def check_ranks_models(measure: Measure) -> None:
-    """Refuse a measure that has no better and worse end, where models are to be ranked by it."""
-    if measure.score in IDEALS:
+    """Where models are to be ranked by a measure, refuse one with no better end, and warn of one that is reversed."""
+    if (ideal := ideal_of(measure)) is not None:
         raise ValueError(
-            f"The main metric must be best at one end. Got {measure.name}, which is best at "
-            f"{IDEALS[measure.score]:g}. Put 'log_loss' or 'brier' first."
+            f"The main metric must be best at one end. Got {measure.name}, which is best at {ideal:g}. "
+            "Put 'log_loss' or 'brier' first."
         )
+    warn_if_backwards([measure])
+
+
+def _from_named(spec: Metric) -> Measure:
+    measure = read_metric(spec.function)
+    if spec.best == "high" != measure.best or spec.response not in ("label", *measure.responses):
+        raise ValueError(
+            f"A named metric has its own response and best. Got others for {measure.name}. Leave both out, or pass "
+            "a function."
+        )
+    return replace(measure, name=spec.name or measure.name)
 
 
 def _from_function(function: Any) -> Measure:
     """A plain function is a loss on labels, except scikit-learn's own, whose names say what they are."""
-    if not getattr(getattr(function, "func", function), "__module__", "").startswith("sklearn.metrics"):
+    if not _is_from_sklearn(function):
         return from_metric(Metric(function))
     name = name_of(function)
     high = name.endswith(("_score", "corrcoef"))
     metric = Metric(function, "probability" if name in _TAKE_PROBABILITIES else "label", "high" if high else "low")
     return from_metric(metric)
+
+
+def _is_from_sklearn(function: Any) -> bool:
+    return str(getattr(getattr(function, "func", function), "__module__", "")).startswith("sklearn.metrics")
 
 
 def _by_scorer_name(name: str) -> Measure:
@@ -102,7 +125,12 @@ def _by_scorer_name(name: str) -> Measure:
 
 
 def _suit(measure: Measure, setting: Setting) -> Measure:
-    target, name = setting.target, measure.name
+    target, name, spec = setting.target, measure.name, measure.source
+    for_one_class = isinstance(spec, Metric) and (spec.positive is not None or spec.threshold is not None)
+    if for_one_class:
+        _check_one_class(measure, spec, setting)
+    if setting.weighted:
+        measure = replace(measure, has_weights=True)
     if setting.weighted and not measure.weighted:
         raise ValueError(
             f"With weights, every metric must take them. Got {name}, which does not. Give it a sample_weight parameter."
@@ -114,10 +142,18 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
     if measure.task == "regression" and target.dtype.kind not in "biuf":
         raise ValueError(f"{name} needs a numeric y. Got {target.dtype} labels. Use 'error_rate' or 'accuracy'.")
     if measure.task == "classification" and not setting.classifying:
-        raise ValueError(f"{name} scores classifiers. Got a model that is not one. Use 'mse', 'mae' or 'r2'.")
+        use = Mention("Use", "model", "classifier")
+        raise ValueError(
+            Message(f"{name} scores classifiers. Got a model that is not one. ", use, " 'mse', 'mae' or 'r2'.")
+        )
     if setting.classifying and setting.classes is None and (measure.per_class or measure.response != "label"):
         measure = _for_several_labels(measure)
-    if measure.score in IDEALS and setting.classes is not None and len(setting.classes) != 2:
+    if (
+        ideal_of(measure) is not None
+        and not for_one_class
+        and setting.classes is not None
+        and len(setting.classes) != 2
+    ):
         raise ValueError(f"{name} needs two classes. Got {len(setting.classes)}. Use 'log_loss' or 'brier'.")
     usable = [response for response in measure.responses if response in (*setting.responses, "model")]
     if not usable:
@@ -125,14 +161,74 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
             f"{name} needs a model with {' or '.join(_METHODS[response] for response in measure.responses)}. "
             "Got one without. Choose another metric, or wrap a classifier in CalibratedClassifierCV."
         )
-    return replace(measure, responses=(usable[0],))
+    measure = replace(measure, responses=(usable[0],))
+    if for_one_class:
+        assert setting.classes is not None
+        if callable(spec.function) and (measure.best, measure.response) == ("low", "label"):
+            measure = replace(measure, trial=np.array([0, 0, 0, 1, 1, 1]))
+        return for_class(measure, _chosen_class(spec, setting.classes), spec.threshold)
+    if callable(spec) and measure.best == "low" and not _is_from_sklearn(spec):
+        return replace(measure, trial=trial_targets(target, setting.classes))
+    if setting.classes is not None and len(setting.classes) == 2 and measure.losses is None:
+        return replace(measure, positive=_default_class(measure, setting.classes))
+    return measure
+
+
+def _check_one_class(measure: Measure, spec: Metric, setting: Setting) -> None:
+    given = mention("positive", spec.positive) if spec.threshold is None else mention("threshold", spec.threshold)
+    if setting.classes is None or measure.task == "regression" or measure.response == "model":
+        got = "a model that does not predict one column of classes" if setting.classes is None else measure.name
+        raise ValueError(Message(given, f" is for metrics of classes. Got {got}. Leave it out."))
+    if spec.threshold is not None and measure.response != "label":
+        raise ValueError(
+            Message(
+                given,
+                f" turns probabilities into labels. Got {measure.name}, which scores the probabilities themselves. "
+                "Leave it out, or use a metric such as 'recall'.",
+            )
+        )
+    if spec.threshold is not None and "probability" not in setting.responses:
+        raise ValueError(
+            Message(
+                given,
+                " needs a model with predict_proba. Got one without. Leave it out, or wrap the model in "
+                "CalibratedClassifierCV.",
+            )
+        )
+
+
+def _chosen_class(spec: Metric, classes: Array) -> Any:
+    """The class that a ``Metric`` names, as the data spell it. Of two classes it need not name one."""
+    known = classes.tolist()
+    if spec.positive is None and len(known) == 2:
+        return known[labels.positive_class(classes)]
+    if getattr(spec.positive, "ndim", 0) == 0 and spec.positive in known:
+        return known[known.index(spec.positive)]
+    raise ValueError(
+        Message(
+            f"The positive class must be one of {', '.join(map(repr, known[:12]))}{', ...' * (len(known) > 12)}. Got ",
+            mention("positive", spec.positive),
+            "." + (did_you_mean(spec.positive, known) or " Name one of those."),
+        )
+    )
+
+
+def _default_class(measure: Measure, classes: Array) -> Any:
+    """Which of two classes a measure treats as positive of its own accord, if its value depends on that."""
+    known = classes.tolist()
+    if measure.score in _OF_POSITIVES:
+        return known[labels.positive_class(classes)]
+    if (label := pos_label_of(measure)) in known and measure.response == "label":
+        return label
+    # Scores of probabilities read those of the later class, except that a scorer reads its pos_label's.
+    return None if measure.response == "label" else label if label in known else known[1]
 
 
 def _for_several_labels(measure: Measure) -> Measure:
     """Where a row has several labels, scikit-learn's scorers are left to read the model themselves."""
     from sklearn.metrics import get_scorer
 
-    spec = measure.source
+    spec: Any = measure.source.function if isinstance(measure.source, Metric) else measure.source
     if isinstance(spec, str) and spec not in METRICS:
         spec = get_scorer(spec)
     if type(spec).__name__ != "_Scorer":
@@ -141,5 +237,5 @@ def _for_several_labels(measure: Measure) -> Measure:
             "name such as 'f1_macro' or 'roc_auc'."
         )
     if measure.response == "label":
-        return replace(measure, per_class=False)
-    return replace(on_model(spec, measure.name), source=measure.source)
+        return replace(measure, per_class=False, by_predicted=False)
+    return replace(on_model(spec, measure.name), source=measure.source, has_weights=measure.has_weights)

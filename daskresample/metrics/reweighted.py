@@ -9,10 +9,12 @@ import numpy as np
 from daskresample.core.rows import Array
 from daskresample.metrics import labels, probabilities, regression
 from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.one_class import recoded
 
 
 def reweighted_scores(measure: Measure, rows: Scored, counts: Array) -> Array:
     """A score for each row of ``counts``, which says how often each prediction occurs; NaN where undefined."""
+    measure, rows = recoded(measure, rows)
     fast = _FAST.get(measure.score) if rows.y.ndim == 1 else None
     if fast is None:
         return np.array([_repeated(measure, rows, times) for times in counts.astype(np.intp)])
@@ -71,10 +73,10 @@ def _hit_rate(true_share: float) -> Callable[[Scored, Array], Array]:
     def score(rows: Scored, weights: Array) -> Array:
         assert rows.classes is not None
         hits, true, predicted = _class_totals(rows, weights)
-        rates = np.nan_to_num(hits / (true_share * true + (1 - true_share) * predicted))
+        rates = hits / (true_share * true + (1 - true_share) * predicted)
         if len(rows.classes) <= 2:
-            return np.where(true.any(axis=1), rates[:, labels.positive_class(rows.classes)], np.nan)
-        return np.asarray(rates.sum(axis=1) / np.count_nonzero(true + predicted, axis=1))
+            return np.asarray(rates[:, labels.positive_class(rows.classes)])
+        return np.asarray(np.nansum(rates, axis=1) / np.count_nonzero(true + predicted, axis=1))
 
     return score
 

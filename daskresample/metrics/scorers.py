@@ -7,7 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from daskresample.metrics.custom import compares_rows, name_of, weight_keyword
+from daskresample.metrics.custom import (
+    compares_rows,
+    divides_by_predicted,
+    name_of,
+    nan_if_undefined,
+    parameters_of,
+    weight_keyword,
+)
 from daskresample.metrics.measure import Measure, Response, Scored
 from daskresample.metrics.table import METRICS
 
@@ -53,7 +60,23 @@ def from_scorer(scorer: Any) -> Measure:
         per_class=ranks or name.startswith(("f1", "fbeta", "precision", "recall", "balanced", "matthews")),
         ranks=ranks,
         weighted=weight_keyword(scorer._score_func) == "sample_weight",
+        by_predicted=divides_by_predicted(scorer._score_func),
     )
+
+
+def pos_label_of(measure: Measure) -> Any:
+    """The ``pos_label`` with which a measure calls one of scikit-learn's functions, if that has a say."""
+    if not isinstance(score := measure.score, partial):
+        return None
+    called = score.args[0]
+    if score.func is _score_stored:
+        function, keywords = called._score_func, called._kwargs
+    else:
+        function = getattr(called, "function", None)
+        keywords = getattr(function, "keywords", {})
+    settings = {name: parameter.default for name, parameter in parameters_of(function).items()} | keywords
+    on_labels = measure.response == "label"
+    return None if on_labels and settings.get("average", "binary") != "binary" else settings.get("pos_label")
 
 
 def on_model(scorer: Callable[..., float], name: str) -> Measure:
@@ -77,8 +100,10 @@ def _score_stored(scorer: Any, by_class: bool, rows: Scored) -> float:
         first = scorer._get_pos_label() == rows.classes[0]
         prediction = prediction[:, int(not first)] if prediction.ndim == 2 else prediction * (-1 if first else 1)
     weights = {} if rows.weights is None else {"sample_weight": rows.weights}
-    return float(scorer._sign * scorer._score_func(rows.y.copy(), prediction.copy(), **scorer._kwargs, **weights))
+    value = nan_if_undefined(scorer._score_func, rows.y.copy(), prediction.copy(), **scorer._kwargs, **weights)
+    return float(scorer._sign * value)
 
 
 def _score_model(scorer: Callable[..., float], keyword: Any, fitted: Any, X: Any, y: Any, weights: Any) -> float:
-    return float(scorer(fitted, X, *(() if y is None else (y,)), **({} if weights is None else {keyword: weights})))
+    data = (X,) if y is None else (X, y)
+    return float(nan_if_undefined(scorer, fitted, *data, **({} if weights is None else {keyword: weights})))

@@ -6,6 +6,7 @@ from typing import Any
 
 from daskresample.metrics import labels, probabilities, regression
 from daskresample.metrics.measure import Measure, mean_of
+from daskresample.metrics.one_class import OneClass
 
 _BY_CLASS: dict[str, Any] = {"task": "classification", "per_class": True}
 _CHANCES: dict[str, Any] = {"task": "classification", "responses": ("probability",)}
@@ -20,7 +21,7 @@ METRICS = {
         mean_of("error_rate", "low", labels.misses, task="classification"),
         mean_of("accuracy", "high", labels.hits, task="classification"),
         Measure("balanced_accuracy", "high", labels.balanced_accuracy, **_BY_CLASS),
-        Measure("precision", "high", labels.precision, **_BY_CLASS),
+        Measure("precision", "high", labels.precision, by_predicted=True, **_BY_CLASS),
         Measure("recall", "high", labels.recall, **_BY_CLASS),
         Measure("f1", "high", labels.f1, **_BY_CLASS),
         Measure("auc", "high", probabilities.auc, ("probability", "decision"), ranks=True, **_BY_CLASS),
@@ -33,3 +34,8 @@ METRICS = {
 
 # These are best at a value, not at an extreme, so they can describe a model but not rank several.
 IDEALS = {METRICS["calibration_slope"].score: 1.0, METRICS["calibration_intercept"].score: 0.0}
+
+
+def ideal_of(measure: Measure) -> float | None:
+    """The value at which a measure is best, if that is not an extreme."""
+    return IDEALS.get(measure.score.function if isinstance(measure.score, OneClass) else measure.score)
