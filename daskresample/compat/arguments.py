@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
+from sklearn import get_config
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.model_selection import LeaveOneOut
-from sklearn.utils._param_validation import validate_params
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, _routing_enabled, process_routing
-from sklearn.utils.validation import _num_samples
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from daskresample.core.arguments import MAX_DRAWS
 from daskresample.core.rows import Array
@@ -23,20 +23,13 @@ from daskresample.schemes.leave_one_out import EachRow
 from daskresample.schemes.listed import ListedSplits
 from daskresample.schemes.splits import Kind, Splits
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _CALLEES = {"splitter": "split", "estimator": "fit", "scorer": "score"}
 _EXACT_SOLVERS = ("auto", "cholesky", "cyclic", "lbfgs", "lsqr", "newton-cg", "newton-cholesky", "sparse_cg", "svd")
 
 
-def checked_like(original: Any) -> Callable[[F], F]:
-    """A decorator that puts a function's arguments through the checks of scikit-learn's own."""
-    return validate_params(original._skl_parameter_constraints, prefer_skip_nested_validation=False)
-
-
 def route(owner: str, params: Mapping[str, Any] | None, groups: Any, **consumers: Any) -> dict[str, dict[str, Any]]:
     """The keywords for each of ``splitter``, ``estimator`` and ``scorer``."""
-    if not _routing_enabled():
+    if not get_config()["enable_metadata_routing"]:
         return {"splitter": {"groups": groups}, "estimator": dict(params or {}), "scorer": {}}
     router = MetadataRouter(owner=owner)
     for role, consumer in consumers.items():
@@ -52,12 +45,12 @@ def route(owner: str, params: Mapping[str, Any] | None, groups: Any, **consumers
     return {role: dict(routed[role][_CALLEES[role]]) for role in consumers}
 
 
-def as_splits(cv: Any, pairs: Iterable[Any], X: Any) -> Splits:
+def as_splits(cv: Any, pairs: Iterable[Any], n_rows: int) -> Splits:
     """The splits that ``cv`` yields as ``pairs``, in memory linear in the rows where they are a partition."""
     if type(cv) is not LeaveOneOut:
-        return UncheckedSplits(pairs, _num_samples(X))
+        return UncheckedSplits(pairs, n_rows)
     next(iter(pairs))  # Only for the splitter's own errors and warnings.
-    return EachRow(_num_samples(X))
+    return EachRow(n_rows)
 
 
 class UncheckedSplits(ListedSplits):
@@ -90,7 +83,13 @@ def choose_engine(engine: Engine | None, n_jobs: int | None, verbose: int, estim
             "scikit-learn's functions return every fold, so none can be skipped. Got Engine(on_error='skip'). "
             "Leave that out; error_score says what a failed fold scores."
         )
-    if chosen.client is not None or chosen.workers is not None or n_jobs == -1:
+    if chosen.client is not None or chosen.workers is not None:
+        return chosen
+    if getattr(get_active_backend()[0], "supports_sharedmem", False):  # joblib's threads, or no pool at all.
+        return replace(
+            chosen, workers=1, batch_size=MAX_DRAWS if _follows_global_seed(estimator) else chosen.batch_size
+        )
+    if n_jobs == -1:
         return chosen
     if n_jobs is not None and workers > 1:
         return replace(chosen, workers=workers)

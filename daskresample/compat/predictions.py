@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import model_selection
 from sklearn.base import is_classifier
-from sklearn.model_selection import _validation, check_cv
+from sklearn.model_selection import check_cv
 from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import indexable
 
-from daskresample.compat.arguments import as_splits, checked_like, choose_engine, route
-from daskresample.compat.refits import Call, refit
+from daskresample.compat.arguments import as_splits, choose_engine, route
+from daskresample.compat.refits import Call, refit, warn_of_plain_call
 from daskresample.compat.shortcuts import shortcut_predictions
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
+from daskresample.core.sklearn_adapter import validated_like, validation_helpers
 from daskresample.engine.settings import Engine
 
 
-@checked_like(_validation.cross_val_predict)
+@validated_like(model_selection.cross_val_predict)
 def cross_val_predict(
     estimator: Any,
     X: Any,
@@ -39,21 +41,25 @@ def cross_val_predict(
 
     ``n_jobs``, ``verbose``, ``pre_dispatch`` and ``engine`` are as in ``cross_validate``.
     """
-    _validation._check_groups_routing_disabled(groups)
+    if (helpers := validation_helpers()) is None:
+        warn_of_plain_call()
+        options = {"n_jobs": n_jobs, "verbose": verbose, "params": params, "pre_dispatch": pre_dispatch}
+        return model_selection.cross_val_predict(estimator, X, y, groups=groups, cv=cv, method=method, **options)
+    helpers.check_groups_routing_disabled(groups)
     X, y = indexable(X, y)
     routed = route("cross_val_predict", params, groups, splitter=cv, estimator=estimator)
     engine = choose_engine(engine, n_jobs, verbose, estimator, X, y, params)
     cv = check_cv(cv, y, classifier=is_classifier(estimator))
-    splits = as_splits(cv, cv.split(X, y, **routed["splitter"]), X)
+    splits = as_splits(cv, cv.split(X, y, **routed["splitter"]), helpers.num_samples(X))
     rows = np.concatenate([splits.test_rows(i) for i in range(splits.n_draws)])
-    if not _validation._check_is_permutation(rows, splits.n_rows):
+    if not helpers.check_is_permutation(rows, splits.n_rows):
         raise ValueError("cross_val_predict only works for partitions")
     by_class = method != "predict" and y is not None
     call = Call(estimator, X, _encode(np.asarray(y)) if by_class else y, splits, engine, verbose)
     if not routed["estimator"]:
         with suppress(Decline):
             return shortcut_predictions(call, method)
-    folds = refit(call, _validation._fit_and_predict, fit_params=routed["estimator"], method=method)
+    folds = refit(call, helpers.fit_and_predict, fit_params=routed["estimator"], method=method)
     order = np.argsort(rows)
     if sparse.issparse(folds[0]):
         return sparse.vstack(folds, format=folds[0].format)[order]

@@ -6,20 +6,22 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import _validation, check_cv
+from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 
-from daskresample.compat.arguments import as_splits, checked_like, choose_engine, route
-from daskresample.compat.refits import Call, refit
+from daskresample.compat.arguments import as_splits, choose_engine, route
+from daskresample.compat.refits import Call, refit, warn_of_plain_call
 from daskresample.compat.shortcuts import shortcut_scores
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
+from daskresample.core.sklearn_adapter import validated_like, validation_helpers
 from daskresample.engine.settings import Engine
 
 
-@checked_like(_validation.cross_validate)
+@validated_like(model_selection.cross_validate)
 def cross_validate(
     estimator: Any,
     X: Any,
@@ -49,7 +51,25 @@ def cross_validate(
         pre_dispatch: Has no effect, since the engine bounds its own queue.
         engine: Where and how to run. Its ``client`` or ``workers`` take the place of ``n_jobs``.
     """
-    _validation._check_groups_routing_disabled(groups)
+    if (helpers := validation_helpers()) is None:
+        warn_of_plain_call()
+        return model_selection.cross_validate(
+            estimator,
+            X,
+            y,
+            groups=groups,
+            scoring=scoring,
+            cv=cv,
+            n_jobs=n_jobs,
+            verbose=verbose,
+            params=params,
+            pre_dispatch=pre_dispatch,
+            return_train_score=return_train_score,
+            return_estimator=return_estimator,
+            return_indices=return_indices,
+            error_score=error_score,
+        )
+    helpers.check_groups_routing_disabled(groups)
     X, y = indexable(X, y)
     cv = check_cv(cv, y, classifier=is_classifier(estimator))
     scorer = check_scoring(estimator, scoring=scoring, raise_exc=error_score == "raise")
@@ -57,16 +77,16 @@ def cross_validate(
     engine = choose_engine(engine, n_jobs, verbose, estimator, X, y, scorer, params)
     pairs = cv.split(X, y, **routed["splitter"])
     pairs = list(pairs) if return_indices else pairs
-    call = Call(estimator, X, y, as_splits(cv, pairs, X), engine, verbose)
+    call = Call(estimator, X, y, as_splits(cv, pairs, helpers.num_samples(X)), engine, verbose)
     indices = {}
     if return_indices:
         indices["indices"] = dict(zip(("train", "test"), zip(*pairs, strict=True), strict=True))
     if not (routed["estimator"] or routed["scorer"] or return_train_score or return_estimator):
-        with suppress(Decline):
+        with suppress(Decline, Warning):  # A warning that is an error fails its own fold, in the refits.
             return _arrange({**shortcut_scores(call, scorer), **indices})
     folds = refit(
         call,
-        _validation._fit_and_score,
+        helpers.fit_and_score,
         scorer=scorer,
         verbose=verbose,
         parameters=None,
@@ -77,13 +97,13 @@ def cross_validate(
         return_estimator=return_estimator,
         error_score=error_score,
     )
-    _validation._warn_or_raise_about_fit_failures(folds, error_score)
+    helpers.warn_or_raise_about_fit_failures(folds, error_score)
     if callable(scoring):
-        _validation._insert_error_scores(folds, error_score)
-    return _arrange({**_by_column(folds), **indices})
+        helpers.insert_error_scores(folds, error_score)
+    return _arrange({**_by_column(folds, helpers), **indices})
 
 
-@checked_like(_validation.cross_val_score)
+@validated_like(model_selection.cross_val_score)
 def cross_val_score(
     estimator: Any,
     X: Any,
@@ -117,11 +137,11 @@ def cross_val_score(
     return result["test_score"]
 
 
-def _by_column(folds: list[dict[str, Any]]) -> dict[str, Any]:
-    columns = _validation._aggregate_score_dicts(folds)
+def _by_column(folds: list[dict[str, Any]], helpers: Any) -> dict[str, Any]:
+    columns = helpers.aggregate_score_dicts(folds)
     table = {name: columns[name] for name in ("fit_time", "score_time", "estimator") if name in columns}
     sides = [side for side in ("test", "train") if f"{side}_scores" in columns]
-    scores = {side: _validation._normalize_score_results(columns[f"{side}_scores"]) for side in sides}
+    scores = {side: helpers.normalize_score_results(columns[f"{side}_scores"]) for side in sides}
     return table | {f"{side}_{name}": scores[side][name] for name in scores["test"] for side in sides}
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import multiprocessing
 import time
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,11 +14,11 @@ from daskresample.core.plan import Plan
 from daskresample.engine.backends.cluster import connect
 from daskresample.engine.checkpoints.store import Checkpoint
 from daskresample.engine.graph.finalize import Finish, finalize
-from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts, inside_node
+from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts, evaluate, inside_node
 from daskresample.engine.runtime.serialization import pack
 from daskresample.engine.scheduling.driver import Driver
-from daskresample.engine.scheduling.placement import Placement, cores
-from daskresample.engine.scheduling.progress import progress_bar
+from daskresample.engine.scheduling.placement import Placement, own_cores
+from daskresample.engine.scheduling.progress import Progress, progress_bar
 from daskresample.engine.scheduling.tracker import DrawTracker
 from daskresample.engine.settings import Engine, check_engine
 
@@ -44,7 +44,7 @@ def execute(plans: Sequence[Plan], finish: Finish[Any], engine: Engine | None, l
 
 def local_workers(engine: Engine) -> int:
     """How many cores a local run may use. A daemon process can have no children, so it gets one."""
-    return 1 if multiprocessing.current_process().daemon else engine.workers or cores()
+    return 1 if multiprocessing.current_process().daemon else engine.workers or own_cores()
 
 
 def _run(job: Job, finish: Finish[Any], engine: Engine, client: Any, workers: int) -> Any:
@@ -52,16 +52,21 @@ def _run(job: Job, finish: Finish[Any], engine: Engine, client: Any, workers: in
     if client is not None or workers > 1:
         pack([plan.evaluator for plan in job.plans])  # Refused now, not once the job proves long.
     stores = [Checkpoint(engine.checkpoint, plan) if engine.checkpoint else None for plan in job.plans]
+    for index, store in enumerate(stores):
+        if store:
+            store.migrate(partial(_recompute, job, index))
     trackers = [
         DrawTracker(plan.scheme.n_draws, plan.reducer, store.load(job.skip) if store else ())
         for plan, store in zip(job.plans, stores, strict=True)
     ]
     resumed = trackers[0].done
     job = choose_shortcuts(job, engine.shortcuts)
-    placement = Placement(job, client, workers, isolate=job.skip or engine.workers is not None)
+    placement = Placement(
+        job, client, workers, isolate=job.skip or engine.workers is not None, share=engine.workers is None
+    )
     total, done = sum(plan.scheme.n_draws for plan in job.plans), sum(tracker.done for tracker in trackers)
     setting = False if inside_node() else engine.progress
-    with closing(placement), progress_bar(setting, total, done) as advance:
+    with placement, progress_bar(setting, total, done) as advance:
         drivers = [
             Driver(job, index, tracker, placement, engine.batch_size, partial(_report, store, advance))
             for index, (tracker, store) in enumerate(zip(trackers, stores, strict=True))
@@ -72,7 +77,12 @@ def _run(job: Job, finish: Finish[Any], engine: Engine, client: Any, workers: in
     return finalize(job, outcomes, finish, name, width, time.perf_counter() - began, resumed)
 
 
-def _report(store: Checkpoint | None, advance: Callable[[int], object], outcome: Outcome | None) -> None:
+def _recompute(job: Job, index: int, draws: range, shortcuts: bool) -> Outcome:
+    chosen = choose_shortcuts(replace(job, skip=True), shortcuts)
+    return evaluate(chosen, index, draws.start, draws.stop)
+
+
+def _report(store: Checkpoint | None, advance: Progress, outcome: Outcome | None, note: str) -> None:
     if store and outcome:
         store.save(outcome)
-    advance(outcome.stop - outcome.start if outcome else 0)
+    advance(outcome.stop - outcome.start if outcome else 0, note)

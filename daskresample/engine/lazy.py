@@ -10,12 +10,13 @@ from typing import Any
 
 import cloudpickle
 from dask.delayed import Delayed
-from dask.task_spec import List, Task, TaskRef
 
+from daskresample.engine.dask_adapter import List, Task, TaskRef
 from daskresample.engine.graph.finalize import Finish, finalize
 from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts
 from daskresample.engine.graph.tree import Bundle, Graph, add_subtree
-from daskresample.engine.runtime.serialization import SerializedJob, unwrap, wrap
+from daskresample.engine.runtime.caller_state import unwrap, wrap
+from daskresample.engine.runtime.serialization import SerializedJob
 from daskresample.engine.settings import Engine
 
 _AUTO_NODES = 256

@@ -142,7 +142,7 @@ def _compute(root: Delayed, leaves: list[Delayed], engine: Engine) -> tuple[Outc
         if client is not None and not inside_node():
             return _on_cluster(client, root, leaves, advance), "cluster", sum(client.nthreads().values())
         workers, keys = 1 if inside_node() else local_workers(engine), {leaf.key for leaf in leaves}
-        callbacks = [(None, None, None, lambda key, *_: key in keys and advance(1), None)]
+        callbacks = [(None, None, None, lambda key, *_: advance(int(key in keys)), None)]
         scheduler = "sync" if workers == 1 else "threads"
         (outcome,) = dask.compute(root, scheduler=scheduler, num_workers=workers, callbacks=callbacks)
         return outcome, "serial" if workers == 1 else "threads", workers

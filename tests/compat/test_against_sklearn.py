@@ -171,7 +171,7 @@ def outcome(function, arguments, options):
 
 def gist(message):
     """A message without its count, its numbers, and the traceback's lines."""
-    text = re.sub(r" \[[\d,]+ times? in this run\]$", "", str(message))
+    text = re.sub(r" \[[\d,]+ times? in this run[^]]*\]$", "", str(message))
     return re.sub(r"[\d.]+", "#", "\n".join(line for line in text.splitlines() if not line.startswith("  ")))
 
 

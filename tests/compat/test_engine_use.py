@@ -1,6 +1,8 @@
 import threading
 import tracemalloc
+import warnings
 
+import joblib
 import numpy as np
 import pytest
 from sklearn import model_selection as ms
@@ -10,6 +12,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 import daskresample as dr
 from daskresample import compat
 from daskresample.compat.arguments import choose_engine
+from daskresample.core import sklearn_adapter
 
 X = np.random.default_rng(0).normal(size=(30, 3))
 Y = X @ [1, 2, 3] + np.random.default_rng(1).normal(size=30)
@@ -91,3 +94,46 @@ def test_checkpoints_resume_the_same_call_only(model, cv, tmp_path, capsys):
         scores = compat.cross_val_score(model, X, Y, cv=cv, scoring=scoring, engine=engine, verbose=1)
         np.testing.assert_allclose(scores, ms.cross_val_score(model, X, Y, cv=cv, scoring=scoring))
         assert resumed in (None, "resumed" in capsys.readouterr().err)
+
+
+class Wary(Ridge):
+    def fit(self, X, y):
+        if y[0] != Y[0]:
+            warnings.warn("the first row is missing", DeprecationWarning, stacklevel=1)
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize(("module", "failed"), [("", True), (__name__, True), ("elsewhere", False)])
+def test_a_warning_that_is_an_error_fails_its_fold(n_jobs, module, failed):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        warnings.filterwarnings("error", category=DeprecationWarning, module=module)
+        theirs = ms.cross_val_score(Wary(), X, Y, cv=3)
+        np.testing.assert_allclose(compat.cross_val_score(Wary(), X, Y, cv=3, n_jobs=n_jobs), theirs)
+    assert np.isnan(theirs).tolist() == [failed, False, False]
+
+
+@pytest.mark.parametrize("call", [{"estimator": Wary(), "cv": 3}, {"estimator": Ridge(), "cv": ms.LeaveOneOut()}])
+def test_with_all_warnings_as_errors_the_same_one_is_raised(call):
+    raised = []
+    for module in (ms, compat):
+        with warnings.catch_warnings(action="error"), pytest.raises(Warning) as caught:
+            module.cross_val_score(X=X, y=Y, **call)
+        raised.append(caught.type)
+    assert raised[0] is raised[1]
+
+
+def test_joblibs_threading_backend_keeps_side_effects_in_this_process():
+    sizes = []
+    with joblib.parallel_config(backend="threading"):
+        compat.cross_val_score(Ridge(), X, Y, cv=3, n_jobs=2, scoring=lambda _, X, y: sizes.append(len(y)) or 0.0)
+    assert sizes == [10] * 3
+
+
+def test_a_scikit_learn_without_the_private_helpers_runs_the_call_itself(monkeypatch):
+    monkeypatch.setattr(sklearn_adapter, "_find", lambda module, name: None)
+    for name in ("cross_val_score", "cross_val_predict"):
+        with pytest.warns(RuntimeWarning, match="runs the call itself"):
+            ours = getattr(compat, name)(Ridge(), X, Y, cv=3)
+        np.testing.assert_array_equal(ours, getattr(ms, name)(Ridge(), X, Y, cv=3))

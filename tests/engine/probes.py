@@ -69,7 +69,11 @@ def start_script(folder, body):
     (folder / "tmp").mkdir(exist_ok=True)
     path = folder / "script.py"
     path.write_text(f"import daskresample as dr\nfrom probes import *\n{body}\n")
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent), "TMPDIR": str(folder / "tmp")}
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), str(Path(__file__).parents[2])]),
+        "TMPDIR": str(folder / "tmp"),
+    }
     return subprocess.Popen(
         [sys.executable, path],
         env=environment,

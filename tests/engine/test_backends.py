@@ -105,7 +105,9 @@ def test_an_error_that_cannot_be_pickled_still_arrives(where):
 def test_a_models_warnings_arrive_once_with_a_count(where):
     with pytest.warns(FutureWarning) as caught:
         dr.loocv(Probe(does="warn", at=range(3, 20)), *rows(30), engine=dr.Engine(**where))
-    assert [str(warning.message) for warning in caught] == ["fold 3 is odd [17 times in this run]"]
+    assert [str(warning.message) for warning in caught] == [
+        "fold 3 is odd [17 times in this run, in draws 3, 4, 5, 6, 7, 8, 9, 10, 11, 12 and others]"
+    ]
     assert caught[0].filename == __file__
 
 

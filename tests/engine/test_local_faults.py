@@ -86,8 +86,8 @@ def test_a_death_is_noticed_in_workers_that_left_when_idle(tmp_path):
     script = start_script(
         tmp_path,
         "import psutil\n"
-        "from daskresample.engine.backends import processes\n"
-        "processes._IDLE_SECONDS = 1\n"
+        "from daskresample.engine.backends import worker_pool\n"
+        "worker_pool.IDLE_SECONDS = 1\n"
         "engine = dr.Engine(workers=2, batch_size=1, on_error='skip')\n"
         "pids = dr.loocv(Probe(), *rows(4), extract=lambda m: m.pid_, engine=engine).extracted\n"
         "wait_until(lambda: not any(map(psutil.pid_exists, pids)))\n"

@@ -38,8 +38,17 @@ class Backend:
         """Start the bundles. A future whose worker died raises ``WorkerLost``."""
         raise NotImplementedError
 
+    @property
+    def starting(self) -> bool:
+        """Whether bundles are waiting because no worker has started yet. Their futures can be cancelled."""
+        return False
+
+    def patience(self) -> float | None:
+        """The seconds after which ``starting`` may have changed, or ``None``."""
+        return None
+
     def poll(self) -> None:
         """Called about once a second while the driver waits."""
 
-    def close(self) -> None:
-        """Stop what is still running and release what the job held."""
+    def close(self, failed: bool = False) -> None:
+        """Stop what is still running and release what the job held. ``failed``: the run ended in an error."""

@@ -14,12 +14,12 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from dask.task_spec import TaskRef
-
 from daskresample.engine.backends.base import Backend, WorkerLost
+from daskresample.engine.dask_adapter import TaskRef
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.tree import Bundle, Graph, add_subtree
-from daskresample.engine.runtime.serialization import check_versions, versions, wrap
+from daskresample.engine.runtime.caller_state import wrap
+from daskresample.engine.runtime.serialization import check_versions, versions
 from daskresample.engine.settings import Engine
 
 _ANSWER_SECONDS = 5
@@ -41,10 +41,13 @@ def connect(engine: Engine) -> Iterator[Any]:
             client = distributed.default_client()
         except ValueError:
             client = None
+        _check_synchronous(client)
         yield client
     elif isinstance(engine.client, distributed.Client):
+        _check_synchronous(engine.client)
         yield engine.client
     else:
+        _check_synchronous(engine.client)
         if str(engine.client).startswith(("tls://", "wss://")) and not distributed.Security().tls_ca_file:
             raise ValueError(
                 f"A TLS scheduler needs certificates. Got {engine.client} with none in Dask's configuration. Set "
@@ -59,6 +62,15 @@ def connect(engine: Engine) -> Iterator[Any]:
             ) from error
         with client:
             yield client
+
+
+def _check_synchronous(client: Any) -> None:
+    if getattr(client, "asynchronous", False):
+        raise ValueError(
+            "A call waits for its result, which would block the event loop that the cluster needs. Got an asynchronous "
+            f"{type(client).__name__}. Pass lazy=True and no client, then `await client.compute(...)` what the call "
+            "returns; or use this machine's cores with engine=Engine(workers=...)."
+        )
 
 
 def check_cluster(client: Any) -> None:
@@ -154,7 +166,7 @@ class Cluster(Backend):
             self.node_seconds = max(_TASK_SECONDS, _SCHEDULER_SECONDS * self.workers / 10)
             self.bundle_seconds = (20 * self.node_seconds, max(2.0, 80 * self.node_seconds))
 
-    def close(self) -> None:
+    def close(self, failed: bool = False) -> None:
         self._closed = True
         # The keys are this run's alone, so releasing them cancels whatever has not started.
         for future, root in self._held.items():

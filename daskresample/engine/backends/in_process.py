@@ -7,9 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from dask.local import get_sync
-from dask.task_spec import DataNode, TaskRef
 
 from daskresample.engine.backends.base import Backend
+from daskresample.engine.dask_adapter import DataNode, TaskRef
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.tree import Bundle, Graph, add_subtree
 
@@ -51,5 +51,5 @@ class Threads(Backend):
     def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
         return [self._pool.submit(run_bundle, self._job, bundle) for bundle in bundles]
 
-    def close(self) -> None:
+    def close(self, failed: bool = False) -> None:
         self._pool.shutdown(cancel_futures=True)

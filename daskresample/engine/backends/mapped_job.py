@@ -9,8 +9,9 @@ import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 
+from daskresample.engine.backends.loky_adapter import remove_if_killed
 from daskresample.engine.graph.nodes import Job
-from daskresample.engine.runtime.serialization import pack, unpack
+from daskresample.engine.runtime.caller_state import pack_job, unpack_job
 
 _ALIGNMENT = 64
 
@@ -25,13 +26,11 @@ class MappedJob:
     folder: str
 
     @classmethod
-    def write(cls, job: Job) -> MappedJob:
-        """Write the job to a file that only this user can read."""
-        from loky.backend import resource_tracker
-
-        frames, spans = pack(job), []
+    def write(cls, job: Job) -> tuple[MappedJob, bool]:
+        """Write the job to a file that only this user can read. Also returns whether it holds foreign code."""
+        (frames, state), spans = pack_job(job, same_machine=True), []
         descriptor, path = tempfile.mkstemp(prefix="daskresample-")
-        resource_tracker.register(path, "file")  # loky's tracker outlives a killed caller, and removes it then.
+        remove_if_killed(path)
         try:
             with open(descriptor, "wb") as file:
                 for frame in frames:
@@ -41,15 +40,19 @@ class MappedJob:
             _remove(path)
             error.add_note(f"Workers read the data from a file in {os.path.dirname(path)}; TMPDIR moves it.")
             raise
-        return cls(path, tuple(spans), tuple(sys.path), os.getcwd())
+        return cls(path, tuple(spans), tuple(sys.path), os.getcwd()), state.foreign_code
 
-    def read(self) -> Job:
-        """Map the job copy-on-write: workers share its pages, and a write in place harms no other."""
+    def map(self) -> mmap.mmap:
+        """Map the file copy-on-write: workers share its pages, and a write in place harms no other."""
+        with open(self.path, "rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+
+    def read(self, mapping: mmap.mmap) -> Job:
+        """The job in the mapped file, loaded with the caller's module path and in its folder."""
         sys.path[:] = self.module_path
         os.chdir(self.folder)
-        with open(self.path, "rb") as file:
-            view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-        job: Job = unpack([view[start:stop] for start, stop in self.spans])
+        view = memoryview(mapping)
+        job: Job = unpack_job([view[start:stop] for start, stop in self.spans])
         return job
 
     def remove(self) -> None:
@@ -58,8 +61,7 @@ class MappedJob:
 
 
 def _remove(path: str) -> None:
-    from loky.backend import resource_tracker
-
-    with suppress(FileNotFoundError):
-        os.remove(path)
-    resource_tracker.unregister(path, "file")
+    with suppress(PermissionError):  # On Windows a worker that is still starting may have it open.
+        with suppress(FileNotFoundError):
+            os.remove(path)
+        remove_if_killed(path, wanted=False)

@@ -1,169 +1,148 @@
-"""Local worker processes, kept warm between calls."""
+"""Runs a job on local worker processes."""
 
 from __future__ import annotations
 
 import os
-import signal
-import sys
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, wait
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor, Future
 from functools import partial
-from multiprocessing import resource_tracker
 from typing import Any
 
+from daskresample.core.errors import warn
 from daskresample.engine.backends import worker_process
 from daskresample.engine.backends.base import Backend, WorkerLost
 from daskresample.engine.backends.mapped_job import MappedJob
+from daskresample.engine.backends.worker_pool import RESERVE, Worker, room_for_workers
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.tree import Bundle
 
-_IDLE_SECONDS = 300
-_ENVIRONMENT = {
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
-    "LOKY_MAX_CPU_COUNT": "1",  # A model with n_jobs=-1 gets its own core only.
-    "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**62),  # loky would take mapped data for a leak and restart the worker.
-}
+# A worker that has grown by this many bytes is replaced, since its model probably leaks.
+_LEAK_BYTES = 200_000_000
+_WARM_OPEN_SECONDS = 0.1
 
 
-@contextmanager
-def _ctrl_c_deferred() -> Iterator[None]:
-    """A process started meanwhile inherits the mask, so Ctrl-C cannot interrupt its imports."""
-    if sys.platform == "win32":
-        yield
-        return
-    resource_tracker.ensure_running()  # Its first start would lift the mask.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+class _Seat:
+    """A worker's part in one job. Its bundle waits here, and can be cancelled, until the worker has read the job."""
 
-
-class _Worker:
-    """One process behind an executor of its own, so that its death costs only the bundle it held."""
-
-    def __init__(self) -> None:
-        from loky import ProcessPoolExecutor
-
-        self.executor = ProcessPoolExecutor(
-            1,
-            timeout=_IDLE_SECONDS,
-            initializer=worker_process.start,
-            initargs=(os.getpid(),),
-            env=_ENVIRONMENT,
-        )
-        self.task: Future[Any] | None = None
-        self._last_asked = time.monotonic()
-
-    def submit(self, *call: Any) -> Future[Any]:
-        before, self._last_asked = self._last_asked, time.monotonic()
-        with _ctrl_c_deferred():
-            try:
-                self.task = self.executor.submit(*call)
-            except BrokenExecutor:
-                self.executor = _Worker().executor
-                self.task = self.executor.submit(*call)
-            if time.monotonic() - before >= _IDLE_SECONDS:
-                # loky restarts a process that left when idle, but only watches for its death from the next call on.
-                with suppress(BrokenExecutor):
-                    self.executor.submit(int)
-        return self.task
+    def __init__(self, worker: Worker, mapped_job: MappedJob) -> None:
+        self.worker, self._mapped_job = worker, mapped_job
+        self.opened = worker.submit(worker_process.open_job, mapped_job, dict(os.environ))
+        self.future: Future[Outcome] | None = None
+        self._first_memory: int | None = None
+        self._leaking = False
 
     @property
     def busy(self) -> bool:
-        return self.task is not None and not self.task.done()
-
-    def kill(self) -> None:
-        self.executor.shutdown(kill_workers=True)
-
-
-class _Reserve:
-    """Workers between jobs. They are dismissed when a module is reloaded, as they hold its old code."""
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self._lock = threading.Lock()
-        self._idle: list[_Worker] = []
-        self._specs: dict[str, Any] = {}
-        self._since = 0.0
+        return self.future is not None and not self.future.done()
 
     @property
-    def warm(self) -> bool:
-        return bool(self._idle) and time.monotonic() - self._since < _IDLE_SECONDS
+    def usable(self) -> bool:
+        return self.worker.usable and not self._leaking
 
-    def take(self, most: int) -> list[_Worker]:
-        # object.__getattribute__ leaves lazily loaded modules asleep.
-        specs = {
-            name: object.__getattribute__(module, "__dict__").get("__spec__")
-            for name, module in sys.modules.copy().items()
-            if issubclass(type(module), type(sys))
-        }
-        with self._lock:
-            if any(specs.get(name, spec) is not spec for name, spec in self._specs.items()):
-                while self._idle:
-                    self._idle.pop().kill()
-            self._specs.update(specs)
-            taken, self._idle = self._idle[:most], self._idle[most:]
-        return taken
+    def submit(self, bundle: Bundle) -> Future[Outcome]:
+        future: Future[Outcome] = Future()
+        self.future = future
+        self.opened.add_done_callback(partial(self._start, future, bundle))
+        return future
 
-    def keep(self, workers: list[_Worker]) -> None:
-        with self._lock:
-            self._idle[:0] = workers
-            self._since = time.monotonic()
+    def _start(self, future: Future[Outcome], bundle: Bundle, opened: Future[Any]) -> None:
+        if future.set_running_or_notify_cancel():
+            task = opened if opened.exception() else self.worker.submit(worker_process.run, self._mapped_job, bundle)
+            task.add_done_callback(partial(self._relay, future))
 
-
-RESERVE = _Reserve()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=RESERVE.reset)
+    def _relay(self, future: Future[Outcome], task: Future[worker_process.Reply]) -> None:
+        if (error := task.exception()) is not None:
+            lost = WorkerLost("its worker process died, as after a crash or when memory runs out")
+            future.set_exception(lost if isinstance(error, BrokenExecutor) else error)
+            return
+        value, memory = task.result()
+        self.worker.first_memory = self.worker.first_memory or memory
+        self._first_memory = self._first_memory or memory
+        self._leaking = memory - self._first_memory > max(_LEAK_BYTES, self._first_memory)
+        if isinstance(value, Exception):
+            future.set_exception(value)
+        else:
+            future.set_result(value)
 
 
 class Processes(Backend):
-    """Runs users' code, a bundle at a time in each process."""
+    """Runs users' code, a bundle at a time in each process.
+
+    Args:
+        share: Whether ``workers`` is all the cores, less those that other threads' jobs are using.
+
+    Attributes:
+        foreign_code: Whether the job holds code from outside the well-known libraries.
+    """
 
     name = "processes"
     bundle_seconds = (0.01, 0.5)
 
-    def __init__(self, job: Job, workers: int) -> None:
-        self.workers = workers
-        self._mapped_job = MappedJob.write(job)
-        self._team = RESERVE.take(workers)
+    def __init__(self, job: Job, workers: int, share: bool) -> None:
+        self._mapped_job, self.foreign_code = MappedJob.write(job)
+        self._seats: list[_Seat] = []
+        self._began = time.monotonic()
+        with RESERVE.lock:
+            wanted = max(1, workers - RESERVE.at_work) if share else workers
+            self._spare = RESERVE.take(wanted)
+            self.workers = min(wanted, len(self._spare) + room_for_workers())
+            RESERVE.at_work += self.workers
+        try:
+            _check_room(self.workers, min(wanted, max(plan.scheme.n_draws for plan in job.plans)))
+        except BaseException:
+            self.close(failed=True)
+            raise
+
+    @property
+    def starting(self) -> bool:
+        waited = time.monotonic() - self._began > _WARM_OPEN_SECONDS
+        return waited and bool(self._seats) and not any(seat.opened.done() for seat in self._seats)
+
+    def patience(self) -> float | None:
+        return None if any(seat.opened.done() for seat in self._seats) else _WARM_OPEN_SECONDS
 
     def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
-        futures: list[Future[Outcome]] = [Future() for _ in bundles]
-        for future, bundle in zip(futures, bundles, strict=True):
-            if all(worker.busy for worker in self._team):
-                self._team.append(_Worker())
-            worker = next(worker for worker in self._team if not worker.busy)
-            worker.submit(worker_process.run, self._mapped_job, bundle).add_done_callback(partial(_relay, future))
-        return futures
+        return [self._free_seat().submit(bundle) for bundle in bundles]
 
-    def close(self) -> None:
+    def _free_seat(self) -> _Seat:
+        for seat in [seat for seat in self._seats if not seat.busy]:
+            if seat.usable:
+                return seat
+            self._seats.remove(seat)
+            seat.worker.dismiss()
+        self._seats.append(_Seat(self._spare.pop(0) if self._spare else Worker(), self._mapped_job))
+        return self._seats[-1]
+
+    def close(self, failed: bool = False) -> None:
         try:
-            free = [worker for worker in self._team if not worker.busy]
-            for worker in self._team:
-                if worker not in free:
-                    worker.kill()
-            # Windows cannot delete a file while it is mapped.
-            wait([worker.submit(worker_process.forget) for worker in free if _survived(worker)])
-            RESERVE.keep([worker for worker in free if _survived(worker)])
+            forgetting = []
+            for seat in self._seats:
+                running = seat.future is not None and not seat.future.cancel() and seat.busy
+                ready = seat.opened.done()
+                if running or not seat.usable or (seat.opened.exception() if ready else failed):
+                    seat.worker.dismiss()
+                elif ready:
+                    forgetting.append((seat.worker, seat.worker.submit(worker_process.forget)))
+                else:  # It finishes starting, for the next call.
+                    seat.worker.submit(worker_process.forget)
+                    self._spare.append(seat.worker)
+            for worker, task in forgetting:  # Windows cannot delete a file while it is mapped.
+                memory = None if task.exception() else task.result()
+                if memory is None or memory - (worker.first_memory or memory) > _LEAK_BYTES:
+                    worker.dismiss()
+                else:
+                    self._spare.insert(0, worker)
         finally:
+            with RESERVE.lock:
+                RESERVE.keep(self._spare)
+                RESERVE.at_work -= self.workers
             self._mapped_job.remove()
 
 
-def _survived(worker: _Worker) -> bool:
-    return worker.task is None or not isinstance(worker.task.exception(), BrokenExecutor)
-
-
-def _relay(future: Future[Outcome], task: Future[Outcome]) -> None:
-    error = task.exception()
-    if error is None:
-        future.set_result(task.result())
-    elif isinstance(error, BrokenExecutor):
-        future.set_exception(WorkerLost("its worker process died, as after a crash or when memory runs out"))
-    else:
-        future.set_exception(error)
+def _check_room(workers: int, wanted: int) -> None:
+    remedy = "Raise that limit with `ulimit -n`, or ask for fewer with Engine(workers=...)."
+    if not workers:
+        raise OSError(f"The limit on open files leaves room for no worker process. {remedy}")
+    if workers < wanted:
+        warn(f"The limit on open files leaves room for {workers} of {wanted} workers. {remedy}", RuntimeWarning)

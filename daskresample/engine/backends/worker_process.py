@@ -2,37 +2,97 @@
 
 from __future__ import annotations
 
+import ctypes
+import gc
+import mmap
 import os
 import signal
+import sys
 import threading
 import time
+import traceback
+import weakref
+from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
 
+from daskresample.core.errors import DrawError
 from daskresample.engine.backends.in_process import run_bundle
+from daskresample.engine.backends.loky_adapter import disable_leak_check
 from daskresample.engine.backends.mapped_job import MappedJob
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.tree import Bundle
+from daskresample.engine.runtime.caller_state import reseed_global_generators
+
+ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
+    "LOKY_MAX_CPU_COUNT": "1",  # A model with n_jobs=-1 gets its own core only.
+}
+_PR_SET_PDEATHSIG = 1
 
 _held: dict[MappedJob, Job] = {}
+_mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+
+
+class Reply(NamedTuple):
+    """What a bundle came to, and the bytes of memory that the worker then held by itself."""
+
+    value: Outcome | Exception
+    memory: int
 
 
 def start(caller: int) -> None:
     """Leave Ctrl-C to the caller, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    disable_leak_check()
+    if sys.platform == "linux":  # The kernel can end a draw that holds the GIL, which a thread cannot.
+        with suppress(OSError, AttributeError):
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
     threading.Thread(target=_watch, args=(caller,), daemon=True).start()
 
 
-def run(mapped_job: MappedJob, bundle: Bundle) -> Outcome:
-    """Run a bundle, reading its job if this is the first."""
-    if mapped_job not in _held:
-        _held[mapped_job] = mapped_job.read()
-    return run_bundle(_held[mapped_job], bundle)
+def open_job(mapped_job: MappedJob, environment: dict[str, str]) -> None:
+    """Take on the caller's environment variables and read its job."""
+    wanted = environment | ENVIRONMENT
+    for name in os.environ.keys() - wanted.keys():
+        del os.environ[name]
+    os.environ.update({name: value for name, value in wanted.items() if os.environ.get(name) != value})
+    modules = len(sys.modules)
+    _read(mapped_job)
+    if len(sys.modules) != modules:
+        reseed_global_generators()
 
 
-def forget() -> None:
-    """Let go of the job's memory and its file."""
+def run(mapped_job: MappedJob, bundle: Bundle) -> Reply:
+    """Run a bundle. An error is returned, since loky would keep a raised one, whose frames hold the data."""
+    try:
+        return Reply(run_bundle(_read(mapped_job), bundle), _memory())
+    except Exception as error:
+        if not isinstance(error, DrawError):
+            error.add_note(f"\nThe worker's traceback:\n{traceback.format_exc()}")
+        return Reply(error.with_traceback(None), _memory())
+
+
+def forget() -> int | None:
+    """Let go of the job. Returns the memory still held, or ``None`` if something keeps the job's file mapped."""
     _held.clear()
+    if _mappings:
+        gc.collect()
+    return None if _mappings else _memory()
+
+
+def _read(mapped_job: MappedJob) -> Job:
+    if mapped_job not in _held:
+        mapping = mapped_job.map()
+        _mappings.add(mapping)
+        _held[mapped_job] = mapped_job.read(mapping)
+    return _held[mapped_job]
+
+
+def _memory() -> int:
+    usage = psutil.Process().memory_info()
+    return int(getattr(usage, "private", usage.rss - getattr(usage, "shared", 0)))
 
 
 def _watch(caller: int) -> None:

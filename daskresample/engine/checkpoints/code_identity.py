@@ -10,12 +10,18 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
+
+# Packages whose state is not the user's to change, beyond the settings that travel with a job.
+LIBRARIES = frozenset(
+    {*sys.stdlib_module_names, "cloudpickle", "daskresample", "imblearn", "lightgbm", "numba", "numpy", "pandas"}
+    | {"polars", "pyarrow", "scipy", "sklearn", "statsmodels", "xgboost"}
+) - {"__main__"}
 
 
 def code_parts(value: Any) -> Iterator[Any]:
@@ -37,7 +43,7 @@ def code_parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, FunctionType):
         yield from _function_parts(value)
     elif isinstance(value, type):
-        members = {name: member for name, member in sorted(vars(value).items()) if _is_behaviour(name, member)}
+        members = {name: member for name, member in sorted(vars(value).items()) if is_behaviour(name, member)}
         yield from ("class", value.__qualname__, value.__bases__, members)
     else:
         source = Path(getattr(value, "__file__", None) or "")
@@ -70,14 +76,49 @@ def _names_in_text(code: CodeType) -> Iterator[str]:
 
 def _imports(code: CodeType, package: str | None) -> Iterator[ModuleType]:
     """The user's own modules that a function imports as it runs."""
-    for name in _names(code, "IMPORT_NAME"):
-        for candidate in (name, f"{package}.{name}".rstrip(".")) if package else (name,):
-            with suppress(ImportError, ValueError):
-                if not is_installed(module := importlib.import_module(candidate)):
-                    yield module
+    for name in imported_names(code, package):
+        with suppress(ImportError, ValueError):
+            if not is_installed(module := importlib.import_module(name)):
+                yield module
 
 
-def _is_behaviour(name: str, member: Any) -> bool:
+@lru_cache(maxsize=4096)
+def imported_names(code: CodeType, package: str | None) -> tuple[str, ...]:
+    """The modules that the import statements of some code in a package may mean."""
+    return tuple(
+        candidate
+        for name in _names(code, "IMPORT_NAME")
+        for candidate in ((name, f"{package}.{name}".rstrip(".")) if package else (name,))
+    )
+
+
+def names_used(code: CodeType) -> set[str]:
+    """The globals and attributes that some code names, and the words in its strings, which may be such names."""
+    words = {word for text in _strings(code) if len(text) < 200 for word in re.findall(r"\w+", text)}
+    return words.union(*(inner.co_names for inner in _nested(code)))
+
+
+def environment_names(code: CodeType) -> set[str]:
+    """The strings that may name an environment variable which some code reads."""
+    if not any({"environ", "getenv"} & set(inner.co_names) for inner in _nested(code)):
+        return set()
+    return {text for text in _strings(code) if text.isidentifier()}
+
+
+def _strings(code: CodeType) -> Iterator[str]:
+    for constant in (constant for inner in _nested(code) for constant in inner.co_consts):
+        yield from (text for text in (constant if type(constant) is tuple else (constant,)) if type(text) is str)
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def is_behaviour(name: str, member: Any) -> bool:
+    """Whether a class's member is one that its author wrote, not Python's bookkeeping."""
     if name.startswith(("__", "_abc_")):
         return isinstance(member, FunctionType) and not name.startswith("__annotate")
     return not (inspect.isdatadescriptor(member) and not isinstance(member, property))
@@ -98,10 +139,8 @@ def _names(code: CodeType, *operations: str) -> Iterator[str]:
 
 
 def _steps(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _steps(constant)
+    for inner in _nested(code):
+        yield from dis.get_instructions(inner)
 
 
 def is_installed(value: Any) -> bool:

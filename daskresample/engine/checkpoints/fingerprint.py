@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import copyreg
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -16,23 +17,46 @@ import pandas as pd
 from scipy import sparse
 
 from daskresample.core.rows import library_of
-from daskresample.engine.checkpoints.code_identity import code_parts, is_installed
+from daskresample.engine.checkpoints.code_identity import code_parts, environment_names, imported_names, is_installed
 
 _CHUNK_BYTES = 1 << 24
 
 
 def fingerprint(value: Any) -> str:
     """32 hexadecimal digits that change whenever the value's contents do."""
-    walk = _Walk()
+    walk = Walk()
     walk.add(value)
-    return walk.digest.hexdigest()[:32]
+    return extend(walk.outline(), walk.details)
 
 
-class _Walk:
+def extend(outline: str, details: list[Any]) -> str:
+    """The digest of an outline and its details, which is the outline itself where there are none."""
+    return fingerprint([outline, details]) if details else outline
+
+
+class Walk:
+    """Reads a value into an outline, which is release 0.1.0's whole key and cannot change, and further details.
+
+    Attributes:
+        details: What tells apart values with one outline. It is empty for most values.
+        packages: The installed packages whose code the value holds.
+        imports: The top-level modules that the user's functions import as they run.
+        environment: The environment variables that those functions name.
+    """
+
     def __init__(self, ancestors: tuple[int, ...] = ()) -> None:
         self.digest = hashlib.sha256()
+        self.details: list[Any] = []
+        self.packages: set[str] = set()
+        self.imports: set[str] = set()
+        self.environment: set[str] = set()
         self._ancestors = list(ancestors)
         self._code_seen: dict[int, Any] = {}
+        self._position = 0
+
+    def outline(self) -> str:
+        """32 hexadecimal digits for what was added."""
+        return self.digest.hexdigest()[:32]
 
     def add(self, value: Any) -> None:
         if isinstance(value, np.generic) and value.dtype.kind in "biufU":
@@ -45,16 +69,34 @@ class _Walk:
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
             self._add_array(np.asarray(value))
         elif id(value) in self._ancestors or id(value) in self._code_seen:
-            self.add(("again", getattr(value, "__qualname__", None)))
+            name = getattr(value, "__qualname__", None)
+            namesakes = [key for key, code in self._code_seen.items() if getattr(code, "__qualname__", None) == name]
+            if id(value) in namesakes and len(namesakes) > 1:  # Every lambda has one name.
+                self.details.append((self._position, namesakes.index(id(value))))
+            self.add(("again", name))
         else:
-            if isinstance(value, FunctionType | type | ModuleType) and not is_installed(value):
-                self._code_seen[id(value)] = value
+            self._position += 1
+            if isinstance(value, FunctionType | type | ModuleType):
+                self._note_code(value)
+            elif type(value) not in (list, tuple, dict) and (detail := _detail(value)):
+                self._ancestors.append(id(value))
+                self.details.append((self._position, self._apart(detail, whole=True)))
+                self._ancestors.pop()
             self._ancestors.append(id(value))
             self.digest.update(b"(")
             for part in self._parts(value):
                 self.add(part)
             self.digest.update(b")")
             self._ancestors.pop()
+
+    def _note_code(self, value: Any) -> None:
+        if is_installed(value):
+            self.packages.add((value.__name__ if isinstance(value, ModuleType) else value.__module__).partition(".")[0])
+            return
+        self._code_seen[id(value)] = value
+        if isinstance(value, FunctionType):
+            self.imports |= {name.partition(".")[0] for name in imported_names(value.__code__, None)}
+            self.environment |= environment_names(value.__code__)
 
     def _add_array(self, array: np.ndarray[Any, Any]) -> None:
         self.add((str(array.dtype), array.shape))
@@ -99,10 +141,30 @@ class _Walk:
         else:
             yield from _object_parts(value)
 
-    def _apart(self, value: Any) -> str:
-        walk = _Walk(tuple(self._ancestors))
+    def _apart(self, value: Any, whole: bool = False) -> str:
+        """The outline of a part whose order among others is not fixed; with ``whole``, its details too."""
+        walk = Walk(tuple(self._ancestors))
         walk.add(value)
-        return walk.digest.hexdigest()
+        self.packages |= walk.packages
+        self.imports |= walk.imports
+        self.environment |= walk.environment
+        return extend(walk.outline(), walk.details) if whole else walk.digest.hexdigest()
+
+
+def _detail(value: Any) -> dict[str, Any]:
+    """What code can read from a container, and its outline leaves out."""
+    found: dict[str, Any] = {}
+    if isinstance(value, pd.DataFrame | pd.Series):
+        found["attrs"] = value.attrs or None
+    if isinstance(value, pd.DataFrame) and any(name is not None for name in value.columns.names):
+        found["columns"] = list(value.columns.names)
+    if isinstance(value, pd.MultiIndex):
+        found["levels"] = list(value.names)
+    if isinstance(value, pd.DatetimeIndex | pd.TimedeltaIndex):
+        found["frequency"] = value.freqstr
+    if isinstance(value, Mapping):
+        found["default"] = getattr(value, "default_factory", None) if isinstance(value, defaultdict) else None
+    return {name: held for name, held in found.items() if held is not None}
 
 
 def _changed_fields(value: Any) -> dict[str, Any]:

@@ -5,22 +5,27 @@ from __future__ import annotations
 import json
 import os
 import re
+import time
 import uuid
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from daskresample.core.errors import Failure
+from daskresample.core.errors import Failure, warn
 from daskresample.core.plan import Plan
-from daskresample.engine.checkpoints.fingerprint import fingerprint
+from daskresample.engine.checkpoints.key import key_of
 from daskresample.engine.checkpoints.plain_values import decode, encode
+from daskresample.engine.graph.agreement import agree
 from daskresample.engine.graph.nodes import Outcome
 from daskresample.engine.runtime.captured_warnings import CapturedWarning
 
 FORMAT = 1
+_KEY_VERSION = 2
+_VERIFYING_SECONDS = 1.0
 _NAME = re.compile(r"(\d+)-(\d+)\.npz")
 
 
@@ -28,9 +33,7 @@ class Checkpoint:
     """The stored draws of one plan: a folder named by its key, with a file per finished bundle."""
 
     def __init__(self, folder: str | os.PathLike[str], plan: Plan) -> None:
-        import sklearn
-
-        self._key = fingerprint({**plan.identity, "seed": plan.seed, "scikit-learn": sklearn.__version__})
+        self._outline, self._key = key_of(plan)
         self._folder = Path(folder).expanduser() / self._key
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -43,11 +46,37 @@ class Checkpoint:
                 f"{error.strerror}. Free some space there, or name another folder."
             ) from error
 
+    def migrate(self, recompute: Callable[[range, bool], Outcome]) -> None:
+        """Copy in the draws that release 0.1.0 stored under this call's outline, if they are this call's.
+
+        Other calls have that outline too, so the shortest files are recomputed first, with shortcuts or without.
+        """
+        source = self._folder.with_name(self._outline)
+        if source == self._folder or not source.is_dir() or (self._folder / "migrated").exists():
+            return
+        spans = sorted(_spans(source), key=len)
+        deadline, verified = time.monotonic() + _VERIFYING_SECONDS, False
+        for stored in filter(None, (_read(source, span, key_version=1) for span in spans)):
+            if verified and time.monotonic() > deadline:
+                break
+            draws = range(stored.start, stored.stop)
+            if not any(agree(stored.partial, (fresh := recompute(draws, fast)).partial) for fast in (True, False)):
+                if agree(fresh.partial, recompute(draws, False).partial):
+                    return
+                warn(
+                    f"The draws in {source} are random, so it cannot be checked that they are this call's. They were "
+                    "reused. If the call has changed since they were stored, use a fresh checkpoint folder."
+                )
+                break
+            verified = True
+        for stored in filter(None, (_read(source, span, key_version=1) for span in spans)):
+            self.save(stored)
+        (self._folder / "migrated").touch()
+
     def load(self, with_failures: bool) -> Iterator[Outcome]:
         """The stored outcomes in order of their first draw. A damaged file is passed over."""
-        spans = [(int(m[1]), int(m[2])) for name in os.listdir(self._folder) if (m := _NAME.fullmatch(name))]
-        for start, stop in sorted(spans, key=lambda span: (span[0], -span[1])):
-            outcome = self._read(start, stop)
+        for span in sorted(_spans(self._folder), key=lambda span: (span.start, -span.stop)):
+            outcome = _read(self._folder, span)
             if outcome is not None and (with_failures or not outcome.failures):
                 yield outcome
 
@@ -57,17 +86,19 @@ class Checkpoint:
         header = {
             "format": FORMAT,
             "key": self._key,
+            "key_version": _KEY_VERSION,
             "start": outcome.start,
             "stop": outcome.stop,
             "partial": encode(outcome.partial, arrays),
             "failures": [[f.draw, f"{type(f.error).__name__}: {f.error}", f.traceback] for f in outcome.failures],
-            "warnings": outcome.captured,
+            "warnings": [warning[:3] for warning in outcome.captured],
+            "warned_draws": [warning.draws for warning in outcome.captured],
         }
         temporary = self._temporary()
         try:
             with temporary.open("wb") as file:
                 np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
-            temporary.replace(self._path(outcome.start, outcome.stop))
+            temporary.replace(self._folder / f"{outcome.start}-{outcome.stop}.npz")
         except OSError as error:
             raise OSError(
                 error.errno,
@@ -77,32 +108,37 @@ class Checkpoint:
         finally:
             temporary.unlink(missing_ok=True)
 
-    def _read(self, start: int, stop: int) -> Outcome | None:
-        path = self._path(start, stop)
-        try:
-            with zipfile.ZipFile(path) as archive:
-                if archive.testzip() is not None:
-                    return None
-            with np.load(path, allow_pickle=False) as file:
-                arrays = dict(file)
-            header = json.loads(arrays["header"].tobytes())
-            partial = decode(header["partial"], arrays) if header["format"] == FORMAT else None
-        except Exception:  # Damage can surface as almost any error, and the remedy is always to recompute.
-            return None
-        if partial is None:
-            raise ValueError(
-                f"This release reads checkpoint format {FORMAT}. Got format {header['format']} in {path}. "
-                "Upgrade daskresample, or name another checkpoint folder."
-            )
-        if (header["key"], header["start"], header["stop"]) != (self._key, start, stop):
-            return None
-        failures = tuple(Failure(draw, RuntimeError(error), trace) for draw, error, trace in header["failures"])
-        return Outcome(
-            start, stop, partial, failures, tuple(CapturedWarning(*warning) for warning in header["warnings"])
-        )
-
-    def _path(self, start: int, stop: int) -> Path:
-        return self._folder / f"{start}-{stop}.npz"
-
     def _temporary(self) -> Path:
         return self._folder / f"{uuid.uuid4().hex}.tmp"
+
+
+def _spans(folder: Path) -> list[range]:
+    return [range(int(m[1]), int(m[2])) for name in os.listdir(folder) if (m := _NAME.fullmatch(name))]
+
+
+def _read(folder: Path, span: range, key_version: int | None = None) -> Outcome | None:
+    """The outcome in a file; ``None`` if that is damaged, or is not of the ``key_version`` asked for."""
+    path = folder / f"{span.start}-{span.stop}.npz"
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip() is not None:
+                return None
+        with np.load(path, allow_pickle=False) as file:
+            arrays = dict(file)
+        header = json.loads(arrays["header"].tobytes())
+        partial = decode(header["partial"], arrays) if header["format"] == FORMAT else None
+    except Exception:  # Damage can surface as almost any error, and the remedy is always to recompute.
+        return None
+    if partial is None:
+        raise ValueError(
+            f"This release reads checkpoint format {FORMAT}. Got format {header['format']} in {path}. "
+            "Upgrade daskresample, or name another checkpoint folder."
+        )
+    if (header["key"], header["start"], header["stop"]) != (folder.name, span.start, span.stop):
+        return None
+    if key_version not in (None, header.get("key_version", 1)):
+        return None
+    failures = tuple(Failure(draw, RuntimeError(error), trace) for draw, error, trace in header["failures"])
+    warned = zip_longest(header["warnings"], header.get("warned_draws", ()), fillvalue=())
+    captured = tuple(CapturedWarning._make([*warning, tuple(draws)]) for warning, draws in warned)
+    return Outcome(span.start, span.stop, partial, failures, captured)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from daskresample.core.plan import Plan
 from daskresample.engine.backends.base import Backend
 from daskresample.engine.backends.cluster import Cluster, connect
-from daskresample.engine.backends.processes import RESERVE
+from daskresample.engine.backends.worker_pool import RESERVE
 from daskresample.engine.cost.probes import peak_memory
 from daskresample.engine.execute import local_workers
 from daskresample.engine.graph.nodes import Job, choose_shortcuts, inside_node

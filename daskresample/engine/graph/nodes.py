@@ -14,12 +14,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from daskresample.core.errors import Decline, DrawError, Failure
-from daskresample.core.plan import Batch, Partial, Plan, Reducer
+from daskresample.core.plan import Partial, Plan, Reducer
+from daskresample.engine.dask_adapter import on_cluster_worker
+from daskresample.engine.runtime.caller_state import CallerState, unwrap
 from daskresample.engine.runtime.captured_warnings import CapturedWarning, capture_warnings, tally
+from daskresample.engine.runtime.current_draw import TrackedBatch, tracking
 from daskresample.engine.runtime.native_threads import limit_threads
-from daskresample.engine.runtime.serialization import SerializedJob, unwrap
+from daskresample.engine.runtime.serialization import SerializedJob
 
 _thread = threading.local()
 
@@ -55,7 +59,8 @@ class Job:
     Attributes:
         skip: Whether failed draws are left out.
         threads: The cap on native threads in a node, or ``None``.
-        notices: Warnings raised while shortcuts were set up.
+        captured: Warnings raised while shortcuts were set up.
+        state: In a job that was sent to another process, the caller's state that came with it.
     """
 
     plans: tuple[Plan, ...]
@@ -63,27 +68,26 @@ class Job:
     threads: int | None = None
     captured: tuple[CapturedWarning, ...] = ()
     config: dict[str, Any] | None = field(default_factory=_sklearn_config)
+    float_errors: Any = field(default_factory=np.geterr)
+    state: CallerState | None = None
     caller: tuple[int, int] = field(default_factory=lambda: (os.getpid(), threading.get_ident()))
 
 
 def inside_node() -> bool:
     """Whether this thread is already doing a worker's work, so that a procedure must not fan out again."""
-    return getattr(_thread, "busy", False) or _on_cluster_worker()
-
-
-def _on_cluster_worker() -> bool:
-    worker = sys.modules.get("distributed.worker")
-    return hasattr(getattr(worker, "thread_state", None), "execution_state")
+    return getattr(_thread, "busy", False) or on_cluster_worker()
 
 
 @contextmanager
 def as_node(job: Job) -> Iterator[list[CapturedWarning]]:
-    """Run code under the caller's scikit-learn settings, collecting its warnings."""
+    """Run code under the caller's settings and state, collecting its warnings."""
     sklearn = sys.modules.get("sklearn")
     configured = sklearn.config_context(**job.config) if sklearn and job.config else nullcontext()
+    adopted = job.state.adopt().hold() if job.state else nullcontext()
+    float_errors = np.errstate(**{kind: how for kind, how in job.float_errors.items() if how not in ("call", "log")})
     outer, _thread.busy = getattr(_thread, "busy", False), True
     try:
-        with configured, limit_threads(job.threads), capture_warnings() as caught:
+        with configured, adopted, float_errors, limit_threads(job.threads), capture_warnings() as caught:
             yield caught
     finally:
         _thread.busy = outer
@@ -108,6 +112,17 @@ def choose_shortcuts(job: Job, allowed: bool) -> Job:
 def evaluate(holder: Job | SerializedJob, index: int, start: int, stop: int) -> Outcome:
     """Evaluate a batch of plan ``index``."""
     job: Job = holder if isinstance(holder, Job) else unwrap(holder)
+    if job.state is None:
+        return _evaluate(job, index, start, stop)
+    adopted = job.state.adopt()
+    while True:  # A batch that used a generator's original numbers is run again, as other workers have those too.
+        reseeded, outcome = adopted.reseeded, _evaluate(job, index, start, stop)
+        adopted.reseed_used_generators()
+        if adopted.reseeded == reseeded:
+            return replace(outcome, captured=(*outcome.captured, *adopted.doubts()))
+
+
+def _evaluate(job: Job, index: int, start: int, stop: int) -> Outcome:
     plan = job.plans[index]
     failures: list[Failure] = []
 
@@ -125,12 +140,13 @@ def evaluate(holder: Job | SerializedJob, index: int, start: int, stop: int) -> 
             raise
 
     step = plan.evaluator.max_batch or stop - start
-    batches = (Batch(range(at, min(at + step, stop)), on_failure) for at in range(start, stop, step))
+    batches = (TrackedBatch(range(at, min(at + step, stop)), on_failure) for at in range(start, stop, step))
     with as_node(job) as caught:
         began = time.perf_counter()
         partials: list[Partial] = []
         for batch in batches:
-            partials.append(plan.evaluator.evaluate(plan.data, plan.scheme, batch))
+            with tracking(plan.seed, index, batch.draws):
+                partials.append(plan.evaluator.evaluate(plan.data, plan.scheme, batch))
             if plan.reducer.compact:
                 partials = [plan.reducer.merge(partials)]
         seconds = time.perf_counter() - began
@@ -157,7 +173,7 @@ def merge(reducer: Reducer, outcomes: Sequence[Outcome]) -> Outcome:
 def place(job: Job) -> tuple[str, int, int]:
     """The backend, process and thread that this code is running on."""
     here = os.getpid(), threading.get_ident()
-    if _on_cluster_worker():
+    if on_cluster_worker():
         return ("cluster", *here)
     return ("serial" if here == job.caller else "threads" if here[0] == job.caller[0] else "processes", *here)
 

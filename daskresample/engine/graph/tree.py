@@ -9,9 +9,9 @@ from operator import call
 from typing import Any, NamedTuple
 
 import cloudpickle
-from dask.task_spec import List, Task, TaskRef
 
 from daskresample.core.plan import Reducer
+from daskresample.engine.dask_adapter import DATA_PRODUCER, List, Task, TaskRef
 from daskresample.engine.graph.nodes import evaluate, merge
 
 FAN_IN = 16
@@ -46,9 +46,7 @@ def add_subtree(graph: Graph, bundle: Bundle, job: TaskRef, reducer: Reducer, to
     for start in bundle.draws[:: bundle.batch_size]:
         key = (f"draw-{token}", bundle.plan, start)
         stop = min(start + bundle.batch_size, bundle.draws.stop)
-        # Marked as producers, leaves queue at the scheduler and go to whichever worker is free. Unmarked,
-        # they pile up on the worker that holds the data.
-        graph[key] = Task(key, call, _EVALUATE, job, bundle.plan, start, stop, _data_producer=True)
+        graph[key] = Task(key, call, _EVALUATE, job, bundle.plan, start, stop, **DATA_PRODUCER)
         leaves.append(key)
     return add_merges(graph, leaves, reducer, (f"merge-{token}", bundle.plan, bundle.draws.start))
 

@@ -3,35 +3,50 @@
 from __future__ import annotations
 
 import re
+import sys
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from daskresample.core.errors import warn
+from daskresample.engine.runtime.current_draw import current_draw
 from daskresample.engine.runtime.shared_context import SharedContext
 
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*(?:e[-+]?\d+)?")
 _MAX_KINDS = 50
+_LISTED_DRAWS = 10
 _thread = threading.local()
 
 
 class CapturedWarning(NamedTuple):
-    """A kind of warning. The category goes by name, so that it can be stored without pickle."""
+    """A kind of warning. The category goes by name, so that it can be stored without pickle.
+
+    Attributes:
+        times: How often it was raised; 0 for one about the whole run.
+        draws: The first draws that are known to have raised it: one more than a message lists.
+    """
 
     category: str
     message: str
     times: int
+    draws: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, category: type[Warning], message: str, times: int) -> CapturedWarning:
+        """A warning that no draw raised."""
+        return cls(_name(category), message, times)
 
 
 def tally(captured: Iterable[CapturedWarning]) -> tuple[CapturedWarning, ...]:
-    """Add up the notices that differ only in their numbers."""
+    """Add up the warnings that differ only in their numbers."""
     kinds: dict[tuple[str, str], CapturedWarning] = {}
     for warning in captured:
         kind = warning.category, _NUMBER.sub("#", warning.message)
         if kind in kinds:
-            kinds[kind] = kinds[kind]._replace(times=kinds[kind].times + warning.times)
+            draws = tuple(sorted({*kinds[kind].draws, *warning.draws})[: _LISTED_DRAWS + 1])
+            kinds[kind] = kinds[kind]._replace(times=kinds[kind].times + warning.times, draws=draws)
         elif len(kinds) < _MAX_KINDS:
             kinds[kind] = warning
     return tuple(kinds.values())
@@ -45,8 +60,11 @@ def _route_by_thread() -> Iterator[None]:
         def route(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
             if (caught := getattr(_thread, "caught", None)) is None:
                 show(message, category, *where, **more)
+            elif _is_error(getattr(_thread, "filters", ()), str(message), category, *where[:2]):
+                raise message if isinstance(message, Warning) else category(message)
             else:
-                caught.append(CapturedWarning(_name(category), str(message), 1))
+                draw = current_draw()
+                caught.append(CapturedWarning(_name(category), str(message), 1, () if draw is None else (draw,)))
 
         warnings.simplefilter("always")
         warnings.showwarning = route
@@ -67,11 +85,46 @@ def capture_warnings() -> Iterator[list[CapturedWarning]]:
         _thread.caught = outer
 
 
+@contextmanager
+def raising_warnings(filters: Sequence[Any]) -> Iterator[None]:
+    """While warnings are captured, raise those that these entries of ``warnings.filters`` make errors."""
+    outer, _thread.filters = getattr(_thread, "filters", ()), filters
+    try:
+        yield
+    finally:
+        _thread.filters = outer
+
+
+def _is_error(filters: Sequence[Any], text: str, category: type[Warning], filename: str = "", line: int = 0) -> bool:
+    for action, message, kind, module, at in filters:
+        if issubclass(category, kind) and _matches(message, text) and at in (0, line):  # noqa: SIM102
+            if module is None or _matches(module, _module_running(filename)):
+                return bool(action == "error")
+    return False
+
+
+def _matches(pattern: Any, text: str) -> bool:
+    return pattern is None or bool(pattern == text if isinstance(pattern, str) else pattern.match(text))
+
+
+def _module_running(filename: str) -> str:
+    frame = sys._getframe()
+    while frame.f_back is not None and frame.f_code.co_filename != filename:
+        frame = frame.f_back
+    return str(frame.f_globals.get("__name__"))
+
+
 def reissue_warnings(captured: Iterable[CapturedWarning]) -> None:
     """Raise each kind of warning once, under the caller's own filters."""
-    for category, message, times in tally(captured):
+    for category, message, times, draws in tally(captured):
         found = next((known for known in _descendants(Warning) if _name(known) == category), UserWarning)
-        warn(f"{message} [{times:,} time{'s' * (times != 1)} in this run]", found)
+        count = f" [{times:,} time{'s' * (times != 1)} in this run{_listed(draws)}]" if times else ""
+        warn(message + count, found)
+
+
+def _listed(draws: Sequence[int]) -> str:
+    more = " and others" if len(draws) > _LISTED_DRAWS else ""
+    return f", in draw{'s' * (len(draws) > 1)} {', '.join(map(str, draws[:_LISTED_DRAWS]))}{more}" if draws else ""
 
 
 def _name(category: type[Warning]) -> str:

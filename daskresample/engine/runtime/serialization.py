@@ -4,38 +4,98 @@ from __future__ import annotations
 
 import importlib
 import io
-import json
 import pickle
+import random
 import sys
-import threading
-import weakref
 from collections import UserList
 from collections.abc import Sequence
 from functools import cache
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
-from daskresample.engine.checkpoints.code_identity import is_installed
+from daskresample.engine.checkpoints.code_identity import LIBRARIES, is_installed
 
 PACKAGES = {"daskresample": "daskresample", "sklearn": "scikit-learn"}
-_OPENING = threading.Lock()
-_opened: dict[int, Any] = {}
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 # A class of the standard library, so that a worker without this package can receive one and then say so.
 SerializedJob = UserList[Any]
 
 
-class _Pickler(cloudpickle.Pickler):
-    """Sends along the code of a module that was loaded by its path, since no worker could import that."""
+class StateDiffers(RuntimeError):
+    """A worker cannot run the job as the caller would. The message gives the cause and the remedy."""
+
+    @classmethod
+    def on_loading(cls, error: Exception) -> StateDiffers:
+        """For an error in importing or unpickling."""
+        return cls(
+            f"Workers must be able to import the model and functions. Got {type(error).__name__}: {error}. "
+            "Install that code on every worker, or define it in the script or notebook itself, or send it "
+            "along with cloudpickle.register_pickle_by_value(module)."
+        )
+
+
+class Packer(cloudpickle.Pickler):
+    """Pickles values one after another, keeping their arrays' memory apart and uncopied.
+
+    It sends along the code of a module that was loaded by its path, since no worker could import that.
+
+    Attributes:
+        met: The code, modules and random generators that it came across.
+    """
+
+    def __init__(self, met: list[Any] | None = None) -> None:
+        self.met = [] if met is None else met
+        self._head = io.BytesIO()
+        self._buffers: list[pickle.PickleBuffer] = []
+        super().__init__(self._head, protocol=5, buffer_callback=self._buffers.append)
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, type | FunctionType):
-            module = sys.modules.get(value.__module__)
-            if module is not None and not _importable(module):
-                cloudpickle.register_pickle_by_value(module)
+        if isinstance(value, GENERATORS):
+            for module in (np.random, random):  # SciPy's distributions hold NumPy's. Each worker has its own.
+                if value is _global_generator(module.__name__):
+                    return _global_generator, (module.__name__,)
+            self.met.append(value)
+        elif isinstance(value, type | FunctionType):
+            owner = sys.modules.get(value.__module__)
+            if owner is not None and not _importable(owner):
+                cloudpickle.register_pickle_by_value(owner)
+            self.met.append(value)
+        elif isinstance(value, ModuleType | CodeType) or (callable(value) and hasattr(type(value), "__get__")):
+            self.met.append(value)
         return super().reducer_override(value)
+
+    def add(self, value: Any) -> None:
+        """Pickle another value. What it shares with earlier ones stays shared."""
+        try:
+            self.dump(value)
+        except Exception as error:
+            raise TypeError(
+                "The model, functions and data must be picklable to reach the workers. "
+                f"Got {type(error).__name__}: {error}. Create locks, files and connections inside fit() or the "
+                "function, or stay in this process with engine=Engine(workers=1)."
+            ) from error
+
+    def frames(self) -> list[memoryview]:
+        """The pickles, and then each array's memory."""
+        return [self._head.getbuffer(), *(buffer.raw() for buffer in self._buffers)]
+
+
+def _global_generator(module: str) -> Any:
+    return getattr(importlib.import_module(module).shuffle, "__self__", None)
+
+
+def is_imported_by_workers(module: ModuleType) -> bool:
+    """Whether a module is the user's own Python code, and travels by its name alone."""
+    name = vars(module).get("__name__", "__main__")
+    if name.partition(".")[0] in LIBRARIES or name in ("__main__", "__mp_main__") or is_installed(module):
+        return False
+    by_value = any(f"{name}.".startswith(f"{listed}.") for listed in cloudpickle.list_registry_pickle_by_value())
+    source = (getattr(module, "__file__", None) or ".py").endswith(".py")
+    return source and not by_value and sys.modules.get(name) is module and _importable(module)
 
 
 @cache
@@ -53,30 +113,24 @@ def _importable(module: ModuleType) -> bool:
 
 
 def pack(value: Any) -> list[memoryview]:
-    """Pickle a value. The first frame is the pickle; the others are its arrays' memory, not copied."""
-    buffers: list[pickle.PickleBuffer] = []
-    head = io.BytesIO()
-    try:
-        _Pickler(head, protocol=5, buffer_callback=buffers.append).dump(value)
-    except Exception as error:
-        raise TypeError(
-            "The model, functions and data must be picklable to reach the workers. "
-            f"Got {type(error).__name__}: {error}. Create locks, files and connections inside fit() or the "
-            "function, or stay in this process with engine=Engine(workers=1)."
-        ) from error
-    return [head.getbuffer(), *(buffer.raw() for buffer in buffers)]
+    """The frames of one value."""
+    packer = Packer()
+    packer.add(value)
+    return packer.frames()
 
 
 def unpack(frames: Sequence[Any]) -> Any:
     """Undo ``pack``."""
+    return unpack_each(frames, 1)[0]
+
+
+def unpack_each(frames: Sequence[Any], count: int) -> list[Any]:
+    """The first ``count`` values of a ``Packer``."""
+    unpickler = pickle.Unpickler(io.BytesIO(frames[0]), buffers=frames[1:])
     try:
-        return pickle.loads(frames[0], buffers=frames[1:])
-    except (ImportError, AttributeError) as error:
-        raise RuntimeError(
-            f"Workers must be able to import the model and functions. Got {type(error).__name__}: {error}. "
-            "Install that code on every worker, or define it in the script or notebook itself, or send it "
-            "along with cloudpickle.register_pickle_by_value(module)."
-        ) from error
+        return [unpickler.load() for _ in range(count)]
+    except (ImportError, AttributeError, SyntaxError, NameError) as error:
+        raise StateDiffers.on_loading(error) from error
 
 
 def versions() -> dict[str, str]:
@@ -94,18 +148,3 @@ def check_versions(wanted: dict[str, str], found: dict[str, str | None], where: 
                 f"Got {f'version {version}' if version else f'no {name}'} on {where}. "
                 f"Install {name}=={wanted[module]} there and restart it."
             )
-
-
-def wrap(job: Any) -> SerializedJob:
-    """Pack a copy of a job, with the versions it needs."""
-    return UserList([json.dumps(versions()), *(bytes(frame) for frame in pack(job))])
-
-
-def unwrap(serialized: SerializedJob) -> Any:
-    """The job in a parcel. A worker opens it once, however many nodes use it; its arrays are read-only."""
-    with _OPENING:
-        if id(serialized) not in _opened:
-            check_versions(json.loads(serialized[0]), {**versions()}, "a worker")
-            _opened[id(serialized)] = unpack(serialized.data[1:])
-            weakref.finalize(serialized, _opened.pop, id(serialized))
-        return _opened[id(serialized)]

@@ -12,23 +12,31 @@ from queue import Empty, SimpleQueue
 
 from daskresample.core.errors import DrawError, Failure
 from daskresample.engine.backends.base import Backend, WorkerLost
+from daskresample.engine.backends.processes import Processes
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.tree import Bundle
+from daskresample.engine.runtime.native_threads import limit_threads
+from daskresample.engine.runtime.serialization import StateDiffers
 from daskresample.engine.scheduling.pacing import Pace
 from daskresample.engine.scheduling.placement import Placement
+from daskresample.engine.scheduling.spot_check import SpotCheck
 from daskresample.engine.scheduling.tracker import DrawTracker
 
 _POLL_SECONDS = 1.0
 
 
 class Driver:
-    """Runs the draws that a ledger still lacks.
+    """Runs the draws that a tracker still lacks.
 
     A bundle whose worker dies is run again draw by draw. A single draw whose worker dies is tried once
     more, with no other draw near it; only a second death makes it a failure.
 
+    The caller goes on with the draws while local workers start. It runs them all if the workers turn out to
+    lack some of its state.
+
     Args:
-        report: Told of each outcome as it arrives, and of ``None`` each second that brings none.
+        report: Told of each outcome as it arrives, and of ``None`` each second that brings none; and of
+            what the run is waiting for.
 
     Attributes:
         backend: Where the latest draws ran.
@@ -41,7 +49,7 @@ class Driver:
         tracker: DrawTracker,
         placement: Placement,
         batch_size: int | str,
-        report: Callable[[Outcome | None], None],
+        report: Callable[[Outcome | None, str], None],
     ) -> None:
         self._skip, self._index, self._tracker, self._placement = job.skip, index, tracker, placement
         self._report = report
@@ -51,21 +59,60 @@ class Driver:
         self._singles: deque[int] = deque()
         self._suspects: deque[int] = deque()
         self._on_trial: set[int] = set()
+        self._check: SpotCheck | None = None
+        self._repeat: Future[Outcome] | None = None
+        self._pool_used = False
         self._began = time.monotonic()
         self.backend: Backend | None = None
 
     def run(self) -> Outcome:
         """Run to the end and return the plan's merged outcome."""
-        while self._tracker.left or self._singles or self._suspects or self._flying:
-            if self.backend is None or self.backend.name == "serial":
-                self.backend = self._placement.choose(self._index, self._pace, self._tracker.left)
-            if self.backend.name == "serial" and self._pace.seconds is None:
-                self._pilot(self.backend)
-            else:
-                self._feed(self.backend)
-            self._collect()
-            self.backend.poll()
+        while self._tracker.left or self._singles or self._suspects or self._flying or self._unconfirmed():
+            try:
+                self._step()
+            except StateDiffers as reason:
+                if not isinstance(self.backend, Processes):
+                    raise
+                self._leave_pool(reason)
+        if isinstance(self.backend, Processes) and not self._pool_used:
+            self.backend = self._placement.serial()
         return self._tracker.total()
+
+    def _step(self) -> None:
+        if self.backend is None or self.backend.name == "serial":
+            self.backend = self._placement.choose(self._index, self._pace, self._tracker.left)
+        if self.backend.name == "serial" and self._pace.seconds is None:
+            self._pilot(self.backend)
+        else:
+            self._feed(self.backend)
+            if self.backend.starting and not self._placement.isolate:
+                self._work_meanwhile()
+        self._collect(self.backend.patience() or _POLL_SECONDS)
+        self.backend.poll()
+
+    def _unconfirmed(self) -> bool:
+        return self._check is not None and bool(self._check.waiting)
+
+    def _work_meanwhile(self) -> None:
+        """Run a bundle in the caller, or else take one back from a worker that has not started."""
+        serial = self._placement.serial()
+        if self._tracker.left:
+            self._submit(serial, [self._next_bundle(serial)])
+            return
+        for future, bundle in self._flying.items():
+            if future.cancel():
+                del self._flying[future]
+                self._submit(serial, [bundle])
+                return
+
+    def _leave_pool(self, reason: StateDiffers) -> None:
+        waiting = self._check.waiting if self._check else []
+        for draws in [*(b.draws for b in self._flying.values()), *(range(o.start, o.stop) for o in waiting)]:
+            self._tracker.give_back(draws)
+        self._flying.clear()
+        self._check = self._repeat = None
+        self._placement.stay_in_caller(reason)
+        self.backend = self._placement.serial()
 
     def _pilot(self, serial: Backend) -> None:
         """Time a first bundle in the caller. If it drags on, a timer starts the next ones on the pool."""
@@ -87,8 +134,11 @@ class Driver:
             timer.cancel()
             timer.join()
         self._track(futures, [first])
+        self._check = SpotCheck(first, futures[0].result())
 
     def _feed(self, backend: Backend, spare: int = 0) -> None:
+        if self._check and self._repeat is None and isinstance(backend, Processes):
+            self._start_check(self._check, backend)
         if self._suspects and backend.shares_workers:
             room = 0 if self._flying else 1
         elif backend.shares_workers and any(b.draws.start in self._on_trial for b in self._flying.values()):
@@ -96,7 +146,7 @@ class Driver:
         else:
             slow = self._pace.seconds is None and time.monotonic() - self._began > 2 * _POLL_SECONDS
             window = backend.window(slow or self._pace.costly(backend))
-            room = window - spare - len(self._flying)
+            room = window - spare - len(self._flying) - (self._repeat is not None)
             if window > backend.workers and room < window // 4:
                 room = 0  # Work is queued already, and one large submission costs less than many small.
         bundles: list[Bundle] = []
@@ -104,6 +154,31 @@ class Driver:
             bundles.append(self._next_bundle(backend))
         if bundles:
             self._submit(backend, bundles)
+
+    def _start_check(self, check: SpotCheck, pool: Processes) -> None:
+        if not (pool.foreign_code or check.is_cheap(self._tracker.left / pool.workers)):
+            self._end_check()
+        elif len(self._flying) < pool.workers:
+            (self._repeat,) = pool.submit([check.bundle])
+            self._repeat.add_done_callback(self._landed.put)
+
+    def _judge(self, check: SpotCheck, repeat: Future[Outcome], pool: Backend) -> None:
+        def run_here() -> Outcome:
+            with limit_threads(1):  # As in a worker: the number of threads can change the rounding.
+                return self._placement.serial().submit([check.bundle])[0].result()
+
+        def run_there() -> Outcome:
+            return pool.submit([check.bundle])[0].result()
+
+        with suppress(WorkerLost):
+            check.judge(repeat.result(), run_here, run_there)
+        self._end_check()
+
+    def _end_check(self) -> None:
+        waiting = self._check.waiting if self._check else []
+        self._check = self._repeat = None
+        for outcome in waiting:
+            self._accept(outcome)
 
     def _next_bundle(self, backend: Backend) -> Bundle:
         if again := self._suspects or self._singles:
@@ -120,19 +195,32 @@ class Driver:
             self._flying[future] = bundle
             future.add_done_callback(self._landed.put)
 
-    def _collect(self) -> None:
+    def _collect(self, seconds: float) -> None:
         try:
-            self._land(self._landed.get(timeout=_POLL_SECONDS))
+            self._land(self._landed.get(timeout=seconds))
         except Empty:
-            self._report(None)
+            self._tell(None)
         while not self._landed.empty():
             self._land(self._landed.get())
 
     def _land(self, future: Future[Outcome]) -> None:
-        draws, error = self._flying.pop(future).draws, future.exception()
-        if error is None:
-            self._pace.record(future.result())
-            self._accept(future.result())
+        if future is self._repeat and self._check and self.backend:
+            self._judge(self._check, future, self.backend)
+        elif future in self._flying:  # Else it was taken back.
+            if isinstance(error := future.exception(), StateDiffers):
+                raise error
+            self._settle(self._flying.pop(future).draws, future)
+
+    def _settle(self, draws: range, future: Future[Outcome]) -> None:
+        if (error := future.exception()) is None:
+            outcome = future.result()
+            self._pace.record(outcome)
+            in_pool = any(place[0] != "serial" for place in outcome.places)
+            self._pool_used |= in_pool
+            if in_pool and self._check and isinstance(self.backend, Processes):
+                self._check.waiting.append(outcome)
+            else:
+                self._accept(outcome)
         elif isinstance(error, DrawError):
             raise DrawError(error.failure, error.remedy) from error.failure.error
         elif not isinstance(error, WorkerLost):
@@ -148,5 +236,8 @@ class Driver:
             raise DrawError(Failure(draws.start, error)) from error
 
     def _accept(self, outcome: Outcome) -> None:
-        self._report(outcome)
+        self._tell(outcome)
         self._tracker.add(outcome)
+
+    def _tell(self, outcome: Outcome | None) -> None:
+        self._report(outcome, "starting workers" if self.backend and self.backend.starting else "")

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import multiprocessing
+import os
+import time
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
+import psutil
+
+from daskresample.core.errors import warn
 from daskresample.engine.backends.base import Backend
 from daskresample.engine.backends.cluster import Cluster
 from daskresample.engine.backends.in_process import Serial, Threads
-from daskresample.engine.backends.processes import RESERVE, Processes
+from daskresample.engine.backends.processes import Processes
+from daskresample.engine.backends.worker_pool import RESERVE
 from daskresample.engine.graph.nodes import Job
 from daskresample.engine.scheduling.pacing import Pace
 
@@ -27,6 +35,23 @@ def cores() -> int:
     return int(CPU_COUNT)
 
 
+def own_cores() -> int:
+    """The cores to use by default. A process of someone else's pool shares them with its siblings."""
+    if multiprocessing.parent_process() is None:
+        return cores()
+    return max(1, cores() // _siblings(os.getppid(), int(time.monotonic())))
+
+
+@lru_cache(maxsize=1)
+def _siblings(parent: int, _second: int) -> int:
+    count = 0
+    with suppress(psutil.Error):
+        for child in psutil.Process(parent).children():
+            with suppress(psutil.Error):
+                count += "resource_tracker" not in " ".join(child.cmdline() or ["resource_tracker"])
+    return max(1, count)
+
+
 class Placement:
     """Starts a local job in the caller, and moves it to a pool once that is seen to pay.
 
@@ -34,15 +59,16 @@ class Placement:
         client: The cluster's client, or ``None`` for this machine.
         workers: Local cores to use.
         isolate: Whether users' code must run in worker processes however short the job.
+        share: Whether to leave to other threads' jobs the cores that they are using.
     """
 
     # Time that earlier calls would have saved on a warm pool. Many middling calls thus start one.
     _forgone = 0.0
 
-    def __init__(self, job: Job, client: Any, workers: int, isolate: bool) -> None:
-        self._job, self._client, self._workers, self._isolate = job, client, workers, isolate
+    def __init__(self, job: Job, client: Any, workers: int, isolate: bool, share: bool) -> None:
+        self._job, self._client, self._workers, self.isolate = job, client, workers, isolate
         self._open: dict[str, Backend] = {}
-        self._saving = 0.0
+        self._share, self._saving = share, 0.0
 
     def choose(self, index: int, pace: Pace, left: int) -> Backend:
         """The backend for the next of the ``left`` draws of plan ``index``."""
@@ -53,7 +79,7 @@ class Placement:
         saving = (pace.seconds or 0.0) * (left - -(-left // self._workers))
         if self._job.plans[index].evaluator.threaded:
             return self._backend("threads" if saving > _THREAD_START or "threads" in self._open else "serial")
-        if self._isolate or "processes" in self._open:
+        if self.isolate or "processes" in self._open:
             return self.processes()
         needed = _WARM_START if RESERVE.warm else max(COLD_START - Placement._forgone, _WARM_START)
         if pace.timed > needed / 20:
@@ -72,11 +98,24 @@ class Placement:
         """The local pool."""
         return self._backend("processes")
 
-    def close(self) -> None:
+    def serial(self) -> Backend:
+        """The calling thread."""
+        return self._backend("serial")
+
+    def stay_in_caller(self, reason: Exception) -> None:
+        """Give up the local pool for the rest of the job, and say why."""
+        self._workers = 1
+        self._open.pop("processes").close(failed=True)
+        warn(f"The draws ran in this process, on one core. {reason}")
+
+    def __enter__(self) -> Placement:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         """Close every backend that was used."""
         Placement._forgone = 0.0 if "processes" in self._open else Placement._forgone + self._saving
         while self._open:
-            self._open.popitem()[1].close()
+            self._open.popitem()[1].close(failed=error is not None)
 
     def _backend(self, name: str) -> Backend:
         if name not in self._open:
@@ -89,5 +128,5 @@ class Placement:
         if name == "processes":
             draws = max(plan.scheme.n_draws for plan in self._job.plans)
             threads = max(1, min(self._workers, cores()) // draws)
-            return Processes(replace(self._job, threads=threads), self._workers)
+            return Processes(replace(self._job, threads=threads), self._workers, self._share)
         return Threads(self._job, self._workers) if name == "threads" else Serial(self._job)

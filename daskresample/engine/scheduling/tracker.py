@@ -40,6 +40,11 @@ class DrawTracker:
         self.left -= len(gap[:most])
         return gap[:most]
 
+    def give_back(self, draws: range) -> None:
+        """Take back draws that were handed out, to hand them out again."""
+        self._gaps = deque(sorted([*self._gaps, draws], key=lambda gap: gap.start))
+        self.left += len(draws)
+
     def add(self, outcome: Outcome) -> None:
         """Account for finished draws. Where merging saves memory, neighbours merge at once."""
         self.done += outcome.stop - outcome.start

@@ -1,0 +1,168 @@
+"""Sends a job to other processes together with the state of the caller that its draws depend on."""
+
+from __future__ import annotations
+
+import json
+import os
+import pickle
+import random
+import threading
+import uuid
+import weakref
+from collections import UserList
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.errors import ResamplingWarning
+from daskresample.engine.checkpoints.code_identity import LIBRARIES
+from daskresample.engine.checkpoints.fingerprint import fingerprint
+from daskresample.engine.runtime.caller_modules import CallerModules, read, write
+from daskresample.engine.runtime.captured_warnings import CapturedWarning
+from daskresample.engine.runtime.serialization import (
+    GENERATORS,
+    Packer,
+    SerializedJob,
+    check_versions,
+    unpack_each,
+    versions,
+)
+from daskresample.engine.runtime.shared_context import SharedContext
+
+_INTERPRETER = uuid.uuid4().hex
+_OPENING = threading.RLock()
+_opened: dict[int, Any] = {}
+
+
+class CallerState:
+    """The user's modules, random generators and environment variables, as a job found them in the caller.
+
+    Attributes:
+        foreign_code: Whether the job holds code from outside the well-known libraries.
+    """
+
+    def __init__(self, met: Sequence[Any], same_machine: bool) -> None:
+        self._caller = _INTERPRETER, os.getpid()
+        self._modules = CallerModules(met, same_machine)
+        self._generators = [item for item in met if isinstance(item, GENERATORS)]
+        named = () if same_machine else self._modules.environment & set(os.environ)
+        self._environment = {name: fingerprint(os.environ[name]) for name in named}  # The values may be secret.
+        packages = {str(getattr(item, "__module__", "builtins")).partition(".")[0] for item in met}
+        self.foreign_code = not packages <= LIBRARIES | {"None"}
+        self._adopted: _Adopted | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_adopted": None}
+
+    def adopt(self) -> _Adopted:
+        """The state in this process, which is compared with the caller's the first time."""
+        with _OPENING:
+            if self._adopted is None:
+                met = list(self._generators)
+                elsewhere = self._caller != (_INTERPRETER, os.getpid())
+                overrides = self._modules.compare(met) if elsewhere else []
+                unlike = [name for name, digest in self._environment.items() if fingerprint(os.getenv(name)) != digest]
+                self._adopted = _Adopted(overrides, [item for item in met if isinstance(item, GENERATORS)], unlike)
+            return self._adopted
+
+
+class _Adopted:
+    def __init__(self, overrides: list[Any], generators: list[Any], unlike: list[str]) -> None:
+        self._overrides, self._unlike = overrides, sorted(unlike)
+        self._untouched = {id(generator): (generator, pickle.dumps(generator)) for generator in generators}
+        self._context = SharedContext(self._overridden)
+        self.reseeded = 0
+
+    def hold(self) -> AbstractContextManager[None]:
+        """Give the user's modules the caller's values meanwhile."""
+        return self._context.hold()
+
+    def reseed_used_generators(self) -> None:
+        """Every worker got the same copy of each generator, so one that draws advance must start somewhere else."""
+        if not self._untouched:
+            return
+        with _OPENING:
+            for key, (generator, before) in list(self._untouched.items()):
+                if pickle.dumps(generator) != before:
+                    _reseed(generator)
+                    del self._untouched[key]
+                    self.reseeded += 1
+
+    def doubts(self) -> list[CapturedWarning]:
+        """Warnings on what this process cannot do as the caller would."""
+        messages = []
+        if self.reseeded:
+            messages.append(
+                "Your code takes random numbers from a generator that all draws share. Each worker's copy was seeded "
+                "afresh, so the draws are independent, but the result cannot be repeated. Use daskresample.draw_rng() "
+                "inside the function: it gives each draw a generator of its own, from the call's seed."
+            )
+        if self._unlike:
+            messages.append(
+                f"Your code reads {', '.join(self._unlike)} from the environment, and a worker has another value than "
+                "the caller. Set it where the workers start, or pass the value as an argument."
+            )
+        return [CapturedWarning.of(ResamplingWarning, message, times=0) for message in messages]
+
+    @contextmanager
+    def _overridden(self) -> Iterator[None]:
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
+    def _swap(self) -> None:
+        """Exchange the values, so that one that a draw assigns, such as a cache, is there for the next."""
+        for at, (owner, step, value) in enumerate(self._overrides):
+            self._overrides[at] = owner, step, read(owner, step)
+            write(owner, step, value)
+        self._overrides.reverse()
+
+
+def _reseed(generator: Any) -> None:
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = type(generator.bit_generator)().state
+    else:
+        with suppress(TypeError):
+            generator.seed()
+
+
+def reseed_global_generators() -> None:
+    """Undo a module's ``np.random.seed`` or ``random.seed`` at import, which would make all workers draw alike."""
+    np.random.set_bit_generator(np.random.MT19937())  # type: ignore[attr-defined]
+    random.seed()
+
+
+def pack_job(job: Any, same_machine: bool) -> tuple[list[memoryview], CallerState]:
+    """The frames of a job and of the state that it depends on, and that state."""
+    packer = Packer()
+    packer.add(job)
+    state = CallerState(list(packer.met), same_machine)
+    packer.add(state)
+    return packer.frames(), state
+
+
+def unpack_job(frames: Sequence[Any]) -> Any:
+    """Undo ``pack_job``. Raises ``StateDiffers`` if this process cannot run the job as the caller would."""
+    job, state = unpack_each(frames, 2)
+    state.adopt()
+    return replace(job, state=state)
+
+
+def wrap(job: Any) -> SerializedJob:
+    """Pack a copy of a job for any machine, with the versions it needs."""
+    return UserList([json.dumps(versions()), *(bytes(frame) for frame in pack_job(job, same_machine=False)[0])])
+
+
+def unwrap(serialized: SerializedJob) -> Any:
+    """Undo ``wrap``. A worker does so once, however many nodes use the job; its arrays are read-only."""
+    with _OPENING:
+        if id(serialized) not in _opened:
+            check_versions(json.loads(serialized[0]), {**versions()}, "a worker")
+            _opened[id(serialized)] = unpack_job(serialized.data[1:])
+            weakref.finalize(serialized, _opened.pop, id(serialized))
+        return _opened[id(serialized)]

@@ -1,0 +1,137 @@
+"""Calls that release 0.1.0 gave one key now have their own, and what it stored for them still resumes."""
+
+import importlib
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+
+import daskresample as dr
+from daskresample.engine.checkpoints import store
+from daskresample.engine.checkpoints.key import Key, key_of
+
+DATA = np.arange(1.0, 13.0)
+square, log = (lambda x: x**2), (lambda x: np.log(x))
+
+
+def run(folder, statistic, data=DATA):
+    return dr.bootstrap(data, statistic, resamples=30, engine=dr.Engine(workers=1, checkpoint=folder))
+
+
+def resumed(*arguments):
+    return run(*arguments).run.resumed
+
+
+def each(*functions):
+    return lambda values: [function(values).mean() for function in functions]
+
+
+def with_attrs(scale):
+    frame = pd.DataFrame({"v": DATA})
+    frame.attrs["scale"] = scale
+    return frame
+
+
+def test_repeated_lambdas_are_told_apart(tmp_path):
+    calls = [each(square, log, log), each(square, log, square), each(square, log, log)]
+    assert [resumed(tmp_path, statistic) for statistic in calls] == [0, 0, 30]
+
+
+def test_a_frames_attrs_count(tmp_path):
+    assert [resumed(tmp_path, lambda d: d.v.mean(), with_attrs(scale)) for scale in (1, 2, 1)] == [0, 0, 30]
+
+
+def test_scikit_learns_settings_count_unless_they_are_for_display(tmp_path):
+    found = []
+    for settings in ({}, {"transform_output": "pandas"}, {"display": "text"}, {"transform_output": "pandas"}):
+        with sklearn.config_context(**settings):
+            found.append(resumed(tmp_path, each(log)))
+    assert found == [0, 0, 30, 30]
+
+
+def test_an_environment_variable_that_the_code_names_counts(tmp_path, monkeypatch):
+    def statistic(values):
+        import os
+
+        return values.mean() * int(os.environ["RESAMPLING_FACTOR"])
+
+    found = []
+    for value in "121":
+        monkeypatch.setenv("RESAMPLING_FACTOR", value)
+        found.append(resumed(tmp_path, statistic))
+    assert found == [0, 0, 30]
+
+
+@pytest.mark.parametrize("name", ["held_package", "late_package"])
+def test_an_upgraded_package_counts(name, tmp_path, monkeypatch):
+    def late(values):
+        import late_package
+
+        return late_package.centre(values)
+
+    site = tmp_path / "site-packages"
+    (info := site / "other_name-1.dist-info").mkdir(parents=True)
+    (info / "top_level.txt").write_text(name)
+    (site / f"{name}.py").write_text("def centre(values): return values.mean()")
+    monkeypatch.syspath_prepend(site)
+    statistic = late if name == "late_package" else importlib.import_module(name).centre
+    found = []
+    for version in "121":
+        (info / "METADATA").write_text(f"Name: other_name\nVersion: {version}\n")
+        found.append(resumed(tmp_path, statistic))
+    del sys.modules[name]
+    assert found == [0, 0, 30]
+
+
+@pytest.fixture
+def as_released(monkeypatch):
+    """Store a call as release 0.1.0 did: under its outline, and with no later field in the header."""
+
+    def write(folder, *arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(store, "key_of", lambda plan: Key(*[key_of(plan).outline] * 2))
+            result = run(folder, *arguments)
+        for path in folder.glob("*/*.npz"):
+            with np.load(path) as file:
+                arrays = dict(file)
+            header = json.loads(arrays["header"].tobytes())
+            del header["key_version"], header["warned_draws"]
+            np.savez(path, **{**arrays, "header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+        return result
+
+    return write
+
+
+def test_earlier_draws_resume_for_the_call_that_stored_them_only(tmp_path, as_released):
+    first = as_released(tmp_path, each(square, log, log))
+    assert resumed(tmp_path, each(square, log, square)) == 0
+    again = run(tmp_path, each(square, log, log))
+    assert again.run.resumed == 30
+    np.testing.assert_array_equal(again.replicates, first.replicates)
+
+
+def test_earlier_draws_that_are_random_resume_with_one_warning(tmp_path, as_released):
+    def statistic(frame):
+        return np.random.default_rng().normal()
+
+    as_released(tmp_path, statistic, with_attrs(1))
+    with pytest.warns(dr.ResamplingWarning, match="cannot be checked"):
+        assert resumed(tmp_path, statistic, with_attrs(1)) == 30
+    assert resumed(tmp_path, statistic, with_attrs(1)) == 30
+
+
+def test_the_released_files_migrate(tmp_path, monkeypatch):
+    for module in (sklearn, sklearn.base):  # Its version is part of the key.
+        monkeypatch.setattr(module, "__version__", "1.9.1")
+    shutil.copytree(Path(__file__).parent / "checkpoint_format_1", tmp_path, dirs_exist_ok=True)
+    y = (np.arange(40.0) * 7 % 11).reshape(20, 2)[:, 0] + np.arange(20) % 3
+    with sklearn.config_context(assume_finite=True):
+        result = dr.bootstrap(y, "median", resamples=40, engine=dr.Engine(workers=1, checkpoint=tmp_path))
+    assert result.run.resumed == 40
+    assert list(tmp_path.glob("*/migrated"))
+    np.testing.assert_array_equal(result.replicates, dr.bootstrap(y, "median", resamples=40).replicates)
