@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from daskresample.core.rows import Array, as_rows, check_aligned, check_weights, label_codes
+from daskresample.core.rows import Array, as_rows, check_aligned, check_weights, label_codes, take
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +76,28 @@ def check_sample(
         label_codes("strata", given.get("strata")),
         None if test is None else _check_test(test, X, weighted=weights is not None),
     )
-    if y is not None:
-        target = sample.target
-        if bad := np.count_nonzero(~np.isfinite(target) if target.dtype.kind == "f" else pd.isna(target)):
-            raise ValueError(f"Every row needs a target. Got {bad:,} missing or infinite values in y. Drop those rows.")
+    if y is not None and (bad := _count_missing(sample.target)):
+        raise ValueError(f"Every row needs a target. Got {bad:,} missing or infinite values in y. Drop those rows.")
     return sample
+
+
+def group_names(groups: Any, codes: Array) -> pd.Index:
+    """The user's label for each group, in the order of their codes. Several columns make a tuple."""
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    labels = take(as_rows("groups", groups), firsts)
+    if not isinstance(labels, pd.DataFrame | pd.Series | list):
+        labels = np.asarray(labels)
+    if getattr(labels, "ndim", 0) == 1:
+        return pd.Index(labels, name="group", tupleize_cols=False)
+    table = pd.DataFrame(labels)
+    index = pd.MultiIndex.from_frame(table).to_flat_index() if table.shape[1] > 1 else pd.Index(table.iloc[:, 0])
+    return index.rename("group")
+
+
+def _count_missing(target: Array) -> int:
+    if target.dtype.names:
+        return sum(_count_missing(target[name]) for name in target.dtype.names)
+    return int(np.count_nonzero(~np.isfinite(target) if target.dtype.kind == "f" else pd.isna(target)))
 
 
 def _check_test(test: Any, X: Any, weighted: bool) -> Sample:

@@ -13,16 +13,21 @@ import numpy as np
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array, library_of, take
 from daskresample.core.sample import Sample, flat
+from daskresample.core.sklearn_adapter import validate_params
 from daskresample.core.stream import Purpose, draw_key, subkey
 from daskresample.evaluators.inner_folds import check_inner_folds, splits_inside, whole_unit_splits
 from daskresample.evaluators.model_parts import (
     METHODS,
     final_step,
     fit_weight_keyword,
+    needs_consecutive_labels,
     parts_of,
+    rows_fitted_on,
+    sampler_before,
     shares_random_state,
     tags_of,
 )
+from daskresample.evaluators.relabelled import with_labels
 from daskresample.metrics.resolve import Setting
 
 # Held while fitting a model whose random generator belongs to the whole process.
@@ -48,8 +53,10 @@ class Fitter:
         self.template = _clone(model)
         parts = [part for part, _ in parts_of(self.template)]
         for part in parts:
-            if library_of(part) == "sklearn" and hasattr(part, "_parameter_constraints"):
-                part._validate_params()
+            if library_of(part) == "sklearn":
+                validate_params(part)
+            if type(part).__name__ == "FrozenEstimator" and sample.test is None:
+                _warn_of_frozen(part.estimator, sample.n_rows)
         tags = tags_of(self.template)
         self.classifying = _is_classifier(self.template, tags, sample)
         self.pairwise = bool(tags and tags.input_tags.pairwise)
@@ -62,6 +69,7 @@ class Fitter:
         self._unseeded = [p for p in parts if getattr(p, "__dict__", {}).get("random_state", 0) is None]
         self._splitting = [p for p in parts if splits_inside(p) and (copies or sample.groups is not None)]
         self._exclusive = any(map(shares_random_state, parts))
+        self._relabels = self.classes is not None and any(map(needs_consecutive_labels, parts))
         if self._splitting:
             check_inner_folds(self.template)
 
@@ -84,6 +92,8 @@ class Fitter:
             target = None if sample.y is None else sample.target[train]
             part.cv = whole_unit_splits(part.cv, units, target, self.classifying)
         data = [self.features(sample, train, train), *([] if sample.y is None else [take(sample.y, train)])]
+        if (seen := self._classes_to_renumber(sample, train)) is not None:
+            data[1] = np.searchsorted(seen, sample.target[train])
         keywords = dict(extra or {})
         with ExitStack() as stack:
             if self.weight_keyword and sample.weights is not None:
@@ -95,7 +105,14 @@ class Fitter:
                 stack.enter_context(SHARED_GENERATOR)
             model.fit(*data, **keywords)
         warn_if_truncated(final_step(model), len(train))
-        return model
+        return model if seen is None else with_labels(model, seen)
+
+    def _classes_to_renumber(self, sample: Sample, train: Array) -> Array | None:
+        """The classes of these rows, if they lack one that the model cannot do without."""
+        if not self._relabels or self.classes is None:
+            return None
+        seen = np.unique(sample.target[train])
+        return seen if len(seen) < len(self.classes) else None
 
     def features(self, sample: Sample, rows: Array, train: Array) -> Any:
         """A copy of these rows' features; of a precomputed kernel, only the training rows' columns."""
@@ -150,7 +167,7 @@ def _is_classifier(model: Any, tags: Any, sample: Sample) -> bool:
         return False
     if kind := (tags and tags.estimator_type) or getattr(model, "_estimator_type", None):
         return bool(kind == "classifier")
-    return hasattr(model, "predict_proba") or sample.target.dtype.kind not in "iuf"
+    return hasattr(model, "predict_proba") or sample.target.dtype.kind not in "iufV"
 
 
 def _classes(sample: Sample) -> Array | None:
@@ -175,7 +192,22 @@ def _classes(sample: Sample) -> Array | None:
     return np.union1d(classes, sample.test.target)
 
 
+def _warn_of_frozen(fitted: Any, n_rows: int) -> None:
+    """Warn of a model that is never refitted, unless it records a number of rows that is not this sample's."""
+    if rows_fitted_on(fitted) in (None, n_rows):
+        warn(
+            f"The FrozenEstimator around {type(fitted).__name__} is never refitted. If it was fitted on these rows, it "
+            "has seen every row that is held out, and the result flatters it. Pass the estimator unfrozen."
+        )
+
+
 def _check_weights(model: Any) -> str:
+    for part, owners in parts_of(model):
+        if not hasattr(part, "fit_resample") and (sampler := sampler_before(part, owners)) is not None:
+            raise ValueError(
+                f"Weights must stay with their rows. Got {type(sampler).__name__}, which changes the rows before the "
+                "fit. Pass fit_weights=False to weight the scores only."
+            )
     if keyword := fit_weight_keyword(model):
         return keyword
     raise ValueError(

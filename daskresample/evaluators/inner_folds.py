@@ -9,7 +9,7 @@ import numpy as np
 
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array, label_codes, library_of
-from daskresample.evaluators.model_parts import parts_of
+from daskresample.evaluators.model_parts import parts_of, sampler_before
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.splits import Layout, Splitter
 
@@ -29,6 +29,11 @@ def check_inner_folds(model: Any) -> None:
         name = type(part).__name__
         if outer := next((o for o in owners if splits_inside(o) or hasattr(o, "max_samples")), None):
             got = f"{name} inside {type(outer).__name__}, which hands it only some of the rows"
+        elif (sampler := sampler_before(part, owners)) is not None:
+            raise ValueError(
+                f"Folds inside a model must keep groups and resampled copies of a row together. Got {name} after "
+                f"{type(sampler).__name__}, which changes the rows. Put the whole pipeline in a GridSearchCV."
+            )
         elif not (part.cv is None or isinstance(part.cv, numbers.Integral) or hasattr(part.cv, "split")):
             got = f"{name} with a fixed list of splits"
         else:

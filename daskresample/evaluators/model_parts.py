@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -50,6 +51,37 @@ def fit_weight_keyword(model: Any) -> str | None:
         return None
     wrapped = getattr(model, "estimator", getattr(model, "regressor", None))
     return "sample_weight" if wrapped is None else fit_weight_keyword(wrapped)
+
+
+def sampler_before(part: Any, owners: tuple[Any, ...]) -> Any:
+    """A step that adds or drops rows before they reach this part, as imbalanced-learn's do, or ``None``."""
+    for owner, inner in zip(owners, (*owners[1:], part), strict=False):
+        for _, step in owner.steps if isinstance(getattr(owner, "steps", None), list) else ():
+            if step is inner:
+                break
+            if hasattr(step, "fit_resample"):
+                return step
+    return None
+
+
+def needs_consecutive_labels(part: Any) -> bool:
+    """Whether an estimator refuses labels other than 0, 1, 2, ... with none missing."""
+    return any(base.__module__.startswith("xgboost.") for base in type(part).__mro__)
+
+
+def rows_fitted_on(fitted: Any) -> int | None:
+    """How many rows a fitted model saw, if one of its parts records that."""
+    for part, _ in parts_of(fitted):
+        tree = getattr(part, "tree_", None)
+        records = (
+            getattr(part, "n_samples_seen_", None),
+            getattr(part, "n_samples_fit_", None),
+            getattr(part, "shape_fit_", [None])[0],
+            None if tree is None else tree.n_node_samples[0],
+        )
+        if found := [record for record in records if isinstance(record, numbers.Integral)]:
+            return int(found[0])
+    return None
 
 
 def logistic_penalty(model: Any) -> float:

@@ -6,7 +6,7 @@ with sums over groups or weighted rows in place of their rows.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,23 @@ class Repeat(NamedTuple):
 
     totals: Array
     folds: Array
+
+    @classmethod
+    def of(cls, pairs: Sequence[tuple[int, int]], draws: Sequence[tuple[Array, Array]], units: Array) -> Repeat:
+        """Sort losses by the other fold that their fit lacked, and add them up by unit.
+
+        Args:
+            pairs: The two folds that each fit lacked, which for an outer fit are the same.
+            draws: Each fit's held-out rows, and their weighted losses.
+        """
+        folds = np.empty(int(units.max()) + 1, dtype=np.intp)
+        for (first, second), (rows, _) in zip(pairs, draws, strict=True):
+            if first == second:
+                folds[units[rows]] = first
+        totals = np.zeros((max(map(max, pairs)) + 1, len(folds)))
+        for pair, (rows, losses) in zip(pairs, draws, strict=True):
+            np.add.at(totals, (sum(pair) - folds[units[rows]], units[rows]), losses)
+        return cls(totals, folds)
 
 
 def nested_error(repeats: Iterable[Repeat], weights: Array) -> tuple[float, float]:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from daskresample.core.rows import Array
+from daskresample.core.stream import Purpose, permutation, root_key
+
+_JACKKNIFE_ROWS = 2_000_000
+_JACKKNIFE_BLOCKS = (20, 200)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +52,28 @@ def corrected(scores: Array, weights: Array, test_to_train: float) -> Spread:
     return Spread(plain.deviations * np.sqrt(1 + (plain.df + 1) * test_to_train), plain.df)
 
 
-def jackknifed(left_out: Array) -> Spread:
-    """The spread of a statistic, from its values with each of some equal blocks left out (Tukey 1958)."""
-    count = len(left_out)
+def over_pairs(scores: Array, weights: Array, units: Array) -> Spread:
+    """The spread of a mean over pairs, by what each row adds to all of its pairs (DeLong and others 1988).
+
+    Args:
+        units: The two rows of each pair, one after the other, numbered from 0.
+    """
+    by_pair = clustered(scores * weights, weights)
+    by_row = np.bincount(units, np.repeat(by_pair.deviations, 2))
+    return Spread(by_row, min(len(by_row) - 2, by_pair.df))
+
+
+def jackknifed(statistic: Callable[[Array], float], units: Array) -> Spread:
+    """The spread of a statistic of the rows marked true, by leaving out each unit in turn (Tukey 1958).
+
+    Many units are dealt into blocks that are left out together, so that the cost stays linear in the rows.
+    """
+    n_units = int(units.max()) + 1
+    count = min(n_units, int(np.clip(_JACKKNIFE_ROWS // len(units), *_JACKKNIFE_BLOCKS)))
+    if count < 2:
+        return Spread(np.zeros(1), 0)
+    blocks = (permutation(root_key(0, Purpose.CORRECTION), n_units) % count)[units]
+    left_out = np.array([statistic(blocks != block) for block in range(count)])
     return Spread((left_out.mean() - left_out) * np.sqrt((count - 1) / count), count - 1)
 
 

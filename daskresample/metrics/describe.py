@@ -13,6 +13,8 @@ from daskresample.metrics.table import ideal_of
 
 def metric_notes(measures: Sequence[Measure], ranked: bool = False) -> list[str]:
     """Sentences for a result's notes. ``ranked`` says that the result acted on each measure's ``best``."""
+    if not measures:
+        return []
     ways, classes = defaultdict(list), defaultdict(list)
     for measure in measures:
         ways[_better(measure, ranked)].append(measure.name)
@@ -26,6 +28,8 @@ def metric_notes(measures: Sequence[Measure], ranked: bool = False) -> list[str]
 
 def metric_fields(measures: Sequence[Measure], ranked: bool = False) -> dict[str, Any]:
     """The same for ``to_dict``: the main metric's entries, and every metric's under ``"metrics"``."""
+    if not measures:
+        return {}
     each = {m.name: {"better": _better(m, ranked), "positive": m.positive, "threshold": m.threshold} for m in measures}
     return {**each[measures[0].name], "weighted": measures[0].has_weights, "metrics": each}
 
@@ -33,7 +37,8 @@ def metric_fields(measures: Sequence[Measure], ranked: bool = False) -> dict[str
 def metric_label(measure: Measure) -> str:
     """A metric's name for an axis, such as ``weighted recall of 'bad'``."""
     name = "weighted " * measure.has_weights + measure.name
-    return name if measure.positive is None else f"{name} of {_positive_class(measure)}"
+    name += "" if measure.positive is None else f" of {measure.positive!r}"
+    return name if measure.threshold is None else f"{name} at {measure.threshold:g}"
 
 
 def _positive_class(measure: Measure) -> str:

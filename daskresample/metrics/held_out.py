@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,6 +61,24 @@ class HeldOut:
         weights = None if self.weights is None else self.weights[self.rows]
         return Scored(self.target[self.rows], self.responses[measure.response], weights, self.classes)
 
+    def by_group(self) -> HeldOut:
+        """The same predictions with each group in the place of a fold."""
+        assert self.groups is not None
+        groups = self.groups[self.rows]
+        order = np.argsort(groups, kind="stable")
+        found, sizes = np.unique(groups, return_counts=True)
+        lowest, highest = (extreme.reduceat(groups, self.starts) for extreme in (np.minimum, np.maximum))
+        alone, at = lowest == highest, np.searchsorted(found, lowest)
+        with np.errstate(invalid="ignore"):
+            model_scores = {
+                name: np.bincount(at[alone], scores[alone], len(found)) / np.bincount(at[alone], None, len(found))
+                for name, scores in self.model_scores.items()
+            }
+        responses = {name: values[order] for name, values in self.responses.items()}
+        return replace(
+            self, folds=found, sizes=sizes, rows=self.rows[order], responses=responses, model_scores=model_scores
+        )
+
     def fold_scores(self, measure: Measure) -> Array:
         """Each fold's score; NaN where the measure is undefined on a fold."""
         if measure.response == "model":
@@ -91,8 +109,7 @@ class HeldOut:
         if measure.per_class:
             enough &= self._classes_in(rows.codes(rows.y)) == len(rows.classes)
         if measure.by_predicted and len(rows.classes) > 2:
-            predicted = rows.codes(rows.prediction)
-            enough &= self._classes_in(predicted) == len(np.unique(predicted))
+            enough &= self._classes_in(rows.codes(rows.prediction)) == len(rows.classes)
         return enough
 
     def too_small(self, measure: Measure) -> bool:
@@ -124,6 +141,8 @@ class HeldOut:
         value = measure.score(self.scored(measure))
         if np.isnan(value) and measure.by_predicted and not strict:
             return 0.0, "pooled"
+        if strict and measure.by_predicted and (unpredicted := self._never_predicted(measure)):
+            warn(f"The class {unpredicted[0]!r} is never predicted, so {name} is undefined for it and counts it as 0.")
         if np.isnan(value):
             why = ", as none is of the positive class" * measure.by_predicted
             warn(f"{name} is undefined on the {len(self.rows):,} held-out predictions{why}, so the estimate is NaN.")
@@ -142,6 +161,12 @@ class HeldOut:
         spans = zip(self.starts[chosen].tolist(), (self.starts + self.sizes)[chosen].tolist(), strict=True)
         scores[chosen] = [measure.score(rows.take(slice(*span))) for span in spans]
         return scores
+
+    def _never_predicted(self, measure: Measure) -> list[object]:
+        """The held-out classes that an average over several classes has no predictions of."""
+        rows = recoded(measure, self.scored(measure))[1]
+        several = rows.classes is not None and len(rows.classes) > 2
+        return list(np.setdiff1d(rows.y, rows.prediction).tolist()) if several else []
 
     def _classes_in(self, codes: Array) -> Array:
         """How many different codes each fold has."""

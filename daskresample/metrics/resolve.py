@@ -11,6 +11,7 @@ import numpy as np
 from daskresample.core.arguments import did_you_mean
 from daskresample.core.errors import Mention, Message, mention
 from daskresample.core.rows import Array
+from daskresample.core.sklearn_adapter import scorer_parts
 from daskresample.metrics import labels
 from daskresample.metrics.custom import Metric, from_metric, name_of, parameters_of
 from daskresample.metrics.direction import trial_targets, warn_if_backwards
@@ -231,7 +232,7 @@ def _for_several_labels(measure: Measure) -> Measure:
     spec: Any = measure.source.function if isinstance(measure.source, Metric) else measure.source
     if isinstance(spec, str) and spec not in METRICS:
         spec = get_scorer(spec)
-    if type(spec).__name__ != "_Scorer":
+    if scorer_parts(spec) is None:
         raise ValueError(
             f"{measure.name} needs y to be one column. Got several. Use 'accuracy', or a scikit-learn scorer "
             "name such as 'f1_macro' or 'roc_auc'."

@@ -2,24 +2,106 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from daskresample.core.rows import Array
 from daskresample.metrics import labels, probabilities, regression
 from daskresample.metrics.measure import Measure, Scored
-from daskresample.metrics.one_class import recoded
+from daskresample.metrics.one_class import OneClass, recoded
+
+_DENSE_CLASSES = 8
 
 
 def reweighted_scores(measure: Measure, rows: Scored, counts: Array) -> Array:
     """A score for each row of ``counts``, which says how often each prediction occurs; NaN where undefined."""
     measure, rows = recoded(measure, rows)
+    if measure.score is probabilities.auc:
+        return ReweightedAUC.of(rows, np.arange(len(rows.y)))(counts)
     fast = _FAST.get(measure.score) if rows.y.ndim == 1 else None
     if fast is None:
         return np.array([_repeated(measure, rows, times) for times in counts.astype(np.intp)])
     with np.errstate(invalid="ignore", divide="ignore"):
         return fast(rows, counts if rows.weights is None else counts * rows.weights)
+
+
+def is_vectorised(measure: Measure) -> bool:
+    """Whether a measure is reweighted by the package's own array code, and not by a call for each weighting."""
+    score = measure.score.function if isinstance(measure.score, OneClass) else measure.score
+    return score is probabilities.auc or score in _FAST
+
+
+def reweighter(measure: Measure, rows: Scored, units: Array) -> Callable[[Array], Array]:
+    """``reweighted_scores`` as a function of the counts of units, with the work that all counts share done once."""
+    measure, rows = recoded(measure, rows)
+    if measure.score is probabilities.auc:
+        return ReweightedAUC.of(rows, units)
+    if measure.score in _FAST and measure.task == "classification":
+        assert rows.classes is not None
+        y, predicted = rows.codes(rows.y), rows.codes(rows.prediction)
+        if len(rows.classes) == 2 and not labels.positive_class(rows.classes):
+            y, predicted = 1 - y, 1 - predicted
+        rows = Scored(y, predicted, rows.weights, np.arange(len(rows.classes)))
+    return partial(_of_units, measure, rows, units)
+
+
+def _of_units(measure: Measure, rows: Scored, units: Array, counts: Array) -> Array:
+    return reweighted_scores(measure, rows, counts.take(units, axis=1).astype(float))
+
+
+class Ranking(NamedTuple):
+    """One class against the rest: the negative rows from the lowest score up, and then the positive rows.
+
+    Attributes:
+        units: The unit of each of these rows. ``weights`` likewise.
+        under: How many negatives each positive beats.
+        up_to: How many it beats or ties with.
+    """
+
+    units: Array
+    weights: Array
+    n_negative: int
+    under: Array
+    up_to: Array
+
+    @classmethod
+    def of(cls, positive: Array, scores: Array, units: Array, weights: Array) -> Ranking:
+        order, n_negative = np.argsort(scores), int(np.count_nonzero(~positive))
+        order = np.append(order[~positive[order]], order[positive[order]])
+        negatives, positives = np.split(scores[order], [n_negative])
+        under, up_to = (np.searchsorted(negatives, positives, side).astype(np.uint32) for side in ("left", "right"))
+        return cls(units[order].astype(np.uint32), weights[order], n_negative, under, up_to)
+
+
+@dataclass(frozen=True, eq=False)
+class ReweightedAUC:
+    """The AUC as a function of the counts of units. The scores are sorted once, so each takes a pass over the rows."""
+
+    rankings: Sequence[Ranking]
+
+    @classmethod
+    def of(cls, rows: Scored, units: Array) -> ReweightedAUC:
+        assert rows.classes is not None
+        codes, columns = rows.codes(rows.y), rows.prediction.reshape(len(rows.y), -1).T
+        against_rest = [(1, columns[-1])] if len(rows.classes) == 2 else enumerate(columns)
+        weights = np.ones(len(codes)) if rows.weights is None else rows.weights
+        return cls([Ranking.of(codes == k, scores, units, weights) for k, scores in against_rest])
+
+    def __call__(self, counts: Array) -> Array:
+        return np.asarray(np.mean([self.area(counts, ranking) for ranking in self.rankings], axis=0))
+
+    def area(self, counts: Array, ranking: Ranking) -> Array:
+        weights = counts.take(ranking.units, axis=1) * ranking.weights
+        below, above = np.zeros((len(counts), ranking.n_negative + 1)), weights[:, ranking.n_negative :]
+        np.cumsum(weights[:, : ranking.n_negative], axis=1, out=below[:, 1:])
+        wins = np.einsum("ij,ij->i", above, below.take(ranking.under, axis=1) + below.take(ranking.up_to, axis=1))
+        with np.errstate(invalid="ignore"):
+            return np.asarray(wins / (2 * above.sum(axis=1) * below[:, -1]))
 
 
 def _repeated(measure: Measure, rows: Scored, times: Array) -> float:
@@ -39,29 +121,16 @@ def _r2(rows: Scored, weights: Array) -> Array:
     return np.where(spread > 1e-12 * second, 1 - errors / spread, np.nan)
 
 
-def _auc(rows: Scored, weights: Array) -> Array:
-    codes, columns = rows.codes(rows.y), rows.prediction.reshape(len(rows.y), -1).T
-    if rows.classes is not None and len(rows.classes) == 2:
-        return _area(codes == 1, columns[-1], weights)
-    return np.asarray(np.mean([_area(codes == k, column, weights) for k, column in enumerate(columns)], axis=0))
-
-
-def _area(positive: Array, scores: Array, weights: Array) -> Array:
-    negatives = np.flatnonzero(~positive)
-    negatives = negatives[np.argsort(scores[negatives])]
-    below = np.zeros((len(weights), len(negatives) + 1))
-    np.cumsum(weights[:, negatives], axis=1, out=below[:, 1:])
-    under, up_to = (np.searchsorted(scores[negatives], scores[positive], side) for side in ("left", "right"))
-    above = weights[:, positive]
-    wins = np.einsum("ij,ij->i", above, below[:, under] + below[:, up_to]) / 2
-    return np.asarray(wins / (above.sum(axis=1) * below[:, -1]))
-
-
 def _class_totals(rows: Scored, weights: Array) -> tuple[Array, Array, Array]:
     """The weight of each class's hits, true rows and predicted rows."""
     assert rows.classes is not None
-    true, predicted = (rows.codes(side)[:, None] == np.arange(len(rows.classes)) for side in rows[:2])
-    return weights @ (true & predicted), weights @ true, weights @ predicted
+    n, k = len(rows.y), len(rows.classes)
+    true, predicted = rows.codes(rows.y), rows.codes(rows.prediction)
+    cells = np.column_stack([true, k + true, 2 * k + predicted]).ravel()
+    marks = np.column_stack([true == predicted, np.ones((n, 2))]).ravel()
+    columns = sparse.csr_array((marks, cells, np.arange(0, 3 * n + 1, 3)), (n, 3 * k))
+    totals = weights @ (columns.toarray() if k <= _DENSE_CLASSES else columns)
+    return totals[:, :k], totals[:, k : 2 * k], totals[:, 2 * k :]
 
 
 def _balanced_accuracy(rows: Scored, weights: Array) -> Array:
@@ -84,7 +153,6 @@ def _hit_rate(true_share: float) -> Callable[[Scored, Array], Array]:
 _FAST: dict[Callable[..., float], Callable[[Scored, Array], Array]] = {
     regression.rmse: _rmse,
     regression.r2: _r2,
-    probabilities.auc: _auc,
     labels.balanced_accuracy: _balanced_accuracy,
     labels.precision: _hit_rate(0.0),
     labels.recall: _hit_rate(1.0),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from daskresample.core.sklearn_adapter import scorer_parts
 from daskresample.metrics.custom import (
     compares_rows,
     divides_by_predicted,
@@ -47,20 +48,20 @@ def from_scorer_name(name: str) -> Measure:
 
 def from_scorer(scorer: Any) -> Measure:
     """The measure for a scorer. One made by ``make_scorer`` scores stored predictions, so it can be pooled."""
-    methods = getattr(scorer, "_response_method", None)
-    methods = [methods] if isinstance(methods, str) else methods
-    if type(scorer).__name__ != "_Scorer" or not methods or not set(methods) <= set(_RESPONSES):
+    parts = scorer_parts(scorer)
+    if parts is None or not parts.methods or not set(parts.methods) <= set(_RESPONSES):
         return on_model(scorer, name_of(scorer))
-    name, ranks = name_of(scorer._score_func), methods != ["predict"] and compares_rows(scorer._score_func)
+    function, methods = parts.function, list(parts.methods)
+    name, ranks = name_of(function), methods != ["predict"] and compares_rows(function)
     return Measure(
-        f"neg_{name}" if scorer._sign < 0 else name,
+        f"neg_{name}" if parts.sign < 0 else name,
         "high",
         partial(_score_stored, scorer, methods != ["predict"]),
         tuple(_RESPONSES[method] for method in methods),
         per_class=ranks or name.startswith(("f1", "fbeta", "precision", "recall", "balanced", "matthews")),
         ranks=ranks,
-        weighted=weight_keyword(scorer._score_func) == "sample_weight",
-        by_predicted=divides_by_predicted(scorer._score_func),
+        weighted=weight_keyword(function) == "sample_weight",
+        by_predicted=divides_by_predicted(function),
     )
 
 
@@ -69,8 +70,9 @@ def pos_label_of(measure: Measure) -> Any:
     if not isinstance(score := measure.score, partial):
         return None
     called = score.args[0]
-    if score.func is _score_stored:
-        function, keywords = called._score_func, called._kwargs
+    function: Any
+    if (parts := scorer_parts(called)) is not None:
+        function, keywords = parts.function, dict(parts.kwargs)
     else:
         function = getattr(called, "function", None)
         keywords = getattr(function, "keywords", {})
@@ -95,13 +97,14 @@ def _negated(function: Callable[[Scored], Any], rows: Scored) -> Any:
 
 
 def _score_stored(scorer: Any, by_class: bool, rows: Scored) -> float:
-    prediction = rows.prediction
+    prediction, parts = rows.prediction, scorer_parts(scorer)
+    assert parts is not None
     if by_class and rows.classes is not None and len(rows.classes) == 2:
-        first = scorer._get_pos_label() == rows.classes[0]
+        first = parts.pos_label() == rows.classes[0]
         prediction = prediction[:, int(not first)] if prediction.ndim == 2 else prediction * (-1 if first else 1)
     weights = {} if rows.weights is None else {"sample_weight": rows.weights}
-    value = nan_if_undefined(scorer._score_func, rows.y.copy(), prediction.copy(), **scorer._kwargs, **weights)
-    return float(scorer._sign * value)
+    value = nan_if_undefined(parts.function, rows.y.copy(), prediction.copy(), **parts.kwargs, **weights)
+    return float(parts.sign * value)
 
 
 def _score_model(scorer: Callable[..., float], keyword: Any, fitted: Any, X: Any, y: Any, weights: Any) -> float:

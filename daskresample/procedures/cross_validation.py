@@ -53,7 +53,8 @@ def cross_validate(
         groups: A label per row. A group's rows stay together, in searches inside the model too.
         weights: A sampling weight per row. They reach the scores and the final step's fit.
         aggregate: ``"folds"`` averages the folds' scores, and ``"pooled"`` scores all the predictions
-            together. ``"auto"`` is the first, unless a fold is too small for the metric.
+            together. ``"auto"`` is the first, unless the metric is undefined on a fold or a fold
+            is too small for it.
         train_scores: Whether to score each fold's training rows too.
         extract: Called on each fitted model; the result's ``extracted`` lists what it returned.
         fit_weights: ``False`` keeps the weights from the fit.
@@ -64,7 +65,7 @@ def cross_validate(
     sample = check_sample(X, y, groups=groups, weights=weights)
     fitter, seed = Fitter(model, sample, fit_weights=fit_weights), check_seed(seed)
     design = bind_cv(cv, sample, fitter.classifying, seed, groups)
-    return _validate(fitter, sample, design, metric, aggregate, train_scores, extract, seed, engine, lazy)
+    return _validate(fitter, sample, groups, design, metric, aggregate, train_scores, extract, seed, engine, lazy)
 
 
 def loocv(model: Any, X: Any, y: Any = None, **options: Any) -> CrossValidationResult:
@@ -116,7 +117,7 @@ def holdout(
         raise ValueError(f"With a fixed test set nothing is split. Got {got}. Drop that, or drop test.")
     else:
         design = FixedTest(sample.n_rows, sample.test.n_rows), "fixed test"
-    return _validate(fitter, sample, design, metric, aggregate, train_scores, extract, seed, engine, lazy)
+    return _validate(fitter, sample, groups, design, metric, aggregate, train_scores, extract, seed, engine, lazy)
 
 
 def fold_plan(evaluator: FitPredict, sample: Sample, splits: Splits, cv: Any) -> Plan:
@@ -128,6 +129,7 @@ def fold_plan(evaluator: FitPredict, sample: Sample, splits: Splits, cv: Any) ->
 def _validate(
     fitter: Fitter,
     sample: Sample,
+    groups: Any,
     design: tuple[Splits, Any],
     metric: Any,
     aggregate: str,
@@ -150,7 +152,7 @@ def _validate(
         (partial,) = partials
         held = evaluator.held_out(partial, sample, paired=splits.kind == "pairs")
         extras = partial.get("train_scores"), partial.get("extracted")
-        return CrossValidationResult(held, measures, splits, aggregate, run, *extras)
+        return CrossValidationResult(held, measures, splits, aggregate, run, *extras)._name_rows(sample, groups)
 
     result: CrossValidationResult = execute([fold_plan(evaluator, sample, splits, cv)], finish, engine, lazy)
     return result

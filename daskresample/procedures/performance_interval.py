@@ -16,6 +16,7 @@ from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
+from daskresample.inference.conservative_z import conservative_z
 from daskresample.inference.nested_error import Repeat, nested_error
 from daskresample.metrics.held_out import HeldOut, check_aggregate
 from daskresample.metrics.measure import Measure
@@ -97,25 +98,12 @@ def _nested(held: HeldOut, measure: Measure, splits: NestedFolds) -> tuple[float
     def repeats() -> Iterator[Repeat]:
         for repeat in whole:
             draws = [by_draw[repeat * len(splits.pairs) + at] for at in range(len(splits.pairs))]
-            yield _arrange(splits, draws, units)
+            yield Repeat.of(splits.pairs, draws, units)
 
     return nested_error(repeats(), np.bincount(units, weights))
 
 
-def _arrange(splits: NestedFolds, draws: list[tuple[Array, Array]], units: Array) -> Repeat:
-    """Sort one repeat's losses by the other fold that their fit lacked, and add them up by unit."""
-    folds = np.empty(int(units.max()) + 1, dtype=np.intp)
-    for (first, second), (rows, _) in zip(splits.pairs, draws, strict=True):
-        if first == second:
-            folds[units[rows]] = first
-    totals = np.zeros((splits.k, len(folds)))
-    for pair, (rows, losses) in zip(splits.pairs, draws, strict=True):
-        np.add.at(totals, (sum(pair) - folds[units[rows]], units[rows]), losses)
-    return Repeat(totals, folds)
-
-
 def _conservative_z(held: HeldOut, measure: Measure, splits: PairedHalves) -> tuple[float, float]:
-    """Halves share no rows, so their gap shows the variance of an estimate, though from half the data."""
     series, count = held.folds // splits.holdouts, splits.n_draws // splits.holdouts
     scores = held.fold_scores(measure)
     weights = np.where(np.isnan(scores), 0, held.fold_weights)
@@ -126,9 +114,7 @@ def _conservative_z(held: HeldOut, measure: Measure, splits: PairedHalves) -> tu
             means = np.bincount(series, np.where(weights, scores, 0) * weights, count) / np.bincount(
                 series, weights, count
             )
-    gaps = means[1::2] - means[2::2]
-    gaps = gaps[~np.isnan(gaps)]
-    return float(means[0]), float(np.sqrt(np.mean(gaps**2) / 2)) if len(gaps) else np.nan
+    return conservative_z(means)
 
 
 def _pooled_by_series(held: HeldOut, measure: Measure, series: Array, count: int) -> Array:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.arguments import check_choice, check_seed
+from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
@@ -27,6 +28,7 @@ from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.holdout import FixedTest
 from daskresample.schemes.rounds import AllRows, Round
 from daskresample.schemes.splits import Splits
+from daskresample.shortcuts.kernels.bias_correction import with_kernels
 
 
 def select(
@@ -81,6 +83,8 @@ def select(
     plans = [field.plan(rounds, design, train_scores=by_fold)]
     plans += [] if by_fold else [field.plan([Round(AllRows(sample.n_rows))], "all rows")]
 
+    kept_engine = None if lazy else engine  # A lazy result is made on a worker, where a client cannot go.
+
     def finish(merged: list[Partial], run: Run) -> SelectionResult:
         partials = field.unpack(merged[0])
         candidate_scores = field.candidate_scores(plans[0], partials)
@@ -93,27 +97,29 @@ def select(
             assessment = _on_test(field, winner, model, whole, run)
         else:
             assessment = nesting.assess(plans[0], partials, rule, run) if nesting else Assessment()
-        return SelectionResult(candidate_scores, rule, model, training, assessment, run)
+        if assessment.result is not None:
+            assessment.result._name_rows(whole, groups)
+        return SelectionResult(candidate_scores, rule, model, training, assessment, run, kept_engine, with_kernels)
 
     result: SelectionResult = execute(plans, finish, engine, lazy)
     return result
 
 
 def _check_correctable(field: Candidates, splits: Splits) -> None:
-    remedy = "Pass test=(X, y), or outer= for nested cross-validation."
+    remedy = Message("Pass ", Mention("test=(X, y), or outer=", "outer"), " for nested cross-validation.")
     refuse_time_order(splits, "The bias correction of the winner's score", remedy)
     on_model = [measure.name for measure in field.measures[0] if measure.response == "model"]
     if on_model and splits.kind != "pairs" and (splits.n_draws < 2 or splits.test_sizes().sum() > splits.n_rows):
-        raise ValueError(
-            f"{on_model[0]} scores the model itself, so the bias correction needs several folds that share no rows. "
-            f"Got {splits.label}. {remedy}"
-        )
+        rule = f"{on_model[0]} scores the model itself, so the bias correction needs several folds that share no rows. "
+        raise ValueError(Message(rule, f"Got {splits.label}. ", remedy))
 
 
 def _fold_training(candidate_scores: CandidateScores, partials: list[Partial]) -> Array:
     training = np.full(len(partials), np.nan)
     for at in candidate_scores.held:
-        training[at] = partials[at]["train_scores"].mean()
+        scores = partials[at]["train_scores"]
+        if len(defined := scores[~np.isnan(scores)]):
+            training[at] = defined.sum() / len(defined)
     return training
 
 

@@ -1,94 +1,69 @@
-"""Bootstrap bias correction of the winner's cross-validated score.
-
-From Tsamardinos, Greasidou and Borboudakis (2018), "Bootstrapping the out-of-sample predictions for efficient
-and accurate cross-validation": choose on a resample of the held-out predictions, and score on the rest.
-"""
+"""Runs the bias correction of a selection on the engine, when its estimate is first asked for."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
+from daskresample.core.errors import Decline, DrawError
+from daskresample.core.plan import Plan
 from daskresample.core.rows import Array
-from daskresample.core.stream import Purpose, draw_key, integers
-from daskresample.inference.choice import as_losses, choose
-from daskresample.metrics.reweighted import reweighted_scores
+from daskresample.engine.execute import execute
+from daskresample.engine.settings import Engine
+from daskresample.evaluators.bias_correction import RepeatChoice, RepeatChoiceOfBuiltins, UnitResamples
+from daskresample.inference.bias_correction import MeanScores, SeparateScores
+from daskresample.metrics.reweighted import is_vectorised, reweighter
+from daskresample.reducers import CONCATENATE
 from daskresample.results.candidate_scores import CandidateScores
 
-RESAMPLES = 1_000
-_KEY_CELLS = 2**18
-_BLOCK_CELLS = 2**21
 
-
-def out_of_bag_scores(candidate_scores: CandidateScores, rule: str, seed: int) -> Array:
+def out_of_bag_scores(
+    scores: CandidateScores, rule: str, seed: int, engine: Engine, with_kernels: Callable[[Plan], Plan] | None
+) -> Array:
     """The score of each resample's winner on the units left out, a column per measure; NaN where undefined."""
-    members = list(candidate_scores.held)
-    allowances = np.array([candidate_scores.standard_error(at) if rule == "one_se" else 0.0 for at in members])
-    judges = [_Judge(candidate_scores, column) for column in range(len(candidate_scores.aggregates))]
-    blocks = []
-    for counts in _resamples(judges[0].n_units, seed, max(len(candidate_scores.held[members[0]].rows), len(members))):
-        winners = choose(as_losses(judges[0].score_all(counts), candidate_scores.main.best), np.nan_to_num(allowances))
-        blocks.append(np.column_stack([judge.score_winners(1.0 * (counts == 0), winners) for judge in judges]))
-    return np.concatenate(blocks)
+    plan = _plan(scores, rule, seed)
+    if with_kernels is not None and engine.shortcuts:
+        with suppress(Decline):
+            plan = with_kernels(plan)
+    # The selection's cluster may have closed since, and a metric may not be able to travel.
+    with suppress(Exception):
+        return _run(plan, replace(engine, batch_size="auto", on_error="raise", checkpoint=None))
+    try:
+        return _run(plan, Engine(workers=1, progress=engine.progress))
+    except DrawError as error:
+        raise error.failure.error from None
 
 
-def _resamples(n_units: int, seed: int, width: int) -> Iterator[Array]:
-    """Blocks of resamples, each a row that counts how often each unit was drawn."""
-    per_key, step = max(1, _KEY_CELLS // n_units), max(1, _BLOCK_CELLS // width)
-    for key, start in enumerate(range(0, RESAMPLES, per_key)):
-        count = min(per_key, RESAMPLES - start)
-        drawn = integers(draw_key(seed, Purpose.CORRECTION, key), n_units, count * n_units)
-        cells = drawn + np.repeat(np.arange(count) * n_units, n_units)
-        counts = np.bincount(cells, minlength=count * n_units).reshape(count, n_units).astype(float)
-        yield from (counts[at : at + step] for at in range(0, count, step))
+def _run(plan: Plan, engine: Engine) -> Array:
+    scores: Array = execute([plan], lambda partials, run: partials[0]["scores"], engine)
+    return scores
 
 
-class _Judge:
-    """Scores the candidates by one measure, with units counted any number of times.
+def _plan(scores: CandidateScores, rule: str, seed: int) -> Plan:
+    """Units are rows or groups. Where a measure scores the model itself only folds have scores, and are the units."""
+    first = scores.evidence(min(scores.held))
+    held, measures = first.held, scores.measures[0]
+    by_fold = any(measure.response == "model" for measure in measures) and not held.paired
+    units = np.repeat(np.arange(len(held.folds)), held.sizes) if by_fold else first.units()
+    metrics = tuple(_scores_by(scores, column, units, by_fold) for column in range(len(measures)))
+    builtin = all(isinstance(each, MeanScores) or is_vectorised(m) for each, m in zip(metrics, measures, strict=True))
+    allowances = np.nan_to_num([scores.standard_error(at) if rule == "one_se" else 0.0 for at in scores.held])
+    kind = RepeatChoiceOfBuiltins if builtin else RepeatChoice
+    evaluator = kind(scores.main.best, allowances, max(len(units), len(allowances)))
+    return Plan(metrics, UnitResamples(seed, int(units.max()) + 1), evaluator, CONCATENATE, seed)
 
-    Units are rows or groups. Where some measure scores the model itself there are only the folds' scores, and
-    units are folds. A pair counts as often as the product of its two rows' counts.
-    """
 
-    def __init__(self, candidate_scores: CandidateScores, column: int) -> None:
-        self._all = [candidate_scores.evidence(at, column) for at in candidate_scores.held]
-        first = self._all[0]
-        held = first.held
-        on_model = any(measure.response == "model" for measure in candidate_scores.measures[0])
-        by_fold = on_model and not held.paired
-        self._units = np.repeat(np.arange(len(held.folds)), held.sizes) if by_fold else first.units()
-        self.n_units = int(self._units.max()) + 1
-        self._pairs = held.paired and first.aggregate == "folds"
-        self._totals: Array | None = None
-        if (by_fold or held.paired) and first.aggregate == "folds":
-            self._weights = held.fold_weights
-            self._totals = np.column_stack([each.fold_scores() * self._weights for each in self._all])
-        elif first.measure.losses is not None:
-            shares, losses = first.shares(), first.measure.losses
-            self._weights = np.bincount(self._units, shares)
-            totals = [np.bincount(self._units, shares * losses(each.held.scored(each.measure))) for each in self._all]
-            self._totals = np.column_stack(totals)
-
-    def score_all(self, counts: Array) -> Array:
-        """A row per resample and a column per candidate."""
-        if self._totals is None:
-            counts = counts[:, self._units]
-            return np.column_stack([self._score(at, counts) for at in range(len(self._all))])
-        if self._pairs:
-            counts = counts[:, self._units[0::2]] * counts[:, self._units[1::2]]
-        with np.errstate(invalid="ignore"):
-            return np.asarray(counts @ self._totals / (counts @ self._weights)[:, None])
-
-    def score_winners(self, counts: Array, winners: Array) -> Array:
-        """Each resample's score of its own winner, where -1 stands for none."""
-        if self._totals is not None:
-            return np.where(winners >= 0, self.score_all(counts)[np.arange(len(counts)), winners], np.nan)
-        scores = np.full(len(counts), np.nan)
-        for at in np.unique(winners[winners >= 0]):
-            scores[winners == at] = self._score(at, counts[winners == at][:, self._units])
-        return scores
-
-    def _score(self, at: int, counts: Array) -> Array:
-        each = self._all[at]
-        return reweighted_scores(each.measure, each.held.scored(each.measure), counts)
+def _scores_by(scores: CandidateScores, column: int, units: Array, by_fold: bool) -> MeanScores | SeparateScores:
+    every = [scores.evidence(at, column) for at in scores.held]
+    first, held = every[0], every[0].held
+    if (by_fold or held.paired) and first.aggregate == "folds":
+        totals = np.column_stack([each.fold_scores() * held.fold_weights for each in every])
+        return MeanScores(totals, held.fold_weights, units.reshape(-1, 2) if held.paired else None)
+    if (losses := first.measure.losses) is not None:
+        shares = first.shares()
+        by_unit = [np.bincount(units, shares * losses(each.held.scored(each.measure))) for each in every]
+        return MeanScores(np.column_stack(by_unit), np.bincount(units, shares))
+    return SeparateScores([reweighter(each.measure, each.held.scored(each.measure), units) for each in every])

@@ -108,7 +108,7 @@ class CandidateScores:
         evidence = self.evidence(at)
         held = evidence.held
         if evidence.aggregate == "folds" and len(held.folds) > 1 and not held.paired:
-            spread = clustered(evidence.fold_scores() * held.fold_weights, held.fold_weights)
+            spread = clustered(evidence.fold_scores() * evidence.fold_weights, evidence.fold_weights)
             return float(spread.se * np.sqrt(max(1, len(held.rows) / self.splits.n_rows)))
         if self.main.response == "model" and not held.paired:
             return np.nan
@@ -120,8 +120,8 @@ class CandidateScores:
         """The main score, a row per fold and a column per candidate."""
         table = np.full((len(self.folds), len(self.names)), np.nan)
         for at, held in self.held.items():
-            if self.aggregates[0] == "folds" or not held.too_small(self.main):
-                table[:, at] = held.fold_scores(self.measures[at][0])
+            of_folds = held.fold_scores if self.aggregates[0] == "folds" else held.scores_where_large_enough
+            table[:, at] = of_folds(self.measures[at][0])
         return pd.DataFrame(table, pd.Index(self.folds, name="fold"), self.index)
 
     def _score(self, column: int) -> str:
@@ -129,11 +129,11 @@ class CandidateScores:
         with warnings.catch_warnings():
             if not column:
                 warnings.filterwarnings("ignore", ".* NaN")  # The mark says so instead.
-            found = {at: held.estimate(self.measures[at][column]) for at, held in self.held.items()}
+            found = {at: held.estimate(self.measures[at][column], strict=True) for at, held in self.held.items()}
             pooled = any(how == "pooled" and np.isfinite(value) for value, how in found.values())
             for at, (value, how) in found.items():
                 if pooled and how == "folds":
-                    value = self.held[at].estimate(self.measures[at][column], "pooled")[0]
+                    value = self.held[at].estimate(self.measures[at][column], "pooled", strict=True)[0]
                 if column or np.isfinite(value):
                     self.values[at, column] = value
                 else:

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from daskresample.core.errors import warn
 from daskresample.core.run import Run
-from daskresample.inference.choice import ROUNDING
-from daskresample.inference.multiplicity import CORRECTIONS
-from daskresample.inference.spread import Spread, margin, two_sided_pvalue
+from daskresample.inference.differences import SIMULTANEOUS, paired_tests
+from daskresample.inference.spread import Spread
+from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cv_intervals import INTERVALS
-
-_SIMULTANEOUS = ("holm", "bonferroni")
 
 
 class ComparisonResult(Result):
@@ -51,6 +50,10 @@ class ComparisonResult(Result):
         """The compared metric, a row per fold and a column per model."""
         return self._scores.scores.rename_axis(columns="model")
 
+    @property
+    def _measures(self) -> Sequence[Measure]:
+        return self._scores.measures[0]
+
     def summary(self) -> pd.DataFrame:
         return self.table.copy()
 
@@ -61,32 +64,23 @@ class ComparisonResult(Result):
             f"{INTERVALS[self.method].label}."
         ]
         if len(self.table) > 1:
-            scope = "for all pairs at once" if self.correction in _SIMULTANEOUS else "for each pair alone"
+            scope = "for all pairs at once" if self.correction in SIMULTANEOUS else "for each pair alone"
             notes.append(f"Correction of p-values for many pairs: {self.correction}. The intervals hold {scope}.")
+        notes += metric_notes(self._measures[:1], ranked=True)
         return notes + [f"No score: {self._scores.describe_marks()}."] * bool(self._scores.marks)
 
     def _tabulate(self, spreads: dict[int, Spread]) -> pd.DataFrame:
         names = self._scores.names
         pairs = list(itertools.combinations(range(len(names)), 2))
-        tested = np.array([a in spreads and b in spreads for a, b in pairs])
-        level = 1 - (1 - self.level) / tested.sum() if self.correction in _SIMULTANEOUS else self.level
-        table = np.full((len(pairs), 4), np.nan)
-        table[tested] = [self._test(a, b, spreads[a] - spreads[b], level) for a, b in itertools.compress(pairs, tested)]
-        table[tested, 3] = CORRECTIONS[self.correction](table[tested, 3])
+        table = paired_tests(self._scores.values[:, 0], spreads, pairs, self.level, self.correction)
+        for (a, b), (difference, low, high, _) in zip(pairs, table.tolist(), strict=True):
+            if difference and low == high:
+                warn(
+                    f"{names[a]!r} and {names[b]!r} differ by the same amount on all the "
+                    f"{INTERVALS[self.method].needs}, so their p-value of 0 overstates the evidence."
+                )
         index = pd.MultiIndex.from_tuples([(names[a], names[b]) for a, b in pairs], names=["a", "b"])
         return pd.DataFrame(table, index, ["difference", "low", "high", "pvalue"])
-
-    def _test(self, a: int, b: int, spread: Spread, level: float) -> list[float]:
-        first, second = self._scores.values[[a, b], 0]
-        rounding = ROUNDING * max(abs(first), abs(second))
-        difference, se = (value if abs(value) > rounding else 0.0 for value in (first - second, spread.se))
-        if difference and not se:
-            warn(
-                f"{self._scores.names[a]!r} and {self._scores.names[b]!r} differ by the same amount on all the "
-                f"{INTERVALS[self.method].needs}, so their p-value of 0 overstates the evidence."
-            )
-        half = margin(se, spread.df, level)
-        return [difference, difference - half, difference + half, two_sided_pvalue(difference, se, spread.df)]
 
     def _fields(self) -> dict[str, Any]:
         return {
@@ -97,4 +91,5 @@ class ComparisonResult(Result):
             "level": self.level,
             "estimates": self.estimates,
             "table": self.table,
+            **metric_fields(self._measures, ranked=True),
         }

@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.arguments import check_choice, check_share
-from daskresample.core.errors import warn
+from daskresample.core.errors import Message, mention, warn
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.core.sample import Sample, group_names
 from daskresample.inference.choice import ROUNDING
 from daskresample.inference.spread import margin
+from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import confusion
 from daskresample.metrics.measure import Measure
@@ -26,6 +28,9 @@ from daskresample.metrics.table import METRICS
 from daskresample.results.base import Result
 from daskresample.results.cv_intervals import INTERVALS, ScoredFolds, pick_measure
 from daskresample.schemes.splits import Splits
+
+# Folds are called uneven from this ratio of the largest to the smallest.
+_UNEVEN = 3
 
 
 class CrossValidationResult(Result):
@@ -42,6 +47,10 @@ class CrossValidationResult(Result):
         train_scores: With ``train_scores=True``, each fold's scores on its own training rows.
     """
 
+    # The labels of the rows and of the groups, where they are not simply numbered.
+    _index: pd.Index | None = None
+    _group_names: pd.Index | None = None
+
     def __init__(
         self,
         held: HeldOut,
@@ -53,7 +62,7 @@ class CrossValidationResult(Result):
         extracted: Array | None = None,
     ) -> None:
         self._held, self._measures, self._splits, self.run = held, tuple(measures), splits, run
-        both = {measure.name: held.estimate(measure, aggregate) for measure in measures}
+        both = {measure.name: held.estimate(measure, aggregate, strict=True) for measure in measures}
         self.estimates = {name: value for name, (value, _) in both.items()}
         self.aggregates = {name: how for name, (_, how) in both.items()}
         self.metric = measures[0].name
@@ -70,12 +79,12 @@ class CrossValidationResult(Result):
     def scores(self) -> pd.DataFrame:
         """A row per fold and a column per metric, with ``train_`` columns if they were asked for.
 
-        A metric that had to be pooled, because folds are too small for it, is NaN here.
+        A metric is NaN on a fold where it is undefined, and, if it was pooled, on a fold that is too small for it.
         """
         held = self._held
         columns = [
-            np.full(len(held.folds), np.nan)
-            if self.aggregates[measure.name] == "pooled" and held.too_small(measure)
+            held.scores_where_large_enough(measure)
+            if self.aggregates[measure.name] == "pooled"
             else held.fold_scores(measure)
             for measure in self._measures
         ]
@@ -93,19 +102,44 @@ class CrossValidationResult(Result):
         return self._in_row_order("probability")
 
     def to_frame(self) -> pd.DataFrame:
-        """Every held-out prediction, with its ``row`` position, ``fold`` and true value ``y``."""
+        """Every held-out prediction, a row each.
+
+        Besides ``y``, ``prediction`` and any probabilities, it has the ``row`` position, the ``fold``, the ``index``
+        label (a pandas ``X``'s own, else the position), the ``repeat`` and, with groups, the ``group``. A time-ordered
+        design adds ``horizon``: how many rows after the last training row the prediction lies.
+        """
         held = self._held
         table: dict[str, Any] = {"row": held.rows, "fold": np.repeat(held.folds, held.sizes)}
         truth = None if held.target is None else held.target[held.rows]
         for name, values in (("y", truth), ("prediction", held.responses.get("label"))):
-            if values is not None and values.ndim == 1:
+            if values is not None and values.dtype.names:
+                table |= {f"{name}_{field}": values[field] for field in values.dtype.names}
+            elif values is not None and values.ndim == 1:
                 table[name] = values
             elif values is not None:
                 table |= {f"{name}_{at}": column for at, column in enumerate(values.reshape(len(values), -1).T)}
         if held.classes is not None and "probability" in held.responses:
             columns = zip(held.classes, held.responses["probability"].T, strict=True)
             table |= {f"probability_{label}": column for label, column in columns}
+        table["index"] = held.rows if self._index is None else self._index.to_flat_index()[held.rows]
+        table["repeat"] = np.repeat(self._splits.repeats_of(held.folds), held.sizes)
+        if held.groups is not None:
+            table["group"] = self._names_of(held.groups[held.rows])
+        if self._splits.kind == "time":
+            table["horizon"] = held.rows - np.repeat(self._splits.last_trained(held.folds), held.sizes)
         return pd.DataFrame(table)
+
+    def by_group(self) -> pd.DataFrame:
+        """Each group's score on its own held-out predictions: a row per group, with its number of ``rows``.
+
+        A score is NaN where it is undefined, as AUC is in a group of one class. A metric that scores the model
+        itself has a value only for a group that was a fold on its own.
+        """
+        if (groups := self._held.groups) is None:
+            raise ValueError("Scores by group need groups. Got none. Pass groups=, or group the rows of to_frame().")
+        held = self._held.by_group()
+        scores = {measure.name: held.fold_scores(measure) for measure in self._measures}
+        return pd.DataFrame({**scores, "rows": np.bincount(groups)[held.folds]}, self._names_of(held.folds))
 
     def confusion(self) -> pd.DataFrame:
         """Held-out predictions counted by true class (rows) and predicted class (columns), or their weight."""
@@ -149,7 +183,36 @@ class CrossValidationResult(Result):
             and self._evidence(self._measures[0]).one_round
         ):
             notes.append("It errs wide for one round of k-fold; five repeats give a tighter one.")
+        notes += [*metric_notes(self._measures), *self._uneven_folds()]
         return [*notes, *dict.fromkeys(doubt for found in self._defaults.values() for doubt in found[2])]
+
+    def _name_rows(self, sample: Sample, groups: Any) -> CrossValidationResult:
+        """Keep the user's labels for the rows and groups, and return the result."""
+        tested = sample.held_out
+        if isinstance(tested.X, pd.DataFrame | pd.Series):
+            self._index = tested.X.index
+        if tested.groups is not None:
+            self._group_names = group_names(groups, tested.groups)
+        return self
+
+    def _names_of(self, codes: Array) -> pd.Index:
+        return pd.Index(codes, name="group") if self._group_names is None else self._group_names[codes]
+
+    def _uneven_folds(self) -> list[str]:
+        """A note where a plain mean of the folds gives the rows of a small one far more say."""
+        held = self._held
+        averaged = [each for each in self._measures if self.aggregates[each.name] == "folds"]
+        if not averaged or held.weights is not None or held.sizes.max() < _UNEVEN * held.sizes.min():
+            return []
+        note = (
+            f"The folds are uneven, from {held.sizes.min():,} to {held.sizes.max():,} rows, and count equally in "
+            f"{', '.join(each.name for each in averaged)}."
+        )
+        if any(each.response == "model" for each in self._measures):
+            return [note]
+        means = [f"{each.name} {each.score(held.scored(each)):.5g}" for each in averaged if each.losses is not None]
+        outcome = f", which gives {', '.join(means)}." if means else "."
+        return [Message(note, " With ", mention("aggregate", "pooled"), " every row does", outcome)]
 
     @cached_property
     def _defaults(self) -> dict[str, tuple[Interval, str, list[str]]]:
@@ -177,9 +240,10 @@ class CrossValidationResult(Result):
                 "and understates the uncertainty."
             )
         elif evidence.n_units <= INTERVALS[method].few and not (method == "corrected_t" and evidence.one_round):
+            units = "rows" if self._held.groups is None else "groups"
+            safer = " That of one round of 10-fold is safer." * (evidence.n_units >= 10)
             doubts.append(
-                f"With only {evidence.n_units} held-out {'rows' if self._held.groups is None else 'groups'}, this "
-                "interval tends to be too narrow. That of one round of 10-fold is safer."
+                f"With only {evidence.n_units} held-out {units}, this interval tends to be too narrow.{safer}"
             )
         return within_range(measure, estimate - half, estimate + half), method, doubts
 
@@ -196,6 +260,7 @@ class CrossValidationResult(Result):
             "estimates": self.estimates,
             "aggregates": self.aggregates,
             "scores": {name: column.to_numpy() for name, column in self.scores.items()},
+            **metric_fields(self._measures),
         }
 
     def _by_fold(self, values: Array) -> pd.DataFrame:

@@ -1,23 +1,22 @@
-"""Intervals for a cross-validated score that need no more fits."""
+"""Picks the interval that suits a design and a metric, and hands ``inference.spread`` the arrays for it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from daskresample.core.arguments import check_choice
+from daskresample.core.errors import Message
 from daskresample.core.rows import Array
-from daskresample.core.stream import Purpose, permutation, root_key
-from daskresample.inference.spread import Spread, clustered, corrected, jackknifed
+from daskresample.inference.spread import Spread, clustered, corrected, jackknifed, over_pairs
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
+from daskresample.metrics.one_class import recoded
 from daskresample.schemes.splits import Splits
-
-_JACKKNIFE_ROWS = 2_000_000
-_JACKKNIFE_BLOCKS = (20, 200)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +53,19 @@ class ScoredFolds:
             return held.weights[held.rows]
         return np.repeat(1 / held.sizes, held.sizes) if self.aggregate == "folds" else np.ones(len(held.rows))
 
+    @property
+    def fold_weights(self) -> Array:
+        """How much each fold counts. A mean of the folds leaves out those on which the measure is undefined."""
+        weights = self.held.fold_weights
+        return np.where(np.isnan(self._scores), 0, weights) if self.aggregate == "folds" else weights
+
     def fold_scores(self) -> Array:
-        """Each fold's score, and 0 for a fold without weight."""
-        return np.where(self.held.fold_weights > 0, self.held.fold_scores(self.measure), 0)
+        """Each fold's score, and 0 for a fold that does not count."""
+        return np.where(self.fold_weights > 0, self._scores, 0)
+
+    @cached_property
+    def _scores(self) -> Array:
+        return self.held.fold_scores(self.measure)
 
     def default_method(self) -> str:
         """Corrected t where there are several folds that can each be scored, else Wald."""
@@ -83,9 +92,8 @@ class ScoredFolds:
 def refuse_time_order(splits: Splits, what: str, remedy: str) -> None:
     """Raise for a time-ordered design, whose errors are not independent."""
     if splits.kind == "time":
-        raise ValueError(
-            f"{what} needs held-out rows that are independent. Got the time-ordered design {splits.label}. {remedy}"
-        )
+        rule = f"{what} needs held-out rows that are independent. Got the time-ordered design {splits.label}. "
+        raise ValueError(Message(rule, remedy))
 
 
 def pick_measure(measures: Sequence[Measure], metric: str | None) -> Measure:
@@ -102,7 +110,7 @@ def corrected_t(evidence: ScoredFolds) -> Spread:
         scores = scores * np.nan
     tested = held.sizes.mean()
     trained = splits.n_rows - tested if splits.complement else np.mean([len(splits.split(i).train) for i in held.folds])
-    return corrected(scores, held.fold_weights, tested / trained)
+    return corrected(scores, evidence.fold_weights, tested / trained)
 
 
 def wald(evidence: ScoredFolds) -> Spread:
@@ -113,38 +121,20 @@ def wald(evidence: ScoredFolds) -> Spread:
     """
     held, measure = evidence.held, evidence.measure
     if held.paired and evidence.aggregate == "folds":
-        return _over_pairs(evidence)
+        return over_pairs(evidence.fold_scores(), evidence.fold_weights, evidence.units())
     if measure.losses is not None:
         units, shares = evidence.units(), evidence.shares()
         totals = np.bincount(units, shares * measure.losses(held.scored(measure)))
         return clustered(totals, np.bincount(units, shares))
     if evidence.splits.kind == "loo" and evidence.aggregate == "folds":
-        return clustered(evidence.fold_scores() * held.fold_weights, held.fold_weights)
+        return clustered(evidence.fold_scores() * evidence.fold_weights, evidence.fold_weights)
     if measure.response == "model":
         raise ValueError(
             f"The wald interval needs a metric of predictions. Got {measure.name}, which scores the model itself. "
             "Use several folds with method='corrected_t', or a function (y_true, y_pred)."
         )
-    return _jackknife(evidence)
-
-
-def _over_pairs(evidence: ScoredFolds) -> Spread:
-    """A mean over pairs varies by what each row adds to all of its pairs (DeLong and others 1988)."""
-    weights = evidence.held.fold_weights
-    by_pair = clustered(evidence.fold_scores() * weights, weights)
-    by_row = np.bincount(evidence.units(), np.repeat(by_pair.deviations, 2))
-    return Spread(by_row, min(len(by_row) - 2, by_pair.df))
-
-
-def _jackknife(evidence: ScoredFolds) -> Spread:
-    """Many units are dealt into blocks, so that the cost stays linear in the rows."""
-    rows, units = evidence.held.scored(evidence.measure), evidence.units()
-    n_units = int(units.max()) + 1
-    count = min(n_units, int(np.clip(_JACKKNIFE_ROWS // len(units), *_JACKKNIFE_BLOCKS)))
-    if count < 2:
-        return Spread(np.zeros(1), 0)
-    blocks = (permutation(root_key(0, Purpose.CORRECTION), n_units) % count)[units]
-    return jackknifed(np.array([evidence.measure.score(rows.take(blocks != block)) for block in range(count)]))
+    measure, rows = recoded(measure, held.scored(measure))
+    return jackknifed(lambda kept: measure.score(rows.take(kept)), evidence.units())
 
 
 class Method(NamedTuple):

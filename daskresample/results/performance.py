@@ -13,6 +13,7 @@ from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.run import Run
 from daskresample.inference.spread import margin
+from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import within_range
 from daskresample.results.base import Result
@@ -71,7 +72,7 @@ class PerformanceResult(Result):
         return pd.DataFrame.from_dict(rows, "index", columns=["estimate", "se", "low", "high"]).rename_axis("metric")
 
     def notes(self) -> list[str]:
-        return [_NOTES[self.method]]
+        return [_NOTES[self.method], *metric_notes(self._measures)]
 
     def _interval(self, measure: Measure, level: float) -> Interval:
         estimate, se = self._figures[measure.name]
@@ -87,4 +88,5 @@ class PerformanceResult(Result):
             "method": self.method,
             "estimates": self.estimates,
             "table": self.summary(),
+            **metric_fields(self._measures),
         }

@@ -11,8 +11,10 @@ import pandas as pd
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.inference.choice import ROUNDING, as_losses
+from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.direction import warn_if_backwards
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.table import IDEALS
+from daskresample.metrics.table import ideal_of
 from daskresample.results.base import Result
 
 SHUFFLES = {"rows": "of the rows", "between": "between groups", "within": "within groups"}
@@ -30,11 +32,15 @@ class PermutationResult(Result):
         permute: What was shuffled: ``"rows"``, or groups' targets ``"between"`` or ``"within"`` them.
     """
 
+    _measures: Sequence[Measure] = ()  # Results that an earlier release stored have none.
+
     def __init__(
         self, measures: Sequence[Measure], estimates: Sequence[float], nulls: Array, mode: str, design: str, run: Run
     ) -> None:
         if np.isnan(estimates[0]):
             raise ValueError(f"A test needs a score. Got NaN for {measures[0].name}. Use another metric.")
+        warn_if_backwards(measures[1:])  # The main one was checked before the run.
+        self._measures = tuple(measures)
         self._nulls, self._design, self.permute, self.run = nulls, design, mode, run
         self.estimates = {measure.name: value for measure, value in zip(measures, estimates, strict=True)}
         self.pvalues = {each.name: _pvalue(each, estimates[at], nulls[:, at]) for at, each in enumerate(measures)}
@@ -51,16 +57,18 @@ class PermutationResult(Result):
 
     def notes(self) -> list[str]:
         count = len(self.null)
-        return [f"{count:,} shuffles of y {SHUFFLES[self.permute]}; no p-value can be under {1 / (1 + count):.3g}."]
+        least = f"{count:,} shuffles of y {SHUFFLES[self.permute]}; no p-value can be under {1 / (1 + count):.3g}."
+        return [least, *metric_notes(self._measures, ranked=True)]
 
     def _fields(self) -> dict[str, Any]:
         names = ("estimate", "pvalue", "metric", "permute", "estimates", "pvalues", "null")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names} | metric_fields(self._measures, ranked=True)
 
 
 def _pvalue(measure: Measure, estimate: float, null: Array) -> float:
     """The data count as one of the shuffles (Phipson and Smyth 2010), and so does a shuffle without a score."""
     scores = np.append(estimate, null)
-    losses = np.abs(scores - IDEALS[measure.score]) if measure.score in IDEALS else as_losses(scores, measure.best)
+    ideal = ideal_of(measure)
+    losses = as_losses(scores, measure.best) if ideal is None else np.abs(scores - ideal)
     rounding = ROUNDING * np.median(np.abs(losses[np.isfinite(losses)])) if np.isfinite(losses).any() else 0
     return float(np.mean(~(losses > losses[0] + rounding)))

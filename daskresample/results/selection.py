@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import math
 import warnings
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -13,19 +14,26 @@ import pandas as pd
 from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
+from daskresample.core.plan import Plan
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.engine.settings import Engine
+from daskresample.inference.bias_correction import RESAMPLES, SCALES, corrected_interval
+from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.direction import direction_doubts
+from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result, format_number
-from daskresample.results.bias_correction import RESAMPLES, out_of_bag_scores
+from daskresample.results.bias_correction import out_of_bag_scores
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.cv_intervals import pick_measure
 
 _RULES = {"best": "the best score", "one_se": "the first within one standard error of the best"}
 _METHODS = {"bbc": "bootstrap bias correction", "nested": "nested cross-validation", "test": "the test set"}
-# The mean of a random share 1/e of some values varies e - 1 times as much as the mean of a fresh sample of them.
-_SCALES = {"auto": (math.e - 1) ** -0.5, "percentile": 1.0}
 _FEW_UNITS = 50
+
+# Where each result's bias correction is to run. It is kept outside the result, as a client cannot be pickled.
+_RUNS_ON: WeakKeyDictionary[SelectionResult, tuple[Engine, Callable[[Plan], Plan] | None]] = WeakKeyDictionary()
 
 
 class Assessment(NamedTuple):
@@ -58,7 +66,10 @@ class SelectionResult(Result):
         training: Array,
         assessment: Assessment,
         run: Run,
+        engine: Engine | None = None,
+        with_kernels: Callable[[Plan], Plan] | None = None,
     ) -> None:
+        _RUNS_ON[self] = engine or Engine(), with_kernels
         self._scores, self._training, self.rule, self.model, self.run = (
             candidate_scores,
             training,
@@ -99,7 +110,10 @@ class SelectionResult(Result):
 
     @property
     def estimate(self) -> float:
-        """The main score to expect of the winner on new data, corrected for the choosing."""
+        """The main score to expect of the winner on new data, corrected for the choosing.
+
+        A bias correction runs on the call's engine when this is first read or the result is first printed.
+        """
         return self.estimates[self.metric]
 
     @property
@@ -120,14 +134,12 @@ class SelectionResult(Result):
         """
         if self.assessment is not None:
             return self.assessment.ci(level, method, metric=metric)
-        scale = _SCALES[check_choice("method", method, _SCALES)]
+        check_choice("method", method, SCALES)
         level, name = check_share("level", level), pick_measure(self._scores.measures[0], metric).name
-        scores = self._replicates(name)
-        ends = np.quantile(scores, [(1 - level) / 2, (1 + level) / 2])
-        low, high = (ends + (1 - scale) * (scores.mean() - ends)).tolist()
-        if low == high:
+        interval = corrected_interval(self._replicates(name), level, method)
+        if interval.low == interval.high:
             warn(f"{name} is the same in nearly all resamples, so its interval understates the uncertainty.")
-        return Interval(low, high)
+        return interval
 
     def summary(self) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore"):
@@ -147,11 +159,15 @@ class SelectionResult(Result):
             notes.append("Among classifiers that are about equally good, the interval errs wide.")
         if self._scores.splits.kind in ("loo", "pairs"):
             notes.append("Training scores come from one fit on all the rows.")
-        return [*notes, *doubts]
+        return [*notes, *metric_notes(self._measures, ranked=True), *direction_doubts(self._measures[:1]), *doubts]
+
+    @property
+    def _measures(self) -> Sequence[Measure]:
+        return self._scores.measures[0]
 
     @cached_property
     def _out_of_bag(self) -> dict[str, Array]:
-        scores = out_of_bag_scores(self._scores, self.rule, self.run.seed)
+        scores = out_of_bag_scores(self._scores, self.rule, self.run.seed, *_RUNS_ON.get(self, (Engine(), None)))
         return {measure.name: column for measure, column in zip(self._scores.measures[0], scores.T, strict=True)}
 
     def _replicates(self, name: str) -> Array:
@@ -193,4 +209,5 @@ class SelectionResult(Result):
             "naive": self.naive,
             "table": self.summary(),
             "choices": self.choices,
+            **metric_fields(self._measures, ranked=True),
         }

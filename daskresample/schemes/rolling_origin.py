@@ -61,5 +61,8 @@ class Origins(Splits):
     def test_rows(self, i: int) -> Array:
         return np.arange(self._horizon) + (self._origins[i] + self._gap)
 
+    def last_trained(self, draws: Array) -> Array:
+        return np.asarray(self._origins.start + self._origins.step * draws - 1)
+
     def split(self, i: int) -> Split:
         return Split(np.arange(self._origins[i]), self.test_rows(i))

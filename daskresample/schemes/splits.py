@@ -103,6 +103,17 @@ class Splits:
         """How many rows each draw holds out."""
         return np.array([len(self.test_rows(i)) for i in range(self.n_draws)])
 
+    def repeats_of(self, draws: Array) -> Array:
+        """The repeat that each of these draws belongs to: its round of k folds, or its number among holdouts."""
+        if self.kind != "kfold":
+            return draws if self.kind == "holdout" else np.zeros_like(draws)
+        sizes = self.test_sizes()
+        return np.asarray((np.cumsum(sizes) - sizes)[draws] // self.n_rows)
+
+    def last_trained(self, draws: Array) -> Array:
+        """The last training row of each of these draws."""
+        return np.array([self.split(i).train.max() for i in draws])
+
 
 class Splitter:
     """A public scheme. It also works as ``cv=`` inside scikit-learn, where its seed is 0 unless it has one."""

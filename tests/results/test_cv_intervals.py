@@ -116,7 +116,8 @@ def test_the_default_interval_is_shown_where_there_is_one():
     assert result.to_dict()["ci"] == {**result.ci()._asdict(), "level": 0.95, "method": "corrected_t"}
     assert "corrected t" in result.notes()[0]
     for without in (validate(cv=dr.RollingOrigin(100)), validate(KMeans(2, n_init=1), y=None, cv=dr.Holdout())):
-        assert (without.to_dict()["ci"], without.notes(), "low" in without.summary()) == (None, [], False)
+        assert (without.to_dict()["ci"], "low" in without.summary()) == (None, False)
+        assert "interval" not in repr(without)
 
 
 @pytest.mark.parametrize("options", [{"level": 95}, {"method": "bca"}, {"metric": "mae"}, {"method": "corrected_t"}])

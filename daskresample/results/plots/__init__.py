@@ -7,13 +7,12 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from daskresample.core.arguments import check_choice
-from daskresample.results.base import Result
 from daskresample.results.plots.table import plots_of
 
 FIGURE: dict[str, Any] = {"figsize": (7.5, 4.5), "layout": "constrained"}
 
 
-def plot(result: Result, ax: Any = None, kind: str | None = None) -> Any:
+def plot(result: object, ax: Any = None, kind: str | None = None) -> Any:
     """Draw one of the result's plots, the main one by default, on ``ax`` or on new axes, and return the axes."""
     plots = plots_of(result)
     chosen = plots[next(iter(plots)) if kind is None else check_choice("kind", kind, plots)]

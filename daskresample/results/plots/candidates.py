@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from daskresample.results.plots.lettering import brief, caption, legend, literal, name_columns
+from daskresample.results.plots.lettering import brief, caption, legend, literal, main_label, name_columns
 from daskresample.results.plots.marks import ACCENT, MAIN, MUTED, headroom
-from daskresample.results.selection import SelectionResult
+
+if TYPE_CHECKING:
+    from daskresample.results.selection import SelectionResult
 
 _MOST_CURVES = 30
 _MARKED_CANDIDATES = 40
@@ -55,7 +57,7 @@ def _finish(result: SelectionResult, ax: Any, scores: Any) -> None:
         headroom(ax)
     parameter, names = _split_names([str(name) for name in result.summary().index])
     name_columns(ax, names)
-    caption(ax, result.title, parameter, result.metric)
+    caption(ax, result.title, parameter, main_label(result))
     legend(ax)
 
 

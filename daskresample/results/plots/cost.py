@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from daskresample.results.cost import CostEstimate
 from daskresample.results.plots.lettering import brief, caption, legend, literal
 from daskresample.results.plots.marks import ACCENT, MAIN, MUTED
+
+if TYPE_CHECKING:
+    from daskresample.results.cost import CostEstimate
 
 _OTHERS = [(MAIN, "o"), ("#009E73", "s"), ("#CC79A7", "^"), (MUTED, "v")]
 

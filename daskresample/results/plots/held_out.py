@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
-from daskresample.results.base import Result
-from daskresample.results.cross_validation import CrossValidationResult
-from daskresample.results.plots.lettering import brief, caption, in_words, legend, name_columns, name_rows
+from daskresample.results.plots.lettering import (
+    brief,
+    caption,
+    in_words,
+    legend,
+    main_label,
+    metric_labels,
+    name_columns,
+    name_rows,
+)
 from daskresample.results.plots.marks import ACCENT, MAIN, MOST_ROWS, MUTED, dots, headroom, leading, whiskers
+
+if TYPE_CHECKING:
+    from daskresample.results.base import Result
+    from daskresample.results.cross_validation import CrossValidationResult
 
 _NUMBERED_CLASSES = 12
 _MANY_FOLDS = 30
@@ -44,7 +55,7 @@ def folds(result: CrossValidationResult, ax: Any) -> None:
         ax.axhspan(row["low"], row["high"], color=ACCENT, alpha=0.12, lw=0, label=f"95% interval {ends}")
     ax.locator_params("x", integer=True)
     headroom(ax)
-    caption(ax, result.title, "fold", result.metric)
+    caption(ax, result.title, "fold", main_label(result))
     legend(ax)
 
 
@@ -72,12 +83,12 @@ def predictions(result: CrossValidationResult, ax: Any) -> None:
     dots(ax, frame["prediction"], frame["y"])
     middle = frame["y"].median()
     ax.axline((middle, middle), slope=1, color=ACCENT, label="perfect prediction")
-    caption(ax, f"{result.title}: {result.metric} {brief(result.estimate)}", "held-out prediction", "true value")
+    caption(ax, f"{result.title}: {main_label(result)} {brief(result.estimate)}", "held-out prediction", "true value")
     legend(ax)
 
 
 def estimates(result: Result, ax: Any) -> None:
     """Each metric's estimate, with its interval if it has one."""
-    table = result.summary()
+    table = result.summary().rename(index=metric_labels(result))
     whiskers(ax, table.head(MOST_ROWS))
     caption(ax, result.title, "estimate" + " and 95% interval" * ("low" in table))

@@ -10,6 +10,8 @@ from typing import Any
 import matplotlib
 import numpy as np
 
+from daskresample.metrics.describe import metric_label
+
 _NAME_WIDTH = 36
 _TITLE_WIDTH = 72
 
@@ -68,3 +70,15 @@ def name_columns(ax: Any, names: Sequence[object], most: int = 15) -> None:
     crowded = len(labels) * (max(map(len, labels)) + 1) > 70
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(shown, labels, fontsize="small", **slant)
+
+
+def metric_labels(result: Any) -> dict[str, str]:
+    """Each metric's name for an axis, with its positive class and whether it is weighted."""
+    measures = getattr(result, "_measures", ())
+    known = measures.values() if isinstance(measures, dict) else measures
+    return {result.metric: result.metric} | {measure.name: metric_label(measure) for measure in known}
+
+
+def main_label(result: Any) -> str:
+    """That of the main metric."""
+    return metric_labels(result)[result.metric]

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
-from daskresample.results.bootstrap_model import ModelBootstrapResult
-from daskresample.results.bootstrap_validate import ValidationResult
-from daskresample.results.plots.lettering import caption, name_rows
+from daskresample.results.plots.lettering import caption, main_label, name_rows
 from daskresample.results.plots.marks import ACCENT, MAIN, MOST_ROWS, MUTED, histogram, whiskers
+
+if TYPE_CHECKING:
+    from daskresample.results.bootstrap_model import ModelBootstrapResult
+    from daskresample.results.bootstrap_validate import ValidationResult
 
 
 def has_stability(result: ModelBootstrapResult) -> bool:
@@ -54,4 +56,4 @@ def methods(result: ValidationResult, ax: Any) -> None:
     table = result.table[result.metric].to_frame("estimate")
     table.loc[result.method, ["low", "high"]] = result.summary().loc[result.metric, ["low", "high"]]
     whiskers(ax, table, color=np.where(table.index == result.method, ACCENT, MUTED))
-    caption(ax, result.title, f"{result.metric}; orange: the estimate and its 95% interval", "method")
+    caption(ax, result.title, f"{main_label(result)}; orange: the estimate and its 95% interval", "method")

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from daskresample.results.base import Result
-from daskresample.results.bootstrap import BootstrapResult
-from daskresample.results.bootstrap_score import ScoreBootstrapResult
-from daskresample.results.jackknife import JackknifeResult
-from daskresample.results.plots.lettering import brief, caption, in_words, legend
+from daskresample.results.plots.lettering import brief, caption, in_words, legend, main_label
 from daskresample.results.plots.marks import (
     ACCENT,
     MAIN,
@@ -22,6 +18,12 @@ from daskresample.results.plots.marks import (
     leading,
     whiskers,
 )
+
+if TYPE_CHECKING:
+    from daskresample.results.base import Result
+    from daskresample.results.bootstrap import BootstrapResult
+    from daskresample.results.bootstrap_score import ScoreBootstrapResult
+    from daskresample.results.jackknife import JackknifeResult
 
 _UNLIKE_SCALES = 20
 _NAMED_ROWS = 3
@@ -72,7 +74,7 @@ def scores(result: ScoreBootstrapResult, ax: Any) -> None:
     """The models' main scores on one axis, or all the scores of a single model."""
     table, label = result.summary(), "score"
     if len(result.models) > 1:
-        table, label = table.iloc[:: len(table) // len(result.models)].set_axis(result.models), result.metric
+        table, label = table.iloc[:: len(table) // len(result.models)].set_axis(result.models), main_label(result)
     whiskers(ax, table.head(MOST_ROWS))
     which = f"the first {MOST_ROWS} of {len(table):,}" * (len(table) > MOST_ROWS)
     caption(ax, result.title, f"{label} and 95% interval", which)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from daskresample.results.comparison import ComparisonResult
-from daskresample.results.permutation import PermutationResult
-from daskresample.results.plots.lettering import brief, caption, legend, literal, name_columns, shorten
+from daskresample.results.plots.lettering import brief, caption, legend, literal, main_label, name_columns, shorten
 from daskresample.results.plots.marks import (
     ACCENT,
     MAIN,
@@ -20,7 +18,11 @@ from daskresample.results.plots.marks import (
     leading,
     whiskers,
 )
-from daskresample.results.screen import ScreenResult
+
+if TYPE_CHECKING:
+    from daskresample.results.comparison import ComparisonResult
+    from daskresample.results.permutation import PermutationResult
+    from daskresample.results.screen import ScreenResult
 
 _NAMED_DISCOVERIES = 3
 
@@ -31,7 +33,7 @@ def null(result: PermutationResult, ax: Any) -> None:
     label = f"the data: {brief(result.estimate)}, p = {result.pvalue:.2g}"
     ax.axvline(result.estimate, color=ACCENT, lw=2, label=label)
     headroom(ax)
-    caption(ax, result.title, result.metric, "shuffles")
+    caption(ax, result.title, main_label(result), "shuffles")
     legend(ax)
 
 
@@ -43,7 +45,12 @@ def differences(result: ComparisonResult, ax: Any) -> None:
     whiskers(ax, table, color=np.where(table["pvalue"] <= alpha, ACCENT, MUTED))
     ax.axvline(0, color=MUTED, lw=1)
     which = f"the clearest {len(table)} of {len(result.table):,} pairs" * (len(table) < len(result.table))
-    caption(ax, result.title, f"difference and {100 * result.level:g}% interval; orange: p ≤ {alpha:.3g}", which)
+    caption(
+        ax,
+        result.title,
+        f"{main_label(result)}: difference, {100 * result.level:g}% interval; orange: p ≤ {alpha:.3g}",
+        which,
+    )
 
 
 def features(result: ScreenResult, ax: Any) -> None:

@@ -1,27 +1,14 @@
-"""Which plots each class of result has."""
+"""Which plots each class of result has. Classes go by name, since results import their plots and not the reverse."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from daskresample.results.base import Result
-from daskresample.results.bootstrap import BootstrapResult
-from daskresample.results.bootstrap_model import ModelBootstrapResult
-from daskresample.results.bootstrap_score import ScoreBootstrapResult
-from daskresample.results.bootstrap_validate import ValidationResult
-from daskresample.results.comparison import ComparisonResult
-from daskresample.results.cost import CostEstimate
-from daskresample.results.cross_validation import CrossValidationResult
-from daskresample.results.jackknife import JackknifeResult
-from daskresample.results.performance import PerformanceResult
-from daskresample.results.permutation import PermutationResult
 from daskresample.results.plots import candidates, cost, held_out, refits, replicates, significance
-from daskresample.results.screen import ScreenResult
-from daskresample.results.selection import SelectionResult
 
 
 class Plot(NamedTuple):
@@ -45,45 +32,46 @@ _INTERVALS = Plot("Estimates and intervals", replicates.intervals)
 _ESTIMATES = Plot("Estimates", held_out.estimates)
 
 # The first plot that applies is the default. Each class has one that always applies.
-PLOTS: dict[type[Result], dict[str, Plot]] = {
-    BootstrapResult: {"distribution": _DISTRIBUTION, "intervals": _INTERVALS},
-    ModelBootstrapResult: {
+PLOTS: dict[str, dict[str, Plot]] = {
+    "BootstrapResult": {"distribution": _DISTRIBUTION, "intervals": _INTERVALS},
+    "ModelBootstrapResult": {
         "distribution": _DISTRIBUTION,
         "intervals": _INTERVALS,
         "stability": Plot("Features that the refits use", refits.stability, refits.has_stability, refits.shares),
         "sizes": Plot("Sizes of the refits", refits.sizes, refits.varies_in_size),
     },
-    ScoreBootstrapResult: {"distribution": _DISTRIBUTION, "intervals": Plot("Scores and intervals", replicates.scores)},
-    ValidationResult: {"methods": Plot("Estimates by method", refits.methods, table=attrgetter("table"))},
-    JackknifeResult: {
+    "ScoreBootstrapResult": {
+        "distribution": _DISTRIBUTION,
+        "intervals": Plot("Scores and intervals", replicates.scores),
+    },
+    "ValidationResult": {"methods": Plot("Estimates by method", refits.methods, table=attrgetter("table"))},
+    "JackknifeResult": {
         "influence": Plot("Influence of each row or group", replicates.influence, replicates.is_one_number),
         "intervals": _INTERVALS,
     },
-    CrossValidationResult: {
+    "CrossValidationResult": {
         "folds": Plot("Scores by fold", held_out.folds, held_out.has_fold_scores, attrgetter("scores")),
-        "confusion": Plot(
-            "Confusion matrix", held_out.confusion, held_out.has_confusion, CrossValidationResult.confusion
-        ),
+        "confusion": Plot("Confusion matrix", held_out.confusion, held_out.has_confusion, methodcaller("confusion")),
         "predictions": Plot("Held-out predictions", held_out.predictions, held_out.has_predictions),
         "intervals": _ESTIMATES,
     },
-    SelectionResult: {
+    "SelectionResult": {
         "curve": Plot("Validation curve", candidates.curve),
         "splits": Plot("One curve per split", candidates.splits, candidates.has_splits, lambda result: result.scores.T),
     },
-    ComparisonResult: {
+    "ComparisonResult": {
         "differences": Plot("Differences between models", significance.differences, table=attrgetter("estimates"))
     },
-    PerformanceResult: {"intervals": _ESTIMATES},
-    PermutationResult: {"null": Plot("Permutation null", significance.null)},
-    ScreenResult: {"features": Plot("All features", significance.features, table=attrgetter("table"))},
-    CostEstimate: {"workers": Plot("Cost against workers", cost.workers, table=attrgetter("table"))},
+    "PerformanceResult": {"intervals": _ESTIMATES},
+    "PermutationResult": {"null": Plot("Permutation null", significance.null)},
+    "ScreenResult": {"features": Plot("All features", significance.features, table=attrgetter("table"))},
+    "CostEstimate": {"workers": Plot("Cost against workers", cost.workers, table=attrgetter("table"))},
 }
 
 
-def plots_of(result: Result) -> dict[str, Plot]:
+def plots_of(result: object) -> dict[str, Plot]:
     """The plots that apply to a result, by kind: those of its class, or of its nearest listed ancestor."""
     for kind in type(result).__mro__:
-        if kind in PLOTS:
-            return {name: plot for name, plot in PLOTS[kind].items() if plot.applies(result)}
+        if kind.__name__ in PLOTS:
+            return {name: plot for name, plot in PLOTS[kind.__name__].items() if plot.applies(result)}
     raise TypeError(f"Only daskresample's results can be plotted. Got {type(result).__name__}.")
