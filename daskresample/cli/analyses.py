@@ -11,31 +11,34 @@ import daskresample as dr
 from daskresample.cli.coefficients import in_file_units
 from daskresample.cli.design import Design, read_design
 from daskresample.cli.files.columns import Columns
+from daskresample.cli.metrics import read_metrics
 from daskresample.cli.models import Choice
 from daskresample.cli.session import show, start
 from daskresample.cli.values import literal, load, read_grid, read_params, read_scheme
 
-_MODEL_OPTIONS = ("target", "features", "exclude", "model", "params", "degree")
-_WITHOUT_COEFFICIENTS = ("knn", "qda", "naive-bayes")
+_MODEL_OPTIONS = ("target", "features", "exclude", "model", "params", "degree", "impute")
+_WITHOUT_COEFFICIENTS = ("knn", "qda", "naive-bayes", "svm", "boosting")
 
 
 def cv(options: SimpleNamespace, stdout: TextIO) -> None:
     """Cross-validate a model."""
-    run, folds = _run(options), _folds(options)
+    run, scheme = _run(options), read_scheme(options.cv, options.repeats, options.test_size)
     (model,), X, design, heading = _prepare(options, [_choice(options)])
+    folds = {"cv": scheme, "metric": read_metrics(options, scheme, design.y)}
     result = dr.cross_validate(model, X, design.y, aggregate=options.aggregate, **folds, **design.labels, **run)
     show(result, options, stdout, heading)
 
 
 def select(options: SimpleNamespace, stdout: TextIO) -> None:
     """Choose among the candidates of a grid."""
-    run, folds = _run(options), _folds(options)
+    run, scheme = _run(options), read_scheme(options.cv, options.repeats, options.test_size)
     choices = {
         ", ".join(f"{name}={value}" for name, value in point.items()): _choice(options, point)
         for point in read_grid(options.grid)
     }
     models, X, design, heading = _prepare(options, list(choices.values()))
     candidates = dict(zip(choices, models, strict=True))
+    folds = {"cv": scheme, "metric": read_metrics(options, scheme, design.y)}
     result = dr.select(candidates, X, design.y, rule=options.rule, outer=options.outer, **folds, **design.labels, **run)
     show(result, options, stdout, heading)
 
@@ -79,22 +82,16 @@ def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any]) -> tuple[dr.
     if choice.name in _WITHOUT_COEFFICIENTS:
         raise ValueError(
             f"Bootstrapping a model needs coefficients or importances. Got {choice.name}, which has neither. "
-            "Use linear, ridge, logistic, lda, tree or forest."
+            "Use linear, ridge, lasso, elastic-net, pls, logistic, lda, tree or forest."
         )
     (model,), _, design, heading = _prepare(options, [choice])
-    if choice.degree > 1 or (hasattr(model, "steps") and not choice.own):
+    if choice.degree > 1 or (not choice.own and "scale" in getattr(model, "named_steps", ())):
         run = run | {"extract": partial(in_file_units, list(design.X))}
     return dr.bootstrap_model(model, design.X, design.y, **design.labels, **run), heading
 
 
 def _run(options: SimpleNamespace) -> dict[str, Any]:
     return {"engine": start(options), "seed": options.seed}
-
-
-def _folds(options: SimpleNamespace) -> dict[str, Any]:
-    metrics = [name.strip() for given in options.metric for name in given.split(",")]
-    scheme = read_scheme(options.cv, options.repeats, options.test_size)
-    return {"cv": scheme, "metric": metrics or ("auc" if isinstance(scheme, dr.LeavePairOut) else None)}
 
 
 def _choice(options: SimpleNamespace, point: dict[str, Any] | None = None) -> Choice:
@@ -109,7 +106,8 @@ def _choice(options: SimpleNamespace, point: dict[str, Any] | None = None) -> Ch
 
 def _prepare(options: SimpleNamespace, choices: Sequence[Choice]) -> tuple[list[Any], Any, Design, list[str]]:
     """The models, their features, the design and the heading. Only the user's own models get named columns."""
-    design = read_design(options, any(c.needs_classes for c in choices), any(c.baseline for c in choices))
+    of_classes = any(getattr(options, name, None) is not None for name in ("positive", "threshold"))
+    design = read_design(options, of_classes or any(c.needs_classes for c in choices), any(c.baseline for c in choices))
     X = design.X if any(choice.own for choice in choices) else design.X.to_numpy()
     names = ", ".join(dict.fromkeys(choice.named_for(design) for choice in choices))
     settings = [*([f"degree {options.degree}"] if options.degree else []), *options.params]

@@ -42,7 +42,9 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
             "The features separate the classes, or nearly, so logistic coefficients grow without bound. "
             "Add a penalty: --param C=1."
         )
-    scaled = np.column_stack([np.broadcast_to(model.intercept_, len(slopes)), slopes])
+    centred = type(model).__name__ == "PLSRegression"  # Its intercept_ is the prediction at the columns' means.
+    intercepts = model.predict(0 * slopes).ravel() if centred else model.intercept_
+    scaled = np.column_stack([np.broadcast_to(intercepts, len(slopes)), slopes])
     unscaled = len(names) - len(scaler.scale_)
     means, scales = np.pad(scaler.mean_, (0, unscaled)), np.pad(scaler.scale_, (0, unscaled), constant_values=1)
     labels = ["intercept", *labels]

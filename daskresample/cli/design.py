@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from types import SimpleNamespace
 
 import numpy as np
@@ -21,6 +22,7 @@ _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|index|row[\W_]?(names?|number)?|unnamed.*|__index_level_\d+__|n[or]\.?|#)|.*[a-z]I[dD]"
 )
 _FEWEST_IDS = 10
+_MISSING_LEVEL = "(missing)"
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,8 @@ class Design:
     """What a model is fitted on.
 
     Attributes:
-        X: The numeric columns, then a 0/1 indicator for each level of each text column.
+        X: The numeric columns, then a 0/1 indicator for each level of each text column. Only under
+            ``--impute`` can a number be NaN.
         n_numbers: How many columns of ``X`` are not indicators.
         labels: The columns named by ``--groups`` and ``--strata``, under those words.
         heading: What was read, in lines for the user.
@@ -41,6 +44,10 @@ class Design:
     labels: dict[str, pd.Series]
     heading: list[str]
 
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(self.X.isna().any(axis=None))
+
 
 def read_design(options: SimpleNamespace, needs_classes: bool, baseline: bool) -> Design:
     """Read the file. With ``baseline``, a text column's first level gets no indicator."""
@@ -49,12 +56,14 @@ def read_design(options: SimpleNamespace, needs_classes: bool, baseline: bool) -
     columns = Columns(options, options.target)
     target = columns.table.find("--target", options.target)
     features = _features(columns, target, options)
-    data, labels = columns.complete_rows([target, *features])
+    data, labels = columns.complete_rows([target, *features], features)
     y, numbers = data[target], [name for name in features if data[name].dtype.kind == "f"]
     classifying = needs_classes or y.dtype.kind != "f"
     y = _classes(y) if classifying else y
     if y.nunique() < 2:
         raise ValueError(f"The target must vary. Got one value in all of {target!r}. Name another --target.")
+    gaps = {name: count for name in features if (count := int(data[name].isna().sum()))}
+    data = data.assign(**{name: _with_missing_level(data[name]) for name in gaps if name not in numbers})
     texts = {name: data[name].nunique() for name in features if name not in numbers}
     X = pd.concat([data[numbers], *_indicators(data, texts, len(numbers), baseline)], axis=1)
     if X.empty:
@@ -64,6 +73,8 @@ def read_design(options: SimpleNamespace, needs_classes: bool, baseline: bool) -
     task = f"{y.nunique():,} classes" if classifying else "a number"
     described = [*numbers, *(f"{name} ({count:,} levels)" for name, count in texts.items())]
     heading = [f"{options.file.name}: {len(X):,} rows", f"Predicting {target} ({task}) from {listing(described, str)}"]
+    if gaps:
+        heading.append(f"Imputing {listing([f'{name} ({count:,} missing)' for name, count in gaps.items()], str)}")
     return Design(X, y, classifying, len(numbers), labels, heading)
 
 
@@ -73,7 +84,7 @@ def _features(columns: Columns, target: str, options: SimpleNamespace) -> list[s
     named = table.find_all("--features", options.features)
     if target in named:
         raise ValueError(f"The target cannot be a feature. Got {target!r} as both. Take it out of --features.")
-    others = [name for name in table.names if name != target and name != columns.labels.get("groups")]
+    others = [name for name in table.names if name not in (target, columns.labels.get("groups"), *table.index)]
     features = [name for name in named or others if name not in excluded]
     if not named:
         features = [name for name in features if _informative(columns, table.find("--features", name))]
@@ -89,7 +100,7 @@ def _informative(columns: Columns, name: str) -> bool:
     whole = numeric and not (values.to_numpy() % 1).any()
     named_so = bool(_ID_NAME.fullmatch(name)) and (whole or not numeric)
     if values.empty:
-        warn(f"Left out the empty column {name!r}.")
+        warn(f"Left out the empty column {name!r}.{columns.table.why_missing}")
     elif (named_so and distinct == len(values)) or (not numeric and distinct > max(len(values) / 2, _FEWEST_IDS)):
         warn(
             f"Left out {name!r}, which looks like an identifier: {distinct:,} different values in {len(values):,} "
@@ -110,6 +121,14 @@ def _classes(y: pd.Series) -> pd.Series:
             f"values in {y.name!r}, such as {y.tolist()[0]!r}. Name another --target, or a --model for numbers."
         )
     return y.astype(np.int64 if numeric else object)
+
+
+def _with_missing_level(text: pd.Series) -> pd.Series:
+    """The column with a level for its gaps. That comes last, so that it is never the baseline."""
+    levels, missing = sorted(text.dropna().unique()), _MISSING_LEVEL
+    while missing in levels:
+        missing = f"({missing})"
+    return text.fillna(missing).astype(pd.CategoricalDtype([*levels, missing]))
 
 
 def _indicators(data: pd.DataFrame, levels: dict[str, int], n_numbers: int, baseline: bool) -> Sequence[pd.DataFrame]:

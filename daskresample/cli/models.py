@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
@@ -31,6 +32,7 @@ class Recipe:
         scaled: Whether its features are standardised first.
         baseline: Whether a text column's first level must go without an indicator, which would be redundant.
         params: Its parameters, where they are not scikit-learn's defaults.
+        for_classes: Further ones for the classifier.
     """
 
     module: str
@@ -39,20 +41,31 @@ class Recipe:
     scaled: bool = False
     baseline: bool = False
     params: Mapping[str, Any] = field(default_factory=dict)
+    for_classes: Mapping[str, Any] = field(default_factory=dict)
 
 
 _TO_THE_MAXIMUM = {"C": math.inf, "solver": "newton-cholesky", "tol": 1e-10}
+_PATIENT = {"max_iter": 10_000}
 
 MODELS = {
     "linear": Recipe("linear_model", "LinearRegression", None, scaled=True, baseline=True),
     "ridge": Recipe("linear_model", "Ridge", "RidgeClassifier", scaled=True),
+    "lasso": Recipe(
+        "linear_model", "Lasso", "LogisticRegression", True, False, _PATIENT, {"solver": "saga", "l1_ratio": 1.0}
+    ),
+    "elastic-net": Recipe(
+        "linear_model", "ElasticNet", "LogisticRegression", True, False, _PATIENT, {"solver": "saga", "l1_ratio": 0.5}
+    ),
+    "pls": Recipe("cross_decomposition", "PLSRegression", None, scaled=True),
     "logistic": Recipe("linear_model", None, "LogisticRegression", True, True, _TO_THE_MAXIMUM),
     "lda": Recipe("discriminant_analysis", None, "LinearDiscriminantAnalysis", baseline=True),
     "qda": Recipe("discriminant_analysis", None, "QuadraticDiscriminantAnalysis", True, True, {"tol": 1e-10}),
     "naive-bayes": Recipe("naive_bayes", None, "GaussianNB", scaled=True, baseline=True),
     "knn": Recipe("neighbors", "KNeighborsRegressor", "KNeighborsClassifier", scaled=True),
+    "svm": Recipe("svm", "SVR", "SVC", scaled=True),
     "tree": Recipe("tree", "DecisionTreeRegressor", "DecisionTreeClassifier"),
     "forest": Recipe("ensemble", "RandomForestRegressor", "RandomForestClassifier"),
+    "boosting": Recipe("ensemble", "HistGradientBoostingRegressor", "HistGradientBoostingClassifier"),
 }
 
 
@@ -102,6 +115,9 @@ class Choice:
         steps = _powers(self.degree, design) if self.degree > 1 else []
         if not steps and not self.own and MODELS[name].scaled:
             steps = [("scale", StandardScaler())]
+        if design.has_gaps:
+            imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+            steps.insert(0, ("impute", imputer.set_output(transform="pandas") if self.own else imputer))
         return Pipeline([*steps, ("model", estimator)]) if steps else estimator
 
     def _known_estimator(self, name: str, design: Design) -> Any:
@@ -109,15 +125,23 @@ class Choice:
         kind = recipe.classifier if design.classifying else recipe.regressor
         if kind is None:
             raise _needs_numbers(name, design)
-        estimator = self._set_params(pkgutil.resolve_name(f"sklearn.{recipe.module}:{kind}")(**recipe.params))
-        return self._without_c(estimator) if name == "logistic" and hasattr(estimator, "alpha") else estimator
+        params = {**recipe.params, **(recipe.for_classes if design.classifying else {})}
+        estimator = pkgutil.resolve_name(f"sklearn.{recipe.module}:{kind}")(**params)
+        if "l1_ratio" in params and getattr(estimator, "penalty", None) == "l2":  # Before scikit-learn 1.8.
+            estimator.set_params(penalty="elasticnet")
+        if name == "pls" and design.X.shape[1] == self.degree == 1:
+            estimator.set_params(n_components=1)
+        estimator = self._set_params(estimator)
+        if kind == "LogisticRegression" and hasattr(estimator, "alpha"):
+            return self._without_c(estimator, name, 1 / params.get("C", 1))
+        return estimator
 
-    def _without_c(self, logistic: Any) -> Any:
+    def _without_c(self, logistic: Any, name: str, default: float) -> Any:
         """From 1.10, scikit-learn wants ``alpha = 1 / C``. Bad values are left for it to name."""
         if "C" not in self.params:
-            return logistic.set_params(C="deprecated", alpha=self.params.get("alpha", 0.0))
+            return logistic.set_params(C="deprecated", alpha=self.params.get("alpha", default))
         if "alpha" in self.params:
-            raise ValueError("--model logistic takes C or alpha, which is 1 / C. Got both. Leave one out.")
+            raise ValueError(f"--model {name} takes C or alpha, which is 1 / C. Got both. Leave one out.")
         if isinstance(logistic.C, int | float) and logistic.C > 0:
             return logistic.set_params(C="deprecated", alpha=1 / logistic.C)
         return logistic

@@ -52,11 +52,12 @@ MODEL = together(
     click.option(
         "--model",
         metavar="NAME",
-        help="linear, ridge, logistic, lda, qda, naive-bayes, knn, tree, forest, or module:name. "
-        "Default: linear, or logistic for classes.",
+        help="linear, ridge, lasso, elastic-net, pls, logistic, lda, qda, naive-bayes, knn, svm, tree, forest, "
+        "boosting, or module:name. Default: linear, or logistic for classes.",
     ),
     click.option("--param", "params", multiple=True, metavar="K=V", help="A parameter of the model. Repeatable."),
     click.option("--degree", type=click.IntRange(1, MAX_DEGREE), help="Add powers and products of the numbers."),
+    click.option("--impute", is_flag=True, help="Fill the features' gaps: each fold's median, or a level for text."),
 )
 
 FOLDS = together(
@@ -70,10 +71,12 @@ FOLDS = together(
     click.option("--repeats", type=click.IntRange(1), help="Repeat the folds or the holdout, shuffled afresh."),
     click.option("--test-size", type=float, metavar="SHARE", help="The share that a holdout tests on. Default: 0.5."),
     _names("--metric", "Such as mse, rmse, r2, accuracy or auc. Default: mse, or error_rate for classes."),
+    click.option("--positive", metavar="LABEL", help="The class that recall and the like are of, against the rest."),
+    click.option("--threshold", type=float, metavar="P", help="Predict the positive class from this probability up."),
 )
 
 FILE = together(
-    click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path)),
+    click.argument("file", type=click.Path(exists=True, path_type=Path)),
     click.option("--groups", metavar="COLUMN", help="Rows with the same value here stay together."),
     _names("--categorical", "Columns to take as labels, whatever they look like."),
     click.option("--drop-missing", is_flag=True, help="Leave out rows that lack a value in a column in use."),
@@ -81,7 +84,10 @@ FILE = together(
     click.option("--not-na", multiple=True, metavar="WORD", help="A word, such as NA, that is a real label."),
     click.option("--sep", callback=_separator, metavar="CHAR", help="What separates fields. Default: sniffed."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."),
-    click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16. Default: UTF-8."),
+    click.option("--encoding", metavar="NAME", help="Such as cp1252. Default: UTF-8, or UTF-16 if it is marked."),
+    click.option(
+        "--quotes/--no-quotes", default=None, help="Whether double quotes enclose values. By default they do."
+    ),
     click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook."),
     click.option("--skip-rows", type=click.IntRange(0), metavar="N", help="Lines above the header."),
     click.option("--skip-units", is_flag=True, help="Leave out the row below the header."),

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import TextIO
 
-from daskresample.cli.terminal import say
+from daskresample.cli.terminal import in_options, say
 from daskresample.core.arguments import check_seed
 from daskresample.engine.settings import Engine
 from daskresample.results.base import Result
@@ -39,8 +39,15 @@ def start(options: SimpleNamespace) -> Engine:
 
 def show(result: Result, options: SimpleNamespace, stdout: TextIO, heading: Iterable[str] = ()) -> None:
     """Print the result under a heading, or only as JSON, and write its report."""
-    say(json.dumps(result.to_dict()) if options.json else "\n".join([*heading, "", repr(result)]), stdout)
+    say(json.dumps(result.to_dict()) if options.json else "\n".join([*heading, "", _printed(result)]), stdout)
     write_report(result, options, stdout)
+
+
+def _printed(result: Result) -> str:
+    text = repr(result)
+    for note in result.notes():
+        text = text.replace(note, in_options(note))
+    return text
 
 
 def write_report(result: Result, options: SimpleNamespace, stdout: TextIO) -> None:

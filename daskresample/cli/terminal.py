@@ -11,29 +11,48 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, NoReturn, TextIO
 
-from daskresample.core.errors import DrawError
+from daskresample.core.errors import DrawError, Mention, Message
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
 # Control characters but the line feed, and the marks that reorder text or break lines.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
-# The library's messages name its arguments. These are the options that stand for them.
-_OPTIONS = {
-    r'Engine\(on_error="skip"\)': "--skip-failures",
-    r"Engine\(checkpoint=\.\.\.\)": "--checkpoint",
-    r"engine=Engine\(workers=1\)": "--workers 1",
-    r"; see run\.failures": "",
-    r"(cv=)?LeavePairOut\(\)": "--cv pairs",
-    r"\baggregate='(\w+)'": r"--aggregate \1",
-    r"\btest=\(X, y\), or outer=": "--outer",
-    r"\b(cv|resamples|seed|workers|outer)=(?=-?\d)": r"--\1 ",
-    r"\bstrata=\w*": "--strata",
-    r"(?<=Got a model that is not one\. )Use": "If the target's numbers are classes, pass it to --categorical. Or use",
-    r", or define it in the script or notebook.*": ".",
-    r"Pass extract=.*": "Use a linear model, a tree or a forest.",
-    r"resort to lbfgs instead\.": r"\g<0> If the features separate the classes, add a penalty: --param C=1.",
+# The options that set the library's arguments of the same name, and take a value.
+_SAME_NAME = (
+    "aggregate",
+    "cv",
+    "outer",
+    "positive",
+    "repeats",
+    "resamples",
+    "seed",
+    "strata",
+    "test_size",
+    "threshold",
+    "workers",
+)
+# What stands for the other mentions, by argument and value.
+_WORDING = {
+    ("on_error", "skip"): "--skip-failures",
+    ("checkpoint", None): "--checkpoint",
+    ("model", "classifier"): "If the target's numbers are classes, pass it to --categorical. Or use",
+    ("extract", None): "Use a linear model, a tree or a forest",
+    ("python", None): "",  # Advice that only a program can follow.
 }
+# Advice to add to a warning of scikit-learn's that holds these words.
+_ADVICE = {"resort to lbfgs instead": " If the features separate the classes, add a penalty: --param C=1."}
+
+
+def in_options(message: str | BaseException) -> str:
+    """A message of the library, with the command line's options in the place of the arguments that it mentions."""
+    return "".join(part if isinstance(part, str) else _option(part) for part in Message(message).parts)
+
+
+def _option(mention: Mention) -> str:
+    if mention.argument in _SAME_NAME:
+        return f"--{mention.argument.replace('_', '-')}" + f" {mention.value}" * (mention.value is not None)
+    return _WORDING.get((mention.argument, mention.value), mention.text)
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
@@ -82,7 +101,5 @@ def command(show_traceback: bool = False) -> Iterator[TextIO]:
 
 
 def _tell(kind: str, message: Any) -> None:
-    text = re.sub(r"\s*\n\s*", " ", str(message).strip())
-    for argument, option in _OPTIONS.items():
-        text = re.sub(argument, option, text)
-    say(f"{kind}: {text}", sys.stderr)
+    text = " ".join(filter(None, map(str.strip, in_options(message).split("\n"))))
+    say(f"{kind}: {text}" + "".join(advice for words, advice in _ADVICE.items() if words in text), sys.stderr)

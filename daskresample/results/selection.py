@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.arguments import check_choice, check_share
-from daskresample.core.errors import warn
+from daskresample.core.errors import Message, warn
 from daskresample.core.interval import Interval
 from daskresample.core.plan import Plan
 from daskresample.core.rows import Array
@@ -194,8 +194,8 @@ class SelectionResult(Result):
                 estimate = self.estimate
                 interval = self.ci()
             except Exception as error:  # A user's metric may raise anything on a resample.
-                errors.append(str(error))
-        return estimate, interval, list(dict.fromkeys([*(str(each.message) for each in caught or ()), *errors]))
+                errors.append(Message(error))
+        return estimate, interval, list(dict.fromkeys([*(Message(each.message) for each in caught or ()), *errors]))
 
     def _fields(self) -> dict[str, Any]:
         estimate, interval, _ = self._figures

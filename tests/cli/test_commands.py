@@ -69,7 +69,7 @@ def test_textbook_loocv_here_and_on_a_cluster(cli, client):
 def test_every_model_beats_guessing(cli, auto, name):
     auto.assign(thrifty=np.where(auto["mpg"] > 23, "yes", "no")).to_csv("Auto.csv", index=False)
     line = f"cv Auto.csv --model {name} --features weight,year,origin --categorical origin --cv 3"
-    line += " --param n_estimators=5" * (name == "forest")
+    line += " --param n_estimators=5" * (name == "forest") + " --param max_iter=20" * (name == "boosting")
     if MODELS[name].regressor:
         assert cli.json(line, "--target", "mpg")["estimate"] < auto["mpg"].var() / 2
     else:
@@ -236,7 +236,7 @@ BAD = {
     f"cv {CURVE} --workers 2 --scheduler 127.0.0.1:1": "cannot go with",
     f"cv {CURVE} --scheduler tcp://": "host and a port",
     f"cv {CURVE} --scheduler http://127.0.0.1:1": "tcp://HOST",
-    f"bootstrap {CURVE} --model sklearn.svm:SVR": "a tree or a forest",
+    f"bootstrap {CURVE} --model sklearn.svm:SVR": "coef_ or feature_importances_",
     f"cv {CURVE} --encoding klingon": "--encoding",
     f"cv {CURVE} --encoding hex": "--encoding",
     f"cv {CURVE} --report missing/out.html": "missing or read-only",

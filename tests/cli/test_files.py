@@ -2,10 +2,12 @@
 
 import csv
 import datetime
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -23,6 +25,9 @@ CARS = pd.DataFrame(
 )
 CLEAN = CARS.to_csv(index=False, lineterminator="\n")
 GERMAN = CARS.to_csv(index=False, lineterminator="\n", sep=";", decimal=",")
+NOTED = CARS.assign(id=list("abcdefghij")).to_csv(index=False, lineterminator="\n", sep="\t")
+BY_R = {"index_label": False, "quoting": csv.QUOTE_NONNUMERIC}
+NAMED = CARS.rename(index=str)
 CV = "cv cars.csv --target mpg --cv loo"
 
 
@@ -43,6 +48,15 @@ def save(content):
 SAME = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
+    "unicode text": NOTED.encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "write.table": NAMED.to_csv(sep=" ", **BY_R),
+    "write.table with commas": NAMED.to_csv(**BY_R),
+    "a long cell": NOTED.replace("\ta\n", "\t" + "word " * 28_000 + "\n"),
+    "a value of two lines": NOTED.replace("\tb\n", '\t"b\nb"\n'),
+    "a quote inside a value": NOTED.replace("\tb\n", '\t5" b\n'),
+    "spaces before quotes": CLEAN.replace(',"', ', "'),
+    "no last line end": CLEAN.rstrip(),
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "tabs": CARS.to_csv(index=False, sep="\t"),
@@ -69,7 +83,12 @@ SAME = {
 # The file, what the message must say, and the options that then give the clean result.
 SETTLED = {
     "windows encoding": (CLEAN.encode("cp1252"), "text in UTF-8", "--encoding cp1252"),
-    "utf-16": (CLEAN.encode("utf-16"), "text in UTF-8", "--encoding utf-16"),
+    "stray quotes around rows": (
+        NOTED.replace("\tb\n", '\t"b\n').replace("\tf\n", '\tf"\n'),
+        "opens in line 3 and closes in line 7",
+        "--no-quotes",
+    ),
+    "text after a quote": (NOTED.replace("\tb\n", '\t"b" c\n'), "from line 3", "--no-quotes"),
     "thousands commas": (grouped(","), "'3,504' in line 2 of 'weight'", "--decimal ."),
     "thousands points": (grouped(".", sep=";", decimal=","), "'3.504' in line 2", "--decimal ,"),
     "thousands points among commas": (grouped(".", decimal=","), "'3.504' in line 2", "--decimal ,"),
@@ -102,7 +121,9 @@ REFUSED = {
     "no header": (CARS[["mpg", "weight"]].to_csv(index=False, header=False), "lack a header"),
     "no rows": ("mpg,weight\n", "rows below its header"),
     "nothing": ("", "no text"),
-    "utf-16 without a mark": (CLEAN.replace("é", "e").encode("utf-16-le"), "--encoding utf-16-le"),
+    "short row below a value of two lines": (NOTED.replace("\tb\n", '\t"b\nb"\n') + "1\t2\n", "2 in line 13"),
+    "value past the header": (CLEAN.replace("\n", ",\n").replace("région,", "région") + "1,2,n,4\n", "4 in line 12"),
+    "no row names, as they repeat": ('mpg;weight\n"1";2;3\n"1";5;6\n', "Name every column"),
 }
 
 
@@ -135,6 +156,8 @@ def test_refused_with_the_cause(cli, name):
         (SAME["identifier"], CV, "Left out 'car_id'"),
         (SAME["title"], CV, "Took line 3 as the header"),
         (CLEAN.replace(",n\n", ",N\n", 1), CV, "differ only in letter case"),
+        (CLEAN.replace(",n\n", ",n.\n", 1), CV, "stay apart: 'n.', 'n'"),
+        (CLEAN.replace(",n\n", ",\uff4e\n", 1), CV, "stay apart"),
         ("mpg\n1\n\n3\n7\n", "bootstrap cars.csv --column mpg --resamples 9", "Left out 1 empty line"),
         (CLEAN, "cv Auto.csv --target mpg", "Left out 'name'"),
         ("x,mpg\n" + "".join(f"{i},{i % 3}\n" for i in range(20)), CV, "'x' is a feature, but"),
@@ -245,3 +268,89 @@ def test_a_group_written_as_70_and_as_70_point_0_is_one_group(cli, auto):
 def test_dates_with_points_are_text(cli, auto):
     auto.assign(day=[f"0{i % 3 + 1}.01.2020" for i in range(len(auto))]).to_csv("days.csv", index=False)
     assert "day (3 levels)" in cli("cv days.csv --target mpg --features day").stdout
+
+
+def test_labels_that_differ_by_a_sign_are_no_slip(cli):
+    save(CARS.assign(région=["A+", "A-", "A", "<5", ">5"] * 2).to_csv(index=False))
+    assert cli(CV).stderr == ""
+
+
+@pytest.mark.parametrize("separator", ["§", " "])
+def test_a_given_separator(cli, separator):
+    save(CARS.to_csv(index=False, sep=separator).replace(" 3", "   3"))
+    assert cli.json(CV, "--sep", separator)["estimate"] == loocv_by_hand()
+
+
+def test_quotes_around_what_looks_like_rows_can_be_meant(cli):
+    save(SETTLED["stray quotes around rows"][0])
+    assert cli.json(CV, "--quotes")["run"]["draws"] == 6
+
+
+def test_a_stored_index_is_no_feature_unless_it_is_named(cli):
+    CARS.set_axis(pd.Index(CARS["mpg"] * 2, name="twice")).to_parquet("cars.parquet")
+    assert cli.json("cv cars.parquet --target mpg --cv loo")["estimate"] == loocv_by_hand()
+    assert cli.json("cv cars.parquet --target mpg --cv loo --features twice")["estimate"] == pytest.approx(0)
+
+
+def test_a_folder_of_parquet_parts(cli, auto):
+    import dask.dataframe as dd
+
+    dd.from_pandas(auto.reset_index(drop=True), 12).to_parquet("parts", compute_kwargs={"scheduler": "sync"})
+    assert cli.json("cv parts --target mpg")["estimate"] == cli.json("cv Auto.csv --target mpg")["estimate"]
+    CARS.assign(région=CARS["région"].str[-1]).to_parquet("by_region", partition_cols=["région"])
+    assert cli.json("cv by_region --target mpg --cv loo")["estimate"] == loocv_by_hand()
+    assert "parts of one Parquet table" in cli.refusal("cv . --target mpg")
+
+
+def rewritten(changes):
+    with zipfile.ZipFile("cars.xlsx") as archive:
+        members = {name: archive.read(name).decode() for name in archive.namelist()}
+    with zipfile.ZipFile("cars.xlsx", "w") as archive:
+        for name, xml in members.items():
+            for old, new in changes.items():
+                xml = xml.replace(old, new)
+            archive.writestr(name, xml)
+    assert all(old in "".join(members.values()) for old in changes)
+
+
+STRICT = {
+    "schemas.openxmlformats.org/spreadsheetml/2006/main": "purl.oclc.org/ooxml/spreadsheetml/main",
+    "schemas.openxmlformats.org/officeDocument/2006/relationships": "purl.oclc.org/ooxml/officeDocument/relationships",
+}
+SHEET = "cv cars.xlsx --target mpg --cv loo"
+
+
+@pytest.mark.parametrize("changes", [STRICT, {"</fills>": "<fill/></fills>"}])
+def test_workbooks_of_other_programs(cli, changes):
+    CARS.to_excel("cars.xlsx", index=False)
+    rewritten(changes)
+    assert cli.json(SHEET)["estimate"] == loocv_by_hand()
+
+
+def edited(cells, merged=()):
+    CARS.to_excel("cars.xlsx", index=False, startrow=1)
+    book = openpyxl.load_workbook("cars.xlsx")
+    for place, value in cells.items():
+        book.active[place] = value
+    for span in merged:
+        book.active.merge_cells(span)
+    book.save("cars.xlsx")
+
+
+def test_merged_cells_and_notes_beside_the_table(cli):
+    edited({"A1": "mpg by weight", "E4": "checked"}, ["A1:C1", "C4:C5", "C10:C11"])
+    assert cli.json(SHEET)["estimate"] == loocv_by_hand()
+    assert "cells to the right of 'région'" in cli(SHEET).stderr
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"B5": "#DIV/0!"}, "row 5. The workbook's errors (#DIV/0!)"),
+        ({"B5": "=B4+1"}, "formulas with no stored value"),
+        ({"XFD1048576": 1}, "at most 50,000,000 cells"),
+    ],
+)
+def test_cells_that_cannot_be_read_are_explained(cli, cells, cause):
+    edited(cells)
+    assert cause in cli.refusal(SHEET)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from types import SimpleNamespace
 
@@ -21,6 +21,8 @@ from daskresample.core.errors import warn
 MISSING = ("", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
+# What two spellings of one label may differ by: a closing mark, invisible characters, and how words are joined.
+_SLIPS = {r"[\s.,;:!。]+$|\p{Cf}": "", r"(\pL)[\s_-]+(\pL)": r"\1 \2"}
 _FEWEST_ADDED = 8  # Fewer values add up to the next one by chance.
 
 
@@ -49,12 +51,15 @@ class Columns:
             self._read[name] = self._typed(name).reindex(self.table.cells[0].index)
         return self._read[name]
 
-    def complete_rows(self, names: Sequence[str]) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
-        """These columns and the ``labels``, none with a value missing."""
+    def complete_rows(
+        self, names: Sequence[str], features: Collection[str] = ()
+    ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+        """These columns and the ``labels``, with no value missing, except in ``features`` under ``--impute``."""
         data = pd.DataFrame({name: self.values(name) for name in names})
         self._refuse_totals(data)
         labels = {role: self._labels(name).reindex(data.index) for role, name in self.labels.items()}
-        gaps = pd.concat([data, *labels.values()], axis=1).isna()
+        imputed = [name for name in features if self._options.impute and data[name].notna().any()]
+        gaps = pd.concat([data.drop(columns=imputed), *labels.values()], axis=1).isna()
         lacking = gaps.any(axis=1)
         if lacking.any():
             where = listing(list(dict.fromkeys(gaps.columns[gaps.any()])))
@@ -62,10 +67,13 @@ class Columns:
             got += f", the first in {self.table.place} {lacking.idxmax()}"
             if lacking.all() or not self._options.drop_missing:
                 remedy = "Pass other columns" if lacking.all() else "Pass --drop-missing to leave those rows out"
+                if not lacking.all() and not set(features).isdisjoint(gaps.columns[gaps.any()]):
+                    remedy += ", --impute to fill the features' gaps"
                 raise ValueError(
-                    f"Every value in use must be there. Got {got}. {remedy}, or --not-na for a word that is a label."
+                    f"Every value in use must be there. Got {got}.{self.table.why_missing} {remedy}, or --not-na for "
+                    "a word that is a label."
                 )
-            warn(f"Left out {got}.")
+            warn(f"Left out {got}.{self.table.why_missing}")
         kept = {role: column[~lacking].reset_index(drop=True) for role, column in labels.items()}
         return data[~lacking].reset_index(drop=True), kept
 
@@ -137,8 +145,14 @@ class Columns:
 
     def _levels(self, text: pd.Series) -> pd.Series:
         levels = pd.Series(text.unique())
-        if (alike := levels[levels.str.lower().duplicated(keep=False)]).size:
-            warn(f"{text.name!r} has labels that differ only in letter case, and stay apart: {listing(list(alike))}.")
+        plain = compute.utf8_lower(compute.utf8_normalize(pa.array(levels, pa.large_string()), "NFKC"))
+        for slip, mended in _SLIPS.items():
+            plain = compute.replace_substring_regex(plain, slip, mended)
+        if (alike := levels[plain.to_pandas().duplicated(keep=False)]).size:
+            warn(
+                f"{text.name!r} has labels that differ only in letter case, width or punctuation, and stay apart: "
+                f"{listing(list(alike))}."
+            )
         return text
 
     def _refuse_totals(self, data: pd.DataFrame) -> None:

@@ -1,7 +1,9 @@
-"""Parquet files, by PyArrow."""
+"""Parquet files and folders of them, by PyArrow."""
 
 from __future__ import annotations
 
+import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
@@ -12,19 +14,40 @@ from daskresample.cli.files.table import Table, check_size, tidy
 
 def read_parquet(options: SimpleNamespace, anchor: str) -> Table:
     """Read a file's columns with their types. Its size is checked before any of them is unpacked."""
-    from pyarrow import parquet
-
     try:
-        with options.file.open("rb") as source, parquet.ParquetFile(source) as file:
-            check_size(file.metadata.num_rows, file.metadata.num_columns)
-            data = file.read()
+        data = _read_folder(options.file) if options.file.is_dir() else _read_file(options.file)
     except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"The file must be Parquet, as its name says. Got: {error}. Write it again.") from error
+        rule = "A folder must hold the parts of one Parquet table" if options.file.is_dir() else None
+        raise ValueError(
+            f"{rule or 'The file must be Parquet, as its name says'}. Got: {error}. Write it again."
+        ) from error
     rows = pd.RangeIndex(1, data.num_rows + 1 - (options.skip_footer or 0))
     if rows.empty:
         raise ValueError("The file must have rows. Got none. Check how it was saved.")
     cells = [_series(column[: len(rows)]).set_axis(rows) for column in data.columns]
-    return Table([tidy(name) for name in data.column_names], cells, "row")
+    stored = (data.schema.pandas_metadata or {}).get("index_columns", ())
+    index = [tidy(name) for name in stored if isinstance(name, str)]
+    return Table([tidy(name) for name in data.column_names], cells, "row", index=index)
+
+
+def _read_file(path: Path) -> pa.Table:
+    from pyarrow import parquet
+
+    with path.open("rb") as source, parquet.ParquetFile(source) as file:
+        check_size(file.metadata.num_rows, file.metadata.num_columns)
+        return file.read()
+
+
+def _read_folder(path: Path) -> pa.Table:
+    """The parts in the order of their numbers, so part 2 before part 10. Folders like ``year=2020`` add a column."""
+    from pyarrow import dataset
+
+    found = dataset.dataset(path.resolve(), format="parquet", partitioning="hive")
+    parts = sorted(found.get_fragments(), key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part.path))
+    schema = pa.unify_schemas([found.schema, *(part.physical_schema for part in parts)], promote_options="permissive")
+    whole = dataset.FileSystemDataset(parts, schema, found.format, found.filesystem)
+    check_size(whole.count_rows(), len(schema))
+    return whole.to_table()
 
 
 def _series(column: pa.ChunkedArray) -> pd.Series:

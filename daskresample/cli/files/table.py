@@ -27,6 +27,8 @@ class Table:
         place: What the index counts: ``"line"`` or ``"row"``.
         point_is_usual: Whether the format makes 1.234 a decimal, unless the file shows otherwise.
         hint: What to try if a column is not found.
+        why_missing: What to add to a message on missing values, where cells may look filled.
+        index: The columns that hold a data frame's index, which are no features unless they are named.
     """
 
     names: Sequence[str]
@@ -34,6 +36,8 @@ class Table:
     place: str
     point_is_usual: bool = True
     hint: str = ""
+    why_missing: str = ""
+    index: Sequence[str] = ()
 
     def __getitem__(self, name: str) -> pd.Series:
         return self.cells[self._positions[name]].rename(name)

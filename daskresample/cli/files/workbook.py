@@ -1,76 +1,118 @@
-"""Excel workbooks, by openpyxl."""
+"""Excel workbooks, by python-calamine."""
 
 from __future__ import annotations
 
 import itertools
-import warnings
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import closing
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
-from daskresample.cli.files.records import HEAD_ROWS, Record, Source, names_column, tabulate
-from daskresample.cli.files.table import Table, listing, spelling
+import numpy as np
+import pyarrow as pa
+
+from daskresample.cli.files.header import HEAD_ROWS, Record, filled_rows, find_header, has_text, names_column, width_of
+from daskresample.cli.files.table import Table, check_size, listing, spelling
 from daskresample.core.errors import warn
 
 MAX_UNPACKED_BYTES = 200_000_000
 
+# Calamine reads these two kinds of cell as empty, so only a sheet's XML shows why they have no value.
+_ERROR = re.compile(rb' t="e"[^>]*>(?:<f[^>]*>[^<]*(?:</f>)?)?<v>(#[^<]{1,20})<')
+_UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+_WIDE_CELL = re.compile(rb' r="([A-Z]{2,3})[0-9]+"[^>/]*>')
+
 
 def read_workbook(options: SimpleNamespace, anchor: str) -> Table:
     """Read one sheet. A formula counts as the value that Excel last showed for it."""
-    import openpyxl
+    import python_calamine as calamine
 
     try:
-        with zipfile.ZipFile(options.file) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > MAX_UNPACKED_BYTES:
-            raise ValueError(
-                f"A workbook can unpack to at most {MAX_UNPACKED_BYTES:,} bytes. Got {size:,}. Save the sheet as CSV."
-            )
-        with warnings.catch_warnings(), options.file.open("rb") as file:
-            warnings.filterwarnings("ignore", module="openpyxl")  # They concern styles, which are not read.
-            with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-                records = _records(_sheet(book, options.sheet, anchor), options.decimal or ".")
-                return tabulate(Source(records, "row", point_is_usual=True, padded=True), anchor, options)
-    except (zipfile.BadZipFile, KeyError, ParseError) as error:
+        with options.file.open("rb") as file:
+            why_missing = _inspect(zipfile.ZipFile(file))
+            file.seek(0)
+            book = calamine.CalamineWorkbook.from_filelike(file)
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+        sheet = _sheet(book, names, options.sheet, anchor)
+    except (zipfile.BadZipFile, zlib.error, calamine.CalamineError) as error:
         raise ValueError(
             f"An .xlsx file must be a whole workbook with no password. Got: {error}. Save it again from Excel."
         ) from error
+    check_size(sheet.height, sheet.width)
+    records = list(_records(sheet, options.decimal or "."))
+    header = find_header(records, anchor, options, "row")
+    header = replace(header, cells=header.cells[: width_of(header.cells)])
+    if header.hint is not None:
+        return header.without_data()
+    rows = {number: cells for number, cells in records if number > header.last}
+    _fill_merged(rows, sheet.merged_cell_ranges or ())
+    columns = [pa.array(column, pa.large_string()) for column in zip(*rows.values(), strict=True)]
+    if any(has_text(column).any() for column in columns[len(header.cells) :]):
+        warn(f"Left out the cells to the right of {header.names[-1]!r}, which have no name above them.")
+    body = pa.table({str(at): column for at, column in enumerate(columns[: len(header.cells)])})
+    filled = filled_rows(body)
+    filled = filled[: max(0, len(filled) - (options.skip_footer or 0))]
+    return header.table(body.take(filled), np.array(list(rows))[filled], why_missing=why_missing)
 
 
-def _sheet(book: Any, typed: str | None, anchor: str) -> Any:
-    """The sheet that was named, else the only one with data, else the only one with the column."""
-    sheets = {sheet.title: sheet for sheet in book.worksheets}
-    for sheet in sheets.values():
-        sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
-    if typed is None:
-        found = [name for name, sheet in sheets.items() if any(any(row) for row in sheet.values)] or list(sheets)[:1]
-        if len(found) > 1 and len(named := [name for name in found if _has_column(sheets[name], anchor)]) == 1:
-            found = named
-            warn(f"Read the sheet {found[0]!r}, the only one with a column {anchor!r}.")
-    else:
-        found = [name for name in sheets if spelling(name) == spelling(typed)]
-    if len(found) != 1:
-        got = f"{len(found)} with data" if typed is None else f"{typed!r}, which it lacks"
+def _inspect(archive: zipfile.ZipFile) -> str:
+    """Refuse a workbook too large to load. Return what a message on missing values should add, if anything."""
+    if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED_BYTES:
         raise ValueError(
-            f"One sheet of a workbook is read. Got {got}. Pass --sheet with one of {listing(list(sheets))}."
+            f"A workbook can unpack to at most {MAX_UNPACKED_BYTES:,} bytes. Got {size:,}. Save the sheet as CSV."
         )
-    return sheets[found[0]]
+    errors, uncomputed = set(), False
+    for xml in (archive.read(name) for name in archive.namelist() if re.search(r"worksheets/[^/]+\.xml$", name)):
+        # Calamine holds the whole rectangle up to the farthest value, however empty it is.
+        if letters := max(set(_WIDE_CELL.findall(xml)), key=lambda name: (len(name), name), default=b""):
+            end = max(xml.rfind(b"v>"), xml.rfind(b"is>"))
+            last = re.match(rb' r="[A-Z]*([0-9]+)', xml[xml.rfind(b' r="', 0, end) :][:20])
+            check_size(int(last[1]) if last else 1, sum((c - 64) * 26**at for at, c in enumerate(letters[::-1])))
+        errors |= {found.decode(errors="replace") for found in _ERROR.findall(xml)}
+        uncomputed = uncomputed or bool(_UNCOMPUTED.search(xml))
+    hint = f" The workbook's errors ({listing(sorted(errors), str)}) count as missing." * bool(errors)
+    return hint + " The workbook has formulas with no stored value: open it in Excel and save it." * uncomputed
+
+
+def _sheet(book: Any, names: list[str], typed: str | None, anchor: str) -> Any:
+    """The sheet that was named, else the only one with data, else the only one with the column."""
+    if not names:
+        raise ValueError("A workbook must have a sheet of cells. Got none. Save it again from Excel.")
+    sheets = [book.get_sheet_by_name(name) for name in names if typed is None or spelling(name) == spelling(typed)]
+    if typed is None:
+        sheets = [sheet for sheet in sheets if sheet.start is not None] or sheets[:1]
+        if len(sheets) > 1 and len(named := [sheet for sheet in sheets if _has_column(sheet, anchor)]) == 1:
+            sheets = named
+            warn(f"Read the sheet {sheets[0].name!r}, the only one with a column {anchor!r}.")
+    if len(sheets) != 1:
+        got = f"{len(sheets)} with data" if typed is None else f"{typed!r}, which it lacks"
+        raise ValueError(f"One sheet of a workbook is read. Got {got}. Pass --sheet with one of {listing(names)}.")
+    return sheets[0]
 
 
 def _has_column(sheet: Any, anchor: str) -> bool:
-    return any(names_column(cells, anchor) for _, cells in itertools.islice(_records(sheet, "."), HEAD_ROWS))
+    return any(names_column(cells, anchor) for _, cells in _records(sheet, ".", HEAD_ROWS))
 
 
-def _records(sheet: Any, decimal: str) -> Iterator[Record]:
+def _records(sheet: Any, decimal: str, count: int | None = None) -> Iterator[Record]:
     """Every cell as text. Fractions get the mark of ``--decimal``, to match any numbers stored as text."""
-    for number, row in enumerate(sheet.values, 1):
-        yield number, [_text(value, decimal) for value in row]
+    for number, row in enumerate(sheet.to_python(skip_empty_area=False, nrows=count), 1):
+        if row.count("") < len(row):
+            yield number, [_text(value, decimal) for value in row]
 
 
 def _text(value: Any, decimal: str) -> str:
-    if isinstance(value, float):
-        return repr(value).replace(".", decimal)
-    return "" if value is None else str(value)
+    return repr(value).removesuffix(".0").replace(".", decimal) if isinstance(value, float) else str(value)
+
+
+def _fill_merged(rows: dict[int, list[str]], ranges: Any) -> None:
+    """Give a merged cell's value to each cell that it covers, unless it is all that its row holds, as a note is."""
+    for (top, left), (bottom, right) in ranges:
+        first = rows.get(top + 1, [])
+        if left < len(first) and first.count("") < len(first) - 1:
+            covered = filter(None, map(rows.get, range(top + 1, bottom + 2)))
+            for cells, at in itertools.product(covered, range(left, min(right + 1, len(first)))):
+                cells[at] = first[left]
