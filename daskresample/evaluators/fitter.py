@@ -49,6 +49,8 @@ class Fitter:
         splits_inside: Whether the model cross-validates as it fits.
     """
 
+    _relabels = False  # Fitters in results that an earlier release stored lack it.
+
     def __init__(self, model: Any, sample: Sample, *, fit_weights: bool = True, copies: bool = False) -> None:
         self.template = _clone(model)
         parts = [part for part, _ in parts_of(self.template)]
