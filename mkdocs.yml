@@ -32,6 +32,7 @@ nav:
       - engine.md
       - clusters.md
       - checkpoints.md
+      - saving.md
       - command-line.md
       - migrating.md
   - Evidence:

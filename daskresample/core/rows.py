@@ -111,6 +111,20 @@ def label_codes(name: str, labels: Any) -> Array | None:
     return np.asarray(pd.MultiIndex.from_frame(table).factorize()[0], dtype=np.intp)
 
 
+def warn_of_lone_rows(groups: Array | None, labels: Any) -> None:
+    """Warn if nearly every group is one row, so that grouping changes next to nothing."""
+    if groups is None or len(groups) < 10 or (lone := np.count_nonzero(np.bincount(groups) == 1)) < 0.9 * len(groups):
+        return
+    first = labels[0] if isinstance(labels, list) else None
+    several = getattr(labels, "shape", ())[1:] > (1,) or (isinstance(first, tuple | list) and len(first) > 1)
+    remedy = (
+        "Several columns make one label between them: pass only the column whose rows depend on each other."
+        if several
+        else "Pass the label that dependent rows share, or leave groups out if rows are independent."
+    )
+    warn(f"{lone:,} of {groups.max() + 1:,} groups are one row, so this is much the same as no groups. {remedy}")
+
+
 def check_weights(weights: Any) -> Array | None:
     """Return sampling weights as floats."""
     if weights is None:

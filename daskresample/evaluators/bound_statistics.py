@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from daskresample.core.rows import Array, n_rows, take
+from daskresample.evaluators.relabelling import Relabelling
 from daskresample.schemes.units import Units
 from daskresample.statistics.builtin import Builtin
 from daskresample.statistics.moments import OfTotals
 from daskresample.statistics.output_shape import OutputShape
-from daskresample.statistics.quantile import Quantile
+from daskresample.statistics.quantile import Quantile, QuantileDifference
 from daskresample.statistics.sums import FromSums
 
 
@@ -24,7 +26,7 @@ class BoundStatistic:
 
     @property
     def original(self) -> tuple[Array, OutputShape]:
-        """The flat value on all the data, and its form. It is computed on first use, and travels once known."""
+        """The flat value on all the data, and its shape. It is computed on first use, and travels once known."""
         raise NotImplementedError
 
     def value(self, rows: Array, draw: int) -> Array:
@@ -35,6 +37,12 @@ class BoundStatistic:
         """A function that gives the value without each unit in linear time, if there is one."""
         return None
 
+    def relabelled(self, relabellings: Sequence[Relabelling]) -> Self:
+        """A copy that tells the copies of a group or row apart, for a statistic that has ``relabellings``."""
+        other = copy.copy(self)
+        vars(other)["relabellings"] = relabellings
+        return other
+
 
 @dataclass(frozen=True, eq=False)
 class FunctionStatistic(BoundStatistic):
@@ -42,28 +50,33 @@ class FunctionStatistic(BoundStatistic):
 
     Attributes:
         edges: For independent samples, where each starts and ends among the rows of them all.
+        relabellings: How each sample's resampled rows are relabelled, if they are.
     """
 
     function: Callable[..., Any]
     parts: Sequence[Any]
     weights: Array | None = None
     edges: Array | None = None
+    relabellings: Sequence[Relabelling] = ()
 
     @cached_property
     def original(self) -> tuple[Array, OutputShape]:
-        value = self._call(np.arange(n_rows(self.parts[0]) if self.edges is None else self.edges[-1]))
+        value = self._call(np.arange(n_rows(self.parts[0]) if self.edges is None else self.edges[-1]), ())
         output_shape = OutputShape.of(value)
         return output_shape.flatten(value), output_shape
 
     def value(self, rows: Array, draw: int) -> Array:
-        return self.original[1].flatten(self._call(rows))
+        return self.original[1].flatten(self._call(rows, self.relabellings))
 
-    def _call(self, rows: Array) -> Any:
+    def _call(self, rows: Array, relabellings: Sequence[Relabelling]) -> Any:
         if self.edges is None:
             data = [take(part, rows) for part in self.parts]
+            data = relabellings[0].apply(data, rows) if relabellings else data
             return self.function(*data) if self.weights is None else self.function(*data, weights=self.weights[rows])
         each = [rows[(rows >= start) & (rows < stop)] for start, stop in zip(self.edges, self.edges[1:], strict=False)]
         data = [take(part, own - start) for part, own, start in zip(self.parts, each, self.edges, strict=False)]
+        for at, relabelling in enumerate(relabellings):
+            (data[at],) = relabelling.apply([data[at]], each[at] - self.edges[at])
         if self.weights is None:
             return self.function(*data)
         return self.function(*data, weights=tuple(self.weights[own] for own in each))
@@ -90,7 +103,7 @@ class BuiltinStatistic(BoundStatistic):
         statistic = self.statistic
         if isinstance(statistic, OfTotals):
             return lambda: self._without_each_unit(statistic, units)
-        if isinstance(statistic, Quantile) and self.weights is None and not units.grouped:
+        if isinstance(statistic, Quantile | QuantileDifference) and self.weights is None and not units.grouped:
             return lambda: statistic.without_each_row(self.values[units.rows_of(np.arange(units.count))])
         return None
 

@@ -1,4 +1,4 @@
-"""Scores of fixed predictions, as a subject for the bootstrap."""
+"""Scores of fixed predictions, as a statistic for the bootstrap."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from daskresample.core.rows import Array
 from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.one_class import recoded
 from daskresample.statistics.output_shape import OutputShape
 
 
@@ -33,6 +34,7 @@ def score_of_rows(measure: Measure, rows: Scored) -> float:
     """A score, or NaN if there are no rows, or one class only where the measure sets classes against each other."""
     if not len(rows.y):
         return np.nan
+    measure, rows = recoded(measure, rows)
     if measure.per_class and rows.classes is not None and len(rows.classes) > 1 and (rows.y == rows.y[0]).all():
         return np.nan
     return measure.score(rows)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from daskresample.core.rows import Array
+from daskresample.evaluators.model_parts import logistic_penalty
 
 INTERCEPT = "intercept"
 
@@ -28,7 +29,7 @@ class Parameters(NamedTuple):
 
 def read_parameters(fitted: Any, columns: Sequence[Hashable] | None) -> Parameters | None:
     """The parameters of the last step of a model fitted on these columns, or ``None`` if it shows none."""
-    steps, last = _unwrap(fitted)
+    steps, last = unwrap(fitted)
     if (coefficients := getattr(last, "coef_", None)) is not None:
         table = np.atleast_2d(coefficients.toarray() if sparse.issparse(coefficients) else coefficients).astype(float)
         size, intercept = int(np.count_nonzero(table)), getattr(last, "intercept_", None)
@@ -45,6 +46,15 @@ def read_parameters(fitted: Any, columns: Sequence[Hashable] | None) -> Paramete
     return Parameters(names, table.ravel(), size)
 
 
+def is_unpenalised(model: Any) -> bool:
+    """Whether a linear model is known to have no penalty."""
+    kinds = {kind.__name__ for kind in type(model).__mro__}
+    if "LogisticRegression" in kinds:
+        return not logistic_penalty(model)
+    alpha = getattr(model, "alpha", None)
+    return "LinearRegression" in kinds or (isinstance(alpha, int | float) and not alpha)
+
+
 def input_names(columns: Sequence[Hashable] | None, width: int) -> list[Hashable]:
     """Names for a table's columns. A column called ``"intercept"`` makes way for the model's own."""
     if columns is None or len(columns) != width or len(set(columns)) < width:
@@ -53,16 +63,16 @@ def input_names(columns: Sequence[Hashable] | None, width: int) -> list[Hashable
     return [f"{INTERCEPT} (feature)" if name == INTERCEPT else name for name in names]
 
 
-def _unwrap(model: Any) -> tuple[list[Any], Any]:
+def unwrap(model: Any) -> tuple[list[Any], Any]:
     """The transformers that features pass through, and the estimator that they reach."""
     if isinstance(getattr(model, "steps", None), list):
-        later, last = _unwrap(model.steps[-1][1])
+        later, last = unwrap(model.steps[-1][1])
         return [*(step for _, step in model.steps[:-1] if step not in (None, "passthrough")), *later], last
     for attribute in ("best_estimator_", "regressor_"):
         if hasattr(model, attribute):
-            return _unwrap(getattr(model, attribute))
+            return unwrap(getattr(model, attribute))
     if hasattr(model, "estimator_") and hasattr(model, "get_support"):  # Recursive feature elimination.
-        later, last = _unwrap(model.estimator_)
+        later, last = unwrap(model.estimator_)
         return [model, *later], last
     return [], model
 

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskresample.core.errors import warn
 from daskresample.core.plan import Batch, Evaluator, Partial
-from daskresample.core.rows import Array
+from daskresample.core.rows import Array, take
 from daskresample.core.sample import Sample
 from daskresample.evaluators.bound_statistics import BoundStatistic
+from daskresample.evaluators.components import Components, align, read_components
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.parameters import Parameters, read_parameters
+from daskresample.evaluators.relabelling import Relabelling
 from daskresample.reducers import concatenate
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import NewErrors
@@ -42,6 +45,7 @@ class FirstFit(NamedTuple):
     value: Array
     output_shape: OutputShape
     predictions: Array | None
+    components: Components | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,23 +57,31 @@ class ModelStatistic(BoundStatistic):
     seed: int
     extract: Callable[[Any], Any] | None = None
     fixed_features: bool = False
+    relabellings: Sequence[Relabelling] = ()
+
+    @cached_property
+    def first_model(self) -> Any:
+        """The fit on all the data. It can be large, so it is never pickled."""
+        return self.fit(self.sample, np.arange(self.sample.n_rows), ORIGINAL)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "first_model"}
 
     @cached_property
     def first(self) -> FirstFit:
-        rows = np.arange(self.sample.n_rows)
-        fitted = self.fit(self.sample, rows, ORIGINAL)
-        parameters, predictions = self.parameters(fitted), None
+        rows, fitted = np.arange(self.sample.n_rows), self.first_model
+        parameters, predictions, components = self.parameters(fitted), None, read_components(fitted)
         if self.fixed_features:
             predictions = self.fitter.respond(fitted, self.fitter.features(self.sample, rows, rows), "label")
         if self.extract is not None:
             output_shape = OutputShape.of(extracted := self.extract(fitted))
-            return FirstFit(parameters, output_shape.flatten(extracted), output_shape, predictions)
+            return FirstFit(parameters, output_shape.flatten(extracted), output_shape, predictions, components)
         if parameters is None:
             raise ValueError(
                 "The model's last step must have coef_ or feature_importances_. Got a "
                 f"{type(fitted).__name__} without either. Pass extract=, a function of the fitted model."
             )
-        return FirstFit(parameters, parameters.values, OutputShape.named(parameters.names), predictions)
+        return FirstFit(parameters, parameters.values, OutputShape.named(parameters.names), predictions, components)
 
     @property
     def original(self) -> tuple[Array, OutputShape]:
@@ -87,6 +99,8 @@ class ModelStatistic(BoundStatistic):
     def fit(self, sample: Sample, rows: Array, draw: int) -> Any:
         """Coefficients that belong to classes change their meaning when a class is missing."""
         by_class = draw != ORIGINAL and self.extract is None and self.first.output_shape.names.nlevels > 1  # type: ignore[union-attr]
+        if self.relabellings and draw != ORIGINAL:
+            sample, rows = _relabelled(sample, rows, self.relabellings[0]), np.arange(len(rows))
         return fit_resample(self.fitter, sample, rows, self.seed, draw, by_class)
 
     def value(self, rows: Array, draw: int) -> Array:
@@ -108,7 +122,7 @@ class ModelStatistic(BoundStatistic):
         return partial
 
     def over(self, names: list[Hashable]) -> ModelStatistic:
-        """This subject with more terms than its first fit has."""
+        """This statistic with more terms than its first fit has."""
         first = self.first
         assert first.parameters is not None
         known = dict(zip(first.parameters.names, first.parameters.values, strict=True))
@@ -130,7 +144,30 @@ class Refit(Evaluator):
     """
 
     def evaluate(self, data: ModelStatistic, scheme: Resamples, batch: Batch) -> Partial:
-        return concatenate([part for _, part in batch.map(lambda i: data.read(_refit(data, scheme, i), i))])
+        return concatenate([part for _, part in batch.map(lambda i: _read(data, _refit(data, scheme, i), i))])
+
+
+def _read(data: ModelStatistic, fitted: Any, draw: int) -> Partial:
+    """A refit's partial, with a warning if it would differ had the components come out as in the first fit."""
+    partial, first = data.read(fitted, draw), data.first.components
+    if first is not None and align(fitted, first):
+        aligned = data.read(fitted, draw)["values"]
+        if not np.allclose(partial["values"], aligned, 1e-6, 1e-9 * np.abs(data.first.value).max(), equal_nan=True):
+            warn(
+                f"{first.attribute} is identified only up to sign or order, which changed in a refit, so the "
+                "replicates mix different quantities. Pass an extract that fixes both, such as by sorting centres "
+                "or making one loading positive, or that undoes them, as m[-1].coef_ @ m[-2].components_ does."
+            )
+    return partial
+
+
+def _relabelled(sample: Sample, rows: Array, relabelling: Relabelling) -> Sample:
+    """A resample with new labels. Its groups are the old units, so that inner folds keep their copies together."""
+    (X,), y = relabelling.apply([take(sample.X, rows)], rows), None if sample.y is None else take(sample.y, rows)
+    if hasattr(y, "set_axis") and hasattr(X, "set_axis"):
+        y = y.set_axis(X.index)  # type: ignore[union-attr]
+    weights = None if sample.weights is None else sample.weights[rows]
+    return Sample(X, y, len(rows), rows if sample.groups is None else sample.groups[rows], weights)
 
 
 def _refit(data: ModelStatistic, scheme: Resamples, draw: int) -> Any:

@@ -1,4 +1,4 @@
-"""The plain evaluators of the bootstrap: a subject's value on each draw's rows."""
+"""The plain evaluators of the bootstrap: a statistic's value on each draw's rows."""
 
 from __future__ import annotations
 

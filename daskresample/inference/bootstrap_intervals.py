@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -18,7 +20,8 @@ class Undefined(Exception):
     """A method has no answer for these replicates. The message is the reason."""
 
 
-class Replicates(NamedTuple):
+@dataclass(eq=False)
+class Replicates:
     """What an interval is made from.
 
     Attributes:
@@ -33,12 +36,12 @@ class Replicates(NamedTuple):
     errors: Array | None = None
     error: float = math.nan
 
-    @property
+    @cached_property
     def rounding(self) -> float:
         """The distance within which two values count as tied."""
         return 1e-14 * abs(self.estimate) + 1e-10 * float(np.median(np.abs(self.values - self.estimate)))
 
-    @property
+    @cached_property
     def constant(self) -> bool:
         return bool(np.ptp(self.values) <= self.rounding)
 
@@ -53,6 +56,8 @@ class Ends(NamedTuple):
 
 def spread(values: Array) -> float:
     """The standard deviation, scaled on the way so that tiny and huge values survive being squared."""
+    if len(values) < 2:
+        return math.nan
     distances = values - values[0]
     largest = np.abs(distances).max()
     return float(largest and largest * (distances / largest).std(ddof=1))
@@ -104,6 +109,37 @@ INTERVALS: dict[str, Callable[[Replicates, float], Ends]] = {
     "normal": normal,
     "studentized": studentized,
 }
+
+
+class Intervals(NamedTuple):
+    """The intervals of several numbers.
+
+    Attributes:
+        ends: A row of ``Ends`` for each.
+        fallbacks: By position, why the percentile interval stands in for the method.
+        constant: Whether no number varies.
+    """
+
+    ends: Array
+    fallbacks: dict[int, str]
+    constant: bool
+
+
+def intervals(columns: Iterable[Replicates], method: str, tail: float) -> Intervals:
+    """Each number's interval. Equal replicates give one of no width, and fewer than two give NaN."""
+    fallbacks: dict[int, str] = {}
+    ends, constant = [], True
+    for at, draws in enumerate(columns):
+        if len(draws.values) < 2:
+            ends.append(Ends(math.nan, math.nan, math.nan))
+            continue
+        constant &= draws.constant
+        try:
+            ends.append(INTERVALS["percentile" if draws.constant and method == "bca" else method](draws, tail))
+        except Undefined as reason:
+            fallbacks |= {} if draws.constant else {at: str(reason)}
+            ends.append(percentile(draws, tail))
+    return Intervals(np.array(ends), fallbacks, constant)
 
 
 def monte_carlo_error(draws: Replicates, tail: float, corrected: bool) -> float:

@@ -21,6 +21,19 @@ def standard_error(values: Array, sizes: Array) -> Array:
     return np.asarray(np.sqrt(_shrinkage(sizes) @ _deviations(values, sizes) ** 2))
 
 
+def bias(estimate: Array, values: Array, sizes: Array) -> Array:
+    """The jackknife estimate of bias: (n - 1) times the mean distance from the estimate, summed over the strata."""
+    return np.asarray(_shrinkage(sizes) @ (values - estimate))
+
+
+def t_interval(estimate: Array, error: Array, freedom: int, level: float) -> tuple[Array, Array]:
+    """The ends of Student's interval."""
+    from scipy.special import stdtrit
+
+    reach = stdtrit(freedom, (1 + level) / 2) * error
+    return estimate - reach, estimate + reach
+
+
 def acceleration(values: Array, sizes: Array) -> Array:
     """BCa's acceleration; NaN where a value is undefined, or all are equal up to rounding."""
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskresample.core.rows import Array
+
 
 class ValidationScores(NamedTuple):
     """What one set of refits shows, for one metric.
@@ -52,8 +54,14 @@ ESTIMATORS: dict[str, Callable[[ValidationScores], float]] = {
 def memorises(seen: ValidationScores) -> bool:
     """Whether the apparent score is near perfect, and far better than that on unseen rows.
 
-    Perfect is 1 for a positive score that is best high, and else 0.
+    Perfect is 1 for a positive score that is best high, and else 0. A score that is perfect by chance too, such as
+    a mean residual, shows nothing.
     """
     perfect = float(seen.sign < 0 and seen.apparent > 0)
     apparent, unseen, chance = (abs(score - perfect) for score in (seen.apparent, seen.out_of_bag, seen.chance))
-    return apparent <= 0.25 * chance and unseen > 2 * apparent + 0.02 * chance
+    return apparent <= 0.25 * chance and 2 * apparent + 0.02 * chance < unseen < 1e6 * chance
+
+
+def location_shifted(scores: Array, centre: float, estimate: float, tail: float) -> Array:
+    """The percentile interval of some scores, moved from their centre to the estimate (Noma and others 2021)."""
+    return np.quantile(scores, [tail, 1 - tail]) - centre + estimate if len(scores) else np.full(2, np.nan)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from daskresample.core.arguments import check_seed
+from daskresample.core.arguments import check_choice, check_seed
 from daskresample.core.plan import Partial
 from daskresample.core.rows import is_dask
 from daskresample.core.run import Run
@@ -14,6 +15,7 @@ from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import SumsStatistic
 from daskresample.inference.jackknife import acceleration
 from daskresample.procedures.observations import check_observations
+from daskresample.procedures.repeated_labels import LabelCheck
 from daskresample.procedures.replication import Replication, refuse_residuals
 from daskresample.results.bootstrap import BootstrapResult
 from daskresample.schemes.resamples import WithReplacement, bind_scheme
@@ -29,6 +31,7 @@ def bootstrap(
     weights: Any = None,
     scheme: Any = None,
     paired: bool | None = None,
+    relabel: bool | None = None,
     seed: int | None = 0,
     engine: Engine | None = None,
     lazy: bool = False,
@@ -48,23 +51,34 @@ def bootstrap(
             two before may be column names. With independent samples, each is a tuple with an entry per sample.
         scheme: ``Blocks``, ``Subsample`` or ``Poisson``. By default, n of the n rows with replacement.
         paired: For a tuple: ``True`` if its rows belong together, ``False`` for independent samples.
+        relabel: ``True`` gives each drawn copy of a group its own label, and pandas data a fresh index. ``False``
+            keeps both. ``None`` keeps them too, and warns if the statistic's value depends on their repeating.
         seed: Fixes the resamples. ``None`` picks a fresh one.
         engine: Where and how to run.
         lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and compute nothing yet.
     """
     design = {"strata": strata, "groups": groups, "weights": weights}
+    check_choice("relabel", relabel, (None, True, False))
     result: BootstrapResult
     if any(map(is_dask, data if isinstance(data, tuple) else [data])):
         from daskresample.procedures.bootstrap_partitions import bootstrap_partitions
 
         options = {"resamples": resamples, "scheme": scheme, "paired": paired, "seed": seed, "engine": engine}
-        result = bootstrap_partitions(data, statistic, **design, **options, lazy=lazy)
+        result = bootstrap_partitions(data, statistic, **design, **options, relabel=relabel, lazy=lazy)
         return result
     refuse_residuals(scheme)
     observations = check_observations(data, statistic, paired, **design)
     bound = bind_scheme(scheme, observations.population, resamples, check_seed(seed))
     identity = {"procedure": "bootstrap", **observations.identity, "scheme": scheme}
-    bound_statistic = observations.bound_statistic
+    if not lazy:
+        observations.estimate()
+    bound_statistic, function, check = observations.bound_statistic, observations.function, None
+    if function is not None and relabel is not False:
+        relabelled = function.relabelled(observations.relabellings)
+        has_labels = any(each.has_labels for each in observations.relabellings)
+        check = LabelCheck(observations.name, function, relabelled, has_labels, bound, relabel)
+        if relabel:
+            bound_statistic, identity = relabelled, {**identity, "relabel": True}
     if (
         isinstance(bound_statistic, SumsStatistic)
         and isinstance(bound, WithReplacement)
@@ -73,14 +87,15 @@ def bootstrap(
         bound_statistic = replace(bound_statistic, inflation=bound.units.count / bound.size)
     replication = Replication(bound_statistic, bound, identity, check_engine(engine))
     plans = replication.plans_for_bca() if scheme is None else [replication.plan()]
-    if not lazy:
-        observations.estimate()
 
     def finish(partials: list[Partial], run: Run) -> BootstrapResult:
         observations.estimate()
         observations.warn_of_missing()
+        if check:
+            check.warn(partials[0])
         known = acceleration(*replication.left_out(partials[1:])) if scheme is None else None
-        return BootstrapResult(replication.resampled(observations.name, partials[0], known), run)
+        return BootstrapResult(replication.resampled(observations.name, partials[0], observations.weighted, known), run)
 
-    result = execute(plans, finish, engine, lazy)
+    with check.explaining_failure() if check else nullcontext():
+        result = execute(plans, finish, engine, lazy)
     return result

@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from daskresample.core.arguments import check_seed
+from daskresample.core.arguments import check_choice, check_seed
+from daskresample.core.errors import warn
 from daskresample.core.plan import Partial
-from daskresample.core.rows import Array
+from daskresample.core.rows import Array, as_rows, library_of
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.engine.execute import execute
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import final_step
+from daskresample.evaluators.model_parts import final_step, parts_of
 from daskresample.evaluators.parameters import INTERCEPT, input_names
 from daskresample.evaluators.refit import ModelStatistic, Refit
+from daskresample.evaluators.relabelling import Relabelling
 from daskresample.inference.stability import stability_index
-from daskresample.procedures.replication import Replication, population_of
+from daskresample.procedures.repeated_labels import LabelCheck
+from daskresample.procedures.replication import Replication, population_of, refuse_statsmodels
+from daskresample.procedures.unidentified import find_unidentified
+from daskresample.results.bootstrap import Resampled
 from daskresample.results.bootstrap_model import ModelBootstrapResult, Stability
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.schemes.residuals import Residuals
@@ -40,6 +46,7 @@ def bootstrap_model(
     weights: Any = None,
     scheme: Any = None,
     fit_weights: bool = True,
+    relabel: bool | None = None,
     seed: int | None = 0,
     engine: Engine | None = None,
     lazy: bool = False,
@@ -47,8 +54,9 @@ def bootstrap_model(
     """Refit a model on resamples, to see how sure its parameters are and how stable its choice of features is.
 
     The statistic is ``"intercept"`` and the coefficients of the last step, or else its importances, by feature
-    name. A feature that a refit dropped or never saw counts as 0. The other arguments are those of ``bootstrap``
-    and ``cross_validate``.
+    name. A feature that a refit's selection dropped counts as 0. A coefficient of an unpenalised model that a
+    resample cannot determine is NaN there, with a warning. The other arguments are those of ``bootstrap`` and
+    ``cross_validate``.
 
     Args:
         extract: Replaces that statistic. It gets the fitted model and returns a number, array, dict or Series.
@@ -56,6 +64,8 @@ def bootstrap_model(
     """
     if not (extract is None or callable(extract)):
         raise TypeError(f"extract must be a function of the fitted model. Got {extract!r}. Try lambda m: m.coef_.")
+    check_choice("relabel", relabel, (None, True, False))
+    refuse_statsmodels(model)
     sample = check_sample(X, y, strata=strata, groups=groups, weights=weights)
     seed, fixed = check_seed(seed), isinstance(scheme, Residuals)
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=not fixed)
@@ -64,23 +74,60 @@ def bootstrap_model(
     bound = bind_scheme(scheme, population_of(sample, groups), resamples, seed)
     bound_statistic = ModelStatistic(fitter, sample, seed, extract, fixed)
     identity = {"procedure": "bootstrap_model", **sample.identity(), **fitter.identity(), "extract": extract}
-    replication = Replication(bound_statistic, bound, {**identity, "scheme": scheme}, check_engine(engine))
     if not lazy:
         _fit_first(bound_statistic)
+    name, check, weighted = type(final_step(fitter.template)).__name__, None, fitter.weight_keyword is not None
+    if relabel is not False and not fixed and (relabelling := _relabelling(bound_statistic, groups)):
+        relabelled = bound_statistic.relabelled([relabelling])
+        check = LabelCheck(name, bound_statistic, relabelled, relabelling.has_labels, bound, relabel)
+        if relabel:
+            bound_statistic, identity = relabelled, {**identity, "relabel": True}
+    replication = Replication(bound_statistic, bound, {**identity, "scheme": scheme}, check_engine(engine))
 
     def finish(partials: list[Partial], run: Run) -> ModelBootstrapResult:
         (partial,), whole, stability = partials, bound_statistic, None
-        if _fit_first(bound_statistic):
+        lost: dict[Hashable, Array] = {}
+        doubts: list[str] = []
+        has_parameters = _fit_first(bound_statistic)
+        if check:
+            check.warn(partial)
+        if has_parameters:
             names, terms = _all_terms(bound_statistic, partial)
             whole, stability = bound_statistic.over(names), _stability(names, terms, partial["sizes"])
             partial = partial if extract else {**partial, "values": terms}
-        name = type(final_step(fitter.template)).__name__
-        return ModelBootstrapResult(
-            replace(replication, bound_statistic=whole).resampled(name, partial), stability, run
-        )
+            with capture_warnings():
+                lost, doubts = find_unidentified(bound_statistic, bound, partial["draws"])
+        for doubt in doubts:
+            warn(doubt)
+        resampled = replace(replication, bound_statistic=whole).resampled(name, partial, weighted)
+        return ModelBootstrapResult(_without(resampled, lost, doubts), stability, run)
 
-    result: ModelBootstrapResult = execute([replication.plan(Refit())], finish, engine, lazy)
+    plan = replication.plan(Refit())
+    with check.explaining_failure() if check else nullcontext():
+        result: ModelBootstrapResult = execute([plan], finish, engine, lazy)
     return result
+
+
+def _relabelling(statistic: ModelStatistic, groups: Any) -> Relabelling | None:
+    """How to relabel ``X``, if the model can tell. Of scikit-learn's estimators, none reads an index by itself."""
+    if statistic.fitter.pairwise:
+        return None
+    found = Relabelling.find(
+        [statistic.sample.X], statistic.sample.groups, None if groups is None else as_rows("groups", groups)
+    )
+    parts = (part for part, _ in parts_of(statistic.fitter.template))
+    runs_users_code = any(library_of(part) != "sklearn" or hasattr(part, "func") for part in parts)
+    return found if found.has_labels or (found.indexed and runs_users_code) else None
+
+
+def _without(resampled: Resampled, lost: dict[Hashable, Array], doubts: list[str]) -> Resampled:
+    """The replicates with NaN for each term in the draws that lost it."""
+    values = resampled.values.copy() if lost else resampled.values
+    for at, name in enumerate(resampled.output_shape.labels("") if lost else ()):
+        draws = lost.get(name[-1] if isinstance(name, tuple) else name)
+        if draws is not None:
+            values[draws, at] = np.nan
+    return replace(resampled, values=values, doubts=tuple(doubts), explained=bool(lost))
 
 
 def _fit_first(bound_statistic: ModelStatistic) -> bool:

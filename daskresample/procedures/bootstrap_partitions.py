@@ -26,7 +26,7 @@ from daskresample.statistics.builtin import as_numbers
 from daskresample.statistics.moments import OfTotals
 from daskresample.statistics.output_shape import OutputShape
 from daskresample.statistics.sums import FromSums
-from daskresample.statistics.table import INDEPENDENT, STATISTICS, read_statistic
+from daskresample.statistics.table import STATISTICS, for_independent_samples, read_statistic
 
 
 def bootstrap_partitions(
@@ -39,6 +39,7 @@ def bootstrap_partitions(
     weights: Any,
     scheme: Any,
     paired: bool | None,
+    relabel: bool | None,
     seed: int | None,
     engine: Engine | None,
     lazy: bool,
@@ -47,17 +48,22 @@ def bootstrap_partitions(
     parts = list(data) if isinstance(data, tuple) else [data]
     statistic = read_statistic(statistic, len(parts) == 1 and getattr(parts[0], "ndim", 0) == 1)
     _check_made_of_sums(parts, statistic, strata, scheme)
+    if relabel and isinstance(statistic, FromSums) and _names_any(groups, statistic.by):
+        raise ValueError(
+            "On a Dask collection the copies of a group share its totals, so they cannot be relabelled. Got "
+            "relabel=True with by among the groups. Total by group first, and .compute() that table."
+        )
     if is_paired(statistic, len(parts), paired):
         samples = [_collections(parts, statistic, groups, weights)]
     else:
         design = (one_per_sample(name, value, len(parts)) for name, value in (("groups", groups), ("weights", weights)))
         samples = [_collections([part], statistic, *own) for part, *own in zip(parts, *design, strict=True)]
-        statistic = INDEPENDENT[statistic.name]
+        statistic = for_independent_samples(statistic)
     engine, output_shape = check_engine(engine), _check_columns(samples, statistic)
     n_draws = check_count("resamples", resamples, least=2)
     totals = PartitionTotals(statistic, check_seed(seed), n_draws, len(samples), engine.shortcuts)
     here = Engine(workers=1, batch_size=engine.batch_size, progress=False, on_error=engine.on_error)
-    finish = partial(_finish, totals, output_shape, groups is not None, here)
+    finish = partial(_finish, totals, output_shape, groups is not None, weights is not None, here)
     return scan(samples, totals.read, Reducer(totals.merge), finish, engine, lazy, positions=groups is None)
 
 
@@ -80,6 +86,11 @@ def _check_made_of_sums(parts: list[Any], statistic: Any, strata: Any, scheme: A
             "A Dask collection is resampled by Poisson weights, without strata. "
             f"Got {'strata' if strata is not None else scheme}. Leave that out, or .compute() data that fit in memory."
         )
+
+
+def _names_any(groups: Any, columns: tuple[Any, ...]) -> bool:
+    names = groups if isinstance(groups, list) else [getattr(groups, "name", groups)]
+    return any(isinstance(name, str | int) and name in columns for name in names)
 
 
 def _is_frame(part: Any) -> bool:
@@ -110,7 +121,7 @@ def _collections(parts: list[Any], statistic: Any, groups: Any, weights: Any) ->
 
 
 def _check_columns(samples: list[dict[str, Any]], statistic: Any) -> OutputShape:
-    """Check the columns' types and count on empty stand-ins, and return a built-in's form."""
+    """Check the columns' types and count on empty stand-ins, and return a built-in's shape."""
     empty: list[Any] = [
         np.empty((0, *part.shape[1:]), part.dtype) if hasattr(part, "chunks") else part._meta
         for sample in samples
@@ -127,6 +138,7 @@ def _finish(
     reader: PartitionTotals,
     output_shape: OutputShape,
     grouped: bool,
+    weighted: bool,
     engine: Engine,
     merged: Partial,
     describe: Callable[[Run], Run],
@@ -147,9 +159,10 @@ def _finish(
     (replicates,), run = execute([plan], lambda *outcome: outcome, engine)
     run = replace(run, shortcut="Poisson totals") if reader.compiling else replace(run, declined="shortcuts are off")
     design = f"Poisson resamples of {merged['rows'].sum():,} rows{' by group' * grouped}"
-    return BootstrapResult(
-        Resampled(name, design, output_shape, estimate, replicates["draws"], replicates["values"]), describe(run)
+    resampled = Resampled(
+        name, design, output_shape, estimate, replicates["draws"], replicates["values"], weighted=weighted
     )
+    return BootstrapResult(resampled, describe(run))
 
 
 def _function_of_totals(

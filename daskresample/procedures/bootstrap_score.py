@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,10 @@ from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fixed_scores import Scores
 from daskresample.inference.jackknife import acceleration
+from daskresample.metrics.custom import Metric
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.resolve import Setting, resolve_metrics
+from daskresample.procedures.rare_classes import warn_of_rare_classes
 from daskresample.procedures.replication import Replication, population_of
 from daskresample.results.bootstrap_score import ScoreBootstrapResult
 from daskresample.schemes.resamples import bind_scheme
@@ -53,8 +56,8 @@ def bootstrap_score(
     Args:
         y_true: The true values or labels.
         predictions: What the metric reads: values, labels, or probabilities or scores of the later class or
-            with a column per class in sorted order. A dict of these by model name scores every model on the
-            same resamples.
+            with a column per class in sorted order. If a ``Metric`` names a positive class, a single column is that
+            class's. A dict of these by model name scores every model on the same resamples.
         metric: Any metric of ``cross_validate`` that reads predictions, or a list or dict of them.
     """
     named = isinstance(predictions, Mapping)
@@ -70,10 +73,11 @@ def bootstrap_score(
     arrays = [_check_predictions(values, classes) for values in given.values()]
     setting = Setting(sample.target, True, classes, _RESPONSES, sample.weights is not None)
     measures = resolve_metrics(metric, setting)
-    pairs = [_pair(measure, sample, values, classes) for values in arrays for measure in measures]
+    pairs = [_pair(measure, sample, values, classes, measures) for values in arrays for measure in measures]
     models, metrics = list(given) if named else [], [measure.name for measure in measures]
     bound_statistic = Scores(pairs, _output_shape(models, metrics))
     bound = bind_scheme(None, population_of(sample, groups), resamples, check_seed(seed))
+    doubts = warn_of_rare_classes([(m, rows.y, rows.prediction) for m, rows in pairs], bound.units, absent=0.368)
     identity = {"procedure": "bootstrap_score", **sample.identity(), "predictions": arrays}
     identity["metrics"] = [measure.source for measure in measures]
     replication = Replication(bound_statistic, bound, identity, check_engine(engine))
@@ -83,7 +87,8 @@ def bootstrap_score(
     def finish(partials: list[Partial], run: Run) -> ScoreBootstrapResult:
         _check_defined(bound_statistic)
         left_out = replication.left_out(partials[1:])
-        resampled = replication.resampled(", ".join(metrics), partials[0], acceleration(*left_out))
+        resampled = replication.resampled(", ".join(metrics), partials[0], setting.weighted, acceleration(*left_out))
+        resampled = replace(resampled, measures=measures, doubts=doubts)
         return ScoreBootstrapResult(resampled, models, metrics, left_out, run)
 
     result: ScoreBootstrapResult = execute(replication.plans_for_bca(), finish, engine, lazy)
@@ -108,7 +113,9 @@ def _is_numeric(values: Array) -> bool:
     return values.dtype.kind in "biuf"
 
 
-def _pair(measure: Measure, sample: Sample, values: Array, classes: Array | None) -> tuple[Measure, Scored]:
+def _pair(
+    measure: Measure, sample: Sample, values: Array, classes: Array | None, measures: Sequence[Measure]
+) -> tuple[Measure, Scored]:
     """A measure with the predictions in the form that it reads."""
     target = sample.target
     classifying = measure.task == "classification" or measure.per_class or measure.response != "label"
@@ -117,7 +124,7 @@ def _pair(measure: Measure, sample: Sample, values: Array, classes: Array | None
         raise ValueError(f"{measure.name} cannot score these predictions. Got {got}. Choose another metric.")
     if measure.response != "label":
         assert classes is not None
-        return measure, Scored(target, _by_class(measure, values, len(classes)), sample.weights, classes)
+        return measure, Scored(target, _by_class(measure, values, classes, measures), sample.weights, classes)
     comparable = _is_numeric(values) == _is_numeric(target) and (_are_labels(values) or not classifying)
     if (values.shape != target.shape or not comparable) and (measure.task or classifying):
         raise ValueError(
@@ -128,19 +135,31 @@ def _pair(measure: Measure, sample: Sample, values: Array, classes: Array | None
     return measure, Scored(target, values, sample.weights, classes)
 
 
-def _by_class(measure: Measure, values: Array, n_classes: int) -> Array:
+def _by_class(measure: Measure, values: Array, classes: Array, measures: Sequence[Measure]) -> Array:
     """Probabilities with a column per class. A measure of ranks takes any scores in their place."""
     shape, chances = values.shape, measure.response == "probability" and not measure.ranks
+    n_classes = len(classes)
+    named = {m.positive for m in measures if isinstance(m.source, Metric) and m.source.positive is not None}
+    if len(shape) == 1 and len(named) > 1:
+        raise ValueError(
+            f"One column of predictions belongs to one class. Got metrics for {len(named)} positive classes. Pass a "
+            "column per class, as predict_proba() gives."
+        )
     if n_classes < 2:
         raise ValueError(f"{measure.name} needs two classes in y_true. Got one. Pass a test set that has both.")
-    fits = shape[1:] == (n_classes,) or (n_classes == 2 and len(shape) == 1)
+    fits = shape[1:] == (n_classes,) or (len(shape) == 1 and (n_classes == 2 or measure.positive in named))
     if not (fits and _is_numeric(values)) or (chances and not 0 <= values.min() <= values.max() <= 1):
         raise ValueError(
             f"{measure.name} needs {_NEEDS['probability' if chances else 'decision']}. Got {values.dtype} of shape "
             f"{shape} for {n_classes} classes, from {values.min()} to {values.max()}. Pass what predict_proba() gives."
         )
     values = values.astype(float)
-    return np.column_stack([1 - values, values]) if values.ndim == 1 and measure.response == "probability" else values
+    if values.ndim == 2:
+        return values
+    own = classes.tolist().index(named.pop()) if named else 1
+    if measure.response != "probability" and n_classes == 2:
+        return values if own else -values
+    return np.where(np.arange(n_classes) == own, values[:, None], (1 - values[:, None]) / (n_classes - 1))
 
 
 def _output_shape(models: Sequence[Hashable], metrics: Sequence[str]) -> OutputShape:

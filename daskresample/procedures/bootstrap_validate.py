@@ -21,7 +21,8 @@ from daskresample.evaluators.validate import BY_DRAW_AND_ROW, Validate
 from daskresample.inference.optimism import ESTIMATORS, ValidationScores
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
-from daskresample.procedures.replication import population_of
+from daskresample.procedures.rare_classes import warn_of_rare_classes
+from daskresample.procedures.replication import population_of, refuse_statsmodels
 from daskresample.results.bootstrap_validate import ValidationResult
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.shortcuts.dispatch import accelerate
@@ -57,8 +58,9 @@ def bootstrap_validate(
     if check_choice("method", method, ("auto", *ESTIMATORS)) == "auto":
         method = ".632+" if test is None else "holdout"
     if y is None or (method == "holdout" and test is None):
-        name, form = ("y", "the target") if y is None else ("test", "test=(X, y)")
-        raise ValueError(f"The {method} estimate needs {name}. Got {name}=None. Pass {form}.")
+        name, remedy = ("y", "the target") if y is None else ("test", "test=(X, y)")
+        raise ValueError(f"The {method} estimate needs {name}. Got {name}=None. Pass {remedy}.")
+    refuse_statsmodels(model)
     sample, seed = check_sample(X, y, strata=strata, groups=groups, weights=weights, test=test), check_seed(seed)
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=True)
     measures = resolve_metrics(metric, fitter.setting(sample))
@@ -66,6 +68,9 @@ def bootstrap_validate(
         bind_scheme(None, population_of(sample, groups), resamples, seed),
         Validate(fitter, measures, seed),
     )
+    if fitter.classes is not None and method != "holdout":
+        scored = [(measure, sample.target, sample.target) for measure in measures]
+        warn_of_rare_classes(scored, bound.units, absent=0.368 if method == "optimism" else 0.632)
     identity = {"procedure": "bootstrap_validate", **sample.identity(), **fitter.identity()}
     identity["metrics"] = [measure.source for measure in measures]
 

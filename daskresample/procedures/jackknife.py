@@ -42,7 +42,15 @@ def jackknife(
     def finish(partials: list[Partial], run: Run) -> JackknifeResult:
         (estimate, output_shape), draws = observations.estimate(), partials[0]["draws"]
         observations.warn_of_missing()
-        resampled = Resampled(observations.name, scheme.label, output_shape, estimate, draws, partials[0]["values"])
+        resampled = Resampled(
+            observations.name,
+            scheme.label,
+            output_shape,
+            estimate,
+            draws,
+            partials[0]["values"],
+            weighted=observations.weighted,
+        )
         return JackknifeResult(resampled, units.strata[draws], run)
 
     result: JackknifeResult = execute([plan], finish, engine, lazy)

@@ -12,15 +12,25 @@ from scipy import sparse
 
 from daskresample.core.arguments import check_choice, did_you_mean
 from daskresample.core.errors import warn
-from daskresample.core.rows import Array, as_rows, check_aligned, check_weights, label_codes, library_of
+from daskresample.core.rows import (
+    Array,
+    as_rows,
+    check_aligned,
+    check_weights,
+    label_codes,
+    library_of,
+    warn_of_lone_rows,
+)
 from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic, FunctionStatistic, SumsStatistic
+from daskresample.evaluators.relabelling import Relabelling
 from daskresample.metrics.custom import name_of, parameters_of
 from daskresample.schemes.resamples import Population
 from daskresample.schemes.units import Units
 from daskresample.statistics.builtin import Builtin, as_numbers
 from daskresample.statistics.output_shape import OutputShape
+from daskresample.statistics.quantile import Quantile
 from daskresample.statistics.sums import FromSums
-from daskresample.statistics.table import INDEPENDENT, read_statistic
+from daskresample.statistics.table import for_independent_samples, read_statistic
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +41,9 @@ class Observations:
         name: The statistic's name.
         identity: What decides the statistic's value on given rows, for a checkpoint's key.
         missing: How many values are missing from data that go to a user's function.
+        weighted: Whether the rows have weights.
+        function: The statistic as a function of the rows, if it can see their labels or index.
+        relabellings: How to relabel each sample for that function.
     """
 
     name: str
@@ -38,6 +51,9 @@ class Observations:
     population: Population
     identity: dict[str, Any]
     missing: int = 0
+    weighted: bool = False
+    function: FunctionStatistic | None = None
+    relabellings: Sequence[Relabelling] = ()
 
     def estimate(self) -> tuple[Array, OutputShape]:
         """The statistic on all the data, which must be finite."""
@@ -76,6 +92,7 @@ def check_observations(data: Any, statistic: Any, paired: Any, **design: Any) ->
         strata = np.repeat(np.arange(len(sizes)), sizes)
     weights = None if "weights" not in samples[0].design else np.concatenate([s.weights for s in samples])
     labels = None if groups is None else [sample.design["groups"] for sample in samples]
+    warn_of_lone_rows(groups, labels and labels[0])
     series = [_without(part, samples[0].named) for part in parts]
     stratified = "strata" in samples[0].design
     population = Population(Units(sum(sizes), groups, strata), series, labels, sizes if apart else (), stratified)
@@ -83,7 +100,26 @@ def check_observations(data: Any, statistic: Any, paired: Any, **design: Any) ->
     identity = {"data": parts, "statistic": statistic, "paired": not apart, "named": samples[0].named}
     identity |= {"groups": groups, "strata": strata, "weights": weights}
     missing = sum(map(_count_missing, parts)) if isinstance(bound_statistic, FunctionStatistic) else 0
-    return Observations(statistic_name(statistic), bound_statistic, population, identity, missing)
+    name = statistic_name(bound_statistic.statistic if isinstance(bound_statistic, BuiltinStatistic) else statistic)
+    relabellable = _relabellable(bound_statistic, samples, weights)
+    return Observations(name, bound_statistic, population, identity, missing, weights is not None, *relabellable)
+
+
+def _relabellable(
+    bound: BoundStatistic, samples: Sequence[_Sample], weights: Array | None
+) -> tuple[FunctionStatistic | None, Sequence[Relabelling]]:
+    """A function sees labels and index. A function of totals sees only the labels among its ``by``."""
+    if isinstance(bound, BuiltinStatistic) or (isinstance(bound, SumsStatistic) and not bound.statistic.by):
+        return None, ()
+    labels = [sample.design.get("groups") for sample in samples]
+    found = [Relabelling.find(s.parts, label_codes("groups", own), own) for s, own in zip(samples, labels, strict=True)]
+    if isinstance(bound, FunctionStatistic):
+        return (bound, found) if any(each.has_labels or each.indexed for each in found) else (None, ())
+    assert isinstance(bound, SumsStatistic)
+    frame = samples[0].parts[0]
+    if any(frame.columns[at] in bound.statistic.by for at in found[0].columns[0]):
+        return FunctionStatistic(bound.statistic, [frame], weights), found
+    return None, ()
 
 
 def statistic_name(statistic: Any) -> str:
@@ -98,13 +134,23 @@ def is_paired(statistic: Any, n_parts: int, paired: Any) -> bool:
     """Whether the rows of the data's parts are resampled together."""
     check_choice("paired", paired, (None, True, False))
     builtin = isinstance(statistic, Builtin)
-    if paired is False and (n_parts == 1 or (builtin and statistic.name not in INDEPENDENT)):
-        got = "one array or frame" if n_parts == 1 else f"{statistic.name}, which needs its rows paired"
-        raise ValueError(f"paired=False is for a tuple of independent samples. Got {got}. Leave paired out.")
+    if paired is False and n_parts == 1:
+        raise ValueError(
+            "paired=False is for a tuple of independent samples. Got one array or frame. Leave paired out."
+        )
+    if paired is False and builtin and not for_independent_samples(statistic):
+        raise ValueError(
+            f"paired=False is for a statistic of independent samples. Got {statistic.name}, which "
+            + (
+                "needs its rows paired. Leave paired out."
+                if statistic.of_pairs
+                else "takes one sample. Use 'mean_difference', a quantile, or a function of the samples."
+            )
+        )
     if paired is not None or n_parts == 1:
         return paired is not False
     if builtin or isinstance(statistic, FromSums):
-        return not (builtin and statistic.name in INDEPENDENT)
+        return not (builtin and statistic.name == "mean_difference")
     raise ValueError(
         f"A tuple of data needs paired. Got {n_parts} parts and paired=None. Pass paired=True if their rows "
         "belong together, or paired=False if they are independent samples."
@@ -115,6 +161,7 @@ class _Sample:
     """Row-aligned parts, with their design. ``named`` lists the columns that the design was read from."""
 
     def __init__(self, parts: Sequence[Any], design: dict[str, Any]) -> None:
+        self.parts = parts
         self.named: list[Any] = []
         self.design = {name: self._read(name, value, parts) for name, value in design.items() if value is not None}
         names = ["data"] if len(parts) == 1 else [f"data[{at}]" for at in range(len(parts))]
@@ -187,7 +234,10 @@ def _bind_statistic(
     if (widths := [column.shape[1] for column in columns]) != [1, 1]:
         raise ValueError(f"{statistic.name} needs two samples of one column. Got widths {widths}. Pass (a, b).")
     values = np.column_stack([np.concatenate(columns), np.repeat([0, 1], [len(column) for column in columns])])
-    return BuiltinStatistic(INDEPENDENT[statistic.name], values, OutputShape(), weights)
+    difference = for_independent_samples(statistic)
+    assert difference is not None
+    output_shape = statistic.shape_of_one if isinstance(statistic, Quantile) else OutputShape()
+    return BuiltinStatistic(difference, values, output_shape, weights)
 
 
 def _check_takes_weights(function: Any, weights: Array | None) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from daskresample.core.errors import warn
 from daskresample.core.plan import Evaluator, Partial, Plan
-from daskresample.core.rows import Array
+from daskresample.core.rows import Array, warn_of_lone_rows
 from daskresample.core.sample import Sample
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
@@ -50,7 +50,7 @@ class Replication:
             CONCATENATE,
             self.scheme.seed,
             identity,
-            accelerate,
+            None if "relabel" in identity else accelerate,
         )
 
     def jackknife_plan(self) -> Plan:
@@ -74,7 +74,7 @@ class Replication:
             self._jackknife_blocks.sizes,
         )
 
-    def resampled(self, name: str, replicates: Partial, known: Array | None = None) -> Resampled:
+    def resampled(self, name: str, replicates: Partial, weighted: bool, known: Array | None = None) -> Resampled:
         """The merged replicates, rescaled if the scheme says so. A ``known`` acceleration makes BCa the default."""
         (estimate, output_shape), scheme = self.bound_statistic.original, self.scheme
         values = replicates["values"]
@@ -86,15 +86,32 @@ class Replication:
                     "statistic that does not grow with the number of rows: use a mean, or from_sums for a total."
                 )
         resampled = Resampled(
-            name, scheme.label, output_shape, estimate, replicates["draws"], values, caveat=scheme.caveat
+            name,
+            scheme.label,
+            output_shape,
+            estimate,
+            replicates["draws"],
+            values,
+            caveat=scheme.caveat,
+            weighted=weighted,
         )
         if known is not None:
-            resampled = replace(resampled, default="bca", acceleration=partial(np.asarray, known))
+            resampled = replace(
+                resampled, default="bca", acceleration=partial(np.asarray, known), jackknife=self._describe_jackknife()
+            )
         elif scheme.independent:
             resampled = replace(resampled, acceleration=partial(self.acceleration, replicates))
         if scheme.independent and isinstance(scheme, WithReplacement):
             resampled = replace(resampled, errors=partial(self.standard_errors, replicates))
         return resampled
+
+    def _describe_jackknife(self) -> str:
+        units = self.scheme.units
+        if units.count <= MOST_BLOCKS or self.bound_statistic.closed_jackknife(units):
+            return f"a jackknife that leaves out each {units.name}"
+        return (
+            f"a grouped jackknife that leaves out each of {self._jackknife_blocks.n_draws} random sets of {units.name}s"
+        )
 
     def acceleration(self, partial: Partial) -> Array:
         """BCa's acceleration, from a jackknife that runs now. Stored results name this method."""
@@ -121,13 +138,10 @@ class Replication:
 
     def _check_unchanged(self, partial: Partial) -> None:
         """The data are the caller's, not a copy, so a few replicates are computed again and compared."""
-        spread = np.abs(np.nan_to_num(partial["values"] - self.bound_statistic.original[0], posinf=0, neginf=0)).mean(
-            axis=0
-        )
+        distances = np.nan_to_num(partial["values"] - self.bound_statistic.original[0], posinf=0, neginf=0)
+        tolerance = 1e-6 * np.abs(distances).mean(axis=0)
         for i, value in zip(partial["draws"][:5].tolist(), partial["values"], strict=False):
-            if not np.isclose(
-                self.bound_statistic.value(self.scheme.rows(i), i), value, 1e-9, 1e-6 * spread, True
-            ).all():
+            if not np.isclose(self.bound_statistic.value(self.scheme.rows(i), i), value, 1e-9, tolerance, True).all():
                 raise ValueError(
                     f"This interval evaluates the data again, so they must be as they were. Got another value for "
                     f"draw {i}. Run the bootstrap again, and seed any random numbers in the statistic."
@@ -151,8 +165,19 @@ def refuse_residuals(scheme: Any) -> None:
         raise ValueError("Residuals needs a model. Got a statistic. Call bootstrap_model, or use another scheme.")
 
 
+def refuse_statsmodels(model: Any) -> None:
+    """Raise for a statsmodels model, class or fit, which holds its own data and so cannot be refitted on others."""
+    if str(getattr(model if isinstance(model, type) else type(model), "__module__", "")).startswith("statsmodels."):
+        raise TypeError(
+            "model must be an estimator with fit(X, y). Got one from statsmodels, which holds its own data. Build it "
+            'inside a statistic: bootstrap(frame, lambda d: smf.ols("y ~ x", d).fit().params, resamples=1_000), '
+            "with relabel=True if it reads the groups."
+        )
+
+
 def population_of(sample: Sample, labels: Any) -> Population:
     """What a scheme may know of a model's data. ``labels`` are the groups as the user gave them."""
+    warn_of_lone_rows(sample.groups, labels)
     units = Units(sample.n_rows, sample.groups, sample.strata)
     series = [sample.X] if sample.y is None else [sample.target]
     return Population(units, series, None if labels is None else [labels], stratified=sample.strata is not None)

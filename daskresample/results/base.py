@@ -5,7 +5,8 @@ from __future__ import annotations
 import html
 import math
 import os
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -94,14 +95,14 @@ def format_number(value: float) -> str:
 def json_ready(value: Any) -> Any:
     """Plain lists, dicts, text and finite numbers. A frame becomes a dict of its rows."""
     if isinstance(value, pd.DataFrame):
-        rows = zip(value.index, value.astype(object).to_numpy().tolist(), strict=True)
-        value = {label: dict(zip(value.columns, row, strict=True)) for label, row in rows}
+        rows, columns = value.astype(object).to_numpy().tolist(), _keys(value.columns)
+        value = {key: dict(zip(columns, row, strict=True)) for key, row in zip(_keys(value.index), rows, strict=True)}
     elif hasattr(value, "_asdict"):
         value = value._asdict()
     elif isinstance(value, np.ndarray | np.generic | pd.Index):
         value = value.tolist()
     if isinstance(value, Mapping | pd.Series):
-        return {_key(key): json_ready(item) for key, item in value.items()}
+        return {key: json_ready(item) for key, (_, item) in zip(_keys(value.keys()), value.items(), strict=True)}
     if isinstance(value, list | tuple):
         return [json_ready(item) for item in value]
     if isinstance(value, float):
@@ -109,5 +110,16 @@ def json_ready(value: Any) -> Any:
     return value if isinstance(value, bool | int | str | None) else str(value)
 
 
-def _key(key: Any) -> str:
-    return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+def _keys(labels: Iterable[Any]) -> list[str]:
+    """Labels as distinct texts. One that repeats an earlier text is numbered, as in ``"a (2)"``."""
+    texts = [", ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in labels]
+    taken, times, keys = set(texts), Counter[str](), []
+    for text in texts:
+        key = text
+        while times[text] and key in taken:
+            times[text] += 1
+            key = f"{text} ({times[text]})"
+        times[text] = times[text] or 1
+        taken.add(key)
+        keys.append(key)
+    return keys

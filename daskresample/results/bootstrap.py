@@ -15,7 +15,16 @@ from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
-from daskresample.inference.bootstrap_intervals import INTERVALS, Ends, Replicates, Undefined, monte_carlo_error, spread
+from daskresample.inference.bootstrap_intervals import (
+    INTERVALS,
+    Intervals,
+    Replicates,
+    intervals,
+    monte_carlo_error,
+    spread,
+)
+from daskresample.metrics.describe import metric_fields, metric_label, metric_notes
+from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.statistics.output_shape import OutputShape
 
@@ -24,7 +33,7 @@ _TAIL = 0.025
 
 @dataclass(frozen=True, eq=False)
 class Resampled:
-    """A statistic's flat values, and the means to the intervals that need more than those.
+    """A statistic's flat values, and the functions that some intervals need besides.
 
     Attributes:
         name: The statistic's name.
@@ -36,6 +45,11 @@ class Resampled:
         errors: Gives the standard errors of the estimate and of each replicate, or of a given function of
             those flat values; ``None`` likewise.
         caveat: A sentence to print under the interval.
+        weighted: Whether the rows have weights.
+        jackknife: The jackknife behind a default BCa interval, in words.
+        doubts: Further sentences to print.
+        explained: Whether those account for the NaN among the values, so that a number may lack any replicate.
+        measures: The metrics, if the numbers are scores.
     """
 
     name: str
@@ -48,6 +62,11 @@ class Resampled:
     acceleration: Callable[[], Array] | None = None
     errors: Callable[..., tuple[Array, Array]] | None = None
     caveat: str = ""
+    weighted: bool = False
+    jackknife: str = ""
+    doubts: tuple[str, ...] = ()
+    explained: bool = False
+    measures: tuple[Measure, ...] = ()
 
 
 class BootstrapResult(Result):
@@ -66,8 +85,8 @@ class BootstrapResult(Result):
     def __init__(self, resampled: Resampled, run: Run) -> None:
         self._resampled, self.run, self.name = resampled, run, resampled.name
         finite = np.isfinite(resampled.values)
-        self._undefined = int(np.count_nonzero(~finite.all(axis=1)))
-        if (fewest := int(finite.sum(axis=0).min())) < 2:
+        self._undefined = 0 if resampled.explained else int(np.count_nonzero(~finite.all(axis=1)))
+        if (fewest := int(finite.sum(axis=0).min())) < 2 and not (resampled.explained and len(finite) > 1):
             raise ValueError(
                 f"A bootstrap needs at least 2 finite replicates. Got {fewest} of {len(finite):,}. Check that the "
                 "statistic is defined on repeated rows, and pass strata if it needs every class or level."
@@ -75,12 +94,17 @@ class BootstrapResult(Result):
         if self._undefined:
             warn(f"{self._undefined_note()} If a resample can lack a class or level, pass strata.")
         self._se = np.array([spread(draws.values) for draws in self._columns("percentile")])
-        self._bias = (resampled.values - resampled.estimate).mean(axis=0, where=finite)
+        with np.errstate(invalid="ignore"):
+            self._bias = (resampled.values - resampled.estimate).sum(axis=0, where=finite) / finite.sum(axis=0)
         self.estimate, self.se, self.bias = map(resampled.output_shape.one, (resampled.estimate, self._se, self._bias))
 
     @property
     def title(self) -> str:
-        return f"Bootstrap of {self.name}: {len(self._resampled.draws):,} {self._resampled.design}"
+        resampled = self._resampled
+        name = "weighted " * resampled.weighted + self.name
+        if len(resampled.measures) == 1 and resampled.measures[0].name == self.name:
+            name = metric_label(resampled.measures[0])
+        return f"Bootstrap of {name}: {len(resampled.draws):,} {resampled.design}"
 
     @cached_property
     def replicates(self) -> Any:
@@ -107,6 +131,8 @@ class BootstrapResult(Result):
         default, fallbacks = self._resampled.default, self._default[1]
         errors = [
             monte_carlo_error(draws, _TAIL, default == "bca" and at not in fallbacks and not draws.constant)
+            if len(draws.values) > 1
+            else np.nan
             for at, draws in enumerate(self._columns(default))
         ]
         return self._resampled.output_shape.one(np.array(errors))
@@ -122,13 +148,21 @@ class BootstrapResult(Result):
                 ``"bca"`` for a model, go back to the data on first use.
         """
         tail = (1 - check_share("level", level)) / 2
-        ends, fallbacks = self._ends(check_choice("method", method, ("auto", *INTERVALS)), tail)
+        automatic = check_choice("method", method, ("auto", *INTERVALS)) == "auto"
+        ends, fallbacks, constant = self._intervals(self._resampled.default if automatic else method, tail)
+        if fallbacks and not automatic:
+            at, reason = next(iter(fallbacks.items()))
+            raise ValueError(
+                f"The {method} interval of {self._label(at)} is undefined: {reason}. Use method='percentile'."
+            )
         count = len(self._resampled.draws) - self._undefined
         if fallbacks:
             warn(self._fallback_note(fallbacks))
-        if all(draws.constant for draws in self._columns("percentile")):
+        if np.isnan(ends[:, 2]).all():
+            warn("No number has two replicates, so there is no interval.")
+        elif constant:
             warn(f"All {count:,} replicates are equal, so the interval has no width and understates the uncertainty.")
-        elif (count + 1) * ends[:, 2].min() < 1:
+        elif (count + 1) * np.nanmin(ends[:, 2]) < 1:
             warn(
                 f"{count:,} resamples are too few for level={level:g}: an end rests on the most extreme replicates. "
                 f"Use at least {max(10 / tail, 10 * count):,.0f} resamples, or a lower level."
@@ -141,9 +175,12 @@ class BootstrapResult(Result):
         return pd.DataFrame({**table, "high": ends[:, 1]}, resampled.output_shape.labels(self.name))
 
     def notes(self) -> list[str]:
-        fallbacks = self._default[1]
+        resampled, fallbacks = self._resampled, self._default.fallbacks
         notes = [f"low, high: 95% {'BCa' if self.method == 'bca' else self.method} interval."]
-        notes += [self._resampled.caveat] if self._resampled.caveat else []
+        if self.method == "bca" and resampled.jackknife:
+            notes[0] += f" Its acceleration is from {resampled.jackknife}."
+        notes += metric_notes(resampled.measures) if resampled.measures else []
+        notes += filter(None, [resampled.caveat, *resampled.doubts])
         notes += [self._fallback_note(fallbacks)] if fallbacks else []
         return notes + ([self._undefined_note()] if self._undefined else [])
 
@@ -156,12 +193,24 @@ class BootstrapResult(Result):
             "mc_error": self.mc_error,
             "ci": {"low": low, "high": high, "level": 1 - 2 * _TAIL, "method": self.method},
             "resamples": len(self._resampled.draws),
+            "weighted": self._resampled.weighted,
+            **(metric_fields(self._resampled.measures) if self._resampled.measures else {}),
             "notes": self.notes(),
         }
 
+    @property
+    def _default(self) -> Intervals:
+        return self._intervals(self._resampled.default, _TAIL)
+
     @cached_property
-    def _default(self) -> tuple[Array, dict[int, str]]:
-        return self._ends("auto", _TAIL)
+    def _known_intervals(self) -> dict[tuple[str, float], Intervals]:
+        return {}
+
+    def _intervals(self, method: str, tail: float) -> Intervals:
+        key = method, float(f"{tail:.13g}")  # (1 - 0.95) / 2 is not quite 0.025.
+        if key not in self._known_intervals:
+            self._known_intervals[key] = intervals(self._columns(method), *key)
+        return self._known_intervals[key]
 
     @cached_property
     def _acceleration(self) -> Array:
@@ -172,13 +221,13 @@ class BootstrapResult(Result):
         error, errors = self._offered("studentized", self._resampled.errors)()
         return error, errors
 
-    def _offered(self, method: str, means: Callable[[], Any] | None) -> Callable[[], Any]:
-        if means is None:
+    def _offered(self, method: str, function: Callable[[], Any] | None) -> Callable[[], Any]:
+        if function is None:
             raise ValueError(
                 f"The {method} interval needs independent rows or groups in memory, resampled in full. "
                 f"Got {self._resampled.design}. Use method='percentile', 'basic' or 'normal'."
             )
-        return means
+        return function
 
     def _columns(self, method: str) -> Iterator[Replicates]:
         resampled = self._resampled
@@ -186,27 +235,10 @@ class BootstrapResult(Result):
             finite = np.isfinite(values)
             draws = Replicates(resampled.estimate[at], values[finite])
             if method == "bca":
-                draws = draws._replace(acceleration=self._acceleration[at])
+                draws.acceleration = self._acceleration[at]
             if method == "studentized":
-                draws = draws._replace(error=self._errors[0][at], errors=self._errors[1][finite, at])
+                draws.error, draws.errors = self._errors[0][at], self._errors[1][finite, at]
             yield draws
-
-    def _ends(self, asked: str, tail: float) -> tuple[Array, dict[int, str]]:
-        """A row of ``Ends`` per number, and the reason for each that fell back on the percentile interval."""
-        method = self._resampled.default if asked == "auto" else asked
-        ends: list[Ends] = []
-        fallbacks: dict[int, str] = {}
-        for at, draws in enumerate(self._columns(method)):
-            try:
-                ends.append(INTERVALS["percentile" if draws.constant and method == "bca" else method](draws, tail))
-            except Undefined as reason:
-                if asked != "auto" and not draws.constant:
-                    raise ValueError(
-                        f"The {method} interval of {self._label(at)} is undefined: {reason}. Use method='percentile'."
-                    ) from None
-                fallbacks |= {} if draws.constant else {at: str(reason)}
-                ends.append(INTERVALS["percentile"](draws, tail))
-        return np.array(ends), fallbacks
 
     def _label(self, at: int) -> str:
         return str(self._resampled.output_shape.labels(self.name)[at])
@@ -217,6 +249,9 @@ class BootstrapResult(Result):
         return f"The percentile interval stands in for BCa for {self._label(at)}{others}: {reason}."
 
     def _undefined_note(self) -> str:
-        return (
-            f"{self._undefined:,} of {len(self._resampled.draws):,} replicates are NaN or infinite, and are left out."
-        )
+        resampled = self._resampled
+        note = f"{self._undefined:,} of {len(resampled.draws):,} replicates are NaN or infinite, and are left out"
+        if resampled.output_shape.width == 1:
+            return f"{note}."
+        affected = np.flatnonzero(~np.isfinite(resampled.values).all(axis=0))
+        return f"{note} for {self._label(affected[0])}{f' and {len(affected) - 1:,} more' * (len(affected) > 1)}."

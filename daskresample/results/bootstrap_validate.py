@@ -14,9 +14,11 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.evaluators.validate import SIDES
-from daskresample.inference.optimism import ESTIMATORS, ValidationScores, memorises
+from daskresample.inference.optimism import ESTIMATORS, ValidationScores, location_shifted, memorises
+from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import within_range
+from daskresample.metrics.table import ideal_of
 from daskresample.results.base import Result
 
 # The sides of a refit whose scores each method's estimate rests on.
@@ -70,7 +72,8 @@ class ValidationResult(Result):
         """An approximate interval: the percentile interval of the refits' apparent scores, moved to the estimate.
 
         That is the location-shifted interval of Noma and others (2021). A model that memorises its rows has
-        apparent scores that hardly vary, so its out-of-bag scores are used, which errs on the wide side. For
+        apparent scores that hardly vary, so its out-of-bag scores are used, which errs on the wide side. A
+        score that the fit itself pins, such as calibration, varies as the refits' scores on the original data do. For
         ``"holdout"`` it is the percentile interval of the test scores, and so leaves out the test set's own noise.
 
         Args:
@@ -93,9 +96,10 @@ class ValidationResult(Result):
 
     def notes(self) -> list[str]:
         kind = "percentile interval of the test scores" if self.method == "holdout" else "location-shifted interval"
-        if self._memorised and self.method != "holdout":
-            kind += f", from the out-of-bag scores for {', '.join(self._memorised)}"
-        return [f"low, high: 95% {kind}.", *self._doubts()]
+        for side, words in (("oob", "out-of-bag scores"), ("original", "scores on the original data")):
+            if names := [name for name in self.estimates if self._interval_side(name) == side]:
+                kind += f", from the {words} for {', '.join(names)}"
+        return [f"low, high: 95% {kind}.", *metric_notes(list(self._measures.values())), *self._doubts()]
 
     def _fields(self) -> dict[str, Any]:
         return {
@@ -105,20 +109,38 @@ class ValidationResult(Result):
             "estimates": self.estimates,
             "ci": {**self._interval(self.metric, 0.025)._asdict(), "level": 0.95},
             "table": self.table,
+            **metric_fields(list(self._measures.values())),
             "notes": self.notes(),
         }
 
+    @property
+    def _near_perfect(self) -> list[str]:
+        """The metrics that show that the model memorises its rows. Calibration is perfect for an honest fit too."""
+        return [name for name in self._memorised if ideal_of(self._measures[name]) is None]
+
+    def _interval_side(self, name: str) -> str:
+        """The side whose scores give a metric's interval its width."""
+        if self.method == "holdout":
+            return "holdout"
+        pinned = ideal_of(self._measures[name]) is not None
+        if name in self._near_perfect or (pinned and self._near_perfect):
+            return "oob"
+        pinned |= self.all_scores["resample", name].std() < 0.01 * self.all_scores["original", name].std()
+        return "original" if pinned else "resample"
+
     def _interval(self, name: str, tail: float) -> Interval:
-        side = "holdout" if self.method == "holdout" else "oob" if name in self._memorised else "resample"
+        side = self._interval_side(name)
         scores = self.all_scores[side, name].dropna()
         centre = self.table.loc["apparent", name] if side == "resample" else scores.mean()
-        low, high = scores.quantile([tail, 1 - tail]) - centre + self.estimates[name]
-        return within_range(self._measures[name], low, high)
+        return within_range(
+            self._measures[name], *location_shifted(scores.to_numpy(), centre, self.estimates[name], tail)
+        )
 
     def _doubts(self) -> list[str]:
         doubts = []
         for name, measure in self._measures.items():
             sides = _READS.get(self.method, [] if measure.losses else ["oob"])
+            sides = list({*sides, self._interval_side(name)})
             undefined = int(self.all_scores[[(side, name) for side in sides]].isna().any(axis=1).sum())
             if undefined or np.isnan(self.estimates[name]):
                 doubts.append(
@@ -126,9 +148,9 @@ class ValidationResult(Result):
                     f"{', and its estimate is NaN' * bool(np.isnan(self.estimates[name]))}. Too few rows or one class "
                     "only are the usual causes: pass strata=y, or use a metric that averages a loss, such as 'brier'."
                 )
-        if self._memorised and self.method in ("optimism", ".632"):
+        if self._near_perfect and self.method in ("optimism", ".632"):
             doubts.append(
-                f"The apparent {self._memorised[0]} is near perfect, so the model memorises its rows and the "
+                f"The apparent {self._near_perfect[0]} is near perfect, so the model memorises its rows and the "
                 f"{self.method} estimate flatters it. Use method='.632+', or cross-validation."
             )
         return doubts

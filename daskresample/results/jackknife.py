@@ -12,7 +12,7 @@ from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
-from daskresample.inference.jackknife import acceleration, standard_error
+from daskresample.inference.jackknife import acceleration, bias, standard_error, t_interval
 from daskresample.results.base import Result
 from daskresample.results.bootstrap import Resampled
 
@@ -45,14 +45,14 @@ class JackknifeResult(Result):
                 f"{len(defined) - len(values):,} of {len(defined):,} replicates are NaN or infinite, and are left out."
             )
         self._se, self._freedom = standard_error(values, sizes), int((sizes - 1).sum())
-        self._bias = np.repeat(1 - 1 / sizes, sizes) @ (values - resampled.estimate)
+        self._bias = bias(resampled.estimate, values, sizes)
         self.estimate, self.se, self.bias = map(output_shape.one, (resampled.estimate, self._se, self._bias))
         self.acceleration = output_shape.one(acceleration(values, sizes))
         self.replicates = output_shape.many(resampled.values, pd.Index(resampled.draws, name="left out"))
 
     @property
     def title(self) -> str:
-        return f"Jackknife of {self.name}: {self._resampled.design}"
+        return f"Jackknife of {'weighted ' * self._resampled.weighted}{self.name}: {self._resampled.design}"
 
     def ci(self, level: float = 0.95) -> Interval:
         """Student's t interval about the estimate. It suits smooth statistics, not quantiles."""
@@ -72,10 +72,13 @@ class JackknifeResult(Result):
     def _fields(self) -> dict[str, Any]:
         low, high = map(self._resampled.output_shape.one, self._ends(0.95))
         interval = {"low": low, "high": high, "level": 0.95, "method": "t"}
-        return {"estimate": self.estimate, "se": self.se, "bias": self.bias, "ci": interval}
+        return {
+            "estimate": self.estimate,
+            "se": self.se,
+            "bias": self.bias,
+            "ci": interval,
+            "weighted": self._resampled.weighted,
+        }
 
     def _ends(self, level: float) -> tuple[Array, Array]:
-        from scipy.special import stdtrit
-
-        reach = stdtrit(self._freedom, (1 + level) / 2) * self._se
-        return self._resampled.estimate - reach, self._resampled.estimate + reach
+        return t_interval(self._resampled.estimate, self._se, self._freedom, level)

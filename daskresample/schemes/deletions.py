@@ -1,4 +1,4 @@
-"""The jackknife's draws: each leaves out one unit, or one lot of them."""
+"""The jackknife's draws: each leaves out one unit, or one block of them."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ from daskresample.core.stream import Purpose, draw_key, words
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.units import Units
 
-# The acceleration of a BCa interval from this many lots is off by about 0.4 / LOTS, whatever the row count.
+# The acceleration of a BCa interval from this many blocks is off by about 0.4 / MOST_BLOCKS, whatever the row count.
 MOST_BLOCKS = 200
 _FEWEST_PER_STRATUM = 4
 
 
 class Deletions(Resamples):
-    """Draw ``i`` leaves out the units of lot ``i``.
+    """Draw ``i`` leaves out the units of block ``i``.
 
     Args:
-        most: Units are dealt at random into at most this many lots. By default each is its own.
+        most: Units are dealt at random into at most this many blocks. By default each is its own.
 
     Attributes:
-        lots: Each unit's lot.
-        sizes: How many consecutive lots each stratum has.
+        blocks: Each unit's block.
+        sizes: How many consecutive blocks each stratum has.
     """
 
     def __init__(self, units: Units, seed: int, most: int | None = None) -> None:
@@ -44,7 +44,7 @@ class Deletions(Resamples):
 
 
 def _deal(units: Units, seed: int, most: int) -> tuple[Array, Array]:
-    """Give each stratum lots of its own, or where strata are too many, spread each over all the lots."""
+    """Give each stratum blocks of its own, or where strata are too many, spread each over all the blocks."""
     strata = units.strata
     turn = np.empty(units.count, dtype=np.intp)
     turn[np.lexsort((words(draw_key(seed, Purpose.FOLDS, 0), units.count), strata))] = np.arange(units.count)

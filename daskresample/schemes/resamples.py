@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.arguments import check_count
+from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_key, draw_keys, integers, integers_of_each
 from daskresample.schemes.units import Units
@@ -133,11 +134,31 @@ class Resampler:
 def bind_scheme(scheme: Any, population: Population, resamples: Any, seed: int) -> Resamples:
     """Read the ``scheme`` and ``resamples`` arguments."""
     n_draws = check_count("resamples", resamples, least=2)
-    if scheme is None:
-        return WithReplacement(population.units, n_draws, seed)
-    if not isinstance(scheme, Resampler):
+    if not isinstance(scheme, Resampler | None):
         raise TypeError(
             f"scheme must be Blocks(), Subsample(size), Poisson() or Residuals(). Got {scheme!r}. "
             "Leave it out for the ordinary bootstrap."
         )
-    return scheme.bind(population, n_draws, seed)
+    bound = (
+        WithReplacement(population.units, n_draws, seed) if scheme is None else scheme.bind(population, n_draws, seed)
+    )
+    if population.stratified and (caveat := _small_strata(population.units, len(population.sample_sizes) or 1)):
+        bound.caveat = caveat
+        warn(f"{caveat} Merge similar strata, or leave strata out, which errs on the wide side.")
+    return bound
+
+
+def _small_strata(units: Units, n_samples: int) -> str:
+    """Resampling a stratum of n units gives (n - 1) / n of its variance. This says so where it matters."""
+    sizes, count = units.sizes, units.count
+    if lone := np.count_nonzero(sizes == 1):
+        return (
+            f"{lone:,} of {len(sizes):,} strata hold one {units.name}, which is in every resample and adds no "
+            "variance, so standard errors and intervals are too small."
+        )
+    if len(sizes) - n_samples <= 0.1 * count:
+        return ""
+    return (
+        f"The strata average {count / len(sizes):.2g} {units.name}s, so standard errors and intervals are about "
+        f"{1 - (1 - len(sizes) / count) ** 0.5:.0%} too small."
+    )

@@ -28,7 +28,7 @@ class Builtin:
         raise NotImplementedError
 
     def read(self, parts: Sequence[Any], leave_out: Collection[Any] = ()) -> tuple[Array, OutputShape]:
-        """Row-aligned data as this statistic's matrix, with the form of its value.
+        """Row-aligned data as this statistic's matrix, with the shape of its value.
 
         Args:
             leave_out: Columns of a frame that hold the design, not observations.
@@ -40,12 +40,16 @@ class Builtin:
                 f"{self.name} needs two columns. Got {values.shape[1]}. Pass the tuple (x, y), or a table of the two."
             )
         if not self.of_pairs and len(parts) > 1:
-            raise ValueError(f"{self.name} takes one array or frame. Got a tuple of {len(parts)}. Pass just one.")
+            raise ValueError(
+                f"{self.name} takes one array or frame. Got a tuple of {len(parts)}. Pass just one"
+                + ", or paired=False for the difference between two independent samples" * hasattr(self, "q")
+                + "."
+            )
         return values, OutputShape() if self.of_pairs else tables[0][1]
 
 
 def as_numbers(name: str, data: Any, leave_out: Collection[Any] = ()) -> tuple[Array, OutputShape]:
-    """Data as a matrix of finite floats, with the form of one of its rows."""
+    """Data as a matrix of finite floats, with the shape of one of its rows."""
     data = data.to_pandas() if library_of(data) == "polars" else data
     if isinstance(data, pd.DataFrame):
         data = data.drop(columns=list(leave_out), errors="ignore")

@@ -22,12 +22,12 @@ class OutputShape:
 
     @classmethod
     def named(cls, names: Any) -> OutputShape:
-        """The form of a Series with this index."""
+        """The shape of a Series with this index."""
         return cls((len(names),), names if isinstance(names, pd.Index) else pd.Index(names))
 
     @classmethod
     def of(cls, value: Any) -> OutputShape:
-        """The form of what a user's function returned."""
+        """The shape of what a user's function returned."""
         names, numbers = _parts(value)
         if not numbers.size:
             raise ValueError("The statistic must return at least one number. Got an empty value. Check the function.")
@@ -38,7 +38,7 @@ class OutputShape:
         return math.prod(self.shape)
 
     def flatten(self, value: Any) -> Array:
-        """A copy of a value of this form. Named numbers may come in any order."""
+        """A copy of a value of this shape. Named numbers may come in any order."""
         if isinstance(value, float) and not self.shape:
             return np.array([value])
         names, numbers = _parts(value)

@@ -42,9 +42,14 @@ class Quantile(Builtin):
             return values, output_shape
         if output_shape.names is not None:
             return values, OutputShape.named(pd.MultiIndex.from_product([output_shape.names, self.q]))
-        return values, OutputShape((*output_shape.shape, len(self.q))) if output_shape.shape else OutputShape.named(
-            list(self.q)
-        )
+        if output_shape.shape:
+            return values, OutputShape((*output_shape.shape, len(self.q)))
+        return values, self.shape_of_one
+
+    @property
+    def shape_of_one(self) -> OutputShape:
+        """The shape of its value on one column."""
+        return OutputShape.named(list(self.q)) if isinstance(self.q, tuple) else OutputShape()
 
     def plain(self, values: Array, weights: Array | None) -> Array:
         if not (len(values) if weights is None else weights.any()):
@@ -67,6 +72,30 @@ class Quantile(Builtin):
             low, high = (column[order[at + (ranks[:, None] <= at)]] for at in (below, np.ceil(positions).astype(int)))
             results.append(low + (high - low) * (positions - below))
         return np.hstack(results)
+
+
+@dataclass(frozen=True)
+class QuantileDifference(Builtin):
+    """One sample's quantiles less another's. The columns are the value and its sample, 0 or 1."""
+
+    quantile: Quantile
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"{self.quantile.name} difference"
+
+    def plain(self, values: Array, weights: Array | None) -> Array:
+        sides = values[:, 1] == 0, values[:, 1] == 1
+        first, second = (self.quantile.plain(values[s, :1], None if weights is None else weights[s]) for s in sides)
+        return np.asarray(first - second)
+
+    def without_each_row(self, values: Array) -> Array:
+        """The unweighted value with each row left out in turn."""
+        result = np.tile(self.plain(values, None), (len(values), 1))
+        for sample, sign in enumerate((1, -1)):
+            own = values[side := values[:, 1] == sample, :1]
+            result[side] += sign * (self.quantile.without_each_row(own) - self.quantile.plain(own, None))
+        return result
 
 
 def weighted(ordered: Array, weights: Array, levels: Array) -> Array:

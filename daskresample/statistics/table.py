@@ -9,7 +9,7 @@ import numpy as np
 from daskresample.core.arguments import check_choice
 from daskresample.statistics import moments
 from daskresample.statistics.builtin import Builtin
-from daskresample.statistics.quantile import Quantile
+from daskresample.statistics.quantile import Quantile, QuantileDifference
 
 STATISTICS: dict[str, Builtin] = {
     statistic.name: statistic
@@ -24,10 +24,14 @@ STATISTICS: dict[str, Builtin] = {
     )
 }
 
-# What takes a statistic's place for two independent samples, which it then implies.
-INDEPENDENT: dict[str, Builtin] = {"mean_difference": moments.IndependentDifference()}
-
 _SAME_ON_ONE_COLUMN = ((np.mean, "mean"), (np.median, "median"))
+
+
+def for_independent_samples(statistic: Builtin) -> Builtin | None:
+    """What takes a built-in's place for two independent samples, if anything does."""
+    if isinstance(statistic, Quantile):
+        return QuantileDifference(statistic)
+    return moments.IndependentDifference() if isinstance(statistic, moments.PairedDifference) else None
 
 
 def read_statistic(statistic: Any, one_column: bool) -> Any:

@@ -83,7 +83,8 @@ def test_a_level_that_a_resample_lacks_counts_as_zero():
     encode = make_column_transformer(
         (OneHotEncoder(), ["kind"]), remainder="passthrough", verbose_feature_names_out=False
     )
-    result = dr.bootstrap_model(make_pipeline(encode, Ridge()), frame, Y, resamples=12, engine=SERIAL)
+    with pytest.warns(dr.ResamplingWarning, match="kind_rare"):
+        result = dr.bootstrap_model(make_pipeline(encode, Ridge()), frame, Y, resamples=12, engine=SERIAL)
     assert (result.replicates["b"] > 2).all()
     assert 0 < result.stability.features["kind_rare"] < 1
 
@@ -136,9 +137,9 @@ def test_residual_and_wild_errors_are_the_classical_and_the_robust_ones():
 
 
 def test_a_resample_of_one_class_suggests_strata():
-    y = np.arange(60) == 0
+    y = np.arange(60) < 2
     with pytest.raises(dr.DrawError, match="strata=y"):
-        dr.bootstrap_model(LogisticRegression(), X, y, resamples=20, engine=SERIAL)
+        dr.bootstrap_model(LogisticRegression(), X, y, resamples=40, engine=SERIAL)
     assert len(dr.bootstrap_model(LogisticRegression(), X, y, strata=y, resamples=20, engine=SERIAL).replicates) == 20
 
 

@@ -60,7 +60,7 @@ def test_a_checkpoint_resumes_across_shortcut_settings(name, tmp_path):
 def test_a_changed_call_reuses_nothing(tmp_path):
     engine, labels = dr.Engine(workers=1, checkpoint=tmp_path), np.arange(40) // 2
     statistics = ["mean", "var", "std", "median", dr.quantile(0.4)]
-    designs = [{"strata": labels}, {"groups": labels}, {"weights": labels}, {"scheme": dr.Poisson()}]
+    designs = [{"strata": labels % 2}, {"groups": labels}, {"weights": labels}, {"scheme": dr.Poisson()}]
     designs += [{"scheme": dr.Poisson(), "groups": labels + shift} for shift in (0, 1)]
     for statistic, design in [*((s, {}) for s in statistics), *(("mean", d) for d in designs)]:
         assert dr.bootstrap(Y, statistic, **design, resamples=4, engine=engine).run.resumed == 0

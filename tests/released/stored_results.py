@@ -6,6 +6,7 @@ An archive is never written again. It holds each result as pickled before and af
 
 import io
 import json
+import linecache
 import os
 import pickle
 import sys
@@ -128,6 +129,19 @@ cases = {
     "screen": lambda: dr.screen(X, y, permutations=99, **here),
     "cost": lambda: dr.estimate_cost(Ridge(), X, y, **here),
 }
+bad = dr.Metric("recall", positive="no", threshold=0.3) if hasattr(dr.Metric, "positive") else None
+if bad:  # From format 1 on.
+    cases |= {
+        "lambda of relabelled groups": lambda: dr.bootstrap(
+            X.assign(g=g), lambda d: d.a.sum() / d.g.nunique(), groups="g", relabel=True, scheme=dr.Poisson(), **few),
+        "difference of quantiles": lambda: dr.bootstrap((y, long), dr.quantile(0.9), paired=False, **few),
+        "model of a rare feature": lambda: dr.bootstrap_model(
+            LinearRegression(), X.assign(rare=X.index < 2), y, scheme=dr.Poisson(), **few),
+        "lambda of centres": lambda: dr.bootstrap_model(
+            KMeans(2, n_init=1), X, extract=lambda m: m.inertia_, scheme=dr.Blocks(2), **few),
+        "scores of one class": lambda: dr.bootstrap_score(labels, chances, bad, resamples=10, **here),
+        "folds of one class": lambda: dr.cross_validate(GaussianNB(), X, labels, cv=3, metric=bad, **here),
+    }
 """
 
 
@@ -159,6 +173,7 @@ def main(path):
 
     warnings.simplefilter("ignore")
     script = {"__name__": "__main__"}
+    linecache.cache["analysis.py"] = (len(CASES), None, CASES.splitlines(keepends=True), "analysis.py")
     exec(compile(CASES, "analysis.py", "exec"), script)
     files, expected = {}, {}
     for name, case in script["cases"].items():

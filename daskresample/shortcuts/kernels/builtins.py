@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from daskresample.schemes.resamples import Resamples
 from daskresample.shortcuts.kernels.evaluator import Fast, FastTotals
 from daskresample.shortcuts.kernels.totals import Effort, Kernel, compiled, count_tables, look_up, totals_kernel
 from daskresample.statistics.moments import OfTotals
-from daskresample.statistics.quantile import Quantile, weighted
+from daskresample.statistics.quantile import Quantile, QuantileDifference, weighted
 
 
 def for_builtin(bound_statistic: BuiltinStatistic, scheme: Resamples, plain: Replicate) -> tuple[str, Fast]:
@@ -25,11 +26,11 @@ def for_builtin(bound_statistic: BuiltinStatistic, scheme: Resamples, plain: Rep
         columns = statistic.columns(values, bound_statistic.weights, centre)
         kernel = partial(_of_totals, statistic, centre, totals_kernel(scheme, columns, effort.compiling))
         return "column totals", Fast(plain, kernel, effort.seconds, columns.shape[1])
-    assert isinstance(statistic, Quantile)
+    assert isinstance(statistic, Quantile | QuantileDifference)
     effort, closed = Effort.of(scheme, passes=1 + values.shape[1]), bound_statistic.closed_jackknife(scheme.units)
     if closed and isinstance(scheme, Deletions) and scheme.n_draws == scheme.units.count:
         return "order statistics", Fast(plain, partial(look_up, closed()), 1e-7, bound_statistic.output_shape.width)
-    quantiles = _Quantiles(bound_statistic, statistic.levels, scheme, effort.compiling)
+    quantiles = _Quantiles(bound_statistic, scheme, effort.compiling)
     return "order statistics", Fast(plain, quantiles, effort.seconds, bound_statistic.output_shape.width)
 
 
@@ -48,25 +49,34 @@ def _of_totals(statistic: OfTotals, centre: Array, totals_of: Kernel, draws: ran
 class _Quantiles:
     """Sorts each column once. A draw's quantile is then found by adding up its counts in that order."""
 
-    def __init__(self, bound_statistic: BuiltinStatistic, levels: Array, scheme: Resamples, compiling: bool) -> None:
-        self._levels, self._scheme, self._compiling = levels, scheme, compiling
-        orders, of_row = np.argsort(bound_statistic.values.T), scheme.units.spread(None)
-        self._sorted = np.take_along_axis(bound_statistic.values.T, orders, axis=1)
-        self._units = np.ascontiguousarray(of_row[orders], dtype=np.uint32)
-        self._weights = None if bound_statistic.weights is None else bound_statistic.weights[orders]
-        self._unit_rows = np.bincount(of_row) if scheme.units.grouped else None
+    def __init__(self, bound_statistic: BuiltinStatistic, scheme: Resamples, compiling: bool) -> None:
+        statistic: Any = bound_statistic.statistic
+        values, weights, of_row = bound_statistic.values, bound_statistic.weights, scheme.units.spread(None)
+        self._scheme, self._compiling, self._difference = scheme, compiling, isinstance(statistic, QuantileDifference)
+        self._levels = (statistic.quantile if self._difference else statistic).levels
+        if self._difference:
+            order = np.argsort(values[:, 0])
+            columns = [(values[:, 0], order[values[order, 1] == sample]) for sample in (0, 1)]
+            self._unit_rows = [np.bincount(of_row[rows], minlength=scheme.units.count) for _, rows in columns]
+        else:
+            columns = list(zip(values.T, np.argsort(values.T), strict=True))
+            self._unit_rows = [np.bincount(of_row)] * len(columns) if scheme.units.grouped else []
+        self._sorted = [column[rows] for column, rows in columns]
+        self._units = [of_row[rows].astype(np.uint32) for _, rows in columns]
+        self._weights = None if weights is None else [weights[rows] for _, rows in columns]
 
     def __call__(self, draws: range) -> Array:
         units = self._scheme.units
         cells = (1 << 18) * units.count // units.n_rows
         tables, columns = count_tables(self._scheme, draws, self._compiling, cells), range(len(self._sorted))
-        return np.vstack([np.hstack([self._column(table, at) for at in columns]) for table in tables])
+        values = np.vstack([np.hstack([self._column(table, at) for at in columns]) for table in tables])
+        return np.subtract(*np.hsplit(values, 2)) if self._difference else values
 
     def _column(self, table: Array, column: int) -> Array:
         ordered, units = self._sorted[column], self._units[column]
         if self._weights is not None:
             return weighted(ordered, table[:, units] * self._weights[column], self._levels)
-        sizes = table.sum(axis=1, dtype=np.uint32) if self._unit_rows is None else table @ self._unit_rows
+        sizes = table @ self._unit_rows[column] if self._unit_rows else table.sum(axis=1, dtype=np.uint32)
         positions = (sizes[:, None] - 1.0) * self._levels
         ranks = np.maximum(np.dstack([np.floor(positions), np.ceil(positions)]), 0).astype(np.int64)
         found = ordered[self._places(table, units, ranks.reshape(len(table), -1))]

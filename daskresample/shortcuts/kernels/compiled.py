@@ -7,6 +7,9 @@ reads of the data do not wait on one another.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -24,8 +27,16 @@ _BUFFER = 1024
 _TOP_BITS = 11
 _TOGETHER = 4  # Draws that share one pass over the data.
 
-kernel = njit(nogil=True, cache=True, error_model="numpy")
-summing_kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile on first use. Where Numba finds no folder to write to, each process compiles for itself."""
+    try:
+        return njit(function, nogil=True, cache=True, error_model="numpy", **options)
+    except RuntimeError:
+        return njit(function, nogil=True, error_model="numpy", **options)
+
+
+summing_kernel = partial(kernel, fastmath={"reassoc", "contract"})
 
 
 @kernel

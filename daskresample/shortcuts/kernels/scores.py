@@ -15,6 +15,7 @@ from daskresample.evaluators.fixed_scores import Scores
 from daskresample.evaluators.replicate import Replicate
 from daskresample.metrics import labels, probabilities, regression
 from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.one_class import recoded
 from daskresample.metrics.reweighted import reweighted_scores
 from daskresample.schemes.resamples import Resamples
 from daskresample.shortcuts.kernels.evaluator import Fast
@@ -24,12 +25,12 @@ from daskresample.shortcuts.kernels.totals import Effort, Kernel, compiled, coun
 def for_scores(bound_statistic: Scores, scheme: Resamples, plain: Replicate) -> tuple[str, Fast]:
     """The shortcut's name and evaluator."""
     effort, kernels = Effort.of(scheme, passes=3 * len(bound_statistic.pairs)), []
-    for measure, rows in bound_statistic.pairs:
+    for measure, rows in (recoded(*pair) for pair in bound_statistic.pairs):
         build = _mean_loss if measure.losses else _BUILDERS.get(measure.score) if rows.y.ndim == 1 else None
         if build is None:
             raise Decline(f"{measure.name} has no kernel")
         kernels.append(build(measure, rows, scheme, effort.compiling))
-    width = max(len(rows.classes) ** 2 if rows.classes is not None else 1 for _, rows in bound_statistic.pairs)
+    width = max(3 * len(rows.classes) if rows.classes is not None else 1 for _, rows in bound_statistic.pairs)
     return "scores from counts", Fast(plain, partial(_side_by_side, kernels), effort.seconds, width)
 
 
@@ -72,20 +73,31 @@ def _r2(measure: Measure, rows: Scored, *how: Any) -> Kernel:
     return _of_means(r2, [regression.squared_errors(rows), y, y**2], rows, *how)
 
 
-def _of_confusion(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
-    """One row stands for each occupied cell of the confusion matrix, weighted by the cell's total."""
+def _of_class_totals(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
+    """From each class's hits, misses and false alarms, so that a draw costs its rows plus its classes."""
     assert rows.classes is not None
-    n, cells = len(rows.y), rows.codes(rows.y) * len(rows.classes) + rows.codes(rows.prediction)
-    _, firsts, cell_of_row = np.unique(cells, return_index=True, return_inverse=True)
-    columns = sparse.csr_array((_weights(rows), cell_of_row, np.arange(n + 1)), (n, len(firsts)))
-    totals_of = totals_kernel(scheme, columns.toarray() if len(firsts) <= 16 else columns, compiling)
-    stand_ins = rows.take(firsts)._replace(weights=None)
-    truths = rows.codes(stand_ins.y)[:, None] == np.arange(len(rows.classes))
+    n, k, true, predicted = len(rows.y), len(rows.classes), rows.codes(rows.y), rows.codes(rows.prediction)
+    wrong = np.flatnonzero(true != predicted)
+    entries = np.append(np.arange(n), wrong), np.append(true + k * (true != predicted), predicted[wrong] + 2 * k)
+    columns = sparse.csr_array((_weights(rows)[entries[0]], entries), (n, 3 * k))
+    totals_of = totals_kernel(scheme, columns.toarray() if 3 * k <= 16 else columns, compiling)
+    true_share, positive = _TRUE_SHARES[measure.score], labels.positive_class(rows.classes)
 
     def kernel(draws: range) -> Array:
         totals = totals_of(draws)
-        several = np.count_nonzero(totals @ truths > 1e-9 * totals.sum(axis=1, keepdims=True), axis=1) > 1
-        return np.where(several, reweighted_scores(measure, stand_ins, totals), np.nan)
+        totals[totals < 1e-12 * totals.sum(axis=1, keepdims=True)] = 0  # What a subtraction left of an empty class.
+        hits, misses, alarms = np.hsplit(totals, 3)
+        rates = hits / (hits + true_share * misses + (1 - true_share) * alarms)
+        present = np.count_nonzero(hits + misses, axis=1)
+        if measure.score is labels.balanced_accuracy:
+            scores = np.nansum(rates, axis=1) / present
+        else:
+            scores = (
+                rates[:, positive]
+                if k <= 2
+                else np.nansum(rates, axis=1) / np.count_nonzero(hits + misses + alarms, axis=1)
+            )
+        return np.where(present > 1, scores, np.nan)
 
     return kernel
 
@@ -115,9 +127,16 @@ def _ranked(positive: Array, scores: Array, of_row: Array, weights: Array) -> tu
     return of_row[order].astype(np.uint32), weights[order], n_negative, under, up_to
 
 
+# A class's rate is its hits over a blend of its true and its predicted rows, with this share of the former.
+_TRUE_SHARES: dict[Callable[..., float], float] = {
+    labels.balanced_accuracy: 1.0,
+    labels.precision: 0.0,
+    labels.recall: 1.0,
+    labels.f1: 0.5,
+}
 _BUILDERS: dict[Callable[..., float], Callable[..., Kernel]] = {
     regression.rmse: _rmse,
     regression.r2: _r2,
     probabilities.auc: _auc,
-    **dict.fromkeys((labels.balanced_accuracy, labels.precision, labels.recall, labels.f1), _of_confusion),
+    **dict.fromkeys(_TRUE_SHARES, _of_class_totals),
 }

@@ -13,7 +13,8 @@ from sklearn.linear_model import LinearRegression, Ridge
 import daskresample as dr
 from daskresample.metrics.table import IDEALS, METRICS
 from daskresample.schemes.poisson import poisson_weights, position_ids
-from daskresample.shortcuts.kernels import gram, totals
+from daskresample.shortcuts import gram
+from daskresample.shortcuts.kernels import totals
 from daskresample.statistics.table import STATISTICS
 
 N = 61
@@ -131,6 +132,7 @@ def test_coefficients_of_data_too_wide_for_stored_products(monkeypatch):
     agree(dr.bootstrap_model, LinearRegression(), FEATURES, A, rtol=1e-7, **ROWS["everything"])
 
 
+@pytest.mark.filterwarnings("ignore:.*'x1' .in")
 @pytest.mark.parametrize("model", [LinearRegression(), Ridge()], ids=repr)
 def test_a_resample_that_lacks_a_rare_dummy_is_refitted(model):
     fast, plain = agree(dr.bootstrap_model, model, np.c_[B, np.arange(N) == 0], A)
@@ -149,6 +151,7 @@ def test_a_resample_that_lacks_a_rare_dummy_is_refitted(model):
         (type("Mine", (Ridge,), {})(), FEATURES, "only LinearRegression"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*collinear in the data")
 def test_declines(model, X, reason):
     assert reason in dr.bootstrap_model(model, X, A, resamples=3, engine=dr.Engine(workers=1)).run.declined
 

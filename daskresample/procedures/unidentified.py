@@ -1,0 +1,143 @@
+"""Finds the refits whose resample could not determine a coefficient, whichever evaluator made them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from daskresample.core.rows import Array, take
+from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised, unwrap
+from daskresample.evaluators.refit import ModelStatistic
+from daskresample.inference.identification import MANY_UNITS, Estimability
+from daskresample.schemes.resamples import Resamples
+from daskresample.schemes.residuals import NewErrors
+
+_CELLS = 1 << 20
+_MOST_DENSE = 1 << 24
+_NAMED = 4
+_REMEDY = "Pass strata that keep the rare values in every resample, or merge rare levels."
+
+
+def find_unidentified(
+    statistic: ModelStatistic, scheme: Resamples, draws: Array
+) -> tuple[dict[Hashable, Array], list[str]]:
+    """For each term, the draws in which its value is arbitrary; and sentences that name every doubtful term.
+
+    A penalty gives every coefficient a value, so a penalised model's draws all count.
+    """
+    steps, last = unwrap(statistic.first_model)
+    free = is_unpenalised(last)
+    if not hasattr(last, "coef_") or statistic.fitter.pairwise or (statistic.extract and not free):
+        return {}, []
+    if (features := _final_features(statistic, steps)) is None:
+        return {}, []
+    assert statistic.first.parameters is not None
+    names = list(dict.fromkeys(n[-1] if isinstance(n, tuple) else n for n in statistic.first.parameters.names))
+    if len(names) - (intercept := names[0] == INTERCEPT) != features.shape[1]:
+        return {}, []
+    weights = statistic.sample.weights if statistic.fitter.weight_keyword else None
+    rows = np.arange(features.shape[0]) if weights is None else np.flatnonzero(weights)
+    features, units = features if weights is None else features[rows], scheme.units.spread(None)[rows]
+    fixed, notes = isinstance(scheme, NewErrors), []
+    if not free or (sparse.issparse(features) and features.shape[0] * features.shape[1] > _MOST_DENSE):
+        if not fixed and (blank := _by_name(names[intercept:], _lacking(_rare_values(features), units, scheme, draws))):
+            notes.append(
+                f"{_listed(blank, len(draws))} had one value only, so the data said nothing of its coefficient, which "
+                f"pulls its interval to 0. {_REMEDY}"
+            )
+        return {}, notes
+    if features.shape[1] >= len(rows):
+        return {}, ["There are no more rows than features, so no coefficient is identified. Use a penalised model."]
+    features = features.toarray() if sparse.issparse(features) else features
+    design = Estimability(features, intercept, units if scheme.independent or fixed else None)
+    constant = np.append([False] * intercept, ~np.ptp(features, axis=0).astype(bool))  # Its coefficient is simply 0.
+    if aliased := [names[at] for at in np.flatnonzero(design.aliased & (constant == 0))]:
+        notes.append(
+            f"The coefficients of {_some(list(map(repr, aliased)))} are not identified, as their columns are collinear "
+            "in the data. Drop a column, such as with OneHotEncoder(drop='first'), or use a penalised model."
+        )
+    lost: dict[Hashable, Array] = {}
+    if design.at_risk and not fixed:
+        lost = _by_name(names, np.vstack([design.lost(held[:, units]) for held in _present(scheme, draws, len(names))]))
+    if lost:
+        outcome = "What extract gives may be arbitrary there" if statistic.extract else "Those values are left out"
+        notes.append(f"The coefficient of {_listed(lost, len(draws))} is not identified. {outcome}. {_REMEDY}")
+    if statistic.fitter.classes is not None:
+        cells, columns = _cells(features, statistic.sample.target[rows], statistic.fitter.classes)
+        empty, split = _lacking(cells, units, scheme, draws, 0), np.zeros((len(draws), features.shape[1]), dtype=bool)
+        np.logical_or.at(split.T, columns, empty.T)
+        found = _by_name(names[intercept:], split)
+        if found := {name: own for name, at in found.items() if (own := at & ~lost.get(name, np.False_)).any()}:
+            notes.append(
+                f"{_listed(found, len(draws))} separates the classes, so its coefficient has no finite value and "
+                "shows where the solver stopped. Use a penalised model, or merge rare levels."
+            )
+    return {} if statistic.extract else lost, notes
+
+
+def _final_features(statistic: ModelStatistic, steps: Sequence[Any]) -> Any:
+    """What the last step of the first fit read, or ``None`` if that is not a table of numbers for each row."""
+    features, n_rows = statistic.sample.X, statistic.sample.n_rows
+    try:
+        features = take(features, np.arange(n_rows)) if steps else features  # A step may write to its input.
+        for step in steps:
+            features = features if hasattr(step, "fit_resample") else step.transform(features)
+        features = sparse.csr_array(features, dtype=float) if sparse.issparse(features) else np.asarray(features, float)
+    except Exception:  # A step may be anything that the user wrote.
+        return None
+    finite = np.isfinite(features.data if sparse.issparse(features) else features).all()
+    return features if features.ndim == 2 and features.shape[0] == n_rows and finite else None
+
+
+def _rare_values(features: Any) -> Any:
+    """Marks the rows that differ from a column's usual value."""
+    if sparse.issparse(features):
+        return features != 0
+    some = np.sort(features[:: max(1, len(features) // 101)], axis=0)
+    return features != some[len(some) // 2]
+
+
+def _cells(features: Array, target: Array, classes: Array) -> tuple[Array, Array]:
+    """Marks the rows of each value of a two-valued column in each class, and gives each such cell's column."""
+    low, high = features == features.min(axis=0), features == features.max(axis=0)
+    columns = np.flatnonzero((low ^ high).all(axis=0))
+    cells = [side[:, columns] & (target == label)[:, None] for side in (low, high) for label in classes]
+    return np.hstack(cells), np.tile(columns, len(cells))
+
+
+def _lacking(marks: Any, units: Array, scheme: Resamples, draws: Array, fewest: int = 1) -> Array:
+    """Whether each draw (row) lacks all the rows that a column marks, for columns with ``fewest`` marks or more."""
+    largest = np.bincount(units).max() if scheme.independent else len(units)
+    counts = np.asarray(marks.sum(axis=0)).ravel()
+    rare = np.flatnonzero((counts >= fewest) & (counts < MANY_UNITS * largest) & (counts <= len(units) / 2))
+    lacking = np.zeros((len(draws), marks.shape[1]), dtype=bool)
+    if len(rare):
+        rows, columns = marks[:, rare].nonzero()
+        by_unit = sparse.csr_array((np.ones(len(rows)), (units[rows], columns)), (scheme.units.count, len(rare)))
+        lacking[:, rare] = np.vstack([held @ by_unit == 0 for held in _present(scheme, draws, 1)])
+    return lacking
+
+
+def _present(scheme: Resamples, draws: Array, width: int) -> Iterator[Array]:
+    """Which units each draw holds, a few draws at a time."""
+    step = max(1, _CELLS // (scheme.units.n_rows + width**2))
+    for first in range(0, len(draws), step):
+        some = draws[first : first + step]
+        yield scheme.counts(range(some[0], some[-1] + 1))[some - some[0]] > 0
+
+
+def _by_name(names: Sequence[Hashable], flags: Array) -> dict[Hashable, Array]:
+    """The flagged columns, the most often flagged first."""
+    counts = flags.sum(axis=0)
+    return {names[at]: flags[:, at] for at in np.argsort(-counts, kind="stable") if counts[at]}
+
+
+def _listed(flags: dict[Hashable, Array], total: int) -> str:
+    return _some([f"{name!r} (in {draws.sum():,} of {total:,} resamples)" for name, draws in flags.items()])
+
+
+def _some(items: list[str]) -> str:
+    return ", ".join(items[:_NAMED]) + f" and {len(items) - _NAMED:,} more" * (len(items) > _NAMED)
