@@ -27,8 +27,13 @@ _CALLEES = {"splitter": "split", "estimator": "fit", "scorer": "score"}
 _EXACT_SOLVERS = ("auto", "cholesky", "cyclic", "lbfgs", "lsqr", "newton-cg", "newton-cholesky", "sparse_cg", "svd")
 
 
-def route(owner: str, params: Mapping[str, Any] | None, groups: Any, **consumers: Any) -> dict[str, dict[str, Any]]:
-    """The keywords for each of ``splitter``, ``estimator`` and ``scorer``."""
+def route(
+    owner: str, params: Mapping[str, Any] | None, groups: Any, **consumers: Any
+) -> dict[str, dict[str, Any]] | None:
+    """The keywords for each of ``splitter``, ``estimator`` and ``scorer``.
+
+    ``None`` if some were not requested. scikit-learn's own function then refuses the call, in its release's words.
+    """
     if not get_config()["enable_metadata_routing"]:
         return {"splitter": {"groups": groups}, "estimator": dict(params or {}), "scorer": {}}
     router = MetadataRouter(owner=owner)
@@ -36,12 +41,8 @@ def route(owner: str, params: Mapping[str, Any] | None, groups: Any, **consumers
         router.add(**{role: consumer}, method_mapping=MethodMapping().add(caller="fit", callee=_CALLEES[role]))
     try:
         routed = process_routing(router, "fit", **(params or {}))
-    except UnsetMetadataPassedError as error:
-        raise UnsetMetadataPassedError(
-            message=str(error).replace(f"{owner}.fit", owner),
-            unrequested_params=error.unrequested_params,
-            routed_params=error.routed_params,
-        ) from None
+    except UnsetMetadataPassedError:
+        return None
     return {role: dict(routed[role][_CALLEES[role]]) for role in consumers}
 
 

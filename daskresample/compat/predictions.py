@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,13 +42,15 @@ def cross_val_predict(
 
     ``n_jobs``, ``verbose``, ``pre_dispatch`` and ``engine`` are as in ``cross_validate``.
     """
+    options = {"n_jobs": n_jobs, "verbose": verbose, "params": params, "pre_dispatch": pre_dispatch, "method": method}
+    in_sklearn = partial(model_selection.cross_val_predict, estimator, X, y, groups=groups, cv=cv, **options)
     if (helpers := validation_helpers()) is None:
         warn_of_plain_call()
-        options = {"n_jobs": n_jobs, "verbose": verbose, "params": params, "pre_dispatch": pre_dispatch}
-        return model_selection.cross_val_predict(estimator, X, y, groups=groups, cv=cv, method=method, **options)
+        return in_sklearn()
     helpers.check_groups_routing_disabled(groups)
     X, y = indexable(X, y)
-    routed = route("cross_val_predict", params, groups, splitter=cv, estimator=estimator)
+    if (routed := route("cross_val_predict", params, groups, splitter=cv, estimator=estimator)) is None:
+        return in_sklearn()
     engine = choose_engine(engine, n_jobs, verbose, estimator, X, y, params)
     cv = check_cv(cv, y, classifier=is_classifier(estimator))
     splits = as_splits(cv, cv.split(X, y, **routed["splitter"]), helpers.num_samples(X))

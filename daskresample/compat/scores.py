@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -51,29 +52,32 @@ def cross_validate(
         pre_dispatch: Has no effect, since the engine bounds its own queue.
         engine: Where and how to run. Its ``client`` or ``workers`` take the place of ``n_jobs``.
     """
+    in_sklearn = partial(
+        model_selection.cross_validate,
+        estimator,
+        X,
+        y,
+        groups=groups,
+        scoring=scoring,
+        cv=cv,
+        n_jobs=n_jobs,
+        verbose=verbose,
+        params=params,
+        pre_dispatch=pre_dispatch,
+        return_train_score=return_train_score,
+        return_estimator=return_estimator,
+        return_indices=return_indices,
+        error_score=error_score,
+    )
     if (helpers := validation_helpers()) is None:
         warn_of_plain_call()
-        return model_selection.cross_validate(
-            estimator,
-            X,
-            y,
-            groups=groups,
-            scoring=scoring,
-            cv=cv,
-            n_jobs=n_jobs,
-            verbose=verbose,
-            params=params,
-            pre_dispatch=pre_dispatch,
-            return_train_score=return_train_score,
-            return_estimator=return_estimator,
-            return_indices=return_indices,
-            error_score=error_score,
-        )
+        return in_sklearn()
     helpers.check_groups_routing_disabled(groups)
     X, y = indexable(X, y)
     cv = check_cv(cv, y, classifier=is_classifier(estimator))
     scorer = check_scoring(estimator, scoring=scoring, raise_exc=error_score == "raise")
-    routed = route("cross_validate", params, groups, splitter=cv, estimator=estimator, scorer=scorer)
+    if (routed := route("cross_validate", params, groups, splitter=cv, estimator=estimator, scorer=scorer)) is None:
+        return in_sklearn()
     engine = choose_engine(engine, n_jobs, verbose, estimator, X, y, scorer, params)
     pairs = cv.split(X, y, **routed["splitter"])
     pairs = list(pairs) if return_indices else pairs
@@ -83,7 +87,9 @@ def cross_validate(
         indices["indices"] = dict(zip(("train", "test"), zip(*pairs, strict=True), strict=True))
     if not (routed["estimator"] or routed["scorer"] or return_train_score or return_estimator):
         with suppress(Decline, Warning):  # A warning that is an error fails its own fold, in the refits.
-            return _arrange({**shortcut_scores(call, scorer), **indices})
+            scores = shortcut_scores(call, scorer)
+            if not any(np.isnan(column).any() for column in scores.values()):  # scikit-learn says why one is NaN.
+                return _arrange({**scores, **indices})
     folds = refit(
         call,
         helpers.fit_and_score,

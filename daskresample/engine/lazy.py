@@ -38,7 +38,7 @@ def delay(job: Job, finish: Finish[Any], engine: Engine) -> Delayed:
     data, began, result = f"data-{token}", f"clock-{token}", f"result-{token}"
     graph: Graph = {
         began: Task(began, time.time),
-        data: Task(data, _open, wrap(job), engine.shortcuts, TaskRef(began)),
+        data: Task(data, _open, wrap(job)[0], engine.shortcuts, TaskRef(began)),
     }
     roots = []
     for index, plan in enumerate(job.plans):
@@ -57,4 +57,7 @@ def _open(serialized: SerializedJob, shortcuts: bool, _began: float) -> Job:
 def _finish(finish: bytes, job: Job, outcomes: list[Outcome], began: float) -> Any:
     places = outcomes[0].places
     backend = min(place[0] for place in places)
-    return finalize(job, outcomes, pickle.loads(finish), backend, len(places), time.time() - began)
+    assert job.state is not None
+    with job.state.classes.kept():
+        last_step = pickle.loads(finish)
+    return finalize(job, outcomes, last_step, backend, len(places), time.time() - began)

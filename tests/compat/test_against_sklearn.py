@@ -193,7 +193,8 @@ def assert_same(ours, theirs):
     elif sparse.issparse(theirs):
         assert_same(ours.toarray(), theirs.toarray())
     elif theirs.dtype.kind == "f":
-        np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-10, strict=True)
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-10)
     else:
         np.testing.assert_array_equal(ours, theirs, strict=True)
 

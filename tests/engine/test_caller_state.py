@@ -6,6 +6,7 @@ import sys
 import time
 import uuid
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -219,3 +220,13 @@ def test_a_draws_own_generator_is_the_same_anywhere(client):
 def test_numpys_error_settings_reach_the_workers():
     with np.errstate(divide="raise"), pytest.raises(dr.DrawError, match="FloatingPointError"):
         dr.loocv(Probe(), *rows(4), extract=lambda _: np.ones(1) / 0, engine=POOL)
+
+
+@pytest.mark.parametrize("where", ["processes", "cluster", "lazy"])
+def test_a_notebooks_class_follows_its_globals_after_a_round_trip(where, client):
+    notebook = {"__name__": "__main__", "Probe": Probe, "LEVEL": 1}
+    exec("class Model(Probe):\n def predict(self, X): return [LEVEL] * len(X)", notebook)
+    engine = {"processes": POOL, "cluster": dr.Engine(client), "lazy": None}[where]
+    dask.compute(dr.loocv(notebook["Model"](), *rows(4), extract=lambda m: m, engine=engine, lazy=where == "lazy"))
+    notebook["LEVEL"] = 2
+    assert predicted(notebook["Model"](), HERE)[0] == {2}

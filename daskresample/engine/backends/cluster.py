@@ -130,10 +130,11 @@ class Cluster(Backend):
         self._counted, self._closed = 0.0, False
         self.workers = 0
         self.poll()
+        serialized, self._state = wrap(job)
         with warnings.catch_warnings():
             # As a task the data outlives any worker, which scattered data does not.
             warnings.filterwarnings("ignore", "Sending large graph")
-            self._data = client.submit(UserList, wrap(job).data, key=f"data-{uuid.uuid4().hex}")
+            self._data = client.submit(UserList, serialized.data, key=f"data-{uuid.uuid4().hex}")
 
     def window(self, costly: bool) -> int:
         # An adaptive cluster sizes itself by the work it can see waiting.
@@ -173,6 +174,7 @@ class Cluster(Backend):
             future.cancel()
             root.release()
         self._data.release()
+        self._state.classes.restore()
 
     async def _fetch(self, root: Any) -> Any:
         from distributed import KilledWorker

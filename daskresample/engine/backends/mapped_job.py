@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from daskresample.engine.backends.loky_adapter import remove_if_killed
 from daskresample.engine.graph.nodes import Job
-from daskresample.engine.runtime.caller_state import pack_job, unpack_job
+from daskresample.engine.runtime.caller_state import CallerState, pack_job, unpack_job
 
 _ALIGNMENT = 64
 
@@ -26,8 +26,8 @@ class MappedJob:
     folder: str
 
     @classmethod
-    def write(cls, job: Job) -> tuple[MappedJob, bool]:
-        """Write the job to a file that only this user can read. Also returns whether it holds foreign code."""
+    def write(cls, job: Job) -> tuple[MappedJob, CallerState]:
+        """Write the job to a file that only this user can read. Also returns the state that went with it."""
         (frames, state), spans = pack_job(job, same_machine=True), []
         descriptor, path = tempfile.mkstemp(prefix="daskresample-")
         remove_if_killed(path)
@@ -40,7 +40,7 @@ class MappedJob:
             _remove(path)
             error.add_note(f"Workers read the data from a file in {os.path.dirname(path)}; TMPDIR moves it.")
             raise
-        return cls(path, tuple(spans), tuple(sys.path), os.getcwd()), state.foreign_code
+        return cls(path, tuple(spans), tuple(sys.path), os.getcwd()), state
 
     def map(self) -> mmap.mmap:
         """Map the file copy-on-write: workers share its pages, and a write in place harms no other."""

@@ -80,7 +80,8 @@ class Processes(Backend):
     bundle_seconds = (0.01, 0.5)
 
     def __init__(self, job: Job, workers: int, share: bool) -> None:
-        self._mapped_job, self.foreign_code = MappedJob.write(job)
+        self._mapped_job, self._state = MappedJob.write(job)
+        self.foreign_code = self._state.foreign_code
         self._seats: list[_Seat] = []
         self._began = time.monotonic()
         with RESERVE.lock:
@@ -138,6 +139,7 @@ class Processes(Backend):
                 RESERVE.keep(self._spare)
                 RESERVE.at_work -= self.workers
             self._mapped_job.remove()
+            self._state.classes.restore()
 
 
 def _check_room(workers: int, wanted: int) -> None:

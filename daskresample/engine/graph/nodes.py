@@ -23,6 +23,7 @@ from daskresample.engine.runtime.caller_state import CallerState, unwrap
 from daskresample.engine.runtime.captured_warnings import CapturedWarning, capture_warnings, tally
 from daskresample.engine.runtime.current_draw import TrackedBatch, tracking
 from daskresample.engine.runtime.native_threads import limit_threads
+from daskresample.engine.runtime.own_classes import OwnClasses
 from daskresample.engine.runtime.serialization import SerializedJob
 
 _thread = threading.local()
@@ -181,7 +182,8 @@ def place(job: Job) -> tuple[str, int, int]:
 def _portable(error: Exception) -> Exception:
     """A copy of the error if it survives pickling, else a stand-in with its text."""
     try:
-        copy: Exception = pickle.loads(cloudpickle.dumps(error))
+        with OwnClasses(type(error).__mro__).kept():
+            copy: Exception = pickle.loads(cloudpickle.dumps(error))
     except Exception:
         return RuntimeError(f"{type(error).__name__}: {error}")
     return copy.with_traceback(None)

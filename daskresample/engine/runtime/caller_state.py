@@ -22,6 +22,7 @@ from daskresample.engine.checkpoints.code_identity import LIBRARIES
 from daskresample.engine.checkpoints.fingerprint import fingerprint
 from daskresample.engine.runtime.caller_modules import CallerModules, read, write
 from daskresample.engine.runtime.captured_warnings import CapturedWarning
+from daskresample.engine.runtime.own_classes import OwnClasses
 from daskresample.engine.runtime.serialization import (
     GENERATORS,
     Packer,
@@ -35,6 +36,7 @@ from daskresample.engine.runtime.shared_context import SharedContext
 _INTERPRETER = uuid.uuid4().hex
 _OPENING = threading.RLock()
 _opened: dict[int, Any] = {}
+_wrapped_here: dict[int, OwnClasses] = {}
 
 
 class CallerState:
@@ -42,6 +44,7 @@ class CallerState:
 
     Attributes:
         foreign_code: Whether the job holds code from outside the well-known libraries.
+        classes: To be restored in the caller once it has unpickled the job or its results.
     """
 
     def __init__(self, met: Sequence[Any], same_machine: bool) -> None:
@@ -52,6 +55,7 @@ class CallerState:
         self._environment = {name: fingerprint(os.environ[name]) for name in named}  # The values may be secret.
         packages = {str(getattr(item, "__module__", "builtins")).partition(".")[0] for item in met}
         self.foreign_code = not packages <= LIBRARIES | {"None"}
+        self.classes = OwnClasses(met)
         self._adopted: _Adopted | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -153,9 +157,13 @@ def unpack_job(frames: Sequence[Any]) -> Any:
     return replace(job, state=state)
 
 
-def wrap(job: Any) -> SerializedJob:
+def wrap(job: Any) -> tuple[SerializedJob, CallerState]:
     """Pack a copy of a job for any machine, with the versions it needs."""
-    return UserList([json.dumps(versions()), *(bytes(frame) for frame in pack_job(job, same_machine=False)[0])])
+    frames, state = pack_job(job, same_machine=False)
+    serialized = UserList([json.dumps(versions()), *(bytes(frame) for frame in frames)])
+    _wrapped_here[id(serialized)] = state.classes
+    weakref.finalize(serialized, _wrapped_here.pop, id(serialized))
+    return serialized, state
 
 
 def unwrap(serialized: SerializedJob) -> Any:
@@ -163,6 +171,9 @@ def unwrap(serialized: SerializedJob) -> Any:
     with _OPENING:
         if id(serialized) not in _opened:
             check_versions(json.loads(serialized[0]), {**versions()}, "a worker")
-            _opened[id(serialized)] = unpack_job(serialized.data[1:])
+            classes = _wrapped_here.get(id(serialized), OwnClasses())
+            with classes.kept():
+                _opened[id(serialized)] = unpack_job(serialized.data[1:])
+            _opened[id(serialized)].state.classes = classes
             weakref.finalize(serialized, _opened.pop, id(serialized))
         return _opened[id(serialized)]
