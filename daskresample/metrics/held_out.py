@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -132,7 +133,10 @@ class HeldOut:
                     f"{name} is not that of such data. Use pairs for 'auc', and k-fold for {name}."
                 )
         if aggregate == "folds" or (automatic and not self.too_small(measure)):
-            scores, weights = self.fold_scores(measure), self.fold_weights
+            scores = self.fold_scores(measure)
+            if self.weights is None and not math.isnan(total := float(scores.sum())):
+                return total / len(scores), "folds"
+            weights = self.fold_weights
             undefined = np.isnan(scores) & (weights > 0)
             if not (undefined.any() and automatic and measure.response != "model"):
                 return self._mean(name, scores, weights, undefined), "folds"

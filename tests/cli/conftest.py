@@ -1,9 +1,13 @@
+import inspect
 import json
 
 import pytest
 from click.testing import CliRunner
 
 from daskresample.cli import main
+
+# Before Click 8.2, the runner keeps stderr apart only on request.
+STDERR_APART = {"mix_stderr": False} if "mix_stderr" in inspect.signature(CliRunner).parameters else {}
 
 
 class Cli:
@@ -12,7 +16,9 @@ class Cli:
     def __call__(self, line, *more):
         arguments = [*line.split(), *map(str, more)]
         placed = {"--workers", "--scheduler"} & set(arguments)
-        return CliRunner().invoke(main, [*arguments, *([] if placed else ["--workers", "1"])], catch_exceptions=False)
+        return CliRunner(**STDERR_APART).invoke(
+            main, [*arguments, *([] if placed else ["--workers", "1"])], catch_exceptions=False
+        )
 
     def json(self, line, *more):
         result = self(line, *more, "--json")

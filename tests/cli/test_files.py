@@ -122,6 +122,7 @@ REFUSED = {
     "no rows": ("mpg,weight\n", "rows below its header"),
     "nothing": ("", "no text"),
     "short row below a value of two lines": (NOTED.replace("\tb\n", '\t"b\nb"\n') + "1\t2\n", "2 in line 13"),
+    "many short rows": (CLEAN + "\n" + "1,2\n" * 500, "2 in line 13, where 3"),
     "value past the header": (CLEAN.replace("\n", ",\n").replace("région,", "région") + "1,2,n,4\n", "4 in line 12"),
     "no row names, as they repeat": ('mpg;weight\n"1";2;3\n"1";5;6\n', "Name every column"),
 }

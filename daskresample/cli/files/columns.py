@@ -145,7 +145,7 @@ class Columns:
 
     def _levels(self, text: pd.Series) -> pd.Series:
         levels = pd.Series(text.unique())
-        plain = compute.utf8_lower(compute.utf8_normalize(pa.array(levels, pa.large_string()), "NFKC"))
+        plain = compute.utf8_lower(compute.utf8_normalize(pa.array(levels, pa.string()), "NFKC"))
         for slip, mended in _SLIPS.items():
             plain = compute.replace_substring_regex(plain, slip, mended)
         if (alike := levels[plain.to_pandas().duplicated(keep=False)]).size:

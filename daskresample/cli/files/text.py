@@ -22,7 +22,8 @@ from daskresample.cli.files.table import MAX_CELLS, Table, check_size
 from daskresample.core.rows import Array
 
 MAX_BYTES = 500_000_000
-ROW_NAMES = "row names"
+_ROW_NAMES = "row names"
+_MOST_RAGGED = 100  # Parsing stops after this many rows of the wrong length.
 
 
 def read_text(options: SimpleNamespace, anchor: str) -> Table:
@@ -53,7 +54,7 @@ def read_text(options: SimpleNamespace, anchor: str) -> Table:
     fields = len(cells) if row_names or (width_of(cells) <= width and len(cells) >= width_of(header.cells)) else width
     body, places = _parse(data, offset, start, separator, fields, options)
     if row_names and compute.count_distinct(body.column(0)).as_py() == len(places) > 1:
-        header = replace(header, cells=[ROW_NAMES, *header.cells])
+        header = replace(header, cells=[_ROW_NAMES, *header.cells])
     return header.table(_fitted(body, places, header), places, point_is_usual=separator == "," or row_names)
 
 
@@ -97,25 +98,7 @@ def _parse(
     data: bytes, offset: int, start: int, separator: str, fields: int, options: SimpleNamespace
 ) -> tuple[pa.Table, Array]:
     """The rows of data from line ``start``, which is at byte ``offset``, as columns of text; and each row's line."""
-    misfits: list[Any] = []
-    names = [str(at) for at in range(fields)]
-
-    def set_aside(row: Any) -> str:
-        misfits.append(row)
-        return "skip"
-
-    body = arrow.read_csv(
-        pa.BufferReader(pa.py_buffer(data).slice(offset)),
-        arrow.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        arrow.ParseOptions(
-            delimiter=separator,
-            quote_char=options.quotes is not False and '"',
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
-    )
+    body, misfits = _read(data, offset, separator, fields, options)
     fits = np.ones(body.num_rows + len(misfits), dtype=bool)
     fits[[row.number - 1 for row in misfits]] = False
     lengths = np.ones(len(fits), dtype=np.int64)
@@ -125,7 +108,7 @@ def _parse(
     lines = start + np.cumsum(lengths) - lengths
     if options.quotes is None and (long := lengths > 1).any():
         dialect.refuse_swallowed_rows(data, separator, fields, lines[long], lengths[long])
-    ragged = {lines[row.number - 1]: row for row in misfits if row.text.replace(separator, "").strip('" \t\u00a0')}
+    ragged = {lines[row.number - 1]: row for row in misfits if not _is_blank(row.text, separator)}
     filled = filled_rows(body)
     places = lines[fits][filled]
     ends = np.sort(np.append(places, list(ragged)))[::-1][: options.skip_footer or 0]
@@ -136,13 +119,51 @@ def _parse(
     return body if len(filled) == body.num_rows else body.take(filled), places[places < footer]
 
 
+def _read(
+    data: bytes, offset: int, separator: str, fields: int, options: SimpleNamespace
+) -> tuple[pa.Table, list[Any]]:
+    """The rows that have this many fields, and PyArrow's records of the others."""
+    misfits: list[Any] = []
+    ragged: list[Any] = []
+    names, most = [str(at) for at in range(fields)], (options.skip_footer or 0) + _MOST_RAGGED
+
+    def set_aside(row: Any) -> str:
+        misfits.append(row)
+        ragged.extend(() if _is_blank(row.text, separator) else [row])
+        return "skip" if len(ragged) < most else "error"
+
+    try:
+        body = arrow.read_csv(
+            pa.BufferReader(pa.py_buffer(data).slice(offset)),
+            arrow.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            arrow.ParseOptions(
+                delimiter=separator,
+                quote_char=options.quotes is not False and '"',
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        if len(ragged) < most:
+            raise
+        above = data.find(f"\n{ragged[0].text}\n".encode(), offset - 1)
+        raise _ragged(ragged[0].actual_columns, data.count(b"\n", 0, above) + 2, fields) from None
+    return body, misfits
+
+
+def _is_blank(text: str, separator: str) -> bool:
+    return not text.replace(separator, "").replace('"', "").strip()
+
+
 def _fitted(body: pa.Table, places: Array, header: Header) -> pa.Table:
     """A column for each cell of the header. Fields past its end must be empty."""
     width = len(header.cells)
     if beyond := [places[found][0] for column in body.columns[width:] if (found := has_text(column)).any()]:
         raise _ragged(body.num_columns, min(beyond), width)
     while body.num_columns < width:
-        body = body.append_column("", pa.repeat(pa.scalar("", pa.large_string()), body.num_rows))
+        body = body.append_column("", pa.repeat(pa.scalar("", pa.string()), body.num_rows))
     return body
 
 

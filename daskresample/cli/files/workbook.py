@@ -49,7 +49,7 @@ def read_workbook(options: SimpleNamespace, anchor: str) -> Table:
         return header.without_data()
     rows = {number: cells for number, cells in records if number > header.last}
     _fill_merged(rows, sheet.merged_cell_ranges or ())
-    columns = [pa.array(column, pa.large_string()) for column in zip(*rows.values(), strict=True)]
+    columns = [pa.array(column, pa.string()) for column in zip(*rows.values(), strict=True)]
     if any(has_text(column).any() for column in columns[len(header.cells) :]):
         warn(f"Left out the cells to the right of {header.names[-1]!r}, which have no name above them.")
     body = pa.table({str(at): column for at, column in enumerate(columns[: len(header.cells)])})
