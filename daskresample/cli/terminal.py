@@ -95,7 +95,7 @@ def command(show_traceback: bool = False) -> Iterator[TextIO]:
     except (DrawError, OSError) as error:
         stop(FAILED, error)
     except Exception as error:
-        stop(FAILED, f"{type(error).__name__}: {error} (--traceback shows where)")
+        stop(FAILED, Message(f"{type(error).__name__}: ", error, " (--traceback shows where)"))
     finally:
         logging.disable(logging.NOTSET)
 
