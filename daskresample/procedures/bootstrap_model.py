@@ -86,7 +86,7 @@ def bootstrap_model(
 
     def finish(partials: list[Partial], run: Run) -> ModelBootstrapResult:
         (partial,), whole, stability = partials, bound_statistic, None
-        lost: dict[Hashable, Array] = {}
+        lost: dict[int, Array] = {}
         doubts: list[str] = []
         has_parameters = _fit_first(bound_statistic)
         if check:
@@ -96,7 +96,7 @@ def bootstrap_model(
             whole, stability = bound_statistic.over(names), _stability(names, terms, partial["sizes"])
             partial = partial if extract else {**partial, "values": terms}
             with capture_warnings():
-                lost, doubts = find_unidentified(bound_statistic, bound, partial["draws"])
+                lost, doubts = find_unidentified(bound_statistic, names, bound, partial["draws"])
         for doubt in doubts:
             warn(doubt)
         resampled = replace(replication, bound_statistic=whole).resampled(name, partial, weighted)
@@ -120,14 +120,13 @@ def _relabelling(statistic: ModelStatistic, groups: Any) -> Relabelling | None:
     return found if found.has_labels or (found.indexed and runs_users_code) else None
 
 
-def _without(resampled: Resampled, lost: dict[Hashable, Array], doubts: list[str]) -> Resampled:
-    """The replicates with NaN for each term in the draws that lost it."""
+def _without(resampled: Resampled, lost: dict[int, Array], doubts: list[str]) -> Resampled:
+    """The replicates with NaN for each number in the draws that lost it."""
+    explained = bool(lost) and bool(np.isfinite(resampled.values).all())
     values = resampled.values.copy() if lost else resampled.values
-    for at, name in enumerate(resampled.output_shape.labels("") if lost else ()):
-        draws = lost.get(name[-1] if isinstance(name, tuple) else name)
-        if draws is not None:
-            values[draws, at] = np.nan
-    return replace(resampled, values=values, doubts=tuple(doubts), explained=bool(lost))
+    for at, draws in lost.items():
+        values[draws, at] = np.nan
+    return replace(resampled, values=values, doubts=tuple(doubts), explained=explained)
 
 
 def _fit_first(bound_statistic: ModelStatistic) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
@@ -22,9 +23,9 @@ _REMEDY = "Pass strata that keep the rare values in every resample, or merge rar
 
 
 def find_unidentified(
-    statistic: ModelStatistic, scheme: Resamples, draws: Array
-) -> tuple[dict[Hashable, Array], list[str]]:
-    """For each term, the draws in which its value is arbitrary; and sentences that name every doubtful term.
+    statistic: ModelStatistic, terms: Sequence[Hashable], scheme: Resamples, draws: Array
+) -> tuple[dict[int, Array], list[str]]:
+    """The draws in which each number of the statistic is arbitrary, and sentences that name every doubtful term.
 
     A penalty gives every coefficient a value, so a penalised model's draws all count.
     """
@@ -62,9 +63,16 @@ def find_unidentified(
     lost: dict[Hashable, Array] = {}
     if design.at_risk and not fixed:
         lost = _by_name(names, np.vstack([design.lost(held[:, units]) for held in _present(scheme, draws, len(names))]))
-    if lost:
-        outcome = "What extract gives may be arbitrary there" if statistic.extract else "Those values are left out"
-        notes.append(f"The coefficient of {_listed(lost, len(draws))} is not identified. {outcome}. {_REMEDY}")
+    if statistic.extract is None:
+        features_of = (term[-1] if isinstance(term, tuple) else term for term in terms)
+        numbers = {at: lost[name] for at, name in enumerate(features_of) if name in lost}
+    else:
+        numbers = _extracted_from(statistic, {names.index(name) - intercept: at for name, at in lost.items()})
+    if numbers:
+        notes.append(
+            f"The coefficient of {_listed(lost, len(draws))} is not identified. The values that rest on it are left "
+            f"out there. {_REMEDY}"
+        )
     if statistic.fitter.classes is not None:
         cells, columns = _cells(features, statistic.sample.target[rows], statistic.fitter.classes)
         empty, split = _lacking(cells, units, scheme, draws, 0), np.zeros((len(draws), features.shape[1]), dtype=bool)
@@ -75,7 +83,25 @@ def find_unidentified(
                 f"{_listed(found, len(draws))} separates the classes, so its coefficient has no finite value and "
                 "shows where the solver stopped. Use a penalised model, or merge rare levels."
             )
-    return {} if statistic.extract else lost, notes
+    return numbers, notes
+
+
+def _extracted_from(statistic: ModelStatistic, lost: dict[int, Array]) -> dict[int, Array]:
+    """The draws that lose each extracted number, found by moving each lost coefficient (-1: the intercept)."""
+    assert statistic.extract is not None
+    numbers: dict[int, Array] = {}
+    for column, draws in lost.items():
+        last = unwrap(model := copy.deepcopy(statistic.first_model))[1]
+        if column < 0:
+            last.intercept_ = last.intercept_ + 1 + abs(last.intercept_)
+        else:
+            last.coef_[..., column] += 1 + abs(last.coef_[..., column])
+        try:
+            moved = statistic.first.output_shape.flatten(statistic.extract(model)) != statistic.first.value
+        except Exception:  # The user's function may refuse such a model.
+            moved = np.ones(len(statistic.first.value), dtype=bool)
+        numbers |= {at: draws | numbers.get(at, False) for at in np.flatnonzero(moved).tolist()}
+    return numbers
 
 
 def _final_features(statistic: ModelStatistic, steps: Sequence[Any]) -> Any:

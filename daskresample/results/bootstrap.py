@@ -238,6 +238,8 @@ class BootstrapResult(Result):
                 draws.acceleration = self._acceleration[at]
             if method == "studentized":
                 draws.error, draws.errors = self._errors[0][at], self._errors[1][finite, at]
+                if resampled.explained and not finite.all():  # Inner resamples lose it too: use the basic interval.
+                    draws.error, draws.errors = 1.0, np.ones(len(draws.values))
             yield draws
 
     def _label(self, at: int) -> str:

@@ -56,12 +56,14 @@ def test_a_lost_reference_level_takes_the_other_levels_with_it():
         dr.bootstrap_model(make_pipeline(OneHotEncoder(), LinearRegression()), levels[2:], y[2:], **FEW)
 
 
-@pytest.mark.parametrize(
-    "options", [{"model": Ridge(0.01)}, {"model": LinearRegression(), "extract": lambda m: m.coef_}]
-)
-def test_values_that_stay_are_named(options):
-    with pytest.warns(dr.ResamplingWarning, match=f"'rare' .in {lacking(X.rare, **FEW).sum()} of 60"):
-        assert np.isfinite(dr.bootstrap_model(X=X, y=y, **options, **FEW).replicates).all(axis=None)
+def test_a_penalised_value_stays_and_an_extracted_one_is_left_out():
+    absent = lacking(X.rare, **FEW)
+    with pytest.warns(dr.ResamplingWarning, match=f"'rare' .in {absent.sum()} of 60"):
+        assert (dr.bootstrap_model(Ridge(0.01), X, y, **FEW).replicates.rare[absent] == 0).all()
+    with pytest.warns(dr.ResamplingWarning, match="not identified"):
+        result = dr.bootstrap_model(LinearRegression(), X, y, extract=lambda m: 2 * m.coef_[::-1], **FEW)
+    np.testing.assert_array_equal(np.isnan(result.replicates), np.column_stack([absent, 0 * absent]))
+    assert dr.bootstrap_model(LinearRegression(), X, y, extract=lambda m: m.coef_[0], **FEW).se < 0.1
 
 
 def test_a_level_that_separates_the_classes_is_named():

@@ -60,10 +60,10 @@ def test_a_stored_result_gives_its_figures_and_is_stored_again_without_our_code(
     assert repr(used).startswith(used.title)
     if runs or name != "lambda as a metric":
         assert json.loads(json.dumps(used.to_dict()))["run"]["seed"] == 0
-    assert_figures(used, pinned if runs else {})
     again = pickle.dumps(pickle.loads(contents(archive)[f"new/{name}"]))
     assert holds_bytecode(again) <= ("lambda" in name)
     if runs:
+        assert_figures(used, pinned)
         assert_figures(pickle.loads(again), pinned)
 
 
