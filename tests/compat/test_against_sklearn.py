@@ -251,7 +251,7 @@ def test_metadata_routing(n_jobs):
         for name in CASES:
             assert_agree(name, *case(Ridge(), params={"sample_weight": WEIGHTS}), **engine)
             assert_agree(name, *case(Ridge(), groups=GROUPS), **engine)
-            assert_agree(name, *case(Ridge(), cv=3), **engine)
+            assert_agree(name, *case(Ridge(), cv=3, params={}), **engine)
 
 
 def test_verbose_prints_the_same_lines(capsys):
