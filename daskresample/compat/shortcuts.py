@@ -14,23 +14,27 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 
 from daskresample.compat.refits import Call
 from daskresample.core.errors import Decline, DrawError
+from daskresample.core.plan import Plan
 from daskresample.core.rows import Array, library_of
 from daskresample.core.sample import check_sample
+from daskresample.core.sklearn_adapter import calls_own_score, named_scorers, scorer_parts
 from daskresample.engine.graph.nodes import Job, choose_shortcuts
 from daskresample.engine.runtime.captured_warnings import capture_warnings, reissue_warnings
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import METHODS, final_step
+from daskresample.evaluators.model_parts import METHODS, final_step, parts_of
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.scorers import from_scorer, from_scorer_name
 from daskresample.metrics.table import METRICS
 from daskresample.procedures.cross_validation import fold_plan
+from daskresample.shortcuts.dispatch import solved
+from daskresample.shortcuts.registry import steps_of
 
+_SIMPLE_STEPS = ("StandardScaler", "PolynomialFeatures", "Normalizer", "Binarizer", "FunctionTransformer")
 _DEFAULT_SCORERS = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
 
 # These are scored for all folds at once, by the package's own version of the metric.
@@ -44,7 +48,7 @@ _OWN_MEASURES = {
 
 def shortcut_scores(call: Call, scorer: Any) -> dict[str, Array]:
     """``cross_validate``'s result. The times are the whole run's, shared equally among the folds."""
-    scorers: Mapping[str, Any] = scorer._scorers if type(scorer) is _MultimetricScorer else {"score": scorer}
+    scorers: Mapping[str, Any] = named_scorers(scorer) or {"score": scorer}
     measures = {name: _measure(one, call.estimator) for name, one in scorers.items()}
     began = time.perf_counter()
     held = _held_out(call, {measure.response for measure in measures.values()})
@@ -69,14 +73,15 @@ def shortcut_predictions(call: Call, method: str) -> Array:
 def _measure(scorer: Any, estimator: Any) -> Measure:
     """The measure that gives a scorer's value from stored predictions."""
     default = _DEFAULT_SCORERS.get(getattr(type(final_step(estimator)), "score", None))
-    if type(scorer) is _PassthroughScorer and default:
+    if calls_own_score(scorer) and default:
         scorer = metrics.get_scorer(default)
-    if type(scorer) is not _Scorer or not getattr(scorer._score_func, "__module__", "").startswith("sklearn.metrics"):
+    parts = scorer_parts(scorer)
+    if parts is None or not getattr(parts.function, "__module__", "").startswith("sklearn.metrics"):
         raise Decline("the scorer is the user's own")
     measure = from_scorer(scorer)
-    own = _OWN_MEASURES.get((scorer._score_func, scorer._sign))
+    own = _OWN_MEASURES.get((parts.function, parts.sign))
     suits = own is not None and (own.task == "classification") == isinstance(final_step(estimator), ClassifierMixin)
-    if own and suits and measure.response == "label" and not scorer._kwargs:
+    if own and suits and measure.response == "label" and not parts.kwargs:
         measure = own
     usable = [response for response in measure.responses if hasattr(estimator, METHODS.get(response, ""))]
     if not usable:
@@ -99,7 +104,7 @@ def _held_out(call: Call, responses: Collection[str]) -> HeldOut:
         raise Decline("the response or the target's type is not one that shortcuts give")
     evaluator = FitPredict(fitter, 0, tuple(response for response in fitter.responses if response in responses))
     plan = fold_plan(evaluator, sample, call.splits, call.identity())
-    job = choose_shortcuts(Job((plan,)), allowed=True)
+    job = choose_shortcuts(Job((replace(plan, accelerate=_matching_sklearn),)), allowed=True)
     if job.plans[0].shortcut is None:
         raise Decline(job.plans[0].declined)
     with capture_warnings() as caught:
@@ -113,6 +118,23 @@ def _held_out(call: Call, responses: Collection[str]) -> HeldOut:
     if set(responses) != {"label"} and _holds_out_a_class(held):
         raise Decline("a training set lacks a class")
     return held
+
+
+def _matching_sklearn(plan: Plan) -> Plan:
+    """The plan with a solver, unless that would change scikit-learn's numbers.
+
+    An iterative model's optimum stands in for its refits only in LOOCV of a logistic or Poisson regression behind
+    the simplest steps. A model without a ``random_state`` would draw on our seed, not on NumPy's.
+    """
+    evaluator = solved(plan)
+    answers = evaluator.answers
+    model = answers.models[0]
+    simple = all(type(step).__name__ in _SIMPLE_STEPS for step in steps_of(model)[:-1])
+    if answers.converged and not (answers.request.one_out and simple and answers.name in ("logistic", "Poisson")):
+        raise Decline("the model's own iterations stop short of the optimum")
+    if any(hasattr(part, "splitter") and part.random_state is None for part, _ in parts_of(model)):
+        raise Decline("the tree has no random_state")
+    return replace(plan, evaluator=evaluator, shortcut=answers.name)
 
 
 def _holds_out_a_class(held: HeldOut) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from daskresample.core.rows import Array
 
@@ -61,9 +61,16 @@ class Evaluator:
         threaded: True if it releases the GIL and runs none of the user's code, so local threads suit it.
         seconds: A rough cost of one draw, if one is known without timing.
         max_batch: The most draws that one node should take, where memory grows with the batch.
+        stride: How many consecutive draws share their work, so that batches are best cut at its multiples.
     """
 
-    threaded: ClassVar[bool] = False
+    @property
+    def threaded(self) -> bool:
+        return False
+
+    @property
+    def stride(self) -> int:
+        return 1
 
     @property
     def seconds(self) -> float | None:

@@ -2,39 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
+from daskresample.core.cache import Cache
 from daskresample.core.errors import DrawError
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fit_predict import FitPredict
+from daskresample.evaluators.fold_predictions import FoldPredictions
 from daskresample.reducers import concatenate
 from daskresample.schemes.rounds import Round, Rounds
 from daskresample.schemes.splits import Splits
-
-T = TypeVar("T")
-_PER_FOLD = ("folds", "sizes", "model_scores")
-
-
-class Latest(Generic[T]):
-    """Keeps the value made for the latest key, for the next batch in this process. It travels empty."""
-
-    def __init__(self) -> None:
-        self._held: tuple[Hashable, T] | None = None
-
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        held = self._held
-        if held is None or held[0] != key:
-            held = self._held = key, make()
-        return held[1]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Latest, ()
 
 
 class CandidateGroup:
@@ -87,47 +70,51 @@ class CandidateEvaluator(Evaluator):
     Its partial holds each candidate's ``FitPredict`` partial, under names such as ``"3/label"``.
 
     Attributes:
-        team_up: Groups the candidates of a round. Workers call it as they reach the round.
-        first: The first round's teams, if they are made already.
+        group_candidates: Groups the candidates of a round. Workers call it as they reach the round.
+        first: The first round's groups, if they are made already.
     """
 
     names: tuple[str, ...]
     candidates: tuple[FitPredict, ...]
     group_candidates: Grouping = ungrouped
     first: tuple[CandidateGroup, ...] = ()
-    _latest: Latest[tuple[Sample, Mapping[int, CandidateGroup]]] = field(default_factory=Latest, init=False)
+    _latest: Cache = field(default_factory=lambda: Cache(1), init=False)
 
     @property
     def seconds(self) -> float | None:
-        if not (self.first and all(team.seconds for team in self.first)):
+        if not (self.first and all(group.seconds for group in self.first)):
             return None
-        return sum((team.seconds or 0) * len(team.members) for team in self.first) / len(self.candidates)
+        return sum((group.seconds or 0) * len(group.members) for group in self.first) / len(self.candidates)
+
+    @property
+    def stride(self) -> int:
+        return len(self.candidates) if any(len(group.members) > 1 for group in self.first) else 1
 
     @property
     def max_batch(self) -> int | None:
-        return min((team.max_batch * len(self.candidates) for team in self.first if team.max_batch), default=None)
+        return min((group.max_batch * len(self.candidates) for group in self.first if group.max_batch), default=None)
 
     def evaluate(self, data: Sample, scheme: Rounds, batch: Batch) -> Partial:
-        return concatenate([self._play(data, scheme, batch, index) for index in scheme.touched(batch.draws)])
+        return concatenate([self._evaluate_round(data, scheme, batch, index) for index in scheme.touched(batch.draws)])
 
-    def _play(self, data: Sample, scheme: Rounds, batch: Batch, index: int) -> Partial:
+    def _evaluate_round(self, data: Sample, scheme: Rounds, batch: Batch, index: int) -> Partial:
         current, start = scheme.rounds[index], scheme.starts[index]
-        sample, teams = self._latest.get(index, lambda: self._set_up(data, current, index))
+        sample, groups = self._latest.get(index, lambda: self._set_up(data, current, index))
         work: dict[CandidateGroup, dict[int, Batch]] = {}
         for member, folds in scheme.folds(batch.draws, index):
-            work.setdefault(teams[member], {})[member] = Batch(folds, partial(self._fail, batch, start, member))
+            work.setdefault(groups[member], {})[member] = Batch(folds, partial(self._fail, batch, start, member))
         named: Partial = {}
-        for team, batches in work.items():
-            for member, found in team.evaluate(sample, current.splits, batches).items():
+        for group, batches in work.items():
+            for member, found in group.evaluate(sample, current.splits, batches).items():
                 named |= {f"{member}/{name}": v + start if name == "folds" else v for name, v in found.items()}
         return named
 
     def _set_up(self, data: Sample, current: Round, index: int) -> tuple[Sample, Mapping[int, CandidateGroup]]:
-        """A round's data, and each candidate's team."""
+        """A round's data, and each candidate's group."""
         sample = current.data(data)
         candidates = [replace(candidate, on_train=()) for candidate in self.candidates] if index else self.candidates
-        teams = self.first if self.first and not index else self.group_candidates(candidates, sample, current.splits)
-        return sample, {member: team for team in teams for member in team.members}
+        groups = self.first if self.first and not index else self.group_candidates(candidates, sample, current.splits)
+        return sample, {member: group for group in groups for member in group.members}
 
     def _fail(self, batch: Batch, start: int, member: int, fold: int, error: Exception) -> None:
         try:
@@ -138,13 +125,13 @@ class CandidateEvaluator(Evaluator):
 
 
 class ThreadedCandidateEvaluator(CandidateEvaluator):
-    """A contest of one round, in which every team suits threads."""
+    """An evaluator of one round, in which every group suits threads."""
 
     threaded = True
 
 
 def by_candidate(merged: Partial, count: int) -> list[Partial]:
-    """Each candidate's own partial, from a contest's."""
+    """Each candidate's own partial, from that of them all."""
     partials: list[Partial] = [{} for _ in range(count)]
     for key, values in merged.items():
         member, name = key.split("/")
@@ -156,22 +143,15 @@ def of_round(whole: Partial, scheme: Rounds, index: int) -> Partial:
     """One round's part of a candidate's partial, with folds numbered from 0."""
     if len(scheme.rounds) == 1 or not whole:
         return whole
-    start = scheme.starts[index]
-    low, high = np.searchsorted(whole["folds"], scheme.starts[index : index + 2])
-    rows = slice(whole["sizes"][:low].sum(), whole["sizes"][:high].sum())
-    part = _cut(whole, slice(low, high), rows, training=not index)
-    return {**part, "folds": part["folds"] - start} if high > low else {}
+    found = FoldPredictions.read(whole) if not index else _without_training(whole)
+    part = found.take(slice(*np.searchsorted(found.folds, scheme.starts[index : index + 2])))
+    return part._replace(folds=part.folds - scheme.starts[index]).partial()
 
 
 def of_folds(whole: Partial, folds: Any) -> Partial:
     """The part of a candidate's partial that comes from these folds."""
-    kept = np.isin(whole["folds"], folds)
-    return _cut(whole, kept, np.repeat(kept, whole["sizes"]), training=False)
+    return _without_training(whole).take(np.flatnonzero(np.isin(whole["folds"], folds))).partial()
 
 
-def _cut(whole: Partial, folds: Any, rows: Any, training: bool) -> Partial:
-    return {
-        name: values[folds if name in (*_PER_FOLD, "train_scores") else rows]
-        for name, values in whole.items()
-        if training or name != "train_scores"
-    }
+def _without_training(whole: Partial) -> FoldPredictions:
+    return FoldPredictions.read({name: values for name, values in whole.items() if name != "train_scores"})

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import copy
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from daskresample.core.plan import Batch, Evaluator, Partial, Split
-from daskresample.core.rows import Array, take
+from daskresample.core.rows import Array, library_of, take
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.fold_predictions import FoldPredictions
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.reducers import concatenate
@@ -21,9 +23,7 @@ from daskresample.reducers import concatenate
 class FitPredict(Evaluator):
     """Refits the model for each draw.
 
-    Its partial has an entry per fold in ``folds`` and ``sizes``, and an entry per held-out row in ``rows``
-    and under the name of each response. On request it has ``model_scores``, ``train_scores`` (a row per fold,
-    a column per measure) and ``extracted``. Checkpoints store these, so shortcuts must yield the same.
+    Its partial is that of ``FoldPredictions``. Checkpoints store it, so shortcuts must yield the same.
 
     Attributes:
         on_model: The measures that need the fitted model itself.
@@ -73,27 +73,25 @@ class FitPredict(Evaluator):
 
     def read(self, fitted: Any, sample: Sample, split: Split, draw: int) -> Partial:
         """The partial of a single draw whose model is fitted already."""
-        train, test = split
-        partial = {"folds": np.array([draw]), "sizes": np.array([len(test)]), "rows": test}
-        for response in self.responses:
-            partial[response] = self._predict(fitted, sample.held_out, test, train, response)
+        (train, test), per_fold = split, {}
+        responses = self.predict(fitted, sample.held_out, test, train, self.responses)
         if self.on_model:
-            partial["model_scores"] = self._score(self.on_model, fitted, sample.held_out, test, train)
+            per_fold["model_scores"] = self._score(self.on_model, fitted, sample.held_out, test, train)
         if self.on_train:
-            partial["train_scores"] = self._score(self.on_train, fitted, sample, train, train)
+            per_fold["train_scores"] = self._score(self.on_train, fitted, sample, train, train)
         if self.extract is not None:
-            partial["extracted"] = np.fromiter([self.extract(fitted)], dtype=object)
-        return partial
+            per_fold["extracted"] = np.fromiter([self.extract(fitted)], dtype=object)
+        return FoldPredictions.of_fold(draw, test, responses, per_fold).partial()
 
     def held_out(self, partial: Partial, sample: Sample, paired: bool = False) -> HeldOut:
         """The merged partial, ready for scoring."""
-        tested = sample.held_out
+        tested, found = sample.held_out, FoldPredictions.read(partial)
         return HeldOut(
-            partial["folds"],
-            partial["sizes"],
-            partial["rows"],
-            {response: partial[response] for response in self.responses},
-            {measure.name: partial["model_scores"][:, at] for at, measure in enumerate(self.on_model)},
+            found.folds,
+            found.sizes,
+            found.rows,
+            {response: found.responses[response] for response in self.responses},
+            {measure.name: found.per_fold["model_scores"][:, at] for at, measure in enumerate(self.on_model)},
             None if tested.y is None else tested.target.copy(),
             tested.weights,
             tested.groups,
@@ -101,27 +99,44 @@ class FitPredict(Evaluator):
             paired,
         )
 
-    def _predict(self, fitted: Any, sample: Sample, rows: Array, train: Array, response: str) -> Array:
-        # Each call gets its own copy of the rows, since a pipeline may transform them in place.
-        values = self.fitter.respond(fitted, self.fitter.features(sample, rows, train), response)
-        if values.shape[:1] != rows.shape:
-            raise ValueError(f"The model must give one prediction per row. Got {values.shape} for {len(rows)} rows.")
-        if values.dtype.kind == "f" and (bad := np.count_nonzero(np.isnan(values))):
-            raise ValueError(f"The model's predictions must be numbers. Got {bad:,} NaN ({response}).")
-        return values
+    def predict(self, fitted: Any, sample: Sample, rows: Array, train: Array, kinds: Sequence[str]) -> dict[str, Array]:
+        """These kinds of prediction for some rows."""
+        found = respond_once(self.fitter, fitted, self.fitter.features(sample, rows, train), kinds) if kinds else {}
+        for values in found.values():
+            if values.shape[:1] != rows.shape:
+                raise ValueError(
+                    f"The model must give one prediction per row. Got {values.shape} for {len(rows)} rows."
+                )
+        return found
 
-    def _score(self, measures: Iterable[Measure], fitted: Any, sample: Sample, rows: Array, train: Array) -> Array:
+    def _score(self, measures: Sequence[Measure], fitted: Any, sample: Sample, rows: Array, train: Array) -> Array:
         weights = None if sample.weights is None else sample.weights[rows]
-        predictions: dict[str, Array] = {}
-        scores = []
+        predictions, scores = self.predict(fitted, sample, rows, train, responses_of(measures)), []
         for measure in measures:
-            if (response := measure.response) == "model":
+            if measure.response == "model":
                 y = None if sample.y is None else take(sample.y, rows)
                 scores.append(measure.score(fitted, self.fitter.features(sample, rows, train), y, weights))
-                continue
-            if response not in predictions:
-                predictions[response] = self._predict(fitted, sample, rows, train, response)
-            scores.append(
-                measure.score(Scored(sample.target[rows], predictions[response], weights, self.fitter.classes))
-            )
+            else:
+                scored = Scored(sample.target[rows], predictions[measure.response], weights, self.fitter.classes)
+                scores.append(measure.score(scored))
         return np.array([scores], dtype=float)
+
+
+def responses_of(measures: Iterable[Measure]) -> list[str]:
+    """The kinds of prediction that some measures read."""
+    return list(dict.fromkeys(measure.response for measure in measures if measure.response != "model"))
+
+
+def respond_once(fitter: Fitter, fitted: Any, X: Any, kinds: Sequence[str]) -> dict[str, Array]:
+    """Several kinds of prediction, for which the rows go through a pipeline's steps once."""
+    while len(kinds) > 1 and type(fitted).__name__ == "Pipeline" and library_of(fitted) == "sklearn":
+        for _, step in fitted.steps[:-1]:
+            X = X if step in (None, "passthrough") else step.transform(X)
+        fitted = fitted.steps[-1][1]
+    found = {}
+    for kind in kinds:
+        # A model may overwrite the rows that it predicts.
+        values = found[kind] = fitter.respond(fitted, X if kind == kinds[-1] else copy.deepcopy(X), kind)
+        if values.dtype.kind == "f" and (bad := np.count_nonzero(np.isnan(values))):
+            raise ValueError(f"The model's predictions must be numbers. Got {bad:,} NaN ({kind}).")
+    return found

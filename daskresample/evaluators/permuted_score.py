@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from daskresample.core.errors import Decline
 from daskresample.core.plan import Batch, Evaluator, Partial, Plan
 from daskresample.core.rows import Array, take
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.metrics.measure import Measure
-from daskresample.reducers import CONCATENATE, concatenate
+from daskresample.reducers import CONCATENATE
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.listed import ListedSplits
 from daskresample.schemes.permutations import Permutations
@@ -31,17 +28,15 @@ class PermutedScore(Evaluator):
     Attributes:
         cv: Fixed splits, or a scheme that is bound afresh to each shuffled target, as stratified folds follow it.
         groups: The user's own group labels, for a scikit-learn splitter.
-        shortcut: Finds a faster evaluator for each cross-validation, or raises ``Decline``.
     """
 
     folds: FitPredict
     measures: tuple[Measure, ...]
     cv: Any
     groups: Any = None
-    shortcut: Callable[[Plan], Plan] | None = None
 
     def evaluate(self, data: Sample, scheme: Permutations, batch: Batch) -> Partial:
-        scores = [row for _, row in batch.map(lambda i: self.score(_shuffled(data, scheme.order(i))))]
+        scores = [row for _, row in batch.map(lambda i: self.score(shuffled(data, scheme.order(i))))]
         return {"scores": np.array(scores)} if scores else {}
 
     def plan(self, sample: Sample) -> Plan:
@@ -54,13 +49,11 @@ class PermutedScore(Evaluator):
     def score(self, sample: Sample) -> list[float]:
         """The sample's cross-validated score by each measure."""
         plan = self.plan(sample)
-        if self.shortcut is not None:
-            with suppress(Decline):
-                plan = self.shortcut(plan)
-        draws = range(plan.scheme.n_draws)
-        step = plan.evaluator.max_batch or len(draws)
-        batches = (Batch(draws[at : at + step], _give_up) for at in draws[::step])
-        scores = self.read(concatenate([plan.evaluator.evaluate(sample, plan.scheme, each) for each in batches]), plan)
+        batch = Batch(range(plan.scheme.n_draws), _give_up)
+        return self.checked(self.read(self.folds.evaluate(sample, plan.scheme, batch), plan))
+
+    def checked(self, scores: list[float]) -> list[float]:
+        """A shuffle's scores, of which the main one must be a number."""
         if np.isnan(scores[0]):
             raise ValueError(f"{self.measures[0].name} must be a number on every shuffle. Got NaN.")
         return scores
@@ -77,6 +70,7 @@ def _give_up(fold: int, error: Exception) -> NoReturn:
     raise error
 
 
-def _shuffled(sample: Sample, order: Array) -> Sample:
+def shuffled(sample: Sample, order: Array) -> Sample:
+    """The sample with its targets in another order."""
     y = take(sample.y, order)
     return replace(sample, y=y.set_axis(sample.y.index) if isinstance(y, pd.Series | pd.DataFrame) else y)

@@ -13,6 +13,7 @@ from daskresample.core.plan import Batch, Evaluator, Partial, Reducer
 from daskresample.core.rows import Array, take
 from daskresample.core.sample import Sample
 from daskresample.core.stream import Purpose, draw_key, permutation
+from daskresample.evaluators.fit_predict import respond_once, responses_of
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.fixed_scores import score_of_rows
 from daskresample.evaluators.refit import ORIGINAL, fit_resample
@@ -53,51 +54,53 @@ class Validate(Evaluator):
 
     def evaluate(self, data: Sample, scheme: Resamples, batch: Batch) -> Partial:
         merged: Partial = {}
-        for _, part in batch.map(lambda i: self._one(data, scheme.rows(i), i)):
+        for _, part in batch.map(lambda i: self.one_draw(data, scheme.rows(i), i)):
             merged = _merge([merged, part])
         return merged
 
     def apparent(self, sample: Sample) -> tuple[Array, Array]:
         """Each measure's apparent score, and its no-information rate."""
         rows = np.arange(sample.n_rows)
-        judged = _Judged(self.fitter, self.fitter.fit(sample, rows, self.seed, ORIGINAL), sample, rows)
+        scorer = _FittedOn(self.fitter, self.measures, self.fitter.fit(sample, rows, self.seed, ORIGINAL), sample, rows)
         order = permutation(draw_key(self.seed, Purpose.PERMUTATION, 0), sample.n_rows)
-        scores = [(judged.score(measure, rows), judged.chance(measure, order)) for measure in self.measures]
+        scores = [(scorer.score(measure, rows), scorer.chance(measure, order)) for measure in self.measures]
         return np.array([score for score, _ in scores]), np.array([chance for _, chance in scores])
 
-    def _one(self, sample: Sample, rows: Array, draw: int) -> Partial:
+    def one_draw(self, sample: Sample, rows: Array, draw: int) -> Partial:
+        """The partial of one resample."""
         fitted = fit_resample(self.fitter, sample, rows, self.seed, draw)
-        own, unseen = _Judged(self.fitter, fitted, sample, rows), np.bincount(rows, minlength=sample.n_rows) == 0
+        own, unseen = (
+            _FittedOn(self.fitter, self.measures, fitted, sample, rows),
+            np.bincount(rows, minlength=sample.n_rows) == 0,
+        )
         sides = [(own, rows), (own, np.arange(sample.n_rows)), (own, np.flatnonzero(unseen))]
         if sample.test is not None:
-            sides.append((_Judged(self.fitter, fitted, sample.test, rows), np.arange(sample.test.n_rows)))
-        scores = [[judged.score(measure, some) for measure in self.measures] for judged, some in sides]
+            sides.append(
+                (_FittedOn(self.fitter, self.measures, fitted, sample.test, rows), np.arange(sample.test.n_rows))
+            )
+        scores = [[scorer.score(measure, some) for measure in self.measures] for scorer, some in sides]
         losses = [np.where(unseen, m.losses(own.scored(m)), 0) for m in self.measures if m.losses is not None]
         by_row = {"oob losses": np.array(losses), "oob times": unseen.astype(np.int64)} if losses else {}
         return {"draws": np.array([draw]), "scores": np.array([scores]), **by_row}
 
 
 @dataclass(eq=False)
-class _Judged:
+class _FittedOn:
     """A fitted model on a sample, which it predicts once for all the scores."""
 
     fitter: Fitter
+    measures: Sequence[Measure]
     fitted: Any
     sample: Sample
     train: Array
 
     @cached_property
     def _responses(self) -> dict[str, Array]:
-        return {}
+        features = self.fitter.features(self.sample, np.arange(self.sample.n_rows), self.train)
+        return respond_once(self.fitter, self.fitted, features, responses_of(self.measures))
 
     def scored(self, measure: Measure) -> Scored:
-        sample, response = self.sample, measure.response
-        if response not in self._responses:
-            features = self.fitter.features(sample, np.arange(sample.n_rows), self.train)
-            values = self._responses[response] = self.fitter.respond(self.fitted, features, response)
-            if values.dtype.kind == "f" and (bad := np.count_nonzero(np.isnan(values))):
-                raise ValueError(f"The model's predictions must be numbers. Got {bad:,} NaN ({response}).")
-        return Scored(sample.target, self._responses[response], sample.weights, self.fitter.classes)
+        return Scored(self.sample.target, self._responses[measure.response], self.sample.weights, self.fitter.classes)
 
     def score(self, measure: Measure, rows: Array, truths: Array | None = None) -> float:
         """The score on some rows, against the true values of the rows ``truths`` if those are given."""

@@ -18,7 +18,7 @@ from daskresample.reducers import CONCATENATE
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.schemes.rounds import Round, Rounds
 from daskresample.schemes.splits import Splits
-from daskresample.shortcuts.paths import accelerate
+from daskresample.shortcuts.dispatch import accelerate
 
 
 class Candidates:

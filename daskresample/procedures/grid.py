@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.arguments import did_you_mean
-from daskresample.evaluators.fast_clone import is_flat, with_numbers
+from daskresample.evaluators.fast_clone import with_numbers
 
 MAX_CANDIDATES = 100_000
 
@@ -44,11 +44,10 @@ def grid(model: Any, /, **values: Any) -> dict[str, Any]:
     if (count := math.prod(map(len, axes))) > MAX_CANDIDATES:
         raise ValueError(f"A grid can have at most {MAX_CANDIDATES:,} candidates. Got {count:,}. Use fewer values.")
     base, candidates = clone(model), {}
-    flat = is_flat(base)
     for point in itertools.product(*axes):
         labels, chosen = zip(*point, strict=True)
         settings = dict(zip(values, chosen, strict=True))
-        if not flat or (candidate := with_numbers(base, settings)) is None:
+        if (candidate := with_numbers(base, settings)) is None:
             candidate = clone(base).set_params(**clone(settings, safe=False))
         candidates[", ".join(labels)] = candidate
     return candidates

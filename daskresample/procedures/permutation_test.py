@@ -24,7 +24,7 @@ from daskresample.reducers import CONCATENATE
 from daskresample.results.permutation import PermutationResult
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.permutations import Permutations, read_permute
-from daskresample.shortcuts.cross_validation import accelerate
+from daskresample.shortcuts.dispatch import accelerate
 
 
 def permutation_test(
@@ -74,7 +74,7 @@ def permutation_test(
     observed = fold_plan(folds, sample, splits, design)
     identity = {**observed.identity, "procedure": "permutation test", "permute": mode}
     identity["metrics"] = [measure.source for measure in measures]
-    plan = Plan(sample, scheme, evaluator, CONCATENATE, seed, identity, _accelerate)
+    plan = Plan(sample, scheme, evaluator, CONCATENATE, seed, identity, accelerate)
 
     def finish(partials: list[Partial], run: Run) -> PermutationResult:
         if (done := len(partials[1].get("folds", ()))) < splits.n_draws:
@@ -86,11 +86,3 @@ def permutation_test(
 
     result: PermutationResult = execute([plan, observed], finish, engine, lazy)
     return result
-
-
-def _accelerate(plan: Plan) -> Plan:
-    """If a shortcut suits the data as they are, have each permutation look for its own."""
-    evaluator = plan.evaluator
-    assert isinstance(evaluator, PermutedScore)
-    name = accelerate(evaluator.plan(plan.data)).shortcut
-    return replace(plan, evaluator=replace(evaluator, shortcut=accelerate), shortcut=name)

@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 import daskresample as dr
 from daskresample.metrics.table import IDEALS, METRICS
 from daskresample.schemes.poisson import poisson_weights, position_ids
-from daskresample.shortcuts import gram
+from daskresample.shortcuts import moments
 from daskresample.shortcuts.kernels import totals
 from daskresample.statistics.table import STATISTICS
 
@@ -128,7 +128,7 @@ def test_coefficients(model, design):
 
 
 def test_coefficients_of_data_too_wide_for_stored_products(monkeypatch):
-    monkeypatch.setattr(gram, "_MOST_PRODUCTS", 0)
+    monkeypatch.setattr(moments, "_MOST_PRODUCTS", 0)
     agree(dr.bootstrap_model, LinearRegression(), FEATURES, A, rtol=1e-7, **ROWS["everything"])
 
 
@@ -143,15 +143,15 @@ def test_a_resample_that_lacks_a_rare_dummy_is_refitted(model):
 @pytest.mark.parametrize(
     ("model", "X", "reason"),
     [
-        (LinearRegression(), np.c_[B, 2 * B], "collinear"),
+        (LinearRegression(), np.c_[B, B + 1e-9 * W], "singular values"),
         (LinearRegression(positive=True), FEATURES, "positive"),
-        (Ridge(solver="lsqr"), FEATURES, "exact solver"),
-        (Ridge(), np.c_[B, W].astype(np.float32), "double precision"),
+        (Ridge(solver="lsqr"), FEATURES, "lsqr"),
+        (Ridge(), np.c_[B, W].astype(np.float32), "float32"),
         (Ridge(), sparse.csr_array(FEATURES), "sparse"),
-        (type("Mine", (Ridge,), {})(), FEATURES, "only LinearRegression"),
+        (type("Mine", (Ridge,), {})(), FEATURES, "subclass"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*collinear in the data")
+@pytest.mark.filterwarnings("ignore::daskresample.ResamplingWarning")
 def test_declines(model, X, reason):
     assert reason in dr.bootstrap_model(model, X, A, resamples=3, engine=dr.Engine(workers=1)).run.declined
 

@@ -1,0 +1,1 @@
+"""Solvers: each fits one family of models on a block of draws."""

@@ -1,0 +1,175 @@
+"""What every solver has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskresample.core.cache import Cache
+from daskresample.core.errors import Decline
+from daskresample.core.rows import Array
+from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.moments import Centred
+from daskresample.shortcuts.predictions import Predictions, stack
+from daskresample.shortcuts.table import Table
+
+EPSILON = float(np.finfo(float).eps)
+# The doubles in a block's largest working array: few enough to stay in a core's cache.
+BLOCK_VALUES = 2**17
+# A draw that leaves less than this share of some direction's information is refitted.
+LEAST_REMAINDER = 1e-5
+
+
+class Task(NamedTuple):
+    """What a solver is to do, apart from the features and the draws.
+
+    Attributes:
+        classes: A classifier's sorted classes.
+        weights: The weights that reach the fit.
+        parameters: Whether the coefficients are wanted, in place of predictions.
+        fits: How many draws there will be in all.
+        sparse: Whether the real steps hand the model a sparse matrix.
+    """
+
+    classes: Array | None
+    weights: Array | None
+    parameters: bool
+    fits: int
+    sparse: bool = False
+
+
+class Cost(NamedTuple):
+    """The rough seconds of one draw for the whole path, and the doubles that it adds to the largest array."""
+
+    seconds: float
+    width: int
+
+
+class DeclineMembers(Decline):
+    """Only these members of a path need refits."""
+
+    def __init__(self, reason: str, members: Sequence[int]) -> None:
+        super().__init__(reason)
+        self.members = members
+
+
+class Solver:
+    """Fits estimators that differ only in the parameter of a path. A single model is a path of length one.
+
+    Building one reads every parameter that it needs, and may raise ``Decline``.
+
+    Attributes:
+        intercept: Whether the model's predictions stay the same when a column is shifted.
+        converged: For a model that iterates, the parameters under which a refit reaches the optimum.
+        hardest: The members, from the one whose refit is least likely to converge.
+        often_in_doubt: Whether ordinary data can leave most draws to refits, as ties do.
+        gives_parameters: Whether it can answer a task for coefficients.
+        takes_sparse: Whether the estimator gives the same for a sparse matrix.
+        stacks_targets: Whether, as a regressor, it fits each output as it would fit that alone.
+        keeps_precision: Whether the estimator computes in the target's own precision.
+        mixes_one_out: Whether leaving one row out stays cheap where the features have extra columns.
+    """
+
+    intercept = True
+    converged: Mapping[str, Any] = {}
+    often_in_doubt = False
+    gives_parameters = False
+    takes_sparse = True
+    stacks_targets = False
+    keeps_precision = False
+    mixes_one_out = False
+
+    def __init__(self, estimators: Sequence[Any], task: Task) -> None:
+        self.task, self.hardest = task, list(range(len(estimators)))
+        self.prepared = Cache()  # What it has worked out for a table and a target.
+
+    def cost(self, table: Table, one_out: bool) -> Cost:
+        """What a draw costs, by ``leave_one_out`` or by ``fit``. Declines where refits would cost no more."""
+        raise NotImplementedError
+
+    def fit(self, features: Features) -> Predictions:
+        """Fit each draw, and predict its tested rows or give its parameters."""
+        raise NotImplementedError
+
+    def leave_one_out(self, features: Features) -> Predictions | None:
+        """The same without the axis of rows, from the fit on all the rows; or ``None`` to have ``fit`` do it.
+
+        It is asked only where each draw lacks one row, and differs from the table by a scale and a shift at most.
+        """
+        return None
+
+
+class DrawByDraw(Solver):
+    """A solver whose draws share no work beyond their steps."""
+
+    def fit(self, features: Features) -> Predictions:
+        draws, parts = features.draws, []
+        for draw in range(len(draws)):
+            X, rows = features.matrix(draw), draws.train(draw)
+            tested = slice(None) if draws.tested is None else draws.tested[draw]
+            parts.append(self.fit_one(X, draws.target.of(draw), rows, tested))
+        return stack(parts, axis=1)
+
+    def fit_one(self, X: Array, y: Array, train: Array, tested: Array | slice) -> Predictions:
+        """One draw's predictions, by member and row."""
+        raise NotImplementedError
+
+
+def variance_ratios(features: Features) -> Array | None:
+    """Each column's variance in the table over that in each draw, which is what a scaler does to a penalty."""
+    return None if features.scale is None else features.scale**-2
+
+
+def linear_predictors(features: Features, centred: Centred, coefficients: Array, levels: Array, ties: bool) -> Array:
+    """The predictors of the tested rows, by output, member, draw and row.
+
+    Args:
+        coefficients: By member, draw, output and feature.
+        levels: The predictors at the table's centre, by member, draw and output.
+        ties: Whether equal rows must get equal predictors to the last bit, which BLAS does not promise.
+    """
+    lines, tested = features.to_table(coefficients), features.draws.tested
+    if tested is None and ties:
+        products = np.einsum("mbkj,nj->kmbn", lines, centred.values)
+    elif tested is None:
+        products = (lines.reshape(-1, lines.shape[-1]) @ centred.values.T).reshape(*lines.shape[:3], -1)
+        products = products.transpose(2, 0, 1, 3)
+    elif ties:
+        products = np.einsum("mbkj,brj->kmbr", lines, centred.values.take(tested, axis=0))
+    else:
+        members, count, outputs, _ = lines.shape
+        by_draw = lines.transpose(1, 2, 0, 3).reshape(count, outputs * members, -1)
+        products = by_draw @ centred.values.take(tested, axis=0).transpose(0, 2, 1)
+        products = products.reshape(count, outputs, members, -1).transpose(1, 2, 0, 3)
+    return np.asarray(products + levels.transpose(2, 0, 1)[..., None])
+
+
+def parameters(features: Features, centred: Centred, coefficients: Array, levels: Array) -> Predictions:
+    """The intercepts and coefficients, from the arguments of ``linear_predictors``."""
+    intercepts = levels - np.einsum("mbkj,bj->mbk", coefficients, features.at(centred.centre))
+    values = np.concatenate([intercepts[..., None], coefficients], axis=-1)
+    return Predictions({"parameters": values}, np.isfinite(values).all(axis=(2, 3))[..., None])
+
+
+def clear_of_zero(coefficients: Array, centred: Centred) -> Array:
+    """Whether no coefficient is so near zero that only a refit can tell if it is exactly so. By member and draw."""
+    effects = np.abs(coefficients) * np.sqrt(centred.squares[: coefficients.shape[-1]])
+    return np.asarray(effects.min(axis=(2, 3)) > 1e-11 * effects.max(axis=(2, 3)))
+
+
+def check_priors(given: Any, classes: Array | None) -> Array | None:
+    """A classifier's ``priors`` as an array, if it has any."""
+    assert classes is not None
+    if given is None:
+        return None
+    priors = np.asarray(given, dtype=float)
+    if not (priors.shape == classes.shape and priors.min() > 0 and abs(priors.sum() - 1) < 1e-12):
+        raise Decline("the priors are not one positive number per class, with a sum of 1")
+    return priors
+
+
+def priors_of(given: Array | None, totals: Array) -> Array:
+    """The given priors or the classes' shares, shaped like the classes' totals."""
+    return totals / totals.sum(axis=-1, keepdims=True) if given is None else np.broadcast_to(given, totals.shape)

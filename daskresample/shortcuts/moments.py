@@ -1,0 +1,215 @@
+"""Each draw's means and cross-products, from the table's own less what the draw lacks."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from daskresample.core.cache import Cache
+from daskresample.core.rows import Array
+from daskresample.shortcuts.draws import Target
+from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.table import Table
+
+# Each row's products are tabulated up to this many values, for blocks of at least this many draws.
+_MOST_PRODUCTS, _MANY_DRAWS = 1 << 21, 16
+
+
+class Centred:
+    """A table's columns, less their weighted means if there is an intercept. Constant columns become exactly zero."""
+
+    def __init__(self, values: Array, weights: Array | None, intercept: bool) -> None:
+        self.given, self.weights = weights, np.ones(len(values)) if weights is None else weights
+        self.total, self.centre, self.values = self.weights.sum(), np.zeros(values.shape[1]), values
+        self.intercept, self._crosses = intercept, Cache(2)
+        if intercept:
+            # Measured from a row, a distant column loses no digits.
+            first = values[self.weights.argmax()]
+            self.values = values - first
+            move = self.weights @ self.values / self.total
+            self.values -= move
+            self.centre = first + move
+
+    @classmethod
+    def of(cls, table: Table, weights: Array | None = None, intercept: bool = True) -> Centred:
+        """The one that this table keeps. It holds on to the weights, so their id stays theirs."""
+        return table.cached((cls, id(weights), intercept), lambda: cls(table.finite, weights, intercept))
+
+    @property
+    def rooted(self) -> Array:
+        """The rows times the roots of their weights."""
+        return self.values if self.given is None else self.values * np.sqrt(self.given)[:, None]
+
+    @cached_property
+    def squares(self) -> Array:
+        rooted = self.rooted
+        return np.asarray(np.einsum("ij,ij->j", rooted, rooted))
+
+    @cached_property
+    def gram(self) -> Array:
+        rooted = self.rooted
+        return np.asarray(rooted.T @ rooted)
+
+    @cached_property
+    def root(self) -> Array:
+        """A matrix with the same cross-products and few rows. Products with it square no condition number."""
+        rooted = self.rooted
+        return rooted if len(rooted) <= 3 * rooted.shape[1] else np.asarray(np.linalg.qr(rooted, mode="r"))
+
+    @cached_property
+    def products(self) -> tuple[Array, Array]:
+        """Each row's product of every pair of columns, and the place of each pair among those."""
+        left, right = np.triu_indices(self.values.shape[1])
+        places = np.zeros((self.values.shape[1],) * 2, dtype=np.intp)
+        places[left, right] = places[right, left] = np.arange(len(left))
+        columns = np.ascontiguousarray(self.values.T)
+        return (columns[left] * columns[right]).T, places
+
+    def against(self, target: Target) -> tuple[Array, Array, Array]:
+        """A shared target's mean, the target less that, and its cross-products with the columns."""
+
+        def make() -> tuple[Array, Array, Array]:
+            mean = self.weights @ target.columns[0] / self.total * self.intercept
+            outputs = target.columns[0] - mean
+            return mean, outputs, (outputs.T * self.weights) @ self.values
+
+        return self._crosses.get(target, make)
+
+
+class Moments:
+    """The weighted moments of each draw's features, about its own mean if there is an intercept.
+
+    Args:
+        weights: A weight per row, or a line of them per draw.
+
+    Attributes:
+        total: Each draw's weight.
+        shift: How far each draw's mean lies from the table's, in the table's columns.
+    """
+
+    def __init__(self, features: Features, weights: Array | None = None, intercept: bool = True) -> None:
+        self.features, draws, by_draw = features, features.draws, weights is not None and weights.ndim == 2
+        self.centred = centred = Centred.of(features.table, None if by_draw else weights, intercept)
+        self._weights, self._intercept = weights, intercept
+        self._left_out = None if by_draw or not draws.target.shared else draws.left_out
+        if self._left_out is None:
+            self.total = self.counts.sum(axis=1)
+            self.shift = self.counts @ centred.values * (intercept / self.total)[:, None]
+        else:
+            # Leaving out a row x of weight w takes pull * x xᵀ from the scatter, where pull = w W / (W - w).
+            own, self._rows = centred.weights[self._left_out], centred.values[self._left_out]
+            self.total = centred.total - own
+            self.shift = self._rows * (-own * intercept / self.total)[:, None]
+            self._pull = own * (centred.total / self.total if intercept else 1)
+
+    @cached_property
+    def counts(self) -> Array:
+        """Each row's weight in each draw."""
+        counts = self.features.draws.counts
+        return counts if self._weights is None else counts * self._weights
+
+    def mean(self) -> Array:
+        """Each draw's mean of its own features."""
+        return self.features.at(self.centred.centre + self.shift)
+
+    def squares(self) -> Array:
+        """The diagonal of ``gram``."""
+        features, width = self.features, self.features.table.width
+        if self._left_out is not None:
+            own = self.centred.squares - self._pull[:, None] * self._rows**2
+        else:
+            own = self.counts @ self.centred.values**2 - self.total[:, None] * self.shift**2
+        scale = 1.0 if features.scale is None else features.scale
+        squares = own[:, :width] * scale**2
+        if features.mixing is not None:
+            lines = self._table_gram(width)
+            both = features.from_table(lines) + lines[..., :width] * (scale if np.isscalar(scale) else scale[:, None])  # type: ignore[index]
+            squares += np.einsum("bej,bej->bj", both, features.mixing)
+        return np.asarray(squares)
+
+    def gram(self) -> Array:
+        """The cross-products, of shape (draws, features, features)."""
+        features = self.features
+        if features.scale is None and features.mixing is None:
+            return self._table_gram(0)
+        if self._left_out is None:
+            return features.from_table(features.from_table(self._table_gram(0)).transpose(0, 2, 1))
+        own = features.from_table(self._rows[:, None])
+        whole = features.from_table(features.from_table(self.centred.gram[None]).transpose(0, 2, 1))
+        return np.asarray(whole - (own * self._pull[:, None, None]).transpose(0, 2, 1) * own)
+
+    def block(self, columns: Array, draws: Array) -> Array:
+        """The cross-products of a few columns in each of some draws, for features without mixing."""
+        centred, scale = self.centred, self.features.scale
+        if self._left_out is not None and centred.values.shape[1] <= 4 * len(centred.values):
+            own = self._rows[draws[:, None], columns]
+            block = centred.gram.take(columns[:, :, None] * len(centred.gram) + columns[:, None])
+            block -= (own * self._pull[draws, None])[:, :, None] * own[:, None]
+        else:
+            lines = self.features.table.cached((centred, "T"), lambda: np.ascontiguousarray(centred.values.T))[columns]
+            lines -= self.shift[draws[:, None], columns, None]
+            lines *= np.sqrt(self.counts[draws, None])
+            block = lines @ lines.transpose(0, 2, 1)
+        if scale is not None:
+            block *= scale[draws[:, None], columns, None]
+            block *= scale[draws[:, None], columns][:, None]
+        return np.asarray(block)
+
+    def times(self, vectors: Array) -> Array:
+        """``gram`` times vectors of shape (draws, any, features), without forming it."""
+        lines = self.features.to_table(vectors)
+        flat = lines.reshape(-1, lines.shape[-1])
+        if self._left_out is not None:
+            root = self.centred.root
+            products = (flat @ root.T @ root).reshape(lines.shape)
+            products -= (np.einsum("bkj,bj->bk", lines, self._rows) * self._pull[:, None])[..., None] * self._rows[
+                :, None
+            ]
+        else:
+            scores = (flat @ self.centred.values.T).reshape(*lines.shape[:2], -1)
+            scores -= lines @ self.shift[:, :, None]
+            scores *= self.counts[:, None]
+            products = (scores.reshape(len(flat), -1) @ self.centred.values).reshape(lines.shape)
+        return self.features.from_table(products)
+
+    def against(self, target: Target) -> tuple[Array, Array, Array]:
+        """Each draw's mean of the target's columns, their squares about it, and their products with the features."""
+        if self._left_out is not None:
+            mean, outputs, products = self.centred.against(target)
+            own, weights = outputs[self._left_out], self.centred.weights
+            pulled = own * self._pull[:, None]
+            products = products - pulled[:, :, None] * self._rows[:, None]
+            mean = mean - own * (self._intercept * weights[self._left_out] / self.total)[:, None]
+            return mean, weights @ outputs**2 - pulled * own, self.features.from_table(products)
+        columns = target.columns.transpose(0, 2, 1)
+        mean = (columns @ self.counts[:, :, None]) * (self._intercept / self.total)[:, None, None]
+        outputs = columns - mean
+        weighted = outputs * self.counts[:, None]
+        products = (weighted.reshape(-1, outputs.shape[2]) @ self.centred.values).reshape(*outputs.shape[:2], -1)
+        return mean[..., 0], np.einsum("bkn,bkn->bk", weighted, outputs), self.features.from_table(products)
+
+    def _table_gram(self, first: int) -> Array:
+        """The lines from ``first`` on of each draw's cross-products of the table's columns."""
+        centred = self.centred
+        if self._left_out is not None:
+            return (
+                centred.gram[first:] - (self._rows[:, first:] * self._pull[:, None])[:, :, None] * self._rows[:, None]
+            )
+        n, width = centred.values.shape
+        if len(self.total) >= _MANY_DRAWS and n * width * (width + 1) <= 2 * _MOST_PRODUCTS and width <= 48:
+            products, places = centred.products
+            grams = (self.counts @ products).take(places[first:], axis=1)
+        else:
+            grams = np.array([self._one_gram(counts, first) for counts in self.counts])
+        grams -= (self.shift[:, first:] * self.total[:, None])[:, :, None] * self.shift[:, None]
+        return np.asarray(grams)
+
+    def _one_gram(self, counts: Array, first: int) -> Array:
+        lacking = self.centred.weights - counts
+        downdate = lacking.min() >= 0 and 2 * np.count_nonzero(lacking) < len(counts)
+        rows = np.flatnonzero(lacking if downdate else counts)
+        lines = self.centred.values.take(rows, axis=0)
+        lines *= np.sqrt((lacking if downdate else counts)[rows])[:, None]
+        gram = lines[:, first:].T @ lines if first else lines.T @ lines
+        return np.asarray(self.centred.gram[first:] - gram if downdate else gram)

@@ -1,0 +1,213 @@
+"""Steps and a solver on some data: what answers the draws of every procedure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskresample.core.errors import Decline
+from daskresample.core.rows import Array
+from daskresample.shortcuts.data import Data
+from daskresample.shortcuts.draws import Draws
+from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.models.solver import BLOCK_VALUES, Cost, Solver, Task
+from daskresample.shortcuts.predictions import Predictions
+from daskresample.shortcuts.registry import CONTAINERS, MODELS, recognise, steps_of
+from daskresample.shortcuts.steps.step import Chain
+
+_FEWEST_DRAWS = 8
+_MOST_VALUES = 2**22
+
+
+class Request(NamedTuple):
+    """What a procedure will ask of a problem.
+
+    Attributes:
+        responses: The kinds of prediction, or just ``"parameters"``.
+        fits: How many draws there will be.
+        one_out: Whether each lacks one row, and predicts just that.
+        copies: Whether a draw can have a row twice.
+    """
+
+    responses: Sequence[str]
+    fits: int
+    one_out: bool = False
+    copies: bool = False
+
+
+class Answers:
+    """Anything that answers draws for the members of a path. Building one may raise ``Decline``.
+
+    Attributes:
+        name: What ``run.shortcut`` reports.
+        models: The members, unfitted.
+        cost: That of a draw.
+        converged: For each kind of estimator that iterates, the parameters under which it reaches the optimum.
+        often_in_doubt: Whether ordinary data can leave most draws to refits.
+        stacks_targets: Whether it fits each output as it would fit that alone.
+    """
+
+    name: str
+    models: Sequence[Any]
+    data: Data
+    request: Request
+    cost: Cost
+    converged: Mapping[type, Mapping[str, Any]]
+    often_in_doubt: bool
+    stacks_targets = False
+
+    @property
+    def block(self) -> int:
+        """How many draws to ask for at once."""
+        width = self.cost.width
+        return max(min(_FEWEST_DRAWS, _MOST_VALUES // width), BLOCK_VALUES // width, 1)
+
+    def problems(self) -> Sequence[Problem]:
+        """The problems that it rests on."""
+        raise NotImplementedError
+
+    def answer(self, draws: Draws) -> Predictions:
+        """The predictions by member, draw and row, which are ``valid`` by member and draw."""
+        raise NotImplementedError
+
+
+class Problem(Answers):
+    """Models that differ only along their solver's path.
+
+    Args:
+        trial: Whether to solve one draw now, so as to decline what the solver would decline for every draw.
+
+    Attributes:
+        reference: The features of a fit on all the rows.
+    """
+
+    def __init__(self, models: Sequence[Any], data: Data, request: Request, trial: bool = True) -> None:
+        *transformers, last = steps_of(models[0]) or models[:1]
+        known, wants_parameters = recognise(last, MODELS), "parameters" in request.responses
+        self.estimators = [last, *(steps_of(model)[-1] for model in models[1:])]
+        self.name, self.models, self.data, self.request = (
+            known.name + " path" * (len(models) > 1),
+            models,
+            data,
+            request,
+        )
+        with declining():
+            self._steps = Chain(data.steps(transformers, wants_parameters))
+            if data.classes is not None and not data.all_rows().class_totals(data.weights).all():
+                raise Decline("a class has no rows or no weight")
+            draws = data.all_rows(np.zeros((1, 1), dtype=np.intp))
+            if (reference := next(iter(self._steps.under(Features(data.table, draws))), None)) is None:
+                raise Decline("the steps do not fit on all the rows as usual")
+            self.reference, table = reference, reference.table
+            task = Task(data.classes, data.weights, wants_parameters, request.fits, table.stored is not None)
+            self.solver: Solver = known.load()(self.estimators, task)
+            self._check(last, task)
+            self.cost = self._cost()
+            if trial and (request.one_out or not self.solver.converged):  # The guard tries those that iterate.
+                self._solve(self._trial() if request.one_out else reference)
+        self.converged = {type(last): self.solver.converged} if self.solver.converged else {}
+        self.often_in_doubt = self.solver.often_in_doubt
+        self.stacks_targets = self.solver.stacks_targets and data.classes is None and not self._steps.supervised
+
+    def _check(self, last: Any, task: Task) -> None:
+        name, target = type(last).__name__, self.data.sample.target
+        _ = self.reference.table.finite
+        if task.parameters and not self.solver.gives_parameters:
+            raise Decline(f"the {self.name} shortcut gives no parameters")
+        if task.sparse and not self.solver.takes_sparse:
+            raise Decline(f"{name} gets a sparse matrix; ask the steps for a dense one")
+        if target.dtype.kind == "f" and target.dtype.itemsize != 8 and self.solver.keeps_precision:
+            raise Decline(f"the target is {target.dtype}, so refits round differently; convert it to float64")
+
+    def _trial(self) -> Features:
+        """The reference as a draw that lacks the first row."""
+        first = np.zeros(1, dtype=np.intp)
+        return replace(self.reference, draws=Draws(self.data.target, first, first[None], left_out=first, strict=True))
+
+    def _cost(self) -> Cost:
+        table, mixing = self.reference.table, self.reference.mixing
+        seconds, width = self.solver.cost(table, self.request.one_out and (mixing is None or self.solver.mixes_one_out))
+        steps = len(self._steps.steps) * (
+            table.source.shape[1] * 1e-8 if self.request.one_out else table.source.size * 3e-10
+        )
+        width = max(width, 0 if mixing is None else mixing.size, 0 if self.request.one_out else table.n_rows // 4)
+        return Cost(seconds + steps, max(width, 1))
+
+    def problems(self) -> Sequence[Problem]:
+        return [self]
+
+    def on_all_rows(self, tested: Array | None) -> Predictions:
+        """The answer for the fit on all the rows."""
+        with declining():
+            return self._solve(replace(self.reference, draws=self.data.all_rows(tested)))
+
+    def solved(self, draws: Draws) -> Iterator[tuple[Features, Predictions]]:
+        """The solver's answer for each set of draws that share a table. The others need refits."""
+        table = self.data.table
+        start: Features = draws.memo.get(table) or Features(table, draws)
+        if draws.target.n_classes and table not in draws.memo:
+            start = start.take((draws.class_totals(self.data.weights) > 1e-9 * self._least_weight).all(axis=1))
+        draws.memo[table] = start
+        for features in self._steps.under(start) if len(start.draws) else ():
+            wide = not self.solver.intercept and features.offset is not None and features.table.width > table.n_rows
+            for group in features.separated() if wide else [features]:
+                try:
+                    if (group.table.stored is not None) == self.solver.task.sparse or self.solver.takes_sparse:
+                        yield group, self._solve(group)
+                except (Decline, np.linalg.LinAlgError):
+                    continue
+
+    @property
+    def _least_weight(self) -> float:
+        return 1.0 if self.data.weights is None else float(self.data.weights.max())
+
+    def _solve(self, features: Features) -> Predictions:
+        features, found = features if self.solver.intercept else features.without_offset(), None
+        if features.draws.leaves_one_out and features.mixing is None:
+            found = self.solver.leave_one_out(features)
+            found = found and found.of_one_row()
+        found = found or self.solver.fit(features)
+        if lacking := set(self.request.responses) - set(found.responses):
+            raise Decline(f"the {self.name} shortcut gives no {lacking.pop()} here")
+        return found
+
+    def answer(self, draws: Draws) -> Predictions:
+        valid, responses = np.zeros((len(self.models), len(draws)), dtype=bool), {}
+        with np.errstate(all="ignore"):
+            for features, found in self.solved(draws):
+                index = features.draws.index
+                valid[:, index] = found.valid.all(axis=2)
+                if len(index) == len(draws):
+                    return Predictions(found.responses, valid)
+                for name in set(self.request.responses) - {"parameters"}:  # Those differ in width from table to table.
+                    values = found.responses[name]
+                    if name not in responses:
+                        responses[name] = np.zeros((*valid.shape, *values.shape[2:]), values.dtype)
+                    responses[name][:, index] = values
+        return Predictions(responses, valid)
+
+
+def answers_for(models: Sequence[Any], data: Data, request: Request) -> Answers:
+    """What answers draws for these models, or ``Decline``."""
+    if type(models[0]).__name__ == "GridSearchCV":
+        found: Answers = recognise(models[0], CONTAINERS).load()(models[0], data, request)
+        return found
+    return Problem(models, data, request)
+
+
+@contextmanager
+def declining() -> Iterator[None]:
+    """Turns a failed factorisation, or a parameter that this release of scikit-learn lacks, into ``Decline``."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except np.linalg.LinAlgError as error:
+        raise Decline(f"the fit on all the rows could not be factorised: {error}") from None
+    except AttributeError as error:
+        if not hasattr(error.obj, "get_params"):
+            raise
+        raise Decline(f"this release's {type(error.obj).__name__} lacks the parameter {error.name}") from None

@@ -1,0 +1,1 @@
+"""What each transformer becomes under a block of draws."""

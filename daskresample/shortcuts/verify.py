@@ -1,0 +1,132 @@
+"""The guard: it checks a shortcut against real fits before a run relies on it."""
+
+from __future__ import annotations
+
+import copy
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from daskresample.core.errors import Decline, warn
+from daskresample.core.rows import Array
+from daskresample.engine.runtime.captured_warnings import capture_warnings
+from daskresample.evaluators.fit_predict import respond_once
+from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.model_parts import parts_of
+from daskresample.evaluators.parameters import read_parameters
+from daskresample.shortcuts.convergence import check_convergence
+from daskresample.shortcuts.data import Data
+from daskresample.shortcuts.draws import Draws
+from daskresample.shortcuts.grouping import paths
+from daskresample.shortcuts.models.solver import DeclineMembers
+from daskresample.shortcuts.problem import Answers, Request, answers_for
+from daskresample.shortcuts.registry import MODELS
+
+# The releases of scikit-learn that the solvers follow. Under any other, short runs are checked too.
+TESTED_RELEASES = ("1.9.", "1.10.")
+LONG_DRAWS = 5_000
+FEWEST_FITS = 3
+_LONG_SECONDS = 0.5
+_PROBES = 16
+# Up to three draws are refitted: one for every so many. From this many rows on, one refit costs as much as LOOCV.
+_REFITS, _DRAWS_PER_REFIT, _MANY_ROWS = 3, 50, 100_000
+
+# Gives the draws of a procedure with these numbers.
+DrawsOf = Callable[[Sequence[int]], Draws]
+
+
+def release_is_tested() -> bool:
+    """Whether the solvers are known to follow the scikit-learn in use."""
+    return bool(sys.modules["sklearn"].__version__.startswith(TESTED_RELEASES))
+
+
+def verified(
+    fitters: Sequence[Fitter], data: Data, request: Request, draws_of: DrawsOf, n_draws: int, seed: int
+) -> tuple[Answers, float]:
+    """What answers draws for the members of a path, and the share of draws that it is seen to leave to refits.
+
+    Declines a shortcut that differs from refits, with a warning, and one that leaves most draws to them.
+    """
+    if request.fits * len(fitters) < FEWEST_FITS:
+        raise Decline("so few refits cost no more than a shortcut")
+    answers = answers_for([fitter.template for fitter in fitters], data, request)
+    for problem in answers.problems():
+        check_convergence(problem)
+    long = request.fits >= LONG_DRAWS or answers.cost.seconds * request.fits > _LONG_SECONDS
+    refits = min(request.fits // _DRAWS_PER_REFIT, _REFITS) * long
+    refits = refits if release_is_tested() and request.fits < LONG_DRAWS else _REFITS
+    refits = min(refits, 1) if data.sample.n_rows >= _MANY_ROWS else refits
+    if not (refits or answers.often_in_doubt):
+        return answers, 0.0
+    count = _PROBES if request.one_out else max(refits, min(_REFITS, 1 + n_draws // 20))
+    numbers = np.unique(np.linspace(0, n_draws - 1, count).astype(int)).tolist()
+    draws = draws_of(numbers)
+    with capture_warnings():
+        valid = answers.answer(draws).valid
+    if (doubt := 1 - valid.mean()) > 0.75 and (long or request.fits > _PROBES or not request.one_out):
+        raise Decline("ties or rows of high leverage leave most draws to refits")
+    for turn, member in enumerate([0, len(fitters) - 1, len(fitters) // 2][:refits]):
+        if (sure := np.flatnonzero(valid[member])).size:
+            number = numbers[sure[turn * len(sure) // refits]]
+            if not _matches_refit(answers, member, fitters[member], draws_of([number]), seed, number):
+                raise differs(answers.name, number)
+    return answers, float(doubt)
+
+
+def verified_paths(
+    fitters: Mapping[int, Fitter], build: Callable[[list[int]], tuple[Answers, float]], declined: dict[int, str]
+) -> Iterator[tuple[list[int], Answers, float]]:
+    """The candidates along each path that has a shortcut, with what ``build`` gives. Others' reasons are noted."""
+    for members in paths({member: fitter.template for member, fitter in fitters.items()}, MODELS):
+        while members:
+            try:
+                yield members, *build(members)
+                break
+            except Decline as reason:
+                out = [members[at] for at in reason.members] if isinstance(reason, DeclineMembers) else members
+                declined.update(dict.fromkeys(out, str(reason)))
+                members = [member for member in members if member not in out]
+
+
+def differs(name: str, draw: int) -> Decline:
+    """Warn of a shortcut that failed its check, and give the reason for refits."""
+    reason = f"the {name} shortcut differs from a real refit on draw {draw}"
+    warn(f"Every fold is being refitted, because {reason}. Please report this with scikit-learn's version.")
+    return Decline(reason)
+
+
+def agree(found: Array, expected: Array, tolerance: float) -> bool:
+    """Whether two arrays of predictions are the same, numbers to a tolerance relative to their size."""
+    if found.shape != expected.shape or expected.dtype.kind != "f":
+        return np.array_equal(found, expected)
+    return bool(np.allclose(found, expected, tolerance, tolerance * np.abs(expected).max()))
+
+
+def _matches_refit(answers: Answers, member: int, fitter: Fitter, draws: Draws, seed: int, number: int) -> bool:
+    fitter, sample, data = copy.deepcopy(fitter), answers.data.sample, answers.data
+    for part, _ in parts_of(fitter.template):
+        vars(part).update(answers.converged.get(type(part), {}))
+    train = draws.train(0) if draws.ordered is None else draws.ordered(0)
+    tested = np.arange(sample.n_rows) if draws.tested is None else draws.tested[0]
+    try:
+        with capture_warnings():
+            fitted, found = fitter.fit(sample, train, seed, number), answers.answer(draws)
+            if "parameters" in answers.request.responses:
+                lines, real = found.responses["parameters"][member, 0], read_parameters(fitted, None)
+                assert real is not None
+                pairs = [(lines[:, int(lines.size > real.values.size) :].ravel(), real.values)]
+            else:
+                expected = respond_once(
+                    fitter, fitted, fitter.features(sample, tested, train), answers.request.responses
+                )
+                own = {
+                    name: data.as_predicted(name, found.responses[name][member, 0, : len(tested)]) for name in expected
+                }
+                pairs = [(own[name], values) for name, values in expected.items()]
+    except Exception as error:
+        raise Decline(f"a trial refit failed with {type(error).__name__}: {error}") from None
+    tolerance, floor = 1e-4 if answers.converged else 1e-6, 1 if data.classes is not None else data.target.values.std()
+    return all(
+        agree(a, b, tolerance) or (b.dtype.kind == "f" and np.abs(a - b).max() < tolerance * floor) for a, b in pairs
+    )

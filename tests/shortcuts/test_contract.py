@@ -1,0 +1,137 @@
+"""Every model in the registry, behind every step, equals refits in every procedure.
+
+By default each pair of a model and a step meets one design, and each pair of a design with either is met at least
+once. ``SHORTCUT_CONTRACT=all`` runs the whole product.
+"""
+
+import os
+import sys
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+import daskresample as dr
+from daskresample.shortcuts import registry
+from tests.shortcuts import examples
+from tests.shortcuts.examples import DESIGNS, STEPS, compare_with_refits, suits, table, target_for
+
+EXAMPLES = {f"{name}-{at}": example for name in registry.MODELS for at, example in enumerate(examples.MODELS[name])}
+EVERY_MODEL = pytest.mark.parametrize("name", EXAMPLES)
+
+
+def cases():
+    for i, (name, (model, _)) in enumerate(EXAMPLES.items()):
+        designs = [design for design in DESIGNS if suits(design, model)]
+        for j, step in enumerate(registry.STEPS):
+            chosen = designs if os.environ.get("SHORTCUT_CONTRACT") == "all" else [designs[(i + j) % len(designs)]]
+            yield from ((name, step, design) for design in chosen)
+
+
+def test_every_entry_has_an_example():
+    assert list(STEPS) == list(registry.STEPS)
+    for name, listed in registry.MODELS.items():
+        entries = [listed] if isinstance(listed, registry.Known) else list(listed)
+        assert [registry.recognise(model, registry.MODELS) for model, _ in examples.MODELS[name]] == entries
+        assert [bool(path) for _, path in examples.MODELS[name]] == [bool(entry.path) for entry in entries]
+
+
+@pytest.mark.parametrize(("name", "step", "design"), list(cases()))
+def test_equals_refits_behind_a_step(name, step, design):
+    (front, columns), model, seed = STEPS[step], EXAMPLES[name][0], len(name + step + design)
+    X, signal = table(80 if "Quadratic" in name else 44, seed)
+    weights = np.random.default_rng(seed).exponential(size=len(X))
+    options = {"weights": weights} if seed % 3 == 0 and has_fit_parameter(model, "sample_weight") else {}
+    y = target_for(model, signal, 3 if seed % 4 == 0 and "Quadratic" not in name else 2)
+    run = compare_with_refits(DESIGNS[design], make_pipeline(front, model), X[columns or X.columns], y, **options)
+    if run.shortcut != registry.recognise(model, registry.MODELS).name:
+        assert name.split("-")[0] in examples.MAY_DECLINE or design in examples.MAY_DECLINE, run.declined
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("name", "design"), [(n, d) for n in EXAMPLES for d in DESIGNS if suits(d, EXAMPLES[n][0])])
+def test_every_procedure_takes_the_shortcut(name, design, refits):
+    model, (X, signal) = EXAMPLES[name][0], table()
+    X, y = X[examples.NUMBERS], target_for(model, signal)
+    run = compare_with_refits(DESIGNS[design], model, X, y)
+    if (name.split("-")[0], design) in examples.NO_GAIN:
+        assert run.shortcut is None
+        return
+    assert run.shortcut in (registry.recognise(model, registry.MODELS).name, "weighted Gram matrices"), run.declined
+    refits.clear()
+    DESIGNS[design](model, X, y, engine=dr.Engine(workers=1))
+    assert len([draw for draw in refits if draw >= 0]) <= run.draws * 0.75 * ("Tree" in name) * (
+        1 + 43 * ("perm" in design)
+    )
+
+
+def _select(path, **options):
+    def run(model, X, y, **more):
+        candidates = dr.grid(model, **{f"{model.steps[-1][0]}__{key}": values for key, values in path.items()})
+        result = dr.select(candidates, X, y, metric=examples._metrics(model)[0], **options, **more)
+        return result, [result.table, result.scores, result.estimate, result.best]
+
+    return run
+
+
+@pytest.mark.parametrize("options", [{"cv": "loo"}, {"cv": 4}, {"cv": 3, "outer": 2}], ids=["loo", "folds", "nested"])
+@pytest.mark.parametrize("name", [name for name, (_, path) in EXAMPLES.items() if path])
+def test_a_path_equals_refits(name, options):
+    (model, path), (front, columns), (X, signal) = EXAMPLES[name], STEPS["SimpleImputer"], table(30)
+    front = front if len(options) + len(name) % 2 > 1 else STEPS["StandardScaler"][0]
+    X = X[columns] if len(options) + len(name) % 2 > 1 else X[examples.NUMBERS]
+    run = compare_with_refits(_select(path, **options), make_pipeline(front, model), X, target_for(model, signal))
+    assert f"{registry.recognise(model, registry.MODELS).name} path" in run.shortcut
+
+
+@pytest.mark.parametrize(("listed", "name"), [(t, name) for t in ("MODELS", "STEPS") for name in getattr(registry, t)])
+def test_the_registry_knows_every_default(listed, name):
+    entries = getattr(registry, listed)[name]
+    first = entries if isinstance(entries, registry.Known) else entries[0]
+    kind = getattr(sys.modules[first.module], name)
+    assert registry.recognise(kind([]) if name == "ColumnTransformer" else kind(), getattr(registry, listed)) is first
+
+
+def loocv_of(model):
+    X, signal = table(24)
+    return dr.loocv(model, X[["a", "b"]], target_for(model, signal), engine=dr.Engine(workers=1)).run
+
+
+@EVERY_MODEL
+def test_a_subclass_declines(name):
+    model = clone(EXAMPLES[name][0])
+    model.__class__ = type(type(model).__name__, (type(model),), {})
+    assert "subclass" in loocv_of(model).declined
+
+
+@EVERY_MODEL
+def test_an_unknown_parameter_declines(name, monkeypatch):
+    def clone_with_more(self):
+        twin = type(self)(**self.get_params())
+        twin.novelty = 1
+        return twin
+
+    monkeypatch.setattr(type(EXAMPLES[name][0]), "__sklearn_clone__", clone_with_more)
+    assert "novelty" in loocv_of(EXAMPLES[name][0]).declined
+
+
+@EVERY_MODEL
+def test_a_release_that_lacks_a_parameter_declines_or_does_without(name):
+    from daskresample.core.errors import Decline
+    from daskresample.core.sample import check_sample
+    from daskresample.evaluators.fitter import Fitter
+    from daskresample.shortcuts.data import Data
+    from daskresample.shortcuts.problem import Problem, Request
+
+    model, (X, signal), reasons = EXAMPLES[name][0], table(24), []
+    sample = check_sample(X[["a", "b"]], target_for(model, signal))
+    for parameter in model.get_params():
+        older = clone(model)
+        delattr(older, parameter)
+        try:
+            Problem([older], Data(sample, Fitter(model, sample)), Request(["label"], 24, one_out=True))
+        except Decline as reason:
+            reasons.append(str(reason))
+    assert any("lacks the parameter" in reason for reason in reasons)
