@@ -10,7 +10,17 @@ import psutil
 
 from benchmarks.timing import CORES
 
-SUITES = ("cross_validation", "bootstrap", "shortcuts", "choosing", "cluster", "larger_than_memory")
+SUITES = (
+    "everyday",
+    "specialists",
+    "growth",
+    "cross_validation",
+    "bootstrap",
+    "shortcuts",
+    "choosing",
+    "cluster",
+    "larger_than_memory",
+)
 
 
 def main(names: list[str]) -> None:

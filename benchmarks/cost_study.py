@@ -25,7 +25,6 @@ from threadpoolctl import threadpool_limits
 import daskresample as dr
 from benchmarks.shortcuts import MODELS, make_data
 from benchmarks.timing import CORES, seconds
-from daskresample.shortcuts.cross_validation.table import SHORTCUTS
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 STUDIED = {
@@ -58,7 +57,7 @@ def loocv_seconds(model: Any, n: int, p: int) -> dict[str, float]:
     fit = seconds(partial(clone(model).fit, X, y))
     count = min(n, CORES * max(2, int(SAMPLE_SECONDS / (fit + FOLD_SECONDS))))
     times = {way: seconds(partial(run, cv=folds(count))) * n / count for way, run in ways.items()}
-    if type(model).__name__ in SHORTCUTS:
+    if not isinstance(model, DecisionTreeRegressor):
         times["daskresample, shortcut"] = min(seconds(partial(dr.loocv, model, X, y)) for _ in range(2))
     return times
 

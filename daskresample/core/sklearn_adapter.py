@@ -11,6 +11,8 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # The attributes that ``clone`` copies besides parameters: those of ``set_output`` and of metadata requests.
@@ -105,3 +107,34 @@ def validation_helpers() -> SimpleNamespace | None:
     """
     found = {name: _find("model_selection._validation", f"_{name}") for name in _VALIDATION_HELPERS}
     return SimpleNamespace(**found) if all(found.values()) else None
+
+
+def libsvm_solver() -> Callable[..., tuple[Any, Any, float]] | None:
+    """libsvm's solver without the estimator's checks, which threads cannot share. Without it, SVMs are refitted.
+
+    It takes a kernel matrix, or features and a kernel's settings; targets, which for a classifier are 0 and 1; each
+    row's bound; whether to classify; ε; and a tolerance. It returns the support, its coefficients and the intercept,
+    which is NaN if the iterations ran out. Decisions are positive for class 0.
+    """
+    fit, quiet = _find("svm._libsvm", "fit"), _find("svm._libsvm", "set_verbosity_wrap")
+    if fit is None or quiet is None:
+        return None
+
+    def solve(X: Any, y: Any, bounds: Any, classifying: bool, epsilon: float, tol: float, **kernel: Any) -> Any:
+        quiet(0)
+        X, y, bounds = (np.ascontiguousarray(values, dtype=float) for values in (X, y, bounds))
+        support, _, _, coefficients, intercept, _, _, failed, *_ = fit(
+            X,
+            y,
+            svm_type=0 if classifying else 3,
+            **(kernel or {"kernel": "precomputed"}),
+            tol=tol,
+            epsilon=epsilon,
+            class_weight=np.ones(2 * classifying),
+            sample_weight=bounds,
+            max_iter=max(1_000_000, 300 * len(X)),
+            random_seed=-1,  # It then leaves the generator of the whole process alone.
+        )
+        return support, coefficients[0], np.nan if failed else float(intercept[0])
+
+    return solve

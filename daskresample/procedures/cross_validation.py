@@ -10,7 +10,7 @@ from daskresample.core.plan import Partial, Plan
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
 from daskresample.engine.execute import execute
-from daskresample.engine.settings import Engine
+from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.metrics.held_out import AGGREGATES, check_aggregate
@@ -20,7 +20,7 @@ from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.holdout import FixedTest, Holdout
 from daskresample.schemes.splits import Splits
-from daskresample.shortcuts.dispatch import accelerate
+from daskresample.shortcuts.dispatch import accelerate, approximated
 
 
 def cross_validate(
@@ -36,6 +36,7 @@ def cross_validate(
     train_scores: bool = False,
     extract: Callable[[Any], Any] | None = None,
     fit_weights: bool = True,
+    approximate: bool = False,
     seed: int | None = 0,
     engine: Engine | None = None,
     lazy: bool = False,
@@ -58,6 +59,8 @@ def cross_validate(
         train_scores: Whether to score each fold's training rows too.
         extract: Called on each fitted model; the result's ``extracted`` lists what it returned.
         fit_weights: ``False`` keeps the weights from the fit.
+        approximate: Allows a shortcut that equals refits in distribution only: LOOCV of a forest or of bagging from
+            out-of-bag members. The result says when one was used.
         seed: Fixes the folds, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
         engine: Where and how to run.
         lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and fit nothing yet.
@@ -65,7 +68,8 @@ def cross_validate(
     sample = check_sample(X, y, groups=groups, weights=weights)
     fitter, seed = Fitter(model, sample, fit_weights=fit_weights), check_seed(seed)
     design = bind_cv(cv, sample, fitter.classifying, seed, groups)
-    return _validate(fitter, sample, groups, design, metric, aggregate, train_scores, extract, seed, engine, lazy)
+    options = metric, aggregate, train_scores, extract, seed, engine, lazy
+    return _validate(fitter, sample, groups, design, *options, check_choice("approximate", approximate, (False, True)))
 
 
 def loocv(model: Any, X: Any, y: Any = None, **options: Any) -> CrossValidationResult:
@@ -138,6 +142,7 @@ def _validate(
     seed: int,
     engine: Engine | None,
     lazy: bool,
+    approximate: bool = False,
 ) -> CrossValidationResult:
     splits, cv = design
     check_choice("aggregate", aggregate, AGGREGATES)
@@ -147,12 +152,14 @@ def _validate(
     for measure in measures:
         check_aggregate(measure, aggregate, splits.test_sizes)
     evaluator = FitPredict.for_measures(fitter, seed, measures, train_scores, extract)
+    exact = fold_plan(evaluator, sample, splits, cv)
+    plan = approximated(exact) if approximate and check_engine(engine).shortcuts else exact
 
     def finish(partials: list[Partial], run: Run) -> CrossValidationResult:
-        (partial,) = partials
+        partial = partials[0] if plan.scheme is splits else plan.evaluator.as_folds(partials[0], evaluator, sample)  # type: ignore[attr-defined]
         held = evaluator.held_out(partial, sample, paired=splits.kind == "pairs")
         extras = partial.get("train_scores"), partial.get("extracted")
         return CrossValidationResult(held, measures, splits, aggregate, run, *extras)._name_rows(sample, groups)
 
-    result: CrossValidationResult = execute([fold_plan(evaluator, sample, splits, cv)], finish, engine, lazy)
+    result: CrossValidationResult = execute([plan], finish, engine, lazy)
     return result

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from daskresample.core.arguments import check_seed
+from daskresample.core.arguments import check_choice, check_seed
 from daskresample.core.plan import Plan
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
@@ -20,12 +20,16 @@ from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.metrics.resolve import resolve_metrics
+from daskresample.procedures.candidates import Candidates
 from daskresample.procedures.cross_validation import fold_plan
 from daskresample.results.cost import CostEstimate
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.leave_one_out import LeaveOneOut
+from daskresample.schemes.rounds import Round, Rounds
+from daskresample.schemes.splits import Splits
+from daskresample.shortcuts.dispatch import approximated
 
 # Each design of the table, with the fewest rows or groups that it needs.
 DESIGNS = {
@@ -51,24 +55,27 @@ def estimate_cost(
     *,
     cv: Any = "loo",
     groups: Any = None,
+    approximate: bool = False,
     seed: int | None = 0,
     engine: Engine | None = None,
 ) -> CostEstimate:
-    """Predict the time and memory of ``cross_validate``, and say whether a shortcut applies.
+    """Predict the time and memory of ``cross_validate`` or ``select``, and say whether a shortcut applies.
 
     A few folds are fitted, on the workers that would fit them all. The result also prices a holdout, 5-fold
     and 10-fold cross-validation and LOOCV, on this engine and on other numbers of workers.
 
     Args:
-        model: The model, as for ``cross_validate``; likewise ``X``, ``y`` and ``groups``.
+        model: The model, as for ``cross_validate``; likewise ``X``, ``y``, ``groups`` and ``approximate``. Or a dict
+            of candidates, as for ``select``, whose folds are then priced without the winner's refit.
         cv: The splits to price.
         seed: The seed of the run to price.
         engine: The engine to price it on. Its checkpoint is neither read nor written.
     """
     began, engine = time.perf_counter(), check_engine(engine)
     sample = check_sample(X, y, groups=groups)
-    plans, asked = _plans(Fitter(model, sample), sample, cv, groups, check_seed(seed))
-    probes = _CostProbes(engine, plans, asked)
+    plans, asked = _plans(model, sample, cv, groups, check_seed(seed))
+    approximate = check_choice("approximate", approximate, (False, True)) and engine.shortcuts
+    probes = _CostProbes(engine, plans, asked, approximate and not isinstance(model, Mapping))
     probes.measure()
     capacity = Capacity.of(engine)  # Asked again, since the pilot may have started the pool.
     works = {name: probes.work(name) for name in plans}
@@ -89,18 +96,26 @@ def estimate_cost(
     return CostEstimate(asked, designs, pd.DataFrame(lines, designs.index, counts), capacity.workers, run)
 
 
-def _plans(fitter: Fitter, sample: Sample, cv: Any, groups: Any, seed: int) -> tuple[dict[str, Plan], str]:
+def _plans(model: Any, sample: Sample, cv: Any, groups: Any, seed: int) -> tuple[dict[str, Plan], str]:
     """A plan for each design that the data allow, and the name of the one asked for."""
+    field = Candidates("model", model, 1, sample, None, True, seed) if isinstance(model, Mapping) else None
+    fitter = Fitter(model, sample) if field is None else field.fitters[0]
     evaluator = FitPredict.for_measures(fitter, seed, resolve_metrics(None, fitter.setting(sample)))
+
+    def plan(splits: Splits, scheme: Any) -> Plan:
+        if field is None:
+            return fold_plan(evaluator, sample, splits, scheme)
+        return field.plan([Round(splits)], [scheme], train_scores=splits.kind not in ("loo", "pairs"))
+
     splits, scheme = bind_cv(cv, sample, fitter.classifying, seed, groups)
     units = sample.n_rows if sample.groups is None else int(sample.groups.max()) + 1
     plans = {
-        name: fold_plan(evaluator, sample, *bind_cv(design, sample, fitter.classifying, seed))
+        name: plan(*bind_cv(design, sample, fitter.classifying, seed))
         for name, (design, fewest) in DESIGNS.items()
         if units >= fewest
     }
     asked = next((name for name in plans if DESIGNS[name][0] == scheme), splits.label)
-    return {**plans, asked: fold_plan(evaluator, sample, splits, scheme)}, asked
+    return {**plans, asked: plan(splits, scheme)}, asked
 
 
 class _CostProbes:
@@ -109,10 +124,12 @@ class _CostProbes:
     Other refits are interpolated between those two by their number of training rows.
     """
 
-    def __init__(self, engine: Engine, plans: Mapping[str, Plan], asked: str) -> None:
+    def __init__(self, engine: Engine, plans: Mapping[str, Plan], asked: str, approximate: bool) -> None:
         self._engine, self._plans, self._asked = engine, plans, asked
         self._capacity, self._data = Capacity.of(engine), data_bytes(plans[asked])
-        self._set_ups = {name: set_up(plan, engine) for name, plan in plans.items()}
+        self._set_ups = {
+            name: set_up(approximated(plan) if approximate else plan, engine) for name, plan in plans.items()
+        }
         self.ready = {name: plan for name, (plan, _, _) in self._set_ups.items()}
         refitted = dict.fromkeys([asked, *(name for name in _ANCHORS if name in plans)])
         # Keyed by design and by whether the shortcut is used.
@@ -130,7 +147,7 @@ class _CostProbes:
         again = {key: 3 if seconds < _QUICK_SECONDS else 1 for key, seconds in blocks.items()}
         self._probe({key: again[key] for key in again if key == main or blocks[key] < _SLOW_SECONDS}, self._engine)
         reading, workers = self._readings[main], self._capacity.workers
-        total = reading.seconds * self._plans[self._asked].scheme.n_draws
+        total = reading.seconds * self._probed[main].scheme.n_draws
         count = int(min(_REHEARSAL_SHARE * total, _REHEARSAL_SECONDS * workers) / reading.block_seconds)
         count = max(count, 2 * workers * (2 * workers * reading.block_seconds <= _REHEARSAL_SHARE * total))
         if total > _LONG_RUN and count >= 2 * workers:
@@ -164,8 +181,8 @@ class _CostProbes:
         return Work(draws, reading.seconds, memory, held=held, threaded=plan.evaluator.threaded)
 
     def _training_rows(self, name: str) -> int:
-        splits: Any = self._plans[name].scheme
-        return len(splits.split(0).train)
+        scheme: Any = self._plans[name].scheme
+        return len((scheme.rounds[0].splits if isinstance(scheme, Rounds) else scheme).split(0).train)
 
     def _probe(self, counts: Mapping[tuple[str, bool], int], engine: Engine, watch: bool = False) -> None:
         threads = None if self._capacity.workers == 1 and not self._capacity.cluster else 1

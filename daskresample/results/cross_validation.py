@@ -174,6 +174,8 @@ class CrossValidationResult(Result):
 
     def notes(self) -> list[str]:
         notes = []
+        if "approximate" in (self.run.shortcut or ""):
+            notes.append("The predictions are approximate: out-of-bag members give them, like refits with other seeds.")
         for method, entry in INTERVALS.items():
             if names := [name for name, found in self._defaults.items() if found[1] == method]:
                 which = "" if len(names) == len(self.estimates) else f" for {', '.join(names)}"

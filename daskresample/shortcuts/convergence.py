@@ -35,7 +35,8 @@ def check_convergence(problem: Problem) -> None:
     X = problem.reference.matrix(0)[:n]
     X = sparse.csr_matrix(X) if solver.task.sparse else X
     y, weights = data.sample.target, None if data.weights is None else data.weights[:n]
-    best, failed, reason = problem.on_all_rows(rows[None]), [], ""
+    best, reason = problem.on_all_rows(rows[None]), ""
+    failed: list[int] = []
     for member in solver.hardest:
         model = copy.deepcopy(problem.estimators[member])
         if getattr(model, "random_state", 0) is None:

@@ -80,7 +80,8 @@ class Data:
 
     def steps(self, transformers: Sequence[Any], signs_matter: bool) -> list[Step]:
         """The steps of a pipeline. Models that begin alike get the same objects, and so share their work."""
-        steps, prefix = [], ()  # type: ignore[var-annotated]
+        steps: list[Step] = []
+        prefix: tuple[Hashable, ...] = ()
         for at, transformer in enumerate(transformers):
             place = Place(build_step, None if at else self.sample.X, signs_matter or at + 1 < len(transformers))
             known = recognise(transformer, STEPS, _UNKNOWN)
@@ -93,7 +94,7 @@ class Data:
                     step.path = self._paths.setdefault((*prefix, key_of(off_its_path(transformer, known.path))), [])
                     step.path.append(step)
             steps.append(self._steps[key])
-            prefix = key  # type: ignore[assignment]
+            prefix = key
         return steps
 
     def __getstate__(self) -> dict[str, Any]:

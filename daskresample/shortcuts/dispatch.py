@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from daskresample.core.errors import Decline
@@ -32,6 +33,23 @@ def accelerate(plan: Plan) -> Plan:
         except Decline:
             raise reason from None
     return replace(plan, evaluator=evaluator, shortcut=evaluator.answers.name)
+
+
+def approximated(plan: Plan) -> Plan:
+    """The plan of out-of-bag members in place of one of LOOCV; or the same plan, with the reason why not."""
+    from daskresample.shortcuts.out_of_bag import out_of_bag_plan
+
+    try:
+        return out_of_bag_plan(plan)
+    except Decline as reason:
+        return replace(plan, accelerate=partial(_exactly, str(reason)))
+
+
+def _exactly(not_approximately: str, plan: Plan) -> Plan:
+    try:
+        return accelerate(plan)
+    except Decline as reason:
+        raise Decline(not_approximately if str(reason).startswith("no shortcut is known for") else reason) from None
 
 
 def solved(plan: Plan) -> Any:

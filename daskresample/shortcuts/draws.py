@@ -135,7 +135,7 @@ class Draws:
 
     def predicts(self, marked: Array) -> Array:
         """Whether each draw is to predict one of the rows marked true."""
-        return np.full(len(self), marked.any()) if self.tested is None else marked[self.tested].any(axis=1)
+        return np.full(len(self), marked.any()) if self.tested is None else np.asarray(marked[self.tested].any(axis=1))
 
     def take(self, draws: Array) -> Draws:
         """Some of the draws, by position or by mask."""

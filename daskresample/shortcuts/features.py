@@ -38,7 +38,7 @@ class Features:
         """Whether every draw sees the table as it is."""
         return self.scale is None and self.mixing is None and self.offset is None
 
-    def take(self, draws: Array) -> Features:
+    def take(self, draws: Any) -> Features:
         """The features of some of the draws, by position or by mask."""
         if draws.dtype == bool and draws.all():
             return self
@@ -67,7 +67,7 @@ class Features:
             return
         parts = [a.reshape(len(a), -1) for a in (self.scale, self.mixing, self.offset) if a is not None]
         for state, group in self.by_state(np.hstack(parts)):
-            last = self.table.cached("separated", dict)  # Under leave-one-out, most draws have one state.
+            last: dict[bytes, Table] = self.table.cached("separated", dict)  # Most draws may have one state.
             table = last.get(state.tobytes()) or Table(group.matrix(0), self.table.names, self.table.stored)
             if len(group.draws) > 1 and not last:
                 last[state.tobytes()] = table

@@ -7,11 +7,6 @@ import numpy as np
 from daskresample.core.rows import Array
 
 
-def dots(first: Array, second: Array) -> Array:
-    """Inner products along the last axis."""
-    return np.asarray(np.einsum("...j,...j->...", first, second))
-
-
 def at_least(matrices: Array, floors: Array | float) -> Array:
     """Whether each symmetric matrix's eigenvalues all exceed its floor. One factorisation usually settles them all."""
     lowered = np.nan_to_num(matrices)

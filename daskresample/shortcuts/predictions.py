@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Predictions(NamedTuple):
     responses: dict[str, Array]
     valid: Array
 
-    def where(self, valid: Array) -> Predictions:
+    def where(self, valid: Any) -> Predictions:
         """The same, but valid only where this is true too."""
         return Predictions(self.responses, self.valid & valid)
 

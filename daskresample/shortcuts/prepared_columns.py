@@ -105,7 +105,7 @@ class PreparedColumns(TransformerMixin, BaseEstimator):
         found = next(
             through(block.step, [Features(table, Draws.of_counts(self.source.target, counts, rows[None]))]), None
         )
-        return found and found.table
+        return None if found is None else found.table
 
     def _input(self, block: Block, table: Table, rows: Array) -> Any:
         if not table.numeric or not all(isinstance(dtype, np.dtype) for dtype in table.dtypes):

@@ -124,9 +124,10 @@ class Problem(Answers):
             raise Decline(f"the target is {target.dtype}, so refits round differently; convert it to float64")
 
     def _trial(self) -> Features:
-        """The reference as a draw that lacks the first row."""
-        first = np.zeros(1, dtype=np.intp)
-        return replace(self.reference, draws=Draws(self.data.target, first, first[None], left_out=first, strict=True))
+        """The reference as a draw that lacks one row, of the commonest class."""
+        target = self.data.target
+        row = np.array([np.argmax(target.values[0] == target.class_sizes.argmax()) if target.n_classes else 0])
+        return replace(self.reference, draws=Draws(target, row * 0, row[None], left_out=row, strict=True))
 
     def _cost(self) -> Cost:
         table, mixing = self.reference.table, self.reference.mixing
@@ -139,6 +140,12 @@ class Problem(Answers):
 
     def problems(self) -> Sequence[Problem]:
         return [self]
+
+    def set_up(self) -> None:
+        """Have the solver do the work that all the draws share."""
+        if self.request.one_out:
+            with declining():
+                self.solver.set_up(self._trial())
 
     def on_all_rows(self, tested: Array | None) -> Predictions:
         """The answer for the fit on all the rows."""
@@ -182,7 +189,8 @@ class Problem(Answers):
                 index = features.draws.index
                 valid[:, index] = found.valid.all(axis=2)
                 if len(index) == len(draws):
-                    return Predictions(found.responses, valid)
+                    responses = found.responses
+                    continue  # Shared steps keep their output only once it has all been read.
                 for name in set(self.request.responses) - {"parameters"}:  # Those differ in width from table to table.
                     values = found.responses[name]
                     if name not in responses:

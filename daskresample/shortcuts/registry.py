@@ -63,6 +63,35 @@ _NEIGHBOURS = Known(
     "n_neighbors",
     "nearest neighbours",
 )
+_DESCENT = "alpha l1_ratio fit_intercept max_iter copy_X tol warm_start random_state selection"
+_UNSIGNED = {"positive": (False,), "precompute": (False, True)}
+_SUPPORT_VECTORS = Known(
+    "sklearn.svm",
+    "models.svm:SupportVectors",
+    "C degree gamma coef0 tol nu epsilon shrinking cache_size class_weight random_state",
+    {
+        "kernel": ("rbf", "linear", "poly"),
+        "probability": (False, "deprecated"),
+        "decision_function_shape": ("ovr",),
+        "break_ties": (False,),
+        "verbose": (False,),
+        "max_iter": (-1,),
+    },
+    "C",
+    "support vectors",
+)
+_TREE = Known(
+    "sklearn.tree",
+    "models.tree:Tree",
+    "max_depth min_samples_split min_samples_leaf random_state class_weight",
+    {
+        "criterion": ("gini", "entropy", "log_loss", "squared_error"),
+        "splitter": ("best",),
+        **dict.fromkeys(("max_features", "max_leaf_nodes", "monotonic_cst"), (None,)),
+        **dict.fromkeys(("min_weight_fraction_leaf", "min_impurity_decrease", "ccp_alpha"), (0,)),
+    },
+    name="tree branches",
+)
 
 MODELS: Registry = {
     "LinearRegression": Known(
@@ -102,14 +131,29 @@ MODELS: Registry = {
     "GaussianNB": Known(
         "sklearn.naive_bayes", "models.naive_bayes:NaiveBayes", "priors var_smoothing", name="naive Bayes"
     ),
-    "LogisticRegression": Known(
-        _LINEAR,
-        "models.glm:Logistic",
-        _LOGISTIC,
-        {"penalty": ("deprecated", "l2", None), "l1_ratio": (0, None), **_PRIMAL, **_NEWTON},
-        "C alpha",
-        "logistic",
-    ),
+    "LogisticRegression": [
+        Known(
+            _LINEAR,
+            "models.glm:Logistic",
+            _LOGISTIC,
+            {"penalty": ("deprecated", "l2", None), "l1_ratio": (0, None), **_PRIMAL, **_NEWTON},
+            "C alpha",
+            "logistic",
+        ),
+        Known(
+            _LINEAR,
+            "models.sparse_logistic:SparseLogistic",
+            f"{_LOGISTIC} l1_ratio",
+            {
+                "penalty": ("deprecated", "l1", "l2", "elasticnet"),
+                "solver": ("liblinear", "saga"),
+                "verbose": (0,),
+                **_PRIMAL,
+            },
+            "C alpha",
+            "sparse logistic",
+        ),
+    ],
     "PoissonRegressor": Known(
         _LINEAR,
         "models.glm:PoissonRegression",
@@ -118,10 +162,74 @@ MODELS: Registry = {
         "alpha",
         "Poisson",
     ),
+    "RidgeClassifier": Known(
+        _LINEAR,
+        "models.ridge_classifier:RidgeClassifier",
+        "alpha fit_intercept copy_X max_iter tol random_state class_weight",
+        _RIDGE,
+        "alpha",
+        "ridge classifier",
+    ),
+    "Lasso": Known(_LINEAR, "models.lasso:Lasso", _DESCENT, _UNSIGNED, "alpha", "lasso"),
+    "ElasticNet": Known(_LINEAR, "models.lasso:Lasso", _DESCENT, _UNSIGNED, "alpha", "elastic net"),
+    "PLSRegression": Known(
+        "sklearn.cross_decomposition",
+        "models.pls:PLS",
+        "n_components scale max_iter tol copy",
+        {"deflation_mode": ("regression",), "mode": ("A",), "algorithm": ("nipals",)},
+        "n_components",
+        "PLS",
+    ),
+    "SVC": _SUPPORT_VECTORS,
+    "SVR": _SUPPORT_VECTORS,
+    "DecisionTreeClassifier": _TREE,
+    "DecisionTreeRegressor": _TREE,
 }
 
+
+def _both(family: str, known: Known) -> Registry:
+    return {f"{family}Classifier": known, f"{family}Regressor": known}
+
+
+_AFRESH = {"warm_start": (False,)}
+_FOREST = Known("sklearn.ensemble", "models.staged:Forest", "*", _AFRESH, "n_estimators", "forest")
+_BAGGED = Known("sklearn.ensemble", "out_of_bag:OutOfBag", "*", {"class_weight": (None,)})
+
 # Models whose whole path can be read from one real fit.
-STAGED: Registry = {}
+STAGED: Registry = {
+    **_both("DecisionTree", Known("sklearn.tree", "models.staged:Pruning", "*", {}, "ccp_alpha", "pruning")),
+    **_both("RandomForest", _FOREST),
+    **_both("ExtraTrees", _FOREST),
+    **_both(
+        "GradientBoosting",
+        Known("sklearn.ensemble", "models.staged:Boosting", "*", _AFRESH, "n_estimators", "boosting"),
+    ),
+    **_both(
+        "HistGradientBoosting",
+        Known("sklearn.ensemble", "models.staged:Boosting", "*", _AFRESH, "max_iter", "boosting"),
+    ),
+    **_both(
+        "XGB",
+        Known(
+            "xgboost",
+            "models.staged:Rounds",
+            "*",
+            {"booster": (None, "gbtree"), "callbacks": (None,)},
+            "n_estimators",
+            "boosting",
+        ),
+    ),
+    **_both(
+        "LGBM", Known("lightgbm", "models.staged:Rounds", "*", {"boosting_type": ("gbdt",)}, "n_estimators", "boosting")
+    ),
+}
+
+# Ensembles whose out-of-bag members can stand in for LOOCV, on request.
+ENSEMBLES: Registry = {
+    **_both("RandomForest", _BAGGED),
+    **_both("ExtraTrees", _BAGGED),
+    **_both("Bagging", _BAGGED),
+}
 
 _LEVELS = "categories dtype handle_unknown min_frequency max_categories"
 
@@ -165,6 +273,16 @@ STEPS: Registry = {
         "func validate accept_sparse check_inverse feature_names_out inverse_func inv_kw_args",
         {"kw_args": (None,)},
     ),
+    "PCA": Known(
+        "sklearn.decomposition",
+        "steps.pca:Components",
+        "n_components copy whiten tol iterated_power n_oversamples power_iteration_normalizer random_state",
+        {"svd_solver": ("auto", "full", "covariance_eigh")},
+        "n_components",
+    ),
+    "SelectKBest": Known("sklearn.feature_selection", "steps.selection:Best", "score_func k"),
+    "SelectPercentile": Known("sklearn.feature_selection", "steps.selection:Best", "score_func percentile"),
+    "VarianceThreshold": Known("sklearn.feature_selection", "steps.selection:Variance", "threshold"),
 }
 
 # Estimators that hold others.
@@ -206,7 +324,7 @@ def recognise(estimator: Any, registry: Registry, unknown: str = "no shortcut is
         if not (objection := _objection(estimator, known)):
             return known
         objections.append(objection)
-    raise Decline(objections[0])
+    raise Decline(min(objections, key=lambda objection: "does not know" not in objection))
 
 
 def _objection(estimator: Any, known: Known) -> str | None:

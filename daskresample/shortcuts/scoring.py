@@ -11,7 +11,6 @@ from daskresample.metrics import probabilities
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.table import METRICS
 from daskresample.shortcuts.data import Data
-from daskresample.shortcuts.linalg import dots
 
 # These give the same for the classes' positions as for their labels.
 _BLIND_TO_LABELS = {measure.losses for measure in METRICS.values()} - {None}
@@ -47,7 +46,7 @@ class Scorer:
         weights = counts if self._weights is None else counts * self._weights
         with np.errstate(all="ignore"):
             if self.losses is not None:
-                return np.asarray(dots(self.losses, weights) / weights.sum(axis=1))
+                return np.asarray(np.vecdot(self.losses, weights) / weights.sum(axis=1))
             if self._ranking is not None:
                 return self._areas(weights)
         return np.array([self._one(draw, line) for draw, line in enumerate(counts)], dtype=float)

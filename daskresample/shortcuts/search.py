@@ -103,7 +103,8 @@ class Search(Answers):
 
     def answer(self, draws: Draws) -> Predictions:
         winners = np.full(len(draws), -1)
-        laid_out, trains, tests = [], [], []
+        laid_out, tests = [], []
+        trains: list[Array] = []
         for draw in range(len(draws)):
             rows = draws.train(draw) if draws.ordered is None else draws.ordered(draw)
             try:
@@ -144,7 +145,8 @@ class Search(Answers):
         return int(means.argmax()) if self._scoring == "accuracy" or close.sum() == 1 else -1
 
     def _of_winners(self, draws: Draws, winners: Array) -> Predictions:
-        valid, responses = np.zeros((1, len(draws)), dtype=bool), {}
+        valid = np.zeros((1, len(draws)), dtype=bool)
+        responses: dict[str, Array] = {}
         for members, problem in zip(self._paths, self._problems, strict=True):
             if not (won := np.flatnonzero(np.isin(winners, members))).size:
                 continue

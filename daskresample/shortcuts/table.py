@@ -45,7 +45,7 @@ class Table:
             raise Decline("the test set's columns differ in type from the training set's")
         return cls(pd.concat([first, *others]) if others else first, first.columns.tolist())
 
-    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
+    def cached(self, key: Any, make: Callable[[], T]) -> T:
         """Something that depends on this table alone."""
         return self._cache.get(key, make)
 

@@ -64,13 +64,17 @@ def verified(
     draws = draws_of(numbers)
     with capture_warnings():
         valid = answers.answer(draws).valid
-    if (doubt := 1 - valid.mean()) > 0.75 and (long or request.fits > _PROBES or not request.one_out):
+    if (doubt := 1 - valid.mean()) > min(problem.solver.most_doubt for problem in answers.problems()) and (
+        long or request.fits > _PROBES or not request.one_out
+    ):
         raise Decline("ties or rows of high leverage leave most draws to refits")
     for turn, member in enumerate([0, len(fitters) - 1, len(fitters) // 2][:refits]):
         if (sure := np.flatnonzero(valid[member])).size:
             number = numbers[sure[turn * len(sure) // refits]]
             if not _matches_refit(answers, member, fitters[member], draws_of([number]), seed, number):
                 raise differs(answers.name, number)
+    for problem in answers.problems():
+        problem.set_up()
     return answers, float(doubt)
 
 

@@ -7,14 +7,28 @@ from itertools import islice
 import numpy as np
 import pytest
 from scipy.linalg import LinAlgWarning
+from sklearn import preprocessing
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import (
+    ElasticNet,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+    RidgeClassifier,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, PolynomialFeatures, StandardScaler
+from sklearn.svm import SVC, SVR
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
@@ -32,6 +46,14 @@ NEIGHBOURS = {
     "p": [2, 2, 2, 1, 3, np.inf],
     "algorithm": ["auto", "auto", "brute", "ball_tree"],
 }
+DESCENT = {"tol": [1e-12], "max_iter": [200_000], "fit_intercept": BOTH}
+KERNELS = {
+    "C": [0.1, 1, 5],
+    "kernel": ["rbf", "rbf", "rbf", "linear", "poly"],
+    "gamma": ["scale", "scale", "auto"],
+    "tol": [1e-12],
+}
+TREES = {"max_depth": [None, 2, 4], "min_samples_split": [2, 6, 0.3], "min_samples_leaf": [1, 3, 5]}
 SETTINGS = {
     LinearRegression: {"fit_intercept": BOTH, "tol": [1e-6, 1e-6, 1e-2, 1e-10]},
     Ridge: {"alpha": [0, 1e-4, 0.1, 1, 300], "fit_intercept": BOTH, "solver": ["auto", "svd"]},
@@ -43,6 +65,14 @@ SETTINGS = {
     GaussianNB: {"var_smoothing": [1e-9, 1e-9, 0.1]},
     LogisticRegression: {**PENALTY, "class_weight": [None, None, "balanced", {1: 3}], **TIGHT},
     PoissonRegressor: {"alpha": [0, 0.01, 1], **TIGHT},
+    RidgeClassifier: {"alpha": [1e-3, 1, 50], "fit_intercept": BOTH, "class_weight": [None, "balanced", {1: 3}]},
+    Lasso: {"alpha": [0.02, 0.1, 0.5], **DESCENT},
+    ElasticNet: {"alpha": [0.02, 0.3], "l1_ratio": [0.1, 0.5, 0.95], **DESCENT},
+    PLSRegression: {"n_components": [1, 1, 2, 3, 6], "scale": BOTH},
+    SVC: {"class_weight": [None, None, "balanced", {1: 3}], **KERNELS},
+    SVR: {"epsilon": [0.1, 0.5], **KERNELS},
+    DecisionTreeClassifier: {"criterion": ["gini", "entropy"], "class_weight": [None, None, {1: 2.3}], **TREES},
+    DecisionTreeRegressor: TREES,
 }
 MODELS = {kind.__name__: kind for kind in SETTINGS}
 STEPS = [
@@ -59,6 +89,12 @@ STEPS = [
     [StandardScaler(), PolynomialFeatures(3, include_bias=False)],
     [StandardScaler(), PolynomialFeatures(2, interaction_only=True), StandardScaler()],
     [FunctionTransformer(np.arcsinh), Normalizer()],
+    [preprocessing.MinMaxScaler()],
+    [preprocessing.MinMaxScaler(clip=True)],
+    [preprocessing.RobustScaler()],
+    [VarianceThreshold(), preprocessing.MaxAbsScaler()],
+    [StandardScaler(), PCA(0.9)],
+    [PCA(1, whiten=True)],
 ]
 
 
@@ -83,12 +119,14 @@ def awkward_features(rng, n, p):
 def random_case(name, seed, **fixed):
     rng = np.random.default_rng([seed, len(name)])
     model = MODELS[name](**{key: pick(rng, values) for key, values in SETTINGS[MODELS[name]].items()})
-    steps = pick(rng, STEPS)
+    steps = pick(rng, STEPS[: fixed.pop("steps", None)])
     powers = any(isinstance(step, PolynomialFeatures) for step in steps)
     n = int(rng.integers(12, 36))
     widths = [1, 2] if powers else [1, 2, 3, 4] if "Discriminant" in name else [1, 2, 3, 8, 17, 40]
     X = awkward_features(rng, n, pick(rng, widths))
-    signal = np.tanh((X[:, 0] - X[:, 0].mean()) / X[:, 0].std()) + rng.normal(size=n)
+    if name in ("SVC", "SVR") and model.kernel != "rbf":
+        X = np.tanh(X)  # libsvm takes minutes to converge on large values.
+    signal = np.tanh((X[:, 0] - X[:, 0].mean()) / (X[:, 0].std() or 1)) + rng.normal(size=n)
     options = {}
     if model.__sklearn_tags__().estimator_type == "classifier":
         y = np.argsort(np.argsort(signal)) * pick(rng, [2, 2, 3]) // n
@@ -101,7 +139,7 @@ def random_case(name, seed, **fixed):
     elif name == "PoissonRegressor":
         y = rng.poisson(np.exp(signal / 2 + 1))
     else:
-        y = np.column_stack([signal, rng.normal(50, 3, n)]) if rng.random() < 0.25 else signal
+        y = np.column_stack([signal, rng.normal(50, 3, n)]) if rng.random() < 0.25 and name != "SVR" else signal
     if rng.random() < 0.35:
         options["weights"] = rng.exponential(size=n) * (rng.random(n) > pick(rng, [0, 0.15]))
         options["fit_weights"] = has_fit_parameter(model, "sample_weight") and rng.random() < 0.8
@@ -115,6 +153,7 @@ def run(model, X, y, options, shortcuts):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if not shortcuts:
+            warnings.filterwarnings("error", "Objective did not converge")
             warnings.filterwarnings("error", "The inner solver of NewtonCholeskySolver")
         try:
             engine = dr.Engine(workers=1, shortcuts=shortcuts, on_error="skip")
@@ -155,6 +194,6 @@ def test_equals_refits_or_declines(name):
 
 def test_a_step_that_overshoots_is_not_taken_for_convergence():
     """Without row 10, the slope changes, and the mean of an outlier whose curvature was nil explodes."""
-    case = random_case("PoissonRegressor", 215, cv="loo", groups=None)
-    assert check_case("PoissonRegressor", 215, cv="loo", groups=None)
+    case = random_case("PoissonRegressor", 215, steps=13, cv="loo", groups=None)
+    assert check_case("PoissonRegressor", 215, steps=13, cv="loo", groups=None)
     assert run(*case, shortcuts=True).predictions[10] == pytest.approx(1.842625, abs=1e-5)

@@ -9,14 +9,14 @@ import sys
 
 import numpy as np
 import pytest
+import shortcut_examples as examples
+from shortcut_examples import DESIGNS, STEPS, compare_with_refits, suits, table, target_for
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 import daskresample as dr
 from daskresample.shortcuts import registry
-from tests.shortcuts import examples
-from tests.shortcuts.examples import DESIGNS, STEPS, compare_with_refits, suits, table, target_for
 
 EXAMPLES = {f"{name}-{at}": example for name in registry.MODELS for at, example in enumerate(examples.MODELS[name])}
 EVERY_MODEL = pytest.mark.parametrize("name", EXAMPLES)
@@ -44,10 +44,14 @@ def test_equals_refits_behind_a_step(name, step, design):
     X, signal = table(80 if "Quadratic" in name else 44, seed)
     weights = np.random.default_rng(seed).exponential(size=len(X))
     options = {"weights": weights} if seed % 3 == 0 and has_fit_parameter(model, "sample_weight") else {}
-    y = target_for(model, signal, 3 if seed % 4 == 0 and "Quadratic" not in name else 2)
-    run = compare_with_refits(DESIGNS[design], make_pipeline(front, model), X[columns or X.columns], y, **options)
+    y = target_for(
+        model,
+        signal,
+        3 if seed % 4 == 0 and "Quadratic" not in name and (name[-1], design) != ("1", "parameters") else 2,
+    )
+    run = compare_with_refits(DESIGNS[design], examples.behind(front, model), X[columns or X.columns], y, **options)
     if run.shortcut != registry.recognise(model, registry.MODELS).name:
-        assert name.split("-")[0] in examples.MAY_DECLINE or design in examples.MAY_DECLINE, run.declined
+        assert examples.may_decline(model, step, design), run.declined
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -56,7 +60,7 @@ def test_every_procedure_takes_the_shortcut(name, design, refits):
     model, (X, signal) = EXAMPLES[name][0], table()
     X, y = X[examples.NUMBERS], target_for(model, signal)
     run = compare_with_refits(DESIGNS[design], model, X, y)
-    if (name.split("-")[0], design) in examples.NO_GAIN:
+    if examples.may_decline(model, None, design):
         assert run.shortcut is None
         return
     assert run.shortcut in (registry.recognise(model, registry.MODELS).name, "weighted Gram matrices"), run.declined

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.decomposition import PCA
+from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
@@ -112,7 +112,7 @@ def test_common_steps_are_fitted_once_per_fold():
     "steps",
     [
         [GaussianRandomProjection(2), DecisionTreeRegressor(max_features=1)],
-        [StandardScaler(copy=False), "passthrough", PCA(2), LinearRegression(copy_X=False)],
+        [StandardScaler(copy=False), "passthrough", TruncatedSVD(2), LinearRegression(copy_X=False)],
         [TargetEncoder(cv=3, target_type="continuous"), Ridge()],
     ],
     ids=["seeded", "in place", "cross-fitted"],

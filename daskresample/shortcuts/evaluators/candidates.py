@@ -54,7 +54,8 @@ class SolvedCandidates(CandidateGroup):
 
 def group_candidates(candidates: Sequence[FitPredict], sample: Sample, splits: Splits) -> list[CandidateGroup]:
     """Put each candidate in the first group that takes it."""
-    data, declined = Data(sample, candidates[0].fitter), {}  # type: ignore[var-annotated]
+    data = Data(sample, candidates[0].fitter)
+    declined: dict[int, str] = {}
     fitters = {member: candidate.fitter for member, candidate in enumerate(candidates)}
     solved = list(
         verified_paths(fitters, lambda own: solve_folds([candidates[at] for at in own], data, splits), declined)

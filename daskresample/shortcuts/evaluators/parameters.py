@@ -67,7 +67,7 @@ class SolvedParameters(ShortcutEvaluator):
     def evaluate(self, data: ModelStatistic, scheme: Resamples, batch: Batch) -> Partial:
         with np.errstate(all="ignore"):
             parts = list(self._solved(data, scheme, batch.draws))
-        done = np.concatenate([part["draws"] for part in parts]) if parts else []
+        done = np.concatenate([np.empty(0, int), *(part["draws"] for part in parts)])
         if len(parts) == 1 and len(done) == len(batch.draws):
             return parts[0]
         for draw in np.setdiff1d(batch.draws, done).tolist():

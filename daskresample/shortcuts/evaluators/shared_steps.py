@@ -90,6 +90,16 @@ class SharedSteps(CandidateGroup):
 
     def _one_fold(self, sample: Sample, splits: Splits, member: int, fold: int) -> Partial:
         shared: dict[Hashable, Any] = self._open.get(fold, dict)
+        try:
+            return self._from_shared(shared, sample, splits, member, fold)
+        finally:
+            shared.setdefault("served", set()).add(member)
+            if len(shared["served"]) == len(self.members):
+                shared.clear()
+
+    def _from_shared(
+        self, shared: dict[Hashable, Any], sample: Sample, splits: Splits, member: int, fold: int
+    ) -> Partial:
         candidate, steps = self._candidates[member], self._steps[member][: self._depths[member]]
         if steps[:1] not in shared:
             stage = Stage.start(candidate, sample, splits.split(fold), fold)
@@ -102,8 +112,8 @@ class SharedSteps(CandidateGroup):
             if members[0] not in shared:
                 shared[members[0]] = self._whole_path(shared[steps], known, members)
             if found := shared[members[0]].get(member):
-                return found  # type: ignore[no-any-return]
-        return shared[steps].finish(candidate, len(steps))  # type: ignore[no-any-return]
+                return found
+        return shared[steps].finish(candidate, len(steps))
 
     def _whole_path(self, stage: Stage, known: Known, members: Sequence[int]) -> dict[int, Partial]:
         """The partials that one fit vouches for. Refits give the others, or the model's own error."""

@@ -69,7 +69,7 @@ class Stage:
         """Each candidate's partial, or none, from one real fit of the largest."""
         largest = candidates[stages.largest]
         fitted, classes = final_step(self._fit_rest(largest, depth)), largest.fitter.classes
-        if classes is not None and not np.array_equal(getattr(fitted, "classes_", None), classes):
+        if classes is not None and not np.array_equal(getattr(fitted, "classes_", ()), classes):
             raise Decline("the fold lacks a class")
         tested = stages.predict(fitted, copy.deepcopy(self.tested), largest.responses)
         trained = (

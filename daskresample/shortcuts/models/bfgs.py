@@ -7,7 +7,6 @@ from collections.abc import Callable
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.shortcuts.linalg import dots
 
 
 class BatchedBFGS:
@@ -41,4 +40,4 @@ class BatchedBFGS:
 
 
 def _dot(first: Array, second: Array) -> Array:
-    return dots(first, second)[:, None]
+    return np.vecdot(first, second)[:, None]

@@ -10,7 +10,6 @@ import numpy as np
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.features import Features
-from daskresample.shortcuts.linalg import dots
 from daskresample.shortcuts.models.bfgs import BatchedBFGS
 from daskresample.shortcuts.models.newton import Objective
 from daskresample.shortcuts.models.solver import BLOCK_VALUES
@@ -39,7 +38,7 @@ class FullFit:
         self.coefficients = found.coefficients if basis is None else found.coefficients @ basis.T
         outputs, width = found.coefficients.shape
         blocks = found.inverse.reshape(outputs, width, outputs, width)
-        variances = sum(dots(objective.design @ blocks[a, :, a], objective.design) for a in range(outputs))
+        variances = sum(np.vecdot(objective.design @ blocks[a, :, a], objective.design) for a in range(outputs))
         # It turns the length of a step, in the Hessian's metric, into a bound on any predictor or coefficient.
         self.sensitivity = np.sqrt(max(np.max(variances), found.inverse.diagonal().max()))
 
@@ -99,12 +98,12 @@ class QuasiNewton:
             slopes = self._slopes(active, current).reshape(len(active), -1)
             steps = bfgs.step(slopes, lambda lines, active=active: precondition(active, lines))  # type: ignore[misc]
             coefficients[active] -= steps.reshape(current.shape)
-            squares = np.abs(dots(steps, slopes))
+            squares = np.abs(np.vecdot(steps, slopes))
             if not (one_out and narrow):
                 # After an overshoot BFGS can take short steps far from the optimum, and with no penalty the gradient
                 # can vanish on the way to infinity.
-                squares = np.maximum(squares, dots(precondition(active, slopes), slopes))
-                squares = np.maximum(squares, dots(steps @ full.found.hessian, steps)) if narrow else squares
+                squares = np.maximum(squares, np.vecdot(precondition(active, slopes), slopes))
+                squares = np.maximum(squares, np.vecdot(steps @ full.found.hessian, steps)) if narrow else squares
             lengths = np.sqrt(squares) * sensitivity[active]
             done = lengths < ACCURACY / (10 if one_out else 2)
             if one_out and narrow:
@@ -118,7 +117,7 @@ class QuasiNewton:
             going = ~settled[active] & (lengths <= first[active])
             bfgs.keep(going)
             active = active[going]
-        for draw in np.flatnonzero(~settled):
+        for draw in np.flatnonzero(~settled).tolist():
             coefficients[draw] = self._newton(draw) if possible[draw] and narrow else np.nan
         return coefficients
 
@@ -148,7 +147,7 @@ class QuasiNewton:
 
         def precondition(active: Array, slopes: Array) -> Array:
             own = reach[active]
-            along = (gain[active] * dots(own, slopes[:, None])[:, None]).sum(axis=2)
+            along = (gain[active] * np.vecdot(own, slopes[:, None])[:, None]).sum(axis=2)
             return full.precondition(slopes) + np.einsum("ia,iaj->ij", along, own)
 
         return possible, sensitivity, precondition

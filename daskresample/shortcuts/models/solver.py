@@ -65,6 +65,7 @@ class Solver:
         converged: For a model that iterates, the parameters under which a refit reaches the optimum.
         hardest: The members, from the one whose refit is least likely to converge.
         often_in_doubt: Whether ordinary data can leave most draws to refits, as ties do.
+        most_doubt: The share of draws left to refits beyond which the shortcut is not worth having.
         gives_parameters: Whether it can answer a task for coefficients.
         takes_sparse: Whether the estimator gives the same for a sparse matrix.
         stacks_targets: Whether, as a regressor, it fits each output as it would fit that alone.
@@ -75,6 +76,7 @@ class Solver:
     intercept = True
     converged: Mapping[str, Any] = {}
     often_in_doubt = False
+    most_doubt = 0.75
     gives_parameters = False
     takes_sparse = True
     stacks_targets = False
@@ -92,6 +94,9 @@ class Solver:
     def fit(self, features: Features) -> Predictions:
         """Fit each draw, and predict its tested rows or give its parameters."""
         raise NotImplementedError
+
+    def set_up(self, features: Features) -> None:
+        """Do the work that all the draws of leave-one-out share, once the shortcut is known to be used."""
 
     def leave_one_out(self, features: Features) -> Predictions | None:
         """The same without the axis of rows, from the fit on all the rows; or ``None`` to have ``fit`` do it.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -108,7 +108,7 @@ def whiten(features: Features, spectrum: Spectrum) -> Whitened:
     source, rank = features.table, spectrum.rank
     basis = spectrum.vectors[:, :rank] / spectrum.values[:rank] / spectrum.units[:, None]
 
-    def make() -> tuple[Table, Array, Array]:
+    def make() -> tuple[Table, Array, Any]:
         values, extra = spectrum.columns @ basis, spectrum.centred.values[:, source.width :]
         orthonormal, triangle = np.linalg.qr(extra) if extra.size else (extra, extra[:0])
         whole = np.linalg.qr(spectrum.centred.values, mode="r") if extra.size and rank < source.width else triangle

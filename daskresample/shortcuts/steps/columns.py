@@ -44,7 +44,7 @@ class Columns(Step):
                 if type(columns) is not make_column_selector or not isinstance(place.container, pd.DataFrame):
                     raise Decline("a function picks the columns, and may pick others in each fold")
                 columns = columns(place.container)
-            step = None if part == "drop" else Chain([]) if part == "passthrough" else None
+            step: Step | None = Chain([]) if part == "passthrough" else None
             if not isinstance(part, str):
                 step = place.build(part, place._replace(container=None))
             self.blocks.append(Block(name, part, step, columns))

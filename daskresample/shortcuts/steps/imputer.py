@@ -138,7 +138,7 @@ class Imputer(Step):
             fills = np.array([own[at] for own, at in zip(labels, fills, strict=True)], dtype=object)
         values[:, gaps.columns] = np.where(gaps.missing, fills, values[:, gaps.columns])
         if self._indicators:
-            names += [f"missingindicator_{source.names[at]}" for at in gaps.columns]
+            names += [f"missingindicator_{source.names[at]}" for at in gaps.columns.tolist()]
         return Table(np.hstack([values, *[gaps.missing] * (self._indicators + extra)]), names)
 
     def _mixed(self, features: Features, gaps: _Gaps, fills: Array) -> Features:

@@ -119,7 +119,7 @@ class Standard(_Scaler):
         if doubtful.any():
             constant = (whole == 0) & (features.mixing is None)
             spread[doubtful], spread[:, constant] = np.nan, 1
-            for draw in np.flatnonzero((lost & ~constant).any(axis=1)):
+            for draw in np.flatnonzero((lost & ~constant).any(axis=1)).tolist():
                 columns = np.flatnonzero(lost[draw])
                 own = features.matrix(draw)[np.ix_(features.draws.train(draw), columns)]
                 spread[draw, columns[(own == own[0]).all(axis=0)]] = 1

@@ -49,7 +49,7 @@ class Splines(Step):
 
     def _basis(self, source: Table, state: Array) -> Table:
         knots = state.reshape(-1, source.width)
-        knots = np.linspace(*knots, self._count) if self._knots == "uniform" else knots
+        knots = np.linspace(knots[0], knots[1], self._count) if self._knots == "uniform" else knots
         if not (np.diff(knots, axis=0) > 0).all():
             raise Decline("some of a spline's knots coincide")
         return by_the_real_step(self._transformer, source, knots=knots)

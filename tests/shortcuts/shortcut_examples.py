@@ -5,20 +5,27 @@ import warnings
 import numpy as np
 import pandas as pd
 from sklearn import linear_model, preprocessing
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest, SelectPercentile, VarianceThreshold, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC, SVR
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import daskresample as dr
+from daskresample.evaluators.model_parts import final_step
 
 TIGHT = {"solver": "newton-cholesky", "tol": 1e-12, "max_iter": 3000}
 STRENGTH = "alpha" if hasattr(linear_model.LogisticRegression(), "alpha") else "C"
+ELASTIC = {"l1_ratio": 0.7, **({"penalty": "elasticnet"} if linear_model.LogisticRegression().penalty == "l2" else {})}
 
 # By the registry's name for it, each model with the values of its path, if it has one.
 MODELS = {
@@ -30,14 +37,34 @@ MODELS = {
     "LinearDiscriminantAnalysis": [(LinearDiscriminantAnalysis(), {})],
     "QuadraticDiscriminantAnalysis": [(QuadraticDiscriminantAnalysis(reg_param=0.1), {})],
     "GaussianNB": [(GaussianNB(var_smoothing=0.01), {})],
-    "LogisticRegression": [(linear_model.LogisticRegression(**TIGHT), {STRENGTH: [0.3, 1, 4]})],
+    "LogisticRegression": [
+        (linear_model.LogisticRegression(**TIGHT), {STRENGTH: [0.3, 1, 4]}),
+        (linear_model.LogisticRegression(**ELASTIC, solver="saga", tol=1e-10, max_iter=20_000), {STRENGTH: [0.5, 1.5]}),
+    ],
     "PoissonRegressor": [(linear_model.PoissonRegressor(**TIGHT), {"alpha": [3, 0.2]})],
+    "RidgeClassifier": [(linear_model.RidgeClassifier(class_weight={"yes": 2}), {"alpha": [10, 1]})],
+    "Lasso": [(linear_model.Lasso(0.03, tol=1e-13, max_iter=100_000), {"alpha": [0.4, 0.1, 0.01]})],
+    "ElasticNet": [(linear_model.ElasticNet(0.05, tol=1e-13, max_iter=100_000), {"alpha": [0.5, 0.02]})],
+    "PLSRegression": [(PLSRegression(2), {"n_components": [1, 2, 3]})],
+    "SVC": [(SVC(tol=1e-10), {"C": [0.5, 2, 10]})],
+    "SVR": [(SVR(tol=1e-10), {"C": [0.5, 3]})],
+    "DecisionTreeClassifier": [(DecisionTreeClassifier(max_depth=2, min_samples_leaf=4), {})],
+    "DecisionTreeRegressor": [(DecisionTreeRegressor(min_samples_leaf=5), {})],
 }
 
-# Models and designs that some steps make decline: by ties, dependent columns or a class with too few rows.
-MAY_DECLINE = {"QuadraticDiscriminantAnalysis"}
-# Where a solver would not beat refits.
-NO_GAIN = set()
+
+# The examples in which an imputer or a rotation changes the order within a column.
+MIXING = ("ColumnTransformer", "SimpleImputer", "RobustScaler", "PolynomialFeatures", "PCA", "SelectKBest")
+
+
+def may_decline(model, step, design):
+    """Where a solver would not beat refits, or cannot tell what they would give."""
+    name = type(model).__name__
+    if "Tree" in name:
+        return "loo" not in design or step in MIXING
+    several_signs = step == "PCA" and design in ("parameters", "residuals")
+    return several_signs or (step is not None and name == "QuadraticDiscriminantAnalysis")
+
 
 NUMBERS, GAPS, TEXT = ["a", "b", "c"], ["a", "gappy", "b"], ["colour", "size"]
 
@@ -79,7 +106,18 @@ STEPS = {
     "Normalizer": (preprocessing.Normalizer(), NUMBERS),
     "Binarizer": (beside_numbers(preprocessing.Binarizer(threshold=0.2), columns=["c"]), None),
     "FunctionTransformer": (preprocessing.FunctionTransformer(np.arcsinh), NUMBERS),
+    "PCA": (make_pipeline(SimpleImputer(), StandardScaler(), PCA(2)), ["gappy", *NUMBERS]),
+    "SelectKBest": (make_pipeline(SimpleImputer(), SelectKBest(k=2)), ["gappy", *NUMBERS]),
+    "SelectPercentile": (make_pipeline(StandardScaler(), SelectPercentile(percentile=70)), NUMBERS),
+    "VarianceThreshold": (VarianceThreshold(0.24), NUMBERS),
 }
+
+
+def behind(front, model):
+    """The pipeline, in which a selector has the score for the model's kind of target."""
+    pipeline = make_pipeline(clone(front), model)
+    scores = [name for name in pipeline.get_params() if name.endswith("score_func") and not is_classifier(model)]
+    return pipeline.set_params(**dict.fromkeys(scores, f_regression))
 
 
 def table(n=44, seed=0):
@@ -95,7 +133,7 @@ def table(n=44, seed=0):
 def target_for(model, signal, classes=2):
     if is_classifier(model):
         return np.array(["no", "yes", "maybe"])[np.argsort(np.argsort(signal)) * classes // len(signal)]
-    return np.exp(signal / 3) if "Poisson" in repr(model) else signal
+    return np.exp(signal / 3) if "Poisson" in type(final_step(model)).__name__ else signal
 
 
 def _metrics(model):
@@ -184,7 +222,7 @@ def compare_with_refits(run, model, X, y, tolerance=None, **options):
             return fast.run
         plain, expected = run(model, X, y, engine=dr.Engine(workers=1, on_error="skip", shortcuts=False), **options)
     assert [failure.draw for failure in fast.run.failures] == [failure.draw for failure in plain.run.failures]
-    tolerance = tolerance or (1e-5 if "tol=1e-1" in repr(model).replace("\n", "") else 1e-8)
+    tolerance = tolerance or (1e-5 if getattr(final_step(model), "tol", 1) < 1e-9 else 1e-8)
     for own, real in zip(found, expected, strict=True):
         if isinstance(real, pd.DataFrame):
             assert list(own.columns) == list(real.columns)

@@ -1,0 +1,81 @@
+"""One real fit serves a path of sizes, rounds or prunings, and a step's path shares its decomposition."""
+
+import sys
+
+import lightgbm  # noqa: F401
+import numpy as np
+import pytest
+import xgboost  # noqa: F401
+from shortcut_examples import STEPS, compare_with_refits, table, target_for
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+import daskresample as dr
+from daskresample.shortcuts.registry import STAGED
+
+X, SIGNAL = table(60)
+SETTINGS = {
+    "DecisionTree": {"min_samples_leaf": 2},
+    "GradientBoosting": {"subsample": 0.8},
+    "HistGradientBoosting": {"min_samples_leaf": 3},
+    "XGB": {"subsample": 0.8, "n_jobs": 1},
+    "LGBM": {"min_child_samples": 3, "verbose": -1, "n_jobs": 1},
+}
+
+
+def selecting(values, metric):
+    def run(model, X, y, **options):
+        result = dr.select(dr.grid(model, **values), X, y, cv=3, metric=metric, **options)
+        return result, [result.table, result.scores, result.best]
+
+    return run
+
+
+@pytest.mark.parametrize("name", STAGED)
+def test_equals_refits_from_one_fit_a_fold(name, refits):
+    known, family, classifying = (
+        STAGED[name],
+        name.removesuffix("Classifier").removesuffix("Regressor"),
+        "Class" in name,
+    )
+    model = getattr(sys.modules[known.module], name)(**SETTINGS.get(family, {}))
+    y = np.unique(target_for(model, SIGNAL, 2 + len(name) % 2), return_inverse=True)[1] if classifying else SIGNAL
+    values = [0.0731, 0.0213, 0.0] if known.path == "ccp_alpha" else [2, 6, 4]
+    run, features = selecting({known.path: values}, ["brier", "accuracy"] if classifying else "mse"), X[["a", "b", "c"]]
+    assert compare_with_refits(run, model, features, y, 1e-12).shortcut == f"{known.name} path"
+    assert len(refits) == (3 + 1) + (3 * 3 + 1)
+
+
+def test_a_path_for_each_combination_of_the_other_axes_behind_prepared_columns(refits):
+    from sklearn.ensemble import RandomForestRegressor
+
+    front, columns = STEPS["ColumnTransformer"]
+    values = {"randomforestregressor__n_estimators": [2, 3], "randomforestregressor__max_depth": [1, 3]}
+    model = make_pipeline(front, RandomForestRegressor())
+    assert (
+        compare_with_refits(selecting(values, "mse"), model, X[columns], SIGNAL, 1e-12).shortcut
+        == "shared steps, forest path"
+    )
+    assert len(refits) == (3 * (1 + 2) + 1) + (3 * 4 + 1)
+
+
+@pytest.mark.parametrize(
+    ("step", "parameter"), [(PCA(), "pca__n_components"), (SelectKBest(f_regression), "selectkbest__k")]
+)
+def test_a_path_over_a_step(step, parameter, monkeypatch):
+    from daskresample.shortcuts.steps import pca, selection
+
+    calls = []
+    for owner, name in [(pca, "_decompose"), (selection.Best, "_ranking")]:
+        work = getattr(owner, name)
+        monkeypatch.setattr(
+            owner,
+            name,
+            lambda *a, work=work: calls.append(max(len(f.draws) for f in a if hasattr(f, "draws"))) or work(*a),
+        )
+    front, columns = STEPS["SimpleImputer"]
+    run = selecting({parameter: [1, 2, 3], "ridge__alpha": [1, 9]}, "mse")
+    assert compare_with_refits(run, make_pipeline(front, step, Ridge()), X[columns], SIGNAL).shortcut == "ridge path"
+    assert calls.count(3) == 1
