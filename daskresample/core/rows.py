@@ -35,6 +35,8 @@ def as_rows(name: str, data: Any) -> Any:
         )
     if sparse.issparse(data):
         return data if data.format in ("csr", "csc") else data.tocsr()
+    if isinstance(data, pd.MultiIndex):
+        return data.to_frame(index=False, allow_duplicates=True)
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(data)
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
@@ -103,6 +105,8 @@ def label_codes(name: str, labels: Any) -> Array | None:
     """Number groups or strata 0, 1, ... in order of first appearance. Several columns make one label."""
     if labels is None:
         return None
+    if isinstance(labels, np.ndarray) and labels.ndim == 1 and labels.dtype.kind in "biu":
+        return np.asarray(pd.factorize(labels)[0], dtype=np.intp)
     table = pd.DataFrame(labels if isinstance(labels, pd.DataFrame | pd.Series | list) else np.asarray(labels))
     if missing := int(table.isna().any(axis=1).sum()):
         raise ValueError(f"Every row needs a label in {name}. Got {missing:,} missing. Drop those rows, or label them.")

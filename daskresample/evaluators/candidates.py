@@ -25,6 +25,7 @@ class CandidateGroup:
 
     Attributes:
         members: Their positions among all the candidates.
+        paths: The sets of those that one fit serves.
         shortcut: The name of the shortcut, if this is one.
         declined: Why it is not.
         threaded: Whether local threads suit it.
@@ -33,6 +34,7 @@ class CandidateGroup:
     """
 
     members: tuple[int, ...]
+    paths: Sequence[Sequence[int]] = ()
     shortcut: str | None = None
     declined: str | None = None
     threaded = False
@@ -88,7 +90,10 @@ class CandidateEvaluator(Evaluator):
 
     @property
     def stride(self) -> int:
-        return len(self.candidates) if any(len(group.members) > 1 for group in self.first) else 1
+        """The fewest candidates at a time that cut no path."""
+        width, paths = len(self.candidates), [path for group in self.first for path in group.paths]
+        sizes = (size for size in range(1, width + 1) if width % size == 0)
+        return next(size for size in sizes if all(min(path) // size == max(path) // size for path in paths))
 
     @property
     def max_batch(self) -> int | None:

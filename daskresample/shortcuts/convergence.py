@@ -28,7 +28,7 @@ def check_convergence(problem: Problem) -> None:
     The real estimator is fitted on all the rows, so its own checks and warnings reach the user.
     """
     solver, data = problem.solver, problem.data
-    if not solver.converged:
+    if not (solver.converged and solver.hardest):
         return
     n = data.sample.n_rows
     rows = np.unique(np.linspace(0, n - 1, _SAMPLE_ROWS).astype(np.intp))

@@ -53,7 +53,8 @@ def verified(
     answers = answers_for([fitter.template for fitter in fitters], data, request)
     for problem in answers.problems():
         check_convergence(problem)
-    long = request.fits >= LONG_DRAWS or answers.cost.seconds * request.fits > _LONG_SECONDS
+    solves = n_draws if answers.stacks_targets else request.fits
+    long = request.fits >= LONG_DRAWS or answers.cost.seconds * solves > _LONG_SECONDS
     refits = min(request.fits // _DRAWS_PER_REFIT, _REFITS) * long
     refits = refits if release_is_tested() and request.fits < LONG_DRAWS else _REFITS
     refits = min(refits, 1) if data.sample.n_rows >= _MANY_ROWS else refits

@@ -62,7 +62,9 @@ class _Probe(Evaluator):
     def _probe(self, data: Any, i: int, batch: Batch) -> Partial:
         hint, total = self.evaluator.seconds, self.scheme.n_draws
         size = min(total, self.evaluator.max_batch or total, math.ceil(_BLOCK_SECONDS / hint) if hint else 1)
-        start = int(i * _GOLDEN % 1 * (total - size + 1))
+        stride = self.evaluator.stride
+        size = math.ceil(size / stride) * stride
+        start = int(i * _GOLDEN % 1 * ((total - size) // stride + 1)) * stride
         with limit_threads(self.threads), peak_memory(self.watch) as peak:
             began = time.perf_counter()
             partial = self.evaluator.evaluate(data, self.scheme, Batch(range(start, start + size), batch.on_failure))

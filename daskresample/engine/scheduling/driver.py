@@ -53,7 +53,8 @@ class Driver:
     ) -> None:
         self._skip, self._index, self._tracker, self._placement = job.skip, index, tracker, placement
         self._report = report
-        self._pace = Pace(job.plans[index].evaluator.seconds, batch_size)
+        evaluator = job.plans[index].evaluator
+        self._pace = Pace(evaluator.seconds, batch_size, evaluator.stride)
         self._flying: dict[Future[Outcome], Bundle] = {}
         self._landed: SimpleQueue[Future[Outcome]] = SimpleQueue()
         self._singles: deque[int] = deque()
@@ -129,7 +130,8 @@ class Driver:
         timer = threading.Timer(patience, start_pool)
         timer.start()
         try:
-            futures = serial.submit([first])
+            with limit_threads(self._placement.native_threads()):  # More would spin against the workers.
+                futures = serial.submit([first])
         finally:
             timer.cancel()
             timer.join()

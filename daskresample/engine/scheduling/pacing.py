@@ -16,13 +16,16 @@ _MAX_GROWTH = 16
 class Pace:
     """A running estimate of one draw's cost.
 
+    Args:
+        stride: How many consecutive draws share their work, and so stay in one batch.
+
     Attributes:
         seconds: The estimate, or ``None`` while there is nothing to go by.
         timed: The seconds of work it has seen.
     """
 
-    def __init__(self, hint: float | None, batch_size: int | str) -> None:
-        self.seconds = hint
+    def __init__(self, hint: float | None, batch_size: int | str, stride: int = 1) -> None:
+        self.seconds, self.stride = hint, stride
         self.timed = 0.0
         self._fixed = None if isinstance(batch_size, str) else int(batch_size)
         self._trusted = math.inf if hint else 1.0
@@ -47,12 +50,13 @@ class Pace:
         Bundles shrink as the work runs out, so that the workers finish together.
         """
         if self.seconds is None:
-            return self._fixed or 1, self._fixed or 1
+            return self._fixed or self.stride, self._fixed or self.stride
         least, most = backend.bundle_seconds
         work = min(max(left * self.seconds / (2 * backend.workers), least), most)
         draws = int(max(1, min(work / self.seconds, self._trusted, left)))
         if self._fixed or self.costly(backend):
-            batch = self._fixed or 1
+            batch = self._fixed or self.stride
             return min(max(1, draws // batch), FAN_IN**2) * batch, batch
         nodes = draws * self.seconds / (10 * _WORK_PER_OVERHEAD * backend.node_seconds)
-        return draws, math.ceil(draws / min(max(1, int(nodes)), FAN_IN))
+        strides = math.ceil(draws / self.stride)
+        return strides * self.stride, math.ceil(strides / min(max(1, int(nodes)), FAN_IN)) * self.stride

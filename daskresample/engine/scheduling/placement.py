@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import multiprocessing
 import os
 import time
@@ -76,7 +77,8 @@ class Placement:
             return self._backend("cluster")
         if self._workers == 1:
             return self._backend("serial")
-        saving = (pace.seconds or 0.0) * (left - -(-left // self._workers))
+        longest = min(left, math.ceil(left / pace.stride / self._workers) * pace.stride)
+        saving = (pace.seconds or 0.0) * (left - longest)
         if self._job.plans[index].evaluator.threaded:
             return self._backend("threads" if saving > _THREAD_START or "threads" in self._open else "serial")
         if self.isolate or "processes" in self._open:
@@ -93,6 +95,11 @@ class Placement:
         if self._workers == 1 or self._job.plans[index].evaluator.threaded:
             return None
         return _WARM_START if RESERVE.warm else COLD_START / 2
+
+    def native_threads(self) -> int:
+        """How many threads a draw may start while the pool is at work."""
+        side_by_side = max(math.ceil(plan.scheme.n_draws / plan.evaluator.stride) for plan in self._job.plans)
+        return max(1, min(self._workers, cores()) // side_by_side)
 
     def processes(self) -> Backend:
         """The local pool."""
@@ -126,7 +133,5 @@ class Placement:
         if name == "cluster":
             return Cluster(replace(self._job, threads=1), self._client)
         if name == "processes":
-            draws = max(plan.scheme.n_draws for plan in self._job.plans)
-            threads = max(1, min(self._workers, cores()) // draws)
-            return Processes(replace(self._job, threads=threads), self._workers, self._share)
+            return Processes(replace(self._job, threads=self.native_threads()), self._workers, self._share)
         return Threads(self._job, self._workers) if name == "threads" else Serial(self._job)

@@ -32,6 +32,7 @@ class SolvedCandidates(CandidateGroup):
     ) -> None:
         self._paths = [(members, answers, [candidates[at] for at in members]) for members, answers, _ in solved]
         self.members = tuple(member for members, _, _ in solved for member in members)
+        self.paths = [self.members]
         self.shortcut = ", ".join(dict.fromkeys(answers.name for _, answers, _ in solved))
         self.max_batch = min(min(answers.block, most_folds(answers, own[0])) for _, answers, own in self._paths)
         if max(doubt for _, _, doubt in solved) <= MOST_DOUBT_ON_THREADS:

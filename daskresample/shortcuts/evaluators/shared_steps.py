@@ -57,6 +57,7 @@ class SharedSteps(CandidateGroup):
         self._open = Cache(_OPEN_FOLDS)
         if not release_is_tested():
             self._verify(candidates, sample, splits)
+        self.paths = [members for member, (_, members) in self._paths.items() if member == members[0]]
         # An iterative model's solver is tried on each fold, and often declines what unknown steps give.
         names = [f"{known.name} path" for known, _ in self._paths.values() if not _iterates(known)]
         self.shortcut = ", ".join(dict.fromkeys(["shared steps"] * any(self._depths.values()) + names)) or None

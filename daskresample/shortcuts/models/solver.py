@@ -63,7 +63,7 @@ class Solver:
     Attributes:
         intercept: Whether the model's predictions stay the same when a column is shifted.
         converged: For a model that iterates, the parameters under which a refit reaches the optimum.
-        hardest: The members, from the one whose refit is least likely to converge.
+        hardest: The members, from the one whose refit is least likely to converge; none, if all are sure to.
         often_in_doubt: Whether ordinary data can leave most draws to refits, as ties do.
         most_doubt: The share of draws left to refits beyond which the shortcut is not worth having.
         gives_parameters: Whether it can answer a task for coefficients.

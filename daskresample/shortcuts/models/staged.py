@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils import check_array
 
@@ -33,6 +34,8 @@ class Stages:
 
 
 def _for_trees(X: Any) -> Any:
+    if isinstance(X, pd.DataFrame):  # The fit has accepted these columns, and checking them again is slow.
+        return np.ascontiguousarray(X.to_numpy(np.float32, na_value=np.nan))
     return check_array(X, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan")
 
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
-from itertools import combinations
-from typing import Any
+from itertools import combinations, product
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.class_weights import ClassWeights
 from daskresample.shortcuts.models.solver import Cost, Solver, Task
 from daskresample.shortcuts.models.svm_dual import Dual, pivot
+from daskresample.shortcuts.models.svm_kernel import Expansion, Kernels
 from daskresample.shortcuts.moments import Moments
 from daskresample.shortcuts.predictions import Predictions, from_values
 from daskresample.shortcuts.table import Table
@@ -24,9 +24,53 @@ from daskresample.shortcuts.table import Table
 _TOL, _ACCURACY = 1e-7, 1e-5
 # A whole kernel is formed up to this many rows. Under leave-one-out the limit is on the rows near the margin.
 _MOST_ROWS = 3_000
-# A row this close to the margin, as a share of the target's spread, may join the support when another is left out.
-_NEAR = 0.12
+# The rows this close to the margin, as a share of the target's spread, are the working sets that are tried in turn.
+_REACHES = (0.06, 0.25, 0.6)
 _KERNEL_VALUES = 1 << 19
+
+
+class _Fit(NamedTuple):
+    """The fit of a pair of classes on all the rows.
+
+    Attributes:
+        rows: The rows of the pair. All the arrays but ``decisions`` are over those.
+        shares: β over its bound.
+        slack: How far each row is from joining the support, as a share of the target's spread.
+    """
+
+    kernels: Kernels
+    rows: Array
+    beta: Array
+    shares: Array
+    slack: Array
+    decisions: Array
+
+    @property
+    def free(self) -> Array:
+        return np.asarray((self.beta != 0) & (np.abs(self.shares) < 1 - 1e-9))
+
+    def held_out(self, kernels: Kernels, dual: Dual, working: Array, same: bool) -> Array:
+        """Each draw's decision for the row it lacks; NaN where a row outside the working set should have joined it."""
+        near, far, count = self.rows[working], self.rows[~working], len(kernels.gammas)
+        inside, outside = dual.take(working), dual.take(~working)
+        bounds, beta, biases = np.maximum(inside.high, -inside.low), np.empty((count, len(near))), np.empty(count)
+        step = 64 if same else max(1, _KERNEL_VALUES // max(1, len(near)) ** 2)
+        for some in np.array_split(np.arange(count), -(-count // step)):
+            start, free = self.shares[working] * bounds[some], self.free[working] & (bounds[some] > 0)
+            beta[some], biases[some] = pivot(kernels.take(some).between(near, near), inside.of_draws(some), start, free)
+        estimates, errors = Expansion(self.kernels, far, near, self.beta[working]).decisions(kernels, beta, same)
+        slack = outside.slack(estimates + biases[:, None])
+        biases[(slack < -errors[:, None]).any(axis=1)] = np.nan
+        unsure = (slack < errors[:, None]) & np.isfinite(biases)[:, None]
+        for draw in np.flatnonzero(unsure.any(axis=1)).tolist():
+            rows, support = np.flatnonzero(unsure[draw]), np.flatnonzero(beta[draw])
+            decisions = kernels.take(draw).between(far[rows], near[support])[0] @ beta[draw, support] + biases[draw]
+            biases[draw] = biases[draw] if outside.of_draws(draw).take(rows).slack(decisions).min() >= 0 else np.nan
+        left_out = kernels.features.draws.left_out
+        assert left_out is not None
+        parts = np.array_split(np.arange(count), 1 + beta.size * kernels.features.table.width // _KERNEL_VALUES)
+        lines = [kernels.take(some).between(left_out[some, None], near)[:, 0] for some in parts if some.size]
+        return np.asarray(np.vecdot(np.concatenate(lines), beta) + biases)
 
 
 class SupportVectors(Solver):
@@ -45,6 +89,8 @@ class SupportVectors(Solver):
         self._class_weights = None if task.classes is None else ClassWeights(model.class_weight, task, False)
         self._pairs = [(0, 0)] if task.classes is None else list(combinations(range(len(task.classes)), 2))
         self.hardest = np.argsort(-self._costs).tolist()
+        if task.classes is not None and model.kernel == "rbf" and model.tol <= 1e-3 and model.max_iter < 0:
+            self.hardest = []  # libsvm's own stopping rule bounds how far each row is from its margin.
         if libsvm_solver() is None:
             raise Decline("this release of scikit-learn does not offer libsvm's solver")
         if not np.isfinite(self._costs).all() or (self._kind == "poly" and self._coef0 < 0):
@@ -62,14 +108,14 @@ class SupportVectors(Solver):
         draws = features.draws
         if self.task.classes is None and draws.target.values.shape[2] > 1:
             raise Decline("the target is not one column")
-        gammas, weights = self._gammas(features), self._weights(features)
+        kernels, weights = self._kernels(features), self._weights(features)
         if draws.leaves_one_out:
-            return self._respond(self._pivoted(features, gammas, weights)[..., None])
-        tested = [slice(None)] * len(draws) if draws.tested is None else draws.tested
-        found = [
-            self._one_draw(features, draw, gammas[draw], weights[draw], tested[draw]) for draw in range(len(draws))
-        ]
+            return self._respond(self._pivoted(kernels, weights)[..., None])
+        found = [self._one_draw(kernels.take(draw), weights[draw]) for draw in range(len(draws))]
         return self._respond(np.stack(found, axis=2))
+
+    def _kernels(self, features: Features) -> Kernels:
+        return Kernels(self._kind, self._degree, self._coef0, features, self._gammas(features))
 
     def _gammas(self, features: Features) -> Array:
         if self._gamma != "scale" or self._kind == "linear":
@@ -83,24 +129,6 @@ class SupportVectors(Solver):
         """What multiplies each row's C in each draw. A resample's copies add up."""
         own = self.task.weights if self._class_weights is None else self._class_weights.by_draw(features)
         return features.draws.counts if own is None else features.draws.counts * own
-
-    def _sides(self, X: Array, gamma: float) -> tuple[Array, Array]:
-        """Two forms of the rows, whose products ``_kernel`` turns into the kernel."""
-        if self._kind == "poly":
-            return np.c_[gamma * X, np.full(len(X), self._coef0)], np.c_[X, np.ones(len(X))]
-        if self._kind == "linear":
-            return X, X
-        left, right = np.ones((2, len(X), X.shape[1] + 2))
-        own = np.multiply(X - X[0], np.sqrt(2 * gamma), out=left[:, :-2])
-        right[:, :-2] = own
-        left[:, -1] = right[:, -2] = -np.vecdot(own, own) / 2
-        return left, right
-
-    def _kernel(self, left: Array, right: Array, out: Array | None = None) -> Array:
-        products = np.dot(left, right.T, out=out)
-        if self._kind == "poly":
-            return np.asarray(np.power(products, self._degree, out=products))
-        return np.asarray(np.exp(products, out=products) if self._kind == "rbf" else products)
 
     def _problem(self, y: Array, pair: tuple[int, int], bounds: Array) -> tuple[Array, Dual]:
         """The rows of a pair of classes, of which the first is positive, and their problem."""
@@ -120,13 +148,13 @@ class SupportVectors(Solver):
         beta[support] = coefficients
         return beta, bias
 
-    def _one_draw(self, features: Features, draw: int, gamma: float, weights: Array, tested: Any) -> Array:
+    def _one_draw(self, kernels: Kernels, weights: Array) -> Array:
         """Decisions by pair, member and tested row."""
-        left, right = self._sides(features.matrix(draw), gamma)
-        train = np.flatnonzero(weights)
+        draws, train = kernels.features.draws, np.flatnonzero(weights)
+        tested = np.arange(draws.n_rows) if draws.tested is None else draws.tested[0]
         if len(train) > _MOST_ROWS:
-            return np.full((len(self._pairs), len(self._costs), len(left[tested])), np.nan)
-        kernel, y = self._kernel(left[train], right[train]), features.draws.target.of(draw)[train]
+            return np.full((len(self._pairs), len(self._costs), len(tested)), np.nan)
+        kernel, y = kernels.between(train, train)[0], draws.target.of(0)[train]
         betas, biases = (
             np.zeros((len(self._pairs), len(self._costs), len(train))),
             np.zeros((len(self._pairs), len(self._costs), 1)),
@@ -139,102 +167,49 @@ class SupportVectors(Solver):
                     own, self._problem(y, pair, cost * weights[train])[1]
                 )
         support = np.flatnonzero(betas.any(axis=(0, 1)))
-        lines = self._kernel(left[tested], right[train[support]])
-        return np.asarray(np.einsum("kms,rs->kmr", betas[..., support], lines) + biases)
+        lines = kernels.between(tested, train[support])[0]
+        return np.asarray(np.einsum("kms,rs->kmr", betas.take(support, axis=2), lines) + biases)
 
-    def _on_all_rows(self, features: Features, member: int, pair: tuple[int, int]) -> tuple[Array, Array, Array, Array]:
-        """For a pair's rows: β over its bound, which are free, which are near the margin; and all decisions."""
+    def _on_all_rows(self, features: Features, member: int, pair: tuple[int, int]) -> _Fit:
         table, target = features.table, features.draws.target
         whole = Features(Table(table.features, table.names), Draws.of_counts(target, np.ones((1, table.n_rows))))
-        X, gamma, weights = whole.table.values, self._gammas(whole)[0], self._weights(whole)[0]
+        kernels, weights = self._kernels(whole), self._weights(whole)[0]
         rows, dual = self._problem(target.values[0], pair, self._costs[member] * weights)
         used, beta = np.flatnonzero(weights[rows]), np.zeros(len(rows))
-        settings = {"kernel": self._kind, "gamma": gamma, "degree": self._degree, "coef0": self._coef0}
-        beta[used], bias = self._libsvm(X[rows[used]], dual.take(used), **settings)
-        if np.count_nonzero(beta) > _MOST_ROWS or np.isnan(bias):
+        settings = {"kernel": self._kind, "gamma": kernels.gammas[0], "degree": self._degree, "coef0": self._coef0}
+        beta[used], bias = self._libsvm(whole.table.values[rows[used]], dual.take(used), **settings)
+        support = np.flatnonzero(beta)
+        if len(support) > _MOST_ROWS or np.isnan(bias):
             raise Decline("the support vectors are too many, or libsvm does not converge")
-        left, right = self._sides(X, gamma)
-        parts = np.array_split(left, 1 + len(left) * np.count_nonzero(beta) // _KERNEL_VALUES)
-        decisions = (
-            np.concatenate([self._kernel(part, right[rows[beta != 0]]) @ beta[beta != 0] for part in parts]) + bias
-        )
-        shares = beta / np.where(beta, np.maximum(dual.high, -dual.low), 1)
-        near = (beta != 0) | (dual.slack(decisions[rows]) < _NEAR * dual.y.std() ** (self.task.classes is None))
-        return shares, (beta != 0) & (np.abs(shares) < 1 - 1e-9), near, decisions
+        parts = np.array_split(np.arange(table.n_rows), 1 + table.n_rows * len(support) // _KERNEL_VALUES)
+        decisions = np.concatenate([kernels.between(part, rows[support])[0] @ beta[support] for part in parts]) + bias
+        slack = np.where(beta, -np.inf, dual.slack(decisions[rows])) / dual.y.std() ** (self.task.classes is None)
+        return _Fit(kernels, rows, beta, beta / np.where(beta, np.maximum(dual.high, -dual.low), 1), slack, decisions)
 
-    def _pivoted(self, features: Features, gammas: Array, weights: Array) -> Array:
+    def _pivoted(self, kernels: Kernels, weights: Array) -> Array:
         """Decisions by pair, member and draw, each for the row that the draw lacks."""
-        draws = features.draws
-        assert draws.left_out is not None and draws.tested is not None
+        features, draws = kernels.features, kernels.features.draws
+        assert draws.left_out is not None
         found = np.empty((len(self._pairs), len(self._costs), len(draws)))
         balanced = self._class_weights is not None and self._class_weights.balanced
         same = features.fixed and (self._gamma != "scale" or self._kind == "linear")
-        for at, pair in enumerate(self._pairs):
-            for member, cost in enumerate(self._costs):
-                full = self.prepared.get((features.table, draws.target), dict)
-                if (member, pair) not in full:
-                    full[member, pair] = self._on_all_rows(features, member, pair)
-                shares, free, near, decisions = full[member, pair]
-                rows, dual = self._problem(draws.target.values[0], pair, cost * weights)
-                found[at, member] = decisions[draws.left_out]
-                # Without a row that is no support vector, the solution is the same if the kernel is.
-                todo = np.flatnonzero(
-                    np.isin(draws.left_out, rows[shares != 0]) | (not same or balanced or not free.any())
-                )
-                solve = partial(self._some, features, gammas, same, rows, dual, shares, free)
-                wider = near | (
-                    dual._replace(low=dual.low.min(0), high=dual.high.max(0)).slack(decisions[rows])
-                    < 5 * _NEAR * dual.y.std()
-                )
-                for working in (np.flatnonzero(near), np.flatnonzero(wider)):
-                    step = 64 if same else max(1, _KERNEL_VALUES // max(1, len(working)) ** 2)
-                    for some in (todo[start : start + step] for start in range(0, len(todo), step)):
-                        found[at, member, some] = solve(working, some)
-                    todo = todo[np.isnan(found[at, member, todo])]
+        fits = self.prepared.get((features.table, draws.target), dict)
+        for (at, pair), (member, cost) in product(enumerate(self._pairs), enumerate(self._costs)):
+            if (member, pair) not in fits:
+                fits[member, pair] = self._on_all_rows(features, member, pair)
+            fit, own = fits[member, pair], found[at, member]
+            dual = self._problem(draws.target.values[0], pair, cost * weights)[1]
+            own[:] = fit.decisions[draws.left_out]
+            # Without a row that is no support vector, the solution is the same if the kernel is.
+            moved = np.isin(draws.left_out, fit.rows[fit.beta != 0]) | (not same or balanced or not fit.free.any())
+            todo = np.flatnonzero(moved)
+            for reach in _REACHES:
+                if todo.size:
+                    own[todo] = fit.held_out(kernels.take(todo), dual.of_draws(todo), fit.slack < reach, same)
+                    todo = todo[np.isnan(own[todo])]
         for draw in np.flatnonzero(np.isnan(found).any(axis=(0, 1))).tolist():
-            found[..., draw] = self._one_draw(features, draw, gammas[draw], weights[draw], draws.tested[draw])[..., 0]
+            found[..., draw] = self._one_draw(kernels.take(draw), weights[draw])[..., 0]
         return found
-
-    def _some(
-        self,
-        features: Features,
-        gammas: Array,
-        same: bool,
-        rows: Array,
-        dual: Dual,
-        shares: Array,
-        free: Array,
-        working: Array,
-        draws: Array,
-    ) -> Array:
-        """The held-out decisions of some draws, or NaN where a row outside the working set should have joined it."""
-        dual, near = dual._replace(low=dual.low[draws], high=dual.high[draws]), rows[working]
-        sides = [self._sides(features.matrix(draw), gammas[draw]) for draw in draws[: 1 if same else None]]
-        kernels = np.empty((len(sides), len(near), len(near)))
-        for kernel, (left, right) in zip(kernels, sides, strict=True):
-            self._kernel(left[near], right[near], kernel)
-        own = dual.take(working)
-        bounds = np.maximum(own.high, -own.low)
-        beta, biases = pivot(kernels, own, shares[working] * bounds, free[working] & (bounds > 0))
-        others = np.setdiff1d(np.arange(len(rows)), working, assume_unique=True)
-        held_out, outside, errors = np.empty(len(draws)), np.empty((len(draws), len(others))), np.zeros((len(draws), 1))
-        tested = features.draws.left_out[draws]  # type: ignore[index]
-        if same:
-            left, right = sides[0]
-            held_out, outside = (
-                np.vecdot(self._kernel(left[tested], right[near]), beta),
-                beta @ self._kernel(right[near], left[rows[others]]),
-            )
-        for at, (left, right) in enumerate(() if same else sides):
-            used = np.flatnonzero(beta[at])
-            support, weights = right[near[used]], beta[at, used]
-            held_out[at] = self._kernel(left[tested[at], None], support)[0] @ weights
-            # Single precision settles a radial kernel's check in half the time, given room for its rounding.
-            kind = np.float32 if self._kind == "rbf" else np.float64
-            outside[at] = self._kernel(left[rows[others]].astype(kind), support.astype(kind)).dot(weights.astype(kind))
-            errors[at] = 8 * np.finfo(kind).eps * np.abs(weights) @ (4 + np.abs(support[:, -2]))
-        clear = (dual.take(others).slack(outside + biases[:, None]) >= errors).all(axis=1)
-        return np.where(clear, held_out + biases, np.nan)
 
     def _respond(self, decisions: Array) -> Predictions:
         """From decisions by pair, member, draw and row. Each pair votes, and a tie goes to the earlier class."""

@@ -27,6 +27,9 @@ class Dual(NamedTuple):
     def take(self, rows: Array) -> Dual:
         return Dual(self.y[rows], self.epsilon, self.low[..., rows], self.high[..., rows])
 
+    def of_draws(self, draws: Array | int) -> Dual:
+        return self._replace(low=self.low[draws], high=self.high[draws])
+
     def slack(self, decisions: Array) -> Array:
         """How far each row is from needing a coefficient; infinite for one that can have none."""
         errors = self.y - decisions

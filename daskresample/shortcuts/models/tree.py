@@ -28,7 +28,8 @@ _TIE = 1e-10
 # The estimator does not split between values closer than 1e-7. Gaps up to this are left to it.
 _NARROW = 4e-7
 _MOST_BRANCHES = 12
-_MOST_VALUES = 1 << 20
+_MOST_VALUES = 1 << 17
+_MANY_ALIKE = 8
 
 
 class Tree(Solver):
@@ -94,6 +95,7 @@ class _Growth:
         self._order = np.argsort(self._columns, axis=1)
         self._outputs, self._weights = outputs, np.ones(n) if weights is None else weights
         self._kinds = np.unique(outputs, axis=0, return_inverse=True)[1].ravel()
+        self._with_weights = np.unique(np.c_[self._kinds, self._weights], axis=0, return_inverse=True)[1].ravel()
         split, leaf = (size if isinstance(size, numbers.Integral) else math.ceil(size * (n - 1)) for size in tree.least)
         self._split, self._leaf = max(int(split), 2 * int(leaf), 2), int(leaf)
         self._values, self._valid = np.full(outputs.shape, np.nan), np.ones(n, dtype=bool)
@@ -169,24 +171,44 @@ class _Growth:
         features, cuts = np.nonzero((gains >= floor) & (gains > -np.inf))
         stopping = np.ones(len(travellers), dtype=bool)
         scale = total if self._tree.entropy else self._weights[rows] @ (own**2).sum(axis=1)
-        step = max(1, _MOST_VALUES // max(1, len(cuts) * len(terms)))
-        for at in range(0, len(travellers) if len(cuts) else 0, step):
-            some = travellers[at : at + step]
-            left = values[features, cuts] >= self._columns[:, some][features].T
+
+        def without(some: Array, left: Array, features: Array, cuts: Array) -> Array:
+            """The gain of each split without each row, which is on its left or not."""
             w, t = self._weights[some, None], terms[:, some, None]
             left_sums, left_weights = sums[:, features, cuts][:, None] - t * left, weights[features, cuts] - w * left
             found = self._gains(left_sums, left_weights) + self._gains(
                 whole[..., None] - t - left_sums, total - w - left_weights
             )
             found[(cuts + 1 - left < self._leaf) | (size - cuts - 2 + left < self._leaf)] = -np.inf
-            best = found.max(axis=1)
-            stopping[at : at + step] = best == -np.inf
-            # The estimator's own rounding decides whether it makes a split that gains nothing.
-            useless = best - self._gains(whole - t[..., 0], total - w[:, 0]) < _TIE * scale
-            self._valid[some[(useless | (scale < 1e-12 * total)) & (best > -np.inf)]] = False
-            which, chosen = np.nonzero((found >= best[:, None] - _TIE * scale) & (found > -np.inf))
-            yield from self._children(order, values, some[which], features[chosen], cuts[chosen])
+            return found
+
+        for group, alike in self._alike(travellers) if len(cuts) else ():
+            splits = features, cuts
+            if alike:  # A split then has one of two gains. It is out if the higher is below another's lower.
+                both = without(travellers[group[:1]], np.array([[True], [False]]), *splits)
+                kept = both.max(axis=0) >= both.min(axis=0).max() - 2 * _TIE * scale
+                splits = features[kept], cuts[kept]
+            for places in np.array_split(
+                group, min(len(group), 1 + len(group) * len(terms) * len(splits[1]) // _MOST_VALUES)
+            ):
+                some = travellers[places]
+                found = without(some, values[splits] >= self._columns[:, some][splits[0]].T, *splits)
+                best = found.max(axis=1)
+                stopping[places] = best == -np.inf
+                # The estimator's own rounding decides whether it makes a split that gains nothing.
+                useless = best - self._gains(whole - terms[:, some], total - self._weights[some]) < _TIE * scale
+                self._valid[some[(useless | (scale < 1e-12 * total)) & (best > -np.inf)]] = False
+                which, chosen = np.nonzero((found >= best[:, None] - _TIE * scale) & (found > -np.inf))
+                yield from self._children(order, values, some[which], splits[0][chosen], splits[1][chosen])
         return stopping
+
+    def _alike(self, rows: Array) -> Iterator[tuple[Array, bool]]:
+        """The positions of large sets of rows with one target and weight; and then, marked false, of the others."""
+        kinds = self._with_weights[rows]
+        common = np.bincount(kinds) >= _MANY_ALIKE
+        yield from ((np.flatnonzero(kinds == kind), True) for kind in np.flatnonzero(common))
+        if (others := np.flatnonzero(~common[kinds])).size:
+            yield others, False
 
     def _children(self, order: Array, values: Array, rows: Array, features: Array, cuts: Array) -> Iterator[Any]:
         """Each row follows its split, whose threshold lies midway between the nearest other rows on each side."""
