@@ -10,8 +10,7 @@ from types import SimpleNamespace
 from typing import TextIO
 
 from sklearn.datasets import load_diabetes
-from sklearn.linear_model import LinearRegression
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.linear_model import BayesianRidge, LinearRegression
 
 import daskresample as dr
 from daskresample.cli.session import start, write_report
@@ -27,13 +26,12 @@ def demo(options: SimpleNamespace, stdout: TextIO) -> None:
     X, y = load_diabetes(return_X_y=True, scaled=False)
     # Left to itself, the engine would finish so short a job before it started any process.
     pool = engine if options.scheduler else replace(engine, workers=local_workers(engine))
-    tree = DecisionTreeRegressor(max_depth=3)
     steps: dict[str, Callable[[], dr.Result]] = {
         f"How well does least squares predict a new patient? One fit can stand for {len(y)} refits.": partial(
             dr.loocv, LinearRegression(), X, y, seed=seed, engine=engine
         ),
-        f"And a decision tree? No formula applies, so it is refitted {len(y)} times.": partial(
-            dr.loocv, tree, X, y, seed=seed, engine=pool
+        f"And Bayesian ridge regression? No shortcut applies, so it is refitted {len(y)} times.": partial(
+            dr.loocv, BayesianRidge(), X, y, seed=seed, engine=pool
         ),
         "How sure is the correlation of body mass index with progression?": partial(
             dr.bootstrap, (X[:, 2], y), "corr", seed=seed, engine=engine

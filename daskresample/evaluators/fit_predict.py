@@ -14,6 +14,7 @@ from daskresample.core.rows import Array, library_of, take
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.fold_predictions import FoldPredictions
+from daskresample.evaluators.model_parts import predicts_likeliest
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.reducers import concatenate
@@ -133,7 +134,12 @@ def respond_once(fitter: Fitter, fitted: Any, X: Any, kinds: Sequence[str]) -> d
         for _, step in fitted.steps[:-1]:
             X = X if step in (None, "passthrough") else step.transform(X)
         fitted = fitted.steps[-1][1]
-    found = {}
+    found: dict[str, Array] = {}
+    if {"label", "probability"} == set(kinds) and predicts_likeliest(fitted, fitter.classes):
+        odds = respond_once(fitter, fitted, X, ["probability"])["probability"]
+        if (np.count_nonzero(odds > odds.max(axis=1, keepdims=True) - 1e-9, axis=1) == 1).all():
+            return {kind: odds if kind == "probability" else fitted.classes_[odds.argmax(axis=1)] for kind in kinds}
+        return {kind: odds if kind == "probability" else fitter.respond(fitted, X, kind) for kind in kinds}
     for kind in kinds:
         # A model may overwrite the rows that it predicts.
         values = found[kind] = fitter.respond(fitted, X if kind == kinds[-1] else copy.deepcopy(X), kind)

@@ -10,6 +10,7 @@ from daskresample.core.rows import library_of
 from daskresample.metrics.custom import parameters_of
 
 METHODS = {"label": "predict", "probability": "predict_proba", "decision": "decision_function"}
+_TREE_MODELS = ("DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
 
 
 def parts_of(value: Any, owners: tuple[Any, ...] = ()) -> Iterator[tuple[Any, tuple[Any, ...]]]:
@@ -97,3 +98,9 @@ def shares_random_state(part: Any) -> bool:
     inherited = any(base.__module__.startswith("sklearn.svm") for base in type(part).__mro__)
     searched = library_of(part) == "sklearn" and "liblinear" in repr(getattr(part, "param_grid", ""))
     return inherited or searched or str(getattr(part, "solver", "")) == "liblinear"
+
+
+def predicts_likeliest(fitted: Any, classes: Any) -> bool:
+    """Whether this is one of scikit-learn's tree classifiers, whose label is the likeliest of just these classes."""
+    known = library_of(fitted) == "sklearn" and type(fitted).__name__.removesuffix("Classifier") in _TREE_MODELS
+    return known and classes is not None and len(fitted.classes_) == len(classes) > 1

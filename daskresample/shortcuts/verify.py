@@ -27,6 +27,7 @@ from daskresample.shortcuts.registry import MODELS
 TESTED_RELEASES = ("1.9.", "1.10.")
 LONG_DRAWS = 5_000
 FEWEST_FITS = 3
+_FEWEST_ITERATIVE_FITS = 5  # Checking convergence costs a real fit and a solve.
 _LONG_SECONDS = 0.5
 _PROBES = 16
 # Up to three draws are refitted: one for every so many. From this many rows on, one refit costs as much as LOOCV.
@@ -51,6 +52,8 @@ def verified(
     if request.fits * len(fitters) < FEWEST_FITS:
         raise Decline("so few refits cost no more than a shortcut")
     answers = answers_for([fitter.template for fitter in fitters], data, request)
+    if answers.converged and request.fits * len(fitters) < _FEWEST_ITERATIVE_FITS:
+        raise Decline("so few refits cost no more than a shortcut")
     for problem in answers.problems():
         check_convergence(problem)
     solves = n_draws if answers.stacks_targets else request.fits

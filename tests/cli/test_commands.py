@@ -275,7 +275,11 @@ def test_a_failed_fit(cli, own):
 def test_only_json_on_stdout_and_a_line_per_warning(cli, own):
     result = cli(f"cv {CURVE} --model own_models:Noisy --cv 2 --json")
     assert json.loads(result.stdout)["run"]["draws"] == 2
-    assert result.stderr.splitlines() == ["fitting", "fitting", "warning: two lines [2 times in this run]"]
+    assert result.stderr.splitlines() == [
+        "fitting",
+        "fitting",
+        "warning: two lines [2 times in this run, in draws 0, 1]",
+    ]
 
 
 def test_names_cannot_steer_the_terminal(cli, auto):

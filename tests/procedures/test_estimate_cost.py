@@ -64,7 +64,7 @@ def test_groups_count_as_the_units():
 def test_it_names_the_shortcut_that_the_run_would_use():
     cost = dr.estimate_cost(KNeighborsRegressor(), X, y, engine=SERIAL)
     assert cost.shortcut == dr.loocv(KNeighborsRegressor(), X, y, engine=SERIAL).run.shortcut == "nearest neighbours"
-    assert cost.designs["shortcut"].isna().tolist() == [True, True, True, False]
+    assert cost.designs["shortcut"].isna().tolist() == [True, False, False, False]
     off = dr.estimate_cost(Ridge(), X, y, engine=dr.Engine(workers=1, shortcuts=False))
     assert (off.shortcut, off.declined) == (None, "shortcuts are off")
 

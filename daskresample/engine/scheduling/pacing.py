@@ -26,7 +26,7 @@ class Pace:
 
     def __init__(self, hint: float | None, batch_size: int | str, stride: int = 1) -> None:
         self.seconds, self.stride = hint, stride
-        self.timed = 0.0
+        self.timed, self._total = 0.0, 0
         self._fixed = None if isinstance(batch_size, str) else int(batch_size)
         self._trusted = math.inf if hint else 1.0
         self._recent_seconds = self._recent_draws = 0.0
@@ -51,7 +51,9 @@ class Pace:
         """
         if self.seconds is None:
             return self._fixed or self.stride, self._fixed or self.stride
+        self._total = max(self._total, left)
         least, most = backend.bundle_seconds
+        least = max(least / 2, min(least, self._total * self.seconds / backend.workers))
         work = min(max(left * self.seconds / (2 * backend.workers), least), most)
         draws = int(max(1, min(work / self.seconds, self._trusted, left)))
         if self._fixed or self.costly(backend):

@@ -27,6 +27,8 @@ from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.scoring import Scorer
 
 _MOST_TARGETS = 1 << 18
+# Factorising a fold costs about as much as solving it for this many shuffles.
+_SHUFFLES_PER_FIT = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +75,18 @@ class SolvedPermutations(ShortcutEvaluator):
         stacked = _MOST_TARGETS // self.answers.data.target.values.size
         return max(1, stacked if self._stacked else self.answers.block // self.splits.n_draws)
 
+    @property
+    def stride(self) -> int:
+        return min(self.max_batch, _SHUFFLES_PER_FIT) if self._stacked else 1
+
     def evaluate(self, data: Sample, scheme: Permutations, batch: Batch) -> Partial:
         orders, target = scheme.orders(batch.draws), self.answers.data.target
         values = target.values[0][orders]
         splits = dict(batch.map(lambda i: self._splits(data, orders[i - batch.draws.start])))
         lines = [i - batch.draws.start for i in splits]
         solved = dict(zip(splits, self._solve(values[lines], list(splits.values())), strict=True)) if lines else {}
+        if (means := self._mean_losses(data, values[lines], list(solved.values()))) is not None:
+            return {"scores": means}
 
         def score(i: int) -> list[float]:
             at = i - batch.draws.start
@@ -149,14 +157,27 @@ class SolvedPermutations(ShortcutEvaluator):
             {name: np.zeros(shape, target.values.dtype) for name, shape in shapes.items()}, found.valid[0]
         )
 
+    def _mean_losses(self, sample: Sample, values: Array, shuffles: Sequence[_Shuffle]) -> Array | None:
+        """The scores of several shuffles at once, if all are means over folds of the rows' finite losses."""
+        measures = self.plain.measures
+        if sample.weights is not None or self.splits.kind == "pairs" or not all(m.losses for m in measures):
+            return None
+        if len({each.tested.shape for each in shuffles}) != 1 or not all(each.found.valid.all() for each in shuffles):
+            return None
+        truths = np.concatenate([own[each.tested] for own, each in zip(values, shuffles, strict=True)])
+        real = np.arange(truths.shape[1]) < np.concatenate([each.sizes for each in shuffles])[:, None]
+        scores = np.empty((len(shuffles), len(measures)))
+        for at, measure in enumerate(measures):
+            predictions = np.concatenate([each.found.responses[measure.response] for each in shuffles])
+            by_fold = Scorer(measure, self.answers.data, truths, predictions)(real)
+            scores[:, at] = by_fold.reshape(len(shuffles), -1).mean(axis=1)
+        return scores if np.isfinite(scores).all() else None
+
     def _score(self, sample: Sample, order: Array, values: Array, shuffle: _Shuffle) -> list[float]:
-        data, (responses, valid), measures = self.answers.data, shuffle.found, self.plain.measures
+        if (means := self._mean_losses(sample, values[None], [shuffle])) is not None:
+            return list(means[0])
+        data, (responses, valid) = self.answers.data, shuffle.found
         real = np.arange(shuffle.tested.shape[1]) < shuffle.sizes[:, None]
-        means = sample.weights is None and shuffle.splits.kind != "pairs" and all(m.losses for m in measures)
-        if means and valid.all():
-            scores = [Scorer(m, data, values[shuffle.tested], responses[m.response])(real).mean() for m in measures]
-            if np.isfinite(scores).all():
-                return scores
         own = shuffled(sample, order)
         held = {name: data.as_predicted(name, found[real]) for name, found in responses.items()}
         folds = FoldPredictions(np.arange(len(valid)), shuffle.sizes, shuffle.tested[real], held, {})

@@ -16,7 +16,6 @@ from daskresample.core.sample import Sample
 from daskresample.evaluators.fit_predict import FitPredict, responses_of
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.fold_predictions import FoldPredictions
-from daskresample.evaluators.model_parts import final_step
 from daskresample.metrics.measure import Scored
 from daskresample.schemes.rounds import subsample
 from daskresample.shortcuts.convergence import check_convergence
@@ -68,7 +67,10 @@ class Stage:
     def by_stages(self, stages: Any, candidates: Sequence[FitPredict], depth: int) -> list[Partial]:
         """Each candidate's partial, or none, from one real fit of the largest."""
         largest = candidates[stages.largest]
-        fitted, classes = final_step(self._fit_rest(largest, depth)), largest.fitter.classes
+        fitter, classes = copy.copy(largest.fitter), largest.fitter.classes
+        fitter.template = _Largest(stages, fitter.template.steps[-1][1] if depth else fitter.template)
+        fitter.weight_keyword = fitter.weight_keyword and "sample_weight"
+        fitted = self._fit(fitter, largest.seed).model
         if classes is not None and not np.array_equal(getattr(fitted, "classes_", ()), classes):
             raise Decline("the fold lacks a class")
         tested = stages.predict(fitted, copy.deepcopy(self.tested), largest.responses)
@@ -139,6 +141,16 @@ class _Step:
         # A pipeline that ends in a step with no fitted attributes would take itself to be unfitted.
         step = self.pipeline.steps[0][1]
         return X if step in (None, "passthrough") else step.transform(X)
+
+
+class _Largest:
+    """The model whose fit serves a path, fitted in that path's own way."""
+
+    def __init__(self, stages: Any, model: Any) -> None:
+        self.stages, self.model = stages, model
+
+    def fit(self, *data: Any, **keywords: Any) -> None:
+        self.stages.fit(self.model, *data, **keywords)
 
 
 class _Whole:

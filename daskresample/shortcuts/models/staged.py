@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn import config_context
 from sklearn.base import is_classifier
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_random_state
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
@@ -27,6 +29,10 @@ class Stages:
     def __init__(self, estimators: Sequence[Any], parameter: str) -> None:
         self.values = [getattr(estimator, parameter) for estimator in estimators]
         self.largest = int(np.argmax(self.values))
+
+    def fit(self, model: Any, X: Any, y: Any, **keywords: Any) -> None:
+        """Fit the largest, well enough for ``predict``."""
+        model.fit(X, y, **keywords)
 
     def predict(self, fitted: Any, X: Any, responses: Sequence[str]) -> list[Responses]:
         """Each candidate's responses, or none if only its own fit can tell."""
@@ -50,6 +56,26 @@ def _from_leaves(fitted: Any, values: Array) -> Responses:
 
 class Forest(Stages):
     """Trees get their seeds in turn, so a smaller forest is the first trees of a larger one."""
+
+    def fit(self, model: Any, X: Any, y: Any, **keywords: Any) -> None:
+        """In the plain case grow the same trees one by one. The forest spends as long again on cloning them."""
+        unusual = keywords or model.oob_score or model.class_weight is not None or model.max_samples is not None
+        if unusual or sparse.issparse(X) or np.ndim(y) != 1 or model.criterion == "poisson":
+            return super().fit(model, X, y, **keywords)
+        if not np.isfinite(matrix := _for_trees(X)).all():
+            return super().fit(model, X, y)
+        if is_classifier(model):
+            model.classes_, y = np.unique(y, return_inverse=True)
+        y, n = np.ascontiguousarray(y, dtype=float), len(matrix)
+        seeds, state = check_random_state(model.random_state), np.random.RandomState()
+        settings = {name: getattr(model, name) for name in model.estimator_params} | {"random_state": state}
+        model.estimators_ = [type(model.estimator)(**settings) for _ in range(model.n_estimators)]
+        with config_context(skip_parameter_validation=True):
+            for tree in model.estimators_:
+                state.seed(seed := seeds.randint(np.iinfo(np.int32).max))
+                counts = np.bincount(state.randint(0, n, n), minlength=n).astype(float) if model.bootstrap else None
+                state.seed(seed)
+                tree.fit(matrix, y, sample_weight=counts, check_input=False)
 
     def predict(self, fitted: Any, X: Any, responses: Sequence[str]) -> list[Responses]:
         X, total, found = _for_trees(X), 0.0, {}
