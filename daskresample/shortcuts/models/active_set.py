@@ -66,15 +66,17 @@ def minimise(quadratic: Quadratic, l1: Array, l2: Array, start: Array) -> tuple[
     return beta, slopes
 
 
-def flat_directions(quadratic: Quadratic, l1: Array, slopes: Array) -> Array:
+def flat_directions(quadratic: Quadratic, l1: Array, slopes: Array, independent: Array | bool = False) -> Array:
     """For each solution without an L2 penalty, a direction along which it may not be unique, or zeros.
 
     It is a fixed vector's part in the null space of H over the coefficients whose slopes are at their bounds.
+    There is none if those are all among some columns known to be ``independent``.
     """
     lengths = np.broadcast_to(quadratic.lengths, slopes.shape)
     bounded, found = (np.abs(slopes) >= l1 * (1 - 1e-6)) & (lengths > 0), np.zeros(slopes.shape)
-    for some in _by_size(bounded.sum(axis=1)):
-        columns, real = _packed(bounded[some])
+    unsure = np.flatnonzero((bounded > independent).any(axis=1))
+    for among in _by_size(bounded[unsure].sum(axis=1)):
+        columns, real = _packed(bounded[some := unsure[among]])
         own = np.where(real, lengths[some[:, None], columns], 1)
         block, probe = _block(quadratic, columns, real, some, 0.0), np.sin(1.0 + columns) * real
         part = _DAMPING * np.linalg.solve(block, (probe * own)[:, :, None])[:, :, 0]
@@ -95,7 +97,7 @@ def _with_entries(used: Array, excess: Array) -> Array:
 
 def _by_size(sizes: Array) -> list[Array]:
     """The problems in sets whose blocks fit in the cache, those of like size together."""
-    step = max(1, _BLOCK_VALUES // max(1, int(sizes.max())) ** 2)
+    step = max(1, _BLOCK_VALUES // max(1, int(sizes.max(initial=0))) ** 2)
     order = np.argsort(sizes) if step < len(sizes) else np.arange(len(sizes))
     return [order[at : at + step] for at in range(0, len(sizes), step)]
 

@@ -14,6 +14,7 @@ from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.linalg import at_least
 from daskresample.shortcuts.models.active_set import Quadratic, flat_directions, minimise
+from daskresample.shortcuts.models.lasso_path import follow, root_of
 from daskresample.shortcuts.models.solver import (
     Cost,
     DeclineMembers,
@@ -30,6 +31,8 @@ from daskresample.shortcuts.table import Table
 _GRAM_COLUMNS, _ONE_OUT_GRAM_COLUMNS = 400, 32
 # Penalties are solved side by side until their blocks hold about this many values.
 _SIDE_BY_SIDE = 40_000
+# From this many penalties and columns on, a draw follows its own path.
+_LONG_PATH, _PATH_COLUMNS = 5, 48
 
 
 class Lasso(Solver):
@@ -53,6 +56,8 @@ class Lasso(Solver):
         (n, q), members = table.source.shape, len(self._alphas)
         used = min(n, q) if q <= _GRAM_COLUMNS else min(n, q) / 2
         seconds = members * (1e-5 + 3e-8 * used**2 + 1e-7 * q) + (0 if one_out else 3e-9 * n + 3e-11 * n * q * used)
+        if not one_out and self._follows(n, q):
+            seconds = members * (1e-4 + 1e-9 * q * min(n, q)) + 3e-9 * n + 3e-11 * n * q * used
         gram = q**2 if q <= (_ONE_OUT_GRAM_COLUMNS if one_out else _GRAM_COLUMNS) else 0
         return Cost(seconds, max(gram // 4, q * members // 4, q, 0 if one_out else n))
 
@@ -100,18 +105,49 @@ class Lasso(Solver):
         count, width = lengths.shape
         coefficients, flat = np.zeros((2, len(self._alphas), count, width))
         step, last = max(1, _SIDE_BY_SIDE // (count * min(width, table.n_rows) ** 2)), np.zeros((count, width))
+        independent = np.zeros((count, len(self._alphas)), bool)
+        if starts is not None:
+            starts = np.broadcast_to(starts, (count, *starts.shape))
+        elif self._follows(table.n_rows, width):
+            starts, independent = self._follow(moments, grams, products[:, 0], lengths, unique)
+            step = len(self._alphas)
         for at in range(0, len(self._alphas), step):
             members = self.hardest[::-1][at : at + step]
             quadratic = _quadratic(moments, grams, products, lengths, squares, len(members))
             strengths = np.outer(moments.total, self._alphas[members]).reshape(-1, 1)
-            start = np.repeat(last, len(members), axis=0) if starts is None else np.tile(starts[members], (count, 1))
+            start = np.repeat(last, len(members), axis=0) if starts is None else starts[:, members].reshape(-1, width)
             l1 = self._ratio * strengths
             beta, slopes = minimise(quadratic, l1, strengths - l1, start * (quadratic.lengths > 0))
             coefficients[members] = beta.reshape(count, -1, width).transpose(1, 0, 2)
             if not unique:
-                flat[members] = flat_directions(quadratic, l1, slopes).reshape(count, -1, width).transpose(1, 0, 2)
+                sure = independent[:, members].reshape(-1, 1) & (start != 0)
+                found = flat_directions(quadratic, l1, slopes, sure)
+                flat[members] = found.reshape(count, -1, width).transpose(1, 0, 2)
             last = np.nan_to_num(coefficients[members[-1]])
         return coefficients[:, :, None], flat[:, :, None], means
+
+    def _follows(self, n_rows: int, width: int) -> bool:
+        """An L2 penalty changes the matrix at each step, so an elastic net has no factorisation to keep."""
+        return self._ratio == 1 and len(self._alphas) >= _LONG_PATH and min(n_rows, width) >= _PATH_COLUMNS
+
+    def _follow(
+        self, moments: Moments, grams: Array | None, products: Array, lengths: Array, unique: bool
+    ) -> tuple[Array, Array]:
+        """Starts by draw, member and feature; and by draw and member, whether their columns are independent."""
+        order, (count, width) = self.hardest[::-1], lengths.shape
+        starts, independent = np.zeros((count, len(order), width)), np.zeros((count, len(order)), bool)
+        for draw, varying in enumerate(lengths > 0):
+            if grams is None:
+                rows = np.flatnonzero(counts := moments.counts[draw])
+                centred = (moments.centred.values[rows] - moments.shift[draw]) * np.sqrt(counts[rows])[:, None]
+                lines = moments.features.take(np.array([draw])).from_table(centred[None])[0].T * varying[:, None]
+                lines = lines if width > len(rows) else root_of(lines @ lines.T)
+            else:
+                lines = root_of(grams[draw] * (varying & varying[:, None]))
+            starts[draw, order], independent[draw, order] = follow(
+                np.ascontiguousarray(lines), products[draw] * varying, self._alphas[order] * moments.total[draw], unique
+            )
+        return np.nan_to_num(starts), independent
 
 
 def _quadratic(
