@@ -55,12 +55,14 @@ def rows() -> Iterator[Row]:
         fits = (DecisionTreeRegressor(random_state=0).fit(np.delete(X, i, 0), np.delete(y, i)) for i in range(len(y)))
         return [fit.predict(X[[i]])[0] for i, fit in enumerate(fits)]
 
-    ours = partial(dr.loocv, tree, X, y)
+    plain = dr.Engine(shortcuts=False)
+    ours = partial(dr.loocv, tree, X, y, engine=plain)
     np.testing.assert_allclose(ours().predictions, bare_loop())
-    yield race("LOOCV, tree, n=500, p=20", ours, {"a bare one-core loop": bare_loop}, 0.85 * CORES)
+    yield race("LOOCV by refits, tree, n=500, p=20", ours, {"a bare one-core loop": bare_loop}, 0.85 * CORES)
     yield race("the same", ours, scikit_learn(tree, X, y), 1)
+    yield race("the same, with shortcuts allowed", partial(dr.loocv, tree, X, y), scikit_learn(tree, X, y), 1)
     data = LinearRegression(), *regression(1_000, 5)
-    refits = partial(dr.loocv, *data, engine=dr.Engine(shortcuts=False))
+    refits = partial(dr.loocv, *data, engine=plain)
     yield race("LOOCV by refits, least squares, n=1,000, p=5", refits, scikit_learn(*data), 1.4)
     yield _whole_script()
     yield _graph()
@@ -81,7 +83,7 @@ def _whole_script() -> Row:
 
 
 def _graph() -> Row:
-    build = partial(dr.loocv, DecisionTreeRegressor(), lazy=True, engine=dr.Engine(batch_size=1))
+    build = partial(dr.loocv, DecisionTreeRegressor(), lazy=True, engine=dr.Engine(batch_size=1, shortcuts=False))
     small, large = (seconds(partial(build, *regression(n, 5))) for n in (10_000, 100_000))
     measured = f"{duration(large)}; {duration(small)} for 10,000 rows"
     return Row("building the graph of a 100,000-row LOOCV, a node per fit", measured, "seconds", large < 10)

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 import daskresample as dr
 from benchmarks.everyday import SIDES
@@ -40,6 +41,11 @@ def _larger(name: str, axis: str) -> tuple[pd.DataFrame, pd.Series]:
     return pd.concat([X, *copies], axis=1), y
 
 
+def _with_exact_pca(model: Any) -> Any:
+    """On wide data ``PCA`` would pick its randomised solver, which has no shortcut to time."""
+    return clone(model).set_params(**{name: "full" for name in model.get_params() if name.endswith("svd_solver")})
+
+
 def _refit_seconds(job: Workload, X: Any, y: Any) -> float:
     plain = dr.Engine(shortcuts=False, workers=os.cpu_count())
     if job.procedure != "loo":
@@ -61,7 +67,8 @@ def rows() -> Iterator[Row]:
     warnings.simplefilter("ignore")
     for job in workloads():
         for axis in ("rows", "columns") if os.environ.get("ONLY", "") in job.name and job.target > 1 else ():
-            (X, y), job = _larger(job.data, axis), job._replace(size=_SIZES.get(job.procedure, 0))
+            X, y = _larger(job.data, axis)
+            job = job._replace(model=_with_exact_pca(job.model), size=_SIZES.get(job.procedure, 0))
             ours = SIDES[job.procedure](job, X, y).ours
             theirs, mine = _refit_seconds(job, X, y), seconds(ours)
             peak = ""

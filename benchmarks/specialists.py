@@ -70,7 +70,13 @@ def forest() -> Row:
     refits: list[np.ndarray] = []
 
     def refit(seed: int) -> None:
-        refits.append(dr.cross_validate(model, X, y, cv=folds, seed=seed).to_frame().iloc[:, -1].to_numpy())
+        refits.append(
+            dr.cross_validate(model, X, y, cv=folds, seed=seed)
+            .to_frame()
+            .filter(like="probability")
+            .iloc[:, 1]
+            .to_numpy()
+        )
 
     theirs = min(seconds(partial(refit, seed)) for seed in (1, 2)) * len(rows) / len(sampled)
     ours = partial(dr.loocv, model, X, y, approximate=True)
