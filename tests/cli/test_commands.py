@@ -84,7 +84,7 @@ def test_every_model_beats_guessing(cli, auto, name):
     ("options", "model"),
     [
         ("--model knn --param n_neighbors=7", make_pipeline(StandardScaler(), KNeighborsRegressor(7))),
-        ("--model sklearn.svm:SVR --param C=3.5 --param kernel=rbf", SVR(C=3.5)),
+        ("--model sklearn.svm:SVR --param C=3.5 --param kernel=rbf --param tol=1e-9", SVR(C=3.5, tol=1e-9)),
     ],
 )
 def test_same_as_scikit_learn(cli, auto, options, model):

@@ -98,3 +98,25 @@ def test_bad_input_and_failing_fits_are_reported():
 def test_time_on_the_clock(workers, draws, each, expected):
     capacity = Capacity(workers, cluster=False, node_seconds=0, start=1, batch_size="auto")
     assert capacity.seconds(Work(draws, each, memory=0)) == pytest.approx(expected)
+
+
+def test_candidates_are_priced_with_their_path():
+    from sklearn.linear_model import Lasso
+
+    features = np.random.default_rng(0).normal(size=(30, 3))
+    candidates, engine = dr.grid(Lasso(), alpha=[0.5, 0.1, 0.02]), dr.Engine(workers=1)
+    cost = dr.estimate_cost(candidates, features, features[:, 0], cv=5, engine=engine)
+    run = dr.select(candidates, features, features[:, 0], cv=5, engine=engine).run
+    assert cost.run.shortcut == run.shortcut == "lasso path"
+    assert cost.summary().loc["5-fold", "fits"] == run.draws == 15
+
+
+def test_an_approximate_run_is_priced_by_its_members():
+    from sklearn.ensemble import RandomForestRegressor
+
+    features = np.random.default_rng(0).normal(size=(30, 3))
+    call = {"model": RandomForestRegressor(5), "X": features, "y": features[:, 0], "engine": dr.Engine(workers=1)}
+    cost, run = dr.estimate_cost(**call, approximate=True), dr.loocv(**call, approximate=True).run
+    assert cost.run.shortcut == run.shortcut
+    assert cost.summary().loc["LOOCV", "fits"] == run.draws
+    assert dr.estimate_cost(**call).run.shortcut is None

@@ -58,3 +58,19 @@ def test_a_long_run_of_ties_goes_to_the_plain_path(monkeypatch):
     monkeypatch.setattr(guard, "LONG_DRAWS", 40)
     run = dr.loocv(KNeighborsRegressor(2), y[:, None], X[:, 0], engine=FAST).run
     assert "most draws to refits" in run.declined
+
+
+def test_a_bootstrap_of_coefficients_is_guarded_too(guarded, monkeypatch):
+    assert dr.bootstrap_model(Ridge(), X, y, resamples=40, engine=FAST).run.shortcut
+    fit = Ridge.fit
+
+    def changed(self, X, y, sample_weight=None):
+        fit(self, X, y, sample_weight)
+        self.coef_ = self.coef_ * 1.01
+        return self
+
+    monkeypatch.setattr(Ridge, "fit", changed)
+    with pytest.warns(dr.ResamplingWarning, match="differs from a real refit"):
+        result = dr.bootstrap_model(Ridge(), X, y, resamples=40, engine=FAST)
+    expected = dr.bootstrap_model(Ridge(), X, y, resamples=40, engine=PLAIN)
+    np.testing.assert_array_equal(result.replicates, expected.replicates)

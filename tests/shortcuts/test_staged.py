@@ -79,3 +79,14 @@ def test_a_path_over_a_step(step, parameter, monkeypatch):
     run = selecting({parameter: [1, 2, 3], "ridge__alpha": [1, 9]}, "mse")
     assert compare_with_refits(run, make_pipeline(front, step, Ridge()), X[columns], SIGNAL).shortcut == "ridge path"
     assert calls.count(3) == 1
+
+
+def test_a_fold_s_candidates_stay_in_one_node_however_slow(refits, monkeypatch):
+    from sklearn.ensemble import RandomForestRegressor
+
+    from daskresample.engine.scheduling.pacing import Pace
+
+    monkeypatch.setattr(Pace, "costly", lambda self, backend: True)
+    candidates = dr.grid(RandomForestRegressor(), n_estimators=[1, 2, 3, 4])
+    dr.select(candidates, X[["a", "b"]], SIGNAL, cv=3, engine=dr.Engine(workers=1))
+    assert len(refits) == 3 + 1
