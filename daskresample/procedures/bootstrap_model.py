@@ -155,6 +155,9 @@ def _all_terms(bound_statistic: ModelStatistic, partial: Partial) -> tuple[list[
 
 def _stability(names: list[Hashable], terms: Array, sizes: Array) -> Stability:
     """With several outputs, a feature is used if any of them uses it."""
-    used = pd.DataFrame(terms.T != 0, [name[-1] if isinstance(name, tuple) else name for name in names])
-    used = used.drop(index=INTERCEPT, errors="ignore").groupby(level=0, sort=False).any()
-    return Stability(used.mean(axis=1), sizes, stability_index(used.to_numpy().T))
+    used: dict[Hashable, Array] = {}
+    for name, nonzero in zip(names, terms.T != 0, strict=True):
+        if (feature := name[-1] if isinstance(name, tuple) else name) != INTERCEPT:
+            used[feature] = nonzero | used.get(feature, False)
+    table = np.array(list(used.values())).reshape(len(used), len(terms))
+    return Stability(pd.Series(table.mean(axis=1), list(used)), sizes, stability_index(table.T))

@@ -13,6 +13,7 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.evaluators.model_parts import METHODS
 from daskresample.shortcuts.data import Data
+from daskresample.shortcuts.linalg import threads_for
 from daskresample.shortcuts.models.solver import DeclineMembers
 from daskresample.shortcuts.problem import Problem
 
@@ -42,7 +43,8 @@ def check_convergence(problem: Problem) -> None:
         if getattr(model, "random_state", 0) is None:
             model.random_state = 0
         try:
-            model.fit(X.copy(), y, **({} if weights is None else {"sample_weight": weights}))
+            with threads_for(*X.shape):
+                model.fit(X.copy(), y, **({} if weights is None else {"sample_weight": weights}))
         except (TypeError, ValueError) as error:
             raise Decline(f"the fit on all the rows failed: {error}") from None
         if not (objection := _objection(model, X[rows], best.responses, member, data)):

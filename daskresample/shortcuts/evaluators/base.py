@@ -47,7 +47,7 @@ def resampled(data: Data, scheme: Resamples, draws: Sequence[int], tested: Array
     """The draws of a bootstrap or a jackknife. The rows of a test set count 0."""
     spans = [draws] if isinstance(draws, range) else [range(i, i + 1) for i in draws]
     compiling = Effort.of(scheme).compiling
-    counts = np.vstack([table for span in spans for table in count_tables(scheme, span, compiling)])
+    counts = np.concatenate([table for span in spans for table in count_tables(scheme, span, compiling)], dtype=float)
     counts = counts if scheme.units.of_row is None else counts.take(scheme.units.of_row, axis=1)
     if extra := data.table.n_rows - counts.shape[1]:
         counts = np.pad(counts, ((0, 0), (0, extra)))

@@ -54,7 +54,7 @@ class Linear(Solver):
         if one_out:
             return Cost(5e-8 + 6e-9 * q + 1e-10 * q * size + 2e-8 * members, q + members)
         seconds = 3e-6 + 2e-9 * n + 2e-11 * n * q * size + min(members, _LONG_PATH) * (2e-11 * size + 1e-8) * size**2
-        return Cost(seconds, max(n * members, size * q))
+        return Cost(seconds, max(size * q, n // 2 if self.task.parameters else n * members))
 
     def weights_of(self, features: Features) -> Array | None:
         """The weight of each row, or of each row in each draw."""

@@ -10,6 +10,7 @@ import numpy as np
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.linalg import threads_for
 from daskresample.shortcuts.models.bfgs import BatchedBFGS
 from daskresample.shortcuts.models.newton import Objective
 from daskresample.shortcuts.models.solver import BLOCK_VALUES
@@ -31,7 +32,8 @@ class FullFit:
     """
 
     def __init__(self, objective: Objective, start: Array, basis: Array | None, at_start: bool) -> None:
-        found = objective.around(start) if at_start else objective.minimise(start)
+        with threads_for(len(objective.design), start.size):
+            found = objective.around(start) if at_start else objective.minimise(start)
         if found is None:
             raise Decline("the fit has no finite, unique optimum, as when classes can be separated and not penalised")
         self.objective, self.found, self._basis, self.at_start = objective, found, basis, at_start
@@ -87,6 +89,9 @@ class QuasiNewton:
         full, draws = self._full, self._features.draws
         coefficients = np.tile(full.coefficients, (len(draws), 1, 1))
         one_out = draws.left_out is not None and not full.at_start
+        at_optimum = self._weights is None and self._rows.shape[1] == coefficients.shape[2]
+        if at_optimum and self._features.scale is not None:
+            coefficients[..., : self._features.table.width] /= self._features.scale[:, None]
         possible, sensitivity, precondition = self._without_own_row() if one_out else self._rescaled()
         active, previous, first = np.flatnonzero(possible), np.zeros(len(draws)), np.full(len(draws), np.inf)
         settled, bfgs = np.zeros(len(draws), dtype=bool), BatchedBFGS()
@@ -95,7 +100,7 @@ class QuasiNewton:
             if not active.size:
                 break
             current = coefficients[active]
-            slopes = self._slopes(active, current).reshape(len(active), -1)
+            slopes = self._slopes(active, current, at_optimum and not turn).reshape(len(active), -1)
             steps = bfgs.step(slopes, lambda lines, active=active: precondition(active, lines))  # type: ignore[misc]
             coefficients[active] -= steps.reshape(current.shape)
             squares = np.abs(np.vecdot(steps, slopes))
@@ -152,16 +157,24 @@ class QuasiNewton:
 
         return possible, sensitivity, precondition
 
-    def _slopes(self, active: Array, coefficients: Array) -> Array:
-        """The gradient of each draw's objective."""
+    def _slopes(self, active: Array, coefficients: Array, at_optimum: bool) -> Array:
+        """The gradient of each draw's objective. Where it predicts as the full fit does, only its own row differs."""
         features, width = self._features, self._features.table.width
         if len(active) < len(features.draws):
             scale, mixing = (None if a is None else a[active] for a in (features.scale, features.mixing))
             features = Features(features.table, features.draws, scale, mixing)
-        lines = np.concatenate([features.to_table(coefficients[..., :width]), coefficients[..., width:]], axis=-1)
-        step = max(8, BLOCK_VALUES // (2 * self._observed[0].size))
-        blocks = (slice(at, at + step) for at in range(0, len(active), step))
-        sums = np.concatenate([self._block_sums(active[block], lines[block]) for block in blocks])
+        if at_optimum:
+            rows, means = (
+                self._features.draws.left_out[active],
+                self._family.mean(self._full.coefficients @ self._columns),
+            )  # type: ignore[index]
+            errors = (means - self._observed[0])[:, rows].T
+            sums = means @ self._weighted - errors[:, :, None] * self._weighted[rows, None]
+        else:
+            lines = np.concatenate([features.to_table(coefficients[..., :width]), coefficients[..., width:]], axis=-1)
+            step = max(8, BLOCK_VALUES // (2 * self._observed[0].size))
+            blocks = (slice(at, at + step) for at in range(0, len(active), step))
+            sums = np.concatenate([self._block_sums(active[block], lines[block]) for block in blocks])
         if self._weights is None:
             sums -= self._observed_sums
         columns = sums.shape[-1] - self._intercept

@@ -124,7 +124,7 @@ class DrawByDraw(Solver):
 
 def variance_ratios(features: Features) -> Array | None:
     """Each column's variance in the table over that in each draw, which is what a scaler does to a penalty."""
-    return None if features.scale is None else features.scale**-2
+    return None if features.scale is None else 1 / features.scale**2
 
 
 def linear_predictors(features: Features, centred: Centred, coefficients: Array, levels: Array, ties: bool) -> Array:

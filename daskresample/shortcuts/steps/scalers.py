@@ -59,7 +59,8 @@ class _Scaler(Step):
         offset = None if features.offset is None else features.offset / spread
         if self._centres:
             offset = ((origin if features.scale is None else origin * features.scale) - centre) / spread
-            offset += self._low * (1 - scale) if self._low else 0
+            if self._low:
+                offset += self._low * (1 - scale)
         return Features(table, features.draws, scale, mixing, offset).take(~np.isnan(spread @ unit))
 
     def _on_all_rows(self, features: Features) -> tuple[Array, Array]:
@@ -113,8 +114,8 @@ class Standard(_Scaler):
         if not self._divides:
             return centre, np.ones_like(centre)
         squares, whole = moments.squares(), moments.centred.squares[:width]
-        spread = np.sqrt(squares / moments.total[:, None])
         lost = squares <= _LEAST_RATIO * (whole if features.scale is None else whole * features.scale**2)
+        spread = np.sqrt(np.divide(squares, moments.total[:, None], out=squares), out=squares)
         doubtful = lost | (spread <= _LEAST_SPREAD * np.abs(centre))
         if doubtful.any():
             constant = (whole == 0) & (features.mixing is None)
