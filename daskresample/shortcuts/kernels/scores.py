@@ -16,7 +16,7 @@ from daskresample.evaluators.replicate import Replicate
 from daskresample.metrics import labels, probabilities, regression
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
-from daskresample.metrics.reweighted import reweighted_scores
+from daskresample.metrics.reweighted import ReweightedAUC
 from daskresample.schemes.resamples import Resamples
 from daskresample.shortcuts.kernels.evaluator import Fast
 from daskresample.shortcuts.kernels.totals import Effort, Kernel, compiled, count_tables, totals_kernel
@@ -104,27 +104,16 @@ def _of_class_totals(measure: Measure, rows: Scored, scheme: Resamples, compilin
 
 def _auc(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
     """The scores are sorted once. A draw's AUC is then one pass over its counts."""
-    assert rows.classes is not None
-    of_row, codes, columns = scheme.units.spread(None), rows.codes(rows.y), rows.prediction.reshape(len(rows.y), -1).T
-    against_rest = [(1, columns[-1])] if len(rows.classes) == 2 else enumerate(columns)
-    layouts = [_ranked(codes == k, scores, of_row, _weights(rows)) for k, scores in against_rest if compiling]
+    of_row = scheme.units.spread(None)
+    auc = ReweightedAUC.of(rows, of_row)
 
     def areas(table: Array) -> Array:
         if compiling:
-            return np.asarray(np.mean([compiled().areas(table, *layout) for layout in layouts], axis=0))
-        return reweighted_scores(measure, rows, table[:, of_row].astype(float))
+            return np.asarray(np.mean([compiled().areas(table, *ranking) for ranking in auc.rankings], axis=0))
+        return auc(table)
 
     cells = (1 << 18) * scheme.units.count // len(of_row)
     return lambda draws: np.concatenate([areas(table) for table in count_tables(scheme, draws, compiling, cells)])
-
-
-def _ranked(positive: Array, scores: Array, of_row: Array, weights: Array) -> tuple[Any, ...]:
-    """The arguments of the compiled ``areas``."""
-    order, n_negative = np.argsort(scores), int(np.count_nonzero(~positive))
-    order = np.append(order[~positive[order]], order[positive[order]])
-    negatives, positives = np.split(scores[order], [n_negative])
-    under, up_to = (np.searchsorted(negatives, positives, side).astype(np.uint32) for side in ("left", "right"))
-    return of_row[order].astype(np.uint32), weights[order], n_negative, under, up_to
 
 
 # A class's rate is its hits over a blend of its true and its predicted rows, with this share of the former.
