@@ -19,7 +19,8 @@ MAX_LEVELS = 1_000
 MAX_DESIGN_CELLS = 100_000_000
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid)|index|row[\W_]?(names?|number)?|unnamed.*|__index_level_\d+__|n[or]\.?|#)|.*[a-z]I[dD]"
+    r"(?i:(.*[\W_])?(id|uuid)|index|row[\W_]?(names?|number)?|unnamed.*|"
+    r"__(index_level_\d+|null_dask_index)__|n[or]\.?|#)|.*[a-z]I[dD]"
 )
 _FEWEST_IDS = 10
 _MISSING_LEVEL = "(missing)"
@@ -63,9 +64,11 @@ def read_design(options: SimpleNamespace, needs_classes: bool, baseline: bool) -
     if y.nunique() < 2:
         raise ValueError(f"The target must vary. Got one value in all of {target!r}. Name another --target.")
     gaps = {name: count for name in features if (count := int(data[name].isna().sum()))}
+    # Gaps are not counted, or one in a held-out row would change how the training rows are coded.
+    with_baseline = {name for name in features if baseline or data[name].nunique() <= 2}
     data = data.assign(**{name: _with_missing_level(data[name]) for name in gaps if name not in numbers})
     texts = {name: data[name].nunique() for name in features if name not in numbers}
-    X = pd.concat([data[numbers], *_indicators(data, texts, len(numbers), baseline)], axis=1)
+    X = pd.concat([data[numbers], *_indicators(data, texts, len(numbers), with_baseline)], axis=1)
     if X.empty:
         raise ValueError(
             f"Some feature must vary. Got one value in each of {listing(features)}. Name other --features."
@@ -87,6 +90,9 @@ def _features(columns: Columns, target: str, options: SimpleNamespace) -> list[s
     others = [name for name in table.names if name not in (target, columns.labels.get("groups"), *table.index)]
     features = [name for name in named or others if name not in excluded]
     if not named:
+        for name in table.index:
+            if not (_ID_NAME.fullmatch(name) or name in (target, *excluded, *columns.labels.values())):
+                warn(f"Left out {name!r}, the stored index. To use it, name it in --features.")
         features = [name for name in features if _informative(columns, table.find("--features", name))]
     if not features:
         raise ValueError(f"A model needs a feature. Got no usable column besides {target!r}. Name --features.")
@@ -131,8 +137,10 @@ def _with_missing_level(text: pd.Series) -> pd.Series:
     return text.fillna(missing).astype(pd.CategoricalDtype([*levels, missing]))
 
 
-def _indicators(data: pd.DataFrame, levels: dict[str, int], n_numbers: int, baseline: bool) -> Sequence[pd.DataFrame]:
-    """Only the list of levels comes from all the rows, so no fold learns anything from the rows it holds out."""
+def _indicators(
+    data: pd.DataFrame, levels: dict[str, int], n_numbers: int, with_baseline: set[str]
+) -> Sequence[pd.DataFrame]:
+    """Only the list of levels comes from all the rows. One that a fold's training rows lack is all zeros there."""
     for name, count in levels.items():
         if count > MAX_LEVELS:
             raise ValueError(
@@ -145,6 +153,6 @@ def _indicators(data: pd.DataFrame, levels: dict[str, int], n_numbers: int, base
             f"{len(data):,} rows of {width:,}. Name fewer --features, or use the Python interface with sparse data."
         )
     return [
-        pd.get_dummies(data[name], prefix=name, prefix_sep="=", drop_first=baseline or count <= 2, dtype=float)
-        for name, count in levels.items()
+        pd.get_dummies(data[name], prefix=name, prefix_sep="=", drop_first=name in with_baseline, dtype=float)
+        for name in levels
     ]

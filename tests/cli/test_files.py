@@ -55,6 +55,13 @@ SAME = {
     "a long cell": NOTED.replace("\ta\n", "\t" + "word " * 28_000 + "\n"),
     "a value of two lines": NOTED.replace("\tb\n", '\t"b\nb"\n'),
     "a quote inside a value": NOTED.replace("\tb\n", '\t5" b\n'),
+    "addresses whose lines have as many commas as a row": CARS.assign(
+        id=[f"{n} Main St\nFlat 2, Hill, York, UK" for n in range(10)]
+    ).to_csv(index=False),
+    "labels that differ by a space before a quote": CARS.replace({"é, s": 'a, "b"', "n": 'a,"b"'}).to_csv(index=False),
+    "labels that differ by spaces, from write.table": NAMED.replace({"é, s": "1  2", "n": "1 2"})
+    .assign(région=lambda cars: "size " + cars["région"])
+    .to_csv(sep=" ", **BY_R),
     "spaces before quotes": CLEAN.replace(',"', ', "'),
     "no last line end": CLEAN.rstrip(),
     "windows line ends": CLEAN.replace("\n", "\r\n"),
@@ -106,6 +113,11 @@ SETTLED = {
 }
 
 REFUSED = {
+    "stray quotes, and a value of two lines": (
+        NOTED.replace("\tb\n", '\t"b\nb"\n').replace("\td\n", '\t"d\n').replace("\th\n", '\th"\n'),
+        "opens in line 6 and closes in line 10",
+    ),
+    "stray quotes in rows of text": ('mpg,kind\nlow,"a\nhigh,b"\nlow,a\n', "opens in line 2 and closes in line 3"),
     "short row": (CLEAN.replace("15.25,3693,n", "15.25,n"), "2 in line 3, where 3"),
     "unquoted decimal comma": (CLEAN.replace("15.25", "15,25"), "4 in line 3, where 3"),
     "shift into an empty field": (CLEAN + "20,5,3000,\n", "4 in line 12"),
@@ -159,6 +171,8 @@ def test_refused_with_the_cause(cli, name):
         (CLEAN.replace(",n\n", ",N\n", 1), CV, "differ only in letter case"),
         (CLEAN.replace(",n\n", ",n.\n", 1), CV, "stay apart: 'n.', 'n'"),
         (CLEAN.replace(",n\n", ",\uff4e\n", 1), CV, "stay apart"),
+        (CLEAN.replace(",n\n", ",'n'\n", 1), CV, "stay apart"),
+        (CLEAN.replace("é, s", "e, s", 1), CV, "stay apart: 'e, s', 'é, s'"),
         ("mpg\n1\n\n3\n7\n", "bootstrap cars.csv --column mpg --resamples 9", "Left out 1 empty line"),
         (CLEAN, "cv Auto.csv --target mpg", "Left out 'name'"),
         ("x,mpg\n" + "".join(f"{i},{i % 3}\n" for i in range(20)), CV, "'x' is a feature, but"),
@@ -291,6 +305,9 @@ def test_a_stored_index_is_no_feature_unless_it_is_named(cli):
     CARS.set_axis(pd.Index(CARS["mpg"] * 2, name="twice")).to_parquet("cars.parquet")
     assert cli.json("cv cars.parquet --target mpg --cv loo")["estimate"] == loocv_by_hand()
     assert cli.json("cv cars.parquet --target mpg --cv loo --features twice")["estimate"] == pytest.approx(0)
+    assert "Left out 'twice', the stored index" in cli("cv cars.parquet --target mpg").stderr
+    CARS[::-1].sort_values("mpg").to_parquet("cars.parquet")
+    assert cli("cv cars.parquet --target mpg").stderr == ""
 
 
 def test_a_folder_of_parquet_parts(cli, auto):

@@ -7,7 +7,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -39,6 +39,18 @@ def test_imputing_equals_a_pipeline_fitted_in_each_fold(cli, credit):
     assert "--impute" in cli.refusal(CREDIT)
     found = cli.json(f"{CREDIT} --cv loo --impute --metric log_loss")
     assert found["estimate"] == pytest.approx(sk.log_loss(y, chances), rel=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:Found unknown categories")
+def test_a_held_out_gap_in_text_does_not_change_the_fit(cli, credit):
+    data = credit.loc[:19, ["Price", "Age"]].assign(kind=[None, *"ababbababaabbbababa"])
+    data.to_csv("gap.csv", index=False)
+    encoder = OneHotEncoder(drop="first", handle_unknown="ignore", sparse_output=False)
+    prepare = make_column_transformer((encoder, ["kind"]), remainder="passthrough")
+    X, y = data[["Age", "kind"]].fillna("~missing"), data["Price"]
+    predicted = cross_val_predict(make_pipeline(prepare, StandardScaler(), Ridge()), X, y, cv=LeaveOneOut())
+    found = cli.json("cv gap.csv --target Price --model ridge --cv loo --impute")
+    assert found["estimate"] == pytest.approx(sk.mean_squared_error(y, predicted))
 
 
 def test_a_missing_target_is_never_imputed(cli, credit):

@@ -21,8 +21,12 @@ from daskresample.core.errors import warn
 MISSING = ("", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
-# What two spellings of one label may differ by: a closing mark, invisible characters, and how words are joined.
-_SLIPS = {r"[\s.,;:!。]+$|\p{Cf}": "", r"(\pL)[\s_-]+(\pL)": r"\1 \2"}
+# What two spellings of one label may differ by: marks around it, accents, invisible characters, and how words join.
+_SLIPS = {
+    r"^[\"'\p{Pi}]+|[\s.,;:!。\"'\p{Pf}]+$|\p{Cf}": "",
+    r"(\p{Latin})\p{Mn}+": r"\1",
+    r"(\pL)[\s_-]+(\pL)": r"\1 \2",
+}
 _FEWEST_ADDED = 8  # Fewer values add up to the next one by chance.
 
 
@@ -35,8 +39,6 @@ class Columns:
 
     def __init__(self, options: SimpleNamespace, anchor: str) -> None:
         self._options, self.table = options, read_table(options, anchor)
-        if not self.table.cells:  # The header lacks the name, and this says so.
-            self.table.find_all("--column" if getattr(options, "column", ()) else "--target", [anchor])
         self.table.refuse_second_header()
         roles = {role: getattr(options, role, None) for role in ("groups", "strata")}
         self.labels = {role: self.table.find(f"--{role}", typed) for role, typed in roles.items() if typed is not None}
@@ -145,13 +147,13 @@ class Columns:
 
     def _levels(self, text: pd.Series) -> pd.Series:
         levels = pd.Series(text.unique())
-        plain = compute.utf8_lower(compute.utf8_normalize(pa.array(levels, pa.string()), "NFKC"))
+        plain = compute.utf8_lower(compute.utf8_normalize(pa.array(levels, pa.string()), "NFKD"))
         for slip, mended in _SLIPS.items():
             plain = compute.replace_substring_regex(plain, slip, mended)
         if (alike := levels[plain.to_pandas().duplicated(keep=False)]).size:
             warn(
-                f"{text.name!r} has labels that differ only in letter case, width or punctuation, and stay apart: "
-                f"{listing(list(alike))}."
+                f"{text.name!r} has labels that differ only in letter case, width, accents or punctuation, and stay "
+                f"apart: {listing(list(alike))}."
             )
         return text
 

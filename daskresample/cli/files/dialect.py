@@ -18,6 +18,8 @@ from daskresample.core.rows import Array
 
 _SEPARATORS = ",;\t|"
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 10, 4_000
+_QUOTED = '"(?:[^"]|"")*"'
+_NUMBER = re.compile(rb" *[-+.,]*[0-9][-+.,0-9eE ]*")
 # How R's write.table begins: quoted names with spaces between, or one name above a quoted row name.
 _WRITTEN_BY_R = re.compile(r'"[^"]*"(( "[^"]*")+\n|\n"[^"]*" )')
 
@@ -46,8 +48,12 @@ def _verdict(lines: Sequence[str]) -> str:
 def without_padding(data: bytes, separator: str) -> bytes:
     """The text without the spaces that would hide an opening quote or, between fields, count as empty ones."""
     if separator == " ":
-        return re.sub(rb"(?m)^ +|(?<= ) +", b"", data)
-    return re.sub(rb'(?m)(^|%b) +"' % re.escape(separator.encode()), rb'\1"', data) if b' "' in data else data
+        padded = rf"(?m)(?:^|( )) *({_QUOTED})?"
+    elif b' "' in data:
+        padded = rf"(?m)(^|\x{ord(separator):02x}) *({_QUOTED}|\")"
+    else:
+        return data
+    return bytes(compute.replace_substring_regex(pa.scalar(data, pa.large_binary()), padded, r"\1\2").as_py())
 
 
 def refuse_broken_quotes(data: bytes, separator: str) -> None:
@@ -55,7 +61,7 @@ def refuse_broken_quotes(data: bytes, separator: str) -> None:
     if b'"' not in data:
         return
     between = rf"\x{ord(separator):02x}\n"
-    fields = rf'\A(?:(?:"(?:[^"]|"")*"|[^"{between}][^{between}]*|)[{between}])*'
+    fields = rf'\A(?:(?:{_QUOTED}|[^"{between}][^{between}]*|)[{between}])*'
     text = pa.array([data], pa.large_binary())
     if not compute.match_substring_regex(text, fields + r"\z")[0].as_py():
         rest = compute.replace_substring_regex(text, fields, "", max_replacements=1)[0].as_py()
@@ -67,17 +73,19 @@ def refuse_broken_quotes(data: bytes, separator: str) -> None:
 
 
 def refuse_swallowed_rows(data: bytes, separator: str, width: int, starts: Array, lengths: Array) -> None:
-    """Refuse rows of several lines if every one of those lines would make a whole row: two stray quotes do that.
+    """Refuse a row of several lines, given by its first line and their number, if each of them would make a row.
 
-    Args:
-        starts: The first line of each such row, and ``lengths`` how many lines it has.
+    Two stray quotes do that. An address with commas may too, but has no number below a number of its first line.
     """
     ends = np.append(-1, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-    lines = (line for start, length in zip(starts, lengths, strict=True) for line in range(start, start + length))
-    texts = (data[ends[line - 1] + 1 : ends[line]] for line in lines)
-    if all(text.count(separator.encode()) == width - 1 or not text.strip() for text in texts):
-        raise ValueError(
-            f"A quoted value must not hold whole rows. Got a quote that opens in line {starts[0]} and closes in line "
-            f"{starts[0] + lengths[0] - 1}. Pass --no-quotes if quotes are ordinary characters here, or --quotes if "
-            "that is one value."
-        )
+    for first, last in zip(starts, starts + lengths - 1, strict=True):
+        lines = data[ends[first - 1] + 1 : ends[last]].split(b"\n")
+        rows = [line.split(separator.encode()) for line in lines if line.strip()]
+        if all(len(row) == width for row in rows):
+            numeric = [at for at, cell in enumerate(rows[0]) if _NUMBER.fullmatch(cell)]
+            if not numeric or any(_NUMBER.fullmatch(row[at]) for row in rows[1:] for at in numeric):
+                raise ValueError(
+                    f"A quoted value must not hold whole rows. Got a quote that opens in line {first} and closes in "
+                    f"line {last}. Pass --no-quotes if quotes are ordinary characters here, or --quotes if that is one "
+                    "value."
+                )

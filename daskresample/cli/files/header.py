@@ -13,11 +13,12 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-from daskresample.cli.files.table import Table, check_size, spelling, tidy
+from daskresample.cli.files.table import Table, check_size, no_column, spelling, tidy
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 
 HEAD_ROWS = 100
+_NO_ROWS = "The file must have rows below its header. Got none. Check how it was saved."
 
 # A row's place in the file, counted from 1, and its cells.
 Record = tuple[int, list[str]]
@@ -29,33 +30,23 @@ class Header:
 
     Attributes:
         last: The place of the last row above the data: the header's own, or that of its units.
-        first: The first row of data, if there is one.
+        first: The first row of data.
         place: What places count: ``"line"`` or ``"row"``.
-        hint: If the header lacks the name that the user typed, what to try.
     """
 
     cells: list[str]
     last: int
-    first: Record | None
+    first: Record
     place: str
-    hint: str | None
-
-    @property
-    def names(self) -> list[str]:
-        return [tidy(cell) or f"unnamed {position}" for position, cell in enumerate(self.cells, 1)]
-
-    def without_data(self) -> Table:
-        """The table of names alone, which explains a column that is not among them."""
-        return Table(self.names, [], self.place, hint=self.hint or "")
 
     def table(self, body: pa.Table, places: Array, **traits: Any) -> Table:
         """The table of these columns of text, less those that have neither a name nor a value."""
         if not len(places):
-            raise ValueError("The file must have rows below its header. Got none. Check how it was saved.")
+            raise ValueError(_NO_ROWS)
         check_size(len(places), len(self.cells))
         if len(self.cells) == 1 and (blank := places[-1] - self.last - len(places)):
             warn(f"Left out {blank:,} empty {self.place}(s), which in a file of one column may be missing values.")
-        index, names = pd.Index(places), self.names
+        index, names = pd.Index(places), _names(self.cells)
         kept = [at for at, name in enumerate(self.cells) if name.strip() or has_text(body.column(at)).any()]
         cells = [pd.Series(pd.arrays.ArrowStringArray(body.column(at)), index) for at in kept]
         return Table([names[at] for at in kept], cells, self.place, **traits)
@@ -71,12 +62,14 @@ def find_header(records: Iterable[Record], anchor: str, options: SimpleNamespace
         )
     at = 0 if options.skip_rows is not None else _header_position(head, anchor)
     (number, cells), below = head[at], head[at + 1 :] + list(itertools.islice(filled, 2))
-    hint = None if names_column(cells, anchor) else _hint(head, cells, anchor, place)
-    if at and hint is None:
+    if not names_column(cells, anchor):
+        option = "--column" if getattr(options, "column", ()) else "--target"
+        raise ValueError(no_column(option, anchor.split(",")[0], _names(cells)) + _hint(head, cells, anchor, place))
+    if at:
         warn(f"Took {place} {number} as the header and left out the text above it.")
-    if options.skip_units and below:
-        number = below.pop(0)[0]
-    return Header(cells, number, below[0] if below else None, place, hint)
+    if len(below) <= options.skip_units:
+        raise ValueError(_NO_ROWS)
+    return Header(cells, below[0][0] if options.skip_units else number, below[options.skip_units], place)
 
 
 def names_column(cells: Iterable[str], typed: str) -> bool:
@@ -102,6 +95,10 @@ def filled_rows(body: pa.Table) -> Array:
             break
         filled[undecided] = has_text(column.take(undecided))
     return np.flatnonzero(filled)
+
+
+def _names(cells: Sequence[str]) -> list[str]:
+    return [tidy(cell) or f"unnamed {position}" for position, cell in enumerate(cells, 1)]
 
 
 def _header_position(head: Sequence[Record], anchor: str) -> int:

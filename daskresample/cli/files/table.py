@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +26,6 @@ class Table:
         cells: A column for each, indexed by place in the file. It is text, unless the format has types.
         place: What the index counts: ``"line"`` or ``"row"``.
         point_is_usual: Whether the format makes 1.234 a decimal, unless the file shows otherwise.
-        hint: What to try if a column is not found.
         why_missing: What to add to a message on missing values, where cells may look filled.
         index: The columns that hold a data frame's index, which are no features unless they are named.
     """
@@ -35,7 +34,6 @@ class Table:
     cells: Sequence[pd.Series]
     place: str
     point_is_usual: bool = True
-    hint: str = ""
     why_missing: str = ""
     index: Sequence[str] = ()
 
@@ -46,11 +44,7 @@ class Table:
         """The column meant, whatever its letter case and spacing."""
         found = self._matches(typed)
         if not found:
-            raise ValueError(
-                f"{option} must name a column. Got {typed!r}."
-                + (did_you_mean(typed, self.names) or f" The file has {listing(self.names)}.")
-                + self.hint
-            )
+            raise ValueError(no_column(option, typed, self.names))
         if unique and len(found) > 1:
             raise ValueError(
                 f"A column in use needs a name of its own. Got {len(found)} columns called {found[0]!r}. "
@@ -75,11 +69,8 @@ class Table:
                 )
 
     def _matches(self, typed: str) -> list[str]:
-        return [typed] * self._counts[typed] or self._by_spelling.get(spelling(typed), [])
-
-    @cached_property
-    def _counts(self) -> Counter[str]:
-        return Counter(self.names)
+        alike = self._by_spelling.get(spelling(typed), [])
+        return [name for name in alike if name == typed] or alike
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -91,6 +82,12 @@ class Table:
         for name in self.names:
             found[spelling(name)].append(name)
         return found
+
+
+def no_column(option: str, typed: str, names: Sequence[str]) -> str:
+    """The message for a name that is not among a file's."""
+    known = did_you_mean(typed, names) or f" The file has {listing(names)}."
+    return f"{option} must name a column. Got {typed!r}.{known}"
 
 
 def tidy(name: str) -> str:

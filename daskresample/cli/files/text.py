@@ -30,21 +30,18 @@ def read_text(options: SimpleNamespace, anchor: str) -> Table:
     """Read a delimited file."""
     data, quoted = _utf8(options), options.quotes is not False
     csv.field_size_limit(MAX_BYTES)
-    lines = itertools.islice(_lines(data), (options.skip_rows or 0) + HEAD_ROWS)
-    separator = options.sep or dialect.sniff([line for line in lines if line.strip()], anchor)
+    head = (options.skip_rows or 0) + HEAD_ROWS
+    lines = [line.decode() for line in itertools.islice(io.BytesIO(data), head) if line.strip()]
+    separator = options.sep or dialect.sniff(lines, anchor)
     if not separator.isascii():  # PyArrow's separator is one byte.
         data, separator = data.replace(separator.encode(), b"\x1f"), "\x1f"
     data = dialect.without_padding(data, separator)
     if len(data) > MAX_CELLS:  # Counting lines refuses at once what parsing would refuse much later.
-        *_, (number, cells) = itertools.islice(_records(data, separator, quoted), (options.skip_rows or 0) + HEAD_ROWS)
+        *_, (number, cells) = itertools.islice(_records(data, separator, quoted), head)
         check_size(data.count(b"\n") - number, len(cells))
     if quoted:
         dialect.refuse_broken_quotes(data, separator)
     header = find_header(_records(data, separator, quoted), anchor, options, "line")
-    if header.hint is not None:
-        return header.without_data()
-    if header.first is None:
-        return header.table(pa.table({}), np.empty(0))
     check_size(1, width := len(header.cells))
     start, cells = header.first
     offset = sum(map(len, itertools.islice(io.BytesIO(data), start - 1)))
@@ -81,14 +78,10 @@ def _utf8(options: SimpleNamespace) -> bytes:
     return data if data.endswith(b"\n") else data + b"\n"
 
 
-def _lines(data: bytes) -> Iterator[str]:
-    return map(bytes.decode, io.BytesIO(data))
-
-
 def _records(data: bytes, separator: str, quoted: bool) -> Iterator[Record]:
     """The rows one by one, for the few at the top, whose widths may differ."""
-    reader = csv.reader(_lines(data), delimiter=separator, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
-    number = 1
+    lines, number = map(bytes.decode, io.BytesIO(data)), 1
+    reader = csv.reader(lines, delimiter=separator, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
     for cells in reader:
         yield number, cells
         number = reader.line_num + 1

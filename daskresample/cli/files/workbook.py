@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskresample.cli.files.header import HEAD_ROWS, Record, filled_rows, find_header, has_text, names_column, width_of
-from daskresample.cli.files.table import Table, check_size, listing, spelling
+from daskresample.cli.files.table import Table, check_size, listing, spelling, tidy
 from daskresample.core.errors import warn
 
 MAX_UNPACKED_BYTES = 200_000_000
@@ -45,13 +45,11 @@ def read_workbook(options: SimpleNamespace, anchor: str) -> Table:
     records = list(_records(sheet, options.decimal or "."))
     header = find_header(records, anchor, options, "row")
     header = replace(header, cells=header.cells[: width_of(header.cells)])
-    if header.hint is not None:
-        return header.without_data()
     rows = {number: cells for number, cells in records if number > header.last}
     _fill_merged(rows, sheet.merged_cell_ranges or ())
     columns = [pa.array(column, pa.string()) for column in zip(*rows.values(), strict=True)]
     if any(has_text(column).any() for column in columns[len(header.cells) :]):
-        warn(f"Left out the cells to the right of {header.names[-1]!r}, which have no name above them.")
+        warn(f"Left out the cells to the right of {tidy(header.cells[-1])!r}, which have no name above them.")
     body = pa.table({str(at): column for at, column in enumerate(columns[: len(header.cells)])})
     filled = filled_rows(body)
     filled = filled[: max(0, len(filled) - (options.skip_footer or 0))]
