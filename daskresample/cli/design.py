@@ -14,6 +14,7 @@ import pandas as pd
 from daskresample.cli.files.columns import Columns
 from daskresample.cli.files.table import listing
 from daskresample.core.errors import warn
+from daskresample.core.rows import warn_of_lone_rows
 
 MAX_LEVELS = 1_000
 MAX_DESIGN_CELLS = 100_000_000
@@ -58,6 +59,8 @@ def read_design(options: SimpleNamespace, needs_classes: bool, baseline: bool) -
     target = columns.table.find("--target", options.target)
     features = _features(columns, target, options)
     data, labels = columns.complete_rows([target, *features], features)
+    if "groups" in labels and labels["groups"].is_unique:
+        warn_of_lone_rows(np.arange(len(data)), None)
     y, numbers = data[target], [name for name in features if data[name].dtype.kind == "f"]
     classifying = needs_classes or y.dtype.kind != "f"
     y = _classes(y) if classifying else y

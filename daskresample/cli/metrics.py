@@ -18,6 +18,8 @@ def read_metrics(options: SimpleNamespace, scheme: Any, y: pd.Series) -> Any:
     default = "auc" if isinstance(scheme, dr.LeavePairOut) else None
     if options.positive is None and options.threshold is None:
         return names or default
+    if options.positive is None and (count := y.nunique()) > 2:
+        raise ValueError(f"--threshold is for one class. Got {count:,} in {y.name!r}. Name one with --positive.")
     names = names or [default or "error_rate"]
     positive = options.positive if options.positive is None or y.dtype == object else literal(options.positive)
     cut = [name for name in names if read_metric(name).response == "label"] or names

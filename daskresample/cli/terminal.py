@@ -22,10 +22,12 @@ _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _SAME_NAME = (
     "aggregate",
     "cv",
+    "groups",
     "outer",
     "positive",
     "repeats",
     "resamples",
+    "rule",
     "seed",
     "strata",
     "test_size",
@@ -37,6 +39,7 @@ _WORDING = {
     ("on_error", "skip"): "--skip-failures",
     ("checkpoint", None): "--checkpoint",
     ("model", "classifier"): "If the target's numbers are classes, pass it to --categorical. Or use",
+    ("strata", "y"): "the target's column as --strata",
     ("extract", None): "Use a linear model, a tree or a forest",
     ("python", None): "",  # Advice that only a program can follow.
 }
@@ -50,9 +53,14 @@ def in_options(message: str | BaseException) -> str:
 
 
 def _option(mention: Mention) -> str:
+    if mention.argument == "candidate":
+        return f"the candidate {mention.value!r}"
+    for (argument, value), wording in _WORDING.items():
+        if (mention.argument, mention.value) == (argument, value):
+            return wording
     if mention.argument in _SAME_NAME:
         return f"--{mention.argument.replace('_', '-')}" + f" {mention.value}" * (mention.value is not None)
-    return _WORDING.get((mention.argument, mention.value), mention.text)
+    return mention.text
 
 
 def say(text: str, stream: TextIO | None = None) -> None:

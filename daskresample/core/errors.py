@@ -35,6 +35,11 @@ def mention(argument: str, value: Any) -> Mention:
     return Mention(f"{argument}={value!r}", argument, value)
 
 
+def python_only(text: str) -> Mention:
+    """Advice that only a program can follow, which another interface leaves out."""
+    return Mention(text, "python")
+
+
 class Message(str):
     """The text of an error, warning or note, which keeps its mentions of arguments as data in ``parts``.
 
@@ -69,8 +74,13 @@ class Failure:
     error: BaseException
     traceback: str = ""
 
+    @property
+    def message(self) -> Message:
+        """The failure in a line, with the error's mentions of arguments."""
+        return Message(f"draw {self.draw}: {type(self.error).__name__}: ", self.error)
+
     def __str__(self) -> str:
-        return f"draw {self.draw}: {type(self.error).__name__}: {self.error}"
+        return str(self.message)
 
 
 class DrawError(RuntimeError):

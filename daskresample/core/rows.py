@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from daskresample.core.errors import warn
+from daskresample.core.errors import Mention, Message, warn
 
 Array = NDArray[Any]
 MAX_ROWS = 2**32 - 1
@@ -119,14 +119,31 @@ def warn_of_lone_rows(groups: Array | None, labels: Any) -> None:
     """Warn if nearly every group is one row, so that grouping changes next to nothing."""
     if groups is None or len(groups) < 10 or (lone := np.count_nonzero(np.bincount(groups) == 1)) < 0.9 * len(groups):
         return
-    first = labels[0] if isinstance(labels, list) else None
-    several = getattr(labels, "shape", ())[1:] > (1,) or (isinstance(first, tuple | list) and len(first) > 1)
     remedy = (
         "Several columns make one label between them: pass only the column whose rows depend on each other."
-        if several
-        else "Pass the label that dependent rows share, or leave groups out if rows are independent."
+        if _has_several_columns(labels)
+        else Message(
+            "Pass the label that dependent rows share, or leave ",
+            Mention("groups", "groups"),
+            " out if rows are independent.",
+        )
     )
-    warn(f"{lone:,} of {groups.max() + 1:,} groups are one row, so this is much the same as no groups. {remedy}")
+    count = f"{lone:,} of {groups.max() + 1:,} groups are one row"
+    warn(Message(f"{count}, so this is much the same as no groups. ", remedy))
+
+
+def warn_of_crossed_groups(groups: Array | None, labels: Any) -> None:
+    """Warn if several columns of labels leave nearly every row alone, so that splits keep none of them whole.
+
+    One column with few repeats is no fault in a split: it keeps duplicates together.
+    """
+    if _has_several_columns(labels):
+        warn_of_lone_rows(groups, labels)
+
+
+def _has_several_columns(labels: Any) -> bool:
+    first = labels[0] if isinstance(labels, list) else None
+    return getattr(labels, "shape", ())[1:] > (1,) or (isinstance(first, tuple | list) and len(first) > 1)
 
 
 def check_weights(weights: Any) -> Array | None:

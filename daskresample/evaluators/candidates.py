@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.cache import Cache
-from daskresample.core.errors import DrawError
+from daskresample.core.errors import DrawError, Message
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fit_predict import FitPredict
@@ -125,7 +125,7 @@ class CandidateEvaluator(Evaluator):
         try:
             batch.on_failure((start + fold) * len(self.candidates) + member, error)
         except DrawError as stopped:
-            remedy = f"That was {self.names[member]!r} on fold {fold}. {stopped.remedy}"
+            remedy = Message(f"That was {self.names[member]!r} on fold {fold}. ", stopped.remedy)
             raise DrawError(stopped.failure, remedy) from stopped.failure.error
 
 

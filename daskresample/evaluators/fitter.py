@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from daskresample.core.errors import warn
+from daskresample.core.errors import Message, python_only, warn
 from daskresample.core.rows import Array, library_of, take
 from daskresample.core.sample import Sample, flat
 from daskresample.core.sklearn_adapter import validate_params
@@ -149,9 +149,24 @@ def warn_if_truncated(estimator: Any, n_rows: int) -> None:
             )
 
 
+def refuse_statsmodels(model: Any) -> None:
+    """Raise for a statsmodels model, class or fit, which holds its own data and so cannot be refitted on others."""
+    if str(getattr(model if isinstance(model, type) else type(model), "__module__", "")).startswith("statsmodels."):
+        rule = (
+            "model must be an estimator with fit(X, y). Got one from statsmodels, which holds its own data. To score "
+            "its predictions, wrap it in a class whose fit(X, y) builds it."
+        )
+        statistic = python_only(
+            ' For its parameters, build it inside a statistic: bootstrap(frame, lambda d: smf.ols("y ~ x", d).fit()'
+            ".params, resamples=1_000), with relabel=True if it reads the groups."
+        )
+        raise TypeError(Message(rule, statistic))
+
+
 def _clone(model: Any) -> Any:
     from sklearn.base import clone
 
+    refuse_statsmodels(model)
     if isinstance(model, type) or not hasattr(model, "fit"):
         got = f"the class {model.__name__}" if isinstance(model, type) else type(model).__name__
         raise TypeError(f"model must be an estimator with fit(). Got {got}. Pass one such as Ridge().")

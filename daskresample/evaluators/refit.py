@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskresample.core.errors import warn
+from daskresample.core.errors import Mention, Message, warn
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.rows import Array, take
 from daskresample.core.sample import Sample
@@ -31,10 +31,9 @@ def fit_resample(fitter: Fitter, sample: Sample, rows: Array, seed: int, draw: i
     if fitter.classes is not None and draw != ORIGINAL:
         held, all_classes = len(np.unique(sample.target[rows])), len(fitter.classes)
         if held < (all_classes if every_class else min(2, all_classes)):
-            raise ValueError(
-                f"A classifier's resample must hold {'every class' if every_class else 'two classes'}. "
-                f"Got {held} of {all_classes}. Pass strata=y, which keeps each class at its size."
-            )
+            rule = f"A classifier's resample must hold {'every class' if every_class else 'two classes'}. "
+            remedy = Message("Pass ", Mention("strata=y", "strata", "y"), ", which keeps each class at its size.")
+            raise ValueError(Message(rule, f"Got {held} of {all_classes}. ", remedy))
     return fitter.fit(sample, rows, seed, draw)
 
 
@@ -77,10 +76,9 @@ class ModelStatistic(BoundStatistic):
             output_shape = OutputShape.of(extracted := self.extract(fitted))
             return FirstFit(parameters, output_shape.flatten(extracted), output_shape, predictions, components)
         if parameters is None:
-            raise ValueError(
-                "The model's last step must have coef_ or feature_importances_. Got a "
-                f"{type(fitted).__name__} without either. Pass extract=, a function of the fitted model."
-            )
+            rule = "The model's last step must have coef_ or feature_importances_. "
+            remedy = Mention("Pass extract=, a function of the fitted model", "extract")
+            raise ValueError(Message(rule, f"Got a {type(fitted).__name__} without either. ", remedy, "."))
         return FirstFit(parameters, parameters.values, OutputShape.named(parameters.names), predictions, components)
 
     @property
@@ -100,7 +98,7 @@ class ModelStatistic(BoundStatistic):
         """Coefficients that belong to classes change their meaning when a class is missing."""
         by_class = draw != ORIGINAL and self.extract is None and self.first.output_shape.names.nlevels > 1  # type: ignore[union-attr]
         if self.relabellings and draw != ORIGINAL:
-            sample, rows = _relabelled(sample, rows, self.relabellings[0]), np.arange(len(rows))
+            sample, rows = as_sample(sample, rows, self.relabellings[0]), np.arange(len(rows))
         return fit_resample(self.fitter, sample, rows, self.seed, draw, by_class)
 
     def value(self, rows: Array, draw: int) -> Array:
@@ -161,9 +159,11 @@ def _read(data: ModelStatistic, fitted: Any, draw: int) -> Partial:
     return partial
 
 
-def _relabelled(sample: Sample, rows: Array, relabelling: Relabelling) -> Sample:
-    """A resample with new labels. Its groups are the old units, so that inner folds keep their copies together."""
-    (X,), y = relabelling.apply([take(sample.X, rows)], rows), None if sample.y is None else take(sample.y, rows)
+def as_sample(sample: Sample, rows: Array, relabelling: Relabelling | None = None) -> Sample:
+    """A resample, perhaps with new labels. Its groups are the old units, so that inner folds keep copies together."""
+    X, y = take(sample.X, rows), None if sample.y is None else take(sample.y, rows)
+    if relabelling:
+        (X,) = relabelling.apply([X], rows)
     if hasattr(y, "set_axis") and hasattr(X, "set_axis"):
         y = y.set_axis(X.index)  # type: ignore[union-attr]
     weights = None if sample.weights is None else sample.weights[rows]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.sample import Sample
 from daskresample.evaluators.candidates import CandidateEvaluator, by_candidate, of_round
@@ -50,7 +51,7 @@ class Candidates:
                 self._add(model, metric, fit_weights)
             except (TypeError, ValueError) as error:
                 kind = ValueError if isinstance(error, ValueError) else TypeError
-                raise kind(f"In {argument}[{name!r}]: {error}") from None
+                raise kind(Message("In ", Mention(f"{argument}[{name!r}]", "candidate", name), ": ", error)) from None
         self.classifying = self.fitters[0].classifying
         check_ranks_models(self.measures[0][0])
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from daskresample.core.arguments import check_choice, check_seed, check_share
 from daskresample.core.plan import Partial
+from daskresample.core.rows import warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.engine.execute import execute
@@ -57,6 +58,7 @@ def compare(
     if isinstance(models, Mapping) and len(models) > MAX_MODELS:
         raise ValueError(f"compare takes at most {MAX_MODELS} models. Got {len(models):,}. Use select to choose.")
     sample = check_sample(X, y, groups=groups, weights=weights)
+    warn_of_crossed_groups(sample.groups, groups)
     field = Candidates("models", models, 2, sample, metric, fit_weights, seed)
     splits, design = bind_cv(cv, sample, field.classifying, seed, groups)
     field.check_design(splits)

@@ -7,6 +7,7 @@ from typing import Any
 
 from daskresample.core.arguments import check_choice, check_seed
 from daskresample.core.plan import Partial, Plan
+from daskresample.core.rows import warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
 from daskresample.engine.execute import execute
@@ -66,6 +67,7 @@ def cross_validate(
         lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and fit nothing yet.
     """
     sample = check_sample(X, y, groups=groups, weights=weights)
+    warn_of_crossed_groups(sample.groups, groups)
     fitter, seed = Fitter(model, sample, fit_weights=fit_weights), check_seed(seed)
     design = bind_cv(cv, sample, fitter.classifying, seed, groups)
     options = metric, aggregate, train_scores, extract, seed, engine, lazy
@@ -112,6 +114,7 @@ def holdout(
         test: A fixed ``(X, y)``, or with weights ``(X, y, weights)``. The model is then fitted on all of ``X``.
     """
     sample = check_sample(X, y, groups=groups, weights=weights, test=test)
+    warn_of_crossed_groups(sample.groups, groups)
     fitter, seed = Fitter(model, sample, fit_weights=fit_weights), check_seed(seed)
     scheme = Holdout(test_size, repeats=repeats)
     if sample.test is None:

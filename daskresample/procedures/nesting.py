@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from daskresample.core.errors import Failure
+from daskresample.core.errors import Failure, Mention, Message
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.run import Run
 from daskresample.evaluators.candidates import of_folds, of_round
@@ -42,17 +42,16 @@ class Nesting:
                 "Pass a number of folds or a scheme."
             )
         if any(fitter.pairwise for fitter in field.fitters):
-            raise ValueError(
-                "With outer, X must hold features. Got a model of precomputed kernels or distances. "
-                "Leave outer out, or let the model compute its kernel."
-            )
+            name, got = Mention("outer", "outer"), "Got a model of precomputed kernels or distances."
+            remedy = Message("Leave ", name, " out, or let the model compute its kernel.")
+            raise ValueError(Message("With ", name, f", X must hold features. {got} ", remedy))
         self._field = field
         try:
             self._outer, design = bind_cv(outer, field.sample, field.classifying, field.seed, groups)
             field.check_design(self._outer)
             inner = [self._inner(cv, fold) for fold in range(self._outer.n_draws)]
         except ValueError as error:
-            raise ValueError(f"With outer={outer!r:.60}: {error}") from None
+            raise ValueError(Message("With ", Mention(f"outer={outer!r:.60}", "outer", outer), ": ", error)) from None
         self._at = 0 if _same(main.splits, self._outer) else 1
         self.rounds = [main, Round(self._outer)][: self._at + 1] + [each for each, _ in inner]
         self.design = [design, [identity for _, identity in inner]]

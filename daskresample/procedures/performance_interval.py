@@ -9,7 +9,7 @@ import numpy as np
 
 from daskresample.core.arguments import check_choice, check_count, check_seed
 from daskresample.core.plan import Partial
-from daskresample.core.rows import Array
+from daskresample.core.rows import Array, warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.engine.execute import execute
@@ -60,6 +60,7 @@ def performance_interval(
     folds = chosen.folds if folds is None else check_count("folds", folds, least=3, most=1_000)
     repeats = chosen.repeats if repeats is None else check_count("repeats", repeats)
     sample = check_sample(X, y, groups=groups, weights=weights)
+    warn_of_crossed_groups(sample.groups, groups)
     fitter = Fitter(model, sample, fit_weights=fit_weights)
     measures = resolve_metrics(metric, fitter.setting(sample))
     layout = Layout(sample.n_rows, sample.groups, None if y is None else sample.target, fitter.classifying)

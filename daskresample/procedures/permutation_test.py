@@ -10,6 +10,7 @@ from typing import Any
 from daskresample.core.arguments import check_seed
 from daskresample.core.errors import warn
 from daskresample.core.plan import Partial, Plan
+from daskresample.core.rows import warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.engine.execute import execute
@@ -57,6 +58,7 @@ def permutation_test(
     if y is None:
         raise ValueError("A permutation test shuffles the target. Got y=None. Pass y.")
     sample, seed = check_sample(X, y, groups=groups, weights=weights), check_seed(seed)
+    warn_of_crossed_groups(sample.groups, groups)
     fitter = Fitter(model, sample, fit_weights=fit_weights)
     mode = read_permute(permute, sample.target, sample.groups)
     scheme = Permutations(permutations, sample.n_rows, sample.groups, mode, seed)

@@ -16,6 +16,7 @@ from daskresample.core.sample import Sample
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import BoundStatistic
+from daskresample.evaluators.fitter import refuse_statsmodels as refuse_statsmodels
 from daskresample.evaluators.replicate import Contrast, Replicate, StandardErrors, jackknife_errors
 from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.reducers import CONCATENATE
@@ -163,16 +164,6 @@ def refuse_residuals(scheme: Any) -> None:
     """Raise for the scheme that only a model can use."""
     if isinstance(scheme, Residuals):
         raise ValueError("Residuals needs a model. Got a statistic. Call bootstrap_model, or use another scheme.")
-
-
-def refuse_statsmodels(model: Any) -> None:
-    """Raise for a statsmodels model, class or fit, which holds its own data and so cannot be refitted on others."""
-    if str(getattr(model if isinstance(model, type) else type(model), "__module__", "")).startswith("statsmodels."):
-        raise TypeError(
-            "model must be an estimator with fit(X, y). Got one from statsmodels, which holds its own data. Build it "
-            'inside a statistic: bootstrap(frame, lambda d: smf.ols("y ~ x", d).fit().params, resamples=1_000), '
-            "with relabel=True if it reads the groups."
-        )
 
 
 def population_of(sample: Sample, labels: Any) -> Population:

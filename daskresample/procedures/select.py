@@ -11,7 +11,7 @@ import numpy as np
 from daskresample.core.arguments import check_choice, check_seed
 from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Partial, Plan
-from daskresample.core.rows import Array
+from daskresample.core.rows import Array, warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
 from daskresample.engine.execute import execute
@@ -68,6 +68,7 @@ def select(
     if test is not None and outer is not None:
         raise ValueError(f"The estimate comes from test or from outer. Got both, with outer={outer!r}. Drop one.")
     whole, seed = check_sample(X, y, groups=groups, weights=weights, test=test), check_seed(seed)
+    warn_of_crossed_groups(whole.groups, groups)
     sample = replace(whole, test=None)
     field = Candidates("candidates", candidates, 1, sample, metric, fit_weights, seed)
     splits, design = bind_cv(cv, sample, field.classifying, seed, groups)

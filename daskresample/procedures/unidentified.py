@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from daskresample.core.errors import Message, python_only
 from daskresample.core.rows import Array, take
 from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised, unwrap
 from daskresample.evaluators.refit import ModelStatistic
@@ -56,10 +57,9 @@ def find_unidentified(
     design = Estimability(features, intercept, units if scheme.independent or fixed else None)
     constant = np.append([False] * intercept, ~np.ptp(features, axis=0).astype(bool))  # Its coefficient is simply 0.
     if aliased := [names[at] for at in np.flatnonzero(design.aliased & (constant == 0))]:
-        notes.append(
-            f"The coefficients of {_some(list(map(repr, aliased)))} are not identified, as their columns are collinear "
-            "in the data. Drop a column, such as with OneHotEncoder(drop='first'), or use a penalised model."
-        )
+        cause = f"The coefficients of {_some(list(map(repr, aliased)))} are not identified, as their columns are "
+        encoder = python_only(", such as with OneHotEncoder(drop='first')")
+        notes.append(Message(cause, "collinear in the data. Drop a column", encoder, ", or use a penalised model."))
     lost: dict[Hashable, Array] = {}
     if design.at_risk and not fixed:
         lost = _by_name(names, np.vstack([design.lost(held[:, units]) for held in _present(scheme, draws, len(names))]))

@@ -122,6 +122,33 @@ def test_notes_name_options(cli):
     assert "With --aggregate pooled every row" in cli("cv sites.csv --target y --groups site --cv loo").stdout
 
 
+KNN = "select sites.csv --target x --features site --model knn --grid n_neighbors=1,90"
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        ("bootstrap sites.csv --target site --features x --model lda", 1, "Pass the target's column as --strata,"),
+        ("bootstrap sites.csv --target x --model sklearn.svm:SVR --features site", 2, "either. Use a linear model"),
+        ("bootstrap sites.csv --target x --features site,twice --resamples 3", 0, "Drop a column, or use"),
+        (KNN, 1, "on fold 0. Mend the cause, or leave such draws out with --skip-failures."),
+        (f"{KNN} --metric auc", 2, "In the candidate 'n_neighbors=1': auc scores classifiers."),
+        (f"{KNN} --metric auc", 2, "pass it to --categorical"),
+        (f"{KNN} --outer 50", 2, "With --outer 50: Every fold"),
+        ("cv sites.csv --target x --features site --groups row", 0, "leave --groups out"),
+        ("cv sites.csv --target site --features x --threshold 0.3", 2, "Got 3 in 'site'. Name one with --positive"),
+        ("cv sites.csv --target site --features x --positive [1]", 2, "Got --positive [1]"),
+        ("cv sites.csv --target x --features gap --groups gap --impute", 2, "leave those rows out, or --not-na"),
+    ],
+)
+def test_remedies_name_options(cli, line, status, words):
+    sites = pd.DataFrame({"x": np.arange(30) % 4, "site": [0] * 20 + [1] * 9 + [2], "gap": [None, *range(29)]})
+    sites.assign(twice=2 * sites["site"]).to_csv("sites.csv", index_label="row")
+    result = cli(line)
+    assert result.exit_code == status
+    assert words in result.stderr
+
+
 def test_only_mentions_are_respelled():
     error = ValueError(Message("Got the column 'cv=3'. Use ", mention("cv", 10), "."))
     assert str(error) == "Got the column 'cv=3'. Use cv=10."

@@ -162,3 +162,29 @@ def test_a_row_on_both_sides_warns():
 def test_bad_input_is_refused_before_any_fit(change, message):
     with pytest.raises((ValueError, TypeError), match=message):
         dr.cross_validate(**{"model": Ridge(), "X": X, "y": Y, "cv": 4, **change})
+
+
+SPLITTING = {
+    "cross_validate": dr.cross_validate,
+    "holdout": dr.holdout,
+    "select": lambda model, *data, **options: dr.select({"a": model}, *data, **options),
+    "compare": lambda model, *data, **options: dr.compare({"a": model, "b": Ridge(2)}, *data, **options),
+    "permutation_test": dr.permutation_test,
+    "performance_interval": dr.performance_interval,
+}
+
+
+@pytest.mark.parametrize("call", SPLITTING.values(), ids=SPLITTING)
+def test_columns_of_groups_that_leave_every_row_alone_warn(call):
+    panel, y = np.column_stack([GROUPS, np.arange(60) % 3]), np.sin(np.arange(60))
+    with pytest.warns(dr.ResamplingWarning, match=r"60 of 60 groups are one row.*only the column"):
+        call(Ridge(), panel, y, groups=panel, lazy=True)
+    for groups in (GROUPS, np.column_stack([GROUPS, GROUPS % 2]), np.arange(60).clip(1)):
+        call(Ridge(), panel, y, groups=groups, lazy=True)
+
+
+@pytest.mark.parametrize("call", SPLITTING.values(), ids=SPLITTING)
+def test_a_statsmodels_model_is_refused_with_what_to_do(call):
+    model = pytest.importorskip("statsmodels.regression.linear_model").OLS(Y, X)
+    with pytest.raises(TypeError, match=r"from statsmodels.*wrap it in a class"):
+        call(model, X, Y)

@@ -69,7 +69,7 @@ class Columns:
             got += f", the first in {self.table.place} {lacking.idxmax()}"
             if lacking.all() or not self._options.drop_missing:
                 remedy = "Pass other columns" if lacking.all() else "Pass --drop-missing to leave those rows out"
-                if not lacking.all() and not set(features).isdisjoint(gaps.columns[gaps.any()]):
+                if not lacking.all() and any(gaps[name].any(axis=None) for name in set(features) - set(imputed)):
                     remedy += ", --impute to fill the features' gaps"
                 raise ValueError(
                     f"Every value in use must be there. Got {got}.{self.table.why_missing} {remedy}, or --not-na for "
