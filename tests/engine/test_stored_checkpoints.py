@@ -10,6 +10,7 @@ import pytest
 import sklearn
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsClassifier
 
 import daskresample as dr
 
@@ -45,3 +46,27 @@ def test_format_1_resumes_whole_with_todays_answer(name, tmp_path, monkeypatch):
     assert resumed.run.resumed == resumed.run.draws
     assert len(list(tmp_path.glob("*/*"))) == len(list(STORED.glob("*/*")))
     pd.testing.assert_frame_equal(resumed.summary(), CALLS[name](engine=dr.Engine(workers=1)).summary())
+
+
+RARE, ONCE = (np.arange(20) % 4 == 0) * 1, (np.arange(20) == 0) * 1
+NEIGHBOURS = KNeighborsClassifier(3), np.sin(np.arange(20.0))[:, None], RARE
+UNDEFINED = {
+    "bootstrap_score": partial(dr.bootstrap_score, RARE, ONCE, ["recall", "precision"], resamples=40),
+    "bootstrap_validate": partial(dr.bootstrap_validate, *NEIGHBOURS, metric="precision", resamples=9),
+    "train_scores": partial(dr.cross_validate, DummyClassifier(), X, RARE, cv=2, metric="precision", train_scores=True),
+}
+
+
+@pytest.mark.filterwarnings("ignore::daskresample.ResamplingWarning")
+@pytest.mark.parametrize("name", UNDEFINED)
+def test_an_undefined_score_that_was_stored_as_0_is_left_out(name, tmp_path, monkeypatch):
+    for module in (sklearn, sklearn.base):
+        monkeypatch.setattr(module, "__version__", WRITTEN_WITH)
+    shutil.copytree(STORED.with_name("checkpoint_undefined_scores"), tmp_path, dirs_exist_ok=True)
+    scores = {"bootstrap_score": "replicates", "bootstrap_validate": "all_scores"}.get(name, name)
+    fresh = getattr(UNDEFINED[name](engine=dr.Engine(workers=1)), scores)
+    assert np.isnan(fresh).any(axis=None)
+    for _ in range(2):
+        resumed = UNDEFINED[name](engine=dr.Engine(workers=1, checkpoint=tmp_path))
+        assert resumed.run.resumed == resumed.run.draws
+        np.testing.assert_allclose(getattr(resumed, scores), fresh)

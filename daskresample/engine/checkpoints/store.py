@@ -8,7 +8,7 @@ import re
 import time
 import uuid
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from daskresample.core.errors import Failure, warn
 from daskresample.core.plan import Plan
 from daskresample.engine.checkpoints.key import key_of
 from daskresample.engine.checkpoints.plain_values import decode, encode
+from daskresample.engine.checkpoints.rescoring import Recompute, has_doubtful_scores, has_doubtful_summaries, rescored
 from daskresample.engine.graph.agreement import agree
 from daskresample.engine.graph.nodes import Outcome
 from daskresample.engine.runtime.captured_warnings import CapturedWarning
@@ -33,6 +34,7 @@ class Checkpoint:
     """The stored draws of one plan: a folder named by its key, with a file per finished bundle."""
 
     def __init__(self, folder: str | os.PathLike[str], plan: Plan) -> None:
+        self._plan, self._outdated = plan, False
         self._outline, self._key = key_of(plan)
         self._folder = Path(folder).expanduser() / self._key
         try:
@@ -46,37 +48,45 @@ class Checkpoint:
                 f"{error.strerror}. Free some space there, or name another folder."
             ) from error
 
-    def migrate(self, recompute: Callable[[range, bool], Outcome]) -> None:
-        """Copy in the draws that release 0.1.0 stored under this call's outline, if they are this call's.
+    def migrate(self, recompute: Recompute) -> None:
+        """Take over the draws that release 0.1.0 stored under this call's outline, if they are this call's.
 
-        Other calls have that outline too, so the shortest files are recomputed first, with shortcuts or without.
+        Where other calls have that outline too, the shortest files are recomputed first, with shortcuts or without.
         """
         source = self._folder.with_name(self._outline)
-        if source == self._folder or not source.is_dir() or (self._folder / "migrated").exists():
-            return
-        spans = sorted(_spans(source), key=len)
+        if source == self._folder:
+            if has_doubtful_summaries(self._plan):
+                self._outdated = not self._proves_own(source, recompute)
+            elif has_doubtful_scores(self._plan):
+                for stored in _released(source):
+                    if (mended := rescored(self._plan, stored, recompute)) is not stored:
+                        self.save(mended)
+        elif source.is_dir() and not (self._folder / "migrated").exists() and self._proves_own(source, recompute):
+            for stored in _released(source):
+                self.save(rescored(self._plan, stored, recompute))
+            (self._folder / "migrated").touch()
+
+    def _proves_own(self, source: Path, recompute: Recompute) -> bool:
         deadline, verified = time.monotonic() + _VERIFYING_SECONDS, False
-        for stored in filter(None, (_read(source, span, key_version=1) for span in spans)):
+        for stored in _released(source):
             if verified and time.monotonic() > deadline:
                 break
-            draws = range(stored.start, stored.stop)
-            if not any(agree(stored.partial, (fresh := recompute(draws, fast)).partial) for fast in (True, False)):
+            draws, partial = range(stored.start, stored.stop), rescored(self._plan, stored, recompute).partial
+            if not any(agree(partial, (fresh := recompute(draws, fast)).partial) for fast in (True, False)):
                 if agree(fresh.partial, recompute(draws, False).partial):
-                    return
+                    return False
                 warn(
                     f"The draws in {source} are random, so it cannot be checked that they are this call's. They were "
                     "reused. If the call has changed since they were stored, use a fresh checkpoint folder."
                 )
                 break
             verified = True
-        for stored in filter(None, (_read(source, span, key_version=1) for span in spans)):
-            self.save(stored)
-        (self._folder / "migrated").touch()
+        return True
 
     def load(self, with_failures: bool) -> Iterator[Outcome]:
         """The stored outcomes in order of their first draw. A damaged file is passed over."""
         for span in sorted(_spans(self._folder), key=lambda span: (span.start, -span.stop)):
-            outcome = _read(self._folder, span)
+            outcome = _read(self._folder, span, _KEY_VERSION if self._outdated else None)
             if outcome is not None and (with_failures or not outcome.failures):
                 yield outcome
 
@@ -114,6 +124,11 @@ class Checkpoint:
 
 def _spans(folder: Path) -> list[range]:
     return [range(int(m[1]), int(m[2])) for name in os.listdir(folder) if (m := _NAME.fullmatch(name))]
+
+
+def _released(folder: Path) -> Iterator[Outcome]:
+    """The outcomes that release 0.1.0 stored in a folder, the shortest first."""
+    return filter(None, (_read(folder, span, key_version=1) for span in sorted(_spans(folder), key=len)))
 
 
 def _read(folder: Path, span: range, key_version: int | None = None) -> Outcome | None:
