@@ -3,6 +3,7 @@ from .core.errors import ResamplingWarning as ResamplingWarning
 from .core.interval import Interval as Interval
 from .core.run import Run as Run
 from .core.version import __version__ as __version__
+from .engine.runtime.current_draw import draw_rng as draw_rng
 from .engine.settings import Engine as Engine
 from .metrics.custom import Metric as Metric
 from .procedures.bootstrap import bootstrap as bootstrap

@@ -15,7 +15,7 @@ from scipy import stats
 from sklearn.ensemble import ExtraTreesRegressor
 
 import daskresample as dr
-from daskresample.engine.runtime.current_draw import draw_rng
+from daskresample.cli.terminal import in_options
 
 HERE, POOL = dr.Engine(workers=1), dr.Engine(workers=2)
 DATA = np.arange(20.0)
@@ -66,6 +66,10 @@ class Model(RegressorMixin, BaseEstimator):
 
 def noisy(values):
     return rng.normal()
+
+@functools.cache
+def remembered():
+    return ALPHA
 
 def from_environment(model):
     return os.environ.get("RESAMPLING_TEST_VALUE")
@@ -181,9 +185,10 @@ def test_state_that_cannot_travel_is_noticed_and_noise_is_not_taken_for_it(monke
     predicted(Probe(), POOL)
     result = dr.loocv(Reader(0.05, lambda: time.time() % 1), *rows(20))
     assert result.run.backend == "processes"
-    with pd.option_context("display.max_rows", 7), pytest.warns(dr.ResamplingWarning, match="another value in a work"):
+    with pd.option_context("display.max_rows", 7), pytest.warns(match="another value in a worker") as caught:
         result = dr.loocv(Reader(0.05, lambda: pd.get_option("display.max_rows")), *rows(20))
     assert set(result.predictions) == {7}
+    assert in_options(caught[0].message).endswith("or pass --workers 1.")
 
 
 def distinct(statistic, engine):
@@ -199,6 +204,26 @@ def test_workers_do_not_repeat_a_shared_generators_numbers(make, own, client):
         assert len(caught) == 1
 
 
+@pytest.mark.parametrize(
+    ("shared", "use"),
+    [
+        (np.random.PCG64(0), np.random.Generator),
+        (np.random.default_rng(0), lambda rng: rng.spawn(1)[0]),
+        (np.random.SeedSequence(0), lambda seeds: np.random.default_rng(seeds.spawn(1)[0])),
+    ],
+)
+def test_workers_do_not_repeat_the_generators_that_draws_make_from_a_shared_source(shared, use):
+    with pytest.warns(dr.ResamplingWarning, match="draw_rng"):
+        assert distinct(lambda _: use(shared).normal(), POOL) == 400
+
+
+def test_a_warm_worker_forgets_what_a_cached_function_made_of_an_earlier_value(own):
+    for own.ALPHA in (1.0, 100.0):
+        own.remembered.cache_clear()
+        result = dr.bootstrap(DATA, lambda _: own.remembered(), resamples=8, engine=POOL)
+        assert set(result.replicates) == {own.ALPHA}
+
+
 def test_generators_that_draws_do_not_share_are_left_alone():
     frozen = stats.norm()
     assert distinct(lambda _: frozen.rvs(), POOL) == 400
@@ -208,7 +233,7 @@ def test_generators_that_draws_do_not_share_are_left_alone():
 
 def test_a_draws_own_generator_is_the_same_anywhere(client):
     def noise(engine, seed=0):
-        statistic = lambda _: [draw_rng().normal(), draw_rng().normal()]  # noqa: E731
+        statistic = lambda _: [dr.draw_rng().normal(), dr.draw_rng().normal()]  # noqa: E731
         return np.asarray(dr.bootstrap(DATA, statistic, resamples=400, seed=seed, engine=engine).replicates)
 
     here = noise(HERE)

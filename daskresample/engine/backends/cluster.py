@@ -14,6 +14,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from daskresample.core.errors import Mention, Message
 from daskresample.engine.backends.base import Backend, WorkerLost
 from daskresample.engine.dask_adapter import TaskRef
 from daskresample.engine.graph.nodes import Job, Outcome
@@ -112,8 +113,12 @@ def check_connected(client: Any) -> None:
 
 def _scheduler_lost(got: str) -> ConnectionError:
     return ConnectionError(
-        f"The scheduler must stay reachable for the whole run. Got {got}. Connect to a running scheduler and "
-        "call again; with Engine(checkpoint=...) the call resumes where it stopped."
+        Message(
+            f"The scheduler must stay reachable for the whole run. Got {got}. Connect to a running scheduler and "
+            "call again; with ",
+            Mention("Engine(checkpoint=...)", "checkpoint"),
+            " the call resumes where it stopped.",
+        )
     )
 
 

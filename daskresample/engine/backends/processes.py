@@ -9,13 +9,14 @@ from concurrent.futures import BrokenExecutor, Future
 from functools import partial
 from typing import Any
 
-from daskresample.core.errors import warn
+from daskresample.core.errors import Mention, Message, warn
 from daskresample.engine.backends import worker_process
 from daskresample.engine.backends.base import Backend, WorkerLost
 from daskresample.engine.backends.mapped_job import MappedJob
 from daskresample.engine.backends.worker_pool import RESERVE, Worker, room_for_workers
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.tree import Bundle
+from daskresample.engine.runtime.serialization import ONE_WORKER
 
 # A worker that has grown by this many bytes is replaced, since its model probably leaks.
 _LEAK_BYTES = 200_000_000
@@ -143,8 +144,11 @@ class Processes(Backend):
 
 
 def _check_room(workers: int, wanted: int) -> None:
-    remedy = "Raise that limit with `ulimit -n`, or ask for fewer with Engine(workers=...)."
+    limit, remedy = "The limit on open files leaves room for", "Raise that limit with `ulimit -n`, or"
     if not workers:
-        raise OSError(f"The limit on open files leaves room for no worker process. {remedy}")
+        raise OSError(Message(f"{limit} no worker process. {remedy} stay in this one with ", ONE_WORKER, "."))
     if workers < wanted:
-        warn(f"The limit on open files leaves room for {workers} of {wanted} workers. {remedy}", RuntimeWarning)
+        fewer = Mention(f"Engine(workers={workers})", "workers", workers)
+        warn(
+            Message(f"{limit} {workers} of {wanted} workers. {remedy} ask for fewer with ", fewer, "."), RuntimeWarning
+        )

@@ -14,7 +14,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.machinery import SourceFileLoader
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -38,6 +38,7 @@ Address = tuple[Any, ...]
 MISSING = object()
 _SCALARS = (bool, int, float, complex, str, type(None))
 _MAX_STEPS = 12
+_CACHED = type(cache(int))
 
 
 class Pickled(NamedTuple):
@@ -72,10 +73,12 @@ class CallerModules:
         reach.follow(met)
         reach.finish()
         self._values, self._functions, self._classes = reach.values, reach.functions, reach.classes
-        self.environment = reach.environment
+        self._caches, self.environment = reach.caches, reach.environment
 
     def compare(self, met: list[Any]) -> list[Override]:
         """In a worker, the variables that differ from the caller's. ``met`` gains what all the variables hold.
+
+        Cached functions are emptied, since they remember what they made of an earlier job's variables.
 
         Raises:
             StateDiffers: If the worker's code is not the caller's.
@@ -89,6 +92,9 @@ class CallerModules:
             found = _resolve(address)
             if not isinstance(found, type) or _bases(found) != bases or not _methods(found) <= names:
                 raise _edited(address)
+        for address in self._caches:
+            if type(cached := _resolve(address)) is _CACHED:
+                cached.cache_clear()
         overrides, loaded = [], {}
         for address, wanted in self._values.items():
             owner = _resolve(address[:-1])
@@ -110,6 +116,7 @@ class _Reach:
         self.values: dict[Address, Pickled] = {}
         self.functions: dict[Address, str] = {}
         self.classes: dict[Address, tuple[list[str], set[str]]] = {}
+        self.caches: list[Address] = []
         self.environment: set[str] = set()
         self._same_machine = same_machine
         self._names: set[str] = set()
@@ -147,6 +154,8 @@ class _Reach:
     def _visit(self, address: Address, value: Any) -> None:
         if len(address) > _MAX_STEPS or (len(address) == 2 and address[1].startswith("__") and _home(value) is None):
             return
+        if type(value) is _CACHED and not is_installed(value):
+            self.caches.append(address)
         at_home = _home(value) == address
         if isinstance(value, type) and at_home:
             self._visit_class(address, value)

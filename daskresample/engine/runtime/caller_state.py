@@ -129,7 +129,11 @@ class _Adopted:
 
 def _reseed(generator: Any) -> None:
     if isinstance(generator, np.random.Generator):
-        generator.bit_generator.state = type(generator.bit_generator)().state
+        _reseed(generator.bit_generator)
+    elif isinstance(generator, np.random.BitGenerator):
+        generator.state = type(generator)().state
+    elif isinstance(generator, np.random.SeedSequence):
+        np.random.SeedSequence.__init__(generator)
     else:
         with suppress(TypeError):
             generator.seed()

@@ -16,10 +16,12 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from daskresample.core.errors import Mention, Message
 from daskresample.engine.checkpoints.code_identity import LIBRARIES, is_installed
 
 PACKAGES = {"daskresample": "daskresample", "sklearn": "scikit-learn"}
-GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, np.random.SeedSequence, random.Random)
+ONE_WORKER = Mention("engine=Engine(workers=1)", "workers", 1)
 
 # A class of the standard library, so that a worker without this package can receive one and then say so.
 SerializedJob = UserList[Any]
@@ -74,9 +76,13 @@ class Packer(cloudpickle.Pickler):
             self.dump(value)
         except Exception as error:
             raise TypeError(
-                "The model, functions and data must be picklable to reach the workers. "
-                f"Got {type(error).__name__}: {error}. Create locks, files and connections inside fit() or the "
-                "function, or stay in this process with engine=Engine(workers=1)."
+                Message(
+                    "The model, functions and data must be picklable to reach the workers. "
+                    f"Got {type(error).__name__}: {error}. Create locks, files and connections inside fit() or the "
+                    "function, or stay in this process with ",
+                    ONE_WORKER,
+                    ".",
+                )
             ) from error
 
     def frames(self) -> list[memoryview]:

@@ -13,7 +13,7 @@ from typing import Any
 
 import psutil
 
-from daskresample.core.errors import warn
+from daskresample.core.errors import Message, warn
 from daskresample.engine.backends.base import Backend
 from daskresample.engine.backends.cluster import Cluster
 from daskresample.engine.backends.in_process import Serial, Threads
@@ -113,7 +113,7 @@ class Placement:
         """Give up the local pool for the rest of the job, and say why."""
         self._workers = 1
         self._open.pop("processes").close(failed=True)
-        warn(f"The draws ran in this process, on one core. {reason}")
+        warn(Message("The draws ran in this process, on one core. ", reason))
 
     def __enter__(self) -> Placement:
         return self

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from daskresample.core.errors import Message
 from daskresample.engine.graph.agreement import agree
 from daskresample.engine.graph.nodes import Outcome
 from daskresample.engine.graph.tree import Bundle
-from daskresample.engine.runtime.serialization import StateDiffers
+from daskresample.engine.runtime.serialization import ONE_WORKER, StateDiffers
 
 # A draw that is random, with two values, passes for a lasting difference with a chance below 4 ** -(this + 1).
 _CONFIRMATIONS = 5
@@ -34,9 +35,13 @@ class SpotCheck:
             return
         if all(_same(self._here, run_here()) and _same(there, run_there()) for _ in range(_CONFIRMATIONS)):
             raise StateDiffers(
-                f"Draw {self.bundle.draws.start} gives another value in a worker process, so your code depends on "
-                "something that only this process has, such as a library's setting or a patch. Make that change "
-                "inside fit() or the function, or pass engine=Engine(workers=1)."
+                Message(
+                    f"Draw {self.bundle.draws.start} gives another value in a worker process, so your code depends on "
+                    "something that only this process has, such as a library's setting or a patch. Make that change "
+                    "inside fit() or the function, or pass ",
+                    ONE_WORKER,
+                    ".",
+                )
             )
 
 
