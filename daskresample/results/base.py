@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.run import Run
+from daskresample.results.numbers import format_number
 
 _PRINTED_ROWS = 30
 
@@ -85,11 +86,6 @@ def _restore(kind: type[Result], state: bytes) -> Any:
     from daskresample.results import storage
 
     return storage.load_unversioned(kind, state)
-
-
-def format_number(value: float) -> str:
-    """Five significant digits, and every digit of a whole part."""
-    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.5g}"
 
 
 def json_ready(value: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.arguments import check_choice, check_share
-from daskresample.core.errors import warn
+from daskresample.core.errors import Mention, Message, mention, warn
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
@@ -137,20 +137,28 @@ class ValidationResult(Result):
         )
 
     def _doubts(self) -> list[str]:
-        doubts = []
+        doubts: list[str] = []
         for name, measure in self._measures.items():
             sides = _READS.get(self.method, [] if measure.losses else ["oob"])
             sides = list({*sides, self._interval_side(name)})
             undefined = int(self.all_scores[[(side, name) for side in sides]].isna().any(axis=1).sum())
             if undefined or np.isnan(self.estimates[name]):
                 doubts.append(
-                    f"{name} is undefined for {undefined:,} of {len(self.scores):,} resamples, which are left out"
-                    f"{', and its estimate is NaN' * bool(np.isnan(self.estimates[name]))}. Too few rows or one class "
-                    "only are the usual causes: pass strata=y, or use a metric that averages a loss, such as 'brier'."
+                    Message(
+                        f"{name} is undefined for {undefined:,} of {len(self.scores):,} resamples, which are left out"
+                        f"{', and its estimate is NaN' * bool(np.isnan(self.estimates[name]))}. Too few rows or one "
+                        "class only are the usual causes: pass ",
+                        Mention("strata=y", "strata", "y"),
+                        ", or use a metric that averages a loss, such as 'brier'.",
+                    )
                 )
         if self._near_perfect and self.method in ("optimism", ".632"):
             doubts.append(
-                f"The apparent {self._near_perfect[0]} is near perfect, so the model memorises its rows and the "
-                f"{self.method} estimate flatters it. Use method='.632+', or cross-validation."
+                Message(
+                    f"The apparent {self._near_perfect[0]} is near perfect, so the model memorises its rows and the "
+                    f"{self.method} estimate flatters it. Use ",
+                    mention("method", ".632+"),
+                    ", or cross-validation.",
+                )
             )
         return doubts

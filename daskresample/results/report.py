@@ -17,7 +17,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from daskresample.core.version import __version__
-from daskresample.results.base import Result, format_number
+from daskresample.results.numbers import format_number
 from daskresample.results.plots import FIGURE
 from daskresample.results.plots.table import Plot, plots_of
 
@@ -32,7 +32,7 @@ _PAGES = jinja2.Environment(
 )
 
 
-def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
+def write_report(result: Any, path: str | os.PathLike[str]) -> Path:
     """Write the result's tables, plots, method, seed and versions to ``path``, and return it."""
     target = _check_path(path)
     plots = plots_of(result).values()
@@ -62,7 +62,7 @@ def _check_path(path: Any) -> Path:
     return target
 
 
-def _picture(plot: Plot, result: Result) -> str:
+def _picture(plot: Plot, result: Any) -> str:
     """An SVG as a data address. Its text is left to the browser, which has fonts for every script."""
     svg = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "text.usetex": False}), warnings.catch_warnings():

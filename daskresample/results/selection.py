@@ -22,11 +22,12 @@ from daskresample.inference.bias_correction import RESAMPLES, SCALES, corrected_
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.direction import direction_doubts
 from daskresample.metrics.measure import Measure
-from daskresample.results.base import Result, format_number
+from daskresample.results.base import Result
 from daskresample.results.bias_correction import out_of_bag_scores
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.cv_intervals import pick_measure
+from daskresample.results.numbers import format_number
 
 _RULES = {"best": "the best score", "one_se": "the first within one standard error of the best"}
 _METHODS = {"bbc": "bootstrap bias correction", "nested": "nested cross-validation", "test": "the test set"}

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from daskresample.results.plots.lettering import brief, caption, legend, literal, main_label, name_columns
 from daskresample.results.plots.marks import ACCENT, MAIN, MUTED, headroom
 
-if TYPE_CHECKING:
-    from daskresample.results.selection import SelectionResult
-
 _MOST_CURVES = 30
 _MARKED_CANDIDATES = 40
 _LOG_RANGE = 50
 
 
-def has_splits(result: SelectionResult) -> bool:
+def has_splits(result: Any) -> bool:
     """Whether there are several splits, and few enough to follow each."""
     return 1 < len(result.scores) <= _MOST_CURVES and bool(result.scores.notna().any(axis=None))
 
 
-def curve(result: SelectionResult, ax: Any) -> None:
+def curve(result: Any, ax: Any) -> None:
     """Training and validation scores by candidate, with a band of one standard error and the choice."""
     table = result.summary()
     at, score, marker = np.arange(len(table)), table["validation"], _marker(len(table))
@@ -34,7 +31,7 @@ def curve(result: SelectionResult, ax: Any) -> None:
     _finish(result, ax, table[["training", "validation"]].to_numpy(float))
 
 
-def splits(result: SelectionResult, ax: Any) -> None:
+def splits(result: Any, ax: Any) -> None:
     """One validation curve per fold or repeated holdout, and their mean."""
     scores = result.scores.to_numpy(float)
     at = np.arange(scores.shape[1])
@@ -48,7 +45,7 @@ def _marker(count: int) -> dict[str, Any]:
     return {"marker": "o", "ms": 4} if count <= _MARKED_CANDIDATES else {}
 
 
-def _finish(result: SelectionResult, ax: Any, scores: Any) -> None:
+def _finish(result: Any, ax: Any, scores: Any) -> None:
     scores = scores[np.isfinite(scores)]
     # One candidate that blows up would flatten the others into a line.
     if scores.min() > 0 and scores.max() > _LOG_RANGE * np.median(scores):

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from daskresample.results.plots.lettering import brief, caption, legend, literal
 from daskresample.results.plots.marks import ACCENT, MAIN, MUTED
 
-if TYPE_CHECKING:
-    from daskresample.results.cost import CostEstimate
-
 _OTHERS = [(MAIN, "o"), ("#009E73", "s"), ("#CC79A7", "^"), (MUTED, "v")]
 
 
-def workers(result: CostEstimate, ax: Any) -> None:
+def workers(result: Any, ax: Any) -> None:
     """Each design's time against the number of workers."""
     for at, (design, seconds) in enumerate(result.table.iterrows()):
         asked = design == result.design

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
@@ -19,31 +19,27 @@ from daskresample.results.plots.lettering import (
 )
 from daskresample.results.plots.marks import ACCENT, MAIN, MOST_ROWS, MUTED, dots, headroom, leading, whiskers
 
-if TYPE_CHECKING:
-    from daskresample.results.base import Result
-    from daskresample.results.cross_validation import CrossValidationResult
-
 _NUMBERED_CLASSES = 12
 _MANY_FOLDS = 30
 
 
-def has_fold_scores(result: CrossValidationResult) -> bool:
+def has_fold_scores(result: Any) -> bool:
     """Whether the folds' scores show anything: many folds that are each right or wrong do not."""
     scores = result.scores[result.metric].dropna()
     return len(scores) > 1 and not (len(scores) > _MANY_FOLDS and scores.isin([0, 0.5, 1]).all())
 
 
-def has_confusion(result: CrossValidationResult) -> bool:
+def has_confusion(result: Any) -> bool:
     """Whether classes were predicted."""
     return result.classes is not None and "prediction" in result.to_frame()
 
 
-def has_predictions(result: CrossValidationResult) -> bool:
+def has_predictions(result: Any) -> bool:
     """Whether one column of numbers was predicted."""
     return result.classes is None and {"y", "prediction"} <= set(result.to_frame().select_dtypes("number"))
 
 
-def folds(result: CrossValidationResult, ax: Any) -> None:
+def folds(result: Any, ax: Any) -> None:
     """Each fold's score about the estimate and its interval."""
     scores, row = result.scores[result.metric], result.summary().loc[result.metric]
     dots(ax, scores.index, scores, label="held-out rows")
@@ -59,7 +55,7 @@ def folds(result: CrossValidationResult, ax: Any) -> None:
     legend(ax)
 
 
-def confusion(result: CrossValidationResult, ax: Any) -> None:
+def confusion(result: Any, ax: Any) -> None:
     """Counts by true and predicted class, shaded by their share of the true class, so that a rare class shows."""
     table = result.confusion()
     totals = table.sum(axis=1).to_numpy()
@@ -77,7 +73,7 @@ def confusion(result: CrossValidationResult, ax: Any) -> None:
     caption(ax, result.title, "predicted class, shaded by share of the true class", f"true class{which}")
 
 
-def predictions(result: CrossValidationResult, ax: Any) -> None:
+def predictions(result: Any, ax: Any) -> None:
     """True values against held-out predictions."""
     frame = result.to_frame()
     dots(ax, frame["prediction"], frame["y"])
@@ -87,7 +83,7 @@ def predictions(result: CrossValidationResult, ax: Any) -> None:
     legend(ax)
 
 
-def estimates(result: Result, ax: Any) -> None:
+def estimates(result: Any, ax: Any) -> None:
     """Each metric's estimate, with its interval if it has one."""
     table = result.summary().rename(index=metric_labels(result))
     whiskers(ax, table.head(MOST_ROWS))

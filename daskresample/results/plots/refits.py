@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,27 +11,23 @@ from matplotlib.ticker import PercentFormatter
 from daskresample.results.plots.lettering import caption, main_label, name_rows
 from daskresample.results.plots.marks import ACCENT, MAIN, MOST_ROWS, MUTED, histogram, whiskers
 
-if TYPE_CHECKING:
-    from daskresample.results.bootstrap_model import ModelBootstrapResult
-    from daskresample.results.bootstrap_validate import ValidationResult
 
-
-def has_stability(result: ModelBootstrapResult) -> bool:
+def has_stability(result: Any) -> bool:
     """Whether it is known which features the refits use."""
     return hasattr(result, "stability")
 
 
-def varies_in_size(result: ModelBootstrapResult) -> bool:
+def varies_in_size(result: Any) -> bool:
     """Whether the refits differ in their number of nodes or terms."""
     return has_stability(result) and bool(np.ptp(result.stability.sizes))
 
 
-def shares(result: ModelBootstrapResult) -> pd.DataFrame:
+def shares(result: Any) -> pd.DataFrame:
     """The share of refits that use each feature, the most used first."""
     return result.stability.features.sort_values(ascending=False, kind="stable").to_frame("share of refits")
 
 
-def stability(result: ModelBootstrapResult, ax: Any) -> None:
+def stability(result: Any, ax: Any) -> None:
     """How often the refits use each feature."""
     used = shares(result).iloc[:, 0]
     shown = used.head(MOST_ROWS)
@@ -44,14 +40,14 @@ def stability(result: ModelBootstrapResult, ax: Any) -> None:
     caption(ax, title, "refits that use the feature", f"the {len(shown)} most used" * (len(shown) < len(used)))
 
 
-def sizes(result: ModelBootstrapResult, ax: Any) -> None:
+def sizes(result: Any, ax: Any) -> None:
     """How large the refits are."""
     histogram(ax, result.stability.sizes)
     ax.locator_params(integer=True)
     caption(ax, result.title, "tree nodes, or coefficients that are not zero", "refits")
 
 
-def methods(result: ValidationResult, ax: Any) -> None:
+def methods(result: Any, ax: Any) -> None:
     """The main metric by every method, and the chosen one's interval."""
     table = result.table[result.metric].to_frame("estimate")
     table.loc[result.method, ["low", "high"]] = result.summary().loc[result.metric, ["low", "high"]]

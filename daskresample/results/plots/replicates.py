@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,22 +19,16 @@ from daskresample.results.plots.marks import (
     whiskers,
 )
 
-if TYPE_CHECKING:
-    from daskresample.results.base import Result
-    from daskresample.results.bootstrap import BootstrapResult
-    from daskresample.results.bootstrap_score import ScoreBootstrapResult
-    from daskresample.results.jackknife import JackknifeResult
-
 _UNLIKE_SCALES = 20
 _NAMED_ROWS = 3
 
 
-def is_one_number(result: Result) -> bool:
+def is_one_number(result: Any) -> bool:
     """Whether the statistic is a single number."""
     return len(result.summary()) == 1
 
 
-def distribution(result: BootstrapResult, ax: Any) -> None:
+def distribution(result: Any, ax: Any) -> None:
     """The replicates, the estimate and its interval."""
     ((name, row),) = result.summary().iterrows()
     estimate, ends = in_words(*row[["estimate", "low", "high"]])
@@ -47,7 +41,7 @@ def distribution(result: BootstrapResult, ax: Any) -> None:
     legend(ax)
 
 
-def intervals(result: Result, ax: Any) -> None:
+def intervals(result: Any, ax: Any) -> None:
     """Each number of the statistic with its interval."""
     table = result.summary()
     errors = table["se"].where(table["low"] < table["high"])
@@ -70,7 +64,7 @@ def intervals(result: Result, ax: Any) -> None:
     )
 
 
-def scores(result: ScoreBootstrapResult, ax: Any) -> None:
+def scores(result: Any, ax: Any) -> None:
     """The models' main scores on one axis, or all the scores of a single model."""
     table, label = result.summary(), "score"
     if len(result.models) > 1:
@@ -80,7 +74,7 @@ def scores(result: ScoreBootstrapResult, ax: Any) -> None:
     caption(ax, result.title, f"{label} and 95% interval", which)
 
 
-def influence(result: JackknifeResult, ax: Any) -> None:
+def influence(result: Any, ax: Any) -> None:
     """The statistic without each row or group. Those that move it most are numbered."""
     ((name, row),) = result.summary().iterrows()
     values = np.ravel(result.replicates)

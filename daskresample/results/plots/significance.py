@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,15 +19,10 @@ from daskresample.results.plots.marks import (
     whiskers,
 )
 
-if TYPE_CHECKING:
-    from daskresample.results.comparison import ComparisonResult
-    from daskresample.results.permutation import PermutationResult
-    from daskresample.results.screen import ScreenResult
-
 _NAMED_DISCOVERIES = 3
 
 
-def null(result: PermutationResult, ax: Any) -> None:
+def null(result: Any, ax: Any) -> None:
     """The score against those on shuffled targets."""
     histogram(ax, result.null, f"{len(result.null):,} shuffles of the target")
     label = f"the data: {brief(result.estimate)}, p = {result.pvalue:.2g}"
@@ -37,7 +32,7 @@ def null(result: PermutationResult, ax: Any) -> None:
     legend(ax)
 
 
-def differences(result: ComparisonResult, ax: Any) -> None:
+def differences(result: Any, ax: Any) -> None:
     """Each pair's difference and interval, in colour where its p-value is significant."""
     table = result.table.iloc[leading(-result.table["pvalue"])].rename(columns={"difference": "estimate"})
     table.index = [f"{shorten(a, 16)} − {shorten(b, 16)}" for a, b in table.index]
@@ -53,7 +48,7 @@ def differences(result: ComparisonResult, ax: Any) -> None:
     )
 
 
-def features(result: ScreenResult, ax: Any) -> None:
+def features(result: Any, ax: Any) -> None:
     """Each feature's statistic, coloured by whether it is significant alone and after correction."""
     table = result.table
     values = table["statistic"].to_numpy()

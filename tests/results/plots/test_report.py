@@ -18,7 +18,7 @@ import sklearn
 from sklearn.dummy import DummyRegressor
 
 import daskresample as dr
-from daskresample.results.base import format_number
+from daskresample.results.numbers import format_number
 from daskresample.results.plots.table import plots_of
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -1,0 +1,8 @@
+"""How tables show a number."""
+
+from __future__ import annotations
+
+
+def format_number(value: float) -> str:
+    """Five significant digits, and every digit of a whole part."""
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.5g}"
