@@ -17,6 +17,7 @@ from daskresample.engine.execute import execute
 from daskresample.engine.partitions import scan
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.of_totals import FunctionOfTotals
+from daskresample.procedures.lone_rows import WithGroupSizes, warn_of_lone_rows
 from daskresample.procedures.observations import is_paired, one_per_sample, statistic_name
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import BootstrapResult, Resampled
@@ -64,7 +65,8 @@ def bootstrap_partitions(
     totals = PartitionTotals(statistic, check_seed(seed), n_draws, len(samples), engine.shortcuts)
     here = Engine(workers=1, batch_size=engine.batch_size, progress=False, on_error=engine.on_error)
     finish = partial(_finish, totals, output_shape, groups is not None, weights is not None, here)
-    return scan(samples, totals.read, Reducer(totals.merge), finish, engine, lazy, positions=groups is None)
+    reader = WithGroupSizes(totals)
+    return scan(samples, reader.read, Reducer(reader.merge), finish, engine, lazy, positions=groups is None)
 
 
 def _check_made_of_sums(parts: list[Any], statistic: Any, strata: Any, scheme: Any) -> None:
@@ -150,6 +152,7 @@ def _finish(
             else f"{merged.get('rows', np.zeros(1)).min():.0f} rows"
         )
         raise ValueError(f"A bootstrap needs at least 2 rows, in at least 2 groups. Got {got}. Pass more data.")
+    warn_of_lone_rows(merged)
     name, totals = statistic_name(reader.statistic), merged["totals"]
     function, output_shape = _function_of_totals(reader.statistic, merged, output_shape)
     if not np.isfinite(estimate := function(totals[0])).all():

@@ -121,3 +121,12 @@ def test_other_procedures_refuse_dask_collections():
 def test_bad_contents_are_named(frame, message):
     with pytest.raises(ValueError, match=message):
         dr.bootstrap(dd.from_pandas(frame, 3), LIFT, groups="user")
+
+
+@pytest.mark.parametrize("firms", [20, 10_000])
+def test_groups_of_one_row_warn_but_not_groups_with_one_row_in_each_partition(firms):
+    panel = pd.DataFrame({"firm": np.tile(np.arange(firms), 3), "year": np.repeat([1, 2, 3], firms), "v": 1.0})
+    call = {"statistic": "mean", "resamples": 4, "engine": dr.Engine(workers=1)}
+    with pytest.warns(dr.ResamplingWarning, match="100% of the groups are one row"):
+        dr.bootstrap(dd.from_pandas(panel, 3), groups=["firm", "year"], **call)
+    assert dr.bootstrap(dd.from_pandas(panel[["firm", "v"]], 3), groups="firm", **call).estimate["v"] == 1

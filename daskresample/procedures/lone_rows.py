@@ -1,0 +1,61 @@
+"""Notices, in one pass over partitions, that nearly every group is one row.
+
+The groups with the least hashes are a random sample of them all, and the same one in every partition, so their
+sizes add up exactly. How low those hashes are tells how many groups there are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.errors import warn
+from daskresample.core.plan import Partial
+from daskresample.core.rows import Array
+from daskresample.core.stream import mix_in_place
+from daskresample.schemes.poisson import in_sample, label_ids
+from daskresample.shortcuts.kernels.partition_totals import PartitionTotals
+
+_SAMPLED = 16_384  # The count of more groups than this is then good to about 1%.
+
+
+@dataclass(frozen=True)
+class WithGroupSizes:
+    """Adds to the partials of ``totals`` the ``hashes`` and ``sizes`` of some groups, if there are groups."""
+
+    totals: PartitionTotals
+
+    def read(self, pieces: dict[str, Any], sample: int, first_row: int) -> Partial:
+        groups, partial = pieces.get("groups"), self.totals.read(pieces, sample, first_row)
+        if groups is None or not partial:
+            return partial
+        hashes, sizes = np.unique(mix_in_place(in_sample(label_ids(groups), sample)), return_counts=True)
+        return {**partial, "hashes": hashes[:_SAMPLED].copy(), "sizes": sizes[:_SAMPLED].copy()}
+
+    def merge(self, partials: Sequence[Partial]) -> Partial:
+        merged, grouped = self.totals.merge(partials), [part for part in partials if "hashes" in part]
+        if not grouped:
+            return merged
+        hashes, at = np.unique(np.concatenate([part["hashes"] for part in grouped]), return_inverse=True)
+        sizes = np.bincount(at, np.concatenate([part["sizes"] for part in grouped]))
+        return {**merged, "hashes": hashes[:_SAMPLED], "sizes": sizes[:_SAMPLED]}
+
+
+def warn_of_lone_rows(merged: Partial) -> None:
+    """Warn as for data in memory: if nine rows in ten are a group by themselves."""
+    if "hashes" not in merged or (rows := merged["rows"].sum()) < 10:
+        return
+    share = np.mean(merged["sizes"] == 1)
+    if share * _count(merged["hashes"]) >= 0.9 * rows:
+        warn(
+            f"About {share:.0%} of the groups are one row, so this is much the same as no groups. Pass the one label "
+            "that dependent rows share, as several columns make one label between them, or leave groups out if rows "
+            "are independent."
+        )
+
+
+def _count(hashes: Array) -> float:
+    return len(hashes) if len(hashes) < _SAMPLED else (_SAMPLED - 1) * 2.0**64 / float(hashes[-1])
