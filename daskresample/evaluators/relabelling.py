@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,16 @@ class Relabelling:
         columns: For each part, the positions of the columns that hold the labels. A flat part is its own column 0.
         levels: Likewise for the levels of its index.
         indexed: Whether some part has an index. One that holds no labels is replaced by 0, 1, ...
+        own: Each row's label, if a group's first copy is to keep it. Otherwise all copies are numbered from 0.
+        spare: Then, the labels of the further copies.
     """
 
     groups: Array | None
     columns: Sequence[Sequence[int]]
     levels: Sequence[Sequence[int]]
     indexed: bool
+    own: Array | None = None
+    spare: Array | None = None
 
     @classmethod
     def find(cls, parts: Sequence[Any], groups: Array | None, labels: Any) -> Relabelling:
@@ -46,9 +51,29 @@ class Relabelling:
     def has_labels(self) -> bool:
         return any([*self.columns, *self.levels])
 
+    def keeping_first(self, part: Any, others: Sequence[Any]) -> Relabelling:
+        """The relabelling of one part for a model that will predict it, and others like it, as they are labelled.
+
+        The model must know each group that it has seen by its own label, and take no other group for a copy.
+        """
+        if self.groups is None or not self.has_labels:
+            return self
+        own = self._labels(part)
+        alike = [each for each in others if self.columns[0] or _index_names(each) == _index_names(part)]
+        rest = [labels for labels in map(self._labels, alike) if _is_text(labels) == _is_text(own)]
+        return replace(self, own=own, spare=_unused(np.concatenate([own, *rest]), int(self.groups.max()) + 1))
+
+    def _labels(self, part: Any) -> Array:
+        columns, levels = self.columns[0], self.levels[0]
+        return np.asarray(_columns(part)[columns[0]] if columns else part.index.get_level_values(levels[0]))
+
     def apply(self, taken: Sequence[Any], rows: Array) -> list[Any]:
         """Relabel these rows of each part, which are copies that may be changed."""
         copies = _copy_numbers(self.groups, rows) if self.groups is not None and self.has_labels else rows
+        if self.own is not None and self.spare is not None:
+            again, labels = _occurrences(rows) > 0, self.own[rows].astype(self.spare.dtype)
+            labels[again] = self.spare[pd.factorize(copies[again])[0]]
+            copies = labels
         return [self._one(*each, copies) for each in zip(taken, self.columns, self.levels, strict=True)]
 
     def _one(self, part: Any, columns: Sequence[int], levels: Sequence[int], copies: Array) -> Any:
@@ -63,10 +88,34 @@ class Relabelling:
 
 def _copy_numbers(groups: Array, rows: Array) -> Array:
     """Number the copies of the groups from 0. The k-th occurrence of a row belongs to the k-th copy of its group."""
+    return np.asarray(pd.factorize(groups[rows] * len(rows) + _occurrences(rows))[0])
+
+
+def _occurrences(rows: Array) -> Array:
+    """How often each row has occurred before."""
     order = np.argsort(rows, kind="stable")
     occurrence = np.empty_like(order)
     occurrence[order] = np.arange(len(rows)) - np.searchsorted(rows[order], rows[order])
-    return np.asarray(pd.factorize(groups[rows] * len(rows) + occurrence)[0])
+    return occurrence
+
+
+def _index_names(part: Any) -> list[Any] | None:
+    return list(part.index.names) if isinstance(part, pd.DataFrame | pd.Series) else None
+
+
+def _is_text(labels: Any) -> bool:
+    return bool(pd.api.types.infer_dtype(labels) == "string")
+
+
+def _unused(labels: Array, count: int) -> Array:
+    """Labels of the same kind that are not among these."""
+    if _is_text(labels):
+        longest = max(map(str, labels), key=len)
+        return np.array([f"{longest} ({k})" for k in range(count)], object)
+    steps, last = np.arange(1, count + 1), labels.max()
+    if isinstance(last, date):
+        return np.array([last + timedelta(days=step) for step in steps.tolist()], object)
+    return np.asarray(last + steps)
 
 
 def _columns(part: Any) -> list[Any]:
@@ -98,7 +147,7 @@ def _like(column: Any, copies: Array) -> Any:
     """New labels of the old ones' kind: categories, text or numbers."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return pd.Categorical(_like(column.dtype.categories, copies))
-    return copies.astype(str) if pd.api.types.infer_dtype(column) == "string" else copies.copy()
+    return copies.astype(str) if _is_text(column) else copies.copy()
 
 
 def _with_column(part: Any, at: int, copies: Array) -> Any:

@@ -13,15 +13,18 @@ from daskresample.core.plan import Batch, Evaluator, Partial, Reducer
 from daskresample.core.rows import Array, take
 from daskresample.core.sample import Sample
 from daskresample.core.stream import Purpose, draw_key, permutation
+from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.evaluators.fit_predict import respond_once, responses_of
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.fixed_scores import score_of_rows
-from daskresample.evaluators.refit import ORIGINAL, fit_resample
+from daskresample.evaluators.refit import ORIGINAL, as_sample, fit_resample
+from daskresample.evaluators.relabelling import Relabelling
 from daskresample.metrics import regression
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.table import METRICS
 from daskresample.reducers import add, concatenate
 from daskresample.schemes.resamples import Resamples
+from daskresample.statistics.output_shape import OutputShape
 
 SIDES = ("resample", "original", "oob", "holdout")
 
@@ -46,11 +49,15 @@ class Validate(Evaluator):
 
     For the measures that average a loss, ``oob losses`` has each row's total over the refits that did not see
     it, and ``oob times`` counts those.
+
+    Attributes:
+        relabelling: Tells the copies in a resample apart for the fit. The rows to be scored stay as they are.
     """
 
     fitter: Fitter
     measures: tuple[Measure, ...]
     seed: int
+    relabelling: Relabelling | None = None
 
     def evaluate(self, data: Sample, scheme: Resamples, batch: Batch) -> Partial:
         merged: Partial = {}
@@ -68,7 +75,10 @@ class Validate(Evaluator):
 
     def one_draw(self, sample: Sample, rows: Array, draw: int) -> Partial:
         """The partial of one resample."""
-        fitted = fit_resample(self.fitter, sample, rows, self.seed, draw)
+        training = sample, rows
+        if self.relabelling:
+            training = as_sample(sample, rows, self.relabelling), np.arange(len(rows))
+        fitted = fit_resample(self.fitter, *training, self.seed, draw)
         own, unseen = (
             _FittedOn(self.fitter, self.measures, fitted, sample, rows),
             np.bincount(rows, minlength=sample.n_rows) == 0,
@@ -82,6 +92,30 @@ class Validate(Evaluator):
         losses = [np.where(unseen, m.losses(own.scored(m)), 0) for m in self.measures if m.losses is not None]
         by_row = {"oob losses": np.array(losses), "oob times": unseen.astype(np.int64)} if losses else {}
         return {"draws": np.array([draw]), "scores": np.array([scores]), **by_row}
+
+
+@dataclass(frozen=True, eq=False)
+class ApparentScores(BoundStatistic):
+    """A refit's scores on its own resample, which show whether the model mistakes copies for one."""
+
+    validate: Validate
+    sample: Sample
+    relabellings: Sequence[Relabelling] = ()
+
+    @cached_property
+    def with_chance(self) -> tuple[Array, Array]:
+        """The apparent scores on all the data, and the no-information rates."""
+        return self.validate.apparent(self.sample)
+
+    @property
+    def original(self) -> tuple[Array, OutputShape]:
+        return self.with_chance[0], OutputShape.of(self.with_chance[0])
+
+    def value(self, rows: Array, draw: int) -> Array:
+        fitter, measures = self.validate.fitter, self.validate.measures
+        sample, rows = as_sample(self.sample, rows, *self.relabellings), np.arange(len(rows))
+        scorer = _FittedOn(fitter, measures, fit_resample(fitter, sample, rows, self.validate.seed, draw), sample, rows)
+        return np.array([scorer.score(measure, rows) for measure in measures])
 
 
 @dataclass(eq=False)

@@ -13,19 +13,18 @@ import pandas as pd
 from daskresample.core.arguments import check_choice, check_seed
 from daskresample.core.errors import warn
 from daskresample.core.plan import Partial
-from daskresample.core.rows import Array, as_rows, library_of
+from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.engine.execute import execute
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import final_step, parts_of
+from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.parameters import INTERCEPT, input_names
 from daskresample.evaluators.refit import ModelStatistic, Refit
-from daskresample.evaluators.relabelling import Relabelling
 from daskresample.inference.stability import stability_index
-from daskresample.procedures.repeated_labels import LabelCheck
+from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
 from daskresample.procedures.replication import Replication, population_of, refuse_statsmodels
 from daskresample.procedures.unidentified import find_unidentified
 from daskresample.results.bootstrap import Resampled
@@ -77,7 +76,7 @@ def bootstrap_model(
     if not lazy:
         _fit_first(bound_statistic)
     name, check, weighted = type(final_step(fitter.template)).__name__, None, fitter.weight_keyword is not None
-    if relabel is not False and not fixed and (relabelling := _relabelling(bound_statistic, groups)):
+    if relabel is not False and not fixed and (relabelling := relabelling_for(fitter, sample, groups)):
         relabelled = bound_statistic.relabelled([relabelling])
         check = LabelCheck(name, bound_statistic, relabelled, relabelling.has_labels, bound, relabel)
         if relabel:
@@ -106,18 +105,6 @@ def bootstrap_model(
     with check.explaining_failure() if check else nullcontext():
         result: ModelBootstrapResult = execute([plan], finish, engine, lazy)
     return result
-
-
-def _relabelling(statistic: ModelStatistic, groups: Any) -> Relabelling | None:
-    """How to relabel ``X``, if the model can tell. Of scikit-learn's estimators, none reads an index by itself."""
-    if statistic.fitter.pairwise:
-        return None
-    found = Relabelling.find(
-        [statistic.sample.X], statistic.sample.groups, None if groups is None else as_rows("groups", groups)
-    )
-    parts = (part for part, _ in parts_of(statistic.fitter.template))
-    runs_users_code = any(library_of(part) != "sklearn" or hasattr(part, "func") for part in parts)
-    return found if found.has_labels or (found.indexed and runs_users_code) else None
 
 
 def _without(resampled: Resampled, lost: dict[int, Array], doubts: list[str]) -> Resampled:

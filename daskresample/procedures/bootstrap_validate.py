@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,11 +19,14 @@ from daskresample.engine.execute import execute
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.validate import BY_DRAW_AND_ROW, Validate
+from daskresample.evaluators.model_parts import final_step
+from daskresample.evaluators.validate import BY_DRAW_AND_ROW, SIDES, ApparentScores, Validate
 from daskresample.inference.optimism import ESTIMATORS, ValidationScores
+from daskresample.metrics.direction import warn_if_backwards
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.procedures.rare_classes import warn_of_rare_classes
+from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
 from daskresample.procedures.replication import population_of, refuse_statsmodels
 from daskresample.results.bootstrap_validate import ValidationResult
 from daskresample.schemes.resamples import bind_scheme
@@ -41,6 +46,7 @@ def bootstrap_validate(
     groups: Any = None,
     weights: Any = None,
     fit_weights: bool = True,
+    relabel: bool | None = None,
     seed: int | None = 0,
     engine: Engine | None = None,
     lazy: bool = False,
@@ -54,16 +60,21 @@ def bootstrap_validate(
             ``".632"`` and ``".632+"`` blend that with the apparent score. ``"optimism"`` is Harrell's corrected
             apparent score. ``"auto"`` is the first if there is a test set, and else ``".632+"``.
         test: A fixed ``(X, y)``, or with weights ``(X, y, weights)``.
+        relabel: ``True`` fits on resamples in which each further copy of a group has a new label, and ``X`` a fresh
+            index. The rows that are scored keep theirs. ``None`` warns if the fit depends on their repeating.
     """
     if check_choice("method", method, ("auto", *ESTIMATORS)) == "auto":
         method = ".632+" if test is None else "holdout"
     if y is None or (method == "holdout" and test is None):
         name, remedy = ("y", "the target") if y is None else ("test", "test=(X, y)")
         raise ValueError(f"The {method} estimate needs {name}. Got {name}=None. Pass {remedy}.")
+    check_choice("relabel", relabel, (None, True, False))
     refuse_statsmodels(model)
     sample, seed = check_sample(X, y, strata=strata, groups=groups, weights=weights, test=test), check_seed(seed)
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=True)
     measures = resolve_metrics(metric, fitter.setting(sample))
+    if method == ".632+":  # It alone depends on which way is better.
+        warn_if_backwards(measures)
     bound, evaluator = (
         bind_scheme(None, population_of(sample, groups), resamples, seed),
         Validate(fitter, measures, seed),
@@ -73,16 +84,29 @@ def bootstrap_validate(
         warn_of_rare_classes(scored, bound.units, absent=0.368 if method == "optimism" else 0.632)
     identity = {"procedure": "bootstrap_validate", **sample.identity(), **fitter.identity()}
     identity["metrics"] = [measure.source for measure in measures]
+    own_scores, check = ApparentScores(evaluator, sample), None
+    if relabel is not False and (relabelling := relabelling_for(fitter, sample, groups)):
+        name, relabelled = type(final_step(fitter.template)).__name__, own_scores.relabelled([relabelling])
+        check = LabelCheck(name, own_scores, relabelled, relabelling.has_labels, bound, relabel)
+        if relabel:
+            tested = [] if sample.test is None else [sample.test.X]
+            evaluator = replace(evaluator, relabelling=relabelling.keeping_first(sample.X, tested))
+            identity["relabel"] = True
 
     def finish(partials: list[Partial], run: Run) -> ValidationResult:
         (partial,) = partials
         with capture_warnings():  # The refits have reported the same kinds of warning.
-            apparent, chance = evaluator.apparent(sample)
+            apparent, chance = own_scores.with_chance
+        if check:
+            check.warn({"draws": partial["draws"], "values": partial["scores"][:, SIDES.index("resample")]})
         evidence = _evidence(measures, partial, apparent, chance, sample.weights)
         return ValidationResult(method, measures, evidence, partial["draws"], partial["scores"], run)
 
-    plan = Plan(sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, accelerate)
-    result: ValidationResult = execute([plan], finish, engine, lazy)
+    plan = Plan(
+        sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, None if evaluator.relabelling else accelerate
+    )
+    with check.explaining_failure() if check else nullcontext():
+        result: ValidationResult = execute([plan], finish, engine, lazy)
     return result
 
 

@@ -9,15 +9,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from daskresample.core.errors import DrawError, warn
 from daskresample.core.plan import Partial
-from daskresample.core.rows import Array
+from daskresample.core.rows import Array, as_rows, library_of
+from daskresample.core.sample import Sample
 from daskresample.core.stream import Purpose, draw_key, permutation
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.evaluators.bound_statistics import BoundStatistic
+from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.model_parts import parts_of
+from daskresample.evaluators.relabelling import Relabelling
 from daskresample.schemes.resamples import Resamples
 
 _PROBES = 3
@@ -104,6 +109,16 @@ class LabelCheck:
                 return statistic.value(rows, draw)
             except Exception:
                 return None
+
+
+def relabelling_for(fitter: Fitter, sample: Sample, groups: Any) -> Relabelling | None:
+    """How to relabel ``X``, if the model can tell. Of scikit-learn's estimators, none reads an index by itself."""
+    if fitter.pairwise:
+        return None
+    found = Relabelling.find([sample.X], sample.groups, None if groups is None else as_rows("groups", groups))
+    parts = (part for part, _ in parts_of(fitter.template))
+    runs_users_code = any(library_of(part) != "sklearn" or hasattr(part, "func") for part in parts)
+    return found if found.has_labels or (found.indexed and runs_users_code) else None
 
 
 def _differ(old: Array, new: Array, tolerance: Array) -> bool:

@@ -1,12 +1,13 @@
 """Statistics that group by a label, or align on an index, which a resample repeats."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -112,3 +113,47 @@ def test_a_model_that_reads_its_groups():
     np.testing.assert_allclose(result.replicates, 2 * dr.bootstrap(FRAME.v, "mean", groups=FRAME.g, **FEW).replicates)
     model = make_pipeline(FunctionTransformer(np.sqrt), LinearRegression())
     assert dr.bootstrap_model(model, ROWS, np.arange(12.0), **FEW).estimate.iloc[1] == pytest.approx(1)
+
+
+class GroupEffects(RegressorMixin, BaseEstimator):
+    """Predicts a known group's total, and 0 for any other."""
+
+    def fit(self, X, y):
+        self.totals_ = y.groupby(self._labels(X)).sum().to_dict()
+        return self
+
+    def predict(self, X):
+        return np.array([self.totals_.get(label, 0.0) for label in self._labels(X)])
+
+    def _labels(self, X):
+        return np.asarray(X.g if "g" in X else X.index)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[2, 1, 0, 3], list("abcd"), pd.Categorical(list("abcd")), pd.date_range("2020-01-01", periods=4)],
+    ids=["numbers", "text", "categories", "dates"],
+)
+@pytest.mark.parametrize("in_index", [False, True])
+def test_validation_fits_on_copies_told_apart_and_scores_the_rows_as_they_are(labels, in_index):
+    frame = pd.DataFrame({"g": labels, "v": 1.0}).iloc[[0, 0, 1, 1, 2, 2, 3, 3]]
+    groups, frame = frame.g.to_numpy(), frame.set_index("g") if in_index else frame
+    seen, test = (frame[:6], 2 * frame.v[:6] + [-1, 1, -2, 2, -1, 1]), (frame[6:], 5 * frame.v[6:])
+    options = {"groups": groups[:6], "test": test, "metric": "mae", **FEW}
+    with pytest.warns(dr.ResamplingWarning, match="relabel=True"):
+        merged = dr.bootstrap_validate(GroupEffects(), *seen, **options)
+    kept = dr.bootstrap_validate(GroupEffects(), *seen, relabel=False, **options)
+    pd.testing.assert_frame_equal(kept.all_scores, merged.all_scores)
+    assert merged.all_scores["resample", "mae"].max() == 10
+    scores = dr.bootstrap_validate(GroupEffects(), *seen, relabel=True, **options).all_scores.droplevel(1, axis=1)
+    assert set(scores["resample"]) == set(scores["oob"].dropna()) == {2}
+    assert set(scores["holdout"]) == {5}
+
+
+def test_validation_is_quiet_for_a_model_that_takes_the_label_for_a_number():
+    model = make_pipeline(FunctionTransformer(np.sqrt), LinearRegression())
+    frame = ROWS.assign(g=np.arange(12) // 2 * 7)
+    call = partial(dr.bootstrap_validate, model, frame, np.sin(np.arange(12.0)), groups=frame.g, **FEW)
+    assert call().estimate == call(relabel=False).estimate
+    with pytest.warns(dr.ResamplingWarning, match="only renamed"):
+        call(relabel=True)
