@@ -111,6 +111,11 @@ class ApparentScores(BoundStatistic):
     def original(self) -> tuple[Array, OutputShape]:
         return self.with_chance[0], OutputShape.of(self.with_chance[0])
 
+    def rough_error(self) -> Array:
+        """The order of each score's standard error. It stays above rounding where the fit is perfect."""
+        apparent, chance = self.with_chance
+        return np.asarray(np.abs(apparent) / np.sqrt(self.sample.n_rows) + 1e-7 * np.abs(chance))
+
     def value(self, rows: Array, draw: int) -> Array:
         fitter, measures = self.validate.fitter, self.validate.measures
         sample, rows = as_sample(self.sample, rows, *self.relabellings), np.arange(len(rows))

@@ -25,6 +25,7 @@ from daskresample.inference.optimism import ESTIMATORS, ValidationScores
 from daskresample.metrics.direction import warn_if_backwards
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
+from daskresample.metrics.table import METRICS
 from daskresample.procedures.rare_classes import warn_of_rare_classes
 from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
 from daskresample.procedures.replication import population_of, refuse_statsmodels
@@ -84,10 +85,14 @@ def bootstrap_validate(
         warn_of_rare_classes(scored, bound.units, absent=0.368 if method == "optimism" else 0.632)
     identity = {"procedure": "bootstrap_validate", **sample.identity(), **fitter.identity()}
     identity["metrics"] = [measure.source for measure in measures]
-    own_scores, check = ApparentScores(evaluator, sample), None
+    probe = own_scores = ApparentScores(evaluator, sample)
+    check = None
     if relabel is not False and (relabelling := relabelling_for(fitter, sample, groups)):
-        name, relabelled = type(final_step(fitter.template)).__name__, own_scores.relabelled([relabelling])
-        check = LabelCheck(name, own_scores, relabelled, relabelling.has_labels, bound, relabel)
+        if relabelling.has_labels and fitter.classes is not None and "probability" in fitter.responses:
+            # A count of errors can miss that the model takes the labels for a feature.
+            probe = ApparentScores(replace(evaluator, measures=(METRICS["brier"],)), sample)
+        name = type(final_step(fitter.template)).__name__
+        check = LabelCheck(name, probe, probe.relabelled([relabelling]), relabelling.has_labels, bound, relabel)
         if relabel:
             tested = [] if sample.test is None else [sample.test.X]
             evaluator = replace(evaluator, relabelling=relabelling.keeping_first(sample.X, tested))
@@ -97,8 +102,11 @@ def bootstrap_validate(
         (partial,) = partials
         with capture_warnings():  # The refits have reported the same kinds of warning.
             apparent, chance = own_scores.with_chance
+            unit = probe.rough_error() if check else 0.0
         if check:
-            check.warn({"draws": partial["draws"], "values": partial["scores"][:, SIDES.index("resample")]})
+            known = partial["scores"][:, SIDES.index("resample")]
+            values = known if probe is own_scores else np.full((len(known), 1), np.nan)
+            check.warn({"draws": partial["draws"], "values": values}, unit)
         evidence = _evidence(measures, partial, apparent, chance, sample.weights)
         return ValidationResult(method, measures, evidence, partial["draws"], partial["scores"], run)
 

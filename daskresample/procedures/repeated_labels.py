@@ -41,11 +41,15 @@ class LabelCheck:
     scheme: Resamples
     relabel: bool | None
 
-    def warn(self, replicates: Partial) -> None:
-        """Warn if the other choice of ``relabel`` would have been right."""
+    def warn(self, replicates: Partial, unit: Array | float = 0.0) -> None:
+        """Warn if the other choice of ``relabel`` would have been right.
+
+        Args:
+            unit: A standard error to judge changes by, where that of the replicates is less.
+        """
         values = replicates["values"]
         finite = np.where(np.isfinite(values), values, self.kept.original[0])
-        tolerance = _NEGLIGIBLE * np.abs(finite - self.kept.original[0]).mean(axis=0)
+        tolerance = _NEGLIGIBLE * np.fmax(np.abs(finite - self.kept.original[0]).mean(axis=0), unit)
         draws = replicates["draws"][:_PROBES].tolist()
         if self.relabel:
             if self._reads_labels(draws, tolerance) and self._is_repeatable(tolerance):

@@ -8,9 +8,11 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.tree import DecisionTreeRegressor
 
 import daskresample as dr
 
@@ -157,3 +159,22 @@ def test_validation_is_quiet_for_a_model_that_takes_the_label_for_a_number():
     assert call().estimate == call(relabel=False).estimate
     with pytest.warns(dr.ResamplingWarning, match="only renamed"):
         call(relabel=True)
+
+
+@pytest.mark.parametrize("model", [DecisionTreeRegressor(), GaussianNB()], ids=["rounding", "counts of errors"])
+def test_validation_is_quiet_where_scores_change_by_chance(model):
+    groups = np.arange(60) // 5
+    for seed in range(6):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 60))
+        y = x + noise > 0 if isinstance(model, GaussianNB) else x + noise
+        call = partial(dr.bootstrap_validate, model, np.c_[groups, x], y, groups=groups, resamples=4, seed=seed)
+        assert call().estimate == call(relabel=False).estimate
+
+
+def test_validation_warns_of_a_classifier_with_an_effect_for_each_label():
+    groups, y = np.arange(60) // 5, np.arange(60) % 7 < 3
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
+    call = partial(dr.bootstrap_validate, model, groups[:, None], y, groups=groups, resamples=4, metric="brier")
+    with pytest.warns(dr.ResamplingWarning, match="relabel=True"):
+        merged = call()
+    assert call(relabel=True).estimate != merged.estimate
