@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from sklearn.naive_bayes import GaussianNB
 
 import daskresample as dr
 from daskresample.engine.checkpoints import store
@@ -135,3 +136,20 @@ def test_the_released_files_migrate(tmp_path, monkeypatch):
     assert result.run.resumed == 40
     assert list(tmp_path.glob("*/migrated"))
     np.testing.assert_array_equal(result.replicates, dr.bootstrap(y, "median", resamples=40).replicates)
+
+
+@pytest.mark.filterwarnings("ignore::daskresample.ResamplingWarning")
+@pytest.mark.parametrize(("shift", "kept"), [(0.0, 19), (0.1, 0)])
+def test_earlier_means_of_precisions_resume_only_if_they_are_todays(tmp_path, shift, kept):
+    engine = dr.Engine(workers=1, checkpoint=tmp_path)
+    options = {"metric": "precision", "cv": 2, "permutations": 19, "engine": engine}
+    first = dr.permutation_test(GaussianNB(), DATA[:, None], DATA > 6, **options)
+    for path in tmp_path.glob("*/*.npz"):
+        with np.load(path) as file:
+            arrays = {name: file[name] + shift if file[name].shape[1:] == (1,) else file[name] for name in file}
+        header = json.loads(arrays["header"].tobytes())
+        del header["key_version"]
+        np.savez(path, **{**arrays, "header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    again = dr.permutation_test(GaussianNB(), DATA[:, None], DATA > 6, **options)
+    assert again.run.resumed == kept
+    np.testing.assert_allclose(again.null, first.null)
