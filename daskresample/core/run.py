@@ -20,7 +20,7 @@ class Run:
         workers: How many draws could run side by side.
         seconds: Time on the clock.
         shortcut: The shortcut's name, or ``None``.
-        declined: Why no shortcut applied, or ``None``.
+        declined: Why the model was refitted in each draw, or the statistic called; or ``None``.
         failures: The draws left out under ``on_error="skip"``, each with ``.draw`` and ``.error``.
         resumed: How many draws were read from a checkpoint.
     """

@@ -29,7 +29,7 @@ def accelerate(plan: Plan) -> Plan:
         evaluator = solved(plan)
     except Decline as reason:
         try:
-            return _with_prepared_columns(plan)
+            return replace(_with_prepared_columns(plan), declined=str(reason))
         except Decline:
             raise reason from None
     return replace(plan, evaluator=evaluator, shortcut=evaluator.answers.name)
@@ -46,10 +46,14 @@ def approximated(plan: Plan) -> Plan:
 
 
 def _exactly(not_approximately: str, plan: Plan) -> Plan:
+    def explained(reason: str) -> str:
+        return not_approximately if reason.startswith("no shortcut is known for") else reason
+
     try:
-        return accelerate(plan)
+        plan = accelerate(plan)
     except Decline as reason:
-        raise Decline(not_approximately if str(reason).startswith("no shortcut is known for") else reason) from None
+        raise Decline(explained(str(reason))) from None
+    return replace(plan, declined=plan.declined and explained(plan.declined))
 
 
 def solved(plan: Plan) -> Any:

@@ -15,6 +15,8 @@ from daskresample.shortcuts.table import Table
 # Each row's products are tabulated up to this many values, for blocks of at least this many draws.
 _MOST_PRODUCTS, _MANY_DRAWS = 1 << 21, 16
 _LEAST_SPREAD = 0.1
+# A draw that keeps less than this share of a column's variance may have none of it.
+_LEAST_RATIO = 1e-6
 
 
 class Centred:
@@ -137,6 +139,17 @@ class Moments:
             both = features.from_table(lines) + lines[..., :width] * (scale if np.isscalar(scale) else scale[:, None])  # type: ignore[index]
             squares += np.einsum("bej,bej->bj", both, features.mixing)
         return np.asarray(squares)
+
+    def constant(self, squares: Array) -> tuple[Array, Array]:
+        """From ``squares``, which features each draw has constant, and whether all its others clearly vary."""
+        features = self.features
+        whole = self.centred.squares[: squares.shape[1]] * (1 if features.scale is None else features.scale**2)
+        constant, clear = squares <= _LEAST_RATIO * whole, np.ones(len(squares), dtype=bool)
+        lost = constant & (whole > 0)
+        for draw in np.flatnonzero(lost.any(axis=1)).tolist():
+            own = features.matrix(draw)[np.ix_(features.draws.train(draw), np.flatnonzero(lost[draw]))]
+            clear[draw] = (own == own[0]).all()
+        return constant, clear
 
     def gram(self) -> Array:
         """The cross-products, of shape (draws, features, features)."""

@@ -133,7 +133,7 @@ def out_of_bag_plan(plan: Plan) -> Plan:
     with declining():
         size, bagging = _share(model.max_samples, n), not hasattr(model, "criterion")
         if not (model.bootstrap or (bagging and 2 * size <= n)) or size > n:
-            raise Decline("the members leave out too few rows")
+            raise Decline("the members leave out too few rows; set bootstrap=True")
         X, member = _features(transformers, sample, bagging), _member(model, bagging, data.classes is not None)
         columns = (_share(model.max_features, X.shape[1]), model.bootstrap_features) if bagging else None
     target = data.target

@@ -87,6 +87,8 @@ class Problem(Answers):
 
     def __init__(self, models: Sequence[Any], data: Data, request: Request, trial: bool = True) -> None:
         *transformers, last = steps_of(models[0]) or models[:1]
+        if type(last).__name__ == "GridSearchCV":
+            raise Decline("a search behind steps is refitted; put the whole pipeline inside the search")
         known, wants_parameters = recognise(last, MODELS), "parameters" in request.responses
         self.estimators = [last, *(steps_of(model)[-1] for model in models[1:])]
         self.name, self.models, self.data, self.request = (
@@ -147,10 +149,13 @@ class Problem(Answers):
             with declining():
                 self.solver.set_up(self._trial())
 
-    def on_all_rows(self, tested: Array | None) -> Predictions:
-        """The answer for the fit on all the rows."""
+    def on_all_rows(self, tested: Array | None, train: Array | None = None) -> Predictions:
+        """The answer for the steps' fit on all the rows, and the model's on those or on just ``train``."""
+        draws = self.data.all_rows(tested)
+        if train is not None:
+            draws = replace(draws, given=np.bincount(train, minlength=draws.n_rows)[None].astype(float))
         with declining():
-            return self._solve(replace(self.reference, draws=self.data.all_rows(tested)))
+            return self._solve(replace(self.reference, draws=draws))
 
     def solved(self, draws: Draws) -> Iterator[tuple[Features, Predictions]]:
         """The solver's answer for each set of draws that share a table. The others need refits."""

@@ -97,6 +97,12 @@ class Table:
             raise Decline("the features hold missing, infinite or huge values")
         return self.values
 
+    @cached_property
+    def has_rare_values(self) -> bool:
+        """Whether some feature varies, but seldom from one row to the next, as a rare indicator does."""
+        changes = np.count_nonzero(self.features[1:] != self.features[:-1], axis=0)
+        return bool(((changes > 0) & (4 * changes < self.n_rows)).any())
+
     @property
     def features(self) -> Array:
         """``finite``, without the extra columns."""

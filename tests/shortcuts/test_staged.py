@@ -90,3 +90,17 @@ def test_a_fold_s_candidates_stay_in_one_node_however_slow(refits, monkeypatch):
     candidates = dr.grid(RandomForestRegressor(), n_estimators=[1, 2, 3, 4])
     dr.select(candidates, X[["a", "b"]], SIGNAL, cv=3, engine=dr.Engine(workers=1))
     assert len(refits) == 3 + 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"bootstrap": False}, {"max_features": 1, "min_samples_leaf": 0.1}])
+def test_a_forest_grown_tree_by_tree_is_the_estimator_s_own(settings):
+    from sklearn.base import clone
+    from sklearn.ensemble import RandomForestClassifier
+
+    from daskresample.shortcuts.models.staged import Forest
+
+    model, features = RandomForestClassifier(5, random_state=3, **settings), X[["a", "b", "c"]]
+    y, stages = target_for(model, SIGNAL, 3), Forest([model], "n_estimators")
+    stages.fit(grown := clone(model), features, y)
+    (found,) = stages.predict(grown, features + 0.3, ["probability"])
+    np.testing.assert_allclose(found["probability"], model.fit(features, y).predict_proba(features + 0.3), 1e-12)

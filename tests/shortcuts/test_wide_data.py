@@ -80,7 +80,7 @@ def test_far_more_columns_than_rows(model, name, design):
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_liblinear_penalises_its_intercept():
-    X, y = regression(60, 6)
+    X, y = regression(60, 8)
     sparse = {"penalty": "l1"} if "penalty" in ELASTIC else {"l1_ratio": 1}
     model = LogisticRegression(**sparse, solver="liblinear", tol=1e-10, max_iter=10_000, intercept_scaling=2)
     run = compare_with_refits(selecting({STRENGTH: [0.2, 1, 3]}, 5, "log_loss"), model, X, y > np.quantile(y, 0.7))

@@ -52,7 +52,11 @@ class SolvedParameters(ShortcutEvaluator):
 
         def draws_of(numbers: Sequence[int]) -> Draws:
             counts = np.ones((len(numbers), data.table.n_rows))
-            return Draws.of_counts(data.target, counts) if residuals else resampled(data, scheme, numbers, None)
+            return (
+                Draws.of_counts(data.target, counts)
+                if residuals
+                else resampled(data, scheme, numbers, _no_rows(numbers))
+            )
 
         answers, doubt = verified([statistic.fitter], data, request, draws_of, scheme.n_draws, statistic.seed)
         problem, real = answers.problems()[0], _first_output(statistic)
@@ -93,7 +97,7 @@ class SolvedParameters(ShortcutEvaluator):
     def _draws(self, statistic: ModelStatistic, scheme: Resamples, numbers: range, stacked: bool) -> Draws:
         data = self.answers.data
         if not isinstance(scheme, NewErrors):
-            return resampled(data, scheme, numbers, None)
+            return resampled(data, scheme, numbers, _no_rows(numbers))
         fitted = statistic.first.predictions
         residuals = statistic.sample.target - fitted
         values = np.array([fitted + scheme.errors(i, residuals) for i in numbers]).reshape(
@@ -121,6 +125,11 @@ class SolvedParameters(ShortcutEvaluator):
             if isinstance(self.plain, Refit)
             else {"values": values}
         )
+
+
+def _no_rows(numbers: Sequence[int]) -> Array:
+    """These draws predict nothing, so a level that one of them lacks is never met."""
+    return np.empty((len(numbers), 0), dtype=np.intp)
 
 
 def _first_output(statistic: ModelStatistic) -> list[Hashable]:

@@ -120,7 +120,9 @@ class GLMSolver(Solver):
     def _identified(features: Features, centred: Centred, by_draw: Array | None, coefficients: Array) -> Array:
         """A column that is zero throughout a draw gets exactly 0 from a refit, but not from steps towards that."""
         columns = features.table.features
-        rare = features.table.cached("mostly zero", lambda: np.flatnonzero(np.count_nonzero(columns, axis=0) < 30))
+        rare = features.table.cached(
+            "mostly zero", lambda: np.flatnonzero(np.isin((columns != 0).sum(axis=0), range(1, 30)))
+        )
         present = (features.draws.counts if by_draw is None else by_draw) @ (columns[:, rare] != 0)
         return np.asarray(present.all(axis=1) & clear_of_zero(coefficients, centred))
 

@@ -54,6 +54,8 @@ class Lasso(Solver):
 
     def cost(self, table: Table, one_out: bool) -> Cost:
         (n, q), members = table.source.shape, len(self._alphas)
+        # Rare columns can be alike in a draw but not in its tested rows, whose predictions are then open.
+        self.often_in_doubt |= self._ratio == 1 and 2 * q > n and table.has_rare_values
         used = min(n, q) if q <= _GRAM_COLUMNS else min(n, q) / 2
         seconds = members * (1e-5 + 3e-8 * used**2 + 1e-7 * q) + (0 if one_out else 3e-9 * n + 3e-11 * n * q * used)
         if not one_out and self._follows(n, q):

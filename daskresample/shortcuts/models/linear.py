@@ -171,7 +171,7 @@ class Ridge(Linear):
             equal = (grams + weakest * np.eye(table.width)) * units[:, None] * units[:, :, None]
             valid = at_least(equal, 10 / _MAX_CONDITION)
             grams[~valid] = np.eye(table.width)
-        varying = (np.einsum("bii->bi", grams) > 1e-12 * sizes).all(axis=1)
+        varying = (np.einsum("bii->bi", grams) >= 1e-12 * sizes).all(axis=1)
         coefficients = _along_path(grams, products, self.alphas, mild)
         if self.task.parameters:
             valid = valid & varying & clear_of_zero(coefficients, moments.centred)

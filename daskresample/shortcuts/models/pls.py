@@ -48,8 +48,13 @@ class PLS(Solver):
         squares, whole = moments.squares(), moments.centred.squares[: features.table.width]
         if self._scales and (moments.centred.centre[: len(whole)][whole == 0] % 1).any():
             raise Decline("a constant column's scale depends on rounding")
-        lost = ((squares <= 1e-6 * whole) & (whole > 0)).any(axis=1) & self._scales
-        units = np.where(squares > 0, squares, np.inf) ** -0.5 if self._scales else np.ones(squares.shape)
+        lost, units = np.zeros(len(draws), dtype=bool), np.ones(squares.shape)
+        if self._scales:
+            constant, clear = moments.constant(squares)
+            lost, units = ~clear, np.where(constant, np.inf, squares) ** -0.5
+            # The estimator's mean of a constant is exact only for a whole number, and it would scale up the rest.
+            for draw in np.flatnonzero((constant & (whole > 0)).any(axis=1)).tolist():
+                lost[draw] |= (features.matrix(draw)[draws.train(draw)[0], constant[draw]] % 1).any()
         sizes = np.sqrt(spreads) if self._scales else np.ones(spreads.shape)
         products = products * units[:, None] / sizes[:, :, None]
         rotations, loadings, good = self._components(moments, products, units, np.vecdot(squares, units**2))

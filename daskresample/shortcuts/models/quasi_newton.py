@@ -164,10 +164,8 @@ class QuasiNewton:
             scale, mixing = (None if a is None else a[active] for a in (features.scale, features.mixing))
             features = Features(features.table, features.draws, scale, mixing)
         if at_optimum:
-            rows, means = (
-                self._features.draws.left_out[active],
-                self._family.mean(self._full.coefficients @ self._columns),
-            )  # type: ignore[index]
+            rows = self._features.draws.left_out[active]  # type: ignore[index]
+            means = self._family.mean(self._full.coefficients @ self._columns)
             errors = (means - self._observed[0])[:, rows].T
             sums = means @ self._weighted - errors[:, :, None] * self._weighted[rows, None]
         else:

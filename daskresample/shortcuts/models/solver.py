@@ -153,15 +153,20 @@ def linear_predictors(features: Features, centred: Centred, coefficients: Array,
 
 def parameters(features: Features, centred: Centred, coefficients: Array, levels: Array) -> Predictions:
     """The intercepts and coefficients, from the arguments of ``linear_predictors``."""
+    coefficients = np.where(centred.squares[: coefficients.shape[-1]] > 0, coefficients, 0)
     intercepts = levels - np.einsum("mbkj,bj->mbk", coefficients, features.at(centred.centre))
     values = np.concatenate([intercepts[..., None], coefficients], axis=-1)
     return Predictions({"parameters": values}, np.isfinite(values).all(axis=(2, 3))[..., None])
 
 
 def clear_of_zero(coefficients: Array, centred: Centred) -> Array:
-    """Whether no coefficient is so near zero that only a refit can tell if it is exactly so. By member and draw."""
-    effects = np.abs(coefficients) * np.sqrt(centred.squares[: coefficients.shape[-1]])
-    return np.asarray(effects.min(axis=(2, 3)) > 1e-11 * effects.max(axis=(2, 3)))
+    """Whether no coefficient is so near zero that only a refit can tell if it is exactly so. By member and draw.
+
+    That of a column which is constant in all the rows is zero.
+    """
+    lengths = np.sqrt(centred.squares[: coefficients.shape[-1]])
+    effects = np.abs(coefficients) * lengths
+    return np.asarray(effects.min(axis=(2, 3), where=lengths > 0, initial=np.inf) > 1e-11 * effects.max(axis=(2, 3)))
 
 
 def check_priors(given: Any, classes: Array | None) -> Array | None:

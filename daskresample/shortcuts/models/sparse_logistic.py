@@ -139,6 +139,9 @@ class SparseLogistic(Solver):
         outputs = len(self.task.classes) if self._several else 1  # type: ignore[arg-type]
         if not self._ratio and table.width > _MOST_DENSE:
             raise Decline("with so many coefficients, Newton steps cost more than refits")
+        if self._liblinear and 2 * q > n:
+            raise Decline("with so many columns, liblinear's refits cost less than Newton steps")
+        self.often_in_doubt |= self._ratio == 1 and 2 * q > n and table.has_rare_values
         used = outputs * min(q, n // 4, _MOST_DENSE)
         return Cost(members * 3 * (1e-5 + n * (2e-8 + 3e-9 * used + 3e-10 * q) * outputs), max(n, q) * outputs * 2)
 

@@ -27,6 +27,8 @@ _MOST_ROWS = 3_000
 # The rows this close to the margin, as a share of the target's spread, are the working sets that are tried in turn.
 _REACHES = (0.06, 0.25, 0.6)
 _KERNEL_VALUES = 1 << 19
+_WORK_PER_PAIR = 3e5
+_WORTH_A_PROBE = 20
 
 
 class _Fit(NamedTuple):
@@ -100,8 +102,13 @@ class SupportVectors(Solver):
         (n, q), members = table.source.shape, len(self._costs)
         if one_out:
             return Cost(members * (1e-4 + n**2 * (1e-9 + 1e-11 * q)), 2 * n)
-        if n > _MOST_ROWS or (self._kind == "linear" and 4 * q < n):
+        if n > _MOST_ROWS:
             raise Decline("with so many rows, the whole kernel costs more than refits")
+        if self._kind == "linear" and 4 * q < n:
+            raise Decline("with so few columns, a linear kernel saves refits nothing")
+        if len(self._pairs) > 6 and n**2 * max(q, 16) < _WORK_PER_PAIR * len(self._pairs):
+            raise Decline("with so many small classes, solving each pair costs more than refits")
+        self.often_in_doubt = self.task.fits >= _WORTH_A_PROBE
         return Cost(n**2 * (3e-9 + 4e-11 * q) + members * (1e-4 + 5e-9 * n**2), n * members * len(self._pairs))
 
     def fit(self, features: Features) -> Predictions:
@@ -163,9 +170,9 @@ class SupportVectors(Solver):
             rows = self._problem(y, pair, weights[train])[0]
             own = kernel if len(rows) == len(train) else kernel[np.ix_(rows, rows)]
             for member, cost in enumerate(self._costs):
-                betas[at, member, rows], biases[at, member] = self._libsvm(
-                    own, self._problem(y, pair, cost * weights[train])[1]
-                )
+                dual = self._problem(y, pair, cost * weights[train])[1]
+                beta, bias = self._libsvm(own, dual)
+                betas[at, member, rows], biases[at, member] = beta, bias if dual.fixes_intercept(beta) else np.nan
         support = np.flatnonzero(betas.any(axis=(0, 1)))
         lines = kernels.between(tested, train[support])[0]
         return np.asarray(np.einsum("kms,rs->kmr", betas.take(support, axis=2), lines) + biases)
@@ -178,6 +185,7 @@ class SupportVectors(Solver):
         used, beta = np.flatnonzero(weights[rows]), np.zeros(len(rows))
         settings = {"kernel": self._kind, "gamma": kernels.gammas[0], "degree": self._degree, "coef0": self._coef0}
         beta[used], bias = self._libsvm(whole.table.values[rows[used]], dual.take(used), **settings)
+        beta[np.abs(beta) < 1e-12 * np.abs(beta).max()] = 0  # What rounding left must not pass for a free row.
         support = np.flatnonzero(beta)
         if len(support) > _MOST_ROWS or np.isnan(bias):
             raise Decline("the support vectors are too many, or libsvm does not converge")

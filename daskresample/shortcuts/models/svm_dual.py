@@ -30,6 +30,13 @@ class Dual(NamedTuple):
     def of_draws(self, draws: Array | int) -> Dual:
         return self._replace(low=self.low[draws], high=self.high[draws])
 
+    def fixes_intercept(self, beta: Array) -> bool:
+        """Whether some row lies between its bounds. If none does, b has a range, and rounding decides if libsvm
+        takes its middle or an end.
+        """
+        sizes = np.abs(beta)
+        return bool(np.minimum(sizes, np.maximum(self.high, -self.low) - sizes).max() > 1e-6 * sizes.max())
+
     def slack(self, decisions: Array) -> Array:
         """How far each row is from needing a coefficient; infinite for one that can have none."""
         errors = self.y - decisions

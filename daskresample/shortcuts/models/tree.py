@@ -51,9 +51,7 @@ class Tree(Solver):
 
     def cost(self, table: Table, one_out: bool) -> Cost:
         if not one_out:
-            raise Decline(
-                "trees share nodes only where each fold lacks one row, and its steps keep each column's order"
-            )
+            raise Decline("trees share nodes only in LOOCV, and only behind steps that keep each column's order")
         return Cost(1e-6, 8)
 
     def fit(self, features: Features) -> Predictions:

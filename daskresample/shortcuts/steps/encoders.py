@@ -93,6 +93,7 @@ class _Encoder(Step):
     """A draw's state says of each level whether it is absent, frequent or infrequent."""
 
     discrete = True
+    _dtypes: tuple[type, ...] = (np.float64,)
 
     def __init__(self, encoder: Any, place: Place) -> None:
         super().__init__(encoder, place)
@@ -100,7 +101,7 @@ class _Encoder(Step):
         self._least, self._most = encoder.min_frequency, encoder.max_categories
         self._pooling = self._least is not None or self._most is not None
         self._refuses, self._warns = encoder.handle_unknown == "error", False
-        if np.dtype(encoder.dtype) != np.float64:
+        if np.dtype(encoder.dtype) not in self._dtypes:
             raise Decline(f"{self.name} gives {np.dtype(encoder.dtype)}, so refits round differently")
 
     def under(self, features: Features) -> Iterator[Features]:
@@ -137,6 +138,8 @@ class _Encoder(Step):
 
 class OneHot(_Encoder):
     """An indicator for each frequent level but a dropped one, and one for all the infrequent ones."""
+
+    _dtypes = (np.float64, np.int64)
 
     def __init__(self, encoder: Any, place: Place) -> None:
         super().__init__(encoder, place)

@@ -16,8 +16,6 @@ from daskresample.shortcuts.moments import Moments
 from daskresample.shortcuts.steps.step import Place, Step
 from daskresample.shortcuts.table import Table
 
-# A draw that keeps less than this share of a column's variance may have none of it.
-_LEAST_RATIO = 1e-7
 _TIE = 1e-9
 
 
@@ -30,6 +28,8 @@ class _Selector(Step):
 
     def under(self, features: Features) -> Iterator[Features]:
         masks, clear = self._chosen(features)
+        if features.draws.strict and not clear.all():
+            raise Decline(f"rounding decides which columns {self.name} keeps; drop any that repeat or are constant")
         clear &= masks.any(axis=1)
         for state, group in features.take(clear).by_state(np.packbits(masks[clear], axis=1)):
             source, columns = features.table, np.flatnonzero(np.unpackbits(state))
@@ -42,17 +42,6 @@ def _narrowed(source: Table, columns: Array) -> Table:
     return Table(values, [source.names[at] for at in columns], stored)
 
 
-def _constant(features: Features, moments: Moments, squares: Array) -> tuple[Array, Array]:
-    """Which columns each draw has constant, and whether all its others clearly vary."""
-    whole = moments.centred.squares[: squares.shape[1]] * (1 if features.scale is None else features.scale**2)
-    constant, clear = squares <= _LEAST_RATIO * whole, np.ones(len(squares), dtype=bool)
-    lost = constant & (whole > 0)
-    for draw in np.flatnonzero(lost.any(axis=1)).tolist():
-        own = features.matrix(draw)[np.ix_(features.draws.train(draw), np.flatnonzero(lost[draw]))]
-        clear[draw] = (own == own[0]).all()
-    return constant, clear
-
-
 class Variance(_Selector):
     """``VarianceThreshold``."""
 
@@ -63,7 +52,7 @@ class Variance(_Selector):
     def _chosen(self, features: Features) -> tuple[Array, Array]:
         squares = (moments := Moments(features)).squares()
         if not self._threshold:
-            constant, clear = _constant(features, moments, squares)
+            constant, clear = moments.constant(squares)
             return ~constant, clear
         excess = squares / moments.total[:, None] - self._threshold
         return excess > 0, np.asarray((np.abs(excess) > _TIE * self._threshold).all(axis=1))
@@ -110,7 +99,7 @@ class Best(_Selector):
             raise Decline(f"{self.name}'s score does not suit the model's kind of target")
         means, spreads, sums = moments.against(target)
         squares, centres = moments.squares(), moments.mean()
-        constant, clear = _constant(features, moments, squares)
+        constant, clear = moments.constant(squares)
         squares = np.where(constant, np.inf, squares)
         sizes = means * moments.total[:, None] if self._by_class else spreads
         shares = np.einsum("bkj,bkj,bk->bj", sums, sums, 1 / sizes) / squares
