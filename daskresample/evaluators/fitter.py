@@ -20,6 +20,7 @@ from daskresample.evaluators.model_parts import (
     METHODS,
     final_step,
     fit_weight_keyword,
+    is_survival_model,
     needs_consecutive_labels,
     parts_of,
     rows_fitted_on,
@@ -78,7 +79,8 @@ class Fitter:
     def setting(self, sample: Sample) -> Setting:
         """What metrics are checked against."""
         target = None if sample.y is None else sample.target
-        return Setting(target, self.classifying, self.classes, self.responses, sample.weights is not None)
+        ranks = is_survival_model(final_step(self.template))
+        return Setting(target, self.classifying, self.classes, self.responses, sample.weights is not None, ranks)
 
     def identity(self) -> dict[str, Any]:
         """What decides the fits, for a checkpoint's key."""

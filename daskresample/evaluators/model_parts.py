@@ -70,6 +70,12 @@ def needs_consecutive_labels(part: Any) -> bool:
     return any(base.__module__.startswith("xgboost.") for base in type(part).__mro__)
 
 
+def is_survival_model(model: Any) -> bool:
+    """Whether it is, or wraps, a predictor of scikit-survival's, whose ``score`` is a concordance."""
+    predictors = (part for part, _ in parts_of(model) if hasattr(part, "predict"))
+    return any(base.__module__.startswith("sksurv.") for part in predictors for base in type(part).__mro__)
+
+
 def rows_fitted_on(fitted: Any) -> int | None:
     """How many rows a fitted model saw, if one of its parts records that."""
     for part, _ in parts_of(fitted):
@@ -77,6 +83,7 @@ def rows_fitted_on(fitted: Any) -> int | None:
         records = (
             getattr(part, "n_samples_seen_", None),
             getattr(part, "n_samples_fit_", None),
+            getattr(part, "n_samples_", None),
             getattr(part, "shape_fit_", [None])[0],
             None if tree is None else tree.n_node_samples[0],
         )

@@ -62,7 +62,7 @@ class PermutedScore(Evaluator):
         """The scores of a finished cross-validation."""
         assert isinstance(plan.scheme, Splits)
         held = self.folds.held_out(partial, plan.data, paired=plan.scheme.kind == "pairs")
-        return [held.estimate(measure)[0] for measure in self.measures]
+        return [held.estimate(measure, fill=True)[0] for measure in self.measures]
 
 
 def _give_up(fold: int, error: Exception) -> NoReturn:

@@ -8,6 +8,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Literal
@@ -19,6 +20,7 @@ _RANKING = re.compile(r"(?i)(^|_)(auc|auroc|average_precision|concordance)(_|$)"
 _BY_PREDICTED = re.compile(r"precision(_score)?$|matthews_corrcoef$")
 # scikit-learn words its warning so where only a part of an average over classes or rows is undefined.
 _WHOLLY_UNDEFINED = r"(?!.* in (labels|samples) with)"
+_FILLING = ContextVar("filling", default=False)
 
 
 @dataclass(frozen=True)
@@ -101,11 +103,20 @@ def nan_if_undefined(function: Callable[..., Any], /, *arguments: Any, **keyword
     if (undefined := getattr(sys.modules.get("sklearn.exceptions"), "UndefinedMetricWarning", None)) is None:
         return function(*arguments, **keywords)
     with warnings.catch_warnings():
-        warnings.filterwarnings("error", _WHOLLY_UNDEFINED, undefined)
+        warnings.filterwarnings("ignore" if _FILLING.get() else "error", _WHOLLY_UNDEFINED, undefined)
         try:
             return function(*arguments, **keywords)
         except undefined:
             return math.nan
+
+
+def filled(score: Callable[..., float], /, *arguments: Any) -> float:
+    """Call a measure's ``score``, but keep the 0 that scikit-learn puts in the place of an undefined value."""
+    token = _FILLING.set(True)
+    try:
+        return score(*arguments)
+    finally:
+        _FILLING.reset(token)
 
 
 def from_metric(metric: Metric) -> Measure:

@@ -11,6 +11,7 @@ import numpy as np
 
 from daskresample.core.errors import Mention, Message, mention, warn
 from daskresample.core.rows import Array
+from daskresample.metrics.custom import filled
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
 
@@ -117,12 +118,15 @@ class HeldOut:
         """Whether some fold holds too little for the measure."""
         return measure.losses is None and measure.response != "model" and not self.scorable(measure).all()
 
-    def estimate(self, measure: Measure, aggregate: str = "auto", strict: bool = False) -> tuple[float, str]:
+    def estimate(
+        self, measure: Measure, aggregate: str = "auto", strict: bool = False, fill: bool = False
+    ) -> tuple[float, str]:
         """The measure's estimate, and whether it is the mean of the ``"folds"`` or ``"pooled"``.
 
         Args:
             strict: Whether the precision of a model that never predicts the positive class is NaN, with a warning.
                 Otherwise it is 0, which serves where scores are only ranked, as in a permutation test.
+            fill: Whether that goes for every metric that scikit-learn finds undefined, whatever its name.
         """
         name, automatic = measure.name, aggregate == "auto"
         if self.paired and not measure.ranks and name not in _BLIND_TO_BALANCE and self.target is not None:
@@ -143,8 +147,10 @@ class HeldOut:
         if measure.ranks and len(self.folds) > 1 and self.too_small(measure):
             warn(self._pooled_ranks(measure))
         value = measure.score(self.scored(measure))
-        if np.isnan(value) and measure.by_predicted and not strict:
-            return 0.0, "pooled"
+        if np.isnan(value) and (fill or measure.by_predicted) and not strict:
+            value = filled(measure.score, self.scored(measure))
+            if measure.by_predicted:
+                return 0.0 if np.isnan(value) else value, "pooled"
         if strict and measure.by_predicted and (unpredicted := self._never_predicted(measure)):
             warn(f"The class {unpredicted[0]!r} is never predicted, so {name} is undefined for it and counts it as 0.")
         if np.isnan(value):
@@ -203,6 +209,9 @@ def check_aggregate(measure: Measure, aggregate: str, test_sizes: Callable[[], A
             "Use aggregate='folds', or a function (y_true, y_pred)."
         )
     if measure.ranks and aggregate != "pooled" and test_sizes().max() < 2:
+        if measure.response == "model":
+            rule = "A survival model's score compares rows within a fold. Got folds of one row. Use k folds, such as "
+            raise ValueError(Message(rule, mention("cv", 10), "."))
         raise ValueError(
             Message(
                 f"{measure.name} compares rows within a fold. Got folds of one row, and pooling those is biased, down "

@@ -38,6 +38,7 @@ class Setting:
         target: The true values, or ``None``.
         classes: The sorted classes, for a classifier of one column.
         responses: What the model can give.
+        own_score_ranks: Whether the model's own ``score`` compares rows with each other.
     """
 
     target: Array | None
@@ -45,13 +46,14 @@ class Setting:
     classes: Array | None
     responses: Collection[str]
     weighted: bool
+    own_score_ranks: bool = False
 
 
 def resolve_metrics(metric: Any, setting: Setting) -> tuple[Measure, ...]:
     """The measures that ``metric`` names, main one first, each with the response it will score."""
     # Records, such as a survival time with its event, have no default loss.
     if metric is None and (setting.target is None or setting.target.dtype.names or "label" not in setting.responses):
-        return (_suit(replace(on_model(own_score, "score"), source="score"), setting),)
+        return (_suit(replace(on_model(own_score, "score"), source="score", ranks=setting.own_score_ranks), setting),)
     if metric is None:
         metric = "error_rate" if setting.classifying else "mse"
     if isinstance(metric, Mapping):

@@ -19,6 +19,7 @@ from daskresample.engine.cost.probes import Reading, probe
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
+from daskresample.metrics.held_out import check_aggregate
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.procedures.candidates import Candidates
 from daskresample.procedures.cross_validation import fold_plan
@@ -100,14 +101,17 @@ def _plans(model: Any, sample: Sample, cv: Any, groups: Any, seed: int) -> tuple
     """A plan for each design that the data allow, and the name of the one asked for."""
     field = Candidates("model", model, 1, sample, None, True, seed) if isinstance(model, Mapping) else None
     fitter = Fitter(model, sample) if field is None else field.fitters[0]
-    evaluator = FitPredict.for_measures(fitter, seed, resolve_metrics(None, fitter.setting(sample)))
+    (measure,) = resolve_metrics(None, fitter.setting(sample))
+    evaluator = FitPredict.for_measures(fitter, seed, [measure])
 
     def plan(splits: Splits, scheme: Any) -> Plan:
         if field is None:
-            return fold_plan(evaluator, sample, splits, scheme)
+            unscorable = measure.ranks and splits.kind == "loo"  # Its fits are timed all the same.
+            return fold_plan(replace(evaluator, on_model=()) if unscorable else evaluator, sample, splits, scheme)
         return field.plan([Round(splits)], [scheme], train_scores=splits.kind not in ("loo", "pairs"))
 
     splits, scheme = bind_cv(cv, sample, fitter.classifying, seed, groups)
+    check_aggregate(measure, "auto", splits.test_sizes)
     units = sample.n_rows if sample.groups is None else int(sample.groups.max()) + 1
     plans = {
         name: plan(*bind_cv(design, sample, fitter.classifying, seed))

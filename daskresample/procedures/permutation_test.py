@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import numbers
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from daskresample.core.arguments import check_seed
@@ -18,6 +19,7 @@ from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.permuted_score import PermutedScore
+from daskresample.metrics.custom import filled
 from daskresample.metrics.held_out import check_aggregate
 from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
 from daskresample.procedures.cross_validation import fold_plan
@@ -48,7 +50,7 @@ def permutation_test(
 
     From Ojala and Garriga (2010), "Permutation tests for studying classifier performance". A draw is one shuffle
     of ``y`` with its whole cross-validation. Weights stay with the rows of ``X``. The other arguments are those
-    of ``cross_validate``.
+    of ``cross_validate``. A precision with no row predicted positive counts as 0, in a scorer too.
 
     Args:
         permutations: How many shuffles. The least possible p-value is ``1 / (1 + permutations)``.
@@ -72,10 +74,13 @@ def permutation_test(
         warn("Shuffling y breaks its order in time too, so trends in X and y that are unrelated can look like signal.")
     folds = FitPredict.for_measures(fitter, seed, measures)
     folds = replace(folds, responses=tuple(name for name in folds.responses if name in {m.response for m in measures}))
+    folds = replace(folds, on_model=tuple(replace(m, score=partial(filled, m.score)) for m in folds.on_model))
     evaluator = PermutedScore(folds, measures, cv if reusable else splits, groups)
     observed = fold_plan(folds, sample, splits, design)
     identity = {**observed.identity, "procedure": "permutation test", "permute": mode}
     identity["metrics"] = [measure.source for measure in measures]
+    if folds.on_model:  # Under the plain key, cross_validate stores NaN for an undefined score.
+        observed = replace(observed, identity={**observed.identity, "undefined scores": "filled"})
     plan = Plan(sample, scheme, evaluator, CONCATENATE, seed, identity, accelerate)
 
     def finish(partials: list[Partial], run: Run) -> PermutationResult:

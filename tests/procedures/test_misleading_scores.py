@@ -12,6 +12,7 @@ from imblearn.under_sampling import RandomUnderSampler
 from sklearn import metrics as sk
 from sklearn.base import BaseEstimator
 from sklearn.datasets import make_classification
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -163,6 +164,15 @@ def test_a_frozen_model():
     assert dr.cross_validate(earlier, X[80:], Y[80:], cv=2).estimate == pytest.approx(1 - earlier.score(X[80:], Y[80:]))
 
 
+def test_frozen_components_are_doubted_only_on_their_own_rows():
+    pca = PCA(2).fit(X[:80])
+    model = make_pipeline(FrozenEstimator(pca), LogisticRegression())
+    with pytest.warns(dr.ResamplingWarning, match="never refitted"):
+        dr.cross_validate(model, X[:80], Y[:80], cv=2)
+    expected = dr.cross_validate(LogisticRegression(), pca.transform(X[80:]), Y[80:], cv=2).estimate
+    assert dr.cross_validate(model, X[80:], Y[80:], cv=2).estimate == pytest.approx(expected)
+
+
 def test_the_frame_labels_each_prediction():
     frame = pd.DataFrame(X, index=[f"id{at}" for at in range(120)])
     groups = pd.DataFrame({"firm": np.arange(120) % 4, "site": list("ab") * 60}, frame.index)
@@ -213,6 +223,25 @@ class Survival(BaseEstimator):
 
     def score(self, X, y):
         return -abs(y["time"].mean() - self.mean_)
+
+
+def test_a_concordance_needs_folds_of_several_rows():
+    y = np.rec.fromarrays([CODES > 0, np.abs(X[:, 0])], names="event,time").view(np.ndarray)
+    mixin = type("SurvivalAnalysisMixin", (), {"__module__": "sksurv.base"})
+
+    class Cox(mixin, Survival):
+        def score(self, X, y):
+            if len(y) < 2:
+                raise ValueError("Need a minimum of two samples")
+            return super().score(X, y)
+
+    model = make_pipeline(StandardScaler(), Cox())
+    assert dr.estimate_cost(model, X, y, cv=3, engine=dr.Engine(workers=1)).run.draws > 0
+    for procedure in (dr.loocv, lambda *data: dr.estimate_cost(*data, cv="loo")):
+        with pytest.raises(ValueError, match="Use k folds, such as cv=10"):
+            procedure(model, X, y)
+    assert dr.cross_validate(model, X, y, cv=3).estimate == dr.cross_validate(Survival(), X, y, cv=3).estimate
+    assert dr.loocv(Survival(), X[:12], y[:12]).run.draws == 12
 
 
 def test_a_survival_model_gets_its_own_score():

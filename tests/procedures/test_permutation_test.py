@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer, precision_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
@@ -97,3 +98,30 @@ def test_time_order_warns():
 def test_bad_input(message, options):
     with pytest.raises(ValueError, match=message):
         run(**options)
+
+
+def positive_share(y, predicted):
+    return precision_score(y, predicted)
+
+
+@pytest.mark.parametrize(
+    ("metric", "expected"),
+    [
+        (lambda model, X, y: precision_score(y, model.predict(X)), 0),
+        (lambda model, X, y: 1 - precision_score(y, model.predict(X)), 1),
+        (dr.Metric(lambda y, predicted: 1 - precision_score(y, predicted)), 1),
+        (dr.Metric(lambda y, predicted: positive_share(y, predicted), best="high"), 0),
+        (make_scorer(precision_score), 0),
+    ],
+)
+def test_the_precision_of_no_positives_counts_as_0(metric, expected):
+    result = run(DummyClassifier(), y=GROUPS < 3, metric=metric)
+    assert (result.estimate, result.pvalue) == (expected, 1)
+
+
+def test_a_scorer_has_scikit_learns_mean_and_its_own_nan_is_refused():
+    scorer, y, cv = lambda m, X, y: precision_score(y, m.predict(X)), Y > 1.2, StratifiedKFold(3)
+    expected = cross_val_score(GaussianNB(), X, y, cv=cv, scoring=make_scorer(precision_score, zero_division=0))
+    assert run(GaussianNB(), y=y, cv=cv, metric=scorer).estimate == pytest.approx(expected.mean())
+    with pytest.raises(dr.DrawError, match="Got NaN"):
+        run(metric=lambda model, X, y: np.nan)
