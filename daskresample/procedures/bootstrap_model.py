@@ -25,7 +25,7 @@ from daskresample.evaluators.parameters import INTERCEPT, input_names
 from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.inference.stability import stability_index
 from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
-from daskresample.procedures.replication import Replication, population_of, refuse_statsmodels
+from daskresample.procedures.replication import Replication, population_of
 from daskresample.procedures.unidentified import find_unidentified
 from daskresample.results.bootstrap import Resampled
 from daskresample.results.bootstrap_model import ModelBootstrapResult, Stability
@@ -64,7 +64,6 @@ def bootstrap_model(
     if not (extract is None or callable(extract)):
         raise TypeError(f"extract must be a function of the fitted model. Got {extract!r}. Try lambda m: m.coef_.")
     check_choice("relabel", relabel, (None, True, False))
-    refuse_statsmodels(model)
     sample = check_sample(X, y, strata=strata, groups=groups, weights=weights)
     seed, fixed = check_seed(seed), isinstance(scheme, Residuals)
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=not fixed)

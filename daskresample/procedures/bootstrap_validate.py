@@ -28,7 +28,7 @@ from daskresample.metrics.resolve import resolve_metrics
 from daskresample.metrics.table import METRICS
 from daskresample.procedures.rare_classes import warn_of_rare_classes
 from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
-from daskresample.procedures.replication import population_of, refuse_statsmodels
+from daskresample.procedures.replication import population_of
 from daskresample.results.bootstrap_validate import ValidationResult
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.shortcuts.dispatch import accelerate
@@ -70,7 +70,6 @@ def bootstrap_validate(
         name, remedy = ("y", "the target") if y is None else ("test", "test=(X, y)")
         raise ValueError(f"The {method} estimate needs {name}. Got {name}=None. Pass {remedy}.")
     check_choice("relabel", relabel, (None, True, False))
-    refuse_statsmodels(model)
     sample, seed = check_sample(X, y, strata=strata, groups=groups, weights=weights, test=test), check_seed(seed)
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=True)
     measures = resolve_metrics(metric, fitter.setting(sample))

@@ -16,7 +16,6 @@ from daskresample.core.sample import Sample
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import BoundStatistic
-from daskresample.evaluators.fitter import refuse_statsmodels as refuse_statsmodels
 from daskresample.evaluators.replicate import Contrast, Replicate, StandardErrors, jackknife_errors
 from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.reducers import CONCATENATE
