@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskresample.core.errors import Mention, Message, warn
+from daskresample.core.errors import Mention, Message, python_only, warn
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.rows import Array, take
 from daskresample.core.sample import Sample
@@ -151,11 +151,15 @@ def _read(data: ModelStatistic, fitted: Any, draw: int) -> Partial:
     if first is not None and align(fitted, first):
         aligned = data.read(fitted, draw)["values"]
         if not np.allclose(partial["values"], aligned, 1e-6, 1e-9 * np.abs(data.first.value).max(), equal_nan=True):
-            warn(
+            doubt = (
                 f"{first.attribute} is identified only up to sign or order, which changed in a refit, so the "
-                "replicates mix different quantities. Pass an extract that fixes both, such as by sorting centres "
-                "or making one loading positive, or that undoes them, as m[-1].coef_ @ m[-2].components_ does."
+                "replicates mix different quantities."
             )
+            remedy = python_only(
+                " Pass an extract that fixes both, such as by sorting centres or making one loading positive, or "
+                "that undoes them, as m[-1].coef_ @ m[-2].components_ does."
+            )
+            warn(Message(doubt, remedy))
     return partial
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from daskresample.core.errors import warn
+from daskresample.core.errors import Message, mention, warn
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
@@ -92,10 +92,9 @@ class CandidateScores:
             best = int(choose(losses, allowances))
             allowances[best] = self.standard_error(best)
             if not np.isfinite(allowances[best]):
-                raise ValueError(
-                    f"rule='one_se' needs a standard error of {self.main.name}. Got none from {self.splits.label}. "
-                    "Use several folds, or rule='best'."
-                )
+                lack = f" needs a standard error of {self.main.name}. Got none from {self.splits.label}. "
+                remedy = Message("Use several folds, or ", mention("rule", "best"), ".")
+                raise ValueError(Message(mention("rule", rule), lack, remedy))
         return int(choose(losses, allowances))
 
     def standard_error(self, at: int) -> float:

@@ -8,9 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from daskresample.core.arguments import check_count
+from daskresample.core.errors import Mention, Message
 from daskresample.core.rows import Array
 from daskresample.schemes.kfold import shuffled_units
 from daskresample.schemes.splits import Layout, Splits, Splitter
+
+_NAME = Mention("LeavePairOut", "cv", "pairs")
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,12 @@ class LeavePairOut(Splitter):
         check_count("pairs", self.pairs)
 
     def bind(self, layout: Layout, seed: int) -> Splits:
-        layout.refuse_groups("LeavePairOut")
+        layout.refuse_groups(_NAME)
         flat = layout.target is not None and layout.target.ndim == 1
         classes, codes = np.unique(layout.target if layout.target is not None and flat else [], return_inverse=True)
         if len(classes) != 2:
-            raise ValueError(
-                f"LeavePairOut needs y to be one column of two classes. Got {len(classes)} classes. Use KFold."
-            )
+            rule = f" needs y to be one column of two classes. Got {len(classes)} classes. Use "
+            raise ValueError(Message(_NAME, rule, Mention("KFold", "cv", 10), "."))
         order = shuffled_units(layout.n_rows, codes, seed, 0)
         return Pairs(order[codes[order] == 0], order[codes[order] == 1], self.pairs)
 

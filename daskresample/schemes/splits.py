@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array, as_rows, label_codes, n_rows
 from daskresample.core.sample import flat
@@ -64,13 +65,13 @@ class Layout:
         cells = cells[np.lexsort((-counts, cells // width))]
         return cells[np.unique(cells // width, return_index=True)[1]] % width
 
-    def refuse_groups(self, scheme: str) -> None:
+    def refuse_groups(self, scheme: str | Mention) -> None:
         """Raise if there are groups, which this scheme cannot keep whole."""
         if self.groups is not None:
-            raise ValueError(
-                f"{scheme} splits rows, so it cannot keep groups whole. Got groups. "
-                "Leave them out, or use KFold, LeaveOneOut or Holdout."
-            )
+            rule = " splits rows, so it cannot keep groups whole. Got groups. Leave them out, or use "
+            folds, one_out = Mention("KFold", "cv", 10), Mention("LeaveOneOut", "cv", "loo")
+            remedy = Message(folds, ", ", one_out, " or ", Mention("Holdout", "cv", "holdout"), ".")
+            raise ValueError(Message(scheme, rule, remedy))
 
 
 class Splits:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from daskresample.core.errors import DrawError, warn
+from daskresample.core.errors import DrawError, Message, python_only, warn
 from daskresample.core.plan import Partial
 from daskresample.core.run import Run
 from daskresample.engine.graph.nodes import Job, Outcome
@@ -31,8 +31,9 @@ def finalize(
         if failed and not outcome.partial and not position:
             raise DrawError(failed[0], f"All {draws:,} draws failed, so nothing is left to report. Mend the cause.")
         if failed:
-            listed = "; see run.failures" if not position else " of a supporting computation"
-            warn(f"{len(failed):,} of {draws:,} draws failed and were left out{listed}. The first was {failed[0]}")
+            listed = python_only("; see run.failures") if not position else " of a supporting computation"
+            count = f"{len(failed):,} of {draws:,} draws failed and were left out"
+            warn(Message(count, listed, ". The first was ", failed[0].message))
     plan, main = job.plans[0], outcomes[0]
     run = Run(
         seed=plan.seed,

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from daskresample.core.errors import warn
+from daskresample.core.errors import Message, warn
 from daskresample.engine.runtime.current_draw import current_draw
 from daskresample.engine.runtime.shared_context import SharedContext
 
@@ -24,6 +24,7 @@ class CapturedWarning(NamedTuple):
     """A kind of warning. The category goes by name, so that it can be stored without pickle.
 
     Attributes:
+        message: Its text: a ``Message``, unless it was read from a checkpoint.
         times: How often it was raised; 0 for one about the whole run.
         draws: The first draws that are known to have raised it: one more than a message lists.
     """
@@ -64,7 +65,7 @@ def _route_by_thread() -> Iterator[None]:
                 raise message if isinstance(message, Warning) else category(message)
             else:
                 draw = current_draw()
-                caught.append(CapturedWarning(_name(category), str(message), 1, () if draw is None else (draw,)))
+                caught.append(CapturedWarning(_name(category), Message(message), 1, () if draw is None else (draw,)))
 
         warnings.simplefilter("always")
         warnings.showwarning = route
@@ -119,7 +120,7 @@ def reissue_warnings(captured: Iterable[CapturedWarning]) -> None:
     for category, message, times, draws in tally(captured):
         found = next((known for known in _descendants(Warning) if _name(known) == category), UserWarning)
         count = f" [{times:,} time{'s' * (times != 1)} in this run{_listed(draws)}]" if times else ""
-        warn(message + count, found)
+        warn(Message(message, count), found)
 
 
 def _listed(draws: Sequence[int]) -> str:
