@@ -5,6 +5,8 @@ Coefficient j is estimable unless some v with v_j != 0 has Z v = 0 on those rows
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from daskresample.core.rows import Array
@@ -33,7 +35,8 @@ class Estimability:
         design = features - centre
         scale = np.sqrt(np.einsum("ij,ij->j", design, design) / len(design))
         scale[scale <= 1e-13 * np.abs(centre)] = np.inf
-        design /= np.where(scale > 0, scale, 1)
+        design /= (divisors := np.where(scale > 0, scale, 1))
+        self._divisors = np.append(1, divisors) if intercept else divisors
         design = np.column_stack([np.ones(len(design)), design]) if intercept else design
         self._offsets = np.append(0, centre / scale) if intercept else None
         _, singular, right = np.linalg.svd(np.linalg.qr(design, mode="r"))
@@ -52,6 +55,27 @@ class Estimability:
 
     def lost(self, present: Array) -> Array:
         """Which coefficients each resample loses. ``present`` says which rows it holds, a row per resample."""
+        lost = np.zeros((len(present), len(self._basis)), dtype=bool)
+        for at, null in self._null_spaces(present):
+            lost[at] = self._touched(null)
+        return lost
+
+    def free_directions(self, present: Array) -> Array:
+        """For each resample, a change of the coefficients that alters none of its fitted values; or zeros.
+
+        It mixes all such changes, so whatever one of them moves, it moves.
+        """
+        directions = np.zeros((len(present), len(self._basis)))
+        mixture = np.random.default_rng(0).uniform(1, 2, len(self._basis))
+        for at, null in self._null_spaces(present):
+            axes = np.linalg.qr(null)[0]
+            directions[at] = axes @ (mixture @ axes)
+        if self._offsets is not None:
+            directions[:, 0] -= directions @ self._offsets
+        return np.asarray(directions / self._divisors)
+
+    def _null_spaces(self, present: Array) -> Iterator[tuple[int, Array]]:
+        """The resamples that may have lost rank, each with its null vectors (columns) of the standardised design."""
         used = np.einsum("ij,ij->i", self._rows, self._rows) > 1e-20
         rows, present, width = self._rows[used], present[:, used], self._rows.shape[1]
         if rows.size * width <= 1 << 21:
@@ -59,11 +83,9 @@ class Estimability:
         else:
             grams = np.array([own.T @ own for own in (rows[held] for held in present)])
         pivots = np.linalg.cholesky(grams + 1e-12 * np.eye(width)).diagonal(axis1=1, axis2=2)
-        lost = np.zeros((len(present), len(self._basis)), dtype=bool)
         for at in np.flatnonzero(pivots.min(axis=1) < 1e-2):
             values, vectors = np.linalg.eigh(grams[at])
-            lost[at] = self._touched(self._basis @ vectors[:, values < _RANK])
-        return lost
+            yield int(at), self._basis @ vectors[:, values < _RANK]
 
     def _touched(self, null: Array) -> Array:
         """Which coefficients these null vectors (columns) of the standardised design move."""

@@ -20,6 +20,7 @@ from daskresample.schemes.residuals import NewErrors
 _CELLS = 1 << 20
 _MOST_DENSE = 1 << 24
 _NAMED = 4
+_CANCELLED = 1e-7
 _REMEDY = "Pass strata that keep the rare values in every resample, or merge rare levels."
 
 
@@ -63,11 +64,18 @@ def find_unidentified(
     lost: dict[Hashable, Array] = {}
     if design.at_risk and not fixed:
         lost = _by_name(names, np.vstack([design.lost(held[:, units]) for held in _present(scheme, draws, len(names))]))
+    numbers: dict[int, Array] = {}
     if statistic.extract is None:
+        if steps and type(steps[-1]).__name__ == "StandardScaler" and steps[-1].with_mean:
+            lost.pop(INTERCEPT, None)  # It is the fit at the resample's own means.
         features_of = (term[-1] if isinstance(term, tuple) else term for term in terms)
         numbers = {at: lost[name] for at, name in enumerate(features_of) if name in lost}
-    else:
-        numbers = _extracted_from(statistic, {names.index(name) - intercept: at for name, at in lost.items()})
+    elif lost:
+        directions = np.vstack([design.free_directions(held[:, units]) for held in _present(scheme, draws, len(names))])
+        directions = directions if intercept else np.pad(directions, ((0, 0), (1, 0)))
+        numbers = _extracted_from(statistic, directions, {names.index(n) + 1 - intercept: at for n, at in lost.items()})
+        if steps and len(lost) > 1:
+            lost.pop(INTERCEPT, None)  # That of the last step need not be the one that is extracted.
     if numbers:
         notes.append(
             f"The coefficient of {_listed(lost, len(draws))} is not identified. The values that rest on it are left "
@@ -86,22 +94,43 @@ def find_unidentified(
     return numbers, notes
 
 
-def _extracted_from(statistic: ModelStatistic, lost: dict[int, Array]) -> dict[int, Array]:
-    """The draws that lose each extracted number, found by moving each lost coefficient (-1: the intercept)."""
+def _extracted_from(statistic: ModelStatistic, directions: Array, lost: dict[int, Array]) -> dict[int, Array]:
+    """The draws that lose each extracted number: it rests on a lost coefficient, and their moves do not cancel in it.
+
+    Args:
+        directions: For each draw, a change of the intercept and coefficients that its rows cannot see.
+        lost: The draws that lose each of those.
+    """
+    last = unwrap(statistic.first_model)[1]
+    table = np.atleast_2d(last.coef_)
+    sizes = 1 + np.abs(np.append(np.max(np.abs(last.intercept_)), np.abs(table).max(axis=0)))
+    apart = np.zeros((len(directions), len(statistic.first.value)))
+    for at, draws in lost.items():
+        moves = _moved(statistic, sizes * (np.arange(len(sizes)) == at)) / sizes[at]
+        apart[draws] += np.outer(np.abs(directions[draws, at]), moves)
+    flags, known = apart != 0, {}
+    for draw in np.flatnonzero(flags.any(axis=1)):
+        length = np.abs(directions[draw] / sizes).max()
+        if (key := (np.round(directions[draw] / sizes / length, 9) + 0.0).tobytes()) not in known:
+            known[key] = _moved(statistic, directions[draw] / length)
+        flags[draw] &= ~(known[key] * length <= _CANCELLED * apart[draw])
+    return {at: flags[:, at] for at in np.flatnonzero(flags.any(axis=0)).tolist()}
+
+
+def _moved(statistic: ModelStatistic, change: Array) -> Array:
+    """How far each extracted number moves with this change of the intercept and coefficients; NaN if unknown."""
     assert statistic.extract is not None
-    numbers: dict[int, Array] = {}
-    for column, draws in lost.items():
-        last = unwrap(model := copy.deepcopy(statistic.first_model))[1]
-        if column < 0:
-            last.intercept_ = last.intercept_ + 1 + abs(last.intercept_)
-        else:
-            last.coef_[..., column] += 1 + abs(last.coef_[..., column])
-        try:
-            moved = statistic.first.output_shape.flatten(statistic.extract(model)) != statistic.first.value
-        except Exception:  # The user's function may refuse such a model.
-            moved = np.ones(len(statistic.first.value), dtype=bool)
-        numbers |= {at: draws | numbers.get(at, False) for at in np.flatnonzero(moved).tolist()}
-    return numbers
+    last = unwrap(model := copy.deepcopy(statistic.first_model))[1]
+    changes = np.outer(1 + np.arange(len(np.atleast_2d(last.coef_))), change)  # Each output moves by itself.
+    last.coef_ = last.coef_ + changes[:, 1:].reshape(np.shape(last.coef_))
+    if change[0]:
+        last.intercept_ = last.intercept_ + changes[:, 0].reshape(np.shape(last.intercept_))
+    try:
+        return np.asarray(
+            np.abs(statistic.first.output_shape.flatten(statistic.extract(model)) - statistic.first.value)
+        )
+    except Exception:  # The user's function may refuse such a model.
+        return np.full(len(statistic.first.value), np.nan)
 
 
 def _final_features(statistic: ModelStatistic, steps: Sequence[Any]) -> Any:

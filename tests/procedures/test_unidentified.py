@@ -113,3 +113,10 @@ def test_components_that_flip_or_swap_warn_until_extract_fixes_them(case):
     with pytest.warns(dr.ResamplingWarning, match="up to sign or order"):
         dr.bootstrap_model(model, features, features[:, 0], extract=arbitrary, **options)
     assert np.max(dr.bootstrap_model(model, features, features[:, 0], extract=fixed, **options).se) < 0.5
+
+
+def test_the_intercept_behind_a_scaler_is_the_resamples_mean():
+    X, y = np.column_stack([np.sin(np.arange(30.0)), np.arange(30) == 0]), np.cos(np.arange(30.0) * 5)
+    with pytest.warns(dr.ResamplingWarning, match="The coefficient of 'x1' [^']*not identified"):
+        result = dr.bootstrap_model(make_pipeline(StandardScaler(), LinearRegression()), X, y, resamples=20)
+    np.testing.assert_allclose(result.replicates["intercept"], dr.bootstrap(y, "mean", resamples=20).replicates)
