@@ -301,6 +301,22 @@ def test_quotes_around_what_looks_like_rows_can_be_meant(cli):
     assert cli.json(CV, "--quotes")["run"]["draws"] == 6
 
 
+@pytest.mark.parametrize(
+    ("text", "options"), [('note\nab\n"c\nd"\nefg\n', ""), ('kind note\nx ab\ny "c\nd e"\nz efg\n', "--sep space")]
+)
+def test_lines_of_text_in_quotes_are_one_value_with_a_warning(cli, text, options):
+    Path("notes.csv").write_text(text)
+    line = f"bootstrap notes.csv --column note --statistic builtins:len --resamples 5 {options}"
+    assert "Read lines 3 to 4 as one row" in cli(line).stderr
+    assert "Read lines" not in cli(line, "--quotes").stderr
+    assert [cli.json(line, *more)["estimate"] for more in ([], ["--no-quotes"])] == [3, 4]
+
+
+def test_stray_quotes_in_one_column_of_numbers_are_refused(cli):
+    Path("x.csv").write_text('x\n1\n"2\n3"\n4\n')
+    assert "opens in line 3 and closes in line 4" in cli.refusal("bootstrap x.csv --column x")
+
+
 def test_a_stored_index_is_no_feature_unless_it_is_named(cli):
     CARS.set_axis(pd.Index(CARS["mpg"] * 2, name="twice")).to_parquet("cars.parquet")
     assert cli.json("cv cars.parquet --target mpg --cv loo")["estimate"] == loocv_by_hand()
