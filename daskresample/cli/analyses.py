@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, TextIO
@@ -14,6 +15,7 @@ from daskresample.cli.files.columns import Columns
 from daskresample.cli.metrics import read_metrics
 from daskresample.cli.models import Choice
 from daskresample.cli.session import show, start
+from daskresample.cli.unscaled import bootstrap_unscaled
 from daskresample.cli.values import literal, load, read_grid, read_params, read_scheme
 
 _MODEL_OPTIONS = ("target", "features", "exclude", "model", "params", "degree", "impute")
@@ -85,9 +87,19 @@ def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any]) -> tuple[dr.
             "Use linear, ridge, lasso, elastic-net, pls, logistic, lda, tree or forest."
         )
     (model,), _, design, heading = _prepare(options, [choice])
-    if choice.degree > 1 or (not choice.own and "scale" in getattr(model, "named_steps", ())):
-        run = run | {"extract": partial(in_file_units, list(design.X))}
-    return dr.bootstrap_model(model, design.X, design.y, **design.labels, **run), heading
+
+    def resample(estimator: Any, extract: Any = None) -> dr.ModelBootstrapResult:
+        return dr.bootstrap_model(estimator, design.X, design.y, extract=extract, **design.labels, **run)
+
+    if choice.degree == 1 and (choice.own or "scale" not in getattr(model, "named_steps", ())):
+        return resample(model), heading
+    # A checkpoint's key holds the model, so draws that were stored with the scaler resume only with it.
+    may_skip_scaler = not (options.no_shortcuts or options.checkpoint)
+    if may_skip_scaler and (result := bootstrap_unscaled(choice, model[-1], design, resample)) is not None:
+        return result, heading
+    result = resample(model, extract=partial(in_file_units, list(design.X)))
+    result.run = replace(result.run, declined=None)  # The reason is that extract, which no option removes.
+    return result, heading
 
 
 def _run(options: SimpleNamespace) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.evaluators.model_parts import logistic_penalty
 
-_HUGE_LOG_ODDS = 25  # Per standard deviation of a feature.
+HUGE_LOG_ODDS = 25  # Per standard deviation of a feature.
 
 # A product of columns, as (column, power) pairs in the columns' order. The empty one is the intercept.
 Term = tuple[tuple[int, int], ...]
@@ -37,7 +37,7 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
         return pd.Series(model.feature_importances_, labels)
     slopes = np.atleast_2d(model.coef_)
     unpenalised = type(model).__name__ == "LogisticRegression" and not logistic_penalty(model)
-    if unpenalised and not len(powers) and np.abs(slopes).max() > _HUGE_LOG_ODDS:
+    if unpenalised and not len(powers) and np.abs(slopes).max() > HUGE_LOG_ODDS:
         warn(
             "The features separate the classes, or nearly, so logistic coefficients grow without bound. "
             "Add a penalty: --param C=1."

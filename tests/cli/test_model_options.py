@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,7 @@ from sklearn.svm import SVR
 
 import daskresample as dr
 from daskresample.cli.terminal import in_options
-from daskresample.core.errors import Message, mention
+from daskresample.core.errors import Message, mention, python_only, warn
 
 CREDIT = "cv credit.csv --target Status --model logistic --param C=1"
 
@@ -123,6 +125,7 @@ def test_notes_name_options(cli):
 
 
 KNN = "select sites.csv --target x --features site --model knn --grid n_neighbors=1,90"
+LDA = "bootstrap sites.csv --target site --features x --model lda --resamples 9"
 
 
 @pytest.mark.parametrize(
@@ -135,6 +138,11 @@ KNN = "select sites.csv --target x --features site --model knn --grid n_neighbor
         (f"{KNN} --metric auc", 2, "In the candidate 'n_neighbors=1': auc scores classifiers."),
         (f"{KNN} --metric auc", 2, "pass it to --categorical"),
         (f"{KNN} --outer 50", 2, "With --outer 50: Every fold"),
+        ("cv sites.csv --target x --features site --cv pairs --metric mse", 2, "4 classes. Use --cv 10."),
+        ("cv sites.csv --target x --features site --cv pairs --groups site", 2, "error: --cv pairs "),
+        (f"{KNN[:-1]} --rule one_se --cv holdout --test-size 0.03", 2, "or --rule best."),
+        (f"{LDA} --skip-failures", 0, "left out. The first was draw"),
+        (f"{LDA} --skip-failures", 0, "Pass the target's column as --strata,"),
         ("cv sites.csv --target x --features site --groups row", 0, "leave --groups out"),
         ("cv sites.csv --target site --features x --threshold 0.3", 2, "Got 3 in 'site'. Name one with --positive"),
         ("cv sites.csv --target site --features x --positive [1]", 2, "Got --positive [1]"),
@@ -153,3 +161,58 @@ def test_only_mentions_are_respelled():
     error = ValueError(Message("Got the column 'cv=3'. Use ", mention("cv", 10), "."))
     assert str(error) == "Got the column 'cv=3'. Use cv=10."
     assert in_options(error) == "Got the column 'cv=3'. Use --cv 10."
+
+
+def test_a_warning_from_a_draw_keeps_its_mentions(tmp_path):
+    def doubtful(values):
+        warn(Message("A doubt.", python_only(" Pass an extract.")))
+        return values.mean()
+
+    def told():
+        with pytest.warns(dr.ResamplingWarning) as caught:
+            dr.bootstrap(np.arange(30.0), doubtful, resamples=5, engine=dr.Engine(workers=1, checkpoint=tmp_path))
+        return next(each.message for each in caught if "in this run" in str(each.message))
+
+    fresh = told()
+    assert in_options(fresh).startswith("A doubt. [")
+    assert str(fresh).startswith("A doubt. Pass an extract. [")
+    assert str(told()).startswith("A doubt. Pass an extract. [")
+
+
+@pytest.mark.parametrize(
+    ("options", "fast"),
+    [
+        ("--target mpg --features weight,year,origin --categorical origin", True),
+        ("--target mpg --features grams,year", True),
+        ("--target thrifty --features weight,year", True),
+        ("--target mpg --features micrograms,year", False),
+        ("--target mpg --features weight,grams", False),
+        ("--target heavy --features weight", False),
+        ("--target mpg --features weight --model ridge", False),
+    ],
+)
+def test_a_bootstrap_does_without_the_scaler_where_no_number_changes(cli, auto, options, fast):
+    weight = auto["weight"]
+    more = {"grams": weight * 454, "micrograms": weight * 454e6, "thrifty": auto["mpg"] > 23, "heavy": weight > 3000}
+    auto.assign(**more).to_csv("Auto.csv", index=False)
+    line = f"bootstrap Auto.csv {options} --resamples {40 if fast else 4}"
+    found, scaled = cli.json(line), cli.json(line, "--no-shortcuts")
+    assert (bool(found["run"]["shortcut"]), found["run"]["declined"]) == (fast, None)
+    assert (found.keys(), found["title"]) == (scaled.keys(), scaled["title"])
+    for field in ("estimate", "se"):
+        assert found[field] == pytest.approx(scaled[field], rel=1e-6)
+
+
+@pytest.mark.parametrize("options", ["", "--no-shortcuts"])
+@pytest.mark.parametrize("rare", ["a", "z"])
+def test_a_rare_level_costs_the_intercept_only_if_it_is_the_baseline(cli, options, rare):
+    x, kind = np.sin(np.arange(30.0)) + 3, np.array([rare, *["m", "n"] * 14, "m"])
+    y = x + np.cos(np.arange(30.0) * 5)
+    pd.DataFrame({"y": y, "x": x, "kind": kind}).to_csv("rare.csv", index=False)
+    X = pd.get_dummies(pd.DataFrame({"x": x, "kind": kind}), prefix_sep="=", drop_first=True, dtype=float)
+    with pytest.warns(dr.ResamplingWarning, match="not identified"):
+        expected = dr.bootstrap_model(LinearRegression(), X, y, resamples=20).replicates
+    assert expected["intercept"].isna().any() == (rare == "a")
+    result = cli(f"bootstrap rare.csv --target y --resamples 20 --json {options}")
+    assert json.loads(result.stdout)["se"] == pytest.approx(expected.std().to_dict())
+    assert rare == "a" or "'intercept'" not in result.stderr
