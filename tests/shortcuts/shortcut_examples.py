@@ -46,7 +46,7 @@ MODELS = {
     "Lasso": [(linear_model.Lasso(0.03, tol=1e-13, max_iter=100_000), {"alpha": [0.4, 0.1, 0.01]})],
     "ElasticNet": [(linear_model.ElasticNet(0.05, tol=1e-13, max_iter=100_000), {"alpha": [0.5, 0.02]})],
     "PLSRegression": [(PLSRegression(2), {"n_components": [1, 2, 3]})],
-    "SVC": [(SVC(tol=1e-10), {"C": [0.5, 2, 10]})],
+    "SVC": [(SVC(C=5, tol=1e-10), {"C": [0.5, 2, 10]})],
     "SVR": [(SVR(tol=1e-10), {"C": [0.5, 3]})],
     "DecisionTreeClassifier": [(DecisionTreeClassifier(max_depth=2, min_samples_leaf=4), {})],
     "DecisionTreeRegressor": [(DecisionTreeRegressor(min_samples_leaf=5), {})],

@@ -41,7 +41,7 @@ def test_every_entry_has_an_example():
 @pytest.mark.parametrize(("name", "step", "design"), list(cases()))
 def test_equals_refits_behind_a_step(name, step, design):
     (front, columns), model, seed = STEPS[step], EXAMPLES[name][0], len(name + step + design)
-    X, signal = table(80 if "Quadratic" in name else 44, seed)
+    X, signal = table(80 if "Quadratic" in name else 26 if design == "permuted loo" else 44, seed)
     weights = np.random.default_rng(seed).exponential(size=len(X))
     options = {"weights": weights} if seed % 3 == 0 and has_fit_parameter(model, "sample_weight") else {}
     y = target_for(
