@@ -186,9 +186,9 @@ class LeastSquares(Linear):
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
-        self.alphas, self._cutoff = np.zeros(1), estimators[0].tol
+        self.alphas, self._cutoff = np.zeros(1), getattr(estimators[0], "tol", 0.0)  # scikit-learn 1.6 has none.
         if task.sparse:
-            self.converged, self._cutoff = {"tol": 1e-14}, max(self._cutoff, _LEAST_CUTOFF)
+            self.converged, self._cutoff = {"tol": 1e-14}, max(estimators[0].tol, _LEAST_CUTOFF)
 
     def cost(self, table: Table, one_out: bool) -> Cost:
         self.often_in_doubt = not one_out and 2 * table.width > table.n_rows
