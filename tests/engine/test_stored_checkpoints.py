@@ -39,6 +39,8 @@ CALLS = {
 @pytest.mark.filterwarnings("ignore::daskresample.ResamplingWarning")
 @pytest.mark.parametrize("name", CALLS)
 def test_format_1_resumes_whole_with_todays_answer(name, tmp_path, monkeypatch):
+    if name == "bootstrap_model" and not hasattr(LinearRegression(), "tol"):
+        pytest.skip("this release's LinearRegression lacks a parameter that is in the stored key")
     for module in (sklearn, sklearn.base):  # Its version is part of the key.
         monkeypatch.setattr(module, "__version__", WRITTEN_WITH)
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)

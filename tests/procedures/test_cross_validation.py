@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn import metrics
 from sklearn import model_selection as ms
@@ -66,6 +67,8 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_scores_match_scikit_learn(name):
+    if name == "polars" and sklearn.__version__ == "1.6.0":
+        pytest.skip("this release's ColumnTransformer cannot find the columns of a new Polars frame")
     model, features, target, scoring = CASES[name]
     theirs = ms.cross_validate(model, features, target, cv=FOLDS, scoring=scoring, return_train_score=True)
     ours = dr.cross_validate(model, features, target, cv=FOLDS, metric=scoring, train_scores=True)
