@@ -87,7 +87,7 @@ _TREE = Known(
     {
         "criterion": ("gini", "entropy", "log_loss", "squared_error"),
         "splitter": ("best",),
-        **dict.fromkeys(("max_features", "max_leaf_nodes", "monotonic_cst"), (None,)),
+        **dict.fromkeys(("max_features", "max_leaf_nodes", "monotonic_cst", "categorical_features"), (None,)),
         **dict.fromkeys(("min_weight_fraction_leaf", "min_impurity_decrease", "ccp_alpha"), (0,)),
     },
     name="tree branches",
@@ -146,7 +146,7 @@ MODELS: Registry = {
             f"{_LOGISTIC} l1_ratio",
             {
                 "penalty": ("deprecated", "l1", "l2", "elasticnet"),
-                "solver": ("liblinear", "saga"),
+                "solver": ("liblinear", "saga", "auto", "newton-cd", "newton-cd-gram"),
                 "verbose": (0,),
                 **_PRIMAL,
             },
@@ -192,12 +192,13 @@ def _both(family: str, known: Known) -> Registry:
 
 
 _AFRESH = {"warm_start": (False,)}
-_FOREST = Known("sklearn.ensemble", "models.staged:Forest", "*", _AFRESH, "n_estimators", "forest")
-_BAGGED = Known("sklearn.ensemble", "out_of_bag:OutOfBag", "*", {"class_weight": (None,)})
+_NUMERIC = {"categorical_features": (None,)}
+_FOREST = Known("sklearn.ensemble", "models.staged:Forest", "*", _AFRESH | _NUMERIC, "n_estimators", "forest")
+_BAGGED = Known("sklearn.ensemble", "out_of_bag:OutOfBag", "*", {"class_weight": (None,), **_NUMERIC})
 
 # Models whose whole path can be read from one real fit.
 STAGED: Registry = {
-    **_both("DecisionTree", Known("sklearn.tree", "models.staged:Pruning", "*", {}, "ccp_alpha", "pruning")),
+    **_both("DecisionTree", Known("sklearn.tree", "models.staged:Pruning", "*", _NUMERIC, "ccp_alpha", "pruning")),
     **_both("RandomForest", _FOREST),
     **_both("ExtraTrees", _FOREST),
     **_both(

@@ -137,3 +137,11 @@ def test_a_scikit_learn_without_the_private_helpers_runs_the_call_itself(monkeyp
         with pytest.warns(RuntimeWarning, match="runs the call itself"):
             ours = getattr(compat, name)(Ridge(), X, Y, cv=3)
         np.testing.assert_array_equal(ours, getattr(ms, name)(Ridge(), X, Y, cv=3))
+
+
+def test_a_failed_fit_s_traceback_is_no_sign_of_other_state():
+    from daskresample.engine.graph.agreement import agree
+
+    here = {"fit_error": 'File "<stdin>", line 1\n  fit()', "test_scores": np.nan}
+    assert agree(here, {"fit_error": 'File "<stdin>", line 1', "test_scores": np.nan})
+    assert not agree(here, {"fit_error": None, "test_scores": 0.5})

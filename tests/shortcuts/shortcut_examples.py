@@ -25,7 +25,8 @@ from daskresample.evaluators.model_parts import final_step
 
 TIGHT = {"solver": "newton-cholesky", "tol": 1e-12, "max_iter": 3000}
 STRENGTH = "alpha" if hasattr(linear_model.LogisticRegression(), "alpha") else "C"
-ELASTIC = {"l1_ratio": 0.7, **({"penalty": "elasticnet"} if linear_model.LogisticRegression().penalty == "l2" else {})}
+_HAS_PENALTY = getattr(linear_model.LogisticRegression(), "penalty", None) == "l2"
+ELASTIC = {"l1_ratio": 0.7, **({"penalty": "elasticnet"} if _HAS_PENALTY else {})}
 
 # By the registry's name for it, each model with the values of its path, if it has one.
 MODELS = {

@@ -79,6 +79,14 @@ def test_far_more_columns_than_rows(model, name, design):
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.skipif(STRENGTH != "alpha", reason="these solvers came with scikit-learn 1.10")
+@pytest.mark.parametrize("solver", ["auto", "newton-cd", "liblinear"])
+def test_l1_logistic_by_the_solvers_of_1_10(solver):
+    X, y = regression(60, 8)
+    model = LogisticRegression(l1_ratio=1, solver=solver, tol=1e-10, max_iter=10_000)
+    assert compare_with_refits(DESIGNS["folds"], model, X, y > np.quantile(y, 0.7)).shortcut == "sparse logistic"
+
+
 def test_liblinear_penalises_its_intercept():
     X, y = regression(60, 8)
     sparse = {"penalty": "l1"} if "penalty" in ELASTIC else {"l1_ratio": 1}

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 _TOLERANCE = 1e-6
-_TIMINGS = ("fit_time", "score_time")
+_INCIDENTAL = ("fit_time", "score_time", "fit_error")
 
 
 def agree(first: Any, second: Any) -> bool:
-    """Compare partials, or their parts, up to rounding. Timings and objects such as fitted models are left out."""
+    """Compare partials, or their parts, up to rounding. Timings, tracebacks and fitted models are left out."""
     if isinstance(first, Mapping) and isinstance(second, Mapping):
-        return first.keys() == second.keys() and all(agree(first[k], second[k]) for k in first if k not in _TIMINGS)
+        return first.keys() == second.keys() and all(agree(first[k], second[k]) for k in first if k not in _INCIDENTAL)
     if isinstance(first, list | tuple) and isinstance(second, list | tuple):
         return len(first) == len(second) and all(map(agree, first, second))
     if not isinstance(first, np.ndarray | np.generic | pd.Series | pd.DataFrame | int | float | complex | str):

@@ -121,7 +121,8 @@ class SparseLogistic(Solver):
         self._strengths = np.array([logistic_penalty(each) for each in estimators])
         self._ratio = {"l1": 1.0, "l2": 0.0}.get(getattr(model, "penalty", ""), model.l1_ratio or 0.0)
         self._liblinear, self._several = model.solver == "liblinear", len(task.classes) > 2
-        self._constant = float(model.fit_intercept) * (model.intercept_scaling if self._liblinear else 1)
+        scaled = self._liblinear and model.intercept_scaling != "deprecated"
+        self._constant = float(model.fit_intercept) * (model.intercept_scaling if scaled else 1)
         self.intercept = bool(model.fit_intercept) and not self._liblinear
         self._class_weights, self.hardest = ClassWeights(model.class_weight, task), np.argsort(self._strengths).tolist()
         self.often_in_doubt = task.parameters
