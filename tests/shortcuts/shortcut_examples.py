@@ -25,6 +25,7 @@ from daskresample.evaluators.model_parts import final_step
 
 TIGHT = {"solver": "newton-cholesky", "tol": 1e-12, "max_iter": 3000}
 STRENGTH = "alpha" if hasattr(linear_model.LogisticRegression(), "alpha") else "C"
+SPARSE = "auto" if STRENGTH == "alpha" else "saga"  # With weights, saga does not always converge.
 _HAS_PENALTY = getattr(linear_model.LogisticRegression(), "penalty", None) == "l2"
 ELASTIC = {"l1_ratio": 0.7, **({"penalty": "elasticnet"} if _HAS_PENALTY else {})}
 
@@ -40,7 +41,7 @@ MODELS = {
     "GaussianNB": [(GaussianNB(var_smoothing=0.01), {})],
     "LogisticRegression": [
         (linear_model.LogisticRegression(**TIGHT), {STRENGTH: [0.3, 1, 4]}),
-        (linear_model.LogisticRegression(**ELASTIC, solver="saga", tol=1e-10, max_iter=20_000), {STRENGTH: [0.5, 1.5]}),
+        (linear_model.LogisticRegression(**ELASTIC, solver=SPARSE, tol=1e-10, max_iter=20_000), {STRENGTH: [0.5, 1.5]}),
     ],
     "PoissonRegressor": [(linear_model.PoissonRegressor(**TIGHT), {"alpha": [3, 0.2]})],
     "RidgeClassifier": [(linear_model.RidgeClassifier(class_weight={"yes": 2}), {"alpha": [10, 1]})],
