@@ -27,6 +27,16 @@ def test_an_unguarded_script_with_a_lambda_runs_once(tmp_path):
     assert not os.listdir(tmp_path / "tmp")
 
 
+def test_joblib_still_maps_its_arrays_quietly_after_the_pool_has_run(tmp_path):
+    script = start_script(
+        tmp_path,
+        "import joblib, numpy\n"
+        "dr.loocv(Probe(), *rows(4), engine=dr.Engine(workers=2))\n"
+        "print(joblib.Parallel(2)(joblib.delayed(len)(numpy.ones(200_000)) for _ in range(2)))",
+    )
+    assert script.communicate() == ("[200000, 200000]\n", "")
+
+
 def test_a_small_job_starts_no_pool_and_loads_nothing_heavy():
     code = (
         "import sys, daskresample as dr; from sklearn import datasets, naive_bayes\n"

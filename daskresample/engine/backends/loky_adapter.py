@@ -7,13 +7,32 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing import util
+from multiprocessing import context, util
+from typing import Any
+
+
+def _import(name: str) -> Any:
+    """loky and joblib's copy of it register their start method under one name. joblib keeps that.
+
+    Its workers would otherwise report to the wrong tracker of files, which prints an error for each mapped array.
+    """
+    methods = getattr(context, "_concrete_contexts", {})
+    before = dict(methods)
+    module = importlib.import_module(name)
+    methods.update(before)
+    return module
+
+
+def executor(**options: Any) -> Any:
+    """loky's executor of one worker, with loky's own start method if that can be found, or else joblib's."""
+    own = getattr(_import("loky.backend.context"), "ctx_loky", None)
+    return _import("loky").ProcessPoolExecutor(1, context=own, **options)
 
 
 def remove_if_killed(path: str, wanted: bool = True) -> None:
     """Have loky's tracker, which outlives a killed caller, delete a file then. Without it the file stays."""
     with suppress(ImportError, AttributeError):
-        tracker = importlib.import_module("loky.backend.resource_tracker")
+        tracker = _import("loky.backend.resource_tracker")
         (tracker.register if wanted else tracker.unregister)(path, "file")
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import psutil
 
 from daskresample.engine.backends import worker_process
-from daskresample.engine.backends.loky_adapter import before_exit
+from daskresample.engine.backends.loky_adapter import before_exit, executor
 
 IDLE_SECONDS = 300
 _DESCRIPTORS_PER_WORKER = 8
@@ -31,10 +31,7 @@ class Worker:
     """
 
     def __init__(self) -> None:
-        from loky import ProcessPoolExecutor
-
-        self._executor = ProcessPoolExecutor(
-            1,
+        self._executor = executor(
             timeout=IDLE_SECONDS,
             initializer=worker_process.start,
             initargs=(os.getpid(),),
