@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,14 +22,12 @@ from daskresample.shortcuts.problem import Problem
 _NEAR, _FAR = 0.01, 0.05
 _DEFAULT_STEPS = 100
 _SAMPLE_ROWS = 2_000
-_HELD_OUT = 8
 
 
 def check_convergence(problem: Problem) -> None:
     """Decline the members whose own solver ends far from the optimum: they are other models than the shortcut's.
 
-    The real estimator is fitted, so its own checks and warnings reach the user. With many columns, fits that agree
-    on their own rows can differ on others, so some rows are then held out.
+    The real estimator is fitted on all the rows, so its own checks and warnings reach the user.
     """
     solver, data = problem.solver, problem.data
     if not (solver.converged and solver.hardest):
@@ -37,13 +36,8 @@ def check_convergence(problem: Problem) -> None:
     rows = np.unique(np.linspace(0, n - 1, _SAMPLE_ROWS).astype(np.intp))
     X = problem.reference.matrix(0)[:n]
     X = sparse.csr_matrix(X) if solver.task.sparse else X
-    wide, train = 2 * problem.reference.table.width > n and not solver.task.parameters, np.arange(n)
-    if wide:
-        order = np.argsort(data.target.values[0, :n], kind="stable") if data.target.n_classes else train
-        kept = np.sort(np.delete(order, np.s_[_HELD_OUT - 1 :: _HELD_OUT]))
-        train = kept if len(np.unique(data.target.values[0, kept])) >= data.target.n_classes else train
-    y, weights = data.sample.target[train], None if data.weights is None else data.weights[train]
-    best, reason = problem.on_all_rows(rows[None], train if wide else None), ""
+    y, weights = data.sample.target, None if data.weights is None else data.weights[:n]
+    best, reason = cache(lambda: problem.on_all_rows(rows[None]).responses), ""
     failed: list[int] = []
     for member in solver.hardest:
         model = copy.deepcopy(problem.estimators[member])
@@ -51,10 +45,10 @@ def check_convergence(problem: Problem) -> None:
             model.random_state = 0
         try:
             with threads_for(*X.shape):
-                model.fit(X[train], y, **({} if weights is None else {"sample_weight": weights}))
+                model.fit(X.copy(), y, **({} if weights is None else {"sample_weight": weights}))
         except (TypeError, ValueError) as error:
-            raise Decline(f"a trial fit failed: {error}") from None
-        if not (objection := _objection(model, X[rows], best.responses, member, data)):
+            raise Decline(f"the fit on all the rows failed: {error}") from None
+        if solver.is_near(model) or not (objection := _objection(model, X[rows], best(), member, data)):
             break
         failed, reason = [*failed, member], reason or objection
     if failed:

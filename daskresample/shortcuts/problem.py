@@ -149,13 +149,10 @@ class Problem(Answers):
             with declining():
                 self.solver.set_up(self._trial())
 
-    def on_all_rows(self, tested: Array | None, train: Array | None = None) -> Predictions:
-        """The answer for the steps' fit on all the rows, and the model's on those or on just ``train``."""
-        draws = self.data.all_rows(tested)
-        if train is not None:
-            draws = replace(draws, given=np.bincount(train, minlength=draws.n_rows)[None].astype(float))
+    def on_all_rows(self, tested: Array | None) -> Predictions:
+        """The answer for the fit on all the rows."""
         with declining():
-            return self._solve(replace(self.reference, draws=draws))
+            return self._solve(replace(self.reference, draws=self.data.all_rows(tested)))
 
     def solved(self, draws: Draws) -> Iterator[tuple[Features, Predictions]]:
         """The solver's answer for each set of draws that share a table. The others need refits."""

@@ -40,15 +40,22 @@ class Quadratic(NamedTuple):
 
 def minimise(quadratic: Quadratic, l1: Array, l2: Array, start: Array) -> tuple[Array, Array]:
     """The solutions, which are NaN where none was proved, and the slopes there. ``l1`` of 0 leaves a sign free."""
-    beta, pending = start.copy(), np.arange(len(start))
+    beta, pending, ridged = start.copy(), np.arange(len(start)), l2.any()
     l1, l2, lengths = (np.broadcast_to(values, beta.shape) for values in (l1, l2, quadratic.lengths))
     units = 1 / (np.where(lengths > 0, lengths, np.inf) * quadratic.size)
     for _ in range(_MAX_ROUNDS):
         slopes = quadratic.slopes(beta)
-        own, penalty = beta[pending], l1[pending]
-        pull = slopes[pending] - l2[pending] * own
+        still = slice(None) if len(pending) == len(beta) else pending
+        own, penalty, pull = (
+            beta[still].copy(),
+            l1[still],
+            slopes[still] - l2[still] * beta[still] if ridged else slopes[still],
+        )
         used = own != 0
-        excess = np.where(used, np.abs(pull - np.copysign(penalty, own)), np.abs(pull) - penalty) * units[pending]
+        excess = np.abs(pull)
+        excess -= penalty
+        excess[used] = np.abs(pull[used] - np.copysign(penalty[used], own[used]))
+        excess *= units[still]
         going = excess.max(axis=1) > _TOLERANCE
         if not going.any():
             return beta, slopes

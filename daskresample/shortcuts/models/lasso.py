@@ -63,6 +63,11 @@ class Lasso(Solver):
         gram = q**2 if q <= (_ONE_OUT_GRAM_COLUMNS if one_out else _GRAM_COLUMNS) else 0
         return Cost(seconds, max(gram // 4, q * members // 4, q, 0 if one_out else n))
 
+    def is_near(self, fitted: Any) -> bool:
+        """A duality gap under ``tol`` keeps the fitted values within √(2 tol) of the target's spread, on average."""
+        plain = self.intercept and fitted.coef_.ndim == 1 and not self.task.parameters
+        return bool(plain and fitted.tol <= 1e-4 and fitted.n_iter_ < fitted.max_iter)
+
     def fit(self, features: Features) -> Predictions:
         draws = features.draws
         if draws.target.values.shape[2] > 1:

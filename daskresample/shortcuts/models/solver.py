@@ -95,6 +95,10 @@ class Solver:
         """Fit each draw, and predict its tested rows or give its parameters."""
         raise NotImplementedError
 
+    def is_near(self, fitted: Any) -> bool:
+        """Whether a real fit's own stopping rule shows it to be near the optimum, so that none need be solved."""
+        return False
+
     def set_up(self, features: Features) -> None:
         """Do the work that all the draws of leave-one-out share, once the shortcut is known to be used."""
 
