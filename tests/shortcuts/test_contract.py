@@ -1,7 +1,7 @@
 """Every model in the registry, behind every step, equals refits in every procedure.
 
 By default each pair of a model and a step meets one design, and each pair of a design with either is met at least
-once. ``SHORTCUT_CONTRACT=all`` runs the whole product.
+once. ``SHORTCUT_CONTRACT=all`` runs the whole product, and ``few`` a quarter of the pairs.
 """
 
 import os
@@ -26,6 +26,8 @@ def cases():
     for i, (name, (model, _)) in enumerate(EXAMPLES.items()):
         designs = [design for design in DESIGNS if suits(design, model)]
         for j, step in enumerate(registry.STEPS):
+            if os.environ.get("SHORTCUT_CONTRACT") == "few" and (i - j) % 4:
+                continue
             chosen = designs if os.environ.get("SHORTCUT_CONTRACT") == "all" else [designs[(i + j) % len(designs)]]
             yield from ((name, step, design) for design in chosen)
 
