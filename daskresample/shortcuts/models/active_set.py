@@ -46,11 +46,8 @@ def minimise(quadratic: Quadratic, l1: Array, l2: Array, start: Array) -> tuple[
     for _ in range(_MAX_ROUNDS):
         slopes = quadratic.slopes(beta)
         still = slice(None) if len(pending) == len(beta) else pending
-        own, penalty, pull = (
-            beta[still].copy(),
-            l1[still],
-            slopes[still] - l2[still] * beta[still] if ridged else slopes[still],
-        )
+        own, penalty = beta[still].copy(), l1[still]
+        pull = slopes[still] - l2[still] * own if ridged else slopes[still]
         used = own != 0
         excess = np.abs(pull)
         excess -= penalty

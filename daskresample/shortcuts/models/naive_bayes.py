@@ -66,17 +66,16 @@ class NaiveBayes(DrawByDraw):
         moments = partial(self._moments, table.features, codes, weights)
         totals, means, variances, whole = self.prepared.get((table, draws.target), moments)
         x, codes, ratios = table.features[rows], codes[rows], variance_ratios(features)
-        added = np.asfortranarray(Moments(features).squares()).max(axis=1, keepdims=True)
-        added *= self._smoothing / (table.n_rows - 1)
+        added = self._smoothing * Moments(features).squares().max(axis=1, keepdims=True) / (table.n_rows - 1)
         added = added if ratios is None else added * ratios
         scores = _log_densities(x, means, variances[:, None] + added)
         reach = (totals[codes] / (totals[codes] - weights[rows]))[:, None]
         squares, before = (reach * (x - means[codes])) ** 2, variances[codes]
         after = reach * before - (reach - 1) / reach * squares + added
-        scores[codes, np.arange(len(x))] = np.vecdot(squares / after + np.log(after), np.full(table.width, -0.5))
+        scores[codes, np.arange(len(x))] = -0.5 * (squares / after + np.log(after)).sum(axis=1)
         valid = (reach[:, 0] < 1 / LEAST_REMAINDER) & (after > 1e-4 * reach * before).all(axis=1)
         scores += np.log(priors_of(self._priors, draws.class_totals(self.task.weights))).T
-        return from_decisions(scores[:, None]).where(valid & (added >= 1e-4 * whole).any(axis=1))
+        return from_decisions(scores[:, None]).where(valid & (added.max(axis=1) >= 1e-4 * whole))
 
 
 def _of_class(X: Array, weights: Array) -> tuple[Array, Array]:
@@ -88,5 +87,4 @@ def _of_class(X: Array, weights: Array) -> tuple[Array, Array]:
 
 def _log_densities(X: Array, means: Array, variances: Array) -> Array:
     pairs = zip(means, variances, strict=True)
-    ones = np.full(X.shape[1], -0.5)
-    return np.array([np.vecdot((X - mean) ** 2 / own + np.log(own), ones) for mean, own in pairs])
+    return -0.5 * np.array([((X - mean) ** 2 / own).sum(axis=1) + np.log(own).sum(axis=-1) for mean, own in pairs])
