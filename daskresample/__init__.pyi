@@ -35,6 +35,7 @@ from .results.permutation import PermutationResult as PermutationResult
 from .results.screen import ScreenResult as ScreenResult
 from .results.selection import SelectionResult as SelectionResult
 from .schemes.blocks import Blocks as Blocks
+from .schemes.hash_folds import HashFolds as HashFolds
 from .schemes.holdout import Holdout as Holdout
 from .schemes.kfold import KFold as KFold
 from .schemes.leave_one_out import LeaveOneOut as LeaveOneOut

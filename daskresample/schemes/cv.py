@@ -6,8 +6,9 @@ import numbers
 from collections.abc import Iterable
 from typing import Any
 
-from daskresample.core.rows import library_of
+from daskresample.core.rows import as_rows, library_of
 from daskresample.core.sample import Sample
+from daskresample.schemes.hash_folds import HashedFolds, HashFolds
 from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.leave_one_out import LeaveOneOut
@@ -17,6 +18,7 @@ from daskresample.schemes.rolling_origin import RollingOrigin
 from daskresample.schemes.splits import Layout, Splits, Splitter
 
 SCHEMES: dict[str, type[Splitter]] = {
+    "hash_folds": HashFolds,
     "holdout": Holdout,
     "kfold": KFold,
     "leave_one_out": LeaveOneOut,
@@ -29,7 +31,7 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
     """Turn ``cv`` into splits of the sample.
 
     Args:
-        groups: The user's own group labels, for a scikit-learn splitter.
+        groups: The user's own group labels, for a scheme that reads them.
 
     Returns:
         The splits, and what identifies them in a checkpoint's key.
@@ -42,7 +44,9 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
         cv = LeaveOneOut()  # The same splits, without listing n of them.
     if isinstance(cv, Splitter):
         target = None if sample.y is None else sample.target
-        return cv.bind(Layout(sample.n_rows, sample.groups, target, classifying), seed), cv
+        labels = None if groups is None or sample.groups is None else as_rows("groups", groups)
+        bound = cv.bind(Layout(sample.n_rows, sample.groups, target, classifying, labels), seed)
+        return bound, (cv, bound.ids) if isinstance(bound, HashedFolds) and labels is not None else cv
     if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise (ValueError if isinstance(cv, str) else TypeError)(
             "cv must be a number of folds, 'loo', a scheme, a scikit-learn splitter or a list of (train, test) "

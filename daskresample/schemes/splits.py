@@ -27,12 +27,14 @@ class Layout:
         groups: Each row's group, numbered from 0.
         target: The target, if there is one.
         classifying: Whether the model is a classifier.
+        labels: The user's own label for each row's group, where that is at hand.
     """
 
     n_rows: int
     groups: Array | None = None
     target: Array | None = None
     classifying: bool = False
+    labels: Any = None
 
     @cached_property
     def n_units(self) -> int:
@@ -142,4 +144,5 @@ class Splitter:
 
     def _bind_to(self, X: Any, y: Any, groups: Any) -> Splits:
         target = None if y is None else flat(y)
-        return self.bind(Layout(n_rows(as_rows("X", X)), label_codes("groups", groups), target), 0)
+        labels = None if groups is None else as_rows("groups", groups)
+        return self.bind(Layout(n_rows(as_rows("X", X)), label_codes("groups", groups), target, labels=labels), 0)
