@@ -15,7 +15,7 @@ from sklearn.linear_model import BayesianRidge, LinearRegression
 import daskresample as dr
 from daskresample.cli.session import start, write_report
 from daskresample.cli.terminal import say
-from daskresample.engine.execute import local_workers
+from daskresample.engine.scheduling.placement import local_workers
 
 _NEXT = "Now try your own file: daskresample cv FILE --target COLUMN"
 

@@ -31,6 +31,27 @@ class Scheme(Protocol):
     def n_draws(self) -> int: ...
 
 
+class Count(NamedTuple):
+    """The scheme of draws that need only their numbers."""
+
+    n_draws: int
+
+
+class Piece(NamedTuple):
+    """One partition of row-aligned Dask collections, as the data of its draw.
+
+    Attributes:
+        tables: That partition of each collection, by name.
+        sample: Which of several independent samples it belongs to.
+        first_row: The position of its first row in that sample, if positions were asked for.
+    """
+
+    tables: dict[str, Any]
+    n_rows: int
+    sample: int
+    first_row: int
+
+
 @dataclass
 class Batch:
     """Consecutive draws that one graph node evaluates.
@@ -84,7 +105,7 @@ class Evaluator:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reducer:
     """Merges neighbouring partial results, given in draw order.
 

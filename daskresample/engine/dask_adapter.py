@@ -6,12 +6,24 @@ import inspect
 import sys
 from typing import Any
 
+import numpy as np
+
 try:
     from dask.task_spec import DataNode, List, Task, TaskRef
 except ImportError:  # Early releases of 2025 have these classes in a private module only.
     from dask._task_spec import DataNode, List, Task, TaskRef
 
-__all__ = ["DATA_PRODUCER", "DataNode", "List", "Task", "TaskRef", "empty_like", "on_cluster_worker"]
+__all__ = [
+    "DATA_PRODUCER",
+    "DataNode",
+    "List",
+    "Task",
+    "TaskRef",
+    "as_tasks",
+    "empty_like",
+    "free_lengths",
+    "on_cluster_worker",
+]
 
 # Keywords for a ``Task`` that waits at the scheduler for whichever worker is free. Without them such tasks can
 # pile up on the worker that holds the data, until others steal them.
@@ -24,7 +36,27 @@ def on_cluster_worker() -> bool:
     return hasattr(getattr(worker, "thread_state", None), "execution_state")
 
 
+def as_tasks(graph: dict[Any, Any]) -> dict[Any, Any]:
+    """A collection's graph with every task as a ``Task``. Without this name, collections cannot be read."""
+    from dask._task_spec import convert_legacy_graph
+
+    return dict(convert_legacy_graph(graph))
+
+
+def free_lengths(frame: Any) -> tuple[int, ...]:
+    """Each partition's rows, if Dask knows them without reading, as from Parquet's metadata. Else a pass counts."""
+    try:
+        from dask.dataframe.dask_expr._expr import Lengths, Literal
+
+        found = Lengths(frame.expr).optimize(fuse=False)
+        return tuple(map(int, found.value)) if isinstance(found, Literal) else ()
+    except Exception:
+        return ()
+
+
 def empty_like(collection: Any) -> Any:
-    """A pandas object with a Dask frame's or series's columns and no rows. At worst it computes a partition."""
+    """An array or a pandas object with a collection's columns and no rows. At worst it computes a partition."""
+    if not hasattr(collection, "dtypes") or not hasattr(collection, "map_partitions"):
+        return np.empty((0, *collection.shape[1:]), collection.dtype)
     meta = getattr(collection, "_meta", None)
     return collection.head(0) if meta is None else meta

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+import os
 import pickle
+import threading
 import time
 import uuid
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 import cloudpickle
 from dask.delayed import Delayed
 
-from daskresample.engine.dask_adapter import List, Task, TaskRef
-from daskresample.engine.graph.finalize import Finish, finalize
+from daskresample.engine.dask_adapter import List, Task, TaskRef, on_cluster_worker
+from daskresample.engine.graph.finalize import Account, Finish, record
 from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts
-from daskresample.engine.graph.tree import Bundle, Graph, add_subtree
+from daskresample.engine.graph.partitions import Graph, Partitions
+from daskresample.engine.graph.tree import Bundle, add_subtrees
+from daskresample.engine.rounds import RoundRunner
 from daskresample.engine.runtime.caller_state import unwrap, wrap
 from daskresample.engine.runtime.serialization import SerializedJob
+from daskresample.engine.scheduling.placement import local_workers
 from daskresample.engine.settings import Engine
 
 _AUTO_NODES = 256
+_READ_AHEAD = 8
 
 
 def check_lazy(engine: Engine) -> None:
@@ -32,32 +40,54 @@ def check_lazy(engine: Engine) -> None:
             )
 
 
-def delay(job: Job, finish: Finish[Any], engine: Engine) -> Delayed:
+def delay(job: Job, finish: Finish[Any], engine: Engine, partitions: Partitions | None = None) -> Delayed:
     """Build the graph without fitting or timing anything."""
     token = uuid.uuid4().hex
-    data, began, result = f"data-{token}", f"clock-{token}", f"result-{token}"
+    data, began, result = f"data:{job.name}-{token}", f"clock-{token}", f"result:{job.name}-{token}"
     graph: Graph = {
         began: Task(began, time.time),
         data: Task(data, _open, wrap(job)[0], engine.shortcuts, TaskRef(began)),
     }
-    roots = []
+    bundles = []
     for index, plan in enumerate(job.plans):
         n_draws = plan.scheme.n_draws
         size = -(-n_draws // _AUTO_NODES) if engine.batch_size == "auto" else engine.batch_size
-        roots.append(add_subtree(graph, Bundle(index, range(n_draws), size), TaskRef(data), plan.reducer, token))
-    outcomes = List(*map(TaskRef, roots))
+        bundles.append(Bundle(index, range(n_draws), 1 if partitions else size, partitions))
+    outcomes = List(*map(TaskRef, add_subtrees(graph, bundles, job, TaskRef(data), token, _READ_AHEAD)))
     graph[result] = Task(result, _finish, cloudpickle.dumps(finish), TaskRef(data), outcomes, TaskRef(began))
     return Delayed(result, graph)
 
 
+def delay_rounds(job: Job, work: Callable[[RoundRunner], Any], engine: Engine) -> Delayed:
+    """One node that runs the rounds: on the cluster that computes it, or else on that machine's cores."""
+    key = f"result:{job.name}-{uuid.uuid4().hex}"
+    return Delayed(key, {key: Task(key, _run_rounds, wrap(job)[0], cloudpickle.dumps((work, engine)))})
+
+
+def _run_rounds(serialized: SerializedJob, rest: bytes) -> Any:
+    job = unwrap(serialized)
+    with ExitStack() as stack:
+        with job.state.classes.kept():
+            work, engine = pickle.loads(rest)
+        stack.enter_context(job.state.adopt().hold())
+        client = None
+        if on_cluster_worker():
+            from distributed import worker_client
+
+            client = stack.enter_context(worker_client())
+        here = replace(job, state=None, caller=(os.getpid(), threading.get_ident()))
+        return work(RoundRunner(here, replace(engine, progress=False), client, local_workers(engine), stack))
+
+
 def _open(serialized: SerializedJob, shortcuts: bool, _began: float) -> Job:
-    return replace(choose_shortcuts(unwrap(serialized), shortcuts), threads=1)
+    return replace(choose_shortcuts(unwrap(serialized), shortcuts), threads=1, size=sum(map(len, serialized)))
 
 
 def _finish(finish: bytes, job: Job, outcomes: list[Outcome], began: float) -> Any:
     places = outcomes[0].places
-    backend = min(place[0] for place in places)
     assert job.state is not None
     with job.state.classes.kept():
         last_step = pickle.loads(finish)
-    return finalize(job, outcomes, last_step, backend, len(places), time.time() - began)
+    accounts = [Account().add(outcome, outcome.stop - outcome.start) for outcome in outcomes]
+    run = record(job, accounts, min(place[0] for place in places), len(places), time.time() - began)
+    return last_step([outcome.partial for outcome in outcomes], run)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import numbers
 import os
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from daskresample.core.arguments import check_choice, check_count
+from daskresample.core.errors import Message, mention
 
 MAX_WORKERS = 1024
+MAX_TIMEOUT = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,17 @@ class Engine:
         on_error: ``"raise"`` stops at a failed draw. ``"skip"`` leaves it out, warns, and lists it in
             ``run.failures``.
         checkpoint: A folder that keeps finished draws, so that the same call resumes.
+        timeout: The seconds that one draw of your code may take. Past them it fails, as ``on_error`` says.
+
+    Raises:
+        TypeError: If a setting is of the wrong kind.
+        ValueError: If a setting is out of range, or ``workers`` comes with a client.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> engine = dr.Engine(workers=1, timeout=60, on_error="skip")
+        >>> dr.bootstrap([1.0, 2.0, 6.0], "mean", resamples=100, engine=engine).run.backend
+        'serial'
     """
 
     client: Any = None
@@ -36,6 +50,7 @@ class Engine:
     progress: bool | Literal["auto"] = "auto"
     on_error: Literal["raise", "skip"] = "raise"
     checkpoint: str | os.PathLike[str] | None = None
+    timeout: float | None = None
 
     def __post_init__(self) -> None:
         is_client = hasattr(self.client, "scheduler_info") or hasattr(self.client, "scheduler_address")
@@ -58,6 +73,12 @@ class Engine:
         check_choice("on_error", self.on_error, ("raise", "skip"))
         if not isinstance(self.checkpoint, str | os.PathLike | None):
             raise TypeError(f"checkpoint must be a folder. Got checkpoint={self.checkpoint!r}. Pass a path.")
+        if self.timeout is not None:
+            if isinstance(self.timeout, bool) or not isinstance(self.timeout, numbers.Real):
+                raise TypeError(f"timeout must be a number of seconds. Got timeout={self.timeout!r}. Try timeout=60.")
+            if not 0 < self.timeout <= MAX_TIMEOUT:
+                rule = f"timeout must be above 0 and at most {MAX_TIMEOUT:,} seconds. Got "
+                raise ValueError(Message(rule, mention("timeout", self.timeout), ". For no limit, leave it out."))
 
 
 def check_engine(engine: Any) -> Engine:

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.arguments import check_count, check_seed, did_you_mean
-from daskresample.core.plan import Partial, Plan, Reducer
+from daskresample.core.plan import Count, Partial, Plan, Reducer
 from daskresample.core.rows import Array, is_dask
 from daskresample.core.run import Run
+from daskresample.engine.dask_adapter import empty_like
 from daskresample.engine.execute import execute
-from daskresample.engine.partitions import scan
+from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.of_totals import FunctionOfTotals
 from daskresample.procedures.lone_rows import WithGroupSizes, warn_of_lone_rows
@@ -66,7 +67,9 @@ def bootstrap_partitions(
     here = Engine(workers=1, batch_size=engine.batch_size, progress=False, on_error=engine.on_error)
     finish = partial(_finish, totals, output_shape, groups is not None, weights is not None, here)
     reader = WithGroupSizes(totals)
-    return scan(samples, reader.read, Reducer(reader.merge), finish, engine, lazy, positions=groups is None)
+    partitions, reducer = Partitions(samples, positions=groups is None), Reducer(reader.merge, compact=True)
+    plan = Plan(partitions, Count(partitions.n_draws), reader, reducer, totals.seed, {"statistic": statistic})
+    return execute([plan], finish, engine, lazy)
 
 
 def _check_made_of_sums(parts: list[Any], statistic: Any, strata: Any, scheme: Any) -> None:
@@ -125,10 +128,7 @@ def _collections(parts: list[Any], statistic: Any, groups: Any, weights: Any) ->
 def _check_columns(samples: list[dict[str, Any]], statistic: Any) -> OutputShape:
     """Check the columns' types and count on empty stand-ins, and return a built-in's shape."""
     empty: list[Any] = [
-        np.empty((0, *part.shape[1:]), part.dtype) if hasattr(part, "chunks") else part._meta
-        for sample in samples
-        for name, part in sample.items()
-        if name.startswith("data")
+        empty_like(part) for sample in samples for name, part in sample.items() if name.startswith("data")
     ]
     if isinstance(statistic, FromSums):
         return as_numbers("from_sums", empty[0][list(statistic.names)])[1]
@@ -142,9 +142,10 @@ def _finish(
     grouped: bool,
     weighted: bool,
     engine: Engine,
-    merged: Partial,
-    describe: Callable[[Run], Run],
+    partials: list[Partial],
+    scanned: Run,
 ) -> BootstrapResult:
+    (merged,) = partials
     if not merged or merged["rows"].min() < 2 or not np.ptp(merged["ids"]):
         got = (
             "a single group"
@@ -165,7 +166,8 @@ def _finish(
     resampled = Resampled(
         name, design, output_shape, estimate, replicates["draws"], replicates["values"], weighted=weighted
     )
-    return BootstrapResult(resampled, describe(run))
+    where = {name: getattr(scanned, name) for name in ("tasks", "backend", "workers")}
+    return BootstrapResult(resampled, replace(run, **where, seconds=scanned.seconds + run.seconds))
 
 
 def _function_of_totals(

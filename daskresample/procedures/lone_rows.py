@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.errors import warn
-from daskresample.core.plan import Partial
+from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array
 from daskresample.core.stream import mix_in_place
 from daskresample.schemes.poisson import in_sample, label_ids
@@ -23,16 +23,17 @@ _SAMPLED = 16_384  # The count of more groups than this is then good to about 1%
 
 
 @dataclass(frozen=True)
-class WithGroupSizes:
+class WithGroupSizes(Evaluator):
     """Adds to the partials of ``totals`` the ``hashes`` and ``sizes`` of some groups, if there are groups."""
 
     totals: PartitionTotals
+    threaded = True
 
-    def read(self, pieces: dict[str, Any], sample: int, first_row: int) -> Partial:
-        groups, partial = pieces.get("groups"), self.totals.read(pieces, sample, first_row)
-        if groups is None or not partial:
+    def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
+        groups, partial = data.tables.get("groups"), self.totals.read(dict(data.tables), data.sample, data.first_row)
+        if groups is None:
             return partial
-        hashes, sizes = np.unique(mix_in_place(in_sample(label_ids(groups), sample)), return_counts=True)
+        hashes, sizes = np.unique(mix_in_place(in_sample(label_ids(groups), data.sample)), return_counts=True)
         return {**partial, "hashes": hashes[:_SAMPLED].copy(), "sizes": sizes[:_SAMPLED].copy()}
 
     def merge(self, partials: Sequence[Partial]) -> Partial:

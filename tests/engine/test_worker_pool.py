@@ -94,7 +94,7 @@ def test_few_file_descriptors_mean_fewer_workers_or_a_clear_error(tmp_path):
         """
 import psutil, resource
 dr.loocv(Probe(), *rows(4), engine=dr.Engine(workers=1))
-for room in (10, 35):
+for room in (10, 27):
     resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + room, 200))
     try:
         print(dr.loocv(Probe(), *rows(40), engine=dr.Engine(workers=30)).run.workers)
@@ -121,7 +121,7 @@ def test_the_caller_works_while_the_workers_start(tmp_path, monkeypatch, capsys)
         def __reduce__(self):
             return wait_until, ((tmp_path / "go").exists,)
 
-    monkeypatch.setattr("daskresample.engine.execute.own_cores", lambda: 2)
+    monkeypatch.setattr("daskresample.engine.scheduling.placement.own_cores", lambda: 2)
     pids()
     try:
         model, slow = Probe(0.06), SlowToLoad()

@@ -3,123 +3,37 @@
 from __future__ import annotations
 
 import asyncio
-import sys
-import threading
 import time
 import uuid
-import warnings
-from collections import UserList
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from daskresample.core.errors import Mention, Message
-from daskresample.engine.backends.base import Backend, WorkerLost
+from dask.utils import format_bytes
+
+from daskresample.engine.backends.base import SILENT_SECONDS, Backend, DataLost, Survey, WorkerLost, WorkerSilent
+from daskresample.engine.backends.cluster_data import ClusterData
+from daskresample.engine.backends.cluster_watch import ClusterWatch
+from daskresample.engine.backends.connection import ANSWER_SECONDS, check_connected, scheduler_lost
 from daskresample.engine.dask_adapter import TaskRef
 from daskresample.engine.graph.nodes import Job, Outcome
-from daskresample.engine.graph.tree import Bundle, Graph, add_subtree
-from daskresample.engine.runtime.caller_state import wrap
+from daskresample.engine.graph.partitions import Graph
+from daskresample.engine.graph.tree import Bundle, add_subtrees, draws_in
 from daskresample.engine.runtime.serialization import check_versions, versions
-from daskresample.engine.settings import Engine
 
-_ANSWER_SECONDS = 5
 _BACKLOG = 256
 _TASK_SECONDS = 2.5e-3
 _SCHEDULER_SECONDS = 1e-3
+# Scattered data can be lost this often before the draws are suspected of killing the workers that held it.
+_INNOCENT_LOSSES = 2
 
 
-@contextmanager
-def connect(engine: Engine) -> Iterator[Any]:
-    """The engine's client, the active one, or ``None``. One opened here is closed on leaving."""
-    if engine.client is None and (engine.workers is not None or "distributed" not in sys.modules):
-        yield None
-        return
-    import distributed
-
-    if engine.client is None:
-        try:
-            client = distributed.default_client()
-        except ValueError:
-            client = None
-        _check_synchronous(client)
-        yield client
-    elif isinstance(engine.client, distributed.Client):
-        _check_synchronous(engine.client)
-        yield engine.client
-    else:
-        _check_synchronous(engine.client)
-        if str(engine.client).startswith(("tls://", "wss://")) and not distributed.Security().tls_ca_file:
-            raise ValueError(
-                f"A TLS scheduler needs certificates. Got {engine.client} with none in Dask's configuration. Set "
-                "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, and likewise CLIENT__CERT and CLIENT__KEY after TLS__."
-            )
-        try:
-            client = distributed.Client(engine.client, set_as_default=False)
-        except OSError as error:
-            raise ConnectionError(
-                f"The scheduler must be reachable. Got no answer from {engine.client}: {error}. "
-                "Check the address, that `dask scheduler` runs there, and the TLS settings."
-            ) from error
-        with client:
-            yield client
-
-
-def _check_synchronous(client: Any) -> None:
-    if getattr(client, "asynchronous", False):
-        raise ValueError(
-            "A call waits for its result, which would block the event loop that the cluster needs. Got an asynchronous "
-            f"{type(client).__name__}. Pass lazy=True and no client, then `await client.compute(...)` what the call "
-            "returns; or use this machine's cores with engine=Engine(workers=...)."
-        )
-
-
-def check_cluster(client: Any) -> None:
-    """Refuse a closed client, and a cluster whose packages differ from the caller's."""
-
-    def find(modules: list[str]) -> dict[str, str | None]:
-        # Nested, so it travels by value and runs where this package is missing.
-        import importlib
-
-        found: dict[str, str | None] = {}
-        for module in modules:
-            try:
-                found[module] = importlib.import_module(module).__version__
-            except (ImportError, AttributeError):
-                found[module] = None
-        return found
-
-    check_connected(client)
-    wanted = versions()
-    # A dying or busy worker may not answer for minutes. Each one checks again when it opens the job.
-    answers: dict[str, Any] = {}
-
-    def ask() -> None:
-        with suppress(Exception):
-            answers.update(client.run(find, list(wanted), on_error="ignore"))
-
-    asking = threading.Thread(target=ask, daemon=True)
-    asking.start()
-    asking.join(_ANSWER_SECONDS)
-    for address, found in answers.copy().items():
-        check_versions(wanted, found, f"worker {address}")
-
-
-def check_connected(client: Any) -> None:
-    """Raise if the client has lost its scheduler."""
-    if client.status != "running":
-        raise _scheduler_lost(f"a client that is {client.status}")
-
-
-def _scheduler_lost(got: str) -> ConnectionError:
-    return ConnectionError(
-        Message(
-            f"The scheduler must stay reachable for the whole run. Got {got}. Connect to a running scheduler and "
-            "call again; with ",
-            Mention("Engine(checkpoint=...)", "checkpoint"),
-            " the call resumes where it stopped.",
-        )
-    )
+class _Submitted(NamedTuple):
+    bundle: Bundle
+    token: str
+    root: Any
+    fetching: Future[None]
 
 
 class Cluster(Backend):
@@ -127,19 +41,16 @@ class Cluster(Backend):
 
     name = "cluster"
     shares_workers = True
+    work_per_overhead = 20
 
     def __init__(self, job: Job, client: Any) -> None:
-        check_cluster(client)
         self._client, self._job = client, job
-        self._held: dict[Future[Outcome], Any] = {}
-        self._counted, self._closed = 0.0, False
-        self.workers = 0
+        self._held: dict[Future[Outcome], _Submitted] = {}
+        self._threads: dict[str, int] = {}
+        self._counted, self._closed, self._losses = 0.0, False, -1
+        self._watch = ClusterWatch(client, job.token)
         self.poll()
-        serialized, self._state = wrap(job)
-        with warnings.catch_warnings():
-            # As a task the data outlives any worker, which scattered data does not.
-            warnings.filterwarnings("ignore", "Sending large graph")
-            self._data = client.submit(UserList, serialized.data, key=f"data-{uuid.uuid4().hex}")
+        self._data = ClusterData(job, client)
 
     def window(self, costly: bool) -> int:
         # An adaptive cluster sizes itself by the work it can see waiting.
@@ -148,51 +59,130 @@ class Cluster(Backend):
     def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
         check_connected(self._client)
         for future in [future for future in self._held if future.done()]:
-            self._held.pop(future).release()
+            self.abandon(future)
+        where, data = self._place_data(), self._data.future
         graph: Graph = {}
-        token, data = uuid.uuid4().hex, TaskRef(self._data.key)
-        roots = [add_subtree(graph, b, data, self._job.plans[b.plan].reducer, token) for b in bundles]
-        loop = self._client.loop.asyncio_loop
-        started = {
-            asyncio.run_coroutine_threadsafe(self._fetch(root), loop): root
-            for root in self._client.get(graph, roots, sync=False)
-        }
-        self._held |= started
-        return list(started)
+        token = uuid.uuid4().hex
+        keys = add_subtrees(graph, bundles, self._job, TaskRef(data.key), token, self.workers)
+        futures: list[Future[Outcome]] = [Future() for _ in bundles]
+        roots = self._client.get(graph, keys, sync=False, **where)
+        for future, bundle, root in zip(futures, bundles, roots, strict=True):
+            fetching = asyncio.run_coroutine_threadsafe(self._relay(root, data, future), self._client.loop.asyncio_loop)
+            self._held[future] = _Submitted(bundle, token, root, fetching)
+        return futures
+
+    def abandon(self, future: Future[Outcome]) -> None:
+        # The keys are this run's alone, so releasing them cancels whatever has not started.
+        if submitted := self._held.pop(future, None):
+            submitted.fetching.cancel()
+            submitted.root.release()
 
     def poll(self) -> None:
         check_connected(self._client)
         if time.monotonic() - self._counted > 1:
             try:
-                self.workers = max(1, sum(self._client.nthreads().values()))
+                self._threads = self._client.nthreads()
             except (OSError, AttributeError) as error:
-                raise _scheduler_lost(f"{type(error).__name__}: {error}") from error
-            self._counted = time.monotonic()
+                raise scheduler_lost(f"{type(error).__name__}: {error}") from error
+            self._counted, self.workers = time.monotonic(), max(1, sum(self._threads.values()))
             # One scheduler serves every worker, so its share of a task's cost grows with their number.
             self.node_seconds = max(_TASK_SECONDS, _SCHEDULER_SECONDS * self.workers / 10)
             self.bundle_seconds = (20 * self.node_seconds, max(2.0, 80 * self.node_seconds))
 
+    def survey(self) -> Survey:
+        answers = self._watch.ask(self._threads).values()
+        if self._job.timeout and (overdue := self._watch.silent(self._job.timeout + SILENT_SECONDS)):
+            self._give_up_on(overdue, self._job.timeout)
+        running = [each for status in answers for each in status.running]
+        return Survey(running, sum(status.idle for status in answers), len(self._watch.silent()))
+
     def close(self, failed: bool = False) -> None:
         self._closed = True
-        # The keys are this run's alone, so releasing them cancels whatever has not started.
-        for future, root in self._held.items():
-            future.cancel()
-            root.release()
+        self._watch.close()
+        for future in list(self._held):
+            self.abandon(future)
         self._data.release()
-        self._state.classes.restore()
 
-    async def _fetch(self, root: Any) -> Any:
+    def _place_data(self) -> dict[str, Any]:
+        """See that a worker which answers has the job. Returns the keywords that keep tasks from those that do not."""
+        data, silent = self._data, self._watch.silent()
+        answering = [address for address in self._threads if address not in silent] if silent else []
+        if data.lost:
+            self._losses += 1
+            data.send(self._workers_with_room() if data.scattered else answering or None)
+        elif answering:
+            holders = set(answering) & set(self._client.who_has([data.future]).get(data.future.key, ()))
+            if not holders:
+                data.send(answering)
+            answering = sorted(holders) or answering
+        return {"workers": answering, "allow_other_workers": True} if answering else {}
+
+    def _workers_with_room(self) -> list[str]:
+        """Wait for workers. An adaptive cluster starts some once it sees a task."""
+        waiting = self._client.submit(int, key=f"start:{self._job.name}-{uuid.uuid4().hex}")
+        try:
+            while not (answers := self._watch.ask(self._client.nthreads(), ANSWER_SECONDS)):
+                time.sleep(0.2)
+                self.poll()
+        finally:
+            waiting.release()
+        self._data.check_room(answers)
+        return list(answers)
+
+    def _give_up_on(self, workers: list[str], timeout: float) -> None:
+        """Take their bundles for lost, and have their nannies restart them. Only that ends code that holds the GIL."""
+        processing = self._client.processing(workers)
+        for address, keys in processing.items():
+            stuck = [
+                future
+                for future, (bundle, token, *_) in self._held.items()
+                if not future.done()
+                and not self._job.plans[bundle.plan].evaluator.threaded
+                and any(draw in bundle.draws for draw in draws_in(keys, token, bundle.plan))
+            ]
+            for future in stuck:
+                self.abandon(future)
+                _resolve(future, WorkerSilent.after(timeout))
+            if stuck:
+                asyncio.run_coroutine_threadsafe(self._restart(address), self._client.loop.asyncio_loop)
+
+    async def _restart(self, address: str) -> None:
+        with suppress(Exception):  # It may have no nanny.
+            await self._client.restart_workers([address], raise_for_error=False)
+
+    async def _relay(self, root: Any, data: Any, future: Future[Outcome]) -> None:
+        try:
+            _resolve(future, await root)
+        except BaseException as error:
+            if not self._closed and (root.cancelled() or not isinstance(error, asyncio.CancelledError)):
+                _resolve(future, self._explain(error, root, data))
+
+    def _explain(self, error: BaseException, root: Any, data: Any) -> BaseException:
         from distributed import KilledWorker
 
-        try:
-            return await root
-        except KilledWorker:
-            raise WorkerLost("every worker that took it died, as after a crash or when memory runs out") from None
-        except BaseException as error:
-            if self._closed:
-                return None
-            if self._client.status != "running" or root.cancelled():
-                raise _scheduler_lost(f"{type(error).__name__}: {error}") from None
-            if isinstance(error, ImportError) and "daskresample" in str(error):
+        if self._client.status != "running":
+            return scheduler_lost(f"{type(error).__name__}: {error}")
+        gone = self._data.scattered and (root.cancelled() or data.status in ("lost", "cancelled"))
+        if gone and self._losses < _INNOCENT_LOSSES:
+            return DataLost()
+        if gone or isinstance(error, KilledWorker):
+            lost = WorkerLost("every worker that took it died, as after a crash or when memory runs out")
+            if self._data.scattered:
+                lost.remedy = (
+                    f"Each worker holds the {format_bytes(self._data.size)} of data, a copy of a draw's rows and "
+                    "whatever the fit needs. Give the workers more memory, or pass the data as a Dask collection."
+                )
+            return lost
+        if root.cancelled():
+            return scheduler_lost(f"{type(error).__name__}: {error}")
+        if isinstance(error, ImportError) and "daskresample" in str(error):
+            try:
                 check_versions(versions(), {"daskresample": None}, "a worker that joined during the run")
-            raise
+            except RuntimeError as missing:
+                return missing
+        return error
+
+
+def _resolve(future: Future[Outcome], answer: Outcome | BaseException) -> None:
+    with suppress(InvalidStateError):
+        future.set_exception(answer) if isinstance(answer, BaseException) else future.set_result(answer)

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
+import threading
+import time
+import uuid
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 from dask.local import get_sync
+from dask.threaded import get as get_threaded
 
-from daskresample.engine.backends.base import Backend
-from daskresample.engine.dask_adapter import DataNode, TaskRef
-from daskresample.engine.graph.nodes import Job, Outcome
-from daskresample.engine.graph.tree import Bundle, Graph, add_subtree
+from daskresample.engine.backends.base import Backend, Survey
+from daskresample.engine.dask_adapter import DataNode, Task, TaskRef
+from daskresample.engine.graph.nodes import Job, Outcome, as_node
+from daskresample.engine.graph.partitions import Graph
+from daskresample.engine.graph.tree import Bundle, add_subtrees
+from daskresample.engine.runtime.current_draw import running
 
 
 def run_bundle(job: Job, bundle: Bundle) -> Outcome:
     """Run a bundle's subtree on Dask's synchronous scheduler."""
-    graph: Graph = {"data": DataNode("data", job)}
-    root = add_subtree(graph, bundle, TaskRef("data"), job.plans[bundle.plan].reducer, "local")
-    outcome: Outcome = get_sync(graph, root, callbacks=[])  # Dask's global callbacks are not thread-safe.
-    return outcome
+    with as_node(job):
+        began, clock = time.thread_time(), time.perf_counter()
+        graph: Graph = {"data": DataNode("data", job)}
+        (root,) = add_subtrees(graph, [bundle], job, TaskRef("data"), "local", 1)
+        outcome: Outcome = get_sync(graph, root, callbacks=[])  # Dask's global callbacks are not thread-safe.
+        # Time on the clock would count other processes' turns, and processor time the draws' own.
+        return replace(outcome, overhead=min(time.perf_counter() - clock - outcome.seconds, time.thread_time() - began))
 
 
 class Serial(Backend):
@@ -53,3 +63,38 @@ class Threads(Backend):
 
     def close(self, failed: bool = False) -> None:
         self._pool.shutdown(cancel_futures=True)
+
+
+class SharedGraph(Backend):
+    """Runs a pass over partitions as one graph on Dask's local scheduler, since they may share tasks."""
+
+    def __init__(self, job: Job, workers: int) -> None:
+        self._job, self.workers, self._closed = replace(job, threads=1), workers, False
+        self.name = "serial" if workers == 1 else "threads"
+
+    def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
+        graph: Graph = {"data": DataNode("data", self._job)}
+        roots = add_subtrees(graph, bundles, self._job, TaskRef("data"), token := uuid.uuid4().hex, self.workers)
+        futures: dict[Any, Future[Outcome]] = {(f"land-{token}", at): Future() for at in range(len(roots))}
+        for (key, future), root in zip(futures.items(), roots, strict=True):
+            graph[key] = Task(key, future.set_result, TaskRef(root))
+        threading.Thread(target=self._compute, args=(graph, futures), daemon=True).start()
+        return list(futures.values())
+
+    def _compute(self, graph: Graph, futures: dict[Any, Future[Outcome]]) -> None:
+        callbacks = [(None, None, self._check_open, None, None)]
+        try:
+            with ThreadPoolExecutor(self.workers, thread_name_prefix="daskresample") as pool:
+                get_threaded(graph, list(futures), pool=pool, callbacks=callbacks)
+        except BaseException as error:
+            next(future for future in futures.values() if not future.done()).set_exception(error)
+
+    def _check_open(self, *_: Any) -> None:
+        if self._closed:
+            raise CancelledError
+
+    def survey(self) -> Survey:
+        return Survey(list(running(self._job.token).values()))
+
+    def close(self, failed: bool = False) -> None:
+        self._closed = True

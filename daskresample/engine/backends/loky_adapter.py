@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,10 +22,11 @@ def _import(name: str) -> Any:
     return module
 
 
-def executor(**options: Any) -> Any:
-    """loky's executor of one worker, with loky's own start method if that can be found, or else joblib's."""
-    own = getattr(_import("loky.backend.context"), "ctx_loky", None)
-    return _import("loky").ProcessPoolExecutor(1, context=own, **options)
+def start_process(target: Callable[..., None], arguments: tuple[Any, ...], environment: dict[str, str]) -> Any:
+    """A fresh interpreter that calls a function. Unlike one of ``multiprocessing``, it never imports ``__main__``."""
+    process = _import("loky.backend.process").LokyProcess(target=target, args=arguments, env=environment)
+    process.start()
+    return process
 
 
 def remove_if_killed(path: str, wanted: bool = True) -> None:
@@ -36,17 +36,11 @@ def remove_if_killed(path: str, wanted: bool = True) -> None:
         (tracker.register if wanted else tracker.unregister)(path, "file")
 
 
-def disable_leak_check() -> None:
-    """In a worker, stop loky from taking mapped data for a leak. If it still does, the worker restarts needlessly."""
-    if (module := sys.modules.get("loky.process_executor")) is not None:
-        vars(module)["_MAX_MEMORY_LEAK_SIZE"] = sys.maxsize
-
-
 def before_exit(function: Callable[[], None]) -> None:
     """Call a function before this process waits for its workers to end, which ``atexit`` is too late for.
 
-    Call this after an executor has started. A child of ``multiprocessing`` waits in one place, and a main
-    process in another. Without the hook for that one, its exit waits for workers that are still starting.
+    A child of ``multiprocessing`` waits in one place, and a main process in another. Without the hook for that
+    one, its exit waits until the workers leave for idleness.
     """
     util.Finalize(None, function, exitpriority=100)
     with suppress(AttributeError, RuntimeError):

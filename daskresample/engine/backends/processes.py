@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, wait
 from functools import partial
 from typing import Any
 
 from daskresample.core.errors import Mention, Message, warn
 from daskresample.engine.backends import worker_process
-from daskresample.engine.backends.base import Backend, WorkerLost
+from daskresample.engine.backends.base import SILENT_SECONDS, Backend, Survey, WorkerLost, WorkerSilent
 from daskresample.engine.backends.mapped_job import MappedJob
 from daskresample.engine.backends.worker_pool import RESERVE, Worker, room_for_workers
 from daskresample.engine.graph.nodes import Job, Outcome
@@ -21,6 +21,7 @@ from daskresample.engine.runtime.serialization import ONE_WORKER
 # A worker that has grown by this many bytes is replaced, since its model probably leaks.
 _LEAK_BYTES = 200_000_000
 _WARM_OPEN_SECONDS = 0.1
+_FORGET_SECONDS = 10.0
 
 
 class _Seat:
@@ -31,7 +32,8 @@ class _Seat:
         self.opened = worker.submit(worker_process.open_job, mapped_job, dict(os.environ))
         self.future: Future[Outcome] | None = None
         self._first_memory: int | None = None
-        self._leaking = False
+        self._spent = False
+        self._loss = WorkerLost("its worker process died, as after a crash or when memory runs out")
 
     @property
     def busy(self) -> bool:
@@ -39,13 +41,17 @@ class _Seat:
 
     @property
     def usable(self) -> bool:
-        return self.worker.usable and not self._leaking
+        return self.worker.usable and not self._spent
 
     def submit(self, bundle: Bundle) -> Future[Outcome]:
         future: Future[Outcome] = Future()
         self.future = future
         self.opened.add_done_callback(partial(self._start, future, bundle))
         return future
+
+    def give_up(self, timeout: float) -> None:
+        self._loss = WorkerSilent.after(timeout)
+        self.worker.dismiss()
 
     def _start(self, future: Future[Outcome], bundle: Bundle, opened: Future[Any]) -> None:
         if future.set_running_or_notify_cancel():
@@ -54,13 +60,12 @@ class _Seat:
 
     def _relay(self, future: Future[Outcome], task: Future[worker_process.Reply]) -> None:
         if (error := task.exception()) is not None:
-            lost = WorkerLost("its worker process died, as after a crash or when memory runs out")
-            future.set_exception(lost if isinstance(error, BrokenExecutor) else error)
+            future.set_exception(self._loss if isinstance(error, BrokenExecutor) else error)
             return
-        value, memory = task.result()
+        value, memory, stuck = task.result()
         self.worker.first_memory = self.worker.first_memory or memory
         self._first_memory = self._first_memory or memory
-        self._leaking = memory - self._first_memory > max(_LEAK_BYTES, self._first_memory)
+        self._spent = stuck or memory - self._first_memory > max(_LEAK_BYTES, self._first_memory)
         if isinstance(value, Exception):
             future.set_exception(value)
         else:
@@ -82,7 +87,7 @@ class Processes(Backend):
 
     def __init__(self, job: Job, workers: int, share: bool) -> None:
         self._mapped_job, self._state = MappedJob.write(job)
-        self.foreign_code = self._state.foreign_code
+        self.foreign_code, self._timeout = self._state.foreign_code, job.timeout
         self._seats: list[_Seat] = []
         self._began = time.monotonic()
         with RESERVE.lock:
@@ -107,6 +112,19 @@ class Processes(Backend):
     def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
         return [self._free_seat().submit(bundle) for bundle in bundles]
 
+    def survey(self) -> Survey:
+        for seat in self._seats:
+            if self._timeout and seat.opened.done() and seat.worker.silence > self._timeout + SILENT_SECONDS:
+                seat.give_up(self._timeout)
+        busy = [seat.worker for seat in self._seats if seat.busy]
+        silent = sum(worker.silence > SILENT_SECONDS for worker in busy)
+        return Survey([each for worker in busy for each in worker.running], self.workers - len(busy), silent)
+
+    def abandon(self, future: Future[Outcome]) -> None:
+        for seat in [seat for seat in self._seats if seat.future is future and seat.busy]:
+            self._seats.remove(seat)
+            seat.worker.dismiss()
+
     def _free_seat(self) -> _Seat:
         for seat in [seat for seat in self._seats if not seat.busy]:
             if seat.usable:
@@ -118,7 +136,7 @@ class Processes(Backend):
 
     def close(self, failed: bool = False) -> None:
         try:
-            forgetting = []
+            forgetting, deadline = [], time.monotonic() + _FORGET_SECONDS
             for seat in self._seats:
                 running = seat.future is not None and not seat.future.cancel() and seat.busy
                 ready = seat.opened.done()
@@ -130,7 +148,8 @@ class Processes(Backend):
                     seat.worker.submit(worker_process.forget)
                     self._spare.append(seat.worker)
             for worker, task in forgetting:  # Windows cannot delete a file while it is mapped.
-                memory = None if task.exception() else task.result()
+                answered = wait([task], max(0.0, deadline - time.monotonic())).done
+                memory = task.result() if answered and not task.exception() else None
                 if memory is None or memory - (worker.first_memory or memory) > _LEAK_BYTES:
                     worker.dismiss()
                 else:

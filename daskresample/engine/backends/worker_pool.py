@@ -2,92 +2,137 @@
 
 from __future__ import annotations
 
-import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
-from multiprocessing import resource_tracker
+from contextlib import suppress
+from multiprocessing import Pipe, resource_tracker
+from multiprocessing.connection import wait
 from typing import Any
+from weakref import WeakSet
 
 import psutil
 
 from daskresample.engine.backends import worker_process
-from daskresample.engine.backends.loky_adapter import before_exit, executor
+from daskresample.engine.backends.loky_adapter import before_exit, start_process
+from daskresample.engine.runtime.current_draw import Running
 
 IDLE_SECONDS = 300
-_DESCRIPTORS_PER_WORKER = 8
+_DESCRIPTORS_PER_WORKER = 2
 _SPARE_DESCRIPTORS = 24
 
 
 class Worker:
-    """One process behind an executor of its own, so that its death costs only the bundle it held.
+    """One process at the end of a pipe, which answers calls in turn. Its death costs only the bundle it held.
 
     Attributes:
         first_memory: The bytes that it held after its first bundle.
+        running: What it was evaluating when it last reported.
     """
 
     def __init__(self) -> None:
-        self._executor = executor(
-            timeout=IDLE_SECONDS,
-            initializer=worker_process.start,
-            initargs=(os.getpid(),),
-            env=worker_process.ENVIRONMENT,
-        )
         self.first_memory: int | None = None
-        self._dismissed = threading.Event()
-        self._last_active = time.monotonic()
-        launched: Future[Future[Any]] = Future()
-        threading.Thread(target=self._launch, args=(launched,), daemon=True, name="daskresample-worker").start()
-        self._task = launched.result()
-        RESERVE.dismiss_at_exit()
+        self.running: list[Running] = []
+        self._calls: deque[Future[Any]] = deque()
+        self._lock, self._gone, self._has_answered = threading.Lock(), False, False
+        self._heard = time.monotonic()
+        launched: Future[None] = Future()
+        self._listener = threading.Thread(target=self._live, args=(launched,), daemon=True, name="daskresample-worker")
+        self._listener.start()
+        launched.result()
+        RESERVE.dismiss_at_exit(self)
 
-    def _launch(self, launched: Future[Future[Any]]) -> None:
-        """Linux ends the worker when the thread that started it ends, so this one waits for its dismissal."""
+    def _live(self, launched: Future[None]) -> None:
+        """Linux ends the worker when the thread that started it ends, so this one stays to hear its answers."""
         try:
             if sys.platform != "win32":
                 resource_tracker.ensure_running()  # Its first start would lift the mask.
                 signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})  # Inherited, it shields the imports.
-            launched.set_result(self._executor.submit(int))
+            self._pipe, theirs = Pipe()
+            with theirs:
+                arguments = theirs, os.getpid(), IDLE_SECONDS
+                self._process = start_process(worker_process.serve, arguments, worker_process.ENVIRONMENT)
         except BaseException as error:
             launched.set_exception(error)
+            return
+        launched.set_result(None)
+        with suppress(EOFError, OSError):
+            while True:  # A process that the worker started may keep the pipe open, so its end is looked for too.
+                if wait([self._pipe], 1):
+                    self._hear(self._pipe.recv_bytes())
+                elif not self._process.is_alive():
+                    break
+        self._process.join(1)
+        self._kill()
+        self._process.join()
+        with self._lock:
+            self._gone = True
+            self._pipe.close()
+        while self._calls:
+            self._calls.popleft().set_exception(BrokenExecutor("the worker process is gone"))
+
+    def _hear(self, message: bytes) -> None:
+        self._heard, self._has_answered, self.running = time.monotonic(), True, []
+        try:
+            kind, value = pickle.loads(message)
+        except Exception as error:
+            kind, value = "error", error
+        if kind == "running":
+            self.running = value
+        elif kind == "error":
+            self._calls.popleft().set_exception(value)
         else:
-            self._dismissed.wait()
+            self._calls.popleft().set_result(value)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """Queue a call. If the process is gone, its future raises ``BrokenExecutor``."""
-        try:
-            task: Future[Any] = self._executor.submit(function, *arguments)
-        except RuntimeError as error:
-            task = Future()
-            task.set_exception(BrokenExecutor(str(error)))
-        self._task = task
-        task.add_done_callback(self._touch)
+        task: Future[Any] = Future()
+        with self._lock:
+            if not self._gone:
+                self._heard = self._heard if self._calls else time.monotonic()
+                self._calls.append(task)
+                with suppress(OSError):
+                    self._pipe.send((function, arguments))
+                return task
+        task.set_exception(BrokenExecutor("the worker process is gone"))
         return task
 
-    def _touch(self, _: Future[Any]) -> None:
-        self._last_active = time.monotonic()
+    @property
+    def silence(self) -> float:
+        """For how many seconds it has owed a sign of life: it is stopped, or in code that holds Python's lock."""
+        return time.monotonic() - self._heard if self._calls and self._has_answered else 0.0
 
     @property
     def usable(self) -> bool:
         """Whether the process is alive, as far as is known, and not about to leave for idleness."""
-        if not self._task.done():
-            return True
-        broken = isinstance(self._task.exception(), BrokenExecutor)
-        return not broken and time.monotonic() - self._last_active < 0.9 * IDLE_SECONDS
+        return not self._gone and bool(self._calls or time.monotonic() - self._heard < 0.9 * IDLE_SECONDS)
 
-    def dismiss(self) -> None:
-        """Kill the process and wait for its end."""
-        self._executor.shutdown(kill_workers=True)
-        self._dismissed.set()
+    def dismiss(self, patience: float = 0.0) -> None:
+        """Kill the process, unless it ends within so many seconds, and wait for its end."""
+        self._listener.join(patience)
+        self._kill()
+        self._listener.join()
 
     def leave(self) -> None:
-        """As the caller exits, kill a busy process. loky ends idle ones, but too late for a child process's exit."""
-        if not self._task.done() or multiprocessing.parent_process() is not None:
-            self._executor.shutdown(kill_workers=not self._task.done())
+        """Tell an idle process to end, so that its exit handlers run. Kill any other."""
+        if self._calls:
+            self._kill()
+        else:
+            self.submit(sys.exit)
+
+    def _kill(self) -> None:
+        if self._process.is_alive():
+            with suppress(psutil.Error):
+                process = psutil.Process(self._process.pid)
+                for each in [*process.children(recursive=True), process]:
+                    with suppress(psutil.Error):
+                        each.kill()
 
 
 class _Reserve:
@@ -103,6 +148,7 @@ class _Reserve:
     def reset(self) -> None:
         self.lock = threading.RLock()
         self._idle: list[Worker] = []
+        self._started: WeakSet[Worker] = WeakSet()
         self._specs: dict[str, Any] = {}
         self._exit_arranged = False
         self.at_work = 0
@@ -131,15 +177,19 @@ class _Reserve:
         with self.lock:
             self._idle[:0] = workers
 
-    def dismiss_at_exit(self) -> None:
-        """Keep idle workers from holding up the end of this process."""
+    def dismiss_at_exit(self, worker: Worker) -> None:
+        """Keep a worker from holding up the end of this process."""
+        self._started.add(worker)
         if not self._exit_arranged:
             self._exit_arranged = True
             before_exit(self._leave)
 
     def _leave(self) -> None:
-        while self._idle:
-            self._idle.pop().leave()
+        workers = list(self._started)
+        for worker in workers:
+            worker.leave()
+        for worker in workers:
+            worker.dismiss(patience=1)
 
 
 RESERVE = _Reserve()

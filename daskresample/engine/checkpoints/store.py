@@ -8,7 +8,8 @@ import re
 import time
 import uuid
 import zipfile
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -83,9 +84,12 @@ class Checkpoint:
             verified = True
         return True
 
-    def load(self, with_failures: bool) -> Iterator[Outcome]:
-        """The stored outcomes in order of their first draw. A damaged file is passed over."""
+    def load(self, with_failures: bool, wanted: Sequence[range]) -> Iterator[Outcome]:
+        """The stored outcomes within these sorted ranges, in order of their first draw. Damaged ones are left out."""
         for span in sorted(_spans(self._folder), key=lambda span: (span.start, -span.stop)):
+            around = wanted[bisect(wanted, span.start, key=lambda each: each.start) - 1]
+            if span.start < around.start or span.stop > around.stop:
+                continue
             outcome = _read(self._folder, span, _KEY_VERSION if self._outdated else None)
             if outcome is not None and (with_failures or not outcome.failures):
                 yield outcome

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from daskresample.core.plan import Plan
 from daskresample.engine.backends.base import Backend
-from daskresample.engine.backends.cluster import Cluster, connect
+from daskresample.engine.backends.cluster import Cluster
+from daskresample.engine.backends.connection import connect
 from daskresample.engine.backends.worker_pool import RESERVE
 from daskresample.engine.cost.probes import peak_memory
-from daskresample.engine.execute import local_workers
 from daskresample.engine.graph.nodes import Job, choose_shortcuts, inside_node
 from daskresample.engine.runtime.serialization import pack
-from daskresample.engine.scheduling.placement import COLD_START
+from daskresample.engine.scheduling.placement import COLD_START, local_workers
 from daskresample.engine.settings import Engine
 
 # The share of a run that scheduling takes once cheap draws are fused.

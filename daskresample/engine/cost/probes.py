@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from daskresample.core.plan import Batch, Evaluator, Partial, Plan
+from daskresample.core.plan import Batch, Count, Evaluator, Partial, Plan
 from daskresample.core.run import Run
 from daskresample.engine.execute import execute
 from daskresample.engine.runtime.native_threads import limit_threads
@@ -41,10 +41,6 @@ class Reading(NamedTuple):
     block_seconds: float
     memory: int
     output: float
-
-
-class _Count(NamedTuple):
-    n_draws: int
 
 
 @dataclass(frozen=True)
@@ -89,7 +85,7 @@ def probe(
     probe_plans = [
         Plan(
             plan.data,
-            _Count(count),
+            Count(count),
             (_ThreadedProbe if plan.evaluator.threaded else _Probe)(plan.evaluator, plan.scheme, watch, threads),
             CONCATENATE,
             plan.seed,

@@ -8,23 +8,35 @@ import sys
 import threading
 import time
 import traceback
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from daskresample.core.errors import Decline, DrawError, Failure
-from daskresample.core.plan import Partial, Plan, Reducer
+from daskresample.core.errors import Decline, DrawError, Failure, Mention, Message
+from daskresample.core.plan import Batch, Partial, Plan, Reducer
 from daskresample.engine.dask_adapter import on_cluster_worker
+from daskresample.engine.graph.partitions import as_piece
 from daskresample.engine.runtime.caller_state import CallerState, unwrap
-from daskresample.engine.runtime.captured_warnings import CapturedWarning, capture_warnings, tally
+from daskresample.engine.runtime.captured_warnings import CapturedWarning, collect_warnings, route_warnings, tally
 from daskresample.engine.runtime.current_draw import TrackedBatch, tracking
-from daskresample.engine.runtime.native_threads import limit_threads
+from daskresample.engine.runtime.deadline import Overdue, within
+from daskresample.engine.runtime.native_threads import limit_blas, limit_cores, limit_openmp
 from daskresample.engine.runtime.own_classes import OwnClasses
 from daskresample.engine.runtime.serialization import SerializedJob
+
+TIMEOUT_REMEDY = Message(
+    "Allow it a longer ",
+    Mention("timeout", "timeout"),
+    ", or leave such draws out with ",
+    Mention('Engine(on_error="skip")', "on_error", "skip"),
+    ".",
+)
 
 _thread = threading.local()
 
@@ -37,6 +49,8 @@ class Outcome:
         seconds: Time spent evaluating, summed over nodes.
         tasks: How many nodes evaluated them.
         places: The (backend, process, thread) of each of those nodes.
+        overhead: The processor time that their bundles took besides, where that was measured.
+        sizes: In a pass over partitions, the rows of each.
     """
 
     start: int
@@ -47,6 +61,8 @@ class Outcome:
     seconds: float = 0.0
     tasks: int = 0
     places: frozenset[tuple[str, int, int]] = frozenset()
+    overhead: float = 0.0
+    sizes: tuple[int, ...] = ()
 
 
 def _sklearn_config() -> dict[str, Any] | None:
@@ -59,6 +75,9 @@ class Job:
 
     Attributes:
         skip: Whether failed draws are left out.
+        timeout: The seconds that a draw of the user's code may take, or ``None``.
+        name: The call, as in ``loocv(Ridge)``.
+        size: Its bytes, for Dask's accounts of memory, where a graph holds it unpacked.
         threads: The cap on native threads in a node, or ``None``.
         captured: Warnings raised while shortcuts were set up.
         state: In a job that was sent to another process, the caller's state that came with it.
@@ -66,6 +85,10 @@ class Job:
 
     plans: tuple[Plan, ...]
     skip: bool = False
+    timeout: float | None = None
+    name: str = "resample"
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    size: int = 0
     threads: int | None = None
     captured: tuple[CapturedWarning, ...] = ()
     config: dict[str, Any] | None = field(default_factory=_sklearn_config)
@@ -73,25 +96,47 @@ class Job:
     state: CallerState | None = None
     caller: tuple[int, int] = field(default_factory=lambda: (os.getpid(), threading.get_ident()))
 
+    def __sizeof__(self) -> int:
+        return self.size
+
 
 def inside_node() -> bool:
     """Whether this thread is already doing a worker's work, so that a procedure must not fan out again."""
-    return getattr(_thread, "busy", False) or on_cluster_worker()
+    return getattr(_thread, "job", None) is not None or on_cluster_worker()
+
+
+@contextmanager
+def _process_settings(job: Job) -> Iterator[None]:
+    adopted = job.state.adopt().hold() if job.state else nullcontext()
+    with adopted, limit_blas(job.threads), limit_cores(job.threads if job.state else None), route_warnings():
+        yield
+
+
+@contextmanager
+def _thread_settings(job: Job) -> Iterator[None]:
+    sklearn = sys.modules.get("sklearn")
+    configured = sklearn.config_context(**job.config) if sklearn and job.config else nullcontext()
+    float_errors = np.errstate(**{kind: how for kind, how in job.float_errors.items() if how not in ("call", "log")})
+    outer, _thread.job = getattr(_thread, "job", None), job
+    try:
+        with configured, float_errors, limit_openmp(job.threads):
+            yield
+    finally:
+        _thread.job = outer
 
 
 @contextmanager
 def as_node(job: Job) -> Iterator[list[CapturedWarning]]:
-    """Run code under the caller's settings and state, collecting its warnings."""
-    sklearn = sys.modules.get("sklearn")
-    configured = sklearn.config_context(**job.config) if sklearn and job.config else nullcontext()
-    adopted = job.state.adopt().hold() if job.state else nullcontext()
-    float_errors = np.errstate(**{kind: how for kind, how in job.float_errors.items() if how not in ("call", "log")})
-    outer, _thread.busy = getattr(_thread, "busy", False), True
-    try:
-        with configured, adopted, float_errors, limit_threads(job.threads), capture_warnings() as caught:
+    """Run code under the caller's settings and state, collecting its warnings.
+
+    Taking those on is most of a node's cost, so a thread that has them already, for a whole bundle, keeps them.
+    """
+    if getattr(_thread, "job", None) is job:
+        with collect_warnings() as caught:
             yield caught
-    finally:
-        _thread.busy = outer
+    else:
+        with _process_settings(job), _thread_settings(job), collect_warnings() as caught:
+            yield caught
 
 
 def choose_shortcuts(job: Job, allowed: bool) -> Job:
@@ -113,14 +158,58 @@ def choose_shortcuts(job: Job, allowed: bool) -> Job:
 def evaluate(holder: Job | SerializedJob, index: int, start: int, stop: int) -> Outcome:
     """Evaluate a batch of plan ``index``."""
     job: Job = holder if isinstance(holder, Job) else unwrap(holder)
+    run = _evaluate if job.timeout is None or job.plans[index].evaluator.threaded else _evaluate_in_time
     if job.state is None:
-        return _evaluate(job, index, start, stop)
+        return run(job, index, start, stop)
     adopted = job.state.adopt()
     while True:  # A batch that used a generator's original numbers is run again, as other workers have those too.
-        reseeded, outcome = adopted.reseeded, _evaluate(job, index, start, stop)
+        reseeded, outcome = adopted.reseeded, run(job, index, start, stop)
         adopted.reseed_used_generators()
         if adopted.reseeded == reseeded:
-            return replace(outcome, captured=(*outcome.captured, *adopted.doubts()))
+            doubts = adopted.doubts()
+            return replace(outcome, captured=(*outcome.captured, *doubts)) if doubts else outcome
+
+
+def evaluate_partition(holder: Job | SerializedJob, i: int, inputs: Sequence[Any]) -> Outcome:
+    """Evaluate partition ``i``. An error here is one of the data, so it ends the run as it is."""
+    job: Job = holder if isinstance(holder, Job) else unwrap(holder)
+    (plan,), piece = job.plans, as_piece(inputs)
+    with as_node(job) as caught, tracking(plan.seed, 1, range(i, i + 1), job.token):
+        began = time.perf_counter()
+        found = plan.evaluator.evaluate(piece, plan.scheme, Batch(range(i, i + 1), _reraise)) if piece.n_rows else {}
+        seconds = time.perf_counter() - began
+    return Outcome(i, i + 1, found, (), tally(caught), seconds, 1, frozenset([place(job)]), sizes=(piece.n_rows,))
+
+
+def _reraise(draw: int, error: Exception) -> None:
+    raise error
+
+
+def _evaluate_in_time(job: Job, index: int, start: int, stop: int) -> Outcome:
+    """A draw that overruns takes its batch's work with it, so the others are evaluated again."""
+    assert job.timeout is not None
+
+    def alone(draws: range) -> Outcome:
+        with _thread_settings(job):
+            return _evaluate(job, index, draws.start, draws.stop)
+
+    pending, done = [range(start, stop)], []
+    with _process_settings(job):
+        while pending:
+            try:
+                done.append(within(job.timeout, partial(alone, draws := pending.pop())))
+            except Overdue as late:
+                first, last = late.draws.start, late.draws.stop
+                if len(late.draws) > 1:  # The time went on work for a whole batch.
+                    first = last = (first + last) // 2
+                else:
+                    failure = Failure(first, TimeoutError(f"it took more than {job.timeout:g} s"), late.stack)
+                    if not job.skip:
+                        raise DrawError(failure, TIMEOUT_REMEDY) from None
+                    done.append(Outcome(first, last, {}, (failure,)))
+                pending += filter(None, [range(last, draws.stop), range(draws.start, first)])
+    done.sort(key=lambda outcome: outcome.start)
+    return replace(merge(job.plans[index].reducer, done), tasks=1, places=frozenset([place(job)]))
 
 
 def _evaluate(job: Job, index: int, start: int, stop: int) -> Outcome:
@@ -130,7 +219,7 @@ def _evaluate(job: Job, index: int, start: int, stop: int) -> Outcome:
     def on_failure(draw: int, error: Exception) -> None:
         # A copy has no frames, which would hold the draw's data. The caller's debugger wants the original.
         debuggable = not job.skip and place(job)[0] == "serial"
-        failure = Failure(draw, error if debuggable else _portable(error), "".join(traceback.format_exception(error)))
+        failure = Failure(draw, error if debuggable else portable(error), "".join(traceback.format_exception(error)))
         if job.skip:
             failures.append(failure)
             return
@@ -146,13 +235,13 @@ def _evaluate(job: Job, index: int, start: int, stop: int) -> Outcome:
         began = time.perf_counter()
         partials: list[Partial] = []
         for batch in batches:
-            with tracking(plan.seed, index, batch.draws):
+            with tracking(plan.seed, index, batch.draws, job.token):
                 partials.append(plan.evaluator.evaluate(plan.data, plan.scheme, batch))
             if plan.reducer.compact:
                 partials = [plan.reducer.merge(partials)]
         seconds = time.perf_counter() - began
-    partial = plan.reducer.merge(partials)
-    return Outcome(start, stop, partial, tuple(failures), tally(caught), seconds, 1, frozenset([place(job)]))
+    merged = plan.reducer.merge(partials)
+    return Outcome(start, stop, merged, tuple(failures), tally(caught), seconds, 1, frozenset([place(job)]))
 
 
 def merge(reducer: Reducer, outcomes: Sequence[Outcome]) -> Outcome:
@@ -168,6 +257,7 @@ def merge(reducer: Reducer, outcomes: Sequence[Outcome]) -> Outcome:
         sum(outcome.seconds for outcome in outcomes),
         sum(outcome.tasks for outcome in outcomes),
         frozenset().union(*(outcome.places for outcome in outcomes)),
+        sizes=tuple(size for outcome in outcomes for size in outcome.sizes),
     )
 
 
@@ -179,7 +269,7 @@ def place(job: Job) -> tuple[str, int, int]:
     return ("serial" if here == job.caller else "threads" if here[0] == job.caller[0] else "processes", *here)
 
 
-def _portable(error: Exception) -> Exception:
+def portable(error: Exception) -> Exception:
     """A copy of the error if it survives pickling, else a stand-in with its text."""
     try:
         with OwnClasses(type(error).__mro__).kept():

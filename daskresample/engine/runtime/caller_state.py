@@ -28,6 +28,7 @@ from daskresample.engine.runtime.serialization import (
     Packer,
     SerializedJob,
     check_versions,
+    frames_class,
     unpack_each,
     versions,
 )
@@ -161,10 +162,11 @@ def unpack_job(frames: Sequence[Any]) -> Any:
     return replace(job, state=state)
 
 
-def wrap(job: Any) -> tuple[SerializedJob, CallerState]:
-    """Pack a copy of a job for any machine, with the versions it needs."""
+def wrap(job: Any, copy: bool = True) -> tuple[SerializedJob, CallerState]:
+    """Pack a job for any machine, with the versions it needs. Without ``copy`` it shares its arrays' memory."""
     frames, state = pack_job(job, same_machine=False)
-    serialized = UserList([json.dumps(versions()), *(bytes(frame) for frame in frames)])
+    wanted = json.dumps(versions()).encode()
+    serialized = UserList([wanted, *map(bytes, frames)]) if copy else frames_class()([wanted, *map(np.asarray, frames)])
     _wrapped_here[id(serialized)] = state.classes
     weakref.finalize(serialized, _wrapped_here.pop, id(serialized))
     return serialized, state
@@ -177,7 +179,7 @@ def unwrap(serialized: SerializedJob) -> Any:
             check_versions(json.loads(serialized[0]), {**versions()}, "a worker")
             classes = _wrapped_here.get(id(serialized), OwnClasses())
             with classes.kept():
-                _opened[id(serialized)] = unpack_job(serialized.data[1:])
+                _opened[id(serialized)] = unpack_job([memoryview(frame).toreadonly() for frame in serialized.data[1:]])
             _opened[id(serialized)].state.classes = classes
             weakref.finalize(serialized, _opened.pop, id(serialized))
         return _opened[id(serialized)]

@@ -7,7 +7,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from daskresample.core.errors import Message, warn
@@ -75,15 +75,26 @@ def _route_by_thread() -> Iterator[None]:
 _ROUTING = SharedContext(_route_by_thread)
 
 
+def route_warnings() -> AbstractContextManager[None]:
+    """Meanwhile, hand each warning in the process to its own thread's collection, if that has one."""
+    return _ROUTING.hold()
+
+
+@contextmanager
+def collect_warnings() -> Iterator[list[CapturedWarning]]:
+    """Collect the warnings that are routed to this thread."""
+    outer, _thread.caught = getattr(_thread, "caught", None), []
+    try:
+        yield _thread.caught
+    finally:
+        _thread.caught = outer
+
+
 @contextmanager
 def capture_warnings() -> Iterator[list[CapturedWarning]]:
     """Collect this thread's warnings, though other threads may be doing the same."""
-    outer, _thread.caught = getattr(_thread, "caught", None), []
-    try:
-        with _ROUTING.hold():
-            yield _thread.caught
-    finally:
-        _thread.caught = outer
+    with route_warnings(), collect_warnings() as caught:
+        yield caught
 
 
 @contextmanager

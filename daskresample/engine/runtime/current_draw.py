@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from daskresample.core.plan import Batch
 
 T = TypeVar("T")
 
-_thread = threading.local()
+_positions: dict[int, _Position] = {}
 
 
 @dataclass
@@ -24,39 +25,67 @@ class _Position:
     seed: int
     plan: int
     batch: range
+    token: str
+    since: float
     draw: int | None = None
     generator: np.random.Generator | None = None
+    outermost: _Position | None = None
+
+
+class Running(NamedTuple):
+    """The draw that a thread is evaluating, or else its batch, and for how long it has been."""
+
+    draws: range
+    seconds: float
 
 
 class TrackedBatch(Batch):
     """A batch that tells its thread which draw is running."""
 
     def map(self, function: Callable[[int], T], draws: Iterable[int] | None = None) -> Iterator[tuple[int, T]]:
-        position: _Position = _thread.position
+        position = _positions[threading.get_ident()]
 
         def tracked(i: int) -> T:
-            position.draw, position.generator = i, None
+            position.since, position.draw, position.generator = time.monotonic(), i, None
             try:
                 return function(i)
             finally:
-                position.draw = position.generator = None
+                position.since, position.draw, position.generator = time.monotonic(), None, None
 
         return super().map(tracked, draws)
 
 
 @contextmanager
-def tracking(seed: int, plan: int, draws: range) -> Iterator[None]:
-    """Mark this thread as evaluating these draws of a job's plan."""
-    outer, _thread.position = getattr(_thread, "position", None), _Position(seed, plan, draws)
+def tracking(seed: int, plan: int, draws: range, token: str) -> Iterator[None]:
+    """Mark this thread as evaluating these draws of a plan of the job with this token."""
+    thread = threading.get_ident()
+    outer, _positions[thread] = _positions.get(thread), _Position(seed, plan, draws, token, time.monotonic())
+    if outer is not None:
+        _positions[thread].outermost = outer.outermost or outer
     try:
         yield
     finally:
-        _thread.position = outer
+        if outer is None:
+            del _positions[thread]
+        else:
+            _positions[thread] = outer
+
+
+def running(token: str | None = None) -> dict[int, Running]:
+    """What each thread of this process is evaluating, of one job or of any. Procedures inside draws do not count."""
+    found = {}
+    for thread, innermost in _positions.copy().items():
+        position = innermost.outermost or innermost
+        if token in (None, position.token):
+            draw = position.draw
+            draws = position.batch if draw is None else range(draw, draw + 1)
+            found[thread] = Running(draws, time.monotonic() - position.since)
+    return found
 
 
 def current_draw() -> int | None:
     """The number of the draw of the job's first plan that this thread is evaluating, if that is known."""
-    position: _Position | None = getattr(_thread, "position", None)
+    position = _positions.get(threading.get_ident())
     if position is None or position.plan:
         return None
     return position.batch.start if position.draw is None and len(position.batch) == 1 else position.draw
@@ -72,9 +101,14 @@ def draw_rng() -> np.random.Generator:
         The draw's generator. Outside a draw, as for the estimate on the original data, a new one seeded with 0.
 
     Examples:
-        ``dr.bootstrap(x, lambda v: np.median(v + dr.draw_rng().normal(0, 0.1, len(v))))`` is a smoothed bootstrap.
+        A smoothed bootstrap:
+
+        >>> import numpy as np, daskresample as dr
+        >>> smoothed = lambda v: np.median(v + dr.draw_rng().normal(0, 0.1, len(v)))
+        >>> len(dr.bootstrap(np.arange(20.0), smoothed, resamples=100).replicates)
+        100
     """
-    position: _Position | None = getattr(_thread, "position", None)
+    position = _positions.get(threading.get_ident())
     if position is None:
         return np.random.default_rng(0)
     if position.generator is None:

@@ -23,8 +23,19 @@ PACKAGES = {"daskresample": "daskresample", "sklearn": "scikit-learn"}
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, np.random.SeedSequence, random.Random)
 ONE_WORKER = Mention("engine=Engine(workers=1)", "workers", 1)
 
-# A class of the standard library, so that a worker without this package can receive one and then say so.
 SerializedJob = UserList[Any]
+
+
+@cache
+def frames_class() -> type[SerializedJob]:
+    """The class of a packed job. It travels by value, so a worker without this package can receive one and say so."""
+
+    class Frames(UserList):  # type: ignore[type-arg]
+        def __sizeof__(self) -> int:
+            return sum(memoryview(frame).nbytes for frame in self.data)
+
+    Frames.__module__ = "__main__"
+    return Frames
 
 
 class StateDiffers(RuntimeError):

@@ -11,7 +11,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from daskresample.core.errors import DrawError, Failure
-from daskresample.engine.backends.base import Backend, WorkerLost
+from daskresample.engine.backends.base import Backend, DataLost, WorkerLost
 from daskresample.engine.backends.processes import Processes
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.tree import Bundle
@@ -20,6 +20,7 @@ from daskresample.engine.runtime.serialization import StateDiffers
 from daskresample.engine.scheduling.pacing import Pace
 from daskresample.engine.scheduling.placement import Placement
 from daskresample.engine.scheduling.spot_check import SpotCheck
+from daskresample.engine.scheduling.stalls import Stalls
 from daskresample.engine.scheduling.tracker import DrawTracker
 
 _POLL_SECONDS = 1.0
@@ -29,7 +30,8 @@ class Driver:
     """Runs the draws that a tracker still lacks.
 
     A bundle whose worker dies is run again draw by draw. A single draw whose worker dies is tried once
-    more, with no other draw near it; only a second death makes it a failure.
+    more, with no other draw near it; only a second death makes it a failure. When nothing has landed for
+    long, idle workers repeat the bundles in flight, and the first outcome counts.
 
     The caller goes on with the draws while local workers start. It runs them all if the workers turn out to
     lack some of its state.
@@ -37,6 +39,7 @@ class Driver:
     Args:
         report: Told of each outcome as it arrives, and of ``None`` each second that brings none; and of
             what the run is waiting for.
+        later: How many draws later rounds may run, which count in choosing where to run these.
 
     Attributes:
         backend: Where the latest draws ran.
@@ -48,13 +51,14 @@ class Driver:
         index: int,
         tracker: DrawTracker,
         placement: Placement,
-        batch_size: int | str,
+        pace: Pace,
         report: Callable[[Outcome | None, str], None],
+        later: int = 0,
     ) -> None:
         self._skip, self._index, self._tracker, self._placement = job.skip, index, tracker, placement
-        self._report = report
-        evaluator = job.plans[index].evaluator
-        self._pace = Pace(evaluator.seconds, batch_size, evaluator.stride)
+        self._report, self._pace, self._later = report, pace, later
+        self._stalls = Stalls()
+        self._repeated: set[range] = set()
         self._flying: dict[Future[Outcome], Bundle] = {}
         self._landed: SimpleQueue[Future[Outcome]] = SimpleQueue()
         self._singles: deque[int] = deque()
@@ -81,7 +85,7 @@ class Driver:
 
     def _step(self) -> None:
         if self.backend is None or self.backend.name == "serial":
-            self.backend = self._placement.choose(self._index, self._pace, self._tracker.left)
+            self.backend = self._placement.choose(self._index, self._pace, self._tracker.left + self._later)
         if self.backend.name == "serial" and self._pace.seconds is None:
             self._pilot(self.backend)
         else:
@@ -90,6 +94,17 @@ class Driver:
                 self._work_meanwhile()
         self._collect(self.backend.patience() or _POLL_SECONDS)
         self.backend.poll()
+        self._take_over(self.backend, self._stalls.watch(self.backend))
+
+    def _take_over(self, backend: Backend, idle: int) -> None:
+        if idle and self._repeat:
+            backend.abandon(self._repeat)
+            self._end_check()
+        stuck = [bundle for future, bundle in self._flying.items() if not future.done()] if idle else []
+        stuck = [bundle for bundle in stuck if bundle.draws not in self._repeated]
+        if stuck := stuck if backend.shares_workers else stuck[:idle]:
+            self._repeated.update(bundle.draws for bundle in stuck)
+            self._submit(backend, stuck)
 
     def _unconfirmed(self) -> bool:
         return self._check is not None and bool(self._check.waiting)
@@ -108,7 +123,7 @@ class Driver:
 
     def _leave_pool(self, reason: StateDiffers) -> None:
         waiting = self._check.waiting if self._check else []
-        for draws in [*(b.draws for b in self._flying.values()), *(range(o.start, o.stop) for o in waiting)]:
+        for draws in {*(b.draws for b in self._flying.values()), *(range(o.start, o.stop) for o in waiting)}:
             self._tracker.give_back(draws)
         self._flying.clear()
         self._check = self._repeat = None
@@ -147,7 +162,7 @@ class Driver:
             room = 0
         else:
             slow = self._pace.seconds is None and time.monotonic() - self._began > 2 * _POLL_SECONDS
-            window = backend.window(slow or self._pace.costly(backend))
+            window = self._pace.window(backend, slow)
             room = window - spare - len(self._flying) - (self._repeat is not None)
             if window > backend.workers and room < window // 4:
                 room = 0  # Work is queued already, and one large submission costs less than many small.
@@ -185,9 +200,9 @@ class Driver:
     def _next_bundle(self, backend: Backend) -> Bundle:
         if again := self._suspects or self._singles:
             draw = again.popleft()
-            return Bundle(self._index, range(draw, draw + 1), 1)
+            return Bundle(self._index, range(draw, draw + 1), 1, self._pace.partitions)
         draws, batch_size = self._pace.sizes(backend, self._tracker.left)
-        return Bundle(self._index, self._tracker.take(draws), batch_size)
+        return Bundle(self._index, self._tracker.take(draws), batch_size, self._pace.partitions)
 
     def _submit(self, backend: Backend, bundles: list[Bundle]) -> None:
         self._track(backend.submit(bundles), bundles)
@@ -214,8 +229,14 @@ class Driver:
             self._settle(self._flying.pop(future).draws, future)
 
     def _settle(self, draws: range, future: Future[Outcome]) -> None:
+        twins = [other for other, b in self._flying.items() if b.draws == draws] if draws in self._repeated else []
         if (error := future.exception()) is None:
+            assert self.backend is not None
+            for twin in twins:
+                del self._flying[twin]
+                self.backend.abandon(twin)
             outcome = future.result()
+            self._stalls.landed(outcome.seconds)
             self._pace.record(outcome)
             in_pool = any(place[0] != "serial" for place in outcome.places)
             self._pool_used |= in_pool
@@ -225,21 +246,34 @@ class Driver:
                 self._accept(outcome)
         elif isinstance(error, DrawError):
             raise DrawError(error.failure, error.remedy) from error.failure.error
-        elif not isinstance(error, WorkerLost):
+        elif not isinstance(error, WorkerLost | DataLost):
             raise error
+        elif not twins:
+            self._repeated.discard(draws)
+            self._retry(draws, error)
+
+    def _retry(self, draws: range, error: WorkerLost | DataLost) -> None:
+        if isinstance(error, DataLost):
+            self._tracker.give_back(draws)
         elif len(draws) > 1:
             self._singles.extend(draws)
         elif draws.start not in self._on_trial:
             self._on_trial.add(draws.start)
             self._suspects.append(draws.start)
+        elif self._pace.partitions:
+            raise RuntimeError(
+                f"Each partition must be readable. Got partition {draws.start}, and {error}. "
+                "Make the partitions smaller, or give the workers more memory."
+            ) from error
         elif self._skip:
             self._accept(Outcome(draws.start, draws.stop, {}, (Failure(draws.start, error),)))
         else:
-            raise DrawError(Failure(draws.start, error)) from error
+            raise DrawError(Failure(draws.start, error), error.remedy) from error
 
     def _accept(self, outcome: Outcome) -> None:
         self._tell(outcome)
         self._tracker.add(outcome)
 
     def _tell(self, outcome: Outcome | None) -> None:
-        self._report(outcome, "starting workers" if self.backend and self.backend.starting else "")
+        waiting = self._stalls.note("partition" if self._pace.partitions else "draw")
+        self._report(outcome, "starting workers" if self.backend and self.backend.starting else waiting)

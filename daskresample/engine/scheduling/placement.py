@@ -16,11 +16,12 @@ import psutil
 from daskresample.core.errors import Message, warn
 from daskresample.engine.backends.base import Backend
 from daskresample.engine.backends.cluster import Cluster
-from daskresample.engine.backends.in_process import Serial, Threads
+from daskresample.engine.backends.in_process import Serial, SharedGraph, Threads
 from daskresample.engine.backends.processes import Processes
 from daskresample.engine.backends.worker_pool import RESERVE
 from daskresample.engine.graph.nodes import Job
 from daskresample.engine.scheduling.pacing import Pace
+from daskresample.engine.settings import Engine
 
 # The saving, in seconds, that is worth starting processes, waking warm ones, and starting threads.
 COLD_START = 1.0
@@ -41,6 +42,11 @@ def own_cores() -> int:
     if multiprocessing.parent_process() is None:
         return cores()
     return max(1, cores() // _siblings(os.getppid(), int(time.monotonic())))
+
+
+def local_workers(engine: Engine) -> int:
+    """How many cores a local run may use. A daemon process can have no children, so it gets one."""
+    return 1 if multiprocessing.current_process().daemon else engine.workers or own_cores()
 
 
 @lru_cache(maxsize=1)
@@ -75,6 +81,8 @@ class Placement:
         """The backend for the next of the ``left`` draws of plan ``index``."""
         if self._client is not None:
             return self._backend("cluster")
+        if pace.partitions:
+            return self._backend("graph")
         if self._workers == 1:
             return self._backend("serial")
         longest = min(left, math.ceil(left / pace.stride / self._workers) * pace.stride)
@@ -132,6 +140,8 @@ class Placement:
     def _start(self, name: str) -> Backend:
         if name == "cluster":
             return Cluster(replace(self._job, threads=1), self._client)
+        if name == "graph":
+            return SharedGraph(self._job, self._workers)
         if name == "processes":
             return Processes(replace(self._job, threads=self.native_threads()), self._workers, self._share)
         return Threads(self._job, self._workers) if name == "threads" else Serial(self._job)

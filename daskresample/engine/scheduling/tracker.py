@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from daskresample.core.plan import Reducer
 from daskresample.engine.graph.nodes import Outcome, merge
@@ -13,24 +13,30 @@ from daskresample.engine.graph.tree import FAN_IN
 class DrawTracker:
     """Hands out draws, and merges the subtrees' roots as the top of the tree.
 
+    Args:
+        wanted: The draws to run, as sorted ranges.
+        stored: Outcomes that a checkpoint has within those.
+
     Attributes:
         left: Draws not yet handed out.
         done: Draws accounted for.
     """
 
-    def __init__(self, n_draws: int, reducer: Reducer, stored: Iterable[Outcome] = ()) -> None:
+    def __init__(self, wanted: Sequence[range], reducer: Reducer, stored: Iterable[Outcome] = ()) -> None:
         self._reducer = reducer
         self._by_start: dict[int, Outcome] = {}
         self._start_by_stop: dict[int, int] = {}
         self._gaps: deque[range] = deque()
-        self.done = reached = 0
+        self.done, ahead = 0, deque(wanted)
         for outcome in stored:  # In order of start. Two runs at once may have stored overlapping ones.
-            if reached <= outcome.start and outcome.stop <= n_draws:
-                self._gaps.append(range(reached, outcome.start))
+            while ahead and ahead[0].stop <= outcome.start:
+                self._gaps.append(ahead.popleft())
+            if ahead and ahead[0].start <= outcome.start:
+                self._gaps.append(range(ahead[0].start, outcome.start))
+                ahead[0] = range(outcome.stop, ahead[0].stop)
                 self.add(outcome)
-                reached = outcome.stop
-        self._gaps = deque(filter(None, [*self._gaps, range(reached, n_draws)]))
-        self.left = n_draws - self.done
+        self._gaps = deque(filter(None, [*self._gaps, *ahead]))
+        self.left = sum(map(len, self._gaps))
 
     def take(self, most: int) -> range:
         """Hand out up to ``most`` consecutive draws."""

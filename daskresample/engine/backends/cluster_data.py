@@ -1,0 +1,89 @@
+"""Puts a job on a cluster, at about one copy a worker, and puts it there again if it is lost."""
+
+from __future__ import annotations
+
+import uuid
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dask.utils import format_bytes
+
+from daskresample.core.plan import Plan
+from daskresample.engine.backends.cluster_watch import Status
+from daskresample.engine.graph.nodes import Job
+from daskresample.engine.runtime.caller_state import wrap
+
+# Up to this size a job is a task, which costs a few copies but needs no worker to exist and outlives them all.
+_TASK_BYTES = 10_000_000
+# Dask's defaults: a worker pauses at the first share of its memory limit, and is ended at the second.
+_PAUSE, _TERMINATE = 0.8, 0.95
+# What a worker holds beyond this is taken to be something that it can let go of.
+_IDLE_BYTES = 250_000_000
+
+
+class ClusterData:
+    """A job's place on a cluster.
+
+    Attributes:
+        future: That of the job there; ``None`` until it is sent.
+    """
+
+    def __init__(self, job: Job, client: Any) -> None:
+        self._job, self._client = job, client
+        self._serialized, self._state = wrap(job, copy=False)
+        self.size = self._serialized.__sizeof__()
+        self.future: Any = None
+        self._former: list[Any] = []
+
+    @property
+    def scattered(self) -> bool:
+        """Whether it goes straight to a worker, so that one must be there."""
+        return self.size > _TASK_BYTES
+
+    @property
+    def lost(self) -> bool:
+        """Whether it is still to be sent, or every worker that held it has gone."""
+        return self.future is None or self.future.status in ("lost", "cancelled")
+
+    def send(self, workers: Sequence[str] | None = None) -> None:
+        """Send it to one of these workers, from which the others fetch it."""
+        self._former += [self.future] if self.future else []
+        key = f"data:{self._job.name}-{uuid.uuid4().hex}"
+        if self.scattered:
+            self.future = self._client.scatter({key: self._serialized}, workers=workers)[key]
+            return
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            frames, where = [bytes(frame) for frame in self._serialized], {"workers": workers} if workers else {}
+            loose = {"allow_other_workers": True} if workers else {}
+            self.future = self._client.submit(type(self._serialized), frames, key=key, **where, **loose)
+
+    def check_room(self, workers: Mapping[str, Status]) -> None:
+        """Refuse data that would pause or kill a worker, with the rows that each of its draws copies."""
+        share = max(map(_copied_share, self._job.plans))
+        for address, worker in workers.items():
+            held = min(worker.memory, _IDLE_BYTES) + self.size
+            needed = max(held / _PAUSE, (held + worker.threads * share * self.size) / _TERMINATE)
+            if 0 < worker.limit < needed:
+                copies = f", and each of its {worker.threads} thread(s) a copy of a draw's rows" * (share > 0)
+                raise ValueError(
+                    f"Data in memory must fit on every worker{copies}. Got {format_bytes(self.size)} of data, which "
+                    f"needs a memory limit of {format_bytes(int(needed))}, but {address} has "
+                    f"{format_bytes(worker.limit)}. Start workers with a higher --memory-limit; or pass the data as "
+                    "a Dask collection; or stay on this machine with engine=Engine(workers=...)."
+                )
+
+    def release(self) -> None:
+        """Take it off the cluster."""
+        for future in filter(None, [self.future, *self._former]):
+            future.release()
+        self._state.classes.restore()
+
+
+def _copied_share(plan: Plan) -> float:
+    """The share of the rows that a draw copies for the user's code."""
+    if plan.evaluator.threaded:
+        return 0.0
+    splits = getattr(plan.scheme, "rounds", [[plan.scheme]])[0][0]
+    return len(splits.split(0).train) / splits.n_rows if hasattr(splits, "test_rows") else 1.0

@@ -1,0 +1,181 @@
+"""Rounds on the same data: run some draws, look at them, and run some more without sending the data again."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from daskresample.core.arguments import check_choice
+from daskresample.core.plan import Count, Evaluator, Partial, Plan, Reducer
+from daskresample.core.run import Run
+from daskresample.engine.backends.connection import check_cluster, connect, labelled
+from daskresample.engine.checkpoints.store import Checkpoint
+from daskresample.engine.graph.finalize import Account, record
+from daskresample.engine.graph.naming import call_name, subjects_of
+from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts, evaluate, inside_node
+from daskresample.engine.graph.partitions import Partitions
+from daskresample.engine.runtime.serialization import pack
+from daskresample.engine.scheduling.driver import Driver
+from daskresample.engine.scheduling.pacing import Pace, PassPace
+from daskresample.engine.scheduling.placement import Placement, local_workers
+from daskresample.engine.scheduling.progress import Progress, progress_bar
+from daskresample.engine.scheduling.tracker import DrawTracker
+from daskresample.engine.settings import Engine, check_engine
+
+R = TypeVar("R")
+
+
+def execute_rounds(
+    plans: Sequence[Plan],
+    work: Callable[[RoundRunner], R],
+    engine: Engine | None,
+    lazy: bool = False,
+    models: Iterable[Any] = (),
+) -> R:
+    """Return ``work(rounds)``, or a ``Delayed`` of it. That is one node, which runs the rounds when it is computed.
+
+    Args:
+        models: What the tasks are named after, if there are no plans.
+    """
+    engine = check_engine(engine)
+    job = job_of(plans, engine, models)
+    if check_choice("lazy", lazy, (False, True)):
+        from daskresample.engine.lazy import check_lazy, delay_rounds
+
+        check_lazy(engine)
+        delayed: R = delay_rounds(job, work, engine)
+        return delayed
+    with open_rounds(job, engine) as rounds:
+        return work(rounds)
+
+
+def job_of(plans: Sequence[Plan], engine: Engine, models: Iterable[Any] = ()) -> Job:
+    """The plans with the engine's settings and the call's name."""
+    name = call_name([*models, *(subjects_of(plans[0].identity) if plans else ())])
+    return Job(tuple(plans), skip=engine.on_error == "skip", timeout=engine.timeout, name=name)
+
+
+@contextmanager
+def open_rounds(job: Job, engine: Engine) -> Iterator[RoundRunner]:
+    """Connect, and hold the workers and the data on them until leaving."""
+    with ExitStack() as stack:
+        client = None if inside_node() else stack.enter_context(connect(engine))
+        yield RoundRunner(job, engine, client, 1 if inside_node() else local_workers(engine), stack)
+
+
+def check_scannable(engine: Engine) -> None:
+    """Refuse the settings that a pass over partitions cannot honour."""
+    if engine.checkpoint is not None:
+        raise ValueError(
+            "A checkpoint is keyed by the data's contents, which takes as long as a pass over a Dask "
+            f"collection. Got checkpoint={engine.checkpoint!r}. Leave it out."
+        )
+
+
+class RoundRunner:
+    """Runs any draws of a job's plans, and passes over partitions, as often as it is asked to.
+
+    Args:
+        stack: Closes what this opens.
+
+    Attributes:
+        client: The cluster's client, or ``None`` for this machine.
+        workers: How many local cores may be used.
+    """
+
+    def __init__(self, job: Job, engine: Engine, client: Any, workers: int, stack: ExitStack) -> None:
+        self._began, self._engine, self.client, self.workers = time.perf_counter(), engine, client, workers
+        if client is not None or workers > 1:
+            pack([plan.evaluator for plan in job.plans])  # Refused now, not once the job proves long.
+        if client is not None:
+            check_cluster(client)
+            stack.enter_context(labelled(job.name))
+        self._stores = [Checkpoint(engine.checkpoint, plan) if engine.checkpoint else None for plan in job.plans]
+        for index, store in enumerate(self._stores):
+            if store:
+                store.migrate(partial(_recompute, job, index))
+        self._job = job = choose_shortcuts(job, engine.shortcuts)
+        self._paces = [Pace(plan.evaluator.seconds, engine.batch_size, plan.evaluator.stride) for plan in job.plans]
+        self._accounts = [Account() for _ in job.plans or [None]]
+        self._where, self._passes = ("serial", 1), 0
+        self._progress = False if inside_node() else engine.progress
+        self._open = stack.enter_context(ExitStack())
+        self._placement = self._open.enter_context(self._place(job))
+        total = sum(plan.scheme.n_draws for plan in job.plans)
+        self._advance = self._open.enter_context(progress_bar(total > 0 and self._progress, total, job.token))
+
+    def run(self, index: int = 0, draws: Iterable[range] | None = None) -> Partial:
+        """The merged partial of some draws of a plan, in draw order; by default all. It is empty if they all failed."""
+        plan, store, account = self._job.plans[index], self._stores[index], self._accounts[index]
+        wanted = _joined([range(plan.scheme.n_draws)] if draws is None else draws)
+        if not wanted:
+            return {}
+        tracker = DrawTracker(wanted, plan.reducer, store.load(self._job.skip, wanted) if store else ())
+        self._advance.skip(resumed := tracker.done)
+        later = max(0, plan.scheme.n_draws - account.draws - tracker.done - tracker.left)
+        report = partial(_report, store, self._advance)
+        driver = Driver(self._job, index, tracker, self._placement, self._paces[index], report, later)
+        outcome = self._drive(driver, main=not index)
+        account.add(outcome, sum(map(len, wanted)), resumed)
+        return outcome.partial
+
+    def scan(self, partitions: Partitions, evaluator: Evaluator, reducer: Reducer, doing: str = "reading") -> Partial:
+        """One pass: the merged partial of every partition. ``doing`` goes on the bar and in the tasks' names."""
+        check_scannable(self._engine)
+        self._passes += 1
+        name = f"{self._job.name}:{doing}"
+        job = replace(self._job, plans=(Plan(None, Count(partitions.n_draws), evaluator, reducer, 0),), name=name)
+        bar = progress_bar(self._progress, partitions.n_draws, job.token, "partition", f"pass {self._passes}, {doing}")
+        with self._place(job) as placement, bar as advance:
+
+            def report(outcome: Outcome | None, note: str) -> None:
+                if outcome:
+                    partitions.learn(outcome.start, outcome.sizes)
+                _report(None, advance, outcome, note)
+
+            tracker = DrawTracker([range(partitions.n_draws)], reducer)
+            outcome = self._drive(Driver(job, 0, tracker, placement, PassPace(partitions), report), main=True)
+        self._accounts[0].add(outcome, 0)
+        return outcome.partial
+
+    def record(self) -> Run:
+        """End the rounds: let the workers go, raise the draws' warnings, and describe the first plan's run."""
+        self._open.close()
+        return record(self._job, self._accounts, *self._where, time.perf_counter() - self._began)
+
+    def _place(self, job: Job) -> Placement:
+        engine = self._engine
+        isolate = job.skip or job.timeout is not None or engine.workers is not None
+        return Placement(job, self.client, self.workers, isolate, share=engine.workers is None)
+
+    def _drive(self, driver: Driver, main: bool) -> Outcome:
+        outcome = driver.run()
+        if main and driver.backend and (driver.backend.name != "serial" or self._where[0] == "serial"):
+            self._where = driver.backend.name, driver.backend.workers
+        return outcome
+
+
+def _joined(spans: Iterable[range]) -> list[range]:
+    """Ranges of consecutive draws in order, with neighbours joined."""
+    joined: list[range] = []
+    for span in sorted(filter(None, spans), key=lambda span: span.start):
+        if joined and span.start <= joined[-1].stop:
+            joined[-1] = range(joined[-1].start, max(span.stop, joined[-1].stop))
+        else:
+            joined.append(span)
+    return joined
+
+
+def _recompute(job: Job, index: int, draws: range, shortcuts: bool) -> Outcome:
+    chosen = choose_shortcuts(replace(job, skip=True), shortcuts)
+    return evaluate(chosen, index, draws.start, draws.stop)
+
+
+def _report(store: Checkpoint | None, advance: Progress, outcome: Outcome | None, note: str) -> None:
+    if store and outcome:
+        store.save(outcome)
+    advance(outcome.stop - outcome.start if outcome else 0, note)
