@@ -9,7 +9,7 @@ import daskresample as dr
 from daskresample.schemes.cv import SCHEMES
 from daskresample.schemes.splits import Layout
 
-ARGUMENTS = {"rolling_origin": (12,)}
+ARGUMENTS = {"hash_folds": (3,), "rolling_origin": (12,)}
 LABELS = np.array([0, 0, 1] * 10)
 GROUPS = np.repeat(np.arange(12), [1, 2, 3, 4] * 3)
 
