@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from daskresample.core.fit_params import FitParams, check_params
 from daskresample.core.rows import Array, as_rows, check_aligned, check_weights, label_codes, take
 
 
@@ -23,6 +24,8 @@ class Sample:
         groups: Each row's group, numbered from 0 in order of first appearance.
         strata: Each row's stratum, numbered likewise.
         test: A fixed test set. Where there is one, a split's test rows are positions in it.
+        params: Further keywords for ``fit``.
+        periods: In a time-ordered design, each row's place in time.
     """
 
     X: Any
@@ -32,6 +35,8 @@ class Sample:
     weights: Array | None = None
     strata: Array | None = None
     test: Sample | None = None
+    params: FitParams | None = None
+    periods: Array | None = None
 
     @cached_property
     def target(self) -> Array:
@@ -46,6 +51,7 @@ class Sample:
     def identity(self) -> dict[str, Any]:
         """The contents, for a checkpoint's key."""
         parts = {name: getattr(self, name) for name in ("X", "y", "groups", "weights", "strata")}
+        parts |= {"params": self.params.keywords()} if self.params else {}
         return {**parts, "test": self.test and self.test.identity()}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -60,8 +66,16 @@ def flat(values: Any) -> Array:
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
+def survival_fields(target: Array | None) -> tuple[Array, Array] | None:
+    """The events and times of a target whose records hold a boolean and a number, as in scikit-survival."""
+    fields = [] if target is None else [target[name] for name in target.dtype.names or ()]
+    fields.sort(key=lambda field: field.dtype.kind != "b")
+    usable = len(fields) == 2 and fields[0].dtype.kind == "b" and fields[1].dtype.kind in "iuf"
+    return (fields[0], fields[1]) if usable else None
+
+
 def check_sample(
-    X: Any, y: Any, *, groups: Any = None, weights: Any = None, strata: Any = None, test: Any = None
+    X: Any, y: Any, *, groups: Any = None, weights: Any = None, strata: Any = None, test: Any = None, params: Any = None
 ) -> Sample:
     """Check a procedure's data. ``test`` is ``(X, y)``, or ``(X, y, weights)`` for weighted data."""
     optional = {"y": y, "groups": groups, "weights": weights, "strata": strata}
@@ -70,11 +84,12 @@ def check_sample(
     sample = Sample(
         X,
         given.get("y"),
-        check_aligned(X=X, **given),
+        count := check_aligned(X=X, **given),
         label_codes("groups", given.get("groups")),
         check_weights(given.get("weights")),
         label_codes("strata", given.get("strata")),
         None if test is None else _check_test(test, X, weighted=weights is not None),
+        check_params(params, count),
     )
     if y is not None and (bad := _count_missing(sample.target)):
         raise ValueError(f"Every row needs a target. Got {bad:,} missing or infinite values in y. Drop those rows.")
@@ -109,15 +124,20 @@ def _check_test(test: Any, X: Any, weighted: bool) -> Sample:
         sample = check_sample(test[0], test[1], weights=test[2] if weighted else None)
     except ValueError as error:
         raise ValueError(f"In test: {error}") from None
-    shapes: list[Any] = [getattr(features, "shape", ())[1:] for features in (X, sample.X)]
+    return replace(sample, X=with_columns_of(X, sample.X, "The test set"))
+
+
+def with_columns_of(X: Any, other: Any, name: str) -> Any:
+    """Other rows, with their columns in the order of the training set ``X``."""
+    shapes: list[Any] = [getattr(features, "shape", ())[1:] for features in (X, other)]
     if all(shapes) and shapes[0] != shapes[1]:
         raise ValueError(
-            f"The test set must have the training set's columns. Got {shapes[1][0]} against {shapes[0][0]}. "
+            f"{name} must have the training set's columns. Got {shapes[1][0]} against {shapes[0][0]}. "
             "Prepare both in the same way."
         )
-    names, own = (list(getattr(features, "columns", ())) for features in (X, sample.X))
+    names, own = (list(getattr(features, "columns", ())) for features in (X, other))
     if not (names and own) or names == own:
-        return sample
+        return other
     if lacking := sorted(set(names) - set(own), key=str):
-        raise ValueError(f"The test set must have the training set's columns. Got no {lacking[0]!r}. Rename or add it.")
-    return replace(sample, X=sample.X[names])
+        raise ValueError(f"{name} must have the training set's columns. Got no {lacking[0]!r}. Rename or add it.")
+    return other[names]

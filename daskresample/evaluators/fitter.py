@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -15,7 +15,14 @@ from daskresample.core.rows import Array, library_of, take
 from daskresample.core.sample import Sample, flat
 from daskresample.core.sklearn_adapter import validate_params
 from daskresample.core.stream import Purpose, draw_key, subkey
-from daskresample.evaluators.inner_folds import check_inner_folds, splits_inside, whole_unit_splits
+from daskresample.evaluators.boosters import booster_fit
+from daskresample.evaluators.inner_folds import (
+    check_inner_folds,
+    check_stopping_cv,
+    splits_inside,
+    stopping_split,
+    whole_unit_splits,
+)
 from daskresample.evaluators.model_parts import (
     METHODS,
     final_step,
@@ -26,7 +33,9 @@ from daskresample.evaluators.model_parts import (
     rows_fitted_on,
     sampler_before,
     shares_random_state,
+    stops_early,
     tags_of,
+    takes_keyword,
 )
 from daskresample.evaluators.relabelled import with_labels
 from daskresample.metrics.resolve import Setting
@@ -51,6 +60,7 @@ class Fitter:
     """
 
     _relabels = False  # Fitters in results that an earlier release stored lack it.
+    _stopping: Sequence[Any] = ()
 
     def __init__(self, model: Any, sample: Sample, *, fit_weights: bool = True, copies: bool = False) -> None:
         self.template = _clone(model)
@@ -71,16 +81,28 @@ class Fitter:
         self.splits_inside = any(map(splits_inside, parts))
         self._unseeded = [p for p in parts if getattr(p, "__dict__", {}).get("random_state", 0) is None]
         self._splitting = [p for p in parts if splits_inside(p) and (copies or sample.groups is not None)]
+        self._stopping = list(filter(stops_early, parts))
         self._exclusive = any(map(shares_random_state, parts))
         self._relabels = self.classes is not None and any(map(needs_consecutive_labels, parts))
         if self._splitting:
+            check_inner_folds(self.template)
+        for part in self._stopping:
+            booster_fit(final_step(part.model))
+            check_stopping_cv(part.cv)
+        if sample.params:
+            _check_keywords(self.template, sample.params.keywords(), self.weight_keyword)
+
+    def check_time_order(self) -> None:
+        """Refuse a model whose stopping rows cannot be made the latest."""
+        if self._stopping:
             check_inner_folds(self.template)
 
     def setting(self, sample: Sample) -> Setting:
         """What metrics are checked against."""
         target = None if sample.y is None else sample.target
         ranks = is_survival_model(final_step(self.template))
-        return Setting(target, self.classifying, self.classes, self.responses, sample.weights is not None, ranks)
+        weighted, has_score = sample.weights is not None, hasattr(self.template, "score")
+        return Setting(target, self.classifying, self.classes, self.responses, weighted, ranks, has_score)
 
     def identity(self) -> dict[str, Any]:
         """What decides the fits, for a checkpoint's key."""
@@ -88,17 +110,21 @@ class Fitter:
 
     def fit(self, sample: Sample, train: Array, seed: int, draw: int, extra: Mapping[str, Any] | None = None) -> Any:
         """Fit a fresh copy on these rows. ``extra`` holds further keywords for ``fit``."""
-        model, unseeded, splitting = copy.deepcopy((self.template, self._unseeded, self._splitting))
+        splitting = self._splitting or (self._stopping if sample.periods is not None else [])
+        model, unseeded, splitting = copy.deepcopy((self.template, self._unseeded, splitting))
         for position, part in enumerate(unseeded):
             vars(part)["random_state"] = subkey(draw_key(seed, Purpose.MODEL, draw), position) >> 33
         for part in splitting:
+            if stops_early(part):
+                part.cv = [stopping_split(part.cv, sample, train, self.classifying)]
+                continue
             units = train if sample.groups is None else sample.groups[train]
             target = None if sample.y is None else sample.target[train]
             part.cv = whole_unit_splits(part.cv, units, target, self.classifying)
         data = [self.features(sample, train, train), *([] if sample.y is None else [take(sample.y, train)])]
         if (seen := self._classes_to_renumber(sample, train)) is not None:
             data[1] = np.searchsorted(seen, sample.target[train])
-        keywords = dict(extra or {})
+        keywords = {**(sample.params.take(train).keywords() if sample.params else {}), **(extra or {})}
         with ExitStack() as stack:
             if self.weight_keyword and sample.weights is not None:
                 from sklearn import config_context
@@ -218,6 +244,21 @@ def _warn_of_frozen(fitted: Any, n_rows: int) -> None:
             f"The FrozenEstimator around {type(fitted).__name__} is never refitted. If it was fitted on these rows, it "
             "has seen every row that is held out, and the result flatters it. Pass the estimator unfrozen."
         )
+
+
+def _check_keywords(model: Any, keywords: Mapping[str, Any], weight_keyword: str | None) -> None:
+    from sklearn import get_config
+
+    if weight_keyword in keywords:
+        raise ValueError(
+            f"The fit takes one set of weights. Got weights and params[{weight_keyword!r}]. Drop one, or pass "
+            "fit_weights=False to weight only the scores by the first."
+        )
+    for keyword in () if get_config()["enable_metadata_routing"] else keywords:
+        if not takes_keyword(model, keyword):
+            steps = getattr(model, "steps", None)
+            remedy = f"Name its step, as in '{steps[-1][0]}__{keyword.rpartition('__')[2]}'" if steps else "Drop it"
+            raise ValueError(f"params must be keywords of the model's fit. Got {keyword!r}, which is none. {remedy}.")
 
 
 def _check_weights(model: Any) -> str:

@@ -9,7 +9,9 @@ import numpy as np
 
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array, label_codes, library_of
+from daskresample.core.sample import Sample
 from daskresample.evaluators.model_parts import parts_of, sampler_before
+from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.splits import Layout, Splitter
 
@@ -58,3 +60,35 @@ def whole_unit_splits(cv: Any, units: Array, target: Array | None, classifying: 
     groups = None if library_of(cv) in ("sklearn", "daskresample") else codes[first_rows]
     pairs = cv.split(first_rows[:, None], None if target is None else target[first_rows], groups)
     return [Split(*(np.flatnonzero(np.isin(codes, side)) for side in pair)) for pair in pairs]
+
+
+def stopping_split(cv: Any, sample: Sample, train: Array, classifying: bool) -> Split:
+    """Among these rows, the positions to fit on and to stop on: the last split that ``cv`` makes of whole units.
+
+    In a time-ordered design it holds out as many units, but the latest.
+    """
+    if isinstance(cv, list) and cv:
+        return Split(*map(np.asarray, cv[-1]))
+    check_stopping_cv(cv)
+    codes = label_codes("groups", train if sample.groups is None else sample.groups[train])
+    assert codes is not None
+    if isinstance(cv, Holdout | KFold):
+        splits = cv.bind(Layout(len(codes), codes, sample.target[train], classifying), 0)
+        split = splits.split(splits.n_draws - 1)
+    else:
+        split = whole_unit_splits(cv, codes, sample.target[train], classifying)[-1]
+    if sample.periods is None:
+        return split
+    ends = np.zeros(codes.max() + 1, dtype=np.intp)
+    np.maximum.at(ends, codes, sample.periods[train])
+    latest = np.isin(codes, np.argsort(ends)[-len(np.unique(codes[split.test])) :])
+    return Split(np.flatnonzero(~latest), np.flatnonzero(latest))
+
+
+def check_stopping_cv(cv: Any) -> None:
+    """Refuse what cannot say which rows to stop on."""
+    if isinstance(cv, str) or not (isinstance(cv, numbers.Integral) or hasattr(cv, "split")):
+        raise TypeError(
+            f"EarlyStopping's cv must be a scheme, a splitter or a number of folds. Got cv={cv!r:.60}. "
+            "Try cv=Holdout(0.2)."
+        )

@@ -54,6 +54,20 @@ def fit_weight_keyword(model: Any) -> str | None:
     return "sample_weight" if wrapped is None else fit_weight_keyword(wrapped)
 
 
+def takes_keyword(model: Any, keyword: str) -> bool:
+    """Whether ``fit`` may take a keyword, which for a pipeline is ``step__keyword``."""
+    if isinstance(getattr(model, "steps", None), list):
+        name, _, rest = keyword.partition("__")
+        return bool(rest) and name in dict(model.steps) and takes_keyword(dict(model.steps)[name], rest)
+    parameters = parameters_of(getattr(model, "fit", None))
+    return not parameters or keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+
+
+def stops_early(part: Any) -> bool:
+    """Whether an estimator is an ``EarlyStopping``."""
+    return getattr(type(part), "stops_early", False) is True
+
+
 def sampler_before(part: Any, owners: tuple[Any, ...]) -> Any:
     """A step that adds or drops rows before they reach this part, as imbalanced-learn's do, or ``None``."""
     for owner, inner in zip(owners, (*owners[1:], part), strict=False):

@@ -11,12 +11,14 @@ import numpy as np
 
 from daskresample.core.errors import Mention, Message, mention, warn
 from daskresample.core.rows import Array
+from daskresample.metrics import labels
 from daskresample.metrics.custom import filled
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
+from daskresample.metrics.table import is_concordance
 
 AGGREGATES = ("auto", "folds", "pooled")
-_BLIND_TO_BALANCE = ("balanced_accuracy", "recall")
+_BLIND_TO_BALANCE = ("balanced_accuracy", "recall", "sensitivity", "specificity")
 _PAIRS = Mention("cv=LeavePairOut()", "cv", "pairs")
 
 
@@ -66,7 +68,10 @@ class HeldOut:
     def by_group(self) -> HeldOut:
         """The same predictions with each group in the place of a fold."""
         assert self.groups is not None
-        groups = self.groups[self.rows]
+        return self.regrouped(self.groups[self.rows])
+
+    def regrouped(self, groups: Array) -> HeldOut:
+        """The same predictions with these numbers, one for each of them, in the place of their folds."""
         order = np.argsort(groups, kind="stable")
         found, sizes = np.unique(groups, return_counts=True)
         lowest, highest = (extreme.reduceat(groups, self.starts) for extreme in (np.minimum, np.maximum))
@@ -149,7 +154,7 @@ class HeldOut:
         value = measure.score(self.scored(measure))
         if np.isnan(value) and (fill or measure.by_predicted) and not strict:
             value = filled(measure.score, self.scored(measure))
-            if measure.by_predicted:
+            if measure.by_predicted or recoded(measure, self.scored(measure))[0].score in (labels.npv, labels.mcc):
                 return 0.0 if np.isnan(value) else value, "pooled"
         if strict and measure.by_predicted and (unpredicted := self._never_predicted(measure)):
             warn(f"The class {unpredicted[0]!r} is never predicted, so {name} is undefined for it and counts it as 0.")
@@ -209,7 +214,7 @@ def check_aggregate(measure: Measure, aggregate: str, test_sizes: Callable[[], A
             "Use aggregate='folds', or a function (y_true, y_pred)."
         )
     if measure.ranks and aggregate != "pooled" and test_sizes().max() < 2:
-        if measure.response == "model":
+        if measure.response == "model" or is_concordance(measure):
             rule = "A survival model's score compares rows within a fold. Got folds of one row. Use k folds, such as "
             raise ValueError(Message(rule, mention("cv", 10), "."))
         raise ValueError(

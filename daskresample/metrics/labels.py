@@ -1,10 +1,13 @@
 """Scores of predicted classes.
 
-With two classes, precision, recall and F1 are those of the positive class, and NaN with nothing to divide by. With
+With two classes, rates such as precision are those of the positive class, and NaN with nothing to divide by. With
 more, they are the plain mean over the classes, in which such a class counts as 0, as in scikit-learn.
 """
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,31 +38,80 @@ def confusion(rows: Scored) -> Array:
 
 
 def balanced_accuracy(rows: Scored) -> float:
-    table = confusion(rows)
-    present = table.sum(axis=1) > 0
-    return float(np.mean(table.diagonal()[present] / table.sum(axis=1)[present])) if present.any() else np.nan
+    return _from_totals(balanced_accuracy, rows)
 
 
 def precision(rows: Scored) -> float:
-    return _hit_rate(rows, true_share=0.0)
+    return _from_totals(precision, rows)
 
 
 def recall(rows: Scored) -> float:
-    return _hit_rate(rows, true_share=1.0)
+    return _from_totals(recall, rows)
 
 
 def f1(rows: Scored) -> float:
-    return _hit_rate(rows, true_share=0.5)
+    return _from_totals(f1, rows)
 
 
-def _hit_rate(rows: Scored, true_share: float) -> float:
-    """Each class's hits over a blend of how often it is true and how often it is predicted."""
+def specificity(rows: Scored) -> float:
+    return _from_totals(specificity, rows)
+
+
+def npv(rows: Scored) -> float:
+    return _from_totals(npv, rows)
+
+
+def mcc(rows: Scored) -> float:
+    return _from_totals(mcc, rows)
+
+
+def _from_totals(metric: Callable[[Scored], float], rows: Scored) -> float:
     assert rows.classes is not None
     table = confusion(rows)
-    true, predicted = table.sum(axis=1), table.sum(axis=0)
-    blend = true_share * true + (1 - true_share) * predicted
-    rates = table.diagonal() / np.where(blend > 0, blend, 1)
-    if len(rates) > 2:
-        return float(rates[true + predicted > 0].mean()) if table.any() else np.nan
-    positive = positive_class(rows.classes)
-    return float(rates[positive]) if blend[positive] else np.nan
+    with np.errstate(invalid="ignore", divide="ignore"):
+        totals = ClassTotals(table.diagonal(), table.sum(axis=1), table.sum(axis=0), positive_class(rows.classes))
+        return float(OF_TOTALS[metric](totals))
+
+
+class ClassTotals(NamedTuple):
+    """The weight of each class's hits, true rows and predicted rows, along the last axis of any number of draws."""
+
+    hits: Array
+    true: Array
+    predicted: Array
+    positive: int
+
+    def rate(self, part: Array, whole: Array) -> Array:
+        """The positive class's ``part / whole``, or its mean over more than two classes."""
+        if part.shape[-1] <= 2:
+            return np.asarray(part[..., self.positive] / whole[..., self.positive])
+        seen = self.true + self.predicted > 0
+        return np.asarray(np.nansum(part / whole * seen, axis=-1) / seen.sum(axis=-1))
+
+    def rejection_rate(self, marked: Array, others: Array) -> Array:
+        """Of the rows outside each class's total ``marked``, the share that are outside its total ``others`` too."""
+        outside = _rest(marked)
+        return self.rate(np.clip(outside - (others - self.hits), 0, outside), outside)
+
+    def correlation(self) -> Array:
+        """Matthews's, for any number of classes (Gorodkin 2004, equation 8). NaN if either side is of one class."""
+        spreads = np.vecdot(self.true, _rest(self.true)) * np.vecdot(self.predicted, _rest(self.predicted))
+        agreement = self.hits.sum(axis=-1) * self.true.sum(axis=-1) - np.vecdot(self.true, self.predicted)
+        return np.where(spreads > 0, agreement / np.sqrt(spreads), np.nan)
+
+
+def _rest(totals: Array) -> Array:
+    """The total of the other classes, which is exactly 0 where they have none."""
+    return np.asarray(totals.sum(axis=-1, keepdims=True) - totals, dtype=float)
+
+
+# The one formula of each score, which serves a single set of rows and the bootstrap's many alike.
+OF_TOTALS: dict[Callable[..., float], Callable[[ClassTotals], Array]] = {
+    balanced_accuracy: lambda t: np.nansum(t.hits / t.true, axis=-1) / (t.true > 0).sum(axis=-1),
+    precision: lambda t: t.rate(t.hits, t.predicted),
+    recall: lambda t: t.rate(t.hits, t.true),
+    f1: lambda t: t.rate(2 * t.hits, t.true + t.predicted),
+    specificity: lambda t: t.rejection_rate(t.true, t.predicted),
+    npv: lambda t: t.rejection_rate(t.predicted, t.true),
+    mcc: ClassTotals.correlation,
+}

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
 import numpy as np
 
 from daskresample.core.rows import Array
+from daskresample.metrics.labels import positive_class
 from daskresample.metrics.measure import Scored
 
 _EPS = float(np.finfo(float).eps)
@@ -37,6 +41,42 @@ def _area(positive: Array, scores: Array, weights: Array) -> float:
     above, below = np.bincount(levels, weights * positive), np.bincount(levels, weights * ~positive)
     pairs = above.sum() * below.sum()
     return float(above @ (np.cumsum(below) - below / 2) / pairs) if pairs else np.nan
+
+
+def average_precision(rows: Scored) -> float:
+    """The precision at each threshold, weighted by the gain in recall; for many classes, its mean over them."""
+    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    return float(average_precisions(rows)(weights[None])[0])
+
+
+def average_precisions(rows: Scored) -> Callable[[Array], Array]:
+    """The same as a function of the rows' weights, a line per draw. The scores are sorted once."""
+    assert rows.classes is not None
+    codes, columns = rows.codes(rows.y), rows.prediction.reshape(len(rows.y), -1).T
+    against_rest = list(enumerate(columns))
+    if len(rows.classes) == 2:
+        k = positive_class(rows.classes)
+        against_rest = [(k, columns[k] if len(columns) == 2 else columns[0] * (2.0 * k - 1))]
+    rankings = []
+    for k, scores in against_rest:
+        order = np.argsort(-scores)
+        found = np.flatnonzero(codes[order] == k)
+        falling = -scores[order]
+        ends = np.searchsorted(falling, falling[found], "right") - 1
+        rankings.append((order, found, ends, np.searchsorted(found, ends, "right") - 1))
+    return partial(_mean_precisions, rankings)
+
+
+def _mean_precisions(rankings: Sequence[tuple[Array, ...]], weights: Array) -> Array:
+    """Each ranking has the rows' order, the positives' places, and where their ties end among all and among them."""
+    total = np.zeros(len(weights))
+    with np.errstate(invalid="ignore"):
+        for order, found, ends, own_ends in rankings:
+            ordered = weights.take(order, axis=1)
+            gains = ordered.take(found, axis=1)
+            called = np.maximum(ordered.cumsum(axis=1).take(ends, axis=1), np.finfo(float).tiny)
+            total += np.vecdot(gains, gains.cumsum(axis=1).take(own_ends, axis=1) / called) / gains.sum(axis=1)
+    return total / len(rankings)
 
 
 def calibration_slope(rows: Scored) -> float:

@@ -16,6 +16,10 @@ def absolute_errors(rows: Scored) -> Array:
     return _over_outputs(np.abs(_residuals(rows)))
 
 
+def relative_errors(rows: Scored) -> Array:
+    return _over_outputs(np.abs(_residuals(rows)) / np.maximum(np.abs(rows.y.astype(float)), np.finfo(float).eps))
+
+
 def rmse(rows: Scored) -> float:
     return float(np.mean([np.sqrt(rows.mean(column**2)) for column in _columns(_residuals(rows))]))
 

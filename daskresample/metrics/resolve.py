@@ -11,17 +11,25 @@ import numpy as np
 from daskresample.core.arguments import did_you_mean
 from daskresample.core.errors import Mention, Message, mention
 from daskresample.core.rows import Array
+from daskresample.core.sample import survival_fields
 from daskresample.core.sklearn_adapter import scorer_parts
-from daskresample.metrics import labels
+from daskresample.metrics import labels, probabilities, regression
 from daskresample.metrics.custom import Metric, from_metric, name_of, parameters_of
 from daskresample.metrics.direction import trial_targets, warn_if_backwards
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.one_class import for_class
 from daskresample.metrics.scorers import from_scorer, from_scorer_name, on_model, own_score, pos_label_of
-from daskresample.metrics.table import METRICS, ideal_of
+from daskresample.metrics.table import METRICS, ideal_of, is_concordance
 
 _TAKE_PROBABILITIES = ("roc_auc_score", "average_precision_score", "log_loss", "brier_score_loss")
-_OF_POSITIVES = (labels.precision, labels.recall, labels.f1)
+_OF_POSITIVES = (
+    labels.precision,
+    labels.recall,
+    labels.f1,
+    labels.specificity,
+    labels.npv,
+    probabilities.average_precision,
+)
 _METHODS = {
     "label": "predict",
     "probability": "predict_proba",
@@ -39,6 +47,7 @@ class Setting:
         classes: The sorted classes, for a classifier of one column.
         responses: What the model can give.
         own_score_ranks: Whether the model's own ``score`` compares rows with each other.
+        has_score: Whether it has a ``score`` at all.
     """
 
     target: Array | None
@@ -47,13 +56,14 @@ class Setting:
     responses: Collection[str]
     weighted: bool
     own_score_ranks: bool = False
+    has_score: bool = True
 
 
 def resolve_metrics(metric: Any, setting: Setting) -> tuple[Measure, ...]:
     """The measures that ``metric`` names, main one first, each with the response it will score."""
     # Records, such as a survival time with its event, have no default loss.
     if metric is None and (setting.target is None or setting.target.dtype.names or "label" not in setting.responses):
-        return (_suit(replace(on_model(own_score, "score"), source="score", ranks=setting.own_score_ranks), setting),)
+        return (_suit(read_metric("score"), setting),)
     if metric is None:
         metric = "error_rate" if setting.classifying else "mse"
     if isinstance(metric, Mapping):
@@ -70,7 +80,7 @@ def resolve_metrics(metric: Any, setting: Setting) -> tuple[Measure, ...]:
 def read_metric(spec: Any) -> Measure:
     """The measure for one name, function, scorer or ``Metric``."""
     if isinstance(spec, str):
-        measure = METRICS.get(spec) or _by_scorer_name(spec)
+        measure = on_model(own_score, spec) if spec == "score" else METRICS.get(spec) or _by_scorer_name(spec)
     elif isinstance(spec, Metric):
         measure = _from_named(spec) if isinstance(spec.function, str) else from_metric(spec)
     elif not callable(spec):
@@ -121,7 +131,7 @@ def _by_scorer_name(name: str) -> Measure:
 
     if name not in get_scorer_names():
         raise ValueError(
-            f"metric must be one of {', '.join(METRICS)}, or a scikit-learn scorer name. Got {name!r}."
+            f"metric must be one of {', '.join(METRICS)}, score, or a scikit-learn scorer name. Got {name!r}."
             + (did_you_mean(name, [*METRICS, *get_scorer_names()]) or " Pick one, or pass a function.")
         )
     return from_scorer_name(name)
@@ -132,6 +142,13 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
     for_one_class = isinstance(spec, Metric) and (spec.positive is not None or spec.threshold is not None)
     if for_one_class:
         _check_one_class(measure, spec, setting)
+    if measure.score is probabilities.average_precision and setting.classes is None:
+        # scikit-learn's also serves several labels a row, and detectors of outliers.
+        measure = replace(from_scorer_name("average_precision"), name=name, source=spec)
+    if _name_in(spec) == "score":
+        if not setting.has_score:
+            raise ValueError("The metric score is the model's own. Got a model without score(). Name another metric.")
+        measure = replace(measure, ranks=setting.own_score_ranks)
     if setting.weighted:
         measure = replace(measure, has_weights=True)
     if setting.weighted and not measure.weighted:
@@ -142,8 +159,15 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
         return measure
     if target is None:
         raise ValueError(f"{name} compares predictions with y. Got y=None. Pass y, or leave metric out.")
+    if is_concordance(measure) and survival_fields(target) is None:
+        raise ValueError(
+            f"{name} needs a y of records, each a boolean event and a time. Got {target.dtype}. Build one with "
+            "np.rec.fromarrays([event.astype(bool), time], names='event,time')."
+        )
     if measure.task == "regression" and target.dtype.kind not in "biuf":
         raise ValueError(f"{name} needs a numeric y. Got {target.dtype} labels. Use 'error_rate' or 'accuracy'.")
+    if measure.losses is regression.relative_errors and (zeros := np.count_nonzero(target == 0)):
+        raise ValueError(f"{name} divides by y. Got {zeros:,} zeros in y. Use 'mae'.")
     if measure.task == "classification" and not setting.classifying:
         use = Mention("Use", "model", "classifier")
         raise ValueError(
@@ -175,6 +199,12 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
     if setting.classes is not None and len(setting.classes) == 2 and measure.losses is None:
         return replace(measure, positive=_default_class(measure, setting.classes))
     return measure
+
+
+def _name_in(spec: Any) -> str | None:
+    """The name by which a metric was asked for, if it was."""
+    spec = spec.function if isinstance(spec, Metric) else spec
+    return spec if isinstance(spec, str) else None
 
 
 def _check_one_class(measure: Measure, spec: Metric, setting: Setting) -> None:
@@ -232,7 +262,7 @@ def _for_several_labels(measure: Measure) -> Measure:
     from sklearn.metrics import get_scorer
 
     spec: Any = measure.source.function if isinstance(measure.source, Metric) else measure.source
-    if isinstance(spec, str) and spec not in METRICS:
+    if isinstance(spec, str) and (spec not in METRICS or spec == "average_precision"):
         spec = get_scorer(spec)
     if scorer_parts(spec) is None:
         raise ValueError(

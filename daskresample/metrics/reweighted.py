@@ -41,7 +41,7 @@ def reweighter(measure: Measure, rows: Scored, units: Array) -> Callable[[Array]
     measure, rows = recoded(measure, rows)
     if measure.score is probabilities.auc:
         return ReweightedAUC.of(rows, units)
-    if measure.score in _FAST and measure.task == "classification":
+    if measure.score in labels.OF_TOTALS:
         assert rows.classes is not None
         y, predicted = rows.codes(rows.y), rows.codes(rows.prediction)
         if len(rows.classes) == 2 and not labels.positive_class(rows.classes):
@@ -106,7 +106,7 @@ class ReweightedAUC:
 
 def _repeated(measure: Measure, rows: Scored, times: Array) -> float:
     taken = rows.take(np.repeat(np.arange(len(times)), times))
-    lacks_class = measure.ranks and len(np.unique(taken.y)) < len(np.unique(rows.y))
+    lacks_class = measure.ranks and not rows.y.dtype.names and len(np.unique(taken.y)) < len(np.unique(rows.y))
     return np.nan if lacks_class or not len(taken.y) else measure.score(taken)
 
 
@@ -133,28 +133,14 @@ def _class_totals(rows: Scored, weights: Array) -> tuple[Array, Array, Array]:
     return totals[:, :k], totals[:, k : 2 * k], totals[:, 2 * k :]
 
 
-def _balanced_accuracy(rows: Scored, weights: Array) -> Array:
-    hits, true, _ = _class_totals(rows, weights)
-    return np.asarray(np.nansum(hits / true, axis=1) / np.count_nonzero(true, axis=1))
-
-
-def _hit_rate(true_share: float) -> Callable[[Scored, Array], Array]:
-    def score(rows: Scored, weights: Array) -> Array:
-        assert rows.classes is not None
-        hits, true, predicted = _class_totals(rows, weights)
-        rates = hits / (true_share * true + (1 - true_share) * predicted)
-        if len(rows.classes) <= 2:
-            return np.asarray(rates[:, labels.positive_class(rows.classes)])
-        return np.asarray(np.nansum(rates, axis=1) / np.count_nonzero(true + predicted, axis=1))
-
-    return score
+def _of_class_totals(formula: Callable[[labels.ClassTotals], Array], rows: Scored, weights: Array) -> Array:
+    assert rows.classes is not None
+    return formula(labels.ClassTotals(*_class_totals(rows, weights), labels.positive_class(rows.classes)))
 
 
 _FAST: dict[Callable[..., float], Callable[[Scored, Array], Array]] = {
     regression.rmse: _rmse,
     regression.r2: _r2,
-    labels.balanced_accuracy: _balanced_accuracy,
-    labels.precision: _hit_rate(0.0),
-    labels.recall: _hit_rate(1.0),
-    labels.f1: _hit_rate(0.5),
+    probabilities.average_precision: lambda rows, weights: probabilities.average_precisions(rows)(weights),
+    **{score: partial(_of_class_totals, formula) for score, formula in labels.OF_TOTALS.items()},
 }

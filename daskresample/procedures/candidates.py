@@ -15,8 +15,10 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.metrics.held_out import check_aggregate
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
+from daskresample.metrics.table import is_concordance
 from daskresample.reducers import CONCATENATE
 from daskresample.results.candidate_scores import CandidateScores
+from daskresample.schemes.cv import timed
 from daskresample.schemes.rounds import Round, Rounds
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.dispatch import accelerate
@@ -31,6 +33,7 @@ class Candidates:
 
     Attributes:
         measures: Each candidate's measures. They differ only in the response that they read.
+        classifying: Whether folds are stratified by the target unless told otherwise.
     """
 
     def __init__(
@@ -52,13 +55,20 @@ class Candidates:
             except (TypeError, ValueError) as error:
                 kind = ValueError if isinstance(error, ValueError) else TypeError
                 raise kind(Message("In ", Mention(f"{argument}[{name!r}]", "candidate", name), ": ", error)) from None
-        self.classifying = self.fitters[0].classifying
+        self.classifying = self.fitters[0].classifying or any(map(is_concordance, self.measures[0]))
         check_ranks_models(self.measures[0][0])
 
-    def check_design(self, splits: Splits) -> None:
+    def check_sizes(self, splits: Splits) -> None:
         """Refuse folds that are too small for the metrics."""
         for measure in self.measures[0]:
             check_aggregate(measure, "auto", splits.test_sizes)
+
+    def check_design(self, splits: Splits) -> None:
+        """The same for splits of the whole sample, which is told of any order in time."""
+        self.check_sizes(splits)
+        for fitter in self.fitters if splits.kind == "time" else ():
+            fitter.check_time_order()
+        self.sample = timed(self.sample, splits)
 
     def plan(self, rounds: Sequence[Round], design: Any, train_scores: bool = False) -> Plan:
         """The plan of these rounds. ``design`` identifies them in a checkpoint's key."""

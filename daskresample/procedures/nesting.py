@@ -20,6 +20,7 @@ from daskresample.reducers import concatenate
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.selection import Assessment
 from daskresample.schemes.cv import bind_cv
+from daskresample.schemes.rolling_origin import RollingOrigin
 from daskresample.schemes.rounds import Round, Rounds, subsample
 from daskresample.schemes.splits import Splits
 
@@ -83,8 +84,9 @@ class Nesting:
     def _inner(self, cv: Any, fold: int) -> tuple[Round, Any]:
         field = self._field
         sample = subsample(field.sample, self._outer.split(fold).train)
-        splits, identity = bind_cv(cv, sample, field.classifying, field.seed, sample.groups)
-        field.check_design(splits)
+        labels = sample.periods if isinstance(cv, RollingOrigin) else sample.groups
+        splits, identity = bind_cv(cv, sample, field.classifying, field.seed, labels)
+        field.check_sizes(splits)
         return Round(splits, (self._outer, fold)), identity
 
 

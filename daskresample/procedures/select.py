@@ -43,6 +43,8 @@ def select(
     outer: Any = None,
     groups: Any = None,
     weights: Any = None,
+    strata: Any = None,
+    params: Any = None,
     fit_weights: bool = True,
     seed: int | None = 0,
     engine: Engine | None = None,
@@ -67,7 +69,8 @@ def select(
     check_choice("rule", rule, ("best", "one_se"))
     if test is not None and outer is not None:
         raise ValueError(f"The estimate comes from test or from outer. Got both, with outer={outer!r}. Drop one.")
-    whole, seed = check_sample(X, y, groups=groups, weights=weights, test=test), check_seed(seed)
+    whole = check_sample(X, y, groups=groups, weights=weights, strata=strata, test=test, params=params)
+    seed = check_seed(seed)
     warn_of_crossed_groups(whole.groups, groups)
     sample = replace(whole, test=None)
     field = Candidates("candidates", candidates, 1, sample, metric, fit_weights, seed)
@@ -93,7 +96,7 @@ def select(
         candidate_scores.warn_of_marks()
         winner = candidate_scores.winner(rule)
         training = _fold_training(candidate_scores, partials) if by_fold else _full_training(field, plans[1], merged[1])
-        model = field.fitters[winner].fit(sample, np.arange(sample.n_rows), seed, 0)
+        model = field.fitters[winner].fit(field.sample, np.arange(sample.n_rows), seed, 0)
         if whole.test is not None:
             assessment = _on_test(field, winner, model, whole, run)
         else:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from daskresample.core.rows import as_rows, library_of
-from daskresample.core.sample import Sample
+from daskresample.core.sample import Sample, survival_fields
 from daskresample.schemes.hash_folds import HashedFolds, HashFolds
 from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.leave_one_out import LeaveOneOut
 from daskresample.schemes.leave_pair_out import LeavePairOut
 from daskresample.schemes.listed import ListedSplits, from_splitter
-from daskresample.schemes.rolling_origin import RollingOrigin
+from daskresample.schemes.rolling_origin import Origins, RollingOrigin
 from daskresample.schemes.splits import Layout, Splits, Splitter
 
 SCHEMES: dict[str, type[Splitter]] = {
@@ -31,6 +32,7 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
     """Turn ``cv`` into splits of the sample.
 
     Args:
+        classifying: Whether ``stratify="auto"`` stratifies: by class, or a survival target by event.
         groups: The user's own group labels, for a scheme that reads them.
 
     Returns:
@@ -42,10 +44,21 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
         cv = LeaveOneOut()
     elif library_of(cv) == "sklearn" and type(cv).__name__ == "LeaveOneOut" and sample.groups is None:
         cv = LeaveOneOut()  # The same splits, without listing n of them.
+    if sample.strata is not None and not (
+        isinstance(cv, LeaveOneOut) or (isinstance(cv, KFold | Holdout) and cv.stratify)
+    ):
+        raise ValueError(
+            f"strata need a scheme that stratifies. Got cv={cv!r:.80}. Use a number of folds, KFold or Holdout, "
+            "or leave strata out."
+        )
     if isinstance(cv, Splitter):
         target = None if sample.y is None else sample.target
         labels = None if groups is None or sample.groups is None else as_rows("groups", groups)
-        bound = cv.bind(Layout(sample.n_rows, sample.groups, target, classifying, labels), seed)
+        bound = cv.bind(Layout(sample.n_rows, sample.groups, target, classifying, labels, sample.strata), seed)
+        if isinstance(bound, Origins) and sample.groups is not None:
+            return bound, (cv, bound.periods())
+        if survival_fields(target) and bound.label.startswith("stratified"):
+            return bound, (cv, "by event")
         return bound, (cv, bound.ids) if isinstance(bound, HashedFolds) and labels is not None else cv
     if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise (ValueError if isinstance(cv, str) else TypeError)(
@@ -55,3 +68,8 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
     splits = from_splitter(cv, sample, groups, seed) if hasattr(cv, "split") else ListedSplits(cv, sample.n_rows)
     splits.check_leaks(sample.groups)
     return splits, splits.pairs
+
+
+def timed(sample: Sample, splits: Splits) -> Sample:
+    """The sample, told of each row's place in time if these splits are time-ordered."""
+    return replace(sample, periods=splits.periods()) if splits.kind == "time" else sample

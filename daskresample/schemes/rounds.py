@@ -83,4 +83,7 @@ def subsample(sample: Sample, rows: Array) -> Sample:
         len(rows),
         None if sample.groups is None else label_codes("groups", sample.groups[rows]),
         None if sample.weights is None else sample.weights[rows],
+        None if sample.strata is None else sample.strata[rows],
+        params=sample.params and sample.params.take(rows),
+        periods=None if sample.periods is None else sample.periods[rows],
     )

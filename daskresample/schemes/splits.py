@@ -12,7 +12,7 @@ import numpy as np
 from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array, as_rows, label_codes, n_rows
-from daskresample.core.sample import flat
+from daskresample.core.sample import flat, survival_fields
 
 Kind = Literal["kfold", "loo", "holdout", "time", "pairs"]
 
@@ -26,8 +26,9 @@ class Layout:
     Attributes:
         groups: Each row's group, numbered from 0.
         target: The target, if there is one.
-        classifying: Whether the model is a classifier.
+        classifying: Whether the target is to be stratified by, as that of a classifier is.
         labels: The user's own label for each row's group, where that is at hand.
+        strata: Each row's stratum, which takes the place of its class.
     """
 
     n_rows: int
@@ -35,6 +36,7 @@ class Layout:
     target: Array | None = None
     classifying: bool = False
     labels: Any = None
+    strata: Array | None = None
 
     @cached_property
     def n_units(self) -> int:
@@ -49,7 +51,18 @@ class Layout:
         return np.flatnonzero(chosen if self.groups is None else chosen[self.groups])
 
     def unit_strata(self, stratify: bool | str) -> Array | None:
-        """Each unit's class, or a group's commonest, if the scheme is to stratify."""
+        """Each unit's stratum or class, or a group's commonest, if the scheme is to stratify."""
+        classes = self._row_strata(stratify)
+        if classes is None or self.groups is None:
+            return classes
+        width = int(classes.max()) + 1
+        cells, counts = np.unique(self.groups * width + classes, return_counts=True)
+        cells = cells[np.lexsort((-counts, cells // width))]
+        return cells[np.unique(cells // width, return_index=True)[1]] % width
+
+    def _row_strata(self, stratify: bool | str) -> Array | None:
+        if self.strata is not None:
+            return self.strata
         usable = self.target is not None and self.target.ndim == 1
         if stratify is False or (stratify == "auto" and not (usable and self.classifying)):
             return None
@@ -58,14 +71,8 @@ class Layout:
                 "Stratifying needs y to be one column of class labels. Got a y that is missing, continuous or "
                 "of several columns. Pass stratify=False, and use a regressor for a continuous y."
             )
-        classes = label_codes("y", self.target)
-        assert classes is not None
-        if self.groups is None:
-            return classes
-        width = int(classes.max()) + 1
-        cells, counts = np.unique(self.groups * width + classes, return_counts=True)
-        cells = cells[np.lexsort((-counts, cells // width))]
-        return cells[np.unique(cells // width, return_index=True)[1]] % width
+        survival = survival_fields(self.target)
+        return label_codes("y", survival[0] if survival else self.target)
 
     def refuse_groups(self, scheme: str | Mention) -> None:
         """Raise if there are groups, which this scheme cannot keep whole."""
@@ -114,8 +121,17 @@ class Splits:
         return np.asarray((np.cumsum(sizes) - sizes)[draws] // self.n_rows)
 
     def last_trained(self, draws: Array) -> Array:
-        """The last training row of each of these draws."""
+        """The latest training row of each of these draws."""
         return np.array([self.split(i).train.max() for i in draws])
+
+    def periods(self) -> Array:
+        """Each row's place in time, if the design is time-ordered."""
+        return np.arange(self.n_rows)
+
+    def horizons(self, draws: Array, sizes: Array, rows: Array) -> Array:
+        """How many periods after its training set each row lies, of the ``sizes`` that these draws hold out."""
+        periods = self.periods()
+        return np.asarray(periods[rows] - np.repeat(periods[self.last_trained(draws)], sizes))
 
 
 class Splitter:

@@ -21,6 +21,7 @@ from daskresample.shortcuts import kernels
 
 def accelerate(plan: Plan) -> Plan:
     """Return the plan with a faster evaluator, or raise ``Decline``."""
+    _check_no_params(plan)
     if isinstance(plan.evaluator, CandidateEvaluator):
         return _candidates(plan)
     if isinstance(plan.data, BoundStatistic) and not isinstance(plan.data, ModelStatistic):
@@ -40,9 +41,15 @@ def approximated(plan: Plan) -> Plan:
     from daskresample.shortcuts.out_of_bag import out_of_bag_plan
 
     try:
+        _check_no_params(plan)
         return out_of_bag_plan(plan)
     except Decline as reason:
         return replace(plan, accelerate=partial(_exactly, str(reason)))
+
+
+def _check_no_params(plan: Plan) -> None:
+    if isinstance(plan.data, Sample) and plan.data.params:
+        raise Decline("only real fits take params")
 
 
 def _exactly(not_approximately: str, plan: Plan) -> Plan:

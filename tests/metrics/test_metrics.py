@@ -22,7 +22,20 @@ def intercept(y, p, sample_weight):
     return optimize.brentq(lambda a: np.average(y - special.expit(a + special.logit(p)), weights=sample_weight), -9, 9)
 
 
+def of_the_rest(function):
+    def score(y, p, **weights):
+        return np.mean([function(y != k, p != k, **weights) for k in ([1] if y.max() == 1 else range(3))])
+
+    return score
+
+
 INDEPENDENT = {
+    "mape": sk.mean_absolute_percentage_error,
+    "sensitivity": averaged(sk.recall_score),
+    "specificity": of_the_rest(sk.recall_score),
+    "npv": of_the_rest(sk.precision_score),
+    "mcc": sk.matthews_corrcoef,
+    "average_precision": sk.average_precision_score,
     "mse": sk.mean_squared_error,
     "rmse": sk.root_mean_squared_error,
     "mae": sk.mean_absolute_error,
@@ -43,7 +56,8 @@ INDEPENDENT = {
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
-    ("name", "width"), [(name, w) for name in METRICS for w in (2, 3) if w == 2 or "calibration" not in name]
+    ("name", "width"),
+    [(name, w) for name in sorted(METRICS.keys() - {"c_index"}) for w in (2, 3) if w == 2 or "calibration" not in name],
 )
 def test_every_metric_matches_an_independent_one(name, width, weighted):
     rng, measure = np.random.default_rng(width), METRICS[name]
@@ -77,3 +91,9 @@ def test_an_undefined_score_is_nan(name, y):
     chances = np.array([0.2, 0.6, 0.9])
     prediction = chances if name == "r2" else np.column_stack([1 - chances, chances])
     assert np.isnan(METRICS[name].score(Scored(np.array(y), prediction, None, np.arange(2))))
+
+
+@pytest.mark.parametrize("name", ["mcc", "npv"])
+def test_a_score_of_labels_is_nan_where_one_class_is_always_predicted(name):
+    rows = Scored(np.array([0, 1, 1]), np.ones(3, int), np.array([0.1, 0.2, 0.7]), np.arange(2))
+    assert np.isnan(METRICS[name].score(rows))

@@ -9,7 +9,7 @@ import daskresample as dr
 from daskresample.schemes.cv import SCHEMES
 from daskresample.schemes.splits import Layout
 
-ARGUMENTS = {"hash_folds": (3,), "rolling_origin": (12,)}
+ARGUMENTS = {"hash_folds": (3,), "rolling_origin": (8,)}
 LABELS = np.array([0, 0, 1] * 10)
 GROUPS = np.repeat(np.arange(12), [1, 2, 3, 4] * 3)
 
@@ -37,7 +37,7 @@ def test_a_draw_depends_on_its_number_alone(name):
 
 @pytest.mark.parametrize("name", sorted(SCHEMES))
 def test_groups_stay_whole_or_are_refused(name):
-    if name in ("rolling_origin", "leave_pair_out"):
+    if name == "leave_pair_out":
         with pytest.raises(ValueError, match="cannot keep groups whole"):
             make(name).split(np.zeros(30), LABELS, GROUPS)
         return

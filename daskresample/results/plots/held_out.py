@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
 
 from daskresample.results.plots.lettering import (
@@ -81,6 +82,27 @@ def predictions(result: Any, ax: Any) -> None:
     ax.axline((middle, middle), slope=1, color=ACCENT, label="perfect prediction")
     caption(ax, f"{result.title}: {main_label(result)} {brief(result.estimate)}", "held-out prediction", "true value")
     legend(ax)
+
+
+def has_horizons(result: Any) -> bool:
+    """Whether a time-ordered design predicted several periods ahead, for a metric of predictions."""
+    return result._splits.kind == "time" and result._measures[0].response != "model" and len(by_horizon(result)) > 1
+
+
+def by_horizon(result: Any) -> pd.DataFrame:
+    """Each metric on the predictions that lie so many periods ahead, with their number."""
+    held = result._held
+    held = held.regrouped(result._splits.horizons(held.folds, held.sizes, held.rows))
+    scores = {measure.name: held.fold_scores(measure) for measure in result._measures}
+    return pd.DataFrame({**scores, "rows": held.sizes}, pd.Index(held.folds, name="horizon"))
+
+
+def horizons(result: Any, ax: Any) -> None:
+    """The main metric against the horizon."""
+    scores = by_horizon(result)[result.metric]
+    ax.plot(scores.index, scores, color=MAIN, marker="o" if len(scores) <= _MANY_FOLDS else "")
+    ax.locator_params("x", integer=True)
+    caption(ax, result.title, "periods ahead", main_label(result))
 
 
 def estimates(result: Any, ax: Any) -> None:

@@ -53,6 +53,7 @@ PLOTS: dict[str, dict[str, Plot]] = {
         "folds": Plot("Scores by fold", held_out.folds, held_out.has_fold_scores, attrgetter("scores")),
         "confusion": Plot("Confusion matrix", held_out.confusion, held_out.has_confusion, methodcaller("confusion")),
         "predictions": Plot("Held-out predictions", held_out.predictions, held_out.has_predictions),
+        "horizon": Plot("Scores by horizon", held_out.horizons, held_out.has_horizons, held_out.by_horizon),
         "intervals": _ESTIMATES,
     },
     "SelectionResult": {

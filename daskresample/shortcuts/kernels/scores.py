@@ -81,23 +81,15 @@ def _of_class_totals(measure: Measure, rows: Scored, scheme: Resamples, compilin
     entries = np.append(np.arange(n), wrong), np.append(true + k * (true != predicted), predicted[wrong] + 2 * k)
     columns = sparse.csr_array((_weights(rows)[entries[0]], entries), (n, 3 * k))
     totals_of = totals_kernel(scheme, columns.toarray() if 3 * k <= 16 else columns, compiling)
-    true_share, positive = _TRUE_SHARES[measure.score], labels.positive_class(rows.classes)
+    formula, positive = labels.OF_TOTALS[measure.score], labels.positive_class(rows.classes)
 
     def kernel(draws: range) -> Array:
         totals = totals_of(draws)
         totals[totals < 1e-12 * totals.sum(axis=1, keepdims=True)] = 0  # What a subtraction left of an empty class.
         hits, misses, alarms = np.hsplit(totals, 3)
-        rates = hits / (hits + true_share * misses + (1 - true_share) * alarms)
-        present = np.count_nonzero(hits + misses, axis=1)
-        if measure.score is labels.balanced_accuracy:
-            scores = np.nansum(rates, axis=1) / present
-        else:
-            scores = (
-                rates[:, positive]
-                if k <= 2
-                else np.nansum(rates, axis=1) / np.count_nonzero(hits + misses + alarms, axis=1)
-            )
-        return np.where(present > 1, scores, np.nan)
+        true = hits + misses
+        scores = formula(labels.ClassTotals(hits, true, hits + alarms, positive))
+        return np.where(np.count_nonzero(true, axis=1) > 1, scores, np.nan)
 
     return kernel
 
@@ -116,16 +108,23 @@ def _auc(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> 
     return lambda draws: np.concatenate([areas(table) for table in count_tables(scheme, draws, compiling, cells)])
 
 
-# A class's rate is its hits over a blend of its true and its predicted rows, with this share of the former.
-_TRUE_SHARES: dict[Callable[..., float], float] = {
-    labels.balanced_accuracy: 1.0,
-    labels.precision: 0.0,
-    labels.recall: 1.0,
-    labels.f1: 0.5,
-}
+def _average_precision(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
+    """Likewise. A draw of one class is left to the plain evaluator."""
+    of_row, precisions = scheme.units.spread(None), probabilities.average_precisions(rows)
+    others = rows.y != rows.y[0]
+
+    def scores(table: Array) -> Array:
+        weights = table.take(of_row, axis=1) * _weights(rows)
+        return np.where((weights @ others > 0) & (weights @ ~others > 0), precisions(weights), np.nan)
+
+    cells = (1 << 16) * scheme.units.count // len(of_row)
+    return lambda draws: np.concatenate([scores(table) for table in count_tables(scheme, draws, compiling, cells)])
+
+
 _BUILDERS: dict[Callable[..., float], Callable[..., Kernel]] = {
     regression.rmse: _rmse,
     regression.r2: _r2,
     probabilities.auc: _auc,
-    **dict.fromkeys(_TRUE_SHARES, _of_class_totals),
+    probabilities.average_precision: _average_precision,
+    **dict.fromkeys(labels.OF_TOTALS, _of_class_totals),
 }

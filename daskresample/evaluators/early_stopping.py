@@ -1,0 +1,139 @@
+"""The public ``EarlyStopping``."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from daskresample.core.rows import Array, take
+from daskresample.core.sample import check_sample
+from daskresample.core.types import CV, Estimator, Rows
+from daskresample.evaluators.boosters import booster_fit
+from daskresample.evaluators.inner_folds import stopping_split
+from daskresample.evaluators.model_parts import final_step
+from daskresample.schemes.holdout import Holdout
+
+_A_FIFTH = Holdout(0.2)
+
+
+def _model_has(method: str) -> Callable[[EarlyStopping], bool]:
+    return lambda self: hasattr(self.model, method)
+
+
+class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
+    """A booster that sets some of its training rows aside, and stops adding trees when they no longer gain.
+
+    Inside a procedure those rows come from the training fold alone, are whole groups, and are the latest rows of a
+    time-ordered design. The booster is not refitted on them. It waits for its own ``early_stopping_rounds`` or
+    ``n_iter_no_change``, or else 10 rounds.
+
+    Args:
+        model: A model of XGBoost or LightGBM, scikit-learn's histogram boosting, or a pipeline that ends in one.
+            The pipeline's steps are fitted without the stopping rows, which then pass through them.
+        cv: Says which rows to set aside: those that its last split holds out.
+
+    Attributes:
+        model_: The fitted model.
+        n_rounds_: The number of rounds that it predicts with.
+
+    Raises:
+        TypeError: From ``fit`` or a procedure, if the model is no such booster.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.ensemble import HistGradientBoostingRegressor
+        >>> model = dr.EarlyStopping(HistGradientBoostingRegressor(max_iter=1_000))
+        >>> model.fit(*load_diabetes(return_X_y=True)).n_rounds_ < 100
+        True
+    """
+
+    stops_early = True
+
+    def __init__(self, model: Estimator, cv: CV = _A_FIFTH) -> None:
+        self.model = model
+        self.cv = cv
+
+    def fit(
+        self, X: Rows, y: Rows, sample_weight: ArrayLike | None = None, groups: Rows | None = None, **params: object
+    ) -> EarlyStopping:
+        """Fit a copy of the model, and return this estimator.
+
+        Args:
+            X: The features.
+            y: The target.
+            sample_weight: A weight per row, for the booster's fit and for its score on the stopping rows.
+            groups: A label per row; a group's rows stay together. A procedure passes on its own.
+            **params: Further keywords for the booster's ``fit``.
+        """
+        model = clone(self.model)
+        fit_booster = booster_fit(final_step(model))
+        sample = check_sample(X, y, groups=groups, weights=sample_weight, params=params)
+        train, stop = stopping_split(self.cv, sample, np.arange(sample.n_rows), is_classifier(model))
+        fitted, held = ([take(sample.X, rows), take(sample.y, rows), None] for rows in (train, stop))
+        if sample.weights is not None:
+            fitted[2], held[2] = sample.weights[train], sample.weights[stop]
+        for step in _steps_before(model):
+            if not hasattr(step, "fit_resample"):
+                fitted[0], held[0] = _fit_transform(step, *fitted[:2]), step.transform(held[0])
+            else:
+                fitted[:2] = step.fit_resample(*fitted[:2])
+        own, aside = (sample.params.take(rows).keywords() if sample.params else {} for rows in (train, stop))
+        self.n_rounds_ = fit_booster(final_step(model), fitted, held, own, aside)
+        self.model_ = model
+        return self
+
+    @property
+    def classes_(self) -> Array:
+        """A fitted classifier's classes."""
+        return np.asarray(self.model_.classes_)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Those of the fitted booster, if it has any."""
+        return np.asarray(final_step(self.model_).feature_importances_)
+
+    def predict(self, X: Rows) -> Array:
+        """The fitted model's predictions for the rows ``X``."""
+        return np.asarray(self._fitted().predict(X))
+
+    @available_if(_model_has("predict_proba"))
+    def predict_proba(self, X: Rows) -> Array:
+        """Its probabilities for the rows ``X``, a column per class."""
+        return np.asarray(self._fitted().predict_proba(X))
+
+    @available_if(_model_has("decision_function"))
+    def decision_function(self, X: Rows) -> Array:
+        """Its decision values for the rows ``X``."""
+        return np.asarray(self._fitted().decision_function(X))
+
+    def score(self, X: Rows, y: Rows, sample_weight: ArrayLike | None = None) -> float:
+        """Its own score on the rows ``X`` with targets ``y``, weighted by ``sample_weight``."""
+        return float(self._fitted().score(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight})))
+
+    def _fitted(self) -> Any:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    def __sklearn_tags__(self) -> Any:
+        return copy.deepcopy(get_tags(self.model))
+
+
+def _steps_before(model: Any) -> list[Any]:
+    """The steps of any pipelines in front of the final estimator."""
+    if not isinstance(getattr(model, "steps", None), list):
+        return []
+    *first, last = (step for _, step in model.steps)
+    return [step for step in first if step not in (None, "passthrough")] + _steps_before(last)
+
+
+def _fit_transform(step: Any, X: Any, y: Any) -> Any:
+    return step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X)
