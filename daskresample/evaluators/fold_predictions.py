@@ -11,7 +11,7 @@ from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.reducers import concatenate
 
-_PER_FOLD = ("model_scores", "train_scores", "extracted")
+_PER_FOLD = ("model_scores", "train_scores", "extracted", "new")
 
 
 class FoldPredictions(NamedTuple):
@@ -23,7 +23,7 @@ class FoldPredictions(NamedTuple):
         rows: The position of each held-out row, fold after fold.
         responses: An entry per held-out row, for each kind of prediction.
         per_fold: On request, an entry per fold: ``model_scores`` and ``train_scores``, with a column per measure,
-            and ``extracted``.
+            ``extracted``, and the predictions of ``new`` rows.
     """
 
     folds: Array

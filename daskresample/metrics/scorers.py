@@ -87,9 +87,9 @@ def on_model(scorer: Callable[..., float], name: str) -> Measure:
     return Measure(name, "high", partial(_score_model, scorer, keyword), ("model",), weighted=keyword is not None)
 
 
-def own_score(fitted: Any, *data: Any, **weights: Any) -> float:
+def own_score(fitted: Any, *data: Any, **keywords: Any) -> float:
     """The model's own ``score``, as a scorer."""
-    return float(fitted.score(*data, **weights))
+    return float(fitted.score(*data, **keywords))
 
 
 def _negated(function: Callable[[Scored], Any], rows: Scored) -> Any:

@@ -19,6 +19,7 @@ from daskresample.metrics.held_out import AGGREGATES, check_aggregate
 from daskresample.procedures.model_task import ModelTask
 from daskresample.reducers import CONCATENATE
 from daskresample.results.cross_validation import CrossValidationResult
+from daskresample.results.subject import named
 from daskresample.schemes.holdout import FixedTest, Holdout
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.dispatch import accelerate, approximated
@@ -269,7 +270,8 @@ def _validate(
         partial = partials[0] if plan.scheme is splits else plan.evaluator.as_folds(partials[0], evaluator, sample)  # type: ignore[attr-defined]
         held = evaluator.held_out(partial, sample, paired=splits.kind == "pairs")
         extras = partial.get("train_scores"), partial.get("extracted")
-        return CrossValidationResult(held, measures, splits, aggregate, run, *extras)._name_rows(sample, groups)
+        found = CrossValidationResult(held, measures, splits, aggregate, run, *extras)
+        return named(found._name_rows(sample, groups), task.subject)
 
     result: CrossValidationResult = execute([plan], finish, engine, lazy)
     return result

@@ -10,6 +10,7 @@ from daskresample.core.sample import Sample
 from daskresample.evaluators.fitter import Fitter
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.metrics.table import is_concordance
+from daskresample.results.subject import Subject
 from daskresample.schemes.cv import bind_cv, timed
 from daskresample.schemes.splits import Splits
 
@@ -28,6 +29,10 @@ class ModelTask:
         self.fitter, self.seed = Fitter(model, sample, fit_weights=fit_weights), check_seed(seed)
         self.measures = resolve_metrics(metric, self.fitter.setting(sample))
         self.stratifying = self.fitter.classifying or any(map(is_concordance, self.measures))
+
+    @property
+    def subject(self) -> Subject:
+        return Subject.of([self.fitter.template], self.sample)
 
     def bind(self, cv: Any) -> tuple[Splits, Any]:
         """The splits, and what identifies them in a checkpoint's key. The sample is told of any order in time."""

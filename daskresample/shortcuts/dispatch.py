@@ -13,7 +13,9 @@ from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.evaluators.candidates import CandidateEvaluator, ThreadedCandidateEvaluator
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.importance import DropColumns
 from daskresample.evaluators.permuted_score import PermutedScore
+from daskresample.evaluators.predict_new import PredictNew
 from daskresample.evaluators.refit import ModelStatistic
 from daskresample.evaluators.validate import Validate
 from daskresample.shortcuts import kernels
@@ -24,6 +26,9 @@ def accelerate(plan: Plan) -> Plan:
     _check_no_params(plan)
     if isinstance(plan.evaluator, CandidateEvaluator):
         return _candidates(plan)
+    if isinstance(dropping := plan.evaluator, DropColumns):
+        name = solved(dropping.plan(plan.data, plan.scheme.splits, 0)).answers.name  # type: ignore[attr-defined]
+        return replace(plan, evaluator=replace(dropping, solve=solved), shortcut=name)
     if isinstance(plan.data, BoundStatistic) and not isinstance(plan.data, ModelStatistic):
         return kernels.accelerate(plan)
     try:
@@ -66,7 +71,7 @@ def _exactly(not_approximately: str, plan: Plan) -> Plan:
 def solved(plan: Plan) -> Any:
     """The evaluator that serves a plan of one model by a solver. Only the statistics' kernels load without it."""
     from daskresample.shortcuts.data import Data
-    from daskresample.shortcuts.evaluators import folds, parameters, permutations, validation
+    from daskresample.shortcuts.evaluators import folds, new_rows, parameters, permutations, validation
 
     plain, scheme = plan.evaluator, plan.scheme
     if isinstance(plan.data, ModelStatistic):
@@ -77,6 +82,8 @@ def solved(plan: Plan) -> Any:
         splits: Any = plain.plan(plan.data).scheme
         found = folds.solve_folds([plain.folds], Data(plan.data, plain.folds.fitter), splits, scheme.n_draws)
         return permutations.SolvedPermutations(*found, plain, splits)
+    if isinstance(plain, PredictNew):
+        return new_rows.solve_new_rows(plain, plan.data, scheme)  # type: ignore[arg-type]
     assert isinstance(plain, FitPredict)
     return folds.SolvedFolds(*folds.solve_folds([plain], Data(plan.data, plain.fitter), scheme), plain)  # type: ignore[arg-type]
 
@@ -95,7 +102,7 @@ def _with_prepared_columns(plan: Plan) -> Plan:
         statistic = replace(data, fitter=prepared(data.fitter, data.sample, data.extract or data.relabellings))
         vars(statistic)["first"] = data.first
         return replace(plan, data=statistic, shortcut=NAME)
-    if isinstance(plain, PermutedScore):
+    if isinstance(plain, PermutedScore | PredictNew):
         folds = replace(plain.folds, fitter=prepared(plain.folds.fitter, data, plain.folds.on_model))
         return replace(plan, evaluator=replace(plain, folds=folds), shortcut=NAME)
     assert isinstance(plain, FitPredict | Validate)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from daskresample.results.plots import candidates, cost, held_out, refits, replicates, significance
+from daskresample.results.plots import candidates, cost, explaining, held_out, refits, replicates, significance
 
 
 class Plot(NamedTuple):
@@ -65,6 +65,9 @@ PLOTS: dict[str, dict[str, Plot]] = {
     },
     "PerformanceResult": {"intervals": _ESTIMATES},
     "PermutationResult": {"null": Plot("Permutation null", significance.null)},
+    "ImportanceResult": {"features": Plot("Importance of each feature", explaining.importances)},
+    "LearningCurveResult": {"curve": Plot("Learning curve", explaining.learning)},
+    "PredictionResult": {"intervals": Plot("Predictions and intervals", explaining.prediction_intervals)},
     "ScreenResult": {"features": Plot("All features", significance.features, table=attrgetter("table"))},
     "CostEstimate": {"workers": Plot("Cost against workers", cost.workers, table=attrgetter("table"))},
 }

@@ -62,6 +62,9 @@ CASES = {
     "permutation": lambda: dr.permutation_test(Ridge(), X, y, permutations=70, cv=2, metric=LOSS, **HERE),
     "screen of three": lambda: dr.screen(X, y, permutations=200, **HERE),
     "screen of a thousand": lambda: dr.screen(WIDE, y, permutations=200, **HERE),
+    "importance": lambda: dr.importance(Ridge(), X, y, cv=3, **HERE),
+    "learning curve": lambda: dr.learning_curve(Ridge(), X, y, cv=3, **HERE),
+    "prediction": lambda: dr.predict_interval(Ridge(), X, y, X[:9], **HERE),
     "cost": lambda: dr.estimate_cost(TREE, X, y, **HERE),
 }
 

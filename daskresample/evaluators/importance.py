@@ -1,0 +1,139 @@
+"""The evaluators of feature importance. Their partials have held-out ``scores``, and the ``draws`` that gave them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.cache import Cache
+from daskresample.core.columns import spliced, without_columns
+from daskresample.core.errors import Decline
+from daskresample.core.plan import Batch, Evaluator, Partial, Plan
+from daskresample.core.rows import Array, take
+from daskresample.core.sample import Sample
+from daskresample.core.stream import Purpose, draw_key, permutation
+from daskresample.evaluators.fit_predict import FitPredict, respond_once
+from daskresample.evaluators.model_parts import parts_of
+from daskresample.metrics.measure import Measure, Scored
+from daskresample.reducers import CONCATENATE, concatenate
+from daskresample.schemes.splits import Splits
+
+# The model is given about this many values to predict at once.
+_STACKED_VALUES = 2**19
+
+
+@dataclass(frozen=True)
+class PermuteColumns(Evaluator):
+    """A draw is a fold. Its scores are that of its rows as they are, and then the mean with each feature shuffled.
+
+    A shuffle runs over all the rows, so it also moves a feature that is constant in a fold, as a group's own is.
+
+    Attributes:
+        features: The positions of each feature's columns.
+    """
+
+    folds: FitPredict
+    measure: Measure
+    features: tuple[tuple[int, ...], ...]
+    repeats: int
+
+    def evaluate(self, data: Sample, scheme: Splits, batch: Batch) -> Partial:
+        keys = (draw_key(self.folds.seed, Purpose.PERMUTATION, repeat) for repeat in range(self.repeats))
+        orders = [permutation(key, data.n_rows) for key in keys]
+        found = batch.map(partial(self._one_fold, data, scheme, orders))
+        return concatenate([{"draws": np.array([fold]), "scores": scores[None]} for fold, scores in found])
+
+    def _one_fold(self, sample: Sample, splits: Splits, orders: Sequence[Array], fold: int) -> Array:
+        train, test = splits.split(fold)
+        fitted, donors = self.folds.fitter.fit(sample, train, self.folds.seed, fold), [order[test] for order in orders]
+        changes = [((), test), *((columns, rows) for columns in self.features for rows in donors)]
+        step = 1 if self.measure.response == "model" else max(1, _STACKED_VALUES // (len(test) * sample.X.shape[1]))
+        stacks = (spliced(sample.X, test, changes[at : at + step]) for at in range(0, len(changes), step))
+        scores = np.array([score for X in stacks for score in self._scores(fitted, X, sample, test)])
+        return np.append(scores[0], scores[0] + (scores[1:] - scores[0]).reshape(-1, self.repeats).mean(axis=1))
+
+    def _scores(self, fitted: Any, X: Any, sample: Sample, test: Array) -> Iterator[float]:
+        """The score of each copy of the held-out rows in ``X``."""
+        measure, fitter = self.measure, self.folds.fitter
+        weights = None if sample.weights is None else sample.weights[test]
+        if measure.response == "model":
+            yield measure.score(fitted, X, None if sample.y is None else take(sample.y, test), weights)
+            return
+        values, y = respond_once(fitter, fitted, X, [measure.response])[measure.response], sample.target[test]
+        copies = values.reshape(-1, len(test), *values.shape[1:])
+        if measure.losses is None or (weights is not None and not weights.any()):
+            yield from (measure.score(Scored(y, own, weights, fitter.classes)) for own in copies)
+        else:
+            losses = measure.losses(Scored(np.concatenate([y] * len(copies)), values, None, fitter.classes))
+            yield from np.average(losses.reshape(len(copies), -1), axis=1, weights=weights)
+
+
+@dataclass(frozen=True)
+class Refits:
+    """Draw ``i`` is fold ``i % k`` of cross-validation ``i // k``: first of all the features, then without each."""
+
+    splits: Splits
+    n_draws: int
+
+
+@dataclass(frozen=True)
+class DropColumns(Evaluator):
+    """A draw's one score is that of a refit without a feature.
+
+    Attributes:
+        solve: Gives a faster evaluator for one of those cross-validations, or declines.
+    """
+
+    folds: FitPredict
+    measure: Measure
+    features: tuple[tuple[int, ...], ...]
+    solve: Callable[[Plan], Evaluator] | None = None
+    _latest: Cache = field(default_factory=lambda: Cache(1), init=False)
+
+    def evaluate(self, data: Sample, scheme: Refits, batch: Batch) -> Partial:
+        count, draws, parts = scheme.splits.n_draws, batch.draws, []
+        for at in range(draws[0] // count, draws[-1] // count + 1):
+            plan, first = self._latest.get(at, partial(self.plan, data, scheme.splits, at)), at * count
+            folds = range(max(draws.start - first, 0), min(draws.stop - first, count))
+            step = plan.evaluator.max_batch or count
+            for start in range(0, len(folds), step):
+                own = Batch(folds[start : start + step], partial(_fail, batch, first))
+                if found := plan.evaluator.evaluate(plan.data, plan.scheme, own):
+                    held = self.folds.held_out(found, plan.data)
+                    parts.append({"draws": held.folds + first, "scores": held.fold_scores(self.measure)[:, None]})
+        return concatenate(parts)
+
+    def plan(self, sample: Sample, splits: Splits, at: int) -> Plan:
+        """One of the cross-validations."""
+        sample = replace(sample, X=self._without(sample.X, self.features[at - 1])) if at else sample
+        plan = Plan(sample, splits, self.folds, CONCATENATE, self.folds.seed)
+        with suppress(Decline):
+            return replace(plan, evaluator=self.solve(plan)) if self.solve else plan
+        return plan
+
+    def _without(self, X: Any, columns: Sequence[int]) -> Any:
+        """The columns are held constant where the model would miss them, or none would be left."""
+        parts = [part for part, _ in parts_of(self.folds.fitter.template)]
+        if len(columns) < X.shape[1] and not any(map(_names_columns, parts)):
+            return without_columns(X, columns)
+        rows = np.arange(X.shape[0])
+        for column in columns:
+            known = pd.notna(X.iloc[:, column]) if isinstance(X, pd.DataFrame) else [True]
+            X = spliced(X, rows, [([column], np.full_like(rows, np.argmax(known)))])
+        return X
+
+
+def _names_columns(part: Any) -> bool:
+    settings = ("categorical_features", "monotonic_cst", "monotone_constraints", "interaction_cst", "feature_types")
+    listed = any(not isinstance(getattr(part, name, None), str | None) for name in settings)
+    return listed or type(part).__name__ in ("ColumnTransformer", "FunctionTransformer")
+
+
+def _fail(batch: Batch, first: int, fold: int, error: Exception) -> None:
+    batch.on_failure(first + fold, error)

@@ -1,0 +1,113 @@
+"""The score of a model against the number of rows that it is fitted on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from daskresample.core.plan import Partial
+from daskresample.core.run import Run
+from daskresample.core.sample import check_sample
+from daskresample.core.types import CV, Estimator, Metrics, Rows
+from daskresample.engine.execute import execute
+from daskresample.engine.settings import Engine
+from daskresample.evaluators.fit_predict import FitPredict, responses_of
+from daskresample.evaluators.fold_predictions import FoldPredictions
+from daskresample.metrics.held_out import check_aggregate
+from daskresample.procedures.cross_validation import fold_plan
+from daskresample.procedures.model_task import ModelTask
+from daskresample.results.cross_validation import CrossValidationResult
+from daskresample.results.learning_curve import LearningCurveResult
+from daskresample.results.subject import named
+from daskresample.schemes.splits import Layout
+from daskresample.schemes.training_sizes import TrainingSizes, read_sizes
+
+# The mean size of the training sets is taken over this many folds at most.
+_MEASURED_FOLDS = 50
+
+
+def learning_curve(
+    model: Estimator,
+    X: Rows,
+    y: Rows | None = None,
+    *,
+    sizes: int | Sequence[float] | ArrayLike = 5,
+    cv: CV = 10,
+    metric: Metrics | None = None,
+    groups: Rows | None = None,
+    weights: ArrayLike | None = None,
+    fit_weights: bool = True,
+    seed: int | None = 0,
+    engine: Engine | None = None,
+    lazy: bool = False,
+) -> LearningCurveResult:
+    """Cross-validate a model on growing parts of each training set, to see whether more data would help.
+
+    The parts are random, of whole groups, and stratified for classifiers. In a time-ordered design they are the
+    latest rows. Every size is scored on the same held-out rows.
+
+    Args:
+        model: Anything scikit-learn can clone.
+        X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
+        y: The target. Without one, the metric is the model's own ``score``.
+        sizes: How many sizes, evenly spaced from a tenth of each training set to all of it. Or a list of shares, or
+            of whole numbers of rows, which with groups count groups.
+        cv: The splits, in any form that ``cross_validate`` takes.
+        metric: One or several, as for ``cross_validate``. The first is the main one.
+        groups: A label per row. A group's rows stay together.
+        weights: A sampling weight per row. They reach the scores and the final step's fit.
+        fit_weights: ``False`` keeps the weights from the fit.
+        seed: Fixes the folds, the parts, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and fit nothing yet.
+
+    Returns:
+        A result whose ``table`` has a row per size, with ``training``, ``validation``, ``low`` and ``high``.
+
+    Raises:
+        ValueError: If a size is larger than a training set, or the data, splits, metrics and model do not suit
+            each other.
+        DrawError: If a fit fails, as it may on few rows, unless the engine skips failures.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> curve = dr.learning_curve(Ridge(0.1), *load_diabetes(return_X_y=True), sizes=[30, 100, 300])
+        >>> curve.table["validation"].is_monotonic_decreasing
+        True
+    """
+    task = ModelTask(model, check_sample(X, y, groups=groups, weights=weights), metric, groups, fit_weights, seed)
+    splits, design = task.bind(cv)
+    sample, measures = task.sample, task.measures
+    for measure in measures:
+        check_aggregate(measure, "auto", splits.test_sizes)
+    layout = Layout(sample.n_rows, sample.groups, None if y is None else sample.target, task.stratifying)
+    scheme = TrainingSizes(splits, read_sizes(sizes, splits, layout), layout, task.seed)
+    evaluator = FitPredict.for_measures(task.fitter, task.seed, measures)
+    evaluator = replace(evaluator, responses=tuple(responses_of(measures)), on_train=measures[:1])
+
+    def finish(partials: list[Partial], run: Run) -> LearningCurveResult:
+        found, count, points = FoldPredictions.read(partials[0]), splits.n_draws, []
+        for at in range(len(scheme.sizes)):
+            own, part = (
+                scheme.of_size(at),
+                found.take(slice(*np.searchsorted(found.folds, [at * count, (at + 1) * count]))),
+            )
+            rows = np.mean([len(own.split(i).train) for i in range(0, count, -(-count // _MEASURED_FOLDS))])
+            validation, training = None, np.nan
+            if len(part.folds):
+                held = evaluator.held_out(
+                    part._replace(folds=part.folds % count).partial(), sample, own.kind == "pairs"
+                )
+                validation = CrossValidationResult(held, measures, own, "auto", replace(run, failures=[]))
+                training = np.ma.masked_invalid(part.per_fold["train_scores"]).mean(axis=0).filled(np.nan)[0]
+            points.append((round(rows), training, validation))
+        return named(LearningCurveResult(points, measures, splits.label, run), task.subject)
+
+    plan = fold_plan(evaluator, sample, scheme, ("learning curve", design, scheme.sizes))
+    result: LearningCurveResult = execute([plan], finish, engine, lazy)
+    return result

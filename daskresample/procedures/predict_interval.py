@@ -1,0 +1,134 @@
+"""Prediction intervals for new rows, by jackknife+ and CV+."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.arguments import check_share
+from daskresample.core.plan import Partial, Plan
+from daskresample.core.rows import as_rows, check_aligned
+from daskresample.core.run import Run
+from daskresample.core.sample import Sample, check_sample, with_columns_of
+from daskresample.core.types import CV, Estimator, Rows
+from daskresample.engine.execute import execute
+from daskresample.engine.settings import Engine
+from daskresample.evaluators.fit_predict import FitPredict
+from daskresample.evaluators.predict_new import PredictNew
+from daskresample.inference.conformal import fewest_rows, plus_interval, tail_rank
+from daskresample.procedures.model_task import ModelTask
+from daskresample.reducers import CONCATENATE
+from daskresample.results.prediction import PredictionResult
+from daskresample.results.subject import named
+from daskresample.schemes.splits import Splits
+from daskresample.shortcuts.dispatch import accelerate
+
+MAX_PREDICTIONS = 100_000_000
+
+
+def predict_interval(
+    model: Estimator,
+    X: Rows,
+    y: Rows,
+    X_new: Rows,
+    *,
+    level: float = 0.9,
+    cv: CV = "loo",
+    groups: Rows | None = None,
+    seed: int | None = 0,
+    engine: Engine | None = None,
+    lazy: bool = False,
+) -> PredictionResult:
+    """Predict new rows, each with an interval for its true value, by jackknife+ or CV+.
+
+    From Barber, Candès, Ramdas and Tibshirani (2021), "Predictive inference with the jackknife+". Over new rows
+    that are exchangeable with the old, the intervals cover about ``level`` of the values, whatever the model.
+
+    Args:
+        model: A regressor. Every step of it is refitted in every fold.
+        X: The features to fit on.
+        y: Their target, which is one column of numbers.
+        X_new: The rows to predict, with the columns of ``X``.
+        level: The share of true values that the intervals should cover.
+        cv: ``"loo"`` for jackknife+. For CV+, a number of folds, or any splits that hold out each row once.
+        groups: A label per row. Groups are left out whole, so the intervals are for rows of new groups.
+        seed: Fixes the folds, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and fit nothing yet.
+
+    Returns:
+        The arrays ``prediction``, from a fit on all the rows, ``low`` and ``high``.
+
+    Raises:
+        ValueError: If the model is no regressor of one column, the rows are too few for the level, the splits do
+            not hold out each row once, or folds times new rows are over 100 million.
+        DrawError: If a fit fails, unless the engine skips failures.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> result = dr.predict_interval(Ridge(0.1), X[:300], y[:300], X[300:])
+        >>> print(((result.low <= y[300:]) & (y[300:] <= result.high)).mean() > 0.85)
+        True
+    """
+    level, sample = check_share("level", level, 0.9), check_sample(X, y, groups=groups)
+    task = ModelTask(model, sample, None, groups, True, seed)
+    _check_regression(task)
+    splits, design = task.bind(cv)
+    rows = with_columns_of(sample.X, as_rows("X_new", X_new), "X_new")
+    count = check_aligned(X_new=rows)
+    _check_design(splits, count)
+    _check_enough(sample.n_rows, level)
+    whole = replace(sample, test=Sample(rows, np.repeat(sample.target[:1], count), count))
+    folds = FitPredict(task.fitter, task.seed, ("label",))
+    identity = {"procedure": "prediction interval", **whole.identity(), **task.fitter.identity(), "cv": design}
+
+    def finish(partials: list[Partial], run: Run) -> PredictionResult:
+        (found,), every = partials, np.arange(sample.n_rows)
+        _check_enough(len(found["rows"]), level)
+        ends = plus_interval(found["new"], found["sizes"], sample.target[found["rows"]] - found["label"], level)
+        fitted = task.fitter.fit(sample, every, task.seed, 0)
+        prediction = folds.predict(fitted, whole.held_out, np.arange(count), every, ["label"])["label"]
+        index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
+        return named(PredictionResult(prediction, *ends, level, splits, index, run), task.subject)
+
+    plan = Plan(whole, splits, PredictNew(folds), CONCATENATE, task.seed, identity, accelerate)
+    result: PredictionResult = execute([plan], finish, engine, lazy)
+    return result
+
+
+def _check_regression(task: ModelTask) -> None:
+    fitter, sample = task.fitter, task.sample
+    target: Any = None if sample.y is None else sample.target
+    if fitter.classifying or "label" not in fitter.responses:
+        got = "a classifier" if fitter.classifying else "a model without predict()"
+        raise ValueError(f"Prediction intervals need a regressor. Got {got}. Pass one such as Ridge().")
+    if target is None or target.ndim != 1 or target.dtype.kind not in "iuf":
+        got = "y=None" if target is None else f"{target.dtype} of shape {target.shape}"
+        raise ValueError(f"Prediction intervals need y to be one column of numbers. Got {got}. Pass one.")
+
+
+def _check_design(splits: Splits, new_rows: int) -> None:
+    if splits.kind not in ("loo", "kfold") or not splits.complement or splits.test_sizes().sum() != splits.n_rows:
+        raise ValueError(
+            f"Jackknife+ and CV+ need each row held out once, from a fit on all the others. Got {splits.label}. "
+            "Use cv='loo' or cv=10."
+        )
+    if splits.n_draws * new_rows > MAX_PREDICTIONS:
+        raise ValueError(
+            f"Folds times new rows can be at most {MAX_PREDICTIONS:,}. Got {splits.n_draws:,} folds and "
+            f"{new_rows:,} new rows. Use cv=10, or pass X_new in parts."
+        )
+
+
+def _check_enough(n_rows: int, level: float) -> None:
+    if not tail_rank(n_rows, level):
+        raise ValueError(
+            f"An interval at level={level} needs at least {fewest_rows(level):,} held-out rows. Got {n_rows:,}. "
+            "Lower the level, or pass more data."
+        )

@@ -1,0 +1,115 @@
+"""The folds of a learning curve, each with training sets of several sizes."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.arguments import check_count
+from daskresample.core.cache import Cache
+from daskresample.core.plan import Split
+from daskresample.core.rows import Array
+from daskresample.core.stream import Purpose, draw_key, permutation
+from daskresample.schemes.splits import Layout, Splits
+
+MAX_SIZES = 1_000
+_KEPT_ROWS = 2**20
+
+
+class TrainingSizes(Splits):
+    """Draw ``i`` is fold ``i % k`` with a training set of size ``i // k``. A fold's smaller sets lie in its larger.
+
+    They are whole groups, and have each stratum's share. In a time-ordered design they are the latest periods.
+
+    Args:
+        sizes: Shares of each training set as floats, or numbers of rows or groups as ints.
+    """
+
+    complement = False
+
+    def __init__(self, splits: Splits, sizes: Sequence[float], layout: Layout, seed: int) -> None:
+        self.splits, self.sizes, self._seed = splits, tuple(sizes), seed
+        self._folds = Cache(max(1, _KEPT_ROWS // splits.n_rows))
+        self.kind, self.label, self.n_rows = splits.kind, splits.label, splits.n_rows
+        self.n_draws = check_count("sizes * folds", len(sizes) * splits.n_draws)
+        self._units = np.arange(self.n_rows) if layout.groups is None else layout.groups
+        self._strata = layout.unit_strata("auto")
+
+    def of_size(self, at: int) -> OneSize:
+        """The folds at one of the sizes."""
+        return OneSize(self, at)
+
+    def test_rows(self, i: int) -> Array:
+        return self.splits.test_rows(i % self.splits.n_draws)
+
+    def test_sizes(self) -> Array:
+        return np.tile(self.splits.test_sizes(), len(self.sizes))
+
+    def split(self, i: int) -> Split:
+        at, fold = divmod(i, self.splits.n_draws)
+        (train, test, places, count), size = self._folds.get(fold, lambda: self._ranked(fold)), self.sizes[at]
+        return Split(train[places < (size if isinstance(size, int) else max(1, round(size * count)))], test.copy())
+
+    def _ranked(self, fold: int) -> tuple[Array, Array, Array, int]:
+        """A fold's rows, when each training row joins, and how many units those make."""
+        train, test = self.splits.split(fold)
+        order, places = self._order(train, fold), np.empty(self.n_rows, dtype=np.intp)
+        places[order] = np.arange(len(order))
+        return train, test, places[self._units[train]], len(order)
+
+    def _order(self, train: Array, fold: int) -> Array:
+        """A training set's units, in the order in which they join it."""
+        if self.kind == "time":
+            latest = self._units[train[np.argsort(-self.splits.periods()[train], kind="stable")]]
+            return np.asarray(latest[np.sort(np.unique(latest, return_index=True)[1])])
+        units = np.flatnonzero(np.bincount(self._units[train]))
+        units = units[permutation(draw_key(self._seed, Purpose.ROWS, fold), len(units))]
+        if self._strata is None:
+            return units
+        units = units[np.argsort(self._strata[units], kind="stable")]
+        counts = np.bincount(self._strata[units])
+        places = np.arange(len(units)) - np.repeat(np.cumsum(counts) - counts, counts)
+        return np.asarray(units[np.argsort(places / np.repeat(counts, counts), kind="stable")])
+
+
+class OneSize(Splits):
+    """The draws of one size, numbered from 0."""
+
+    def __init__(self, curve: TrainingSizes, at: int) -> None:
+        folds, size = curve.splits, curve.sizes[at]
+        self._curve, self._first = curve, at * folds.n_draws
+        self.kind, self.label, self.n_rows, self.n_draws = folds.kind, folds.label, folds.n_rows, folds.n_draws
+        self.complement = folds.complement and isinstance(size, float) and size == 1
+
+    def test_rows(self, i: int) -> Array:
+        return self._curve.test_rows(i)
+
+    def split(self, i: int) -> Split:
+        return self._curve.split(self._first + i)
+
+
+def read_sizes(sizes: Any, splits: Splits, layout: Layout) -> list[float]:
+    """The shares or counts that ``sizes`` asks for, smallest first."""
+    if isinstance(sizes, numbers.Integral):
+        return np.linspace(1, 0.1, check_count("sizes", sizes, most=MAX_SIZES))[::-1].tolist()
+    given = np.asarray(list(sizes) if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [])
+    shares = given.dtype.kind == "f" and ((given > 0) & (given <= 1)).all()
+    if not (
+        given.ndim == 1 and 0 < given.size <= MAX_SIZES and (shares or (given.dtype.kind in "iu" and given.min() > 0))
+    ):
+        raise ValueError(
+            f"sizes must be how many sizes, or a list of up to {MAX_SIZES:,} shares or counts of the training rows. "
+            f"Got sizes={sizes!r:.60}. Try 5, [0.25, 0.5, 1.0] or [50, 100]."
+        )
+    if not shares:
+        trains = (splits.split(i).train for i in range(splits.n_draws))
+        least = min(len(train if layout.groups is None else np.unique(layout.groups[train])) for train in trains)
+        if given.max() > least:
+            raise ValueError(
+                f"A size can be at most the {least:,} {layout.unit_name}s of the smallest training set. "
+                f"Got {given.max():,}. Lower it, or pass shares."
+            )
+    return list(np.unique(given).tolist())
