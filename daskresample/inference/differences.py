@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -16,15 +16,25 @@ SIMULTANEOUS = ("holm", "bonferroni")
 
 
 def paired_tests(
-    estimates: Array, spreads: Mapping[int, Spread], pairs: Sequence[tuple[int, int]], level: float, correction: str
+    estimates: Array,
+    spreads: Mapping[int, Spread],
+    pairs: Sequence[tuple[int, int]],
+    level: float,
+    correction: str,
+    allow: Callable[[Spread], Spread] | None = None,
 ) -> Array:
-    """A row per pair: the difference, its interval's ends and its corrected p-value. NaN where a spread is lacking."""
+    """A row per pair: the difference, its interval's ends and its corrected p-value. NaN where a spread is lacking.
+
+    Args:
+        allow: Turns the spread of a difference into one that allows for dependence among its deviations.
+    """
     tested = [at for at, (a, b) in enumerate(pairs) if a in spreads and b in spreads]
-    level = 1 - (1 - level) / len(tested) if correction in SIMULTANEOUS else level
+    level = 1 - (1 - level) / max(len(tested), 1) if correction in SIMULTANEOUS else level
     table = np.full((len(pairs), 4), np.nan)
     for at in tested:
         a, b = pairs[at]
-        table[at] = _paired_test(estimates[a], estimates[b], spreads[a] - spreads[b], level)
+        spread = spreads[a] - spreads[b]
+        table[at] = _paired_test(estimates[a], estimates[b], allow(spread) if allow else spread, level)
     table[tested, 3] = CORRECTIONS[correction](table[tested, 3])
     return table
 

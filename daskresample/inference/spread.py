@@ -31,6 +31,10 @@ class Spread:
     def se(self) -> float:
         return float(np.sqrt(self.deviations @ self.deviations))
 
+    def widened(self, share: float) -> Spread:
+        """The spread with this share added to its variance."""
+        return Spread(self.deviations * np.sqrt(1 + share), self.df)
+
     def __sub__(self, other: Spread) -> Spread:
         return Spread(self.deviations - other.deviations, min(self.df, other.df))
 
@@ -40,6 +44,38 @@ def clustered(totals: Array, weights: Array) -> Spread:
     count, weight = int(np.count_nonzero(weights)), weights.sum()
     residuals = (totals - weights * (totals.sum() / weight)) / weight
     return Spread(residuals * np.sqrt(count / max(count - 1, 1)), count - 1)
+
+
+def few_clusters(totals: Array, weights: Array) -> Spread:
+    """The same spread, corrected for units that are few or unequal. For equal weights it is that of ``clustered``.
+
+    A unit with a share w of the weight pulls the mean towards itself, so its residual is divided by ``sqrt(1 - w)``.
+    The degrees of freedom are Satterthwaite's for units whose means vary alike, ``(Σw²)² / Σw⁴ - 1`` (after Bell and
+    McCaffrey 2002, "Bias reduction in standard errors for linear regression with multi-stage samples").
+    """
+    if np.count_nonzero(weights) < 2:
+        return Spread(np.zeros(len(weights)), 0)
+    shares = weights / weights.sum()
+    residuals, squares = (totals - shares * totals.sum()) / weights.sum(), shares * shares
+    return Spread(residuals / np.sqrt(1 - shares), max(float(squares.sum() ** 2 / (squares @ squares)) - 1, 1.0))
+
+
+def long_run(series: Spread) -> Spread:
+    """The spread of a mean whose deviations are in time order, and may be autocorrelated.
+
+    The variance is the mean square of their first ``0.4 T^(2/3)`` cosine transforms, which is also its degrees of
+    freedom (Lazarus, Lewis, Stock and Watson 2018, "HAR inference: recommendations for practice"). A persistent
+    series gets fewer: as many as keep the bias under a tenth for a first-order autoregression.
+    """
+    from scipy.fft import dct
+
+    values, length = series.deviations, len(series.deviations)
+    if series.df < 1 or not np.isfinite(series.se):
+        return series
+    lag = float(values[1:] @ values[:-1]) / series.se**2 if series.se else 0.0
+    unbiased = np.sqrt(0.3) / np.pi * length * (1 - lag) / np.sqrt(lag) if lag > 0 else np.inf
+    count = min(max(int(min(0.4 * length ** (2 / 3), unbiased)), 2), length - 1)
+    return Spread(dct(values, norm="ortho")[1 : count + 1] * np.sqrt((length - 1) / count), count)
 
 
 def corrected(scores: Array, weights: Array, test_to_train: float) -> Spread:
@@ -63,16 +99,20 @@ def over_pairs(scores: Array, weights: Array, units: Array) -> Spread:
     return Spread(by_row, min(len(by_row) - 2, by_pair.df))
 
 
-def jackknifed(statistic: Callable[[Array], float], units: Array) -> Spread:
+def jackknifed(statistic: Callable[[Array], float], units: Array, in_order: bool = False) -> Spread:
     """The spread of a statistic of the rows marked true, by leaving out each unit in turn (Tukey 1958).
 
     Many units are dealt into blocks that are left out together, so that the cost stays linear in the rows.
+    With ``in_order`` the blocks are of consecutive units.
     """
     n_units = int(units.max()) + 1
     count = min(n_units, int(np.clip(_JACKKNIFE_ROWS // len(units), *_JACKKNIFE_BLOCKS)))
     if count < 2:
         return Spread(np.zeros(1), 0)
-    blocks = (permutation(root_key(0, Purpose.CORRECTION), n_units) % count)[units]
+    if in_order:
+        blocks = units * count // n_units
+    else:
+        blocks = (permutation(root_key(0, Purpose.CORRECTION), n_units) % count)[units]
     left_out = np.array([statistic(blocks != block) for block in range(count)])
     return Spread((left_out.mean() - left_out) * np.sqrt((count - 1) / count), count - 1)
 

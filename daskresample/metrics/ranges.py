@@ -16,9 +16,23 @@ _RANGES = {
 }
 
 
+def range_of(measure: Measure) -> tuple[float, float]:
+    """The least and greatest value of a metric that was asked for by name. Any other has no bounds."""
+    name = _asked_for(measure)
+    return _RANGES.get(name, (-math.inf, 0.0 if name.startswith("neg_") else math.inf))
+
+
+def is_share(measure: Measure) -> bool:
+    """Whether a metric's name says that it is a share of rows or of pairs, as that of ``"f1_macro"`` does."""
+    return _asked_for(measure).startswith((*_SHARES, "average_precision", "jaccard", "top_k_accuracy"))
+
+
 def within_range(measure: Measure, low: float, high: float) -> Interval:
     """An interval, cut to the values that the metric can take if it was asked for by name."""
-    spec = measure.source.function if isinstance(measure.source, Metric) else measure.source
-    name = spec if isinstance(spec, str) else ""
-    least, most = _RANGES.get(name, (-math.inf, 0.0 if name.startswith("neg_") else math.inf))
+    least, most = range_of(measure)
     return Interval(min(max(float(low), least), most), max(min(float(high), most), least))
+
+
+def _asked_for(measure: Measure) -> str:
+    spec = measure.source.function if isinstance(measure.source, Metric) else measure.source
+    return spec if isinstance(spec, str) else ""

@@ -15,7 +15,6 @@ from daskresample.engine.settings import Engine
 from daskresample.inference.multiplicity import CORRECTIONS
 from daskresample.procedures.candidates import Candidates
 from daskresample.results.comparison import ComparisonResult
-from daskresample.results.cv_intervals import refuse_time_order
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.rounds import Round
@@ -40,18 +39,44 @@ def compare(
     engine: Engine | None = None,
     lazy: bool = False,
 ) -> ComparisonResult:
-    """Test whether models differ in the main metric, pair by pair, on the same folds.
+    """Test whether models differ in each metric, pair by pair, on the same folds.
 
     Folds share training rows, so a plain t-test of their scores rejects far too often. This is the corrected
     t-test (Nadeau and Bengio 2003, "Inference for the generalization error"; Bouckaert and Frank 2004 for
     repeated k-fold). Under leave-one-out or one holdout it is Wald's test of the paired losses (Bayle et al. 2020).
-    The other arguments are those of ``cross_validate``.
+    In a time-ordered design it is that of Diebold and Mariano (1995), which allows for autocorrelation.
 
     Args:
-        models: At least two models, by name.
+        models: From 2 to 500 models, by name.
+        X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
+        y: The target. Without one, the metric is each model's own ``score``.
+        cv: The folds, in any form that ``cross_validate`` takes. By default 10 folds, with 5 repeats.
+        metric: One metric or several, as for ``cross_validate``. All are tested, and the first is the main one.
         correction: For the number of pairs: ``"holm"``, ``"bonferroni"``, ``"fdr"`` (Benjamini-Hochberg), or
             ``"none"``. With the first two, the intervals hold for all pairs at once.
         level: The intervals' confidence level.
+        groups: A label per row. A group's rows stay together, and count as one unit in the tests.
+        weights: A sampling weight per row. They reach the scores and the final step's fit.
+        fit_weights: ``False`` keeps the weights from the fit.
+        seed: Fixes the folds, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and fit nothing yet.
+
+    Returns:
+        Each model's own ``estimates``, the main metric's differences in ``table``, and every metric's in ``tables``.
+
+    Raises:
+        ValueError: If there are too few or too many models, or fewer than two have a score.
+        TypeError: If ``models`` is not a dict of estimators.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> models = {"light": Ridge(0.1), "heavy": Ridge(10)}
+        >>> result = dr.compare(models, *load_diabetes(return_X_y=True), metric=["mse", "mae"])
+        >>> bool(result.tables["mae"].loc[("light", "heavy"), "pvalue"] < 0.001)
+        True
     """
     chosen = check_choice("correction", "none" if correction is None else correction, CORRECTIONS)
     level, seed = check_share("level", level), check_seed(seed)
@@ -62,7 +87,6 @@ def compare(
     field = Candidates("models", models, 2, sample, metric, fit_weights, seed)
     splits, design = bind_cv(cv, sample, field.classifying, seed, groups)
     field.check_design(splits)
-    refuse_time_order(splits, "A test of a difference", "Compare the .scores of cross_validate, in time order.")
     plan = field.plan([Round(splits)], [design])
 
     def finish(merged: list[Partial], run: Run) -> ComparisonResult:

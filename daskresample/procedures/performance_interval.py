@@ -22,6 +22,7 @@ from daskresample.metrics.held_out import HeldOut, check_aggregate
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.procedures.cross_validation import fold_plan
+from daskresample.results.cv_intervals import ScoredFolds
 from daskresample.results.performance import PerformanceResult
 from daskresample.schemes.nested_folds import NestedFolds
 from daskresample.schemes.paired_halves import PairedHalves
@@ -46,15 +47,37 @@ def performance_interval(
 ) -> PerformanceResult:
     """Estimate a model's score with an interval that allows for the overlap of training sets.
 
-    The other arguments are those of ``cross_validate``.
-
     Args:
+        model: Anything scikit-learn can clone.
+        X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
+        y: The target. Without one, the metric is the model's own ``score``.
         method: ``"nested"`` is for the score of the model fitted on these very rows, and needs a metric that is a
             mean over rows (Bates, Hastie and Tibshirani 2024, "Cross-validation: what does it estimate and how
             well does it do it?"). ``"conservative_z"`` is for the mean score over training sets, takes any metric,
             and errs wide (Nadeau and Bengio 2003, "Inference for the generalization error").
+        metric: One metric or several, as for ``cross_validate``. The first is the main one.
         folds: A test set is ``1 / folds`` of the rows or groups. By default 5, or 10 for ``"conservative_z"``.
         repeats: How many random partitions: by default 25 (375 fits), or 10 halvings (315 fits).
+        groups: A label per row. A group's rows stay together, and count as one unit.
+        weights: A sampling weight per row. They reach the scores and the final step's fit.
+        fit_weights: ``False`` keeps the weights from the fit.
+        seed: Fixes the folds, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and fit nothing yet.
+
+    Returns:
+        The ``estimate``, its ``se`` and its ``ci()``.
+
+    Raises:
+        ValueError: If the method does not suit the metric, or the data are too few for the folds.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> result = dr.performance_interval(Ridge(0.1), *load_diabetes(return_X_y=True), repeats=5)
+        >>> result.ci().low < result.estimate < result.ci().high
+        True
     """
     chosen, seed = METHODS[check_choice("method", method, METHODS)], check_seed(seed)
     folds = chosen.folds if folds is None else check_count("folds", folds, least=3, most=1_000)
@@ -78,7 +101,8 @@ def performance_interval(
     def finish(partials: list[Partial], run: Run) -> PerformanceResult:
         held = evaluator.held_out(partials[0], sample)
         figures = [chosen.figures(held, measure, splits) for measure in measures]
-        return PerformanceResult(measures, figures, method, splits.label, run)
+        evidence = [ScoredFolds(held, measure, splits, "pooled") for measure in measures if chosen.needs_losses]
+        return PerformanceResult(measures, figures, method, splits.label, run, evidence)
 
     result: PerformanceResult = execute([plan], finish, engine, lazy)
     return result

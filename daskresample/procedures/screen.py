@@ -54,6 +54,23 @@ def screen(
             has one target. ``"within"`` shuffles, and measures the association, inside groups. ``"auto"`` is the
             first where ``y`` is constant in each group.
         groups: A label per row, for rows that are not independent.
+        seed: Fixes the shuffles. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and compute nothing yet.
+
+    Returns:
+        A ``table`` of each feature's statistic and p-values, and the ``discoveries``.
+
+    Raises:
+        ValueError: If a value is missing, ``y`` is not one column, or the rows or groups are too few.
+        TypeError: If a feature is not numeric.
+
+    Examples:
+        >>> import numpy as np
+        >>> import daskresample as dr
+        >>> X = np.random.default_rng(0).normal(size=(60, 20))
+        >>> list(dr.screen(X, X[:, 3] > 0, permutations=499).discoveries)
+        [3]
     """
     check_choice("control", control, CONTROLS)
     alpha, seed = check_share("alpha", alpha, 0.05), check_seed(seed)

@@ -2,52 +2,79 @@
 
 from __future__ import annotations
 
+import html
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from daskresample.core.errors import warn
+from daskresample.core.errors import Message, mention, warn
 from daskresample.core.run import Run
 from daskresample.inference.differences import SIMULTANEOUS, paired_tests
-from daskresample.inference.spread import Spread
+from daskresample.inference.overlap import MOST
+from daskresample.inference.spread import Spread, long_run
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
+from daskresample.results.adjusted_interval import FEWEST_GROUPS, independent_spread, units_df
 from daskresample.results.base import Result
 from daskresample.results.candidate_scores import CandidateScores
-from daskresample.results.cv_intervals import INTERVALS
+from daskresample.results.cv_intervals import INTERVALS, ScoredFolds
+from daskresample.results.numbers import format_number
+
+_LABELS = {
+    "corrected_t": INTERVALS["corrected_t"].label,
+    "wald": "Wald's method over the held-out rows or groups",
+    "diebold_mariano": "Diebold and Mariano's method, which allows for autocorrelation",
+}
+_LAYOUT: dict[str, Any] = {"float_format": format_number, "max_rows": 30, "na_rep": "-"}
 
 
 class ComparisonResult(Result):
     """Whether models differ by more than chance.
 
     Attributes:
-        table: A row per pair ``(a, b)``: ``difference`` is a's score minus b's, from ``low`` to ``high``, and
+        table: A row per pair ``(a, b)``: ``difference`` is a's main score minus b's, from ``low`` to ``high``, and
             ``pvalue`` is corrected for the number of pairs. A pair with a model that has no score is NaN.
         estimates: Each model's cross-validated scores, a row per model and a column per metric.
-        metric: The name of the metric that is compared.
-        method: ``"corrected_t"`` or ``"wald"``.
+        metric: The main metric's name.
+        method: The main metric's test: ``"corrected_t"``, ``"wald"`` or ``"diebold_mariano"``.
         correction: The correction for many pairs.
         level: The intervals' confidence level.
     """
+
+    # The test and the table of each further metric, by name. A result of an earlier release has none.
+    _others: tuple[tuple[str, str, pd.DataFrame], ...] = ()
+    _overlap_added = False
 
     def __init__(self, candidate_scores: CandidateScores, correction: str, level: float, run: Run) -> None:
         self._scores, self.correction, self.level, self.run = candidate_scores, correction, level, run
         self.metric = candidate_scores.main.name
         columns = [measure.name for measure in candidate_scores.measures[0]]
         self.estimates = pd.DataFrame(candidate_scores.values, candidate_scores.index.rename("model"), columns)
-        evidence = {at: candidate_scores.evidence(at) for at in candidate_scores.held}
-        self.method = next(iter(evidence.values())).default_method()
-        self.table = self._tabulate({at: each.spread(self.method) for at, each in evidence.items()})
+        self.method, self.table = self._test(0)
+        self._others = tuple((name, *self._test(column)) for column, name in enumerate(columns) if column)
+        first = candidate_scores.evidence(min(candidate_scores.held))
+        self._overlap_added = len(first.held.folds) > 1
+        if first.held.groups is not None and first.n_units < FEWEST_GROUPS:
+            warn(f"With only {first.n_units} held-out groups, the tests may reject too often.")
 
     @property
     def title(self) -> str:
-        return f"Differences in {self.metric} among {len(self.estimates)} models, {self._scores.splits.label}"
+        names = ", ".join(self.tables)
+        return f"Differences in {names} among {len(self.estimates)} models, {self._scores.splits.label}"
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """A table like ``table`` for every metric, by name. Each is corrected for its own pairs."""
+        return {self.metric: self.table, **{name: table for name, _, table in self._others}}
 
     @property
     def scores(self) -> pd.DataFrame:
-        """The compared metric, a row per fold and a column per model."""
+        """The main metric, a row per fold and a column per model."""
         return self._scores.scores.rename_axis(columns="model")
 
     @property
@@ -59,28 +86,61 @@ class ComparisonResult(Result):
 
     def notes(self) -> list[str]:
         better = "below" if self._scores.main.best == "low" else "above"
-        notes = [
-            f"A difference {better} 0 favours a. Intervals ({100 * self.level:g}%) and tests are by "
-            f"{INTERVALS[self.method].label}."
-        ]
+        notes = [f"A difference{f' in {self.metric}' * bool(self._others)} {better} 0 favours a."]
+        methods = {self.metric: self.method, **{name: method for name, method, _ in self._others}}
+        for method in dict.fromkeys(methods.values()):
+            names = [name for name in methods if methods[name] == method]
+            which = f" for {', '.join(names)}" * (len(names) < len(methods))
+            added = f", with {MOST:.0%} added to the variance for overlapping training sets"
+            label = _LABELS[method] + added * (method == "wald" and self._overlap_added)
+            notes[0] += f" Intervals ({100 * self.level:g}%) and tests{which} are by {label}."
+        if self._scores.splits.kind == "loo":
+            erratic = (
+                "Leave-one-out can be erratic for a model such as a shallow tree, and then overstates the evidence. "
+            )
+            notes.append(Message(erratic, "A test with ", mention("cv", 10), " is safer."))
         if len(self.table) > 1:
             scope = "for all pairs at once" if self.correction in SIMULTANEOUS else "for each pair alone"
             notes.append(f"Correction of p-values for many pairs: {self.correction}. The intervals hold {scope}.")
-        notes += metric_notes(self._measures[:1], ranked=True)
+        notes += ["There is no correction for the number of metrics."] * bool(self._others)
+        notes += metric_notes(self._measures[: len(methods)], ranked=True)
         return notes + [f"No score: {self._scores.describe_marks()}."] * bool(self._scores.marks)
 
-    def _tabulate(self, spreads: dict[int, Spread]) -> pd.DataFrame:
-        names = self._scores.names
+    def __repr__(self) -> str:
+        tables = [table.to_string(**_LAYOUT) for table in self._shown()]
+        return "\n".join([self.title, "\n\n".join(tables), *self.notes(), str(self.run)])
+
+    def _repr_html_(self) -> str:
+        tables = "".join(table.to_html(**_LAYOUT) for table in self._shown())
+        notes = "<br>".join(html.escape(line) for line in [*self.notes(), str(self.run)])
+        return f"<div><b>{html.escape(self.title)}</b>{tables}<small>{notes}</small></div>"
+
+    def _shown(self) -> list[pd.DataFrame]:
+        """The models' own scores, then each metric's differences under its name."""
+        return [self.estimates, *(table.rename_axis(columns=name) for name, table in self.tables.items())]
+
+    def _test(self, column: int) -> tuple[str, pd.DataFrame]:
+        """One metric's method and table. A model for which a further metric is undefined gives its pairs NaN."""
+        scores, spreads = self._scores, {}
+        evidence = {at: scores.evidence(at, column) for at in scores.held}
+        first = next(iter(evidence.values()))
+        method = (
+            "diebold_mariano" if first.splits.kind == "time" else "corrected_t" if first.has_fold_scores else "wald"
+        )
+        for at, each in evidence.items():
+            with suppress(*[ValueError] * bool(column)):
+                spreads[at] = _spread(each, method)
+        names, allow = scores.names, long_run if method == "diebold_mariano" else None
         pairs = list(itertools.combinations(range(len(names)), 2))
-        table = paired_tests(self._scores.values[:, 0], spreads, pairs, self.level, self.correction)
-        for (a, b), (difference, low, high, _) in zip(pairs, table.tolist(), strict=True):
-            if difference and low == high:
-                warn(
-                    f"{names[a]!r} and {names[b]!r} differ by the same amount on all the "
-                    f"{INTERVALS[self.method].needs}, so their p-value of 0 overstates the evidence."
-                )
+        table = paired_tests(scores.values[:, column], spreads, pairs, self.level, self.correction, allow)
+        for a, b in np.array(pairs)[(table[:, 0] != 0) & (table[:, 1] == table[:, 2])]:
+            parts = "folds" if method == "corrected_t" else "held-out rows or groups"
+            warn(
+                f"{names[a]!r} and {names[b]!r} differ by the same amount on all the {parts}, so their p-value of 0"
+                f"{f' for {first.measure.name}' * bool(column)} overstates the evidence."
+            )
         index = pd.MultiIndex.from_tuples([(names[a], names[b]) for a, b in pairs], names=["a", "b"])
-        return pd.DataFrame(table, index, ["difference", "low", "high", "pvalue"])
+        return method, pd.DataFrame(table, index, ["difference", "low", "high", "pvalue"])
 
     def _fields(self) -> dict[str, Any]:
         return {
@@ -91,5 +151,17 @@ class ComparisonResult(Result):
             "level": self.level,
             "estimates": self.estimates,
             "table": self.table,
+            "tables": self.tables,
             **metric_fields(self._measures, ranked=True),
         }
+
+
+def _spread(evidence: ScoredFolds, method: str) -> Spread:
+    """One model's spread. What two models share cancels in their difference and the overlap of training sets does
+    not, so a test allows the most for it.
+    """
+    if method == "corrected_t":
+        spread = evidence.spread(method)
+        return spread if evidence.held.groups is None else replace(spread, df=min(spread.df, units_df(evidence)))
+    spread = independent_spread(evidence, by_fold=False)
+    return spread.widened(MOST) if method == "wald" and len(evidence.held.folds) > 1 else spread

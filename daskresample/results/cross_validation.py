@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -17,20 +18,22 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, group_names
-from daskresample.inference.choice import ROUNDING
-from daskresample.inference.spread import margin
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import confusion
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.ranges import within_range
 from daskresample.metrics.table import METRICS
+from daskresample.results.adjusted_interval import ADJUSTED, adjusted_interval
 from daskresample.results.base import Result
-from daskresample.results.cv_intervals import INTERVALS, ScoredFolds, pick_measure
+from daskresample.results.cv_intervals import INTERVALS, Described, ScoredFolds, named_interval, pick_measure
 from daskresample.schemes.splits import Splits
 
 # Folds are called uneven from this ratio of the largest to the smallest.
 _UNEVEN = 3
+
+Refit = Callable[[], HeldOut | None]
+# Kept outside the result, as it holds the features.
+_REFITS: WeakKeyDictionary[CrossValidationResult, Refit] = WeakKeyDictionary()
 
 
 class CrossValidationResult(Result):
@@ -50,6 +53,8 @@ class CrossValidationResult(Result):
     # The labels of the rows and of the groups, where they are not simply numbered.
     _index: pd.Index | None = None
     _group_names: pd.Index | None = None
+    # The rows' predictions under other partitions, if any were made.
+    _rounds: HeldOut | None = None
 
     def __init__(
         self,
@@ -151,23 +156,41 @@ class CrossValidationResult(Result):
         return pd.DataFrame(counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted"))
 
     def ci(self, level: float = 0.95, method: str = "auto", *, metric: str | None = None) -> Interval:
-        """An approximate interval for the model's expected score on new data. It needs no more fits.
+        """An approximate interval for the model's score on new data.
 
         Args:
-            method: ``"corrected_t"`` (Nadeau and Bengio 2003) uses the folds' scores, and ``"wald"`` (Bayle et al.
-                2020) the rows' or groups' losses. ``"auto"`` is the first for k-fold and repeated holdouts, unless
-                the folds are too small for the metric, and else the second. A time-ordered design has no interval.
+            level: The confidence level.
+            method: ``"auto"``, or ``"adjusted"``, is Wilson's interval for a rate and a skewness-corrected t for any
+                other score. It allows for few or unequal groups, overlapping training sets, and autocorrelation in a
+                time-ordered design. Where refits are nearly free, it makes up to 20 to see how stable the model is.
+                ``"corrected_t"`` (Nadeau and Bengio 2003) is a symmetric interval from the folds' scores, and
+                ``"wald"`` (Bayle et al. 2020) one from the rows' or groups' losses.
             metric: The name of one of the result's metrics; by default the main one.
+
+        Returns:
+            The interval's ``low`` and ``high`` ends.
+
+        Raises:
+            ValueError: If too little was held out, or the method does not suit the design or the metric.
+
+        Examples:
+            No errors in 40 rows do not show that there will be none.
+
+            >>> import daskresample as dr
+            >>> from sklearn.naive_bayes import GaussianNB
+            >>> X, y = [[row + 100 * (row % 2)] for row in range(40)], [row % 2 for row in range(40)]
+            >>> [round(end, 2) for end in dr.loocv(GaussianNB(), X, y).ci()]
+            [0.0, 0.09]
         """
-        check_choice("method", method, ("auto", *INTERVALS))
-        interval, _, doubts = self._interval(pick_measure(self._measures, metric), check_share("level", level), method)
-        for doubt in doubts:
+        check_choice("method", method, ("auto", ADJUSTED, *INTERVALS))
+        found = self._interval(pick_measure(self._measures, metric), check_share("level", level), method)
+        for doubt in found.doubts:
             warn(doubt)
-        return interval
+        return found.interval
 
     def summary(self) -> pd.DataFrame:
         table = pd.DataFrame({"estimate": self.estimates, "aggregate": self.aggregates}).rename_axis("metric")
-        if ends := {name: found[0] for name, found in self._defaults.items()}:
+        if ends := {name: found.interval for name, found in self._printed.items()}:
             table = table.join(pd.DataFrame.from_dict(ends, "index", columns=["low", "high"]))
             return table[["estimate", "low", "high", "aggregate"]]
         return table
@@ -176,17 +199,28 @@ class CrossValidationResult(Result):
         notes = []
         if "approximate" in (self.run.shortcut or ""):
             notes.append("The predictions are approximate: out-of-bag members give them, like refits with other seeds.")
-        for method, entry in INTERVALS.items():
-            if names := [name for name, found in self._defaults.items() if found[1] == method]:
-                which = "" if len(names) == len(self.estimates) else f" for {', '.join(names)}"
-                notes.append(f"Approximate 95% interval{which} by {entry.label}.")
-        if (
-            any(found[1] == "corrected_t" for found in self._defaults.values())
-            and self._evidence(self._measures[0]).one_round
-        ):
-            notes.append("It errs wide for one round of k-fold; five repeats give a tighter one.")
+        for label in dict.fromkeys(found.label for found in self._printed.values()):
+            names = [name for name, found in self._printed.items() if found.label == label]
+            which = "" if len(names) == len(self.estimates) else f" for {', '.join(names)}"
+            notes.append(f"Approximate 95% interval{which} by {label}.")
         notes += [*metric_notes(self._measures), *self._uneven_folds()]
-        return [*notes, *dict.fromkeys(doubt for found in self._defaults.values() for doubt in found[2])]
+        return [*notes, *dict.fromkeys(doubt for found in self._printed.values() for doubt in found.doubts)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._extra_rounds()  # A pickle holds no features, so it could not make them later.
+        return super().__reduce__()
+
+    def _may_refit(self, refit: Refit | None) -> CrossValidationResult:
+        """Keep a way to score the rows under other partitions, for when an interval is wanted. Return the result."""
+        if refit is not None:
+            _REFITS[self] = refit
+        return self
+
+    def _extra_rounds(self) -> HeldOut | None:
+        if (refit := _REFITS.get(self)) is not None:
+            self._rounds = refit()
+            _REFITS.pop(self, None)
+        return self._rounds
 
     def _name_rows(self, sample: Sample, groups: Any) -> CrossValidationResult:
         """Keep the user's labels for the rows and groups, and return the result."""
@@ -217,7 +251,7 @@ class CrossValidationResult(Result):
         return [Message(note, " With ", mention("aggregate", "pooled"), " every row does", outcome)]
 
     @cached_property
-    def _defaults(self) -> dict[str, tuple[Interval, str, list[str]]]:
+    def _printed(self) -> dict[str, Described]:
         """The default interval of each metric that has one."""
         found = {}
         for measure in self._measures:
@@ -229,30 +263,16 @@ class CrossValidationResult(Result):
     def _evidence(self, measure: Measure) -> ScoredFolds:
         return ScoredFolds(self._held, measure, self._splits, self.aggregates[measure.name])
 
-    def _interval(self, measure: Measure, level: float, method: str) -> tuple[Interval, str, list[str]]:
-        """The interval, the method that gave it, and any reasons to doubt it."""
-        evidence = self._evidence(measure)
-        method = evidence.default_method() if method == "auto" else method
-        spread, estimate = evidence.spread(method), self.estimates[measure.name]
-        half = margin(spread.se, spread.df, level)
-        doubts = []
-        if half <= ROUNDING * abs(estimate):
-            doubts.append(
-                f"{measure.name} is the same on all the {INTERVALS[method].needs}, so its interval has no width "
-                "and understates the uncertainty."
-            )
-        elif evidence.n_units <= INTERVALS[method].few and not (method == "corrected_t" and evidence.one_round):
-            units = "rows" if self._held.groups is None else "groups"
-            safer = " That of one round of 10-fold is safer." * (evidence.n_units >= 10)
-            doubts.append(
-                f"With only {evidence.n_units} held-out {units}, this interval tends to be too narrow.{safer}"
-            )
-        return within_range(measure, estimate - half, estimate + half), method, doubts
+    def _interval(self, measure: Measure, level: float, method: str) -> Described:
+        evidence, estimate = self._evidence(measure), self.estimates[measure.name]
+        if method in INTERVALS:
+            return named_interval(evidence, estimate, level, method)
+        return adjusted_interval(evidence, estimate, level, self._extra_rounds() if measure.losses else None)
 
     def _fields(self) -> dict[str, Any]:
         intervals = {
-            name: {**interval._asdict(), "level": 0.95, "method": method}
-            for name, (interval, method, _) in self._defaults.items()
+            name: {**found.interval._asdict(), "level": 0.95, "method": ADJUSTED}
+            for name, found in self._printed.items()
         }
         return {
             "estimate": self.estimate,

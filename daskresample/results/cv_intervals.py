@@ -1,4 +1,4 @@
-"""Picks the interval that suits a design and a metric, and hands ``inference.spread`` the arrays for it."""
+"""One model's held-out predictions as evidence for an interval, and the two published spreads of their score."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ import numpy as np
 
 from daskresample.core.arguments import check_choice
 from daskresample.core.errors import Message
+from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
-from daskresample.inference.spread import Spread, clustered, corrected, jackknifed, over_pairs
+from daskresample.inference.choice import ROUNDING
+from daskresample.inference.spread import Spread, clustered, corrected, jackknifed, margin, over_pairs
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.one_class import recoded
+from daskresample.metrics.ranges import within_range
 from daskresample.schemes.splits import Splits
 
 
@@ -34,8 +37,21 @@ class ScoredFolds:
 
     def units(self) -> Array:
         """The unit of each prediction, numbered from 0: its group, or else its row."""
+        return self._units
+
+    @cached_property
+    def _units(self) -> Array:
         held = self.held
-        return np.unique(held.rows if held.groups is None else held.groups[held.rows], return_inverse=True)[1]
+        codes = held.rows if held.groups is None else held.groups[held.rows]
+        return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
+
+    @cached_property
+    def losses(self) -> Array | None:
+        """Each prediction's loss, if the estimate is a mean of those."""
+        by_pair = self.held.paired and self.aggregate == "folds"
+        if self.measure.losses is None or by_pair:
+            return None
+        return np.asarray(self.measure.losses(self.held.scored(self.measure)), dtype=float)
 
     @property
     def n_units(self) -> int:
@@ -67,20 +83,24 @@ class ScoredFolds:
     def _scores(self) -> Array:
         return self.held.fold_scores(self.measure)
 
-    def default_method(self) -> str:
-        """Corrected t where there are several folds that can each be scored, else Wald."""
+    @property
+    def has_fold_scores(self) -> bool:
+        """Whether this is k-fold or repeated holdouts, with folds that can each be scored."""
         several = self.splits.kind in ("kfold", "holdout") and len(self.held.folds) > 1
-        return "corrected_t" if several and (self.aggregate == "folds" or self._folds_scored()) else "wald"
+        return several and (self.aggregate == "folds" or self._folds_scored())
 
     def spread(self, method: str) -> Spread:
         """The estimate's spread by a method of the table, or a ``ValueError`` that says why there is none."""
-        refuse_time_order(self.splits, "An interval", "See the spread of .scores, which is in time order.")
+        refuse_time_order(self.splits, f"The {method} interval", "Use method='auto', which allows for that.")
         with np.errstate(invalid="ignore"):
-            spread = INTERVALS[method].spread(self)
+            return self.checked(INTERVALS[method].spread(self), method, INTERVALS[method].needs)
+
+    def checked(self, spread: Spread, method: str, needs: str) -> Spread:
+        """The spread, unless it rests on too little or is not finite."""
         if spread.df < 1 or not np.isfinite(spread.se):
             got = "only one" if spread.df < 1 else f"{self.measure.name} undefined or infinite on some"
             raise ValueError(
-                f"The {method} interval needs scores of at least two {INTERVALS[method].needs}. Got {got}. "
+                f"The {method} interval needs scores of at least two {needs}. Got {got}. "
                 "Try another method, or a design that holds out more."
             )
         return spread
@@ -122,15 +142,14 @@ def wald(evidence: ScoredFolds) -> Spread:
     held, measure = evidence.held, evidence.measure
     if held.paired and evidence.aggregate == "folds":
         return over_pairs(evidence.fold_scores(), evidence.fold_weights, evidence.units())
-    if measure.losses is not None:
+    if evidence.losses is not None:
         units, shares = evidence.units(), evidence.shares()
-        totals = np.bincount(units, shares * measure.losses(held.scored(measure)))
-        return clustered(totals, np.bincount(units, shares))
+        return clustered(np.bincount(units, shares * evidence.losses), np.bincount(units, shares))
     if evidence.splits.kind == "loo" and evidence.aggregate == "folds":
         return clustered(evidence.fold_scores() * evidence.fold_weights, evidence.fold_weights)
     if measure.response == "model":
         raise ValueError(
-            f"The wald interval needs a metric of predictions. Got {measure.name}, which scores the model itself. "
+            f"An interval from rows needs a metric of predictions. Got {measure.name}, which scores the model itself. "
             "Use several folds with method='corrected_t', or a function (y_true, y_pred)."
         )
     measure, rows = recoded(measure, held.scored(measure))
@@ -141,8 +160,7 @@ class Method(NamedTuple):
     """A way to an interval: its spread, what that is taken over, and its name in a sentence.
 
     Attributes:
-        few: With this many held-out rows or groups, or fewer, its 95% intervals can cover under 92% of the time
-            (see docs/validity.md).
+        few: With this many held-out rows or groups, or fewer, its 95% intervals can cover under 92% of the time.
     """
 
     spread: Callable[[ScoredFolds], Spread]
@@ -157,3 +175,35 @@ INTERVALS = {
         wald, "held-out rows or groups", "Wald's method over the held-out rows or groups (Bayle et al.)", 100
     ),
 }
+
+
+class Described(NamedTuple):
+    """An interval, its method's name in a sentence, and any reasons to doubt it."""
+
+    interval: Interval
+    label: str
+    doubts: list[str]
+
+
+def named_interval(evidence: ScoredFolds, estimate: float, level: float, method: str) -> Described:
+    """Student's interval with the spread of a method of the table."""
+    spread, entry = evidence.spread(method), INTERVALS[method]
+    half, doubts = margin(spread.se, spread.df, level), []
+    if half <= ROUNDING * abs(estimate):
+        doubts.append(no_width(evidence.measure, entry.needs))
+    elif evidence.n_units <= entry.few and not (method == "corrected_t" and evidence.one_round):
+        doubts.append(f"{too_few(evidence)} That of method='auto' is safer.")
+    return Described(within_range(evidence.measure, estimate - half, estimate + half), entry.label, doubts)
+
+
+def no_width(measure: Measure, parts: str) -> str:
+    """The doubt about a score that does not vary."""
+    return (
+        f"{measure.name} is the same on all the {parts}, so its interval has no width and understates the uncertainty."
+    )
+
+
+def too_few(evidence: ScoredFolds) -> str:
+    """The doubt about an interval from few units."""
+    units = "rows" if evidence.held.groups is None else "groups"
+    return f"With only {evidence.n_units} held-out {units}, this interval tends to be too narrow."

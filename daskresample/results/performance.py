@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 import pandas as pd
 
-from daskresample.core.arguments import check_share
+from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.run import Run
-from daskresample.inference.spread import margin
+from daskresample.inference.uncertainty import Uncertainty, skewness
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import within_range
+from daskresample.results.adjusted_interval import doubts_of, independent_spread, shaped
 from daskresample.results.base import Result
-from daskresample.results.cv_intervals import pick_measure
+from daskresample.results.cv_intervals import ScoredFolds, pick_measure
 
+_SHAPES = ("auto", "normal")
 _NOTES = {
     "nested": "95% interval for the model fitted on these rows, by Bates, Hastie and Tibshirani's method.",
     "conservative_z": "95% interval for the mean score over training sets, by Nadeau and Bengio's conservative Z.",
@@ -36,8 +40,18 @@ class PerformanceResult(Result):
         method: ``"nested"`` or ``"conservative_z"``.
     """
 
+    # Each metric's sampling distribution, where more is known of it than its standard error.
+    _uncertainties: Mapping[str, Uncertainty] = MappingProxyType({})
+    _doubts: Mapping[str, list[str]] = MappingProxyType({})
+
     def __init__(
-        self, measures: Sequence[Measure], figures: Sequence[tuple[float, float]], method: str, design: str, run: Run
+        self,
+        measures: Sequence[Measure],
+        figures: Sequence[tuple[float, float]],
+        method: str,
+        design: str,
+        run: Run,
+        evidence: Sequence[ScoredFolds] = (),
     ) -> None:
         self._measures, self._design, self.method, self.run = tuple(measures), design, method, run
         self._figures = {measure.name: pair for measure, pair in zip(measures, figures, strict=True)}
@@ -50,21 +64,47 @@ class PerformanceResult(Result):
         self.estimates = {name: estimate for name, (estimate, _) in self._figures.items()}
         self.metric = measures[0].name
         self.estimate, self.se = figures[0]
+        uncertainties, doubts = {}, {}
+        for each in evidence:
+            (estimate, se), spread = self._figures[name := each.measure.name], independent_spread(each)
+            uncertainties[name] = replace(shaped(each, estimate, spread, skewness(spread.deviations)), se=se)
+            doubts[name] = doubts_of(each, estimate, uncertainties[name], spread)
+        self._uncertainties, self._doubts = uncertainties, doubts
 
     @property
     def title(self) -> str:
         return f"Performance by {self._design}"
 
-    def ci(self, level: float = 0.95, *, metric: str | None = None) -> Interval:
-        """The normal interval around the estimate.
+    def ci(self, level: float = 0.95, *, metric: str | None = None, method: str = "auto") -> Interval:
+        """An approximate interval around the estimate.
 
         Args:
+            level: The confidence level.
             metric: The name of one of the result's metrics; by default the main one.
+            method: ``"normal"`` is symmetric, as in the papers. After nested cross-validation ``"auto"`` is Wilson's
+                interval for a rate and a skewness-corrected t for any other loss; otherwise it is the normal one.
+
+        Returns:
+            The interval's ``low`` and ``high`` ends.
+
+        Raises:
+            ValueError: If the level, metric or method is not one of those allowed.
+
+        Examples:
+            >>> import daskresample as dr
+            >>> from sklearn.datasets import load_diabetes
+            >>> from sklearn.linear_model import Ridge
+            >>> result = dr.performance_interval(Ridge(0.1), *load_diabetes(return_X_y=True), repeats=5)
+            >>> result.ci().high > result.ci(method="normal").high
+            True
         """
         measure = pick_measure(self._measures, metric)
-        interval = self._interval(measure, check_share("level", level))
-        if not self._figures[measure.name][1]:
+        interval = self._interval(measure, check_share("level", level), check_choice("method", method, _SHAPES))
+        if interval.low == interval.high:
             warn(f"{measure.name} is the same in every fit, so its interval has no width and understates the doubt.")
+        else:
+            for doubt in self._doubts.get(measure.name, ()):
+                warn(doubt)
         return interval
 
     def summary(self) -> pd.DataFrame:
@@ -72,12 +112,14 @@ class PerformanceResult(Result):
         return pd.DataFrame.from_dict(rows, "index", columns=["estimate", "se", "low", "high"]).rename_axis("metric")
 
     def notes(self) -> list[str]:
-        return [_NOTES[self.method], *metric_notes(self._measures)]
+        shapes = [f"The ends for {name} are by {each.label}." for name, each in self._uncertainties.items()]
+        doubts = dict.fromkeys(doubt for each in self._doubts.values() for doubt in each)
+        return [_NOTES[self.method], *shapes, *metric_notes(self._measures), *doubts]
 
-    def _interval(self, measure: Measure, level: float) -> Interval:
+    def _interval(self, measure: Measure, level: float, method: str = "auto") -> Interval:
         estimate, se = self._figures[measure.name]
-        half = margin(se, math.inf, level)
-        return within_range(measure, estimate - half, estimate + half)
+        known = self._uncertainties.get(measure.name) if method == "auto" else None
+        return within_range(measure, *(known or Uncertainty(se, math.inf)).ends(estimate, level))
 
     def _fields(self) -> dict[str, Any]:
         return {

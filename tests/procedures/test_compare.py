@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, stats
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import cross_val_score
@@ -60,10 +60,52 @@ def test_equally_good_models_rarely_differ_though_a_plain_t_test_says_so():
 
 
 def test_leaving_groups_out_pairs_the_groups():
-    result = compare(cv="loo", groups=np.arange(60) % 13, correction="none")
+    result = compare(cv="loo", groups=np.arange(60) % 12, correction="none")
     assert result.method == "wald"
-    expected = stats.ttest_rel(result.scores["line"], result.scores["mean"]).pvalue
+    plain = stats.ttest_rel(result.scores["line"], result.scores["mean"]).statistic
+    expected = 2 * stats.t.sf(abs(plain) / np.sqrt(1.8), 11)
     assert result.table.loc[("line", "mean"), "pvalue"] == pytest.approx(expected)
+
+
+def test_repeats_of_the_same_groups_add_no_degrees_of_freedom():
+    result = compare(cv=dr.KFold(10, repeats=5), groups=np.arange(60) % 10, correction="none")
+    gaps = result.scores["line"] - result.scores["mean"]
+    statistic = gaps.mean() / np.sqrt((1 / 50 + 1 / 9) * gaps.var())
+    assert result.table.loc[("line", "mean"), "pvalue"] == pytest.approx(2 * stats.t.sf(abs(statistic), 9))
+
+
+@pytest.mark.parametrize("cv", [CV, "loo", dr.RollingOrigin(20), dr.RollingOrigin(20, horizon=5)], ids=str)
+def test_every_metric_is_tested_as_if_alone_and_printed_with_the_models_own_scores(cv):
+    result = compare(cv=cv, metric=["mae", "r2"])
+    assert list(result.tables) == list(result.to_dict()["tables"]) == ["mae", "r2"]
+    assert result.tables["mae"] is result.table
+    for name, table in result.tables.items():
+        np.testing.assert_allclose(table, compare(cv=cv, metric=name).table)
+        for shown in (repr(result), result._repr_html_()):
+            assert f"{result.estimates.loc['ridge', name]:.5g}" in shown
+            assert f"{table['difference'].iloc[0]:.5g}" in shown
+
+
+def test_a_further_metric_that_is_undefined_leaves_the_main_test_standing():
+    undefined = dr.Metric(lambda y, predicted: np.nan, best="low")
+    with pytest.warns(dr.ResamplingWarning, match="undefined"):
+        result = compare(metric={"mse": "mse", "none": undefined})
+    assert result.tables["none"].isna().all(axis=None)
+    np.testing.assert_allclose(result.table, compare().table)
+
+
+def test_autocorrelated_errors_mislead_a_plain_test_but_not_this_one():
+    corrected = plain = 0
+    for seed in range(60):
+        noise = signal.lfilter([1], [1, -0.85], np.random.default_rng(seed).normal(size=(260, 3)), axis=0)
+        cv = dr.RollingOrigin(100, horizon=80)
+        result = compare({"a": Slope(0), "b": Slope(1)}, noise[:, :2], noise.sum(axis=1), cv=cv)
+        corrected += result.table["pvalue"].item() < 0.05
+        gaps = (noise[100:, 1] + noise[100:, 2]) ** 2 - (noise[100:, 0] + noise[100:, 2]) ** 2
+        plain += stats.ttest_1samp(gaps, 0).pvalue < 0.05
+    assert result.method == "diebold_mariano"
+    assert corrected <= 6
+    assert plain >= 15
 
 
 def test_models_equal_up_to_rounding_do_not_differ():
@@ -86,7 +128,6 @@ def test_a_failed_model_marks_its_pairs_only():
         ("at most 500", {"models": dr.grid(Ridge(), alpha=range(501))}),
         ("correction must be", {"correction": "sidak"}),
         ("level must", {"level": 95}),
-        ("time-ordered", {"cv": dr.RollingOrigin(30)}),
     ],
 )
 def test_bad_input(message, options):

@@ -46,7 +46,9 @@ def test_nested_follows_the_papers_algorithm(seed):
     se = np.sqrt(np.clip(error * (k - 1) / k, naive, k * naive))
     estimate = np.mean(inner) - (1 + (k - 2) / k) * (np.mean(inner) - np.mean(outer))
     result = interval(folds=4, repeats=3, seed=seed)
-    assert result.ci(0.8) == pytest.approx(stats.norm.interval(0.8, estimate, se))
+    assert result.ci(0.8, method="normal") == pytest.approx(stats.norm.interval(0.8, estimate, se))
+    low, high = result.ci(0.8)
+    assert high - estimate > estimate - low > stats.norm.ppf(0.9) * se
     assert result.run.draws == 3 * (4 + 6)
 
 

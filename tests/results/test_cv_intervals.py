@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.cluster import KMeans
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score
 from sklearn.model_selection import ShuffleSplit
@@ -35,20 +36,22 @@ def test_corrected_t_is_nadeau_and_bengios(cv, ratio):
     result = validate(cv=cv, metric=["mse", "mae"])
     scores = result.scores["mae"]
     scale = np.sqrt((1 / len(scores) + ratio) * scores.var())
-    assert result.ci(0.9, metric="mae") == pytest.approx(stats.t.interval(0.9, len(scores) - 1, scores.mean(), scale))
+    assert result.ci(0.9, "corrected_t", metric="mae") == pytest.approx(
+        stats.t.interval(0.9, len(scores) - 1, scores.mean(), scale)
+    )
 
 
 @pytest.mark.parametrize("cv", ["loo", dr.Holdout(0.9)])
 def test_wald_is_the_interval_of_the_losses(cv):
     result = validate(cv=cv, metric="mae")
     frame = result.to_frame()
-    assert result.ci() == student((frame["y"] - frame["prediction"]).abs())
+    assert result.ci(method="wald") == student((frame["y"] - frame["prediction"]).abs())
 
 
 def test_wald_counts_groups_and_repeated_rows_once():
     grouped = validate(cv="loo", groups=GROUPS, metric="mae")
     with pytest.warns(dr.ResamplingWarning, match="held-out groups, this interval tends to be too narrow"):
-        assert grouped.ci() == student(grouped.scores["mae"])
+        assert grouped.ci(method="wald") == student(grouped.scores["mae"])
     repeated = validate(cv=dr.KFold(4, repeats=3), metric="mae")
     frame = repeated.to_frame()
     assert repeated.ci(method="wald") == student((frame["y"] - frame["prediction"]).abs().groupby(frame["row"]).mean())
@@ -58,13 +61,15 @@ def test_weighted_wald_is_the_ratio_estimators():
     weights = GROUPS + 1.0
     result = validate(cv="loo", weights=weights, metric="mae")
     linearised = weights * (np.abs(result.predictions - Y) - result.estimate) / weights.mean()
-    assert result.ci() == student(result.estimate + linearised)
+    assert result.ci(method="wald") == student(result.estimate + linearised)
 
 
 def test_a_pooled_metric_gets_the_jackknife():
     result = validate(cv="loo", metric="r2")
     left_out = [r2_score(np.delete(Y, i), np.delete(result.predictions, i)) for i in range(120)]
-    assert result.ci() == pytest.approx(stats.t.interval(0.95, 119, result.estimate, np.sqrt(119 * np.var(left_out))))
+    assert result.ci(method="wald") == pytest.approx(
+        stats.t.interval(0.95, 119, result.estimate, np.sqrt(119 * np.var(left_out)))
+    )
     with pytest.raises(ValueError, match="undefined"):
         result.ci(method="corrected_t")
 
@@ -75,7 +80,7 @@ def test_pairs_are_as_wide_as_the_rows_allow():
     wins = X[:24][labels, 0][:, None] > X[:24][~labels, 0]
     delong = np.sqrt(sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1)))
     with pytest.warns(dr.ResamplingWarning, match="only 24"):
-        low = pairs.ci().low
+        low = pairs.ci(method="wald").low
     assert pairs.estimate - low == pytest.approx(stats.t.ppf(0.975, 22) * delong, rel=0.06)
 
 
@@ -91,12 +96,11 @@ def test_every_method_nests_mirrors_and_refuses_time_order(method):
 
 def test_intervals_stay_in_the_metrics_range():
     labels = X[:, 0] + 0.02 * Y > 0
-    assert validate(LogisticRegression(), y=labels, metric="accuracy").ci(0.9999).high == 1
+    assert validate(LogisticRegression(), y=labels, metric="accuracy").ci(0.9999, "corrected_t").high == 1
 
 
 def test_an_interval_without_width_warns_but_printing_does_not():
-    labels = np.arange(120) % 2
-    result = validate(LogisticRegression(), X + 50 * labels[:, None], labels)
+    result = validate(DummyRegressor(), y=np.ones(120))
     assert "no width" in repr(result)
     with pytest.warns(dr.ResamplingWarning, match="no width"):
         assert result.ci() == (0, 0)
@@ -104,18 +108,19 @@ def test_an_interval_without_width_warns_but_printing_does_not():
 
 def test_few_units_warn_unless_the_interval_errs_wide():
     with pytest.warns(dr.ResamplingWarning, match="too narrow"):
-        validate(cv=dr.KFold(5, repeats=2), groups=GROUPS).ci()
+        validate(cv=dr.KFold(5, repeats=2), groups=GROUPS).ci(method="corrected_t")
     once = validate(cv=5, groups=GROUPS)
-    assert once.ci().high > once.estimate
-    assert "errs wide" in repr(once)
+    assert once.ci(method="corrected_t").high > once.estimate
+    with pytest.warns(dr.ResamplingWarning, match="only 6 held-out groups"):
+        validate(cv=3, groups=GROUPS % 6).ci()
 
 
 def test_the_default_interval_is_shown_where_there_is_one():
     result = validate(metric=["mae", "r2"])
     assert tuple(result.summary().loc["r2", ["low", "high"]]) == result.ci(metric="r2")
-    assert result.to_dict()["ci"] == {**result.ci()._asdict(), "level": 0.95, "method": "corrected_t"}
-    assert "corrected t" in result.notes()[0]
-    for without in (validate(cv=dr.RollingOrigin(100)), validate(KMeans(2, n_init=1), y=None, cv=dr.Holdout())):
+    assert result.to_dict()["ci"] == {**result.ci()._asdict(), "level": 0.95, "method": "adjusted"}
+    assert "correction for skewness" in result.notes()[0]
+    for without in (validate(cv=dr.RollingOrigin(119)), validate(KMeans(2, n_init=1), y=None, cv=dr.Holdout())):
         assert (without.to_dict()["ci"], "low" in without.summary()) == (None, False)
         assert "interval" not in repr(without)
 

@@ -1,0 +1,69 @@
+"""How much the overlap of training sets adds to the variance of a cross-validated loss.
+
+Two held-out losses are correlated because each row trains the model that scores the other. Their covariance is the
+mean product of what leaving out one row does to the other's loss, so it is at most the mean square of that change:
+the *loss stability* of Kumar, Lokshtanov, Vassilvitskii and Vattani (2013), "Near-optimal bounds for
+cross-validation via loss stability". Bayle, Bayle, Janson and Mackey (2020) show that losses count as independent
+where it is small beside their variance. Scoring each row under several partitions measures it.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from daskresample.core.rows import Array
+
+# The share that is added to the variance of independent losses. The bound is exact for least squares and far from
+# tight for an erratic model, so the share levels off, short of the doubling that Nadeau and Bengio (2003) assume.
+MOST = 0.8
+# The share where the stability is not known. A 95% interval then covers from 92.5% to 97.5% if the true share is
+# anywhere from 0 to 0.57.
+ASSUMED = 0.3
+_FEWEST_UNITS = 4
+
+
+class Stability(NamedTuple):
+    """Two variances, each as a multiple of that of the mean loss were the units independent.
+
+    Attributes:
+        single: The same variance had each unit been scored once, without the averaging over partitions.
+        bound: The most that the covariances between units can add up to.
+    """
+
+    single: float
+    bound: float
+
+    @property
+    def share(self) -> float:
+        """What the covariances are taken to add, as a share of ``single``: the bound while that is small."""
+        ratio = self.bound / self.single
+        return ratio / (1 + ratio / MOST)
+
+
+def stability(units: Array, losses: Array, weights: Array, left_out: float) -> Stability | None:
+    """The stability of losses that were found under several partitions, or ``None`` if too few were.
+
+    If a random share f of the other units is left out with a unit, its loss has a variance of ``f (1 - f)`` times
+    the sum of the squared changes that each of them makes.
+
+    Args:
+        units: The unit of each loss, numbered from 0.
+        losses: One unit's mean loss in one fold.
+        weights: How much each counts.
+        left_out: The share f.
+    """
+    times, totals = np.bincount(units), np.bincount(units, weights)
+    again = (times > 1) & (totals > 0)
+    if np.count_nonzero(again) < _FEWEST_UNITS or not 0 < left_out < 1:
+        return None
+    means = np.bincount(units, losses) / np.maximum(times, 1)
+    within = np.bincount(units, (losses - means[units]) ** 2)[again] / (times[again] - 1)
+    squares = totals**2
+    between = float(np.average((means - np.average(means, weights=totals)) ** 2, weights=squares))
+    if not between > 0:
+        return None
+    unaveraged = np.average(within * (1 - 1 / times[again]), weights=squares[again])
+    bound = np.average(within, weights=squares[again]) / (left_out * (1 - left_out))
+    return Stability(1 + float(unaveraged) / between, float(bound) / between)

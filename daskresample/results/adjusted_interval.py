@@ -1,0 +1,214 @@
+"""The default interval of a cross-validated score, from whatever evidence the design and the metric give."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from daskresample.core.errors import Message, mention
+from daskresample.core.rows import Array
+from daskresample.inference.choice import ROUNDING
+from daskresample.inference.overlap import ASSUMED, MOST, Stability, stability
+from daskresample.inference.spread import Spread, few_clusters, jackknifed, long_run
+from daskresample.inference.uncertainty import Uncertainty, at_least_gamma, skewness
+from daskresample.metrics.held_out import HeldOut
+from daskresample.metrics.one_class import recoded
+from daskresample.metrics.ranges import is_share, range_of, within_range
+from daskresample.results.cv_intervals import Described, ScoredFolds, corrected_t, no_width, too_few, wald
+
+ADJUSTED = "adjusted"
+_UNITS = "held-out rows or groups"
+# Below these, docs/validity.md does not vouch for an interval.
+_FEWEST_ROWS, FEWEST_GROUPS = 25, 10
+# From this skewness of the estimate on, one or two units make most of its variance.
+_HEAVY = 0.6
+
+
+def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, rounds: HeldOut | None = None) -> Described:
+    """Wilson's or the skewness-corrected interval, with a variance that suits the design.
+
+    Args:
+        rounds: The same rows' predictions in further rounds of k-fold, if there are any.
+    """
+    spread, doubts = independent_spread(evidence), []
+    if evidence.splits.kind == "time":
+        whole, allowance = long_run(spread), ", allowing for autocorrelation"
+        doubts += short_series(whole)
+        uncertainty = shaped(evidence, estimate, whole, skewness(spread.deviations))
+    else:
+        share, allowance = overlap_share(evidence, rounds)
+        if (drift := _drift(evidence, estimate, rounds)) ** 2 > share * spread.se**2 > 0:
+            share = (drift / spread.se) ** 2
+        uncertainty = shaped(evidence, estimate, spread, skewness(spread.deviations))
+        uncertainty = replace(uncertainty, se=uncertainty.se * math.sqrt(1 + share))
+        low, high = uncertainty.ends(estimate, 0.95)
+        if share > 2 * MOST or (uncertainty.trials and not low <= estimate + drift <= high):
+            doubts.append(_erratic(evidence, estimate + drift))
+    doubts += doubts_of(evidence, estimate, uncertainty, spread)
+    interval = within_range(evidence.measure, *uncertainty.ends(estimate, level))
+    return Described(interval, uncertainty.label + allowance, doubts)
+
+
+def independent_spread(evidence: ScoredFolds, by_fold: bool = True) -> Spread:
+    """The estimate's spread were the units' scores independent. In a time-ordered design it is in time order.
+
+    It is taken over the units' losses; for a metric that has none, over the folds if ``by_fold`` allows and they
+    can each be scored, and else by the jackknife.
+    """
+    held, timed = evidence.held, evidence.splits.kind == "time"
+    units = _in_time_order(evidence) if timed else evidence.units()
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if evidence.losses is not None:
+            shares = evidence.shares()
+            spread = few_clusters(np.bincount(units, shares * evidence.losses), np.bincount(units, shares))
+        elif by_fold and evidence.has_fold_scores:
+            spread = _over_folds(evidence)
+        elif timed and evidence.aggregate == "folds" and (len(held.folds) > 1 or evidence.measure.response == "model"):
+            spread = few_clusters(evidence.fold_scores() * evidence.fold_weights, evidence.fold_weights)
+        elif timed:
+            measure, rows = recoded(evidence.measure, held.scored(evidence.measure))
+            spread = jackknifed(lambda kept: measure.score(rows.take(kept)), units, in_order=True)
+        else:
+            spread = wald(evidence)
+    return evidence.checked(spread, ADJUSTED, _UNITS)
+
+
+def overlap_share(evidence: ScoredFolds, rounds: HeldOut | None = None) -> tuple[float, str]:
+    """What overlapping training sets add to the variance, as a share of it, and the words that say so."""
+    held = evidence.held
+    if len(held.folds) == 1:
+        return 0.0, ""
+    tested = min(1.0, np.count_nonzero(np.bincount(held.rows)) / evidence.splits.n_rows)
+    if evidence.losses is not None and not held.paired:
+        if (own := _stability(evidence)) is not None:
+            return own.share * own.single * tested, ", allowing for overlapping training sets"
+        if rounds is not None and (found := _stability(_with_rounds(evidence, rounds))) is not None:
+            return found.share, f", allowing for overlapping training sets by {len(rounds.folds)} more fits"
+    return ASSUMED * tested, f", with {ASSUMED * tested:.0%} added to the variance for overlapping training sets"
+
+
+def shaped(evidence: ScoredFolds, estimate: float, spread: Spread, seen: float) -> Uncertainty:
+    """The uncertainty of a rate, or else of a score whose deviations have the skewness ``seen``."""
+    losses, (least, most) = evidence.losses, range_of(evidence.measure)
+    if _is_rate(evidence):
+        return Uncertainty(spread.se, spread.df, trials=_trials(evidence))
+    if losses is not None and math.isinf(least) and math.isinf(most):
+        least, most = 0.0 if losses.min() >= 0 else least, 0.0 if losses.max() <= 0 else most
+    bound = least if math.isfinite(least) else most if math.isfinite(most) else estimate
+    return Uncertainty(spread.se, spread.df, at_least_gamma(seen, spread.se, estimate - bound))
+
+
+def doubts_of(evidence: ScoredFolds, estimate: float, uncertainty: Uncertainty, spread: Spread) -> list[str]:
+    """Why an interval may cover less often than it says."""
+    rate = uncertainty.trials is not None
+    if not rate and uncertainty.se <= ROUNDING * abs(estimate):
+        return [no_width(evidence.measure, _UNITS)]
+    if evidence.n_units < (_FEWEST_ROWS if evidence.held.groups is None else FEWEST_GROUPS):
+        return [too_few(evidence)]
+    if not rate and len(spread.deviations) >= _FEWEST_ROWS and abs(skewness(spread.deviations)) > _HEAVY:
+        return [
+            f"One or two rows or groups make most of the variance of {evidence.measure.name}. With a tail so heavy, "
+            "any interval tends to miss. A metric such as 'mae' is less exposed."
+        ]
+    return []
+
+
+def short_series(spread: Spread) -> list[str]:
+    """The doubt about a long-run variance that has the fewest degrees of freedom allowed."""
+    doubt = "The held-out series is short for its autocorrelation, so intervals are rough. Hold out more periods."
+    return [doubt] * (spread.df <= 2)
+
+
+def _over_folds(evidence: ScoredFolds) -> Spread:
+    """From the folds' scores. Repeats bring no new rows, so they add degrees of freedom only up to the units'."""
+    weights = evidence.fold_weights
+    if evidence.one_round:
+        return few_clusters(evidence.fold_scores() * weights, weights)
+    spread = corrected_t(evidence)  # It has its own allowance for the overlap, which is not to count twice.
+    return Spread(spread.deviations / math.sqrt(1 + overlap_share(evidence)[0]), min(spread.df, units_df(evidence)))
+
+
+def units_df(evidence: ScoredFolds) -> float:
+    """The degrees of freedom that the held-out rows or groups can give a variance."""
+    weights = np.bincount(evidence.units(), evidence.shares())
+    return few_clusters(weights, weights).df
+
+
+def _in_time_order(evidence: ScoredFolds) -> Array:
+    """The units, numbered in the order in which they are first held out."""
+    units = evidence.units()
+    if evidence.held.groups is None:
+        return units
+    return np.asarray(np.argsort(np.argsort(np.unique(units, return_index=True)[1]))[units])
+
+
+def _is_rate(evidence: ScoredFolds) -> bool:
+    losses = evidence.losses
+    if is_share(evidence.measure):
+        return True
+    if losses is None or evidence.held.classes is None:
+        return False
+    return evidence.measure.response == "label" and bool(((losses == 0) | (losses == 1)).all())
+
+
+def _trials(evidence: ScoredFolds) -> float:
+    """The number of units, or for a metric that needs every class, of those that have the rarest one."""
+    held, units = evidence.held, evidence.units()
+    weights = np.bincount(units, evidence.shares())
+    trials = float(weights.sum() ** 2 / (weights @ weights))
+    if evidence.losses is None and held.classes is not None and held.target is not None and held.target.ndim == 1:
+        target = held.target[held.rows]
+        counts = [len(np.unique(units[target == label])) for label in held.classes]
+        trials = min([trials, *filter(None, counts)])
+    return trials
+
+
+def _with_rounds(evidence: ScoredFolds, rounds: HeldOut) -> ScoredFolds:
+    """Two rounds of k-fold: the further ones, or the result's own and one more."""
+    held = evidence.held
+    if len(rounds.rows) <= evidence.splits.n_rows:
+        responses = {name: np.concatenate([held.responses[name], each]) for name, each in rounds.responses.items()}
+        sizes, rows = np.concatenate([held.sizes, rounds.sizes]), np.concatenate([held.rows, rounds.rows])
+        rounds = replace(rounds, folds=np.arange(len(sizes)), sizes=sizes, rows=rows, responses=responses)
+    return replace(evidence, held=rounds, aggregate="pooled")
+
+
+def _stability(evidence: ScoredFolds) -> Stability | None:
+    held, losses, cells, weights = evidence.held, evidence.losses, evidence.units(), evidence.shares()
+    assert losses is not None
+    if np.bincount(held.rows).max() < 2:
+        return None
+    units = cells
+    if held.groups is not None:
+        n_folds = len(held.folds)
+        found, cells = np.unique(units * n_folds + np.repeat(np.arange(n_folds), held.sizes), return_inverse=True)
+        totals, weights, units = np.bincount(cells, weights * losses), np.bincount(cells, weights), found // n_folds
+        losses = totals / np.where(weights > 0, weights, 1)
+    n_units = evidence.splits.n_rows if held.groups is None else int(held.groups.max()) + 1
+    return stability(units, losses, weights, (len(units) / len(held.folds) - 1) / max(n_units - 1, 1))
+
+
+def _drift(evidence: ScoredFolds, estimate: float, rounds: HeldOut | None) -> float:
+    """How far the estimate moves from leave-one-out to the further rounds of k-fold.
+
+    A model at the brink of two fits, as a shallow tree often is, tips against each row that is left out. That moves
+    all the losses at once, which no spread among them shows.
+    """
+    if rounds is None or evidence.splits.kind != "loo" or evidence.losses is None:
+        return 0.0
+    losses = replace(evidence, held=rounds).losses
+    assert losses is not None
+    weights = np.bincount(evidence.held.rows, evidence.shares(), evidence.splits.n_rows)[rounds.rows]
+    drift = float(losses @ weights / weights.sum() - estimate)
+    return drift if math.isfinite(drift) else 0.0
+
+
+def _erratic(evidence: ScoredFolds, other: float) -> str:
+    return Message(
+        f"Leave-one-out is erratic for this model: k-fold puts {evidence.measure.name} at {other:.3g}. The interval "
+        "may miss. Prefer ",
+        mention("cv", 10),
+        ".",
+    )

@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+import daskresample as dr
+from daskresample.inference.overlap import stability
+from daskresample.inference.spread import Spread, few_clusters, long_run
+from daskresample.inference.uncertainty import Uncertainty, wilson
+from daskresample.results.adjusted_interval import adjusted_interval
+from daskresample.results.winner_interval import winner_interval
+from daskresample.schemes.splits import Splits
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(120, 2))
+Y = X[:, 0] + RNG.normal(size=120)
+HERE = dr.Engine(workers=1)
+
+
+def validate(model=None, X=X, y=Y, **options):
+    return dr.cross_validate(LinearRegression() if model is None else model, X, y, **{"engine": HERE, **options})
+
+
+@pytest.mark.parametrize("hits", [0, 1, 17, 40])
+def test_wilson_is_scipys(hits):
+    expected = stats.binomtest(hits, 40).proportion_ci(0.9, "wilson")
+    assert wilson(hits / 40, 40, stats.norm.ppf(0.95)) == pytest.approx(tuple(expected))
+
+
+def test_the_long_side_reaches_the_quantile_of_a_studentized_gamma_mean():
+    values = np.random.default_rng(1).exponential(size=(20_000, 50))
+    needed = -np.quantile((values.mean(axis=1) - 1) / stats.sem(values, axis=1), 0.025)
+    low, high = Uncertainty(1.0, 49, 2 / np.sqrt(50)).ends(0.0, 0.95)
+    assert (low, high) == (pytest.approx(stats.t.ppf(0.025, 49)), pytest.approx(needed, rel=0.05))
+
+
+def test_unequal_clusters_get_bell_and_mccaffreys_variance():
+    sizes = np.array([1, 2, 3, 10])
+    groups, values = np.repeat(np.arange(4), sizes), Y[:16]
+    expected = 0
+    for group, size in enumerate(sizes):
+        roots, vectors = np.linalg.eigh(np.eye(size) - 1 / 16)
+        expected += (vectors / np.sqrt(roots) @ vectors.T @ (values - values.mean())[groups == group]).sum() ** 2
+    assert few_clusters(np.bincount(groups, values), sizes * 1.0).se == pytest.approx(np.sqrt(expected) / 16)
+
+
+def test_the_long_run_variance_is_the_mean_square_of_cosine_transforms():
+    cosines = np.sqrt(2 / 120) * np.cos(np.pi * np.outer(np.arange(1, 10), np.arange(120) + 0.5) / 120)
+    found = long_run(few_clusters(Y, np.ones(120)))
+    assert (found.se**2, found.df) == (pytest.approx(np.mean((cosines @ Y) ** 2) / 120), 9)
+    walk = np.cumsum(Y)
+    assert long_run(Spread(walk - walk.mean(), 119)).df < 5
+
+
+def test_stability_recovers_the_squared_changes():
+    rng = np.random.default_rng(2)
+    own, changes = rng.normal(size=300), rng.normal(size=(300, 300)) / np.sqrt(1_000)
+    losses = own + ((rng.random((6, 300, 300)) < 0.2) * changes).sum(axis=2)
+    found = stability(np.tile(np.arange(300), 6), losses.ravel(), np.ones(1_800), 0.2)
+    assert found.bound == pytest.approx(0.3 / own.var(), rel=0.1)
+
+
+@pytest.mark.parametrize("metric", ["error_rate", "accuracy", "recall", "f1_macro", "auc"])
+def test_a_perfect_rate_has_the_width_of_its_trials(metric):
+    labels = np.arange(120) % 4 == 0
+    result = validate(LogisticRegression(), X + 50 * labels[:, None], labels, cv=dr.Holdout(), metric=metric)
+    trials = 60 if metric in ("error_rate", "accuracy") else 15
+    t = stats.t.ppf(0.975, 59)
+    assert np.ptp(result.ci()) == pytest.approx(t**2 / (trials + t**2))
+    assert "Wilson" in repr(result)
+
+
+def test_stratified_folds_do_not_hide_the_doubt_about_a_rare_class():
+    low, high = validate(DummyClassifier(), y=np.arange(120) % 12 == 0, cv=dr.KFold(10, repeats=2)).ci()
+    expected = stats.binomtest(10, 120).proportion_ci(method="wilson")
+    assert (low, high) == pytest.approx(tuple(expected), rel=0.03)
+
+
+def test_a_negated_loss_mirrors_and_levels_nest():
+    result, negated = validate(metric="mae"), validate(metric="neg_mean_absolute_error")
+    narrow, wide = result.ci(0.5), result.ci(0.99)
+    assert wide.low < narrow.low < result.estimate < narrow.high < wide.high
+    assert wide.high - result.estimate > result.estimate - wide.low
+    assert negated.ci(0.5, "corrected_t") == pytest.approx([-end for end in result.ci(0.5, "corrected_t")][::-1])
+    assert -negated.ci().low - result.estimate > result.estimate + negated.ci().high
+
+
+def test_one_round_of_k_fold_is_narrower_than_by_the_corrected_t():
+    results = [validate(seed=seed) for seed in range(8)]
+    assert sum(np.ptp(each.ci()) for each in results) < 0.85 * sum(
+        np.ptp(each.ci(0.95, "corrected_t")) for each in results
+    )
+
+
+@pytest.mark.parametrize("metric", ["mse", "r2"])
+@pytest.mark.parametrize("cv", [5, dr.KFold(5, repeats=2), dr.Holdout(), dr.Holdout(repeats=4)], ids=str)
+def test_the_predictions_and_the_kind_of_design_are_evidence_enough(cv, metric):
+    result = validate(cv=cv, metric=metric)
+    evidence, bare = result._evidence(result._measures[0]), Splits()
+    vars(bare).update({name: getattr(evidence.splits, name) for name in ("kind", "label", "n_rows", "n_draws")})
+    found = adjusted_interval(replace(evidence, splits=bare), result.estimate, 0.95).interval
+    assert found == pytest.approx(result.ci(), rel=0.08 if cv == 5 else 1e-9)
+
+
+@pytest.mark.parametrize("metric", ["mae", "r2"])
+@pytest.mark.parametrize("cv", [dr.RollingOrigin(20), dr.RollingOrigin(20, horizon=10, step=2)], ids=str)
+def test_time_ordered_designs_have_an_interval(cv, metric):
+    result = validate(cv=cv, metric=metric)
+    assert result.ci().low < result.estimate < result.ci().high
+    assert "autocorrelation" in repr(result)
+
+
+def test_copying_each_period_adds_no_precision():
+    rows = np.repeat(np.arange(120), 4)
+    once = validate(cv=dr.RollingOrigin(20, horizon=20), metric="mae")
+    copied = validate(X=X[rows], y=Y[rows], cv=dr.RollingOrigin(80, horizon=80), metric="mae")
+    assert 0.8 < np.ptp(copied.ci()) / np.ptp(once.ci()) < 1.3
+
+
+def test_a_choice_among_equals_is_surer_than_one_score_and_a_clear_winner_is_not():
+    def width(candidates, y):
+        result = dr.select(candidates, X, y, cv=5, engine=HERE)
+        return np.ptp(winner_interval(result._scores, "best", 0, 0.5, 0.95).interval)
+
+    guesses = {seed: DummyClassifier(strategy="uniform", random_state=seed) for seed in range(8)}
+    assert width(guesses, Y > 0) < 0.95 * width({0: guesses[0]}, Y > 0)
+    good = {"good": LogisticRegression()}
+    assert width(good | guesses, X[:, 0] + X[:, 1] / 3 + Y / 3 > 0) == width(good, X[:, 0] + X[:, 1] / 3 + Y / 3 > 0)
