@@ -1,4 +1,4 @@
-"""Simulated problems, and small linear models whose true error on them has a closed form."""
+"""Simulated problems, the true score of a model on them, and models that are quick to fit."""
 
 from __future__ import annotations
 
@@ -6,14 +6,21 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy import signal, stats
+from scipy.spatial.distance import cdist
+from scipy.special import expit, ndtr
+from sklearn.tree import DecisionTreeRegressor
 
 # The share of each feature's and each error's variance that the rows of a group have in common.
 SHARED = 0.5
+EFFECTS = (0.5, 0.5, 0.3, 0.0, 0.0)
+_TEST_ROWS = 2_000
+# Each has a mean of 0 and a variance of 1.
+_NOISES = {"t5": stats.t(5, scale=0.6**0.5), "t3": stats.t(3, scale=3**-0.5), "exponential": stats.expon(-1)}
 
 
 class Line:
-    """Least squares on some of the columns. It costs a fraction of scikit-learn's input checks."""
+    """Least squares on some of the columns. It costs a fraction of scikit-learn's input checks, and has no shortcut."""
 
     _estimator_type = "regressor"
 
@@ -44,6 +51,32 @@ class Boundary(Line):
         return np.where(super().predict(X) > 0, 1, -1)
 
 
+class Nearest(Boundary):
+    """The label of the nearest row, on some of the columns."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Nearest:
+        self._X, self._y = X[:, self.columns], y
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self._y[cdist(X[:, self.columns], self._X).argmin(axis=1)]
+
+
+class Tree(Boundary):
+    """A tree grown until its leaves are pure, on some of the columns."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Tree:
+        tree = DecisionTreeRegressor(random_state=np.random.RandomState(np.random.PCG64(0)))
+        self._tree = tree.fit(self._columns_of(X), y.astype(float), check_input=False).tree_
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return np.where(self._tree.predict(self._columns_of(X)).ravel() > 0, 1, -1)
+
+    def _columns_of(self, X: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(X[:, self.columns], np.float32)
+
+
 class Data(NamedTuple):
     X: np.ndarray
     y: np.ndarray
@@ -54,39 +87,84 @@ class Data(NamedTuple):
 class Problem:
     """Regression is ``y = X @ effects + noise``; in classification the classes' means are ``±effects``.
 
-    All noise is standard normal. A group has one class.
+    Attributes:
+        n_groups: The largest has about six times the rows of the smallest. A group has one class.
+        noise: The distribution of a regression's errors. Features are normal.
+        positives: The share of the class 1.
+        persistence: Every feature and the errors are autoregressions with this coefficient.
     """
 
     task: str
     rows: int
-    group_size: int = 1
+    n_groups: int = 0
+    noise: str = "normal"
+    positives: float = 0.5
+    persistence: float = 0.0
+    effects: tuple[float, ...] = EFFECTS
+    remark: str = ""
 
     def __str__(self) -> str:
-        return f"{self.task}, n={self.rows}" + f" in {self.rows // self.group_size} groups" * (self.group_size > 1)
+        parts = [
+            self.task,
+            f"{self.rows} rows" + f" in {self.n_groups} groups" * bool(self.n_groups),
+            f"{self.noise} noise" * (self.noise != "normal"),
+            f"{self.positives:.0%} positive" * (self.positives != 0.5),
+            f"AR(1) at {self.persistence}" * bool(self.persistence),
+            self.remark,
+        ]
+        return ", ".join(filter(None, parts))
 
     @property
     def groups(self) -> np.ndarray | None:
-        return np.arange(self.rows) // self.group_size if self.group_size > 1 else None
+        if not self.n_groups:
+            return None
+        ends = np.cumsum(np.linspace(1, 6, self.n_groups))
+        return np.searchsorted(ends / ends[-1], (np.arange(self.rows) + 0.5) / self.rows)
 
-    def noise(self, rng: np.random.Generator, *columns: int) -> np.ndarray:
-        own = rng.normal(size=(self.rows, *columns))
-        if self.groups is None:
-            return own
-        return np.sqrt(1 - SHARED) * own + np.sqrt(SHARED) * rng.normal(size=own.shape)[self.groups]
-
-    def draw(self, rng: np.random.Generator, effects: np.ndarray) -> Data:
-        X = self.noise(rng, len(effects))
+    def draw(self, rng: np.random.Generator) -> Data:
+        """A data set. In classification each class has at least two rows or groups."""
+        effects, groups = np.array(self.effects), self.groups
+        X = self._normal(rng, len(effects))
         if self.task == "regression":
-            return Data(X, X @ effects + self.noise(rng), self.groups)
-        y = np.repeat(rng.choice([-1, 1], self.rows // self.group_size), self.group_size)
-        return Data(X + y[:, None] * effects, y, self.groups)
+            errors = self._normal(rng)
+            errors = errors if self.noise == "normal" else _NOISES[self.noise].ppf(ndtr(errors))
+            return Data(X, X @ effects + errors, groups)
+        y = np.zeros(1)
+        while min((y > 0).sum(), (y < 0).sum()) < 2:
+            y = np.where(rng.random(self.n_groups or self.rows) < self.positives, 1, -1)
+        y = y if groups is None else y[groups]
+        return Data(X + y[:, None] * effects, y, groups)
 
     def model(self, *columns: int) -> Line:
         return (Line if self.task == "regression" else Boundary)(*columns)
 
-    def error(self, fitted: Any, effects: np.ndarray) -> float:
-        """A linear model's mean squared error, or error rate, on new rows."""
+    def score(self, fitted: Any, metric: str | None = None) -> float:
+        """A model's score on new rows; by default its mean squared error or error rate.
+
+        It is exact for a linear model. Another's error rate is its mean chance of a miss on 2,000 rows.
+        """
+        effects = np.array(self.effects)
+        if not hasattr(fitted, "coef_"):
+            fresh = Problem(self.task, _TEST_ROWS, positives=self.positives, effects=self.effects)
+            X = fresh.draw(np.random.default_rng(0)).X
+            chances = expit(2 * X @ effects + np.log(self.positives / (1 - self.positives)))
+            return float(np.where(fitted.predict(X) > 0, 1 - chances, chances).mean())
         slopes, intercept = np.ravel(fitted.coef_), float(np.ravel(fitted.intercept_)[0])
         if self.task == "regression":
-            return float(1 + np.sum((slopes - effects) ** 2) + intercept**2)
-        return float(ndtr((np.array([intercept, -intercept]) - slopes @ effects) / np.linalg.norm(slopes)).mean())
+            mse = float(1 + np.sum((slopes - effects) ** 2) + intercept**2)
+            return {None: mse, "mse": mse, "rmse": mse**0.5, "r2": 1 - mse / (1 + effects @ effects)}[metric]
+        size = np.linalg.norm(slopes)
+        false, missed = ndtr((np.array([intercept, -intercept]) - slopes @ effects) / size)
+        wrong, found = (1 - self.positives) * false + self.positives * missed, self.positives * (1 - missed)
+        auc = ndtr(2**0.5 * slopes @ effects / size)
+        scores = {None: wrong, "error_rate": wrong, "recall": 1 - missed, "f1": 2 * found / (2 * found + wrong)}
+        return float({**scores, "auc": auc}[metric])
+
+    def _normal(self, rng: np.random.Generator, *columns: int) -> np.ndarray:
+        own, rho = rng.normal(size=(self.rows, *columns)), self.persistence
+        if rho:
+            own[1:] *= np.sqrt(1 - rho**2)
+            return signal.lfilter([1], [1, -rho], own, axis=0)
+        if not self.n_groups:
+            return own
+        return np.sqrt(1 - SHARED) * own + np.sqrt(SHARED) * rng.normal(size=own.shape)[self.groups]

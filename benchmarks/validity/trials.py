@@ -1,223 +1,225 @@
-"""What one simulated data set yields for each family of procedures."""
+"""The cells of the study, and what one simulated data set yields in each."""
 
 from __future__ import annotations
 
+import copy
+import math
+import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import signal, stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import Lasso, LinearRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import daskresample as dr
-from benchmarks.validity.problems import Problem
+from benchmarks.validity.problems import EFFECTS, Boundary, Line, Nearest, Problem, Tree
 
 ENGINE = dr.Engine(workers=1, progress=False)
-EFFECTS = np.array([0.5, 0.5, 0.3, 0.0, 0.0])
-ALL = range(len(EFFECTS))
+_ALL = range(len(EFFECTS))
+MODELS = {
+    "least squares": LinearRegression(),
+    "lasso": Lasso(0.1),
+    "LDA": LinearDiscriminantAnalysis(),
+    "1-NN": KNeighborsClassifier(1),
+    "tree": DecisionTreeClassifier(random_state=0),
+    "tree of depth 2": DecisionTreeClassifier(max_depth=2, random_state=0),
+    "own least squares": Line(*_ALL),
+    "own linear classifier": Boundary(*_ALL),
+    "own 1-NN": Nearest(*_ALL),
+    "own tree": Tree(*_ALL),
+}
+DESIGNS = {
+    "leave-one-out": "loo",
+    "10-fold": 10,
+    "5-fold": 5,
+    "hashed folds": dr.HashFolds(5),
+    "10-fold, 5 repeats": dr.KFold(10, repeats=5),
+    "one holdout": dr.Holdout(),
+    "15 holdouts": dr.Holdout(0.2, repeats=15),
+    "leave-pair-out": dr.LeavePairOut(200),
+    "rolling origin": dr.RollingOrigin(50, horizon=10),
+}
 
 
-class Covers(NamedTuple):
-    """An interval, made on request, for a true value.
+class Finding(NamedTuple):
+    """An interval for a true value, or whether a test rejected a true null.
 
     Attributes:
-        quantity: What it is for. For ``"mean error"`` the truth is the mean of ``truth`` over the data sets.
+        detail: The model or metric, which is added to the problem's name.
+        truth: NaN stands for the mean of ``estimate`` over the data sets.
+        rejected: 0 or 1, or the share of false discoveries.
     """
 
-    name: str
-    quantity: str
-    interval: Callable[[], Any]
-    truth: float
-    default: bool = True
+    procedure: str
+    method: str
+    detail: str
+    warned: bool
+    estimate: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    truth: float = math.nan
+    rejected: float = math.nan
 
 
-class Rejects(NamedTuple):
-    """A test's false positives (0 or 1, or a share) where there is no effect, and its hits where there is."""
-
-    name: str
-    false: float
-    true: float
-    default: bool = True
+Trial = Iterator[Finding]
 
 
-class Errs(NamedTuple):
-    """By how much the winner's own score and the corrected one exceed its true error."""
+class Cell(NamedTuple):
+    """A trial, called as ``trial(problem, rng, seed, *settings)`` for each data set."""
 
-    name: str
-    naive: float
-    estimate: float
+    trial: Callable[..., Trial]
+    problem: Problem
+    settings: tuple[str, ...] = ()
 
-
-Trial = Iterator[Covers | Rejects | Errs]
-
-
-def cross_validation(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    X, y, groups = problem.draw(rng, EFFECTS)
-    error, model = partial(problem.error, effects=EFFECTS), problem.model(*ALL)
-    run = partial(dr.cross_validate, X=X, y=y, groups=groups, seed=seed, engine=ENGINE)
-    designs = {"10-fold": 10, "10-fold, 5 repeats": dr.KFold(10, repeats=5), "15 holdouts": dr.Holdout(0.2, repeats=15)}
-    for name, cv in designs.items():
-        result = run(model, cv=cv, extract=error)
-        yield Covers(f"{name}: corrected t", "mean error", result.ci, np.mean(result.extracted))
-        if cv == 10:
-            yield Covers(
-                f"{name}: Wald", "fit's error", partial(result.ci, 0.95, "wald"), np.mean(result.extracted), False
-            )
-    result = run(model, cv=dr.Holdout(), extract=error)
-    yield Covers("one holdout: Wald", "fit's error", result.ci, result.extracted[0])
-    if groups is None:  # These have shortcuts.
-        model = LinearRegression() if problem.task == "regression" else LinearDiscriminantAnalysis()
-    yield Covers("leave-one-out: Wald", "fit's error", run(model, cv="loo").ci, error(model.fit(X, y)))
+    def __str__(self) -> str:
+        return ", ".join([self.trial.__name__, str(self.problem), *self.settings])
 
 
-def performance(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    X, y, groups = problem.draw(rng, EFFECTS)
-    run = partial(dr.performance_interval, problem.model(*ALL), X, y, groups=groups, seed=seed, engine=ENGINE)
-    truth = problem.error(problem.model(*ALL).fit(X, y), EFFECTS)
-    yield Covers("`performance_interval`: nested", "fit's error", run().ci, truth)
-    yield Covers("`performance_interval`: conservative Z", "mean error", run(method="conservative_z").ci, truth, False)
+def _watched(call: Callable[[], Any]) -> tuple[Any, bool]:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        return call(), any(each.category is dr.ResamplingWarning for each in caught)
 
 
-def _selection(problem: Problem, rng: np.random.Generator, seed: int, count: int, method: str, **options: Any) -> Trial:
-    """Each candidate uses one feature, and the features are about equally weak, so luck decides much."""
-    effects = np.linspace(0.2, 0.3, count)
-    X, y, groups = problem.draw(rng, effects)
+def _covers(procedure: str, method: str, detail: str, ci: Callable[[], Any], estimate: float, truth: float) -> Finding:
+    interval, warned = _watched(ci)
+    return Finding(procedure, method, detail, warned, estimate, *interval, truth)
+
+
+def cross_validation(
+    problem: Problem, rng: np.random.Generator, seed: int, design: str, name: str, *metrics: str
+) -> Trial:
+    """The truth is the score of the model fitted on all the rows, or in the one holdout; in time order, the mean."""
+    (X, y, groups), model, single = problem.draw(rng), MODELS[name], design == "one holdout"
+    options = {"metric": list(metrics) or None, "extract": copy.copy if single else None, "groups": groups}
+    result = dr.cross_validate(model, X, y, cv=DESIGNS[design], seed=seed, engine=ENGINE, **options)
+    fitted, timed = result.extracted[0] if single else copy.deepcopy(model).fit(X, y), design == "rolling origin"
+    for metric, estimate in result.estimates.items():
+        covers = partial(_covers, design, estimate=estimate, truth=math.nan if timed else problem.score(fitted, metric))
+        yield (found := covers("default", f"{name}, {metric}", partial(result.ci, metric=metric)))
+        if design.startswith("10-fold") and metric == result.metric:
+            yield found._replace(detail=f"{found.detail}, mean over training sets", truth=math.nan)
+        if not timed:
+            named = "wald" if single or design.startswith("leave") else "corrected_t"
+            try:
+                yield covers(named, found.detail, partial(result.ci, 0.95, named, metric=metric))
+            except ValueError:  # Some fold lacks a class.
+                continue
+
+
+def performance(problem: Problem, rng: np.random.Generator, seed: int, method: str, name: str) -> Trial:
+    X, y, groups = problem.draw(rng)
+    result = dr.performance_interval(MODELS[name], X, y, method=method, groups=groups, seed=seed, engine=ENGINE)
+    truth = problem.score(copy.deepcopy(MODELS[name]).fit(X, y)) if method == "nested" else math.nan
+    covers = partial(_covers, "performance_interval", detail=name, estimate=result.estimate, truth=truth)
+    yield covers("default" if method == "nested" else method, ci=result.ci)
+    if method == "nested":
+        yield covers("normal", ci=partial(result.ci, method="normal"))
+
+
+def selection(problem: Problem, rng: np.random.Generator, seed: int, method: str) -> Trial:
+    """Each candidate uses one feature. Where those are about equally weak, luck decides much."""
+    X, y, groups = problem.draw(rng)
+    options: dict[str, Any] = {"cv": 3, "outer": 5} if method == "nested" else {"cv": 5}
     if method == "test":
-        options["test"] = Problem(problem.task, 200).draw(rng, effects)[:2]
-    candidates = {column: problem.model(column) for column in range(count)}
+        options = {"cv": 2, "test": replace(problem, rows=50).draw(rng)[:2]}
+    candidates = {column: problem.model(column) for column in range(len(problem.effects))}
     result = dr.select(candidates, X, y, groups=groups, seed=seed, engine=ENGINE, **options)
-    truth = problem.error(result.model, effects)
-    yield Covers(f"`select`: {method}", "fit's error", result.ci, truth)
+    detail = f"{len(candidates)} candidates, {method}"
+    covers = partial(_covers, "select", detail=detail, estimate=result.estimate, truth=problem.score(result.model))
+    yield covers("default", ci=result.ci)
     if method == "bbc":
-        yield Covers("`select`: bbc, percentile", "fit's error", partial(result.ci, 0.95, "percentile"), truth, False)
-    yield Errs(f"{method}, {count} candidates", result.naive - truth, result.estimate - truth)
+        yield covers("percentile", ci=partial(result.ci, 0.95, "percentile"))
 
 
-def corrected_selection(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    return _selection(problem, rng, seed, 10, "bbc")
+def comparison(problem: Problem, rng: np.random.Generator, seed: int, design: str, name: str) -> Trial:
+    """Features 0 and 1 are equally good, and so are the models that use one of them and a useless one."""
+    (X, y, groups), kind = problem.draw(rng), type(MODELS[name])
+    options = {"cv": DESIGNS[design], "groups": groups, "seed": seed, "engine": ENGINE}
+    result, warned = _watched(lambda: dr.compare({"a": kind(0, 3), "b": kind(1, 4)}, X, y, **options))
+    *interval, pvalue = result.table.iloc[0]
+    found = Finding("compare", "default", f"{name}, {design}", warned)
+    yield found._replace(rejected=float(pvalue <= 0.05))
+    yield Finding(*found[:4], *interval, truth=0.0)
 
 
-def nested_selection(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    return _selection(problem, rng, seed, 6, "nested", cv=3, outer=10)
-
-
-def held_out_selection(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    return _selection(problem, rng, seed, 6, "test", cv=3)
-
-
-def comparison(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    """Features 0 and 1 are equally good, and both together are better."""
-    X, y, groups = problem.draw(rng, EFFECTS)
-    models = {"a": problem.model(0), "b": problem.model(1), "both": problem.model(0, 1)}
-    result = dr.compare(models, X, y, groups=groups, correction="none", seed=seed, engine=ENGINE)
-    equal, better = result.table.loc["a", "b"], result.table.loc["a", "both"]
-    yield Covers("`compare`: corrected t", "mean difference", lambda: (equal["low"], equal["high"]), 0.0)
-    yield Rejects("`compare`", equal["pvalue"] <= 0.05, better["pvalue"] <= 0.05)
-    scores = result.scores.to_numpy()
-    plain = stats.ttest_rel(scores[:, :1], scores[:, 1:]).pvalue
-    yield Rejects("a plain t-test of the same folds, for contrast", *(plain <= 0.05), default=False)
-
-
-def permutation(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
+def permutation(problem: Problem, rng: np.random.Generator, seed: int, name: str) -> Trial:
     """With 19 permutations the least p-value is 0.05, so the test can use its whole level."""
-    rejected = []
-    for effects in (0 * EFFECTS, EFFECTS):
-        X, y, groups = problem.draw(rng, effects)
-        options = {"permutations": 19, "cv": 3, "groups": groups, "seed": seed, "engine": ENGINE}
-        rejected.append(dr.permutation_test(problem.model(*ALL), X, y, **options).pvalue <= 0.05)
-    yield Rejects("`permutation_test`", *rejected)
+    X, y, groups = replace(problem, effects=(0.0,) * len(EFFECTS)).draw(rng)
+    options = {"permutations": 19, "cv": 3, "groups": groups, "seed": seed, "engine": ENGINE}
+    result, warned = _watched(lambda: dr.permutation_test(MODELS[name], X, y, **options))
+    yield Finding("permutation_test", "default", name, warned, rejected=float(result.pvalue <= 0.05))
 
 
-def screening(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
+def screening(problem: Problem, rng: np.random.Generator, seed: int, control: str) -> Trial:
     """The first 3 of 40 features are real."""
-    X, y, groups = problem.draw(rng, np.where(np.arange(40) < 3, 0.5, 0))
-    run = partial(dr.screen, X, y, permutations=499, groups=groups, seed=seed, engine=ENGINE)
-    real = np.array(run().discoveries) < 3
-    yield Rejects("`screen`, any false discovery", not real.all(), real.sum() / 3)
-    real = np.array(run(control="fdr").discoveries) < 3
-    yield Rejects("`screen`, share of false discoveries", (~real).sum() / max(len(real), 1), real.sum() / 3)
+    X, y, groups = replace(problem, effects=(0.5,) * 3 + (0.0,) * 37).draw(rng)
+    options = {"permutations": 199 if control == "fwer" else 999, "groups": groups, "seed": seed, "engine": ENGINE}
+    result, warned = _watched(lambda: dr.screen(X, y, control=control, **options))
+    false = np.array(result.discoveries) >= 3
+    rejected = false.any() if control == "fwer" else false.sum() / max(len(false), 1)
+    yield Finding(
+        "screen", "default" if control == "fwer" else control, "40 features", warned, rejected=float(rejected)
+    )
 
 
-def statistic(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    """Exponential values, which are skewed; and normal pairs with a correlation of 0.6."""
-    normal, other = problem.noise(rng, 2).T
-    values = -stats.norm.logsf(normal)
-    options = {"groups": problem.groups, "seed": seed, "engine": ENGINE}
-    run = partial(dr.bootstrap, resamples=2_000, **options)
-    mean = run(values, "mean")
-    yield Covers("`bootstrap`: BCa", "mean", mean.ci, 1.0)
-    for method in ("percentile", "basic", "normal"):
-        yield Covers(f"`bootstrap`: {method}", "mean", partial(mean.ci, 0.95, method), 1.0, False)
-    yield Covers("`bootstrap`: BCa", "median", run(values, "median").ci, np.log(2))
-    yield Covers("`bootstrap`: BCa", "correlation", run((normal, 0.6 * normal + 0.8 * other), "corr").ci, 0.6)
-    yield Covers("`jackknife`: t", "mean", dr.jackknife(values, "mean", **options).ci, 1.0)
+def _cv(design: str, name: str, *problems: Problem, metrics: tuple[str, ...] = ()) -> list[Cell]:
+    return [Cell(cross_validation, problem, (design, name, *metrics)) for problem in problems]
 
 
-def studentized(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    result = dr.bootstrap(rng.exponential(size=problem.rows), "mean", resamples=199, seed=seed, engine=ENGINE)
-    yield Covers("`bootstrap`: studentized", "mean", partial(result.ci, 0.95, "studentized"), 1.0, False)
+_R, _C = partial(Problem, "regression"), partial(Problem, "classification")
+_HEAVY, _SKEWED, _RARE = _R(60, noise="t5"), _R(60, noise="exponential"), _C(100, positives=0.1)
+_EASY = _C(100, effects=(1.2, 1.2, 0.7, 0.0, 0.0), remark="few errors")
+_WIDE = _R(60, effects=(*EFFECTS, *[0.0] * 35), remark="40 features")
+_EQUAL = tuple(np.linspace(0.2, 0.3, 6).tolist())
+_SERIES = _R(150, persistence=0.7)
 
-
-def scheme(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    """Normal values; for blocks, a first-order autoregression with a coefficient of 0.5."""
-    values = problem.noise(rng)
-    run = partial(dr.bootstrap, statistic="mean", resamples=399, seed=seed, engine=ENGINE)
-    yield Covers("`bootstrap`: `Poisson`", "mean", run(values, scheme=dr.Poisson()).ci, 0.0)
-    yield Covers("`bootstrap`: `Subsample`", "mean", run(values, scheme=dr.Subsample(problem.rows // 4)).ci, 0.0)
-    series = signal.lfilter([1], [1, -0.5], rng.normal(size=problem.rows + 20))[20:]
-    yield Covers("`bootstrap`: `Blocks`", "mean of a series", run(series, scheme=dr.Blocks()).ci, 0.0)
-
-
-def fixed_scores(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    """The first feature is itself the prediction."""
-    X, y, groups = problem.draw(rng, EFFECTS)
-    run = partial(dr.bootstrap_score, y, resamples=1_000, groups=groups, seed=seed, engine=ENGINE)
-    if problem.task == "regression":
-        truth = 1 + np.sum((EFFECTS - np.eye(len(EFFECTS))[0]) ** 2)
-        yield Covers("`bootstrap_score`: BCa", "MSE", run(X[:, 0], "mse").ci, truth)
-    else:
-        chances = 1 / (1 + np.exp(-X[:, 0]))
-        yield Covers("`bootstrap_score`: BCa", "AUC", run(chances, "auc").ci, stats.norm.cdf(EFFECTS[0] * np.sqrt(2)))
-
-
-def coefficients(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    X, y, groups = problem.draw(rng, EFFECTS)
-    result = dr.bootstrap_model(LinearRegression(), X, y, groups=groups, seed=seed, engine=ENGINE)
-    yield Covers("`bootstrap_model`", "coefficient", lambda: [end.iloc[1] for end in result.ci()], EFFECTS[0])
-
-
-def validation(problem: Problem, rng: np.random.Generator, seed: int) -> Trial:
-    X, y, groups = problem.draw(rng, EFFECTS)
-    result = dr.bootstrap_validate(problem.model(*ALL), X, y, resamples=100, groups=groups, seed=seed, engine=ENGINE)
-    truth = problem.error(problem.model(*ALL).fit(X, y), EFFECTS)
-    yield Covers("`bootstrap_validate`: .632+", "fit's error", result.ci, truth)
-
-
-def _problems(tasks: str, *sizes: tuple[int, int]) -> list[Problem]:
-    return [Problem(task, *size) for task in tasks.split() for size in sizes]
-
-
-_BOTH = "regression classification"
-_SMALL, _MEDIUM, _LARGE, _GROUPED = (30, 1), (100, 1), (500, 1), (200, 4)
-
-# The procedures that need hundreds of fits get fewer problems.
-CELLS: dict[Callable[[Problem, np.random.Generator, int], Trial], list[Problem]] = {
-    corrected_selection: _problems("regression", _SMALL, _MEDIUM, _GROUPED)
-    + _problems("classification", _MEDIUM, _LARGE),
-    cross_validation: _problems("regression", _SMALL, _MEDIUM, _LARGE, _GROUPED)
-    + _problems("classification", _MEDIUM, _GROUPED),
-    statistic: _problems("values", _SMALL, _MEDIUM, _LARGE, _GROUPED),
-    comparison: _problems("regression", _SMALL, _GROUPED) + _problems("classification", _MEDIUM),
-    screening: _problems("regression", _SMALL, _GROUPED) + _problems("classification", _MEDIUM, _GROUPED),
-    permutation: _problems("regression", _SMALL) + _problems("classification", _GROUPED),
-    performance: _problems("regression", _MEDIUM) + _problems("classification", _GROUPED),
-    nested_selection: _problems("classification", _MEDIUM),
-    held_out_selection: _problems(_BOTH, _MEDIUM),
-    fixed_scores: _problems(_BOTH, _MEDIUM, _GROUPED),
-    coefficients: _problems("regression", _MEDIUM, _GROUPED),
-    validation: _problems("classification", _MEDIUM),
-    scheme: _problems("values", (200, 1)),
-    studentized: _problems("values", _SMALL),
-}
+CELLS = [
+    *_cv("leave-one-out", "least squares", _R(50), metrics=("mse", "rmse", "r2")),
+    *_cv("leave-one-out", "least squares", _HEAVY, _R(80, 10)),
+    *_cv("leave-one-out", "LDA", _EASY, _C(80, 10)),
+    *_cv("leave-one-out", "1-NN", _C(100)),
+    *_cv("10-fold", "LDA", _C(100), _RARE, metrics=("error_rate", "auc", "f1", "recall")),
+    *_cv("10-fold", "least squares", _R(100), metrics=("mse", "rmse", "r2")),
+    Cell(selection, _C(100, effects=_EQUAL), ("bbc",)),
+    Cell(selection, _R(50, effects=_EQUAL), ("bbc",)),
+    *_cv("rolling origin", "own least squares", _SERIES, _R(100, persistence=0.3)),
+    Cell(comparison, _SERIES, ("rolling origin", "own least squares")),
+    *_cv("one holdout", "own least squares", _R(100), _R(120, noise="t5"), _R(120, 20)),
+    *_cv("one holdout", "own linear classifier", _C(50), _EASY),
+    *_cv("15 holdouts", "own least squares", _R(50), _R(250, 50)),
+    *_cv("15 holdouts", "own 1-NN", _C(100)),
+    *_cv("10-fold, 5 repeats", "least squares", _HEAVY, _R(120, 20)),
+    *_cv("10-fold, 5 repeats", "LDA", _C(50), metrics=("error_rate", "auc")),
+    *_cv("10-fold, 5 repeats", "own 1-NN", _C(100)),
+    *_cv("10-fold", "own least squares", _R(30), _R(500), _R(250, 50)),
+    *_cv("10-fold", "own 1-NN", _C(100)),
+    *_cv("5-fold", "own linear classifier", _C(30), _C(64, 8), _C(120, 20)),
+    *_cv("hashed folds", "own least squares", _SKEWED),
+    *_cv("leave-pair-out", "LDA", _C(50), metrics=("auc",)),
+    *_cv("leave-one-out", "least squares", _R(30), _SKEWED, _R(60, noise="t3"), _R(64, 8)),
+    *_cv("leave-one-out", "lasso", _WIDE),
+    Cell(comparison, _R(80, 10), ("10-fold, 5 repeats", "own least squares")),
+    Cell(comparison, _C(50), ("leave-one-out", "own 1-NN")),
+    Cell(comparison, _R(30, noise="t5"), ("10-fold", "own least squares")),
+    Cell(comparison, _R(80, 10), ("leave-one-out", "own least squares")),
+    Cell(screening, _R(30, noise="exponential"), ("fwer",)),
+    Cell(screening, _C(80, 10), ("fwer",)),
+    Cell(screening, _RARE, ("fdr",)),
+    Cell(permutation, _R(30, noise="t3"), ("least squares",)),
+    Cell(permutation, _C(80, 10), ("LDA",)),
+    Cell(performance, _HEAVY, ("nested", "least squares")),
+    Cell(selection, _C(60, effects=_EQUAL[::2]), ("test",)),
+    Cell(selection, _R(120, 20, effects=(0.2, 0.2, 0.8), remark="a clear winner"), ("bbc",)),
+    Cell(selection, _C(60, effects=_EQUAL[::2]), ("nested",)),
+    *_cv("10-fold", "1-NN", _C(50)),
+    *_cv("5-fold", "tree", _C(60)),
+    *_cv("leave-one-out", "tree of depth 2", _C(60)),
+    Cell(performance, _EASY, ("nested", "LDA")),
+    Cell(comparison, _C(50), ("10-fold, 5 repeats", "own 1-NN")),
+    *_cv("10-fold, 5 repeats", "own tree", _C(60)),
+]
