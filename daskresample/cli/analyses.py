@@ -41,7 +41,8 @@ def select(options: SimpleNamespace, stdout: TextIO) -> None:
     models, X, design, heading = _prepare(options, list(choices.values()))
     candidates = dict(zip(choices, models, strict=True))
     folds = {"cv": scheme, "metric": read_metrics(options, scheme, design.y)}
-    result = dr.select(candidates, X, design.y, rule=options.rule, outer=options.outer, **folds, **design.labels, **run)
+    choosing = {"rule": options.rule, "outer": options.outer, "race": options.race}
+    result = dr.select(candidates, X, design.y, **choosing, **folds, **design.labels, **run)
     show(result, options, stdout, heading)
 
 

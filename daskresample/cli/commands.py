@@ -111,6 +111,7 @@ def bootstrap(**options: Any) -> None:
     help="one_se takes the first candidate within a standard error of the best.",
 )
 @click.option("--outer", type=click.IntRange(2), metavar="FOLDS", help="Judge the choosing by nested cross-validation.")
+@click.option("--race", is_flag=True, help="Drop candidates that cannot win, fold by fold.")
 @MODEL
 @FOLDS
 @FILE

@@ -105,6 +105,7 @@ RUN = together(
         help="Keep finished draws here; the same command resumes.",
     ),
     click.option("--no-shortcuts", is_flag=True, help="Refit every fold, even where a formula is exact."),
+    click.option("--timeout", type=float, metavar="SECONDS", help="The time that one draw may take before it fails."),
     click.option("--skip-failures", is_flag=True, help="Leave out draws that fail, and count them."),
     click.option(
         "--report",

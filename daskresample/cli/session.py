@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import TextIO
 
@@ -12,6 +12,7 @@ from daskresample.cli.terminal import in_options, say
 from daskresample.core.arguments import check_seed
 from daskresample.engine.settings import Engine
 from daskresample.results.base import Result
+from daskresample.results.subject import Subject, named
 
 _ADDRESS = re.compile(r"((tcp|tls|ws|wss|ucx)://)?[^/\s]+:[0-9]{1,5}")
 
@@ -34,12 +35,17 @@ def start(options: SimpleNamespace) -> Engine:
         shortcuts=not options.no_shortcuts,
         on_error="skip" if options.skip_failures else "raise",
         checkpoint=options.checkpoint,
+        timeout=options.timeout,
     )
 
 
-def show(result: Result, options: SimpleNamespace, stdout: TextIO, heading: Iterable[str] = ()) -> None:
+def show(result: Result, options: SimpleNamespace, stdout: TextIO, heading: Sequence[str] = ()) -> None:
     """Print the result under a heading, or only as JSON, and write its report."""
     say(json.dumps(result.to_dict()) if options.json else "\n".join([*heading, "", _printed(result)]), stdout)
+    if file := getattr(options, "file", None):
+        lines = [line for line in heading if not line.startswith("Model: ")]
+        model = next((line.removeprefix("Model: ") for line in heading if line not in lines), "")
+        named(result, Subject(model, ". ".join(lines) or file.name))
     write_report(result, options, stdout)
 
 

@@ -32,11 +32,13 @@ _SAME_NAME = (
     "strata",
     "test_size",
     "threshold",
+    "timeout",
     "workers",
 )
 # What stands for the other mentions, by argument and value.
 _WORDING = {
     ("on_error", "skip"): "--skip-failures",
+    ("race", True): "--race",
     ("checkpoint", None): "--checkpoint",
     ("model", "classifier"): "If the target's numbers are classes, pass it to --categorical. Or use",
     ("strata", "y"): "the target's column as --strata",

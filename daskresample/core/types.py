@@ -29,6 +29,13 @@ class Splitting(Protocol):
     def split(self) -> Callable[..., Iterable[tuple[ArrayLike, ArrayLike]]]: ...
 
 
+class Distribution(Protocol):
+    """One of SciPy's."""
+
+    @property
+    def median(self) -> Callable[[], Any]: ...
+
+
 class Scoring(Protocol):
     """A ``Metric``."""
 

@@ -7,7 +7,7 @@ import math
 import re
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
@@ -38,9 +38,14 @@ class Metric:
             or that class's probability.
         threshold: Predict the positive class where its probability is at least this, in place of ``predict``.
 
+    Raises:
+        TypeError: If ``function`` is neither a name nor a function.
+        ValueError: If ``threshold`` is no probability. A procedure also refuses a ``positive`` that is no class.
+
     Examples:
-        >>> Metric("recall", positive="bad", threshold=0.15)
-        >>> Metric(lambda y, p: abs(y - p).max(), name="worst")
+        >>> import daskresample as dr
+        >>> recall = dr.Metric("recall", positive="bad", threshold=0.15)
+        >>> worst = dr.Metric(lambda y, p: abs(y - p).max(), name="worst")
     """
 
     function: Callable[..., float] | str
@@ -48,7 +53,7 @@ class Metric:
     best: Literal["low", "high"] = "low"
     name: str | None = None
     _: KW_ONLY
-    positive: Any = None
+    positive: Hashable = None
     threshold: float | None = None
 
     def __post_init__(self) -> None:

@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from daskresample.core.rows import Array
 from daskresample.metrics.direction import looks_like_a_score
+from daskresample.metrics.labels import positive_class
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.table import ideal_of
 
@@ -39,6 +41,12 @@ def metric_label(measure: Measure) -> str:
     name = "weighted " * measure.has_weights + measure.name
     name += "" if measure.positive is None else f" of {measure.positive!r}"
     return name if measure.threshold is None else f"{name} at {measure.threshold:g}"
+
+
+def positive_of(measures: Sequence[Measure], classes: Array | None) -> Any:
+    """The positive class of the first measure that has one; else, of two classes, the usual one; else ``None``."""
+    usual = classes.tolist()[positive_class(classes)] if classes is not None and len(classes) == 2 else None
+    return next((measure.positive for measure in measures if measure.positive is not None), usual)
 
 
 def _positive_class(measure: Measure) -> str:

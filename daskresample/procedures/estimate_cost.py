@@ -14,6 +14,7 @@ from daskresample.core.arguments import check_choice, check_seed
 from daskresample.core.plan import Plan
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
+from daskresample.core.types import CV, Estimator, Rows
 from daskresample.engine.cost.forecast import Capacity, Work, data_bytes, set_up
 from daskresample.engine.cost.probes import Reading, probe
 from daskresample.engine.settings import Engine, check_engine
@@ -50,12 +51,12 @@ _REHEARSAL_SHARE = 0.1
 
 
 def estimate_cost(
-    model: Any,
-    X: Any,
-    y: Any = None,
+    model: Estimator | Mapping[Any, Estimator],
+    X: Rows,
+    y: Rows | None = None,
     *,
-    cv: Any = "loo",
-    groups: Any = None,
+    cv: CV = "loo",
+    groups: Rows | None = None,
     approximate: bool = False,
     seed: int | None = 0,
     engine: Engine | None = None,
@@ -66,11 +67,29 @@ def estimate_cost(
     and 10-fold cross-validation and LOOCV, on this engine and on other numbers of workers.
 
     Args:
-        model: The model, as for ``cross_validate``; likewise ``X``, ``y``, ``groups`` and ``approximate``. Or a dict
-            of candidates, as for ``select``, whose folds are then priced without the winner's refit.
+        model: The model, as for ``cross_validate``. Or a dict of candidates, as for ``select``, whose folds are then
+            priced without the winner's refit.
+        X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
+        y: The target, if the model has one.
         cv: The splits to price.
+        groups: A label per row. A group's rows stay together.
+        approximate: Whether to price the shortcut that ``cross_validate`` allows under the same name.
         seed: The seed of the run to price.
         engine: The engine to price it on. Its checkpoint is neither read nor written.
+
+    Returns:
+        The seconds and memory of the design, beside those of the others.
+
+    Raises:
+        ValueError: If the data, splits and model do not suit each other.
+        DrawError: If a pilot fit fails.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> dr.estimate_cost(Ridge(), *load_diabetes(return_X_y=True), engine=dr.Engine(workers=1)).run.shortcut
+        'ridge'
     """
     began, engine = time.perf_counter(), check_engine(engine)
     sample = check_sample(X, y, groups=groups)

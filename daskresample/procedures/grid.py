@@ -1,4 +1,4 @@
-"""Candidates from a grid of parameter values."""
+"""Candidates from a grid of parameter values, or from random ones."""
 
 from __future__ import annotations
 
@@ -10,13 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from daskresample.core.arguments import did_you_mean
+from daskresample.core.arguments import check_count, check_seed, did_you_mean
+from daskresample.core.rows import Array
+from daskresample.core.stream import Purpose, draw_key, subkey, uniforms
+from daskresample.core.types import Distribution, Estimator
 from daskresample.evaluators.fast_clone import with_numbers
 
 MAX_CANDIDATES = 100_000
+# Random points are drawn a block at a time, and up to so many times as many as are wanted, since some repeat.
+_BLOCK, _TRIES = 256, 30
+
+# A label and a value for each parameter.
+Point = tuple[tuple[str, Any], ...]
 
 
-def grid(model: Any, /, **values: Any) -> dict[str, Any]:
+def grid(model: Estimator, /, **values: Iterable[object]) -> dict[str, Estimator]:
     """Make a candidate for each combination of parameter values, named like ``"alpha=0.1, solver=svd"``.
 
     Candidates keep the order of the values, and the last parameter changes fastest. ``select`` takes earlier
@@ -24,14 +32,93 @@ def grid(model: Any, /, **values: Any) -> dict[str, Any]:
 
     Args:
         model: A scikit-learn estimator. It is not changed.
-        values: The values of each parameter. A pipeline's are named ``step__parameter``.
-    """
-    from sklearn.base import clone
+        **values: The values of each parameter. A pipeline's are named ``step__parameter``.
 
+    Returns:
+        The candidates by name, for ``select``, ``compare`` or ``permutation_test``.
+
+    Raises:
+        TypeError: If the model is no estimator, or some values are no list.
+        ValueError: If a keyword is no parameter, a value repeats, or there are over 100,000 candidates.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.linear_model import Ridge
+        >>> dr.grid(Ridge(), alpha=[10, 0.1])
+        {'alpha=10': Ridge(alpha=10), 'alpha=0.1': Ridge(alpha=0.1)}
+    """
+    _check_names("grid", model, values)
+    axes = [_labelled(name, options) for name, options in values.items()]
+    if (count := math.prod(map(len, axes))) > MAX_CANDIDATES:
+        raise ValueError(f"A grid can have at most {MAX_CANDIDATES:,} candidates. Got {count:,}. Use fewer values.")
+    return _candidates(model, list(values), itertools.product(*axes))
+
+
+def random_grid(
+    model: Estimator, /, n: int, *, seed: int | None = 0, **values: Iterable[object] | Distribution
+) -> dict[str, Estimator]:
+    """Make ``n`` different candidates whose parameters are drawn at random, named as by ``grid``.
+
+    There are fewer only if the values allow no more. A larger ``n`` keeps the candidates of a smaller one.
+
+    Args:
+        model: A scikit-learn estimator. It is not changed.
+        n: How many candidates.
+        seed: Fixes the draws. ``None`` picks a fresh one.
+        **values: For each parameter, a list to pick from, or a SciPy distribution such as ``loguniform(0.01, 1)``.
+
+    Returns:
+        The candidates by name. Their order is random, so it says nothing of which are simpler.
+
+    Raises:
+        TypeError: If the model is no estimator, or some values are neither a list nor a distribution.
+        ValueError: If a keyword is no parameter, a value repeats, or ``n`` is not from 1 to 100,000.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from scipy.stats import loguniform
+        >>> from sklearn.linear_model import Ridge
+        >>> len(dr.random_grid(Ridge(), 20, alpha=loguniform(0.01, 100), fit_intercept=[True, False]))
+        20
+    """
+    _check_names("random_grid", model, values)
+    n, seed = check_count("n", n, most=MAX_CANDIDATES), check_seed(seed)
+    axes = {name: own if _quantiles_of(own) else _labelled(name, own) for name, own in values.items()}
+    n = min(n, math.prod(len(own) if isinstance(own, list) else n for own in axes.values()))
+    points: dict[tuple[str, ...], Point] = {}
+    for block in range(_TRIES * -(-n // _BLOCK)):
+        key = draw_key(seed, Purpose.MODEL, block)
+        drawn = [_drawn(name, own, uniforms(subkey(key, at), _BLOCK)) for at, (name, own) in enumerate(axes.items())]
+        for point in zip(*drawn, strict=True):
+            points.setdefault(tuple(label for label, _ in point), point)
+        if len(points) >= n:
+            break
+    return _candidates(model, list(values), itertools.islice(points.values(), n))
+
+
+def _quantiles_of(options: Any) -> Any:
+    """A distribution's quantile function, under either of SciPy's names for it."""
+    return getattr(options, "ppf", None) or getattr(options, "icdf", None)
+
+
+def _drawn(name: str, axis: Any, shares: Array) -> list[tuple[str, Any]]:
+    """The labelled value at each of these shares of a list or a distribution."""
+    if isinstance(axis, list):
+        return [axis[at] for at in (shares * len(axis)).astype(int).tolist()]
+    found = np.asarray(_quantiles_of(axis)(shares), dtype=float)
+    if found.shape != shares.shape or not np.isfinite(found).all():
+        raise ValueError(f"A distribution must give one finite number. Got none for {name}. Check its arguments.")
+    if hasattr(axis, "pmf") and not (found % 1).any():
+        return [(f"{name}={value}", value) for value in found.astype(int).tolist()]
+    digits = 4 + max(0, int(math.log10(np.abs(found).max() / np.ptp(found)))) if np.ptp(found) else 6
+    return [(f"{name}={value:.{digits}g}", value) for value in found.tolist()]
+
+
+def _check_names(caller: str, model: Any, values: Mapping[str, Any]) -> None:
     if isinstance(model, type) or not hasattr(model, "set_params"):
-        raise TypeError(f"grid needs an estimator with set_params(). Got {model!r}. Pass one such as Ridge().")
+        raise TypeError(f"{caller} needs an estimator with set_params(). Got {model!r}. Pass one such as Ridge().")
     if not values:
-        raise ValueError("grid needs at least one parameter. Got none. Try grid(Ridge(), alpha=[10, 1, 0.1]).")
+        raise ValueError(f"{caller} needs at least one parameter. Got none. Add one, such as alpha=[10, 1, 0.1].")
     known = model.get_params()
     for name in values:
         if name not in known and not any(name.startswith(f"{other}__") for other in values):
@@ -40,13 +127,15 @@ def grid(model: Any, /, **values: Any) -> dict[str, Any]:
                 f"Each keyword must be a parameter of {type(model).__name__}. Got {name}."
                 + (f" Did you mean {nested}?" if nested else did_you_mean(name, known) or " See model.get_params().")
             )
-    axes = [_labelled(name, options) for name, options in values.items()]
-    if (count := math.prod(map(len, axes))) > MAX_CANDIDATES:
-        raise ValueError(f"A grid can have at most {MAX_CANDIDATES:,} candidates. Got {count:,}. Use fewer values.")
+
+
+def _candidates(model: Any, names: list[str], points: Iterable[Point]) -> dict[str, Any]:
+    from sklearn.base import clone
+
     base, candidates = clone(model), {}
-    for point in itertools.product(*axes):
+    for point in points:
         labels, chosen = zip(*point, strict=True)
-        settings = dict(zip(values, chosen, strict=True))
+        settings = dict(zip(names, chosen, strict=True))
         if (candidate := with_numbers(base, settings)) is None:
             candidate = clone(base).set_params(**clone(settings, safe=False))
         candidates[", ".join(labels)] = candidate

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import copy
 import numbers
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from daskresample.core.arguments import check_seed
 from daskresample.core.errors import warn
@@ -14,33 +18,38 @@ from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
+from daskresample.core.types import CV, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.permuted_choice import PermutedChoice, winner
 from daskresample.evaluators.permuted_score import PermutedScore
 from daskresample.metrics.custom import filled
 from daskresample.metrics.held_out import check_aggregate
+from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
+from daskresample.procedures.candidates import Candidates
 from daskresample.procedures.cross_validation import fold_plan
 from daskresample.reducers import CONCATENATE
 from daskresample.results.permutation import PermutationResult
-from daskresample.schemes.cv import bind_cv
+from daskresample.results.subject import Subject, named
+from daskresample.schemes.cv import bind_cv, timed
 from daskresample.schemes.permutations import Permutations, read_permute
 from daskresample.shortcuts.dispatch import accelerate
 
 
 def permutation_test(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: Estimator | Mapping[Any, Estimator],
+    X: Rows,
+    y: Rows,
     *,
     permutations: int = 1_000,
-    cv: Any = 10,
-    metric: Any = None,
+    cv: CV = 10,
+    metric: Metrics | None = None,
     permute: str = "auto",
-    groups: Any = None,
-    weights: Any = None,
+    groups: Rows | None = None,
+    weights: ArrayLike | None = None,
     fit_weights: bool = True,
     seed: int | None = 0,
     engine: Engine | None = None,
@@ -49,47 +58,90 @@ def permutation_test(
     """Test whether a model's cross-validated score is better than it would be if ``X`` said nothing of ``y``.
 
     From Ojala and Garriga (2010), "Permutation tests for studying classifier performance". A draw is one shuffle
-    of ``y`` with its whole cross-validation. Weights stay with the rows of ``X``. The other arguments are those
-    of ``cross_validate``. A precision with no row predicted positive counts as 0, in a scorer too.
+    of ``y`` with its whole cross-validation. A precision with no row predicted positive counts as 0, in a scorer too.
 
     Args:
+        model: Anything scikit-learn can clone. Or a dict of candidates, as for ``select``: the best one's score is
+            then set against the best score on each shuffle, so that the test allows for the choosing.
+        X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
+        y: The target.
         permutations: How many shuffles. The least possible p-value is ``1 / (1 + permutations)``.
+        cv: The splits, in any form that ``cross_validate`` takes.
+        metric: One or several, as for ``cross_validate``. The first is the main one.
         permute: With groups, ``"between"`` has whole groups trade targets, and ``"within"`` shuffles inside each.
             ``"auto"`` is the first where ``y`` is constant in each group.
+        groups: A label per row. A group's rows stay together.
+        weights: A sampling weight per row. They stay with the rows of ``X``.
+        fit_weights: ``False`` keeps the weights from the fit.
+        seed: Fixes the shuffles, the folds, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and fit nothing yet.
+
+    Returns:
+        The score, its ``pvalue``, and the scores on the shuffles as ``null``.
+
+    Raises:
+        ValueError: If the data, splits, metrics and model do not suit each other, or the data have no score.
+        DrawError: If a fit fails, unless the engine skips failures.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> dr.permutation_test(Ridge(0.1), *load_diabetes(return_X_y=True), permutations=99).pvalue
+        0.01
     """
     if y is None:
         raise ValueError("A permutation test shuffles the target. Got y=None. Pass y.")
     sample, seed = check_sample(X, y, groups=groups, weights=weights), check_seed(seed)
     warn_of_crossed_groups(sample.groups, groups)
-    fitter = Fitter(model, sample, fit_weights=fit_weights)
+    field = Candidates("model", model, 1, sample, metric, fit_weights, seed) if isinstance(model, Mapping) else None
+    fitters = field.fitters if field else [Fitter(model, sample, fit_weights=fit_weights)]
     mode = read_permute(permute, sample.target, sample.groups)
     scheme = Permutations(permutations, sample.n_rows, sample.groups, mode, seed)
     reusable = isinstance(cv, str | numbers.Integral) or hasattr(cv, "split")
-    splits, design = bind_cv(copy.deepcopy(cv) if reusable else cv, sample, fitter.classifying, seed, groups)
-    measures = resolve_metrics(metric, fitter.setting(sample))
-    check_ranks_models(measures[0])
+    splits, design = bind_cv(copy.deepcopy(cv) if reusable else cv, sample, fitters[0].classifying, seed, groups)
+    by_model = field.measures if field else [resolve_metrics(metric, fitters[0].setting(sample))]
+    measures, sample = by_model[0], timed(sample, splits)
+    if not field:
+        check_ranks_models(measures[0])
     for measure in measures:
         check_aggregate(measure, "auto", splits.test_sizes)
     if splits.kind == "time":
+        for fitter in fitters:
+            fitter.check_time_order()
         warn("Shuffling y breaks its order in time too, so trends in X and y that are unrelated can look like signal.")
-    folds = FitPredict.for_measures(fitter, seed, measures)
-    folds = replace(folds, responses=tuple(name for name in folds.responses if name in {m.response for m in measures}))
-    folds = replace(folds, on_model=tuple(replace(m, score=partial(filled, m.score)) for m in folds.on_model))
-    evaluator = PermutedScore(folds, measures, cv if reusable else splits, groups)
-    observed = fold_plan(folds, sample, splits, design)
-    identity = {**observed.identity, "procedure": "permutation test", "permute": mode}
+    evaluators = [
+        PermutedScore(_folds(fitter, seed, own), own, cv if reusable else splits, groups)
+        for fitter, own in zip(fitters, by_model, strict=True)
+    ]
+    observed = [fold_plan(each.folds, sample, splits, design) for each in evaluators]
+    identity = {**observed[0].identity, "procedure": "permutation test", "permute": mode}
     identity["metrics"] = [measure.source for measure in measures]
-    if folds.on_model:  # Under the plain key, cross_validate stores NaN for an undefined score.
-        observed = replace(observed, identity={**observed.identity, "undefined scores": "filled"})
+    if field:
+        identity["candidates"] = [each.folds.identity() for each in evaluators]
+    if evaluators[0].folds.on_model:  # Under the plain key, cross_validate stores NaN for an undefined score.
+        observed = [replace(each, identity={**each.identity, "undefined scores": "filled"}) for each in observed]
+    evaluator = PermutedChoice(tuple(evaluators), measures[0].best) if field else evaluators[0]
     plan = Plan(sample, scheme, evaluator, CONCATENATE, seed, identity, accelerate)
 
     def finish(partials: list[Partial], run: Run) -> PermutationResult:
-        if (done := len(partials[1].get("folds", ()))) < splits.n_draws:
+        if (done := min(len(found.get("folds", ())) for found in partials[1:])) < splits.n_draws:
             raise ValueError(
                 f"The unshuffled data must be scored on every fold. Got {done} of {splits.n_draws}. Mend the model."
             )
-        estimates = evaluator.read(partials[1], observed)
-        return PermutationResult(measures, estimates, partials[0]["scores"], mode, splits.label, run)
+        estimates = [each.read(found, own) for each, found, own in zip(evaluators, partials[1:], observed, strict=True)]
+        at = winner(np.array(estimates), measures[0].best)
+        best = field.names[at] if field else None
+        found = PermutationResult(measures, estimates[at], partials[0]["scores"], mode, splits.label, run, best)
+        return named(found, Subject.of([fitter.template for fitter in fitters], sample))
 
-    result: PermutationResult = execute([plan, observed], finish, engine, lazy)
+    result: PermutationResult = execute([plan, *observed], finish, engine, lazy)
     return result
+
+
+def _folds(fitter: Fitter, seed: int, measures: Sequence[Measure]) -> FitPredict:
+    """The evaluator of one cross-validation, which predicts only what the measures read."""
+    folds = FitPredict.for_measures(fitter, seed, measures)
+    folds = replace(folds, responses=tuple(name for name in folds.responses if name in {m.response for m in measures}))
+    return replace(folds, on_model=tuple(replace(m, score=partial(filled, m.score)) for m in folds.on_model))

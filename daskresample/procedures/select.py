@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from daskresample.core.arguments import check_choice, check_seed
 from daskresample.core.errors import Mention, Message
@@ -14,16 +15,21 @@ from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import Array, warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
+from daskresample.core.types import CV, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
+from daskresample.engine.rounds import RoundRunner, execute_rounds
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.procedures.candidates import Candidates
 from daskresample.procedures.nesting import Nesting
+from daskresample.procedures.racing import check_race, run_race
 from daskresample.results.candidate_scores import CandidateScores
+from daskresample.results.candidate_settings import settings_of
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.cv_intervals import refuse_time_order
 from daskresample.results.selection import Assessment, SelectionResult
+from daskresample.results.subject import Subject, named
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.holdout import FixedTest
 from daskresample.schemes.rounds import AllRows, Round
@@ -32,19 +38,20 @@ from daskresample.shortcuts.kernels.bias_correction import with_kernels
 
 
 def select(
-    candidates: Mapping[Any, Any],
-    X: Any,
-    y: Any = None,
+    candidates: Mapping[Any, Estimator],
+    X: Rows,
+    y: Rows | None = None,
     *,
-    cv: Any = 10,
-    metric: Any = None,
+    cv: CV = 10,
+    metric: Metrics | None = None,
     rule: str = "best",
-    test: tuple[Any, ...] | None = None,
-    outer: Any = None,
-    groups: Any = None,
-    weights: Any = None,
-    strata: Any = None,
-    params: Any = None,
+    race: bool = False,
+    test: tuple[Rows, ...] | None = None,
+    outer: CV | None = None,
+    groups: Rows | None = None,
+    weights: ArrayLike | None = None,
+    strata: Rows | None = None,
+    params: Mapping[str, object] | None = None,
     fit_weights: bool = True,
     seed: int | None = 0,
     engine: Engine | None = None,
@@ -55,16 +62,44 @@ def select(
     Every candidate gets the folds and seeds that ``cross_validate`` would give it. Without ``test`` or ``outer``
     the estimate is by bootstrap bias correction, which needs no more fits (Tsamardinos, Greasidou and Borboudakis
     2018, "Bootstrapping the out-of-sample predictions for efficient and accurate cross-validation").
-    The other arguments are those of ``cross_validate``.
 
     Args:
-        candidates: Models by name, simplest first. ``grid`` makes such a dict. Ties go to the earlier one.
+        candidates: Models by name, simplest first. ``grid`` and ``random_grid`` make such a dict. Ties go to the
+            earlier one.
+        X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
+        y: The target. Without one, the metric is the models' own ``score``.
+        cv: The splits, in any form that ``cross_validate`` takes.
+        metric: One or several, as for ``cross_validate``. The first decides.
         rule: ``"best"``, or ``"one_se"`` for the first candidate within one standard error of the best (Breiman,
             Friedman, Olshen and Stone 1984, "Classification and regression trees").
+        race: Whether to drop candidates that cannot win, fold by fold from the third on.
         test: A fixed ``(X, y)``, or with weights ``(X, y, weights)``. Only the winner is scored on it.
         outer: Outer folds, in any form that ``cv`` takes. The choosing is repeated inside each, and its winner
             scored on the fold (Varma and Simon 2006, "Bias in error estimation when using cross-validation for
             model selection").
+        groups: A label per row. A group's rows stay together.
+        weights: A sampling weight per row. They reach the scores and the final step's fit.
+        strata: A label per row, which the splits share out evenly in place of the classes.
+        params: Further keywords for every model's ``fit``. Those with an entry per row are sliced with the rows.
+        fit_weights: ``False`` keeps the weights from the fit.
+        seed: Fixes the folds, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and fit nothing yet.
+
+    Returns:
+        The winner's name, parameters and refit, its corrected estimate, and a table of every candidate.
+
+    Raises:
+        TypeError: If ``candidates`` is no dict of models.
+        ValueError: If the data, splits, metrics and models do not suit each other, or no candidate has a score.
+        DrawError: If a fit fails, unless the engine skips failures.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> dr.select(dr.grid(Ridge(), alpha=[10, 1, 0.1]), *load_diabetes(return_X_y=True)).best_params
+        {'alpha': 0.1}
     """
     check_choice("rule", rule, ("best", "one_se"))
     if test is not None and outer is not None:
@@ -76,34 +111,48 @@ def select(
     field = Candidates("candidates", candidates, 1, sample, metric, fit_weights, seed)
     splits, design = bind_cv(cv, sample, field.classifying, seed, groups)
     field.check_design(splits)
+    if check_choice("race", race, (False, True)):
+        check_race(splits, outer)
     nesting = None if outer is None else Nesting(field, Round(splits), cv, outer, groups)
     if whole.test is not None:
         field.check_design(FixedTest(whole.n_rows, whole.test.n_rows))
     elif nesting is None:
         _check_correctable(field, splits)
+    kept_engine = None if lazy else engine  # A lazy result is made on a worker, where a client cannot go.
+
+    def conclude(scores: CandidateScores, training: Array, run: Run, nested: Assessment) -> SelectionResult:
+        scores.warn_of_marks()
+        winner, models = scores.winner(rule), [fitter.template for fitter in field.fitters]
+        model = field.fitters[winner].fit(field.sample, np.arange(sample.n_rows), seed, 0)
+        assessment = nested if whole.test is None else _on_test(field, winner, model, whole, run)
+        if assessment.result is not None:
+            assessment.result._name_rows(whole, groups)
+        settings = settings_of(field.names, models)
+        found = SelectionResult(scores, rule, model, training, assessment, run, kept_engine, with_kernels, settings)
+        return named(found, Subject.of(models, sample))
+
+    def raced(rounds: RoundRunner) -> SelectionResult:
+        scores = run_race(field, splits, rule, rounds)
+        run = rounds.record()
+        scores.require(1)
+        return conclude(scores, np.full(len(field.names), np.nan), run, Assessment())
+
+    if race:
+        return execute_rounds([field.plan([Round(splits)], [design])], raced, engine, lazy)
     # Where a fold lacks only a row or a group, one fit on all rows stands for the folds' training scores.
     by_fold = splits.kind not in ("loo", "pairs")
     rounds, design = (nesting.rounds, [design, nesting.design]) if nesting else ([Round(splits)], [design])
     plans = [field.plan(rounds, design, train_scores=by_fold)]
     plans += [] if by_fold else [field.plan([Round(AllRows(sample.n_rows))], "all rows")]
 
-    kept_engine = None if lazy else engine  # A lazy result is made on a worker, where a client cannot go.
-
     def finish(merged: list[Partial], run: Run) -> SelectionResult:
         partials = field.unpack(merged[0])
-        candidate_scores = field.candidate_scores(plans[0], partials)
-        candidate_scores.require(1)
-        candidate_scores.warn_of_marks()
-        winner = candidate_scores.winner(rule)
-        training = _fold_training(candidate_scores, partials) if by_fold else _full_training(field, plans[1], merged[1])
-        model = field.fitters[winner].fit(field.sample, np.arange(sample.n_rows), seed, 0)
-        if whole.test is not None:
-            assessment = _on_test(field, winner, model, whole, run)
-        else:
-            assessment = nesting.assess(plans[0], partials, rule, run) if nesting else Assessment()
-        if assessment.result is not None:
-            assessment.result._name_rows(whole, groups)
-        return SelectionResult(candidate_scores, rule, model, training, assessment, run, kept_engine, with_kernels)
+        scores = field.candidate_scores(plans[0], partials)
+        scores.require(1)
+        training = _fold_training(scores, partials) if by_fold else _full_training(field, plans[1], merged[1])
+        return conclude(
+            scores, training, run, nesting.assess(plans[0], partials, rule, run) if nesting else Assessment()
+        )
 
     result: SelectionResult = execute(plans, finish, engine, lazy)
     return result

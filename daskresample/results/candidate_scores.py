@@ -36,6 +36,8 @@ class CandidateScores:
         aggregates: How each measure's estimates were made, which is the same for all candidates.
     """
 
+    folds_run: Array | None = None  # A race counts them.
+
     def __init__(
         self,
         names: Sequence[Any],
@@ -117,6 +119,17 @@ class CandidateScores:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """The main score, a row per fold and a column per candidate."""
+        return self._fold_table()
+
+    def shown(self) -> Array:
+        """The estimates for the table, shaped like ``values``."""
+        return self.values
+
+    def to_correct(self) -> CandidateScores:
+        """The scores on which the bias correction repeats the choosing."""
+        return self
+
+    def _fold_table(self) -> pd.DataFrame:
         table = np.full((len(self.folds), len(self.names)), np.nan)
         for at, held in self.held.items():
             of_folds = held.fold_scores if self.aggregates[0] == "folds" else held.scores_where_large_enough

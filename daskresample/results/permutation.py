@@ -30,17 +30,26 @@ class PermutationResult(Result):
         estimates: Every metric's score, by name. ``pvalues`` likewise, each for its metric alone.
         metric: The main metric's name.
         permute: What was shuffled: ``"rows"``, or groups' targets ``"between"`` or ``"within"`` them.
+        best: In a test of several candidates, the name of the one whose score is ``estimate``.
     """
 
+    best: Any = None
     _measures: Sequence[Measure] = ()  # Results that an earlier release stored have none.
 
     def __init__(
-        self, measures: Sequence[Measure], estimates: Sequence[float], nulls: Array, mode: str, design: str, run: Run
+        self,
+        measures: Sequence[Measure],
+        estimates: Sequence[float],
+        nulls: Array,
+        mode: str,
+        design: str,
+        run: Run,
+        best: Any = None,
     ) -> None:
         if np.isnan(estimates[0]):
             raise ValueError(f"A test needs a score. Got NaN for {measures[0].name}. Use another metric.")
         warn_if_backwards(measures[1:])  # The main one was checked before the run.
-        self._measures = tuple(measures)
+        self._measures, self.best = tuple(measures), best
         self._nulls, self._design, self.permute, self.run = nulls, design, mode, run
         self.estimates = {measure.name: value for measure, value in zip(measures, estimates, strict=True)}
         self.pvalues = {each.name: _pvalue(each, estimates[at], nulls[:, at]) for at, each in enumerate(measures)}
@@ -58,10 +67,20 @@ class PermutationResult(Result):
     def notes(self) -> list[str]:
         count = len(self.null)
         least = f"{count:,} shuffles of y {SHUFFLES[self.permute]}; no p-value can be under {1 / (1 + count):.3g}."
-        return [least, *metric_notes(self._measures, ranked=True)]
+        chosen = f"The score is that of the best candidate, {self.best}. Each shuffle has its own best."
+        return [least, *[chosen] * (self.best is not None), *metric_notes(self._measures, ranked=True)]
 
     def _fields(self) -> dict[str, Any]:
-        names = ("estimate", "pvalue", "metric", "permute", "estimates", "pvalues", "null")
+        names = (
+            "estimate",
+            "pvalue",
+            "metric",
+            "permute",
+            "estimates",
+            "pvalues",
+            "null",
+            *["best"] * (self.best is not None),
+        )
         return {name: getattr(self, name) for name in names} | metric_fields(self._measures, ranked=True)
 
 

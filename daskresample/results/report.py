@@ -17,6 +17,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from daskresample.core.version import __version__
+from daskresample.metrics.describe import positive_of
 from daskresample.results.numbers import format_number
 from daskresample.results.plots import FIGURE
 from daskresample.results.plots.table import Plot, plots_of
@@ -39,6 +40,7 @@ def write_report(result: Any, path: str | os.PathLike[str]) -> Path:
     details = {plot.heading: plot.table(result) for plot in plots if plot.table}
     page = _PAGES.get_template("report.html").render(
         result=result,
+        subject=_subject(result),
         summary=_cells(result.summary()),
         pictures=[(plot.heading, _picture(plot, result)) for plot in plots],
         details={heading: _cells(table) for heading, table in details.items()},
@@ -48,6 +50,16 @@ def write_report(result: Any, path: str | os.PathLike[str]) -> Path:
     )
     target.write_text(page, encoding="utf-8", errors="xmlcharrefreplace")
     return target
+
+
+def _subject(result: Any) -> dict[str, str]:
+    """The model, the data and the positive class, as far as the result knows them."""
+    subject, measures = getattr(result, "_subject", None), getattr(result, "_measures", ())
+    facts = {name.capitalize(): text for name, text in subject._asdict().items() if text} if subject else {}
+    positive = positive_of(
+        [*(measures.values() if isinstance(measures, dict) else measures)], getattr(result, "classes", None)
+    )
+    return facts if positive is None else {**facts, "Positive class": repr(positive)}
 
 
 def _check_path(path: Any) -> Path:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -59,6 +59,8 @@ class SelectionResult(Result):
         choices: For ``"nested"``, the winner inside each outer fold.
     """
 
+    _settings: Sequence[Mapping[str, Any]] = ()  # Results that an earlier release stored have none.
+
     def __init__(
         self,
         candidate_scores: CandidateScores,
@@ -69,7 +71,9 @@ class SelectionResult(Result):
         run: Run,
         engine: Engine | None = None,
         with_kernels: Callable[[Plan], Plan] | None = None,
+        settings: Sequence[Mapping[str, Any]] = (),
     ) -> None:
+        self._settings = settings
         _RUNS_ON[self] = engine or Engine(), with_kernels
         self._scores, self._training, self.rule, self.model, self.run = (
             candidate_scores,
@@ -88,18 +92,37 @@ class SelectionResult(Result):
         count = len(self._scores.names)
         return f"Choosing among {count:,} candidate{'s' * (count != 1)} by {self.metric}, {self._scores.splits.label}"
 
+    @property
+    def best_params(self) -> dict[str, Any]:
+        """The winner's value of each parameter that the candidates' names give, or in which they differ."""
+        return dict(self._settings[self._scores.names.index(self.best)]) if self._settings else {}
+
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row per candidate: its ``training`` and ``validation`` scores, and the latter's ``se``.
 
-        Further metrics' validation scores follow. If some candidate has no score, ``problem`` says why.
+        Further metrics' validation scores follow. In a race, ``folds`` says how many each candidate ran. If some
+        candidate has no score, ``problem`` says why. A column for each parameter comes last.
         """
-        candidate_scores = self._scores
+        table = self._score_table.copy()
+        for name, values in self._parameters.items():
+            table[f"param_{name}" if name in table else name] = values
+        return table
+
+    @cached_property
+    def _parameters(self) -> pd.DataFrame:
+        return pd.DataFrame(list(self._settings) or None, self._scores.index)
+
+    @cached_property
+    def _score_table(self) -> pd.DataFrame:
+        candidate_scores, values = self._scores, self._scores.shown()
         errors = [candidate_scores.standard_error(at) for at in range(len(candidate_scores.names))]
-        columns = {"training": self._training, "validation": candidate_scores.values[:, 0], "se": errors}
+        columns = {"training": self._training, "validation": values[:, 0], "se": errors}
         table = pd.DataFrame(columns, candidate_scores.index)
         for column, measure in enumerate(candidate_scores.measures[0][1:], 1):
-            table[f"validation_{measure.name}"] = candidate_scores.values[:, column]
+            table[f"validation_{measure.name}"] = values[:, column]
+        if candidate_scores.folds_run is not None:
+            table["folds"] = candidate_scores.folds_run
         if candidate_scores.marks:
             table["problem"] = [candidate_scores.marks.get(at, "") for at in range(len(table))]
         return table
@@ -144,7 +167,7 @@ class SelectionResult(Result):
 
     def summary(self) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore"):
-            return self.table.copy()
+            return self._score_table.copy()
 
     def notes(self) -> list[str]:
         estimate, interval, doubts = self._figures
@@ -158,6 +181,11 @@ class SelectionResult(Result):
             notes.append("With so few rows or groups, the bias correction leaves some of the flattery in.")
         if self.method == "bbc" and interval and self._scores.main.task == "classification":
             notes.append("Among classifiers that are about equally good, the interval errs wide.")
+        if (ran := self._scores.folds_run) is not None:
+            notes.append(
+                f"The race took {ran.sum():,} of {len(ran) * self._scores.splits.n_draws:,} fits, and no training "
+                "scores. A dropped candidate's score is that of its few folds, so it cannot be set against the rest."
+            )
         if self._scores.splits.kind in ("loo", "pairs"):
             notes.append("Training scores come from one fit on all the rows.")
         return [*notes, *metric_notes(self._measures, ranked=True), *direction_doubts(self._measures[:1]), *doubts]
@@ -168,7 +196,9 @@ class SelectionResult(Result):
 
     @cached_property
     def _out_of_bag(self) -> dict[str, Array]:
-        scores = out_of_bag_scores(self._scores, self.rule, self.run.seed, *_RUNS_ON.get(self, (Engine(), None)))
+        scores = out_of_bag_scores(
+            self._scores.to_correct(), self.rule, self.run.seed, *_RUNS_ON.get(self, (Engine(), None))
+        )
         return {measure.name: column for measure, column in zip(self._scores.measures[0], scores.T, strict=True)}
 
     def _replicates(self, name: str) -> Array:
@@ -207,6 +237,7 @@ class SelectionResult(Result):
             "method": self.method,
             "rule": self.rule,
             "best": self.best,
+            "best_params": self.best_params,
             "naive": self.naive,
             "table": self.summary(),
             "choices": self.choices,

@@ -26,6 +26,14 @@ class Holdout(Splitter):
         repeats: How many independent splits to make.
         stratify: Whether both sides get their share of each class. ``"auto"``: for classifiers.
         seed: The splits' own seed. ``None`` takes the call's.
+
+    Raises:
+        ValueError: If ``test_size`` is neither a share nor a count, or, once there are data, leaves none to train on.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> [len(test) for _, test in dr.Holdout(0.25, repeats=2).split(range(40))]
+        [10, 10]
     """
 
     test_size: float | int = 0.5

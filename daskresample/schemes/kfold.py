@@ -23,6 +23,14 @@ class KFold(Splitter):
         shuffle: ``False`` makes folds of consecutive rows.
         stratify: Whether the folds share out each class evenly. ``"auto"``: for classifiers.
         seed: The shuffle's own seed. ``None`` takes the call's.
+
+    Raises:
+        ValueError: If ``k`` is under 2, or, once there are data, over their number of rows or groups.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> [test.tolist() for _, test in dr.KFold(2, shuffle=False).split(range(4))]
+        [[0, 1], [2, 3]]
     """
 
     k: int = 10

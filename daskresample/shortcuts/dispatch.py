@@ -14,6 +14,7 @@ from daskresample.evaluators.candidates import CandidateEvaluator, ThreadedCandi
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.importance import DropColumns
+from daskresample.evaluators.permuted_choice import PermutedChoice
 from daskresample.evaluators.permuted_score import PermutedScore
 from daskresample.evaluators.predict_new import PredictNew
 from daskresample.evaluators.refit import ModelStatistic
@@ -26,6 +27,8 @@ def accelerate(plan: Plan) -> Plan:
     _check_no_params(plan)
     if isinstance(plan.evaluator, CandidateEvaluator):
         return _candidates(plan)
+    if isinstance(plan.evaluator, PermutedChoice):
+        return _each_candidate(plan, plan.evaluator)
     if isinstance(dropping := plan.evaluator, DropColumns):
         name = solved(dropping.plan(plan.data, plan.scheme.splits, 0)).answers.name  # type: ignore[attr-defined]
         return replace(plan, evaluator=replace(dropping, solve=solved), shortcut=name)
@@ -111,6 +114,18 @@ def _with_prepared_columns(plan: Plan) -> Plan:
     else:
         exposed = plain.extract or plain.on_model
     return replace(plan, evaluator=replace(plain, fitter=prepared(plain.fitter, data, exposed)), shortcut=NAME)
+
+
+def _each_candidate(plan: Plan, choice: PermutedChoice) -> Plan:
+    plans = []
+    for own in (replace(plan, evaluator=candidate) for candidate in choice.candidates):
+        try:
+            plans.append(accelerate(own))
+        except Decline as reason:
+            plans.append(replace(own, declined=str(reason)))
+    if not (names := ", ".join(dict.fromkeys(own.shortcut for own in plans if own.shortcut))):
+        raise Decline(plans[0].declined)
+    return replace(plan, evaluator=replace(choice, candidates=tuple(own.evaluator for own in plans)), shortcut=names)
 
 
 def _candidates(plan: Plan) -> Plan:

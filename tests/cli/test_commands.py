@@ -178,6 +178,17 @@ def test_select(cli):
     assert list(cli.json(f"select {CURVE} --grid model=linear,tree --cv 3")["table"]) == ["model=linear", "model=tree"]
 
 
+def test_race(cli):
+    result = cli.json(f"select {CURVE} --model ridge --grid alpha=1e6,1e5,1 --race")
+    assert [row["folds"] for row in result["table"].values()] == [3, 3, 10]
+    assert "--race cannot be nested. Got --outer 2" in cli.refusal(f"select {CURVE} --grid degree=1:2 --race --outer 2")
+
+
+def test_timeout(cli):
+    assert "--timeout 0.0" in cli.refusal(f"cv {CURVE} --timeout 0")
+    assert cli.json(f"cv {CURVE} --timeout 60")["estimate"] == pytest.approx(cli.json(f"cv {CURVE}")["estimate"])
+
+
 def test_cost(cli):
     result = cli.json("cost Auto.csv --target mpg --model tree")
     assert result["fits"] == 392

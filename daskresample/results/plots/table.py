@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from daskresample.results.plots import candidates, cost, explaining, held_out, refits, replicates, significance
+from daskresample.results.plots import (
+    candidates,
+    cost,
+    explaining,
+    held_out,
+    probabilities,
+    refits,
+    replicates,
+    significance,
+)
 
 
 class Plot(NamedTuple):
@@ -52,11 +61,17 @@ PLOTS: dict[str, dict[str, Plot]] = {
     "CrossValidationResult": {
         "folds": Plot("Scores by fold", held_out.folds, held_out.has_fold_scores, attrgetter("scores")),
         "confusion": Plot("Confusion matrix", held_out.confusion, held_out.has_confusion, methodcaller("confusion")),
+        "roc": Plot("ROC curve", probabilities.roc, probabilities.has_probabilities),
+        "calibration": Plot(
+            "Calibration", probabilities.calibration, probabilities.has_probabilities, probabilities.calibration_table
+        ),
         "predictions": Plot("Held-out predictions", held_out.predictions, held_out.has_predictions),
         "horizon": Plot("Scores by horizon", held_out.horizons, held_out.has_horizons, held_out.by_horizon),
         "intervals": _ESTIMATES,
     },
     "SelectionResult": {
+        "ranking": Plot("Candidates by score", candidates.ranking, candidates.is_search),
+        "parameters": Plot("Candidates by parameter", candidates.parameters, candidates.has_parameters),
         "curve": Plot("Validation curve", candidates.curve),
         "splits": Plot("One curve per split", candidates.splits, candidates.has_splits, lambda result: result.scores.T),
     },

@@ -25,6 +25,7 @@ WIDE = pd.DataFrame(rng.normal(size=(60, 1_000))).add_prefix("gene ")
 WIDE["gene 700"] += y
 MODELS = dict(zip(NAMES, [DummyRegressor(), LinearRegression(), Ridge(30)], strict=True))
 MANY = dr.grid(Ridge(), alpha=np.logspace(4, -2, 45))
+RANDOM = dr.random_grid(Ridge(), 60, alpha=np.logspace(4, -2, 45), fit_intercept=[True, False])
 LOSS = dr.Metric(lambda true, predicted: np.abs(true - predicted).mean(), name=NAMES[0])
 TREE = DecisionTreeRegressor(max_depth=3)
 UNEVEN = DecisionTreeRegressor(min_samples_leaf=7)
@@ -51,10 +52,12 @@ CASES = {
     "two targets": lambda: dr.holdout(Ridge(), X, np.c_[y, y], **HERE),
     "time": lambda: dr.cross_validate(Ridge(), X, y, cv=dr.RollingOrigin(30, horizon=5), **HERE),
     "classes": lambda: dr.loocv(GaussianNB(), X, labels, **HERE),
+    "two classes": lambda: dr.cross_validate(GaussianNB(), X, np.where(y > 0, *NAMES[::2]), cv=3, **HERE),
     "many classes": lambda: dr.holdout(DummyClassifier(strategy="uniform"), X, np.arange(60) // 2, **HERE),
     "curve": lambda: dr.select(dr.grid(KNeighborsRegressor(), n_neighbors=range(12, 0, -1)), X, y, cv=4, **HERE),
     "named candidates": lambda: dr.select(MODELS, X, y, cv=dr.Holdout(repeats=10), **HERE),
     "many candidates": lambda: dr.select(MANY, X.to_numpy(), y, cv=2, **HERE),
+    "race": lambda: dr.select(RANDOM, X, y, cv=5, race=True, **HERE),
     "one candidate": lambda: dr.select({NAMES[1]: Ridge()}, X, y, cv=3, **HERE),
     "comparison": lambda: dr.compare(MODELS, X, y, cv=10, **HERE),
     "many pairs": lambda: dr.compare(dict(list(MANY.items())[::5]), X, y, cv=5, **HERE),

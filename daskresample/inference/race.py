@@ -1,0 +1,76 @@
+"""A race of candidates over folds, which drops those that cannot win.
+
+After Kuhn (2014), "Futility analysis in the cross-validation of machine learning models".
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from daskresample.core.rows import Array
+from daskresample.inference.choice import choose
+
+FIRST_FOLDS = 3
+_MOST_LOOKS = 20
+_CONFIDENCE = 0.95
+# The weight, in degrees of freedom, of the typical candidate's variance in each one's own.
+_PRIOR_DF = 2
+
+
+class Drop(NamedTuple):
+    """A candidate that left the race after so many folds, and the one that led then."""
+
+    candidate: int
+    folds: int
+    leader: int
+
+
+def race(run: Callable[[list[int], range], Array], width: int, n_folds: int, rule: str, repeats: float) -> list[Drop]:
+    """Run ``width`` candidates over the folds, and return those dropped, in that order.
+
+    Args:
+        run: Gives the losses of some candidates (columns) on some folds (rows), which are NaN where undefined
+            and infinite for a failure.
+        repeats: How many times the folds hold out each row, if that is more than once.
+    """
+    alive, losses, drops = np.arange(width), np.empty((0, width)), []
+    for stop in [*range(FIRST_FOLDS, n_folds, -(-n_folds // _MOST_LOOKS)), n_folds]:
+        stop = stop if len(alive) > 1 else n_folds
+        if len(losses) < stop:
+            losses = np.vstack([losses, run(alive.tolist(), range(len(losses), stop))])
+        if stop < n_folds:
+            out, leader = _beaten(losses, n_folds, rule, repeats)
+            drops += [Drop(int(at), stop, int(alive[leader])) for at in alive[out]]
+            alive, losses = alive[~out], losses[:, ~out]
+    return drops
+
+
+def _beaten(losses: Array, n_folds: int, rule: str, repeats: float) -> tuple[Array, int]:
+    """Which candidates cannot win, and which leads.
+
+    After k of K folds, a candidate's final gap to the leader is at least d − t s √(1/k − 1/K), for the mean d and
+    deviation s of its gaps so far. Folds on which some score is undefined are left out.
+    """
+    from scipy.special import stdtrit
+
+    failed = np.isinf(losses).any(axis=0)
+    scored = np.isfinite(losses).any(axis=0) & ~failed
+    known = losses[np.isfinite(losses[:, scored]).all(axis=1)]
+    if not scored.any() or (count := len(known)) < FIRST_FOLDS:
+        return failed & scored.any(), int(scored.argmax())
+    known = np.where(scored, known, np.nan)
+    leader = int(choose(known.mean(axis=0), np.zeros(len(scored))))
+    gaps = known - known[:, [leader]]
+    variances, df = gaps.var(axis=0, ddof=1), count - 1 + _PRIOR_DF
+    others = scored & (np.arange(len(scored)) != leader)
+    if not others.any():
+        return failed, leader
+    variances = ((count - 1) * variances + _PRIOR_DF * np.median(variances[others])) / df
+    least = gaps.mean(axis=0) - stdtrit(df, _CONFIDENCE) * np.sqrt(variances * (1 / count - 1 / n_folds))
+    se = known[:, leader].std(ddof=1) * np.sqrt(repeats / n_folds)
+    # Under the one-standard-error rule, a simpler candidate wins from behind.
+    simpler = (np.arange(len(scored)) < leader) & (rule == "one_se")
+    return failed | (others & (least > np.where(simpler, se, 0))), leader

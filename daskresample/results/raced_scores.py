@@ -1,0 +1,82 @@
+"""How each candidate did in a race, in which most ran only the first folds."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.plan import Partial
+from daskresample.core.rows import Array
+from daskresample.core.sample import Sample
+from daskresample.evaluators.candidates import of_folds
+from daskresample.evaluators.fit_predict import FitPredict
+from daskresample.inference.race import Drop
+from daskresample.metrics.held_out import HeldOut
+from daskresample.metrics.measure import Measure
+from daskresample.reducers import concatenate
+from daskresample.results.candidate_scores import CandidateScores
+from daskresample.schemes.splits import Splits
+
+
+class RacedScores(CandidateScores):
+    """Only the candidates that finished are ``held`` and have ``values``, so only they can win.
+
+    Attributes:
+        folds_run: How many folds each candidate ran.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[Any],
+        candidates: Sequence[FitPredict],
+        measures: Sequence[Sequence[Measure]],
+        partials: Sequence[Partial],
+        sample: Sample,
+        splits: Splits,
+        drops: Sequence[Drop],
+    ) -> None:
+        super().__init__(names, candidates, measures, partials, sample, splits)
+        self.folds_run = np.full(len(names), splits.n_draws)
+        self._dropped: dict[int, HeldOut] = {}
+        completed = list(partials)
+        for at, stop, leader in reversed(drops):
+            self.folds_run[at], done = stop, len(partials[at].get("folds", ()))
+            if not done or done < np.count_nonzero(self.folds < stop):
+                self.marks[at] = f"failed on {stop - done:,} of {stop:,} folds"
+                continue
+            self.marks.pop(at, None)
+            self._dropped[at] = candidates[at].held_out(partials[at], sample)
+            if partials[at].keys() == completed[leader].keys():
+                completed[at] = concatenate([partials[at], of_folds(completed[leader], self.folds[self.folds >= stop])])
+        with warnings.catch_warnings(action="ignore"):
+            self._completed = CandidateScores(names, candidates, measures, completed, sample, splits)
+        held = self._completed.held  # Ties go to the earlier entry, which must be the one that got further.
+        self._completed.held = {at: held[at] for at in sorted(held, key=lambda at: -self.folds_run[at])}
+
+    def to_correct(self) -> CandidateScores:
+        """Each dropped candidate carries on with the predictions of the one that led when it was dropped.
+
+        The bias correction then still sees all the chances to win that the first folds gave, which the finishers
+        alone would hide.
+        """
+        return self._completed
+
+    def shown(self) -> Array:
+        values = self.values.copy()
+        with warnings.catch_warnings(action="ignore"):
+            for at, held in self._dropped.items():
+                pairs = zip(self.measures[at], self.aggregates, strict=True)
+                values[at] = [held.estimate(measure, how, strict=True)[0] for measure, how in pairs]
+        return values
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        table = self._fold_table()
+        for at, held in self._dropped.items():
+            table.iloc[: len(held.folds), at] = held.fold_scores(self.measures[at][0])
+        return table

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.calibration import calibration_curve
+from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import daskresample as dr
+from daskresample.inference.curves import calibration_bins, roc_band
+
+RNG = np.random.default_rng(0)
+CHANCES = RNG.random(400)
+POSITIVE = RNG.random(400) < CHANCES
+ONES, ROWS = np.ones(400), np.arange(400)
+
+
+def test_the_roc_curve_of_a_chosen_class_has_its_area():
+    X, y = load_iris(return_X_y=True)
+    weights = RNG.random(150)
+    result = dr.cross_validate(GaussianNB(), X[:, :2], y, metric=dr.Metric("auc", positive=1), weights=weights)
+    alarms, hits = result.plot(kind="roc").lines[0].get_data()
+    assert np.trapezoid(hits, alarms) == pytest.approx(
+        roc_auc_score(y == 1, result.probabilities[:, 1], sample_weight=weights)
+    )
+
+
+def test_the_roc_band_has_the_width_that_theory_gives():
+    positive = np.arange(4_000) % 2 == 0
+    curve = roc_band(positive, RNG.normal(size=4_000) + positive, np.ones(4_000), np.arange(4_000), 0)
+    hits, slope = stats.norm.cdf(1), stats.norm.pdf(1) / stats.norm.pdf(0)
+    se = np.sqrt((hits * (1 - hits) + slope**2 / 4) / 2_000)
+    assert (curve.high - curve.low)[90:111].mean() == pytest.approx(2 * 1.96 * se, rel=0.2)
+
+
+def test_bins_are_scikit_learn_s_and_intervals_are_wilson_s():
+    table = calibration_bins(POSITIVE, CHANCES, ONES, ROWS)
+    observed, predicted = calibration_curve(POSITIVE, CHANCES, n_bins=10, strategy="quantile")
+    ends = [stats.binomtest(round(40 * share), 40).proportion_ci(method="wilson") for share in observed]
+    np.testing.assert_allclose(table, np.c_[predicted, observed, ends], atol=1e-12)
+
+
+def test_repeats_do_not_narrow_a_band():
+    once = POSITIVE, CHANCES, ONES, ROWS
+    thrice = [np.tile(values, 3) for values in once]
+    np.testing.assert_allclose(calibration_bins(*thrice), calibration_bins(*once), atol=1e-12)
+    np.testing.assert_allclose(roc_band(*thrice, 0).low, roc_band(*once, 0).low)
+
+
+def test_a_report_begins_with_its_model_data_and_positive_class(tmp_path):
+    y = pd.Series(np.where(POSITIVE, "<sick>", "<fine>"), name="<b>status")
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=150))
+    top = dr.cross_validate(model, CHANCES[:, None], y).report(tmp_path / "r.html").read_text().partition("<thead>")[0]
+    assert "StandardScaler, then LogisticRegression(max_iter=150)" in top
+    assert "400 rows of 1 column, predicting &lt;b&gt;status" in top
+    assert "Positive class</th><td>&#39;&lt;sick&gt;&#39;" in top
