@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,7 +21,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import daskresample as dr
-from benchmarks.timing import Row, race
+from benchmarks.timing import Row, duration, race, seconds, times_faster
+from daskresample.inference import race as racing
 
 SETTINGS = {
     "learning_rate": stats.loguniform(0.02, 0.5),

@@ -60,8 +60,7 @@ class LearningCurveResult(Result):
     def _scores(self, found: CrossValidationResult | None, others: dict[str, str]) -> dict[str, float]:
         if found is None:
             return {}
-        default = found._defaults.get(self.metric)
-        ends = default[0]._asdict() if default else {}
+        ends = found.summary().filter(["low", "high"]).iloc[0].to_dict()
         return {"validation": found.estimate, **ends, **{key: found.estimates[name] for key, name in others.items()}}
 
     def _fields(self) -> dict[str, Any]:

@@ -111,7 +111,8 @@ class SelectionResult(Result):
 
     @cached_property
     def _parameters(self) -> pd.DataFrame:
-        return pd.DataFrame(list(self._settings) or None, self._scores.index)
+        table = pd.DataFrame(list(self._settings) or None, self._scores.index, dtype=object)
+        return table.apply(lambda values: values if values.isna().any() else values.infer_objects())
 
     @cached_property
     def _score_table(self) -> pd.DataFrame:

@@ -44,7 +44,7 @@ def ranking(result: Any, ax: Any) -> None:
     ax.plot(at[~dropped], score[~dropped], "o", ms=4, color=MAIN, label="validation ± 1 standard error")
     if dropped.any():
         ax.plot(at[dropped], score[dropped], "x", ms=4, color=MUTED, label="dropped: the score on its few folds")
-    label = f"chosen: {literal(result.best, 70)} ({brief(result.naive)})"
+    label = f"chosen: {literal(result.best, 50)} ({brief(result.naive)})"
     ax.plot(
         at[list(table.index).index(result.best)], result.naive, "o", ms=11, mfc="none", mew=2, c=ACCENT, label=label
     )
