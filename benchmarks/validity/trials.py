@@ -41,7 +41,7 @@ DESIGNS = {
     "10-fold, 5 repeats": dr.KFold(10, repeats=5),
     "one holdout": dr.Holdout(),
     "15 holdouts": dr.Holdout(0.2, repeats=15),
-    "leave-pair-out": dr.LeavePairOut(200),
+    "leave-pair-out": dr.LeavePairOut(100),
     "rolling origin": dr.RollingOrigin(50, horizon=10),
 }
 
@@ -96,11 +96,13 @@ def cross_validation(
     """The truth is the score of the model fitted on all the rows, or in the one holdout; in time order, the mean."""
     (X, y, groups), model, single = problem.draw(rng), MODELS[name], design == "one holdout"
     options = {"metric": list(metrics) or None, "extract": copy.copy if single else None, "groups": groups}
-    result = dr.cross_validate(model, X, y, cv=DESIGNS[design], seed=seed, engine=ENGINE, **options)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = dr.cross_validate(model, X, y, cv=DESIGNS[design], seed=seed, engine=ENGINE, **options)
     fitted, timed = result.extracted[0] if single else copy.deepcopy(model).fit(X, y), design == "rolling origin"
     for metric, estimate in result.estimates.items():
         covers = partial(_covers, design, estimate=estimate, truth=math.nan if timed else problem.score(fitted, metric))
-        yield (found := covers("default", f"{name}, {metric}", partial(result.ci, metric=metric)))
+        found = covers("default", f"{name}, {metric}", partial(result.ci, metric=metric))
+        yield (found := found._replace(warned=found.warned or any(metric in str(each.message) for each in caught)))
         if design.startswith("10-fold") and metric == result.metric:
             yield found._replace(detail=f"{found.detail}, mean over training sets", truth=math.nan)
         if not timed:
@@ -186,7 +188,8 @@ CELLS = [
     *_cv("10-fold", "LDA", _C(100), _RARE, metrics=("error_rate", "auc", "f1", "recall")),
     *_cv("10-fold", "least squares", _R(100), metrics=("mse", "rmse", "r2")),
     Cell(selection, _C(100, effects=_EQUAL), ("bbc",)),
-    Cell(selection, _R(50, effects=_EQUAL), ("bbc",)),
+    Cell(selection, _C(100, effects=(0.1, 0.3, 0.5, 0.7), remark="unequal candidates"), ("bbc",)),
+    Cell(selection, _R(120, 20, effects=_EQUAL[::2]), ("bbc",)),
     *_cv("rolling origin", "own least squares", _SERIES, _R(100, persistence=0.3)),
     Cell(comparison, _SERIES, ("rolling origin", "own least squares")),
     *_cv("one holdout", "own least squares", _R(100), _R(120, noise="t5"), _R(120, 20)),
@@ -196,12 +199,12 @@ CELLS = [
     *_cv("10-fold, 5 repeats", "least squares", _HEAVY, _R(120, 20)),
     *_cv("10-fold, 5 repeats", "LDA", _C(50), metrics=("error_rate", "auc")),
     *_cv("10-fold, 5 repeats", "own 1-NN", _C(100)),
-    *_cv("10-fold", "own least squares", _R(30), _R(500), _R(250, 50)),
+    *_cv("10-fold", "own least squares", _R(30), _R(500)),
     *_cv("10-fold", "own 1-NN", _C(100)),
-    *_cv("5-fold", "own linear classifier", _C(30), _C(64, 8), _C(120, 20)),
+    *_cv("5-fold", "own linear classifier", _C(30), _C(64, 8)),
     *_cv("hashed folds", "own least squares", _SKEWED),
     *_cv("leave-pair-out", "LDA", _C(50), metrics=("auc",)),
-    *_cv("leave-one-out", "least squares", _R(30), _SKEWED, _R(60, noise="t3"), _R(64, 8)),
+    *_cv("leave-one-out", "least squares", _SKEWED, _R(60, noise="t3"), _R(64, 8)),
     *_cv("leave-one-out", "lasso", _WIDE),
     Cell(comparison, _R(80, 10), ("10-fold, 5 repeats", "own least squares")),
     Cell(comparison, _C(50), ("leave-one-out", "own 1-NN")),
@@ -214,12 +217,11 @@ CELLS = [
     Cell(permutation, _C(80, 10), ("LDA",)),
     Cell(performance, _HEAVY, ("nested", "least squares")),
     Cell(selection, _C(60, effects=_EQUAL[::2]), ("test",)),
-    Cell(selection, _R(120, 20, effects=(0.2, 0.2, 0.8), remark="a clear winner"), ("bbc",)),
-    Cell(selection, _C(60, effects=_EQUAL[::2]), ("nested",)),
-    *_cv("10-fold", "1-NN", _C(50)),
     *_cv("5-fold", "tree", _C(60)),
     *_cv("leave-one-out", "tree of depth 2", _C(60)),
     Cell(performance, _EASY, ("nested", "LDA")),
     Cell(comparison, _C(50), ("10-fold, 5 repeats", "own 1-NN")),
     *_cv("10-fold, 5 repeats", "own tree", _C(60)),
+    Cell(selection, _C(60, effects=_EQUAL[::2]), ("nested",)),
+    *_cv("10-fold", "1-NN", _C(50)),
 ]

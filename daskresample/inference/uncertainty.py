@@ -67,7 +67,7 @@ def at_least_gamma(seen: float, se: float, from_bound: float) -> float:
     The samples that miss are those that lack the tail, and they understate the skewness too. So it is taken to be
     at least that of a gamma variable with the same mean and variance, ``2 se / mean``.
     """
-    if not from_bound:
+    if not 0 < abs(from_bound) < math.inf:
         return seen
     gamma = min(2 * se / abs(from_bound), 1.0)
     return max(seen, gamma) if from_bound > 0 else min(seen, -gamma)

@@ -8,10 +8,12 @@ from daskresample.core.interval import Interval
 from daskresample.metrics.custom import Metric
 from daskresample.metrics.measure import Measure
 
-_SHARES = ("error_rate", "accuracy", "balanced_accuracy", "precision", "recall", "f1", "auc", "roc_auc")
+_OF_LABELS = ("error_rate", "accuracy", "balanced_accuracy", "precision", "recall", "f1", "npv")
+_SHARES = (*_OF_LABELS, "sensitivity", "specificity", "auc", "roc_auc", "average_precision", "c_index")
 _RANGES = {
     **dict.fromkeys(_SHARES, (0.0, 1.0)),
-    **dict.fromkeys(("mse", "rmse", "mae", "log_loss", "brier"), (0.0, math.inf)),
+    **dict.fromkeys(("mse", "rmse", "mae", "mape", "log_loss", "brier"), (0.0, math.inf)),
+    "mcc": (-1.0, 1.0),
     "r2": (-math.inf, 1.0),
 }
 
@@ -24,7 +26,7 @@ def range_of(measure: Measure) -> tuple[float, float]:
 
 def is_share(measure: Measure) -> bool:
     """Whether a metric's name says that it is a share of rows or of pairs, as that of ``"f1_macro"`` does."""
-    return _asked_for(measure).startswith((*_SHARES, "average_precision", "jaccard", "top_k_accuracy"))
+    return _asked_for(measure).startswith((*_SHARES, "jaccard", "top_k_accuracy"))
 
 
 def within_range(measure: Measure, low: float, high: float) -> Interval:

@@ -43,7 +43,7 @@ def extra_rounds(
     shape = getattr(sample.X, "shape", None)
     if not means or splits.kind not in ("kfold", "loo") or library_of(fitter.template) != "sklearn":
         return None
-    if shape is None or sample.n_rows > MOST_ROWS or math.prod(shape) > MOST_CELLS:
+    if shape is None or sample.params or sample.n_rows > MOST_ROWS or math.prod(shape) > MOST_CELLS:
         return None
     evaluator = FitPredict(fitter, seed, tuple(responses_of(means)))
     return partial(_make, evaluator, copy.deepcopy(sample), splits, shortcuts)

@@ -24,6 +24,7 @@ _UNITS = "held-out rows or groups"
 _FEWEST_ROWS, FEWEST_GROUPS = 25, 10
 # From this skewness of the estimate on, one or two units make most of its variance.
 _HEAVY = 0.6
+_SMALL_FOLD = 100
 
 
 def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, rounds: HeldOut | None = None) -> Described:
@@ -32,7 +33,10 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
     Args:
         rounds: The same rows' predictions in further rounds of k-fold, if there are any.
     """
-    spread, doubts = independent_spread(evidence), []
+    reported, small = estimate, _folds_bias(evidence)
+    if small:
+        estimate = evidence.measure.score(evidence.held.scored(evidence.measure))
+    spread, doubts = independent_spread(evidence, by_fold=not (small and evidence.one_round)), []
     if evidence.splits.kind == "time":
         whole, allowance = long_run(spread), ", allowing for autocorrelation"
         doubts += short_series(whole)
@@ -47,8 +51,9 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
         if share > 2 * MOST or (uncertainty.trials and not low <= estimate + drift <= high):
             doubts.append(_erratic(evidence, estimate + drift))
     doubts += doubts_of(evidence, estimate, uncertainty, spread)
-    interval = within_range(evidence.measure, *uncertainty.ends(estimate, level))
-    return Described(interval, uncertainty.label + allowance, doubts)
+    low, high = uncertainty.ends(estimate, level)
+    interval = within_range(evidence.measure, min(low, reported), max(high, reported))
+    return Described(interval, uncertainty.label + " around the pooled score" * small + allowance, doubts)
 
 
 def independent_spread(evidence: ScoredFolds, by_fold: bool = True) -> Spread:
@@ -93,11 +98,13 @@ def shaped(evidence: ScoredFolds, estimate: float, spread: Spread, seen: float) 
     """The uncertainty of a rate, or else of a score whose deviations have the skewness ``seen``."""
     losses, (least, most) = evidence.losses, range_of(evidence.measure)
     if _is_rate(evidence):
-        return Uncertainty(spread.se, spread.df, trials=_trials(evidence))
+        trials = _trials(evidence)  # A ranking's variance is mostly that among the rarest class.
+        df = min(spread.df, max(trials - 1, 1)) if evidence.measure.ranks else spread.df
+        return Uncertainty(spread.se, df, trials=trials)
     if losses is not None and math.isinf(least) and math.isinf(most):
         least, most = 0.0 if losses.min() >= 0 else least, 0.0 if losses.max() <= 0 else most
-    bound = least if math.isfinite(least) else most if math.isfinite(most) else estimate
-    return Uncertainty(spread.se, spread.df, at_least_gamma(seen, spread.se, estimate - bound))
+    nearer = min(estimate - least, estimate - most, key=abs)
+    return Uncertainty(spread.se, spread.df, at_least_gamma(seen, spread.se, nearer))
 
 
 def doubts_of(evidence: ScoredFolds, estimate: float, uncertainty: Uncertainty, spread: Spread) -> list[str]:
@@ -121,6 +128,14 @@ def short_series(spread: Spread) -> list[str]:
     return [doubt] * (spread.df <= 2)
 
 
+def _folds_bias(evidence: ScoredFolds) -> bool:
+    """Whether the estimate is a mean over folds so small that a metric such as R² is biased on each."""
+    measure, held = evidence.measure, evidence.held
+    if measure.losses is not None or measure.ranks or measure.response == "model" or is_share(measure):
+        return False
+    return bool(held.sizes.mean() < _SMALL_FOLD) and evidence.aggregate == "folds" and evidence.has_fold_scores
+
+
 def _over_folds(evidence: ScoredFolds) -> Spread:
     """From the folds' scores. Repeats bring no new rows, so they add degrees of freedom only up to the units'."""
     weights = evidence.fold_weights
@@ -137,11 +152,8 @@ def units_df(evidence: ScoredFolds) -> float:
 
 
 def _in_time_order(evidence: ScoredFolds) -> Array:
-    """The units, numbered in the order in which they are first held out."""
-    units = evidence.units()
-    if evidence.held.groups is None:
-        return units
-    return np.asarray(np.argsort(np.argsort(np.unique(units, return_index=True)[1]))[units])
+    """The period of each prediction, numbered from 0 in time order."""
+    return np.unique(evidence.splits.periods()[evidence.held.rows], return_inverse=True)[1]
 
 
 def _is_rate(evidence: ScoredFolds) -> bool:

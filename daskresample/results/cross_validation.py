@@ -190,7 +190,7 @@ class CrossValidationResult(Result):
 
     def summary(self) -> pd.DataFrame:
         table = pd.DataFrame({"estimate": self.estimates, "aggregate": self.aggregates}).rename_axis("metric")
-        if ends := {name: found.interval for name, found in self._printed.items()}:
+        if ends := {name: found.interval for name, found in self._defaults.items()}:
             table = table.join(pd.DataFrame.from_dict(ends, "index", columns=["low", "high"]))
             return table[["estimate", "low", "high", "aggregate"]]
         return table
@@ -199,12 +199,12 @@ class CrossValidationResult(Result):
         notes = []
         if "approximate" in (self.run.shortcut or ""):
             notes.append("The predictions are approximate: out-of-bag members give them, like refits with other seeds.")
-        for label in dict.fromkeys(found.label for found in self._printed.values()):
-            names = [name for name, found in self._printed.items() if found.label == label]
+        for label in dict.fromkeys(found.label for found in self._defaults.values()):
+            names = [name for name, found in self._defaults.items() if found.label == label]
             which = "" if len(names) == len(self.estimates) else f" for {', '.join(names)}"
             notes.append(f"Approximate 95% interval{which} by {label}.")
         notes += [*metric_notes(self._measures), *self._uneven_folds()]
-        return [*notes, *dict.fromkeys(doubt for found in self._printed.values() for doubt in found.doubts)]
+        return [*notes, *dict.fromkeys(doubt for found in self._defaults.values() for doubt in found.doubts)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._extra_rounds()  # A pickle holds no features, so it could not make them later.
@@ -250,9 +250,13 @@ class CrossValidationResult(Result):
         outcome = f", which gives {', '.join(means)}." if means else "."
         return [Message(note, " With ", mention("aggregate", "pooled"), " every row does", outcome)]
 
+    @property
+    def _defaults(self) -> dict[str, Described]:
+        """The default interval of each metric that has one. Earlier releases stored theirs under this name."""
+        return self._adjusted
+
     @cached_property
-    def _printed(self) -> dict[str, Described]:
-        """The default interval of each metric that has one."""
+    def _adjusted(self) -> dict[str, Described]:
         found = {}
         for measure in self._measures:
             # A user's metric may refuse a subset of the rows, or warn of it. Printing does neither.
@@ -272,7 +276,7 @@ class CrossValidationResult(Result):
     def _fields(self) -> dict[str, Any]:
         intervals = {
             name: {**found.interval._asdict(), "level": 0.95, "method": ADJUSTED}
-            for name, found in self._printed.items()
+            for name, found in self._defaults.items()
         }
         return {
             "estimate": self.estimate,

@@ -25,7 +25,9 @@ def winner_interval(scores: CandidateScores, rule: str, column: int, estimate: f
     """The interval of a cross-validated score, with a variance that allows for a choice among near equals.
 
     The corrected estimate averages the candidates by how often each wins. Were those chances fixed, its variance
-    would be that of their blended losses; were the winner certain, that of its own. This takes the midpoint.
+    would be that of their blended losses; were the winner certain, that of its own. Among equals the
+    variance is taken to lie a third of the way from the first to the second. The more the candidates truly differ,
+    the more it matters which one won, and the further it goes.
     """
     winner = scores.winner(rule)
     rivals = [winner]
@@ -38,7 +40,8 @@ def winner_interval(scores: CandidateScores, rule: str, column: int, estimate: f
         spreads = [independent_spread(scores.evidence(at, column)) for at in rivals]
     deviations, evidence = _stacked(spreads), scores.evidence(winner, column)
     blend = Spread(chances @ deviations, spreads[0].df)
-    variance = (blend.se**2 + chances @ np.einsum("ij,ij->i", deviations, deviations)) / 2
+    own = chances @ np.einsum("ij,ij->i", deviations, deviations)
+    variance = own - (own - blend.se**2) * 2 / 3 * _noise_share(scores.values[list(scores.held), column], deviations)
     share, allowance = overlap_share(evidence)
     uncertainty = shaped(evidence, estimate, blend, skewness(blend.deviations))
     uncertainty = replace(uncertainty, se=math.sqrt(variance * (1 + share)))
@@ -48,6 +51,14 @@ def winner_interval(scores: CandidateScores, rule: str, column: int, estimate: f
 
 def _stacked(spreads: list[Spread]) -> Array:
     return np.array([spread.deviations for spread in spreads])
+
+
+def _noise_share(values: Array, deviations: Array) -> float:
+    """The share of the variance among the candidates' scores that chance explains, as in empirical Bayes shrinkage."""
+    values = values[np.isfinite(values)]
+    if min(len(values), len(deviations)) < 2 or not (seen := values.var(ddof=1)):
+        return 1.0
+    return min(float(deviations.var(axis=0, ddof=1).sum() / seen), 1.0)
 
 
 def _chances(losses: Array, deviations: Array) -> Array:

@@ -68,7 +68,7 @@ def test_a_perfect_rate_has_the_width_of_its_trials(metric):
     labels = np.arange(120) % 4 == 0
     result = validate(LogisticRegression(), X + 50 * labels[:, None], labels, cv=dr.Holdout(), metric=metric)
     trials = 60 if metric in ("error_rate", "accuracy") else 15
-    t = stats.t.ppf(0.975, 59)
+    t = stats.t.ppf(0.975, 14 if metric == "auc" else 59)
     assert np.ptp(result.ci()) == pytest.approx(t**2 / (trials + t**2))
     assert "Wilson" in repr(result)
 
@@ -86,6 +86,13 @@ def test_a_negated_loss_mirrors_and_levels_nest():
     assert wide.high - result.estimate > result.estimate - wide.low
     assert negated.ci(0.5, "corrected_t") == pytest.approx([-end for end in result.ci(0.5, "corrected_t")][::-1])
     assert -negated.ci().low - result.estimate > result.estimate + negated.ci().high
+
+
+def test_r2_of_small_folds_gets_the_interval_of_the_pooled_score():
+    averaged, pooled = validate(metric="r2", cv=15), validate(metric="r2", cv=15, aggregate="pooled")
+    assert averaged.estimate < pooled.estimate - 0.05
+    assert averaged.ci().high == pytest.approx(validate(metric="r2", cv="loo").ci().high, abs=0.02)
+    assert averaged.ci().low <= averaged.estimate
 
 
 def test_one_round_of_k_fold_is_narrower_than_by_the_corrected_t():
@@ -111,6 +118,13 @@ def test_time_ordered_designs_have_an_interval(cv, metric):
     result = validate(cv=cv, metric=metric)
     assert result.ci().low < result.estimate < result.ci().high
     assert "autocorrelation" in repr(result)
+
+
+def test_a_panels_rows_may_come_in_any_order():
+    periods, order = np.arange(120) // 2, RNG.permutation(120)
+    options = {"cv": dr.RollingOrigin(10, horizon=25), "metric": "mae"}
+    shuffled = validate(X=X[order], y=Y[order], groups=periods[order], **options)
+    assert shuffled.ci() == pytest.approx(validate(groups=periods, **options).ci())
 
 
 def test_copying_each_period_adds_no_precision():
