@@ -35,7 +35,7 @@ def without_columns(X: Any, columns: Sequence[int]) -> Any:
     return X.iloc[:, kept] if isinstance(X, pd.DataFrame) else X[:, kept]
 
 
-def spliced(X: Any, rows: Array, changes: Sequence[tuple[Sequence[int], Array]]) -> Any:
+def spliced(X: Any, rows: Array, changes: Sequence[tuple[Array, Array]]) -> Any:
     """A copy of these rows for each change, one below the other.
 
     A change is some columns, and the rows from which its copy takes their values.
@@ -55,7 +55,7 @@ def spliced(X: Any, rows: Array, changes: Sequence[tuple[Sequence[int], Array]])
         return block
     sources: dict[int, Array] = {}
     for at, (columns, donors) in enumerate(changes):
-        for column in columns:
+        for column in columns.tolist():
             if column not in sources:
                 sources[column] = tiled.copy()
             sources[column][at * n : (at + 1) * n] = donors

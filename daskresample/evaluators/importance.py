@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -44,34 +44,54 @@ class PermuteColumns(Evaluator):
     repeats: int
 
     def evaluate(self, data: Sample, scheme: Splits, batch: Batch) -> Partial:
+        return by_draw(batch.map(partial(self.one_fold, data, scheme, self.orders(data))))
+
+    def orders(self, sample: Sample) -> list[Array]:
+        """The shuffles, which all folds and features share."""
         keys = (draw_key(self.folds.seed, Purpose.PERMUTATION, repeat) for repeat in range(self.repeats))
-        orders = [permutation(key, data.n_rows) for key in keys]
-        found = batch.map(partial(self._one_fold, data, scheme, orders))
-        return concatenate([{"draws": np.array([fold]), "scores": scores[None]} for fold, scores in found])
+        return [permutation(key, sample.n_rows) for key in keys]
 
-    def _one_fold(self, sample: Sample, splits: Splits, orders: Sequence[Array], fold: int) -> Array:
-        train, test = splits.split(fold)
-        fitted, donors = self.folds.fitter.fit(sample, train, self.folds.seed, fold), [order[test] for order in orders]
-        changes = [((), test), *((columns, rows) for columns in self.features for rows in donors)]
-        step = 1 if self.measure.response == "model" else max(1, _STACKED_VALUES // (len(test) * sample.X.shape[1]))
-        stacks = (spliced(sample.X, test, changes[at : at + step]) for at in range(0, len(changes), step))
-        scores = np.array([score for X in stacks for score in self._scores(fitted, X, sample, test)])
-        return np.append(scores[0], scores[0] + (scores[1:] - scores[0]).reshape(-1, self.repeats).mean(axis=1))
+    def changes(self, test: Array, orders: Sequence[Array]) -> list[tuple[Array, Array]]:
+        """For each copy of the held-out rows, the columns that it changes and the rows that it takes them from."""
+        donors = [order[test] for order in orders]
+        return [(test[:0], test), *((columns, rows) for columns in map(np.array, self.features) for rows in donors)]
 
-    def _scores(self, fitted: Any, X: Any, sample: Sample, test: Array) -> Iterator[float]:
-        """The score of each copy of the held-out rows in ``X``."""
-        measure, fitter = self.measure, self.folds.fitter
-        weights = None if sample.weights is None else sample.weights[test]
-        if measure.response == "model":
-            yield measure.score(fitted, X, None if sample.y is None else take(sample.y, test), weights)
-            return
-        values, y = respond_once(fitter, fitted, X, [measure.response])[measure.response], sample.target[test]
-        copies = values.reshape(-1, len(test), *values.shape[1:])
+    def one_fold(self, sample: Sample, splits: Splits, orders: Sequence[Array], fold: int) -> Array:
+        """A fold's scores, by a real fit."""
+        (train, test), measure, fitter, scores = splits.split(fold), self.measure, self.folds.fitter, []
+        fitted, changes = fitter.fit(sample, train, self.folds.seed, fold), self.changes(test, orders)
+        step = 1 if measure.response == "model" else max(1, _STACKED_VALUES // (len(test) * sample.X.shape[1]))
+        for start in range(0, len(changes), step):
+            X = spliced(sample.X, test, changes[start : start + step])
+            if measure.response == "model":
+                y, weights = (None if own is None else take(own, test) for own in (sample.y, sample.weights))
+                scores.append(measure.score(fitted, X, y, weights))
+            else:
+                scores += self.scores_of(
+                    respond_once(fitter, fitted, X, [measure.response])[measure.response], sample, test
+                )
+        return self.averaged(scores)
+
+    def scores_of(self, values: Array, sample: Sample, test: Array) -> list[float]:
+        """The score of each copy of the held-out rows, from their predictions one below the other."""
+        measure, classes, y = self.measure, self.folds.fitter.classes, sample.target[test]
+        copies, weights = (
+            values.reshape(-1, len(test), *values.shape[1:]),
+            None if sample.weights is None else sample.weights[test],
+        )
         if measure.losses is None or (weights is not None and not weights.any()):
-            yield from (measure.score(Scored(y, own, weights, fitter.classes)) for own in copies)
-        else:
-            losses = measure.losses(Scored(np.concatenate([y] * len(copies)), values, None, fitter.classes))
-            yield from np.average(losses.reshape(len(copies), -1), axis=1, weights=weights)
+            return [measure.score(Scored(y, own, weights, classes)) for own in copies]
+        losses = measure.losses(Scored(np.concatenate([y] * len(copies)), values, None, classes))
+        return list(np.average(losses.reshape(len(copies), -1), axis=1, weights=weights))
+
+    def averaged(self, scores: Sequence[float]) -> Array:
+        """A fold's scores, from those of its copies."""
+        return np.append(scores[0], np.reshape(scores[1:], (-1, self.repeats)).mean(axis=1))
+
+
+def by_draw(found: Iterable[tuple[int, Array]]) -> Partial:
+    """The partial of some folds' scores."""
+    return concatenate([{"draws": np.array([fold]), "scores": scores[None]} for fold, scores in found])
 
 
 @dataclass(frozen=True)
@@ -125,7 +145,7 @@ class DropColumns(Evaluator):
         rows = np.arange(X.shape[0])
         for column in columns:
             known = pd.notna(X.iloc[:, column]) if isinstance(X, pd.DataFrame) else [True]
-            X = spliced(X, rows, [([column], np.full_like(rows, np.argmax(known)))])
+            X = spliced(X, rows, [(np.array([column]), np.full_like(rows, np.argmax(known)))])
         return X
 
 

@@ -21,11 +21,10 @@ _PRIOR_DF = 2
 
 
 class Drop(NamedTuple):
-    """A candidate that left the race after so many folds, and the one that led then."""
+    """A candidate that left the race after so many folds."""
 
     candidate: int
     folds: int
-    leader: int
 
 
 def race(run: Callable[[list[int], range], Array], width: int, n_folds: int, rule: str, repeats: float) -> list[Drop]:
@@ -42,14 +41,14 @@ def race(run: Callable[[list[int], range], Array], width: int, n_folds: int, rul
         if len(losses) < stop:
             losses = np.vstack([losses, run(alive.tolist(), range(len(losses), stop))])
         if stop < n_folds:
-            out, leader = _beaten(losses, n_folds, rule, repeats)
-            drops += [Drop(int(at), stop, int(alive[leader])) for at in alive[out]]
+            out = _beaten(losses, n_folds, rule, repeats)
+            drops += [Drop(int(at), stop) for at in alive[out]]
             alive, losses = alive[~out], losses[:, ~out]
     return drops
 
 
-def _beaten(losses: Array, n_folds: int, rule: str, repeats: float) -> tuple[Array, int]:
-    """Which candidates cannot win, and which leads.
+def _beaten(losses: Array, n_folds: int, rule: str, repeats: float) -> Array:
+    """Which candidates cannot win.
 
     After k of K folds, a candidate's final gap to the leader is at least d − t s √(1/k − 1/K), for the mean d and
     deviation s of its gaps so far. Folds on which some score is undefined are left out.
@@ -60,17 +59,17 @@ def _beaten(losses: Array, n_folds: int, rule: str, repeats: float) -> tuple[Arr
     scored = np.isfinite(losses).any(axis=0) & ~failed
     known = losses[np.isfinite(losses[:, scored]).all(axis=1)]
     if not scored.any() or (count := len(known)) < FIRST_FOLDS:
-        return failed & scored.any(), int(scored.argmax())
+        return failed & scored.any()
     known = np.where(scored, known, np.nan)
     leader = int(choose(known.mean(axis=0), np.zeros(len(scored))))
     gaps = known - known[:, [leader]]
     variances, df = gaps.var(axis=0, ddof=1), count - 1 + _PRIOR_DF
     others = scored & (np.arange(len(scored)) != leader)
     if not others.any():
-        return failed, leader
+        return failed
     variances = ((count - 1) * variances + _PRIOR_DF * np.median(variances[others])) / df
     least = gaps.mean(axis=0) - stdtrit(df, _CONFIDENCE) * np.sqrt(variances * (1 / count - 1 / n_folds))
     se = known[:, leader].std(ddof=1) * np.sqrt(repeats / n_folds)
     # Under the one-standard-error rule, a simpler candidate wins from behind.
     simpler = (np.arange(len(scored)) < leader) & (rule == "one_se")
-    return failed | (others & (least > np.where(simpler, se, 0))), leader
+    return failed | (others & (least > np.where(simpler, se, 0)))

@@ -103,7 +103,15 @@ def importance(
         scheme = Refits(splits, check_count("features * folds", (len(columns) + 1) * splits.n_draws))
         plan = Plan(sample, scheme, DropColumns(folds, measure, columns), CONCATENATE, task.seed, identity, accelerate)
     else:
-        plan = Plan(sample, splits, PermuteColumns(folds, measure, columns, repeats), CONCATENATE, task.seed, identity)
+        plan = Plan(
+            sample,
+            splits,
+            PermuteColumns(folds, measure, columns, repeats),
+            CONCATENATE,
+            task.seed,
+            identity,
+            accelerate,
+        )
 
     def finish(partials: list[Partial], run: Run) -> ImportanceResult:
         scores = np.full((plan.scheme.n_draws, partials[0]["scores"].shape[1]), np.nan)

@@ -13,8 +13,9 @@ import pandas as pd
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
-from daskresample.evaluators.candidates import of_folds
+from daskresample.core.stream import Purpose, draw_key, uniforms
 from daskresample.evaluators.fit_predict import FitPredict
+from daskresample.evaluators.fold_predictions import FoldPredictions
 from daskresample.inference.race import Drop
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
@@ -30,6 +31,8 @@ class RacedScores(CandidateScores):
         folds_run: How many folds each candidate ran.
     """
 
+    folds_run: Array
+
     def __init__(
         self,
         names: Sequence[Any],
@@ -43,28 +46,40 @@ class RacedScores(CandidateScores):
         super().__init__(names, candidates, measures, partials, sample, splits)
         self.folds_run = np.full(len(names), splits.n_draws)
         self._dropped: dict[int, HeldOut] = {}
-        completed = list(partials)
-        for at, stop, leader in reversed(drops):
+        for at, stop in drops:
             self.folds_run[at], done = stop, len(partials[at].get("folds", ()))
-            if not done or done < np.count_nonzero(self.folds < stop):
+            if done and done == np.count_nonzero(self.folds < stop):
+                self.marks.pop(at, None)
+                self._dropped[at] = candidates[at].held_out(partials[at], sample)
+            else:
                 self.marks[at] = f"failed on {stop - done:,} of {stop:,} folds"
-                continue
-            self.marks.pop(at, None)
-            self._dropped[at] = candidates[at].held_out(partials[at], sample)
-            if partials[at].keys() == completed[leader].keys():
-                completed[at] = concatenate([partials[at], of_folds(completed[leader], self.folds[self.folds >= stop])])
+        completed = self._carried_on(partials, candidates[0].seed)
         with warnings.catch_warnings(action="ignore"):
             self._completed = CandidateScores(names, candidates, measures, completed, sample, splits)
         held = self._completed.held  # Ties go to the earlier entry, which must be the one that got further.
         self._completed.held = {at: held[at] for at in sorted(held, key=lambda at: -self.folds_run[at])}
 
     def to_correct(self) -> CandidateScores:
-        """Each dropped candidate carries on with the predictions of the one that led when it was dropped.
+        """Each dropped candidate carries on with, in each fold, the predictions of a random one still running.
 
         The bias correction then still sees all the chances to win that the first folds gave, which the finishers
         alone would hide.
         """
         return self._completed
+
+    def _carried_on(self, partials: Sequence[Partial], seed: int) -> list[Partial]:
+        parts, kinds = [[partial] for partial in partials], [frozenset(partial) for partial in partials]
+        for place, fold in enumerate(self.folds.tolist()):
+            running: dict[frozenset[str], list[Partial]] = {}
+            for at in (*self.held, *self._dropped):
+                if self.folds_run[at] > fold:
+                    own = FoldPredictions.read(partials[at]).take(slice(place, place + 1))
+                    running.setdefault(kinds[at], []).append(own.partial())
+            shares = uniforms(draw_key(seed, Purpose.INNER, fold), len(partials))
+            for at in self._dropped:
+                if self.folds_run[at] <= fold and (others := running.get(kinds[at])):
+                    parts[at].append(others[int(shares[at] * len(others))])
+        return [concatenate(own) for own in parts]
 
     def shown(self) -> Array:
         values = self.values.copy()

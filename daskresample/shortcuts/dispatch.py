@@ -13,7 +13,7 @@ from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.evaluators.candidates import CandidateEvaluator, ThreadedCandidateEvaluator
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.importance import DropColumns
+from daskresample.evaluators.importance import DropColumns, PermuteColumns
 from daskresample.evaluators.permuted_choice import PermutedChoice
 from daskresample.evaluators.permuted_score import PermutedScore
 from daskresample.evaluators.predict_new import PredictNew
@@ -74,7 +74,7 @@ def _exactly(not_approximately: str, plan: Plan) -> Plan:
 def solved(plan: Plan) -> Any:
     """The evaluator that serves a plan of one model by a solver. Only the statistics' kernels load without it."""
     from daskresample.shortcuts.data import Data
-    from daskresample.shortcuts.evaluators import folds, new_rows, parameters, permutations, validation
+    from daskresample.shortcuts.evaluators import folds, importance, new_rows, parameters, permutations, validation
 
     plain, scheme = plan.evaluator, plan.scheme
     if isinstance(plan.data, ModelStatistic):
@@ -85,6 +85,8 @@ def solved(plan: Plan) -> Any:
         splits: Any = plain.plan(plan.data).scheme
         found = folds.solve_folds([plain.folds], Data(plan.data, plain.folds.fitter), splits, scheme.n_draws)
         return permutations.SolvedPermutations(*found, plain, splits)
+    if isinstance(plain, PermuteColumns):
+        return importance.SolvedShuffles.of(plain, plan.data, scheme)  # type: ignore[arg-type]
     if isinstance(plain, PredictNew):
         return new_rows.solve_new_rows(plain, plan.data, scheme)  # type: ignore[arg-type]
     assert isinstance(plain, FitPredict)
@@ -108,7 +110,8 @@ def _with_prepared_columns(plan: Plan) -> Plan:
     if isinstance(plain, PermutedScore | PredictNew):
         folds = replace(plain.folds, fitter=prepared(plain.folds.fitter, data, plain.folds.on_model))
         return replace(plan, evaluator=replace(plain, folds=folds), shortcut=NAME)
-    assert isinstance(plain, FitPredict | Validate)
+    if not isinstance(plain, FitPredict | Validate):
+        raise Decline("the model predicts rows that are not in the table")
     if isinstance(plain, Validate):
         exposed: Any = any(measure.response == "model" for measure in plain.measures)
     else:

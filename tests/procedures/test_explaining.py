@@ -110,10 +110,20 @@ def test_permutation_importance_equals_a_loop(data, metric):
             scores.append(np.mean([np.average((fitted.predict(t) - Y[test]) ** 2, 0, weights[test]) for t in tables]))
         scale = 1 if metric == "mse" else np.cov(Y[test], aweights=weights[test], bias=True)
         losses, totals = [*losses, np.subtract(scores[1:], scores[0]) / scale], [*totals, weights[test].sum()]
-    options = {"features": {"first": [0], "rest": [1, 2]}, "repeats": 2, "weights": weights, "engine": HERE}
+    options = {"features": {"first": [0], "rest": [1, 2]}, "repeats": 2, "weights": weights}
+    options["engine"] = HERE if data is X else PLAIN
     result = dr.importance(model, data, Y, cv=3, metric=metric, **options)
     np.testing.assert_allclose(result.scores, losses, rtol=1e-6)
     np.testing.assert_allclose(result.table["importance"], np.average(losses, 0, totals), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("classes", "metric"), [(2, "auc"), (3, "log_loss"), (3, "accuracy")])
+def test_shuffles_of_a_logistic_model_equal_those_of_refits(classes, metric):
+    model = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky", tol=1e-10))
+    labels = np.array(list("abc"))[Y.argsort().argsort() * classes // 39]
+    fast, plain = (dr.importance(model, FRAME, labels, cv=5, metric=metric, engine=each) for each in (HERE, PLAIN))
+    assert fast.run.shortcut == "logistic"
+    np.testing.assert_allclose(fast.scores, plain.scores, atol=1e-6)
 
 
 @pytest.mark.parametrize("engine", [HERE, PLAIN], ids=["shortcut", "refits"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -19,27 +20,21 @@ from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.evaluators.base import ShortcutEvaluator
+from daskresample.shortcuts.lines import Lines, is_linear
 from daskresample.shortcuts.problem import Problem, Request
-from daskresample.shortcuts.registry import steps_of
 from daskresample.shortcuts.table import Table
 from daskresample.shortcuts.turns import SKLEARN
 from daskresample.shortcuts.verify import verified
 
-_LINEAR = ("Ridge", "LinearRegression")
-_SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 _BATCH_VALUES = 2**19
 
 
 def solve_new_rows(plain: PredictNew, sample: Sample, splits: Splits) -> SolvedNewRows:
     """The verified shortcut, or ``Decline``."""
     fitter = plain.folds.fitter
-    *steps, last = steps_of(fitter.template) or [None]
-    affine = all(type(step).__name__ in _SCALERS and not getattr(step, "clip", False) for step in steps)
-    if isinstance(splits, EachRow) and affine and type(last).__name__ in _LINEAR:
-        try:
+    if isinstance(splits, EachRow) and is_linear(fitter.template):
+        with suppress(Decline):  # Such as for a constant column, with which predictions can still be solved.
             return SolvedLines.of(plain, sample, splits)
-        except Decline:
-            pass  # Such as for dependent columns, whose predictions may still be solved.
     data = Data(sample, fitter)
     request, draws_of = Request(["label"], splits.n_draws), partial(_with_new_rows, data, splits)
     return SolvedNewRows(*verified([fitter], data, request, draws_of, splits.n_draws, plain.folds.seed), plain)
@@ -119,20 +114,12 @@ class SolvedLines(SolvedNewRows):
         return max(1, _BATCH_VALUES // max(len(self.new), self.new.shape[1] ** 2, self.answers.cost.width // 8))
 
     def _solve(self, splits: Splits, folds: range) -> tuple[FoldPredictions, Array]:
-        problem, rows = self.answers, np.arange(folds.start, folds.stop)
-        assert isinstance(problem, Problem)
-        table, valid = problem.reference.table, np.zeros(len(rows), dtype=bool)
-        lines, levels = np.zeros((len(rows), table.width)), np.zeros(len(rows))
-        with np.errstate(all="ignore"):
-            for features, found in problem.solved(_lacking_one(problem.data, rows)):
-                if features.table is table:
-                    own, at = found.responses["parameters"][0], features.draws.index
-                    lines[at], valid[at] = features.to_table(own[..., 1:])[:, 0], found.valid[0].all(axis=1)
-                    levels[at] = own[:, 0, 0] + np.vecdot(own[:, 0, 1:], features.at(np.zeros(table.width)))
-            new = lines @ self.new.T
-            new += levels[:, None]
-            held_out = {"label": np.vecdot(lines, table.finite[rows]) + levels}
-        return FoldPredictions(rows, np.ones_like(rows), rows, held_out, {"new": new}), valid
+        rows = np.arange(folds.start, folds.stop)
+        table, slopes, levels, valid = Lines.of(self.answers, _lacking_one(self.answers.data, rows))
+        new = self.new @ slopes[:, 0].T  # Laid out by new row, as the quantiles read it.
+        new += levels[:, 0]
+        held_out = {"label": np.vecdot(slopes[:, 0], table[rows]) + levels[:, 0]}
+        return FoldPredictions(rows, np.ones_like(rows), rows, held_out, {"new": new.T}), valid
 
 
 def _lacking_one(data: Data, rows: Sequence[int] | Array) -> Draws:
