@@ -55,8 +55,8 @@ def _beaten(losses: Array, n_folds: int, rule: str, repeats: float) -> Array:
     """
     from scipy.special import stdtrit
 
-    failed = np.isinf(losses).any(axis=0)
-    scored = np.isfinite(losses).any(axis=0) & ~failed
+    failed = np.asarray(np.isinf(losses).any(axis=0))
+    scored = np.asarray(np.isfinite(losses).any(axis=0)) & ~failed
     known = losses[np.isfinite(losses[:, scored]).all(axis=1)]
     if not scored.any() or (count := len(known)) < FIRST_FOLDS:
         return failed & scored.any()

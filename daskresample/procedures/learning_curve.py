@@ -25,9 +25,6 @@ from daskresample.results.subject import named
 from daskresample.schemes.splits import Layout
 from daskresample.schemes.training_sizes import TrainingSizes, read_sizes
 
-# The mean size of the training sets is taken over this many folds at most.
-_MEASURED_FOLDS = 50
-
 
 def learning_curve(
     model: Estimator,
@@ -97,7 +94,6 @@ def learning_curve(
                 scheme.of_size(at),
                 found.take(slice(*np.searchsorted(found.folds, [at * count, (at + 1) * count]))),
             )
-            rows = np.mean([len(own.split(i).train) for i in range(0, count, -(-count // _MEASURED_FOLDS))])
             validation, training = None, np.nan
             if len(part.folds):
                 held = evaluator.held_out(
@@ -105,7 +101,7 @@ def learning_curve(
                 )
                 validation = CrossValidationResult(held, measures, own, "auto", replace(run, failures=[]))
                 training = np.ma.masked_invalid(part.per_fold["train_scores"]).mean(axis=0).filled(np.nan)[0]
-            points.append((round(rows), training, validation))
+            points.append((scheme.mean_rows(at), training, validation))
         return named(LearningCurveResult(points, measures, splits.label, run), task.subject)
 
     plan = fold_plan(evaluator, sample, scheme, ("learning curve", design, scheme.sizes))

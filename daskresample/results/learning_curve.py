@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -60,7 +62,10 @@ class LearningCurveResult(Result):
     def _scores(self, found: CrossValidationResult | None, others: dict[str, str]) -> dict[str, float]:
         if found is None:
             return {}
-        ends = found.summary().filter(["low", "high"]).iloc[0].to_dict()
+        ends = {}
+        # As in a printed cross-validation, a score without an interval is shown without one.
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            ends = found.ci()._asdict()
         return {"validation": found.estimate, **ends, **{key: found.estimates[name] for key, name in others.items()}}
 
     def _fields(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
 from daskresample.core.stream import Purpose, draw_key, uniforms
+from daskresample.evaluators.candidates import of_folds
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fold_predictions import FoldPredictions
 from daskresample.inference.race import Drop
@@ -63,13 +64,17 @@ class RacedScores(CandidateScores):
         """Each dropped candidate carries on with, in each fold, the predictions of a random one still running.
 
         The bias correction then still sees all the chances to win that the first folds gave, which the finishers
-        alone would hide.
+        alone would hide. Of repeated k-fold it gets the first repeat only, as those who run a later one were picked
+        on the very same rows.
         """
         return self._completed
 
     def _carried_on(self, partials: Sequence[Partial], seed: int) -> list[Partial]:
-        parts, kinds = [[partial] for partial in partials], [frozenset(partial) for partial in partials]
-        for place, fold in enumerate(self.folds.tolist()):
+        repeats = self.splits.repeats_of(self.folds) if self.splits.kind == "kfold" else self.folds * 0
+        folds = self.folds[repeats == repeats[:1]]
+        parts = [[of_folds(partial, folds)] if partial else [] for partial in partials]
+        kinds = [frozenset(partial) for partial in partials]
+        for place, fold in enumerate(folds.tolist()):
             running: dict[frozenset[str], list[Partial]] = {}
             for at in (*self.held, *self._dropped):
                 if self.folds_run[at] > fold:

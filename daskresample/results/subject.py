@@ -54,7 +54,8 @@ def _changed_settings(model: Any) -> list[str]:
 
 
 def _data_name(sample: Sample) -> str:
-    shape, target = getattr(sample.X, "shape", ()), getattr(sample.y, "name", None)
+    shape: tuple[int, ...] = getattr(sample.X, "shape", ())
+    target = getattr(sample.y, "name", None)
     words = f"{sample.n_rows:,} rows"
     words += f" of {shape[1]:,} column{'s' * (shape[1] != 1)}" if len(shape) == 2 else ""
     words += "" if sample.groups is None else f" in {sample.groups.max() + 1:,} groups"

@@ -17,6 +17,7 @@ from daskresample.schemes.splits import Layout, Splits
 
 MAX_SIZES = 1_000
 _KEPT_ROWS = 2**20
+_MEASURED_FOLDS = 50
 
 
 class TrainingSizes(Splits):
@@ -49,9 +50,20 @@ class TrainingSizes(Splits):
         return np.tile(self.splits.test_sizes(), len(self.sizes))
 
     def split(self, i: int) -> Split:
+        (train, test), kept = self._kept(i)
+        return Split(train.take(np.flatnonzero(kept)), test.copy())
+
+    def mean_rows(self, at: int) -> int:
+        """The mean number of training rows at one of the sizes; of very many folds, over evenly spaced ones."""
+        count = self.splits.n_draws
+        folds = range(at * count, (at + 1) * count, -(-count // _MEASURED_FOLDS))
+        return round(sum(int(np.count_nonzero(self._kept(i)[1])) for i in folds) / len(folds))
+
+    def _kept(self, i: int) -> tuple[Split, Array]:
+        """A draw's whole fold, and which of its training rows it keeps."""
         at, fold = divmod(i, self.splits.n_draws)
         (train, test, places, count), size = self._folds.get(fold, lambda: self._ranked(fold)), self.sizes[at]
-        return Split(train[places < (size if isinstance(size, int) else max(1, round(size * count)))], test.copy())
+        return Split(train, test), places < (size if isinstance(size, int) else max(1, round(size * count)))
 
     def _ranked(self, fold: int) -> tuple[Array, Array, Array, int]:
         """A fold's rows, when each training row joins, and how many units those make."""

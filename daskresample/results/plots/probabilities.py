@@ -37,7 +37,7 @@ def roc(result: Any, ax: Any) -> None:
     curve = roc_band(*found[1:], result.run.seed)
     if result._splits.kind != "time" and curve.low is not None:
         ax.fill_between(curve.grid, curve.low, curve.high, color=MAIN, alpha=0.15, lw=0, label="pointwise 95% band")
-    area = np.trapezoid(curve.hits, curve.alarms)
+    area = float(np.trapezoid(curve.hits, curve.alarms))
     ax.plot(curve.alarms, curve.hits, color=MAIN, label=f"all folds pooled: AUC {brief(area)}")
     ax.plot([0, 1], [0, 1], color=MUTED, ls="--", lw=1, label="chance")
     caption(ax, result.title, "1 − specificity", f"sensitivity for {found.label!r}")
