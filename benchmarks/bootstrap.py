@@ -1,4 +1,4 @@
-"""The bootstrap against SciPy, rapidstats, arch and a loop of scikit-learn fits.
+"""The bootstrap against SciPy, rapidstats, arch, wildboottest and a loop of scikit-learn fits.
 
 A slow peer is timed on a stated share of the resamples, since its time is proportional to their number.
 """
@@ -16,6 +16,7 @@ from arch.bootstrap import StationaryBootstrap, optimal_block_length
 from joblib import Parallel, delayed
 from scipy import signal, stats
 from sklearn.linear_model import LinearRegression
+from wildboottest.wildboottest import WildboottestCL
 
 import daskresample as dr
 from benchmarks.timing import CORES, Row, best_times, duration, race, seconds
@@ -51,6 +52,9 @@ def rows() -> Iterator[Row]:
     yield from auc()
     yield coefficients()
     yield stationary()
+    yield wild_cluster(20)
+    yield wild_cluster(200)
+    yield randomization()
     yield from a_million_rows()
 
 
@@ -143,6 +147,50 @@ def stationary() -> Row:
     check_agree(ours(), archs())
     work = f"stationary bootstrap of an AR(1) mean, automatic length, n={N:,}, {RESAMPLES:,} resamples"
     return race(work, lambda: ours().ci(), {"arch": archs}, 8)
+
+
+def wild_cluster(clusters: int, n: int = N, resamples: int = RESAMPLES - 1) -> Row:
+    """Both impose the null, with jackknifed scores and random signs."""
+    rng = np.random.default_rng(4)
+    groups = np.sort(rng.integers(clusters, size=n))
+    features = rng.normal(size=(n, 10)) + rng.normal(size=(clusters, 10))[groups]
+    y = features[:, 1:].sum(axis=1) + rng.normal(size=n) + rng.normal(size=clusters)[groups]
+    design, wild = np.column_stack([features, np.ones(n)]), dr.Residuals(wild=True)
+
+    def ours() -> float:
+        result = dr.bootstrap_model(LinearRegression(), features, y, groups=groups, scheme=wild, resamples=resamples)
+        return result.pvalue()["x0"]
+
+    def theirs(parallel: bool) -> float:
+        test = WildboottestCL(X=design, Y=y, cluster=groups, R=np.eye(11)[0], B=resamples, seed=0, parallel=parallel)
+        test.get_scores(bootstrap_type="31", impose_null=True)
+        test.get_weights(weights_type="rademacher")
+        for step in (test.get_numer, test.get_denom, test.get_tboot, test.get_vcov, test.get_tstat):
+            step()
+        test.get_pvalue(pval_type="two-tailed")
+        return test.pvalue
+
+    np.testing.assert_allclose(ours(), theirs(False), atol=3 / resamples**0.5)
+    work = f"wild cluster p-values, n={n:,}, {clusters} clusters, {resamples:,} draws (11 coefficients; the peer one)"
+    return race(work, ours, {f"wildboottest, parallel={each}": partial(theirs, each) for each in (False, True)}, 1)
+
+
+def randomization(n: int = N // 2, permutations: int = RESAMPLES) -> Row:
+    a, b = np.random.default_rng(5).lognormal(sigma=0.5, size=(2, n))
+    ours = partial(dr.randomization_test, (a, b), permutations=permutations)
+
+    def difference(a: np.ndarray, b: np.ndarray, axis: int) -> np.ndarray:
+        return a.mean(axis=axis) - b.mean(axis=axis)
+
+    def scipys(batch: int, count: int = permutations) -> float:
+        return stats.permutation_test((a, b), difference, n_resamples=count, batch=batch, vectorized=True, rng=0).pvalue
+
+    best = sorted(BATCHES, key=lambda batch: min(seconds(partial(scipys, batch, permutations // 10)) for _ in range(2)))
+    np.testing.assert_allclose(ours().pvalue, scipys(best[0]), atol=6 / permutations**0.5)
+    work = f"randomization test of a difference of means, {n:,} rows a side, {permutations:,} permutations"
+    return race(
+        work, lambda: ours().pvalue, {f"SciPy, batch={batch}": partial(scipys, batch) for batch in best[:3]}, 10
+    )
 
 
 def a_million_rows() -> Iterator[Row]:

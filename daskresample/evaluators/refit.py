@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from daskresample.core.errors import Mention, Message, python_only, warn
 from daskresample.core.plan import Batch, Evaluator, Partial
@@ -93,6 +94,20 @@ class ModelStatistic(BoundStatistic):
 
     def parameters(self, fitted: Any) -> Parameters | None:
         return read_parameters(fitted, self.columns)
+
+    def final_features(self, steps: Sequence[Any]) -> Any:
+        """What these steps of the first fit hand on, or ``None`` if that is not a table of numbers for each row."""
+        features, n_rows = self.sample.X, self.sample.n_rows
+        try:
+            features = take(features, np.arange(n_rows)) if steps else features  # A step may write to its input.
+            for step in steps:
+                features = features if hasattr(step, "fit_resample") else step.transform(features)
+            is_sparse = sparse.issparse(features)
+            features = sparse.csr_array(features, dtype=float) if is_sparse else np.asarray(features, float)
+        except Exception:  # A step may be anything that the user wrote.
+            return None
+        finite = np.isfinite(features.data if is_sparse else features).all()
+        return features if features.ndim == 2 and features.shape[0] == n_rows and finite else None
 
     def fit(self, sample: Sample, rows: Array, draw: int) -> Any:
         """Coefficients that belong to classes change their meaning when a class is missing."""

@@ -65,14 +65,6 @@ class Validate(Evaluator):
             merged = _merge([merged, part])
         return merged
 
-    def apparent(self, sample: Sample) -> tuple[Array, Array]:
-        """Each measure's apparent score, and its no-information rate."""
-        rows = np.arange(sample.n_rows)
-        scorer = _FittedOn(self.fitter, self.measures, self.fitter.fit(sample, rows, self.seed, ORIGINAL), sample, rows)
-        order = permutation(draw_key(self.seed, Purpose.PERMUTATION, 0), sample.n_rows)
-        scores = [(scorer.score(measure, rows), scorer.chance(measure, order)) for measure in self.measures]
-        return np.array([score for score, _ in scores]), np.array([chance for _, chance in scores])
-
     def one_draw(self, sample: Sample, rows: Array, draw: int) -> Partial:
         """The partial of one resample."""
         training = sample, rows
@@ -80,13 +72,13 @@ class Validate(Evaluator):
             training = as_sample(sample, rows, self.relabelling), np.arange(len(rows))
         fitted = fit_resample(self.fitter, *training, self.seed, draw)
         own, unseen = (
-            _FittedOn(self.fitter, self.measures, fitted, sample, rows),
+            FittedOn(self.fitter, self.measures, fitted, sample, rows),
             np.bincount(rows, minlength=sample.n_rows) == 0,
         )
         sides = [(own, rows), (own, np.arange(sample.n_rows)), (own, np.flatnonzero(unseen))]
         if sample.test is not None:
             sides.append(
-                (_FittedOn(self.fitter, self.measures, fitted, sample.test, rows), np.arange(sample.test.n_rows))
+                (FittedOn(self.fitter, self.measures, fitted, sample.test, rows), np.arange(sample.test.n_rows))
             )
         scores = [[scorer.score(measure, some) for measure in self.measures] for scorer, some in sides]
         losses = [np.where(unseen, m.losses(own.scored(m)), 0) for m in self.measures if m.losses is not None]
@@ -105,7 +97,22 @@ class ApparentScores(BoundStatistic):
     @cached_property
     def with_chance(self) -> tuple[Array, Array]:
         """The apparent scores on all the data, and the no-information rates."""
-        return self.validate.apparent(self.sample)
+        scorer, rows = self.scorer(self.sample), np.arange(self.sample.n_rows)
+        order = permutation(draw_key(self.validate.seed, Purpose.PERMUTATION, 0), len(rows))
+        scores = [(scorer.score(measure, rows), scorer.chance(measure, order)) for measure in self.validate.measures]
+        return np.array([score for score, _ in scores]), np.array([chance for _, chance in scores])
+
+    def scorer(self, sample: Sample) -> FittedOn:
+        """The fit on all the data, ready to be scored on a sample."""
+        validate = self.validate
+        return FittedOn(validate.fitter, validate.measures, self._fitted, sample, np.arange(self.sample.n_rows))
+
+    @cached_property
+    def _fitted(self) -> Any:
+        return self.validate.fitter.fit(self.sample, np.arange(self.sample.n_rows), self.validate.seed, ORIGINAL)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_fitted"}
 
     @property
     def original(self) -> tuple[Array, OutputShape]:
@@ -119,12 +126,12 @@ class ApparentScores(BoundStatistic):
     def value(self, rows: Array, draw: int) -> Array:
         fitter, measures = self.validate.fitter, self.validate.measures
         sample, rows = as_sample(self.sample, rows, *self.relabellings), np.arange(len(rows))
-        scorer = _FittedOn(fitter, measures, fit_resample(fitter, sample, rows, self.validate.seed, draw), sample, rows)
+        scorer = FittedOn(fitter, measures, fit_resample(fitter, sample, rows, self.validate.seed, draw), sample, rows)
         return np.array([scorer.score(measure, rows) for measure in measures])
 
 
 @dataclass(eq=False)
-class _FittedOn:
+class FittedOn:
     """A fitted model on a sample, which it predicts once for all the scores."""
 
     fitter: Fitter

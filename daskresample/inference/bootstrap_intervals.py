@@ -4,20 +4,43 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from daskresample.core.rows import Array
+from daskresample.inference.expansion import Expansion
 
 _NORMAL = NormalDist()
+# A quantile is read off the replicates as long as this many lie beyond it.
+_BEYOND = 5
 
 
 class Undefined(Exception):
     """A method has no answer for these replicates. The message is the reason."""
+
+
+class InvertedTest:
+    """An interval that holds the values which a test of its own does not reject.
+
+    Attributes:
+        method: Its short name. ``label`` is the one to print.
+        draws: How many random draws the test rests on.
+    """
+
+    method: ClassVar[str]
+    label: str
+    draws: int
+
+    def ends(self, tail: float) -> tuple[float, float]:
+        raise NotImplementedError
+
+    def two_sided(self, null: float) -> float | None:
+        """The p-value, where it is quicker to compute than to search for."""
+        return None
 
 
 @dataclass(eq=False)
@@ -28,6 +51,8 @@ class Replicates:
         values: The finite replicates.
         acceleration: BCa's acceleration.
         errors: The standard error of each replicate, and ``error`` that of the estimate.
+        expansion: What widens the expanded interval, which stays within the ``limits``.
+        test: A test whose interval replaces the expanded one.
     """
 
     estimate: float
@@ -35,6 +60,9 @@ class Replicates:
     acceleration: float = math.nan
     errors: Array | None = None
     error: float = math.nan
+    expansion: Expansion | None = None
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    test: InvertedTest | None = None
 
     @cached_property
     def rounding(self) -> float:
@@ -102,7 +130,22 @@ def studentized(draws: Replicates, tail: float) -> Ends:
     return Ends(draws.estimate - high * draws.error, draws.estimate - low * draws.error, tail)
 
 
+def expanded(draws: Replicates, tail: float) -> Ends:
+    """The BCa or percentile interval, read at Student's quantile in place of the normal one (Hesterberg 2015).
+
+    Past the outermost few replicates, the quantiles go on in a straight line against the normal ones.
+    """
+    if draws.test:
+        return Ends(*draws.test.ends(tail), 0.5)
+    scores = _expanded_scores(draws, tail)
+    read = np.clip(scores, -_farthest(draws), _farthest(draws))
+    ends, inner = np.quantile(draws.values, [[*map(_NORMAL.cdf, z)] for z in (read, read - np.sign(read))])
+    low, high = np.clip(ends + np.abs(scores - read) * (ends - inner), *draws.limits)
+    return Ends(low, high, tail)
+
+
 INTERVALS: dict[str, Callable[[Replicates, float], Ends]] = {
+    "expanded": expanded,
     "bca": bca,
     "percentile": percentile,
     "basic": basic,
@@ -116,7 +159,7 @@ class Intervals(NamedTuple):
 
     Attributes:
         ends: A row of ``Ends`` for each.
-        fallbacks: By position, why the percentile interval stands in for the method.
+        fallbacks: By position, why the percentile interval, expanded if the method is, stands in for the method.
         constant: Whether no number varies.
     """
 
@@ -130,32 +173,108 @@ def intervals(columns: Iterable[Replicates], method: str, tail: float) -> Interv
     fallbacks: dict[int, str] = {}
     ends, constant = [], True
     for at, draws in enumerate(columns):
-        if len(draws.values) < 2:
-            ends.append(Ends(math.nan, math.nan, math.nan))
-            continue
-        constant &= draws.constant
-        try:
-            ends.append(INTERVALS["percentile" if draws.constant and method == "bca" else method](draws, tail))
-        except Undefined as reason:
-            fallbacks |= {} if draws.constant else {at: str(reason)}
-            ends.append(percentile(draws, tail))
+        constant &= len(draws.values) < 2 or (draws.constant and not draws.test)
+        own, reason = _ends(draws, method, tail)
+        ends.append(own)
+        fallbacks |= {at: reason} if reason else {}
     return Intervals(np.array(ends), fallbacks, constant)
 
 
-def monte_carlo_error(draws: Replicates, tail: float, corrected: bool) -> float:
-    """The standard deviation over seeds of the less certain end of a percentile or BCa interval.
+def _ends(draws: Replicates, method: str, tail: float) -> tuple[Ends, str]:
+    """One number's interval, and why a percentile interval stands in, if it does."""
+    if len(draws.values) < 2:
+        return Ends(math.nan, math.nan, math.nan), ""
+    try:
+        return INTERVALS["percentile" if draws.constant and method == "bca" else method](draws, tail), ""
+    except Undefined as reason:
+        plain = expanded(uncorrected(draws), tail) if draws.expansion else percentile(draws, tail)
+        return plain, "" if draws.constant else str(reason)
+
+
+def uncorrected(draws: Replicates) -> Replicates:
+    """The same replicates, for an interval that is always defined."""
+    return replace(draws, test=None, expansion=draws.expansion and draws.expansion._replace(acceleration=None))
+
+
+def pvalue(draws: Replicates, method: str, null: float, alternative: str) -> float:
+    """The smallest tail at which the interval leaves the null out on the given side; twice that for either side.
+
+    One that rests on B replicates is at least 1 / (B + 1) a side.
+    """
+    if len(draws.values) < 2:
+        return math.nan
+    if draws.test and (either := draws.test.two_sided(null)) is not None:
+        towards = (draws.estimate > null) == (alternative == "greater")
+        return either if alternative == "two-sided" else either / 2 if towards else 1 - either / 2
+    least = 1e-16 if draws.test else 1 / (len(draws.values) + 1)
+
+    def tail_beyond(side: int) -> float:
+        def excludes(z: float) -> bool:
+            return bool((2 * side - 1) * (null - _ends(draws, method, _NORMAL.cdf(z))[0][side]) > draws.rounding)
+
+        outside, inside = 0.0, _NORMAL.inv_cdf(least)
+        if not excludes(outside):
+            return 0.5
+        if excludes(inside):
+            return least
+        for _ in range(32):
+            middle = (inside + outside) / 2
+            inside, outside = (inside, middle) if excludes(middle) else (middle, outside)
+        return _NORMAL.cdf(outside)
+
+    below, above = tail_beyond(0), tail_beyond(1)
+    if alternative == "two-sided":
+        return min(1.0, 2 * min(below, above))
+    own, other = (below, above) if alternative == "greater" else (above, below)
+    return own if own < 0.5 else 1 - other
+
+
+def monte_carlo_error(draws: Replicates, tail: float, method: str) -> float:
+    """The standard deviation over seeds of the less certain end of a default interval.
 
     The share of replicates below an end is binomial. BCa's bias correction, a share too, moves both ends.
     """
+    if draws.test:
+        if not (count := getattr(draws.test, "draws", 0)):
+            return 0.0
+        step = min(math.sqrt(2 * tail * (1 - 2 * tail) / count) / 2, tail / 2)
+        wide, narrow = (np.array(_ends(draws, method, tail + side * step)[0][:2]) for side in (-1, 1))
+        return float(np.abs(wide - narrow).max() / 2)
+    levels, gains, corrected = [tail, 1 - tail], np.ones(2), method == "bca"
+    if draws.expansion:
+        scores, corrected = _expanded_scores(draws, tail), draws.expansion.acceleration is not None
+        read = np.clip(scores, -_farthest(draws), _farthest(draws))
+        levels, gains = [*map(_NORMAL.cdf, read)], 1 + np.abs(scores - read)
+    elif corrected:
+        levels = _bca_levels(draws, tail)
     count, errors = len(draws.values), []
     below = _share_below(draws) if corrected else 0.5
-    for level in _bca_levels(draws, tail) if corrected else (tail, 1 - tail):
+    for level in levels:
         pull = 2 * _density_at(level) / _density_at(below) if corrected else 0.0
         variance = level * (1 - level) + pull**2 * below * (1 - below) - 2 * pull * (min(level, below) - level * below)
         step = 2 * max(math.sqrt(max(variance, 0) / count), 1 / count)
         span = np.clip([level - step, level + step], 0, 1)
         errors.append(np.ptp(np.quantile(draws.values, span)) / np.ptp(span) * step / 2)
-    return float(max(errors))
+    return float(max(errors * gains))
+
+
+def _farthest(draws: Replicates) -> float:
+    return -_NORMAL.inv_cdf(min(_BEYOND / len(draws.values), 0.025))
+
+
+def _expanded_scores(draws: Replicates, tail: float) -> Array:
+    """The normal scores of the two ends.
+
+    BCa may move an end outwards only: in a small sample, skewness is as often one stray value as the population's.
+    """
+    assert draws.expansion is not None
+    sides, z = np.array([-1, 1]), -_NORMAL.inv_cdf(tail)
+    reach, acceleration = draws.expansion.reach(tail), draws.expansion.acceleration
+    if acceleration is None:
+        return np.asarray(sides * reach)
+    bias = _bias_correction(draws, acceleration)
+    scores = bias + (bias + sides * reach) / np.maximum(1 - acceleration * (bias + sides * z), 0.25)
+    return np.asarray(sides * np.maximum(sides * scores, min(z, reach)))
 
 
 def _density_at(level: float) -> float:
@@ -168,13 +287,17 @@ def _share_below(draws: Replicates) -> float:
     return float(np.mean(distances < -rounding) + np.mean(distances <= rounding)) / 2
 
 
-def _bca_levels(draws: Replicates, tail: float) -> list[float]:
+def _bias_correction(draws: Replicates, acceleration: float) -> float:
     below = _share_below(draws)
-    if math.isnan(draws.acceleration):
+    if math.isnan(acceleration):
         raise Undefined("the jackknife values are all equal or not all defined, so there is no acceleration")
     if not 0 < below < 1:
         raise Undefined("every replicate lies on one side of the estimate")
-    bias = _NORMAL.inv_cdf(below)
+    return _NORMAL.inv_cdf(below)
+
+
+def _bca_levels(draws: Replicates, tail: float) -> list[float]:
+    bias = _bias_correction(draws, draws.acceleration)
     shifts = [bias + _NORMAL.inv_cdf(tail), bias - _NORMAL.inv_cdf(tail)]
     if any(draws.acceleration * shift >= 1 for shift in shifts):
         raise Undefined("the acceleration is too large for this level")

@@ -37,11 +37,18 @@ def t_interval(estimate: Array, error: Array, freedom: int, level: float) -> tup
 def acceleration(values: Array, sizes: Array) -> Array:
     """BCa's acceleration; NaN where a value is undefined, or all are equal up to rounding."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        influence = _deviations(values, sizes) * _shrinkage(sizes)[:, None]
-        largest = np.abs(influence).max(axis=0)
-        influence /= np.where(largest > 4e-16 * np.abs(np.nan_to_num(values)).max(axis=0), largest, np.nan)
-        squares = influence**2
-        return np.asarray((squares * influence).sum(axis=0) / (6 * squares.sum(axis=0) ** 1.5))
+        squares = (scaled := influence(values, sizes)) ** 2
+        return np.asarray((squares * scaled).sum(axis=0) / (6 * squares.sum(axis=0) ** 1.5))
+
+
+def influence(values: Array, sizes: Array) -> Array:
+    """Each unit's influence as a share of the largest; NaN where the acceleration is."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        found = _deviations(values, sizes) * _shrinkage(sizes)[:, None]
+        largest = np.abs(found).max(axis=0)
+        return np.asarray(
+            found / np.where(largest > 4e-16 * np.abs(np.nan_to_num(values)).max(axis=0), largest, np.nan)
+        )
 
 
 def _shrinkage(sizes: Array) -> Array:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from daskresample.core.rows import Array
+from daskresample.inference.expansion import Expansion, abc_ends
+from daskresample.inference.score_intervals import Rate
 
 
 class ValidationScores(NamedTuple):
@@ -28,6 +30,33 @@ class ValidationScores(NamedTuple):
     out_of_bag: float
     optimism: float
     holdout: float
+
+
+class Noise(NamedTuple):
+    """How a score varies with the rows that it is measured on: as a rate does, or else by a standard error."""
+
+    error: float = 0.0
+    expansion: Expansion = Expansion(np.inf)
+    rate: Rate | None = None
+
+    def ends(self, score: float, tail: float) -> tuple[float, float]:
+        """The interval about a score."""
+        if self.rate:
+            return self.rate._replace(value=float(np.clip(score, 0, 1))).ends(tail)
+        return abc_ends(score, self.error, self.expansion, tail)
+
+
+class Uncertainty(NamedTuple):
+    """What one metric's intervals are made from.
+
+    Attributes:
+        own: The noise of an estimate from the training data.
+        test: That of a score on the test set, where the fit on all the training data has ``test_score``.
+    """
+
+    own: Noise | None
+    test: Noise | None = None
+    test_score: float = np.nan
 
 
 def point_632(seen: ValidationScores) -> float:

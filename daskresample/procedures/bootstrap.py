@@ -13,11 +13,11 @@ from daskresample.core.run import Run
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import SumsStatistic
-from daskresample.inference.jackknife import acceleration
 from daskresample.procedures.observations import check_observations
 from daskresample.procedures.repeated_labels import LabelCheck
 from daskresample.procedures.replication import Replication, refuse_residuals
 from daskresample.results.bootstrap import BootstrapResult
+from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import WithReplacement, bind_scheme
 
 
@@ -56,6 +56,20 @@ def bootstrap(
         seed: Fixes the resamples. ``None`` picks a fresh one.
         engine: Where and how to run.
         lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and compute nothing yet.
+
+    Returns:
+        The estimate, its replicates, standard error and bias, with ``.ci()`` and ``.pvalue()``.
+
+    Raises:
+        ValueError: If the statistic is not finite on the data, or the scheme cannot honour the design.
+        TypeError: If the data, the statistic or its value are of a kind that cannot be used.
+        DrawError: If the statistic raises on a resample.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> result = dr.bootstrap([3, 5, 7, 18, 43, 85, 91, 98, 100, 130, 230, 487], "mean")
+        >>> round(result.estimate), round(result.se)
+        (108, 38)
     """
     design = {"strata": strata, "groups": groups, "weights": weights}
     check_choice("relabel", relabel, (None, True, False))
@@ -67,7 +81,7 @@ def bootstrap(
         result = bootstrap_partitions(data, statistic, **design, **options, relabel=relabel, lazy=lazy)
         return result
     refuse_residuals(scheme)
-    observations = check_observations(data, statistic, paired, **design)
+    observations = check_observations(data, statistic, paired, is_crossed(scheme), **design)
     bound = bind_scheme(scheme, observations.population, resamples, check_seed(seed))
     identity = {"procedure": "bootstrap", **observations.identity, "scheme": scheme}
     if not lazy:
@@ -93,7 +107,7 @@ def bootstrap(
         observations.warn_of_missing()
         if check:
             check.warn(partials[0])
-        known = acceleration(*replication.left_out(partials[1:])) if scheme is None else None
+        known = replication.left_out(partials[1:]) if scheme is None else None
         return BootstrapResult(replication.resampled(observations.name, partials[0], observations.weighted, known), run)
 
     with check.explaining_failure() if check else nullcontext():

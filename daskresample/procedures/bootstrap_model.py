@@ -24,11 +24,13 @@ from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.parameters import INTERCEPT, input_names
 from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.inference.stability import stability_index
+from daskresample.procedures.model_interval import for_model
 from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
 from daskresample.procedures.replication import Replication, population_of
 from daskresample.procedures.unidentified import find_unidentified
 from daskresample.results.bootstrap import Resampled
 from daskresample.results.bootstrap_model import ModelBootstrapResult, Stability
+from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.schemes.residuals import Residuals
 
@@ -54,12 +56,38 @@ def bootstrap_model(
 
     The statistic is ``"intercept"`` and the coefficients of the last step, or else its importances, by feature
     name. A feature that a refit's selection dropped counts as 0. A coefficient of an unpenalised model that a
-    resample cannot determine is NaN there, with a warning. The other arguments are those of ``bootstrap`` and
-    ``cross_validate``.
+    resample cannot determine is NaN there, with a warning.
 
     Args:
+        model: An estimator in scikit-learn's style. It is cloned for each fit.
+        X: The features, a row per observation.
+        y: The target, if the model has one.
+        resamples: How many refits to make.
         extract: Replaces that statistic. It gets the fitted model and returns a number, array, dict or Series.
+        strata: A label per row. Each stratum keeps its size.
+        groups: A label per row. Whole groups are resampled, or in the wild bootstrap share a sign.
+        weights: A sampling weight per row.
         scheme: ``Residuals``, or any scheme of ``bootstrap``.
+        fit_weights: Whether the weights reach the model's fit.
+        relabel: As for ``bootstrap``, for the labels and the index of ``X``.
+        seed: Fixes the resamples, and the model's own random numbers. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and compute nothing yet.
+
+    Returns:
+        The parameters with their replicates, ``.ci()``, ``.pvalue()`` and ``.stability``.
+
+    Raises:
+        ValueError: If the model shows no parameters and there is no ``extract``, or the scheme does not suit it.
+        DrawError: If a refit fails.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> bool(dr.bootstrap_model(LinearRegression(), X, y).pvalue()["bmi"] < 0.01)
+        True
     """
     if not (extract is None or callable(extract)):
         raise TypeError(f"extract must be a function of the fitted model. Got {extract!r}. Try lambda m: m.coef_.")
@@ -69,7 +97,7 @@ def bootstrap_model(
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=not fixed)
     if fixed and (y is None or fitter.classifying or "label" not in fitter.responses):
         raise ValueError("Residuals needs a regressor and a numeric y. Got another kind of model. Leave scheme out.")
-    bound = bind_scheme(scheme, population_of(sample, groups), resamples, seed)
+    bound = bind_scheme(scheme, population_of(sample, groups, is_crossed(scheme)), resamples, seed)
     bound_statistic = ModelStatistic(fitter, sample, seed, extract, fixed)
     identity = {"procedure": "bootstrap_model", **sample.identity(), **fitter.identity(), "extract": extract}
     if not lazy:
@@ -98,6 +126,8 @@ def bootstrap_model(
         for doubt in doubts:
             warn(doubt)
         resampled = replace(replication, bound_statistic=whole).resampled(name, partial, weighted)
+        with capture_warnings():
+            resampled = for_model(resampled, bound_statistic, bound)
         return ModelBootstrapResult(_without(resampled, lost, doubts), stability, run)
 
     plan = replication.plan(Refit())

@@ -17,10 +17,11 @@ from daskresample.core.sample import Sample, check_sample, flat
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fixed_scores import Scores
-from daskresample.inference.jackknife import acceleration
 from daskresample.metrics.custom import Metric
 from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.ranges import range_of
 from daskresample.metrics.resolve import Setting, resolve_metrics
+from daskresample.procedures.default_interval import unit_masses
 from daskresample.procedures.rare_classes import warn_of_rare_classes
 from daskresample.procedures.replication import Replication, population_of
 from daskresample.results.bootstrap_score import ScoreBootstrapResult
@@ -50,8 +51,7 @@ def bootstrap_score(
 ) -> ScoreBootstrapResult:
     """Resample a test set, to see how sure a score is and whether one model beats another.
 
-    Nothing is refitted, so the interval covers the choice of test rows, not that of training rows. The other
-    arguments are those of ``bootstrap``.
+    Nothing is refitted, so the interval covers the choice of test rows, not that of training rows.
 
     Args:
         y_true: The true values or labels.
@@ -59,6 +59,25 @@ def bootstrap_score(
             with a column per class in sorted order. If a ``Metric`` names a positive class, a single column is that
             class's. A dict of these by model name scores every model on the same resamples.
         metric: Any metric of ``cross_validate`` that reads predictions, or a list or dict of them.
+        resamples: How many to draw.
+        strata: A label per row. Each stratum keeps its size; pass ``y_true`` for a rare class.
+        groups: A label per row. Whole groups are resampled.
+        weights: A sampling weight per row.
+        seed: Fixes the resamples. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and compute nothing yet.
+
+    Returns:
+        The scores with their intervals, and ``.difference(a, b)`` for two models.
+
+    Raises:
+        ValueError: If the predictions are not what the metric reads, or the score is not finite.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> low, high = dr.bootstrap_score([0, 1] * 25, [0, 1] * 25, "accuracy").ci()
+        >>> round(low, 3), high
+        (0.929, 1.0)
     """
     named = isinstance(predictions, Mapping)
     given = {name: as_rows("predictions", p) for name, p in (predictions if named else {None: predictions}).items()}
@@ -87,9 +106,11 @@ def bootstrap_score(
     def finish(partials: list[Partial], run: Run) -> ScoreBootstrapResult:
         _check_defined(bound_statistic)
         left_out = replication.left_out(partials[1:])
-        resampled = replication.resampled(", ".join(metrics), partials[0], setting.weighted, acceleration(*left_out))
-        resampled = replace(resampled, measures=measures, doubts=doubts)
-        return ScoreBootstrapResult(resampled, models, metrics, left_out, run)
+        resampled = replication.resampled(", ".join(metrics), partials[0], setting.weighted, left_out)
+        limits = np.array([range_of(measure) for measure, _ in pairs]).T
+        resampled = replace(resampled, measures=measures, doubts=doubts, limits=tuple(limits))
+        design = bound.units.sizes, unit_masses(bound_statistic, bound)
+        return ScoreBootstrapResult(resampled, models, metrics, left_out, run, design)
 
     result: ScoreBootstrapResult = execute(replication.plans_for_bca(), finish, engine, lazy)
     return result

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial as bind
 from typing import Any
 
 import numpy as np
@@ -21,16 +22,18 @@ from daskresample.engine.settings import Engine
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.validate import BY_DRAW_AND_ROW, SIDES, ApparentScores, Validate
-from daskresample.inference.optimism import ESTIMATORS, ValidationScores
+from daskresample.inference.optimism import ESTIMATORS, Uncertainty, ValidationScores
 from daskresample.metrics.direction import warn_if_backwards
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.metrics.table import METRICS
+from daskresample.procedures import validation_noise
 from daskresample.procedures.rare_classes import warn_of_rare_classes
 from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
 from daskresample.procedures.replication import population_of
 from daskresample.results.bootstrap_validate import ValidationResult
 from daskresample.schemes.resamples import bind_scheme
+from daskresample.schemes.units import Units
 from daskresample.shortcuts.dispatch import accelerate
 
 
@@ -54,15 +57,40 @@ def bootstrap_validate(
 ) -> ValidationResult:
     """Estimate how well a model predicts, from refits on resamples. One set of fits serves every method.
 
-    The other arguments are those of ``bootstrap`` and ``cross_validate``.
-
     Args:
+        model: An estimator in scikit-learn's style. It is cloned for each fit.
+        X: The features, a row per observation.
+        y: The target.
         method: ``"holdout"`` is the refits' mean score on ``test``. ``"oob"`` is the leave-one-out bootstrap.
             ``".632"`` and ``".632+"`` blend that with the apparent score. ``"optimism"`` is Harrell's corrected
             apparent score. ``"auto"`` is the first if there is a test set, and else ``".632+"``.
         test: A fixed ``(X, y)``, or with weights ``(X, y, weights)``.
+        metric: Any metric of ``cross_validate``, or a list or dict of them. The first is the main one.
+        resamples: How many refits to make.
+        strata: A label per row. Each stratum keeps its size.
+        groups: A label per row. Whole groups are resampled.
+        weights: A sampling weight per row.
+        fit_weights: Whether the weights reach the model's fit, as well as the scores.
         relabel: ``True`` fits on resamples in which each further copy of a group has a new label, and ``X`` a fresh
             index. The rows that are scored keep theirs. ``None`` warns if the fit depends on their repeating.
+        seed: Fixes the resamples, and the model's own random numbers. ``None`` picks a fresh one.
+        engine: Where and how to run.
+        lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and compute nothing yet.
+
+    Returns:
+        The chosen method's estimate with ``.ci()``, and every method's in ``.table``.
+
+    Raises:
+        ValueError: If ``y`` is missing, ``"holdout"`` has no test set, or a metric does not suit the model.
+        DrawError: If a refit fails.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> round(dr.bootstrap_validate(LinearRegression(), X, y, metric="r2").estimate, 1)
+        0.5
     """
     if check_choice("method", method, ("auto", *ESTIMATORS)) == "auto":
         method = ".632+" if test is None else "holdout"
@@ -102,12 +130,15 @@ def bootstrap_validate(
         with capture_warnings():  # The refits have reported the same kinds of warning.
             apparent, chance = own_scores.with_chance
             unit = probe.rough_error() if check else 0.0
+            uncertainty = _uncertainty(own_scores, partial, bound.units)
         if check:
             known = partial["scores"][:, SIDES.index("resample")]
             values = known if probe is own_scores else np.full((len(known), 1), np.nan)
             check.warn({"draws": partial["draws"], "values": values}, unit)
         evidence = _evidence(measures, partial, apparent, chance, sample.weights)
-        return ValidationResult(method, measures, evidence, partial["draws"], partial["scores"], run)
+        return ValidationResult(
+            method, measures, evidence, partial["draws"], partial["scores"], run, uncertainty, bound.groups
+        )
 
     plan = Plan(
         sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, None if evaluator.relabelling else accelerate
@@ -130,6 +161,34 @@ def _evidence(
             ValidationScores(sign, apparent[at], chance[at], oob, (resample - original).mean(), holdout.mean())
         )
     return evidence
+
+
+def _uncertainty(fit: ApparentScores, partial: Partial, units: Units) -> list[Uncertainty]:
+    sample, found, losses = fit.sample, [], iter(partial.get("oob losses", ()))
+    test = sample.test if sample.test is not None and sample.test.n_rows > 1 else None
+    scorer = test and fit.scorer(test)
+    for at, measure in enumerate(fit.validate.measures):
+        if measure.losses is None:
+            own = validation_noise.of_unseen_scores(
+                measure, partial["scores"][:, SIDES.index("oob"), at], sample, units
+            )
+        else:
+            times = partial["oob times"]
+            counted = (times > 0) * (1.0 if sample.weights is None else sample.weights)
+            own = validation_noise.of_losses(measure, next(losses) / np.maximum(times, 1), counted, units)
+            if own and units.grouped:
+                own = validation_noise.with_refits(own, partial["scores"][:, SIDES.index("original"), at])
+        if not (test and scorer):
+            found.append(Uncertainty(own))
+            continue
+        if measure.losses is None:
+            noise = validation_noise.of_test_scores(measure, bind(scorer.score, measure), test, fit.validate.seed)
+        else:
+            weights = np.ones(test.n_rows) if test.weights is None else test.weights
+            on_test = measure.losses(scorer.scored(measure))
+            noise = validation_noise.of_losses(measure, on_test, weights, Units(test.n_rows))
+        found.append(Uncertainty(own, noise, scorer.score(measure, np.arange(test.n_rows))))
+    return found
 
 
 def _mean_by_row(totals: Array, times: Array, weights: Array | None) -> float:

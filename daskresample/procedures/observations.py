@@ -72,27 +72,27 @@ class Observations:
             )
 
 
-def check_observations(data: Any, statistic: Any, paired: Any, **design: Any) -> Observations:
-    """Check a call. ``design`` holds ``strata``, ``groups`` and ``weights``."""
-    parts = [_as_data(part) for part in (data if isinstance(data, tuple) and data else [data])]
+def check_observations(data: Any, statistic: Any, paired: Any, crossed: bool = False, **design: Any) -> Observations:
+    """Check a call. ``design`` holds ``strata``, ``groups`` and ``weights``; ``crossed`` groups may be single rows."""
+    parts = [as_data(part) for part in (data if isinstance(data, tuple) and data else [data])]
     statistic = read_statistic(statistic, len(parts) == 1 and len(getattr(parts[0], "shape", ())) == 1)
     apart = not is_paired(statistic, len(parts), paired)
     if apart:
         each = [one_per_sample(name, value, len(parts)) for name, value in design.items()]
         samples = [
-            _Sample([part], dict(zip(design, own, strict=True))) for part, *own in zip(parts, *each, strict=True)
+            DesignedSample([part], dict(zip(design, own, strict=True))) for part, *own in zip(parts, *each, strict=True)
         ]
     else:
-        samples = [_Sample(parts, design)]
+        samples = [DesignedSample(parts, design)]
     sizes = [sample.n_rows for sample in samples]
     if apart and min(sizes) < 2:
         raise ValueError(f"Every sample needs at least 2 rows. Got samples of {sizes}. Pass more data.")
-    groups, strata = _joined_codes("groups", samples), _joined_codes("strata", samples)
+    groups, strata = joined_codes("groups", samples), joined_codes("strata", samples)
     if apart and strata is None:
         strata = np.repeat(np.arange(len(sizes)), sizes)
     weights = None if "weights" not in samples[0].design else np.concatenate([s.weights for s in samples])
     labels = None if groups is None else [sample.design["groups"] for sample in samples]
-    warn_of_lone_rows(groups, labels and labels[0])
+    warn_of_lone_rows(None if crossed else groups, labels and labels[0])
     series = [_without(part, samples[0].named) for part in parts]
     stratified = "strata" in samples[0].design
     population = Population(Units(sum(sizes), groups, strata), series, labels, sizes if apart else (), stratified)
@@ -106,7 +106,7 @@ def check_observations(data: Any, statistic: Any, paired: Any, **design: Any) ->
 
 
 def _relabellable(
-    bound: BoundStatistic, samples: Sequence[_Sample], weights: Array | None
+    bound: BoundStatistic, samples: Sequence[DesignedSample], weights: Array | None
 ) -> tuple[FunctionStatistic | None, Sequence[Relabelling]]:
     """A function sees labels and index. A function of totals sees only the labels among its ``by``."""
     if isinstance(bound, BuiltinStatistic) or (isinstance(bound, SumsStatistic) and not bound.statistic.by):
@@ -157,7 +157,7 @@ def is_paired(statistic: Any, n_parts: int, paired: Any) -> bool:
     )
 
 
-class _Sample:
+class DesignedSample:
     """Row-aligned parts, with their design. ``named`` lists the columns that the design was read from."""
 
     def __init__(self, parts: Sequence[Any], design: dict[str, Any]) -> None:
@@ -186,7 +186,7 @@ class _Sample:
         return as_rows(name, value)
 
 
-def _as_data(part: Any) -> Any:
+def as_data(part: Any) -> Any:
     """Lists of numbers become arrays; other lists stay as they are."""
     part = as_rows("data", part)
     if isinstance(part, list):
@@ -210,7 +210,7 @@ def one_per_sample(name: str, value: Any, count: int) -> Sequence[Any]:
     return value
 
 
-def _joined_codes(name: str, samples: Sequence[_Sample]) -> Array | None:
+def joined_codes(name: str, samples: Sequence[DesignedSample]) -> Array | None:
     """Labels numbered through all the samples, which share none."""
     if name not in samples[0].design:
         return None
@@ -220,12 +220,12 @@ def _joined_codes(name: str, samples: Sequence[_Sample]) -> Array | None:
 
 
 def _bind_statistic(
-    statistic: Any, parts: Sequence[Any], samples: Sequence[_Sample], weights: Array | None
+    statistic: Any, parts: Sequence[Any], samples: Sequence[DesignedSample], weights: Array | None
 ) -> BoundStatistic:
     if isinstance(statistic, FromSums):
         return SumsStatistic(statistic, *statistic.columns(parts[0] if len(parts) == 1 else tuple(parts), weights))
     if not isinstance(statistic, Builtin):
-        _check_takes_weights(statistic, weights)
+        check_takes_weights(statistic, weights)
         edges = np.cumsum([0, *(sample.n_rows for sample in samples)]) if len(samples) > 1 else None
         return FunctionStatistic(statistic, parts, weights, edges)
     if len(samples) == 1:
@@ -240,7 +240,8 @@ def _bind_statistic(
     return BuiltinStatistic(difference, values, output_shape, weights)
 
 
-def _check_takes_weights(function: Any, weights: Array | None) -> None:
+def check_takes_weights(function: Any, weights: Array | None) -> None:
+    """Refuse a function that could not be given the weights."""
     parameters = {} if weights is None else parameters_of(function)
     if parameters and "weights" not in parameters and all(p.kind is not p.VAR_KEYWORD for p in parameters.values()):
         raise ValueError(

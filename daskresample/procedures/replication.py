@@ -18,6 +18,7 @@ from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.evaluators.replicate import Contrast, Replicate, StandardErrors, jackknife_errors
 from daskresample.inference.jackknife import LeftOut, acceleration
+from daskresample.procedures.default_interval import with_default_interval
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import Resampled
 from daskresample.schemes.deletions import MOST_BLOCKS, Deletions
@@ -74,8 +75,8 @@ class Replication:
             self._jackknife_blocks.sizes,
         )
 
-    def resampled(self, name: str, replicates: Partial, weighted: bool, known: Array | None = None) -> Resampled:
-        """The merged replicates, rescaled if the scheme says so. A ``known`` acceleration makes BCa the default."""
+    def resampled(self, name: str, replicates: Partial, weighted: bool, left_out: LeftOut | None = None) -> Resampled:
+        """The merged replicates, rescaled if the scheme says so. The jackknife's values, if known, serve BCa."""
         (estimate, output_shape), scheme = self.bound_statistic.original, self.scheme
         values = replicates["values"]
         if scheme.scale != 1:
@@ -94,11 +95,12 @@ class Replication:
             values,
             caveat=scheme.caveat,
             weighted=weighted,
+            narrowing=scheme.narrowing,
         )
-        if known is not None:
-            resampled = replace(
-                resampled, default="bca", acceleration=partial(np.asarray, known), jackknife=self._describe_jackknife()
-            )
+        resampled = with_default_interval(resampled, self.bound_statistic, scheme, left_out)
+        if left_out is not None and resampled.expansion is not None:
+            known = partial(np.asarray, resampled.expansion.acceleration)
+            resampled = replace(resampled, acceleration=known, jackknife=self._describe_jackknife())
         elif scheme.independent:
             resampled = replace(resampled, acceleration=partial(self.acceleration, replicates))
         if scheme.independent and isinstance(scheme, WithReplacement):
@@ -165,9 +167,9 @@ def refuse_residuals(scheme: Any) -> None:
         raise ValueError("Residuals needs a model. Got a statistic. Call bootstrap_model, or use another scheme.")
 
 
-def population_of(sample: Sample, labels: Any) -> Population:
+def population_of(sample: Sample, labels: Any, crossed: bool = False) -> Population:
     """What a scheme may know of a model's data. ``labels`` are the groups as the user gave them."""
-    warn_of_lone_rows(sample.groups, labels)
+    warn_of_lone_rows(None if crossed else sample.groups, labels)
     units = Units(sample.n_rows, sample.groups, sample.strata)
     series = [sample.X] if sample.y is None else [sample.target]
     return Population(units, series, None if labels is None else [labels], stratified=sample.strata is not None)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from daskresample.core.errors import Message, python_only
-from daskresample.core.rows import Array, take
+from daskresample.core.rows import Array
 from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised, unwrap
 from daskresample.evaluators.refit import ModelStatistic
 from daskresample.inference.identification import MANY_UNITS, Estimability
@@ -35,7 +35,7 @@ def find_unidentified(
     free = is_unpenalised(last)
     if not hasattr(last, "coef_") or statistic.fitter.pairwise or (statistic.extract and not free):
         return {}, []
-    if (features := _final_features(statistic, steps)) is None:
+    if (features := statistic.final_features(steps)) is None:
         return {}, []
     assert statistic.first.parameters is not None
     names = list(dict.fromkeys(n[-1] if isinstance(n, tuple) else n for n in statistic.first.parameters.names))
@@ -131,20 +131,6 @@ def _moved(statistic: ModelStatistic, change: Array) -> Array:
         )
     except Exception:  # The user's function may refuse such a model.
         return np.full(len(statistic.first.value), np.nan)
-
-
-def _final_features(statistic: ModelStatistic, steps: Sequence[Any]) -> Any:
-    """What the last step of the first fit read, or ``None`` if that is not a table of numbers for each row."""
-    features, n_rows = statistic.sample.X, statistic.sample.n_rows
-    try:
-        features = take(features, np.arange(n_rows)) if steps else features  # A step may write to its input.
-        for step in steps:
-            features = features if hasattr(step, "fit_resample") else step.transform(features)
-        features = sparse.csr_array(features, dtype=float) if sparse.issparse(features) else np.asarray(features, float)
-    except Exception:  # A step may be anything that the user wrote.
-        return None
-    finite = np.isfinite(features.data if sparse.issparse(features) else features).all()
-    return features if features.ndim == 2 and features.shape[0] == n_rows and finite else None
 
 
 def _rare_values(features: Any) -> Any:

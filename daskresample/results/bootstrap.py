@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,17 +18,23 @@ from daskresample.core.run import Run
 from daskresample.inference.bootstrap_intervals import (
     INTERVALS,
     Intervals,
+    InvertedTest,
     Replicates,
     intervals,
     monte_carlo_error,
+    pvalue,
     spread,
+    uncorrected,
 )
+from daskresample.inference.expansion import Expansion
 from daskresample.metrics.describe import metric_fields, metric_label, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
+from daskresample.results.small_samples import small_sample_doubts
 from daskresample.statistics.output_shape import OutputShape
 
 _TAIL = 0.025
+ALTERNATIVES = ("two-sided", "less", "greater")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +56,11 @@ class Resampled:
         doubts: Further sentences to print.
         explained: Whether those account for the NaN among the values, so that a number may lack any replicate.
         measures: The metrics, if the numbers are scores.
+        expansion: What widens the ``"expanded"`` interval.
+        tests: By position, the numbers whose default interval inverts a test of their own.
+        limits: The least and the greatest value that the numbers can take: floats, or an entry for each.
+        groups: How many independent groups there are; 0 if rows are not grouped.
+        narrowing: What small strata multiply the replicates' spread by, where that matters.
     """
 
     name: str
@@ -67,6 +78,11 @@ class Resampled:
     doubts: tuple[str, ...] = ()
     explained: bool = False
     measures: tuple[Measure, ...] = ()
+    expansion: Expansion | None = None
+    tests: Mapping[int, InvertedTest] | None = None
+    limits: tuple[Any, ...] = (-np.inf, np.inf)
+    groups: int = 0
+    narrowing: float = 1.0
 
 
 class BootstrapResult(Result):
@@ -77,7 +93,7 @@ class BootstrapResult(Result):
 
     Attributes:
         estimate: The statistic on the original data.
-        se: The standard deviation of the replicates.
+        se: The standard deviation of the replicates, scaled up where small strata narrow it.
         bias: Their mean less the estimate.
         name: The statistic's name.
     """
@@ -93,7 +109,7 @@ class BootstrapResult(Result):
             )
         if self._undefined:
             warn(f"{self._undefined_note()} If a resample can lack a class or level, pass strata.")
-        self._se = np.array([spread(draws.values) for draws in self._columns("percentile")])
+        self._se = np.array([spread(draws.values) for draws in self._columns("percentile")]) / resampled.narrowing
         with np.errstate(invalid="ignore"):
             self._bias = (resampled.values - resampled.estimate).sum(axis=0, where=finite) / finite.sum(axis=0)
         self.estimate, self.se, self.bias = map(resampled.output_shape.one, (resampled.estimate, self._se, self._bias))
@@ -114,8 +130,12 @@ class BootstrapResult(Result):
 
     @property
     def method(self) -> str:
-        """The method of the default interval: ``"bca"``, or ``"percentile"`` if no number has a BCa interval."""
-        return "percentile" if len(self._default[1]) == len(self._se) else self._resampled.default
+        """The method of the default interval: ``"expanded"``, ``"score"``, ``"wild"`` or ``"basic"``."""
+        resampled, fallbacks = self._resampled, self._default.fallbacks
+        if resampled.default == "bca" and len(fallbacks) == len(self._se):
+            return "percentile"
+        tests = [test for at, test in (resampled.tests or {}).items() if at not in fallbacks]
+        return tests[0].method if len(tests) == len(self._se) else resampled.default
 
     @property
     def acceleration(self) -> Any:
@@ -128,28 +148,33 @@ class BootstrapResult(Result):
 
         It is that of the less certain end. Four times the resamples halve it.
         """
-        default, fallbacks = self._resampled.default, self._default[1]
-        errors = [
-            monte_carlo_error(draws, _TAIL, default == "bca" and at not in fallbacks and not draws.constant)
-            if len(draws.values) > 1
-            else np.nan
-            for at, draws in enumerate(self._columns(default))
-        ]
-        return self._resampled.output_shape.one(np.array(errors))
+        errors = np.full(len(self._se), np.nan)
+        for at, draws in enumerate(self._columns("auto")):
+            if len(draws.values) > 1:
+                plain = at in self._default.fallbacks or (draws.constant and not draws.test)
+                method = "percentile" if plain else self._resampled.default
+                errors[at] = monte_carlo_error(uncorrected(draws) if plain else draws, _TAIL, method)
+        return self._resampled.output_shape.one(errors)
 
     def ci(self, level: float = 0.95, method: str = "auto") -> Interval:
         """A confidence interval.
 
         Args:
             level: The coverage to aim at.
-            method: ``"bca"``, ``"percentile"``, ``"basic"``, ``"normal"`` (bias-corrected) or ``"studentized"``.
-                ``"auto"`` is BCa for statistics and scores of independent rows or groups, and else percentile.
-                Where BCa is undefined it warns and gives the percentile interval. ``"studentized"``, and
-                ``"bca"`` for a model, go back to the data on first use.
+            method: ``"auto"`` is a score interval for a rate, the wild bootstrap-t for least squares under
+                ``Residuals(wild=True)``, and else ``"expanded"``: BCa or percentile, widened for a small sample.
+                The plain methods are ``"bca"``, ``"percentile"``, ``"basic"``, ``"normal"`` (bias-corrected) and
+                ``"studentized"``. The last, and ``"bca"`` for a model, go back to the data on first use.
+
+        Returns:
+            The two ends, each shaped like the statistic.
+
+        Raises:
+            ValueError: If a method that was asked for by name is undefined here. ``"auto"`` warns instead.
         """
-        tail = (1 - check_share("level", level)) / 2
-        automatic = check_choice("method", method, ("auto", *INTERVALS)) == "auto"
-        ends, fallbacks, constant = self._intervals(self._resampled.default if automatic else method, tail)
+        tail, method = (1 - check_share("level", level)) / 2, self._read_method(method)
+        ends, fallbacks, constant = self._intervals(method, tail)
+        automatic = method in ("auto", "expanded")
         if fallbacks and not automatic:
             at, reason = next(iter(fallbacks.items()))
             raise ValueError(
@@ -167,7 +192,39 @@ class BootstrapResult(Result):
                 f"{count:,} resamples are too few for level={level:g}: an end rests on the most extreme replicates. "
                 f"Use at least {max(10 / tail, 10 * count):,.0f} resamples, or a lower level."
             )
+        else:
+            self._warn_of_small_samples(method)
         return Interval(*map(self._resampled.output_shape.one, ends[:, :2].T))
+
+    def pvalue(self, null: Any = 0, alternative: str = "two-sided") -> Any:
+        """The p-value of a hypothesis about the statistic's true value, from inverting the default interval.
+
+        A two-sided p-value is under 0.05 just if the 95% interval leaves the null out. One that rests on B
+        replicates is never under 1 / (B + 1).
+
+        Args:
+            null: The value under the hypothesis: one number, or something shaped like the statistic.
+            alternative: ``"two-sided"``, or that the true value is ``"less"`` or ``"greater"`` than the null.
+
+        Returns:
+            The p-values, shaped like the statistic and not corrected for their number.
+
+        Raises:
+            ValueError: If the null is not finite, or is not shaped like the statistic.
+
+        Examples:
+            >>> import daskresample as dr
+            >>> round(dr.bootstrap([1] * 32 + [0] * 18, "mean").pvalue(0.5), 3)
+            0.048
+        """
+        check_choice("alternative", alternative, ALTERNATIVES)
+        nulls, default = self._read_null(null), self._resampled.default
+        columns = zip(self._columns("auto"), nulls, strict=True)
+        found = np.array([pvalue(draws, default, own, alternative) for draws, own in columns])
+        if all(len(draws.values) > 1 and draws.constant and not draws.test for draws in self._columns("auto")):
+            warn("All the replicates are equal, so the p-value overstates the evidence.")
+        self._warn_of_small_samples("auto")
+        return self._resampled.output_shape.one(found)
 
     def summary(self) -> pd.DataFrame:
         resampled, ends = self._resampled, self._default[0]
@@ -176,11 +233,9 @@ class BootstrapResult(Result):
 
     def notes(self) -> list[str]:
         resampled, fallbacks = self._resampled, self._default.fallbacks
-        notes = [f"low, high: 95% {'BCa' if self.method == 'bca' else self.method} interval."]
-        if self.method == "bca" and resampled.jackknife:
-            notes[0] += f" Its acceleration is from {resampled.jackknife}."
+        notes = self._method_notes()
         notes += metric_notes(resampled.measures) if resampled.measures else []
-        notes += filter(None, [resampled.caveat, *resampled.doubts])
+        notes += filter(None, [resampled.caveat, self._strata_note(), *resampled.doubts, *self._doubts()])
         notes += [self._fallback_note(fallbacks)] if fallbacks else []
         return notes + ([self._undefined_note()] if self._undefined else [])
 
@@ -200,7 +255,7 @@ class BootstrapResult(Result):
 
     @property
     def _default(self) -> Intervals:
-        return self._intervals(self._resampled.default, _TAIL)
+        return self._intervals("auto", _TAIL)
 
     @cached_property
     def _known_intervals(self) -> dict[tuple[str, float], Intervals]:
@@ -209,7 +264,8 @@ class BootstrapResult(Result):
     def _intervals(self, method: str, tail: float) -> Intervals:
         key = method, float(f"{tail:.13g}")  # (1 - 0.95) / 2 is not quite 0.025.
         if key not in self._known_intervals:
-            self._known_intervals[key] = intervals(self._columns(method), *key)
+            name = self._resampled.default if method == "auto" else method
+            self._known_intervals[key] = intervals(self._columns(method), name, key[1])
         return self._known_intervals[key]
 
     @cached_property
@@ -231,9 +287,15 @@ class BootstrapResult(Result):
 
     def _columns(self, method: str) -> Iterator[Replicates]:
         resampled = self._resampled
+        tests, method = ((resampled.tests or {}), resampled.default) if method == "auto" else ({}, method)
+        if method == "expanded" and resampled.expansion is None:
+            raise ValueError(f"There is no expanded interval for {resampled.design}. Got that method. Leave it out.")
         for at, values in enumerate(resampled.values.T):
             finite = np.isfinite(values)
             draws = Replicates(resampled.estimate[at], values[finite])
+            if method == "expanded" and resampled.expansion is not None:
+                low, high = (limit[at] if np.ndim(limit) else limit for limit in resampled.limits)
+                draws.expansion, draws.limits, draws.test = resampled.expansion.at(at), (low, high), tests.get(at)
             if method == "bca":
                 draws.acceleration = self._acceleration[at]
             if method == "studentized":
@@ -242,13 +304,73 @@ class BootstrapResult(Result):
                     draws.error, draws.errors = 1.0, np.ones(len(draws.values))
             yield draws
 
+    def _read_method(self, method: str) -> str:
+        """The name of a test's interval, as ``.method`` gives it, stands for the default."""
+        own = sorted({test.method for test in (self._resampled.tests or {}).values()})
+        return "auto" if check_choice("method", method, ("auto", *INTERVALS, *own)) in own else method
+
+    def _read_null(self, null: Any) -> Array:
+        shape = self._resampled.output_shape
+        try:
+            if shape.names is not None and isinstance(null, list | tuple | np.ndarray):
+                null = pd.Series(null, shape.names)
+            one = not isinstance(null, Mapping) and not np.ndim(null)
+            nulls = np.full(shape.width, float(null)) if one else shape.flatten(null)
+        except (TypeError, ValueError):
+            nulls = np.array([np.nan])
+        if not np.isfinite(nulls).all():
+            raise ValueError(
+                f"null must be one finite number, or match the statistic, which has {shape}. Got null={null!r:.80}. "
+                "Pass one such as 0."
+            )
+        return nulls
+
+    def _method_notes(self) -> list[str]:
+        resampled, fallbacks, expansion = self._resampled, self._default.fallbacks, self._resampled.expansion
+        corrected = self.method == "bca" or (expansion is not None and expansion.acceleration is not None)
+        corrected &= len(fallbacks) < len(self._se)
+        usual = "expanded " * (resampled.default == "expanded")
+        usual += "BCa" if corrected else "percentile" if usual else self.method
+        tests = {at: test for at, test in (resampled.tests or {}).items() if at not in fallbacks}
+        kinds: dict[str, list[int]] = {}
+        for at in range(len(self._se)):
+            kinds.setdefault(tests[at].label if at in tests else usual, []).append(at)
+        parts = [f"{kind} interval" + f" for {self._some(own)}" * (len(kinds) > 1) for kind, own in kinds.items()]
+        note = f"low, high: 95% {'; '.join(parts)}."
+        if usual in kinds and expansion is not None:
+            freedom = np.broadcast_to(expansion.freedom, len(self._se))[kinds[usual]]
+            span = " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (freedom.min(), freedom.max())))
+            note += f" It is widened as Student's t is for {span} degrees of freedom."
+        if usual in kinds and corrected and resampled.jackknife:
+            note += f" Its acceleration is from {resampled.jackknife}."
+        return [note]
+
+    def _strata_note(self) -> str:
+        lost = 1 - self._resampled.narrowing
+        note = f"Small strata make the replicates' spread about {lost:.0%} too small."
+        return f"{note} The standard error and the default interval make up for it." if lost else ""
+
+    def _doubts(self) -> list[str]:
+        resampled = self._resampled
+        return small_sample_doubts(resampled.groups, resampled.expansion, self._some, resampled.tests or ())
+
+    def _warn_of_small_samples(self, method: str) -> None:
+        if method == "auto":
+            for doubt in self._doubts():
+                warn(doubt)
+        elif method not in ("expanded", "studentized") and (note := self._strata_note()):
+            warn(f"{note} The {method} interval does not: leave method out.")
+
+    def _some(self, positions: list[int]) -> str:
+        return self._label(positions[0]) + f" and {len(positions) - 1:,} more" * (len(positions) > 1)
+
     def _label(self, at: int) -> str:
         return str(self._resampled.output_shape.labels(self.name)[at])
 
     def _fallback_note(self, fallbacks: dict[int, str]) -> str:
         at, reason = next(iter(fallbacks.items()))
-        others = f" and {len(fallbacks) - 1:,} more" * (len(fallbacks) > 1)
-        return f"The percentile interval stands in for BCa for {self._label(at)}{others}: {reason}."
+        replaced = "the wild bootstrap-t" if at in (self._resampled.tests or ()) else "BCa"
+        return f"The percentile interval stands in for {replaced} for {self._some(list(fallbacks))}: {reason}."
 
     def _undefined_note(self) -> str:
         resampled = self._resampled

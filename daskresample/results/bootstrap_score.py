@@ -12,6 +12,7 @@ import numpy as np
 from daskresample.core.arguments import did_you_mean
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.inference.expansion import of_jackknife
 from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.results.bootstrap import BootstrapResult, Resampled
 from daskresample.statistics.output_shape import OutputShape
@@ -27,9 +28,19 @@ class ScoreBootstrapResult(BootstrapResult):
         models: The names of the models, if the predictions came as a dict.
     """
 
+    # The units of each stratum, and each unit's mass. Results that an earlier release stored have neither.
+    _design: tuple[Array, Array | None] | None = None
+
     def __init__(
-        self, resampled: Resampled, models: Sequence[Hashable], metrics: Sequence[str], left_out: LeftOut, run: Run
+        self,
+        resampled: Resampled,
+        models: Sequence[Hashable],
+        metrics: Sequence[str],
+        left_out: LeftOut,
+        run: Run,
+        design: tuple[Array, Array | None] | None = None,
     ) -> None:
+        self._design = design
         super().__init__(resampled, run)
         self.metric, self.models, self._metrics, self._left_out = metrics[0], list(models), list(metrics), left_out
 
@@ -42,14 +53,17 @@ class ScoreBootstrapResult(BootstrapResult):
                     + (did_you_mean(name, self.models) or " Pass predictions as a dict by model name.")
                 )
         contrast = partial(_subtract, self.models.index(a), self.models.index(b), len(self._metrics))
-        whole, known = self._resampled, acceleration(contrast(self._left_out.values), self._left_out.sizes)
+        whole, left_out = self._resampled, LeftOut(contrast(self._left_out.values), self._left_out.sizes)
         difference = replace(
             whole,
             name=f"{whole.name}, {a} - {b}",
             output_shape=OutputShape.named(self._metrics) if len(self._metrics) > 1 else OutputShape(),
             estimate=contrast(whole.estimate),
             values=contrast(whole.values),
-            acceleration=partial(np.asarray, known),
+            acceleration=partial(np.asarray, acceleration(*left_out)),
+            expansion=self._design and of_jackknife(*left_out, *self._design),
+            tests=None,
+            limits=(-np.inf, np.inf),
             errors=whole.errors and partial(whole.errors, contrast),
         )
         return BootstrapResult(difference, self.run)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,20 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.evaluators.validate import SIDES
-from daskresample.inference.optimism import ESTIMATORS, ValidationScores, location_shifted, memorises
+from daskresample.inference.optimism import (
+    ESTIMATORS,
+    Noise,
+    Uncertainty,
+    ValidationScores,
+    location_shifted,
+    memorises,
+)
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import within_range
 from daskresample.metrics.table import ideal_of
 from daskresample.results.base import Result
+from daskresample.results.small_samples import small_sample_doubts
 
 # The sides of a refit whose scores each method's estimate rests on.
 _READS = {"holdout": ["holdout"], "optimism": ["resample", "original"]}
@@ -39,6 +49,10 @@ class ValidationResult(Result):
         all_scores: The same for every side, under ``"resample"``, ``"original"``, ``"oob"`` and ``"holdout"``.
     """
 
+    # Results that an earlier release stored have neither.
+    _uncertainty: Mapping[str, Uncertainty] = MappingProxyType({})
+    _groups = 0
+
     def __init__(
         self,
         method: str,
@@ -47,10 +61,13 @@ class ValidationResult(Result):
         draws: Array,
         scores: Array,
         run: Run,
+        uncertainty: Sequence[Uncertainty] = (),
+        groups: int = 0,
     ) -> None:
         names, sides = [measure.name for measure in measures], SIDES[: scores.shape[1]]
         self.method, self.metric, self.run = method, names[0], run
         self._measures = dict(zip(names, measures, strict=True))
+        self._uncertainty, self._groups = dict(zip(names, uncertainty, strict=False)), groups
         self._memorised = [name for name, seen in zip(names, evidence, strict=True) if memorises(seen)]
         rows = {name: [estimator(seen) for seen in evidence] for name, estimator in ESTIMATORS.items()}
         rows = {"apparent": [seen.apparent for seen in evidence], **rows}
@@ -68,21 +85,31 @@ class ValidationResult(Result):
     def title(self) -> str:
         return f"Bootstrap validation ({self.method}): {len(self.scores):,} resamples"
 
-    def ci(self, level: float = 0.95, metric: str | None = None) -> Interval:
-        """An approximate interval: the percentile interval of the refits' apparent scores, moved to the estimate.
+    def ci(self, level: float = 0.95, metric: str | None = None, method: str | None = None) -> Interval:
+        """An interval for the score, on new data, of the model that is fitted on all these data.
 
-        That is the location-shifted interval of Noma and others (2021). A model that memorises its rows has
-        apparent scores that hardly vary, so its out-of-bag scores are used, which errs on the wide side. A
-        score that the fit itself pins, such as calibration, varies as the refits' scores on the original data do. For
-        ``"holdout"`` it is the percentile interval of the test scores, and so leaves out the test set's own noise.
+        Its width comes from the out-of-bag rows: a score interval for a rate, and else an expanded ABC or t interval.
+        It joins the intervals about the .632+ estimate, which can flatter, and the out-of-bag one, which is
+        pessimistic. For ``"holdout"`` it is the interval of that model's score on the test set. Either is stretched to
+        hold the estimate. Calibration gets the location-shifted interval of Noma and others (2021).
 
         Args:
             level: The coverage to aim at.
             metric: The metric's name. By default, the main one.
+            method: Any method in ``table``. By default, the chosen one.
+
+        Returns:
+            The two ends.
         """
-        tail = (1 - check_share("level", level)) / 2
-        interval = self._interval(check_choice("metric", metric or self.metric, self.estimates), tail)
-        if (len(self.scores) + 1) * tail < 1:
+        tail, name = (
+            (1 - check_share("level", level)) / 2,
+            check_choice("metric", metric or self.metric, self.estimates),
+        )
+        method = check_choice("method", method or self.method, list(self._by_method[name])[1:])
+        interval = self._interval(name, tail, method)
+        for doubt in self._small_sample_doubts(name, method):
+            warn(doubt)
+        if (len(self.scores) + 1) * tail < 1 and not self._noise(name, method):
             warn(
                 f"{len(self.scores):,} resamples are too few for level={level:g}: an end rests on the most extreme "
                 f"scores. Use at least {5 / tail:,.0f} resamples, or a lower level."
@@ -95,11 +122,23 @@ class ValidationResult(Result):
         return pd.DataFrame({**table, "apparent": self.table.loc["apparent"]}).rename_axis("metric")
 
     def notes(self) -> list[str]:
-        kind = "percentile interval of the test scores" if self.method == "holdout" else "location-shifted interval"
-        for side, words in (("oob", "out-of-bag scores"), ("original", "scores on the original data")):
-            if names := [name for name in self.estimates if self._interval_side(name) == side]:
-                kind += f", from the {words} for {', '.join(names)}"
-        return [f"low, high: 95% {kind}.", *metric_notes(list(self._measures.values())), *self._doubts()]
+        kinds: dict[str, list[str]] = {}
+        for name in self.estimates:
+            kinds.setdefault(self._kind(name), []).append(name)
+        parts = [kind + f" for {', '.join(names)}" * (len(kinds) > 1) for kind, names in kinds.items()]
+        small = [doubt for name in self.estimates for doubt in self._small_sample_doubts(name, self.method)]
+        doubts = [*self._doubts(), *dict.fromkeys(small)]
+        return [f"low, high: 95% {'; '.join(parts)}.", *metric_notes(list(self._measures.values())), *doubts]
+
+    def _kind(self, name: str) -> str:
+        """A metric's interval in words."""
+        tested = self.method == "holdout"
+        if noise := self._noise(name, self.method):
+            kind = "Wilson score" if noise.rate else "t" if noise.expansion.acceleration is None else "expanded ABC"
+            return f"{kind} interval " + ("on the test set" if tested else "about the .632+ and out-of-bag estimates")
+        sides = {"oob": ", from the out-of-bag scores", "original": ", from the scores on the original data"}
+        shifted = f"location-shifted interval{sides.get(self._interval_side(name), '')}"
+        return "percentile interval of the test scores" if tested else shifted
 
     def _fields(self) -> dict[str, Any]:
         return {
@@ -113,14 +152,18 @@ class ValidationResult(Result):
             "notes": self.notes(),
         }
 
+    @cached_property
+    def _by_method(self) -> dict[Any, dict[str, float]]:
+        return dict(self.table.to_dict())
+
     @property
     def _near_perfect(self) -> list[str]:
         """The metrics that show that the model memorises its rows. Calibration is perfect for an honest fit too."""
         return [name for name in self._memorised if ideal_of(self._measures[name]) is None]
 
-    def _interval_side(self, name: str) -> str:
-        """The side whose scores give a metric's interval its width."""
-        if self.method == "holdout":
+    def _interval_side(self, name: str, method: str | None = None) -> str:
+        """The side whose scores give a location-shifted interval its width."""
+        if (method or self.method) == "holdout":
             return "holdout"
         pinned = ideal_of(self._measures[name]) is not None
         if name in self._near_perfect or (pinned and self._near_perfect):
@@ -128,19 +171,38 @@ class ValidationResult(Result):
         pinned |= self.all_scores["resample", name].std() < 0.01 * self.all_scores["original", name].std()
         return "original" if pinned else "resample"
 
-    def _interval(self, name: str, tail: float) -> Interval:
-        side = self._interval_side(name)
+    def _noise(self, name: str, method: str) -> Noise | None:
+        """What gives a metric's interval its width, unless that is location-shifted."""
+        if (known := self._uncertainty.get(name)) is None or np.isnan(self._by_method[name][method]):
+            return None
+        if method == "holdout":
+            return known.test if np.isfinite(known.test_score) else None
+        return known.own if ideal_of(self._measures[name]) is None else None
+
+    def _interval(self, name: str, tail: float, method: str | None = None) -> Interval:
+        method, estimates = method or self.method, self._by_method[name]
+        if noise := self._noise(name, method):
+            centres = (
+                [self._uncertainty[name].test_score] if method == "holdout" else [estimates[".632+"], estimates["oob"]]
+            )
+            ends = [end for centre in centres if np.isfinite(centre) for end in noise.ends(centre, tail)]
+            ends.append(estimates[method])
+            return within_range(self._measures[name], min(ends), max(ends))
+        side = self._interval_side(name, method)
         scores = self.all_scores[side, name].dropna()
-        centre = self.table.loc["apparent", name] if side == "resample" else scores.mean()
-        return within_range(
-            self._measures[name], *location_shifted(scores.to_numpy(), centre, self.estimates[name], tail)
-        )
+        centre = estimates["apparent"] if side == "resample" else scores.mean()
+        return within_range(self._measures[name], *location_shifted(scores.to_numpy(), centre, estimates[method], tail))
+
+    def _small_sample_doubts(self, name: str, method: str) -> list[str]:
+        noise = self._noise(name, method)
+        return small_sample_doubts(self._groups * (method != "holdout"), noise and noise.expansion, lambda at: name)
 
     def _doubts(self) -> list[str]:
         doubts: list[str] = []
-        for name, measure in self._measures.items():
+        complete = not (np.isnan(self.all_scores.to_numpy()).any() or np.isnan(list(self.estimates.values())).any())
+        for name, measure in () if complete else self._measures.items():
             sides = _READS.get(self.method, [] if measure.losses else ["oob"])
-            sides = list({*sides, self._interval_side(name)})
+            sides = list({*sides, *([] if self._noise(name, self.method) else [self._interval_side(name)])})
             undefined = int(self.all_scores[[(side, name) for side in sides]].isna().any(axis=1).sum())
             if undefined or np.isnan(self.estimates[name]):
                 doubts.append(

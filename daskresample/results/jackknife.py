@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from daskresample.core.arguments import check_share
+from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.inference.expansion import Expansion, abc_ends, of_jackknife
 from daskresample.inference.jackknife import acceleration, bias, standard_error, t_interval
 from daskresample.results.base import Result
 from daskresample.results.bootstrap import Resampled
+from daskresample.results.small_samples import small_sample_doubts
 
 
 class JackknifeResult(Result):
@@ -32,7 +34,9 @@ class JackknifeResult(Result):
         name: The statistic's name.
     """
 
-    def __init__(self, resampled: Resampled, samples: Array, run: Run) -> None:
+    _expansion: Expansion | None = None  # Results that an earlier release stored have none.
+
+    def __init__(self, resampled: Resampled, samples: Array, run: Run, masses: Array | None = None) -> None:
         self._resampled, self.run, self.name = resampled, run, resampled.name
         output_shape, defined = resampled.output_shape, np.asarray(np.isfinite(resampled.values).all(axis=1))
         values, sizes = resampled.values[defined], np.unique(samples[defined], return_counts=True)[1]
@@ -45,6 +49,7 @@ class JackknifeResult(Result):
                 f"{len(defined) - len(values):,} of {len(defined):,} replicates are NaN or infinite, and are left out."
             )
         self._se, self._freedom = standard_error(values, sizes), int((sizes - 1).sum())
+        self._expansion = of_jackknife(values, sizes, sizes, masses)._replace(inflation=1.0)
         self._bias = bias(resampled.estimate, values, sizes)
         self.estimate, self.se, self.bias = map(output_shape.one, (resampled.estimate, self._se, self._bias))
         self.acceleration = output_shape.one(acceleration(values, sizes))
@@ -54,12 +59,25 @@ class JackknifeResult(Result):
     def title(self) -> str:
         return f"Jackknife of {'weighted ' * self._resampled.weighted}{self.name}: {self._resampled.design}"
 
-    def ci(self, level: float = 0.95) -> Interval:
-        """Student's t interval about the estimate. It suits smooth statistics, not quantiles."""
+    def ci(self, level: float = 0.95, method: str = "auto") -> Interval:
+        """A confidence interval. It suits smooth statistics, not quantiles.
+
+        Args:
+            level: The coverage to aim at.
+            method: ``"t"`` is Student's interval about the estimate. ``"auto"`` is a score interval for a rate, and
+                else ``"abc"``, which allows for skewness, heavy tails and unequal groups.
+
+        Returns:
+            The two ends, each shaped like the statistic.
+        """
         check_share("level", level)
-        if not self._se.any():
+        check_choice("method", method, ("auto", "abc", "t", self.method))
+        ends = self._ends(level, method)
+        if (ends[0] == ends[1]).all():
             warn("The replicates are all equal, so the interval has no width. Use bootstrap for a quantile.")
-        return Interval(*map(self._resampled.output_shape.one, self._ends(level)))
+        for doubt in self._doubts() if method == "auto" else ():
+            warn(doubt)
+        return Interval(*map(self._resampled.output_shape.one, ends))
 
     def summary(self) -> pd.DataFrame:
         resampled, (low, high) = self._resampled, self._ends(0.95)
@@ -67,11 +85,16 @@ class JackknifeResult(Result):
         return pd.DataFrame(table, resampled.output_shape.labels(self.name))
 
     def notes(self) -> list[str]:
-        return [f"low, high: 95% t interval with {self._freedom:,} degrees of freedom."]
+        if self._expansion is None:
+            return [f"low, high: 95% t interval with {self._freedom:,} degrees of freedom."]
+        kind = f"ABC interval, widened as Student's t is for {self._expansion.freedom.min():,.0f} degrees of freedom"
+        if self._resampled.tests:
+            kind = "Wilson score interval" + f" for rates, and else {kind}" * (self.method != "score")
+        return [f"low, high: 95% {kind}.", *self._doubts()]
 
     def _fields(self) -> dict[str, Any]:
         low, high = map(self._resampled.output_shape.one, self._ends(0.95))
-        interval = {"low": low, "high": high, "level": 0.95, "method": "t"}
+        interval = {"low": low, "high": high, "level": 0.95, "method": self.method}
         return {
             "estimate": self.estimate,
             "se": self.se,
@@ -80,5 +103,23 @@ class JackknifeResult(Result):
             "weighted": self._resampled.weighted,
         }
 
-    def _ends(self, level: float) -> tuple[Array, Array]:
-        return t_interval(self._resampled.estimate, self._se, self._freedom, level)
+    @property
+    def method(self) -> str:
+        """The method of the default interval: ``"abc"``, or ``"score"`` for rates."""
+        return (
+            "t" if self._expansion is None else "score" if len(self._resampled.tests or ()) == len(self._se) else "abc"
+        )
+
+    def _doubts(self) -> list[str]:
+        resampled = self._resampled
+        labels = resampled.output_shape.labels(self.name)
+        return small_sample_doubts(resampled.groups, self._expansion, lambda at: labels[at[0]], resampled.tests or ())
+
+    def _ends(self, level: float, method: str = "auto") -> Array:
+        resampled, tail = self._resampled, (1 - level) / 2
+        if method == "t" or self._expansion is None:
+            return np.array(t_interval(resampled.estimate, self._se, self._freedom, level))
+        ends = np.clip(abc_ends(resampled.estimate, self._se, self._expansion, tail), *resampled.limits)
+        for at, test in (resampled.tests or {}).items() if method != "abc" else ():
+            ends[:, at] = test.ends(tail)
+        return np.asarray(ends)

@@ -55,7 +55,7 @@ class Blocks(Resampler):
         length = self._automatic(population.series) if isinstance(self.length, str) else self.length
         if length >= n:
             raise ValueError(f"Blocks must be shorter than the series. Got length={length} for {n:,} rows. Lower it.")
-        return BlockResamples(population.units, n_draws, seed, self.kind, length)
+        return BlockResamples(population.units, n_draws, seed, self.kind, length, population.series)
 
     def _automatic(self, series: Sequence[Any]) -> float:
         lengths = [block_length(column, self.kind == "stationary") for column in _numeric_columns(series)]
@@ -77,14 +77,26 @@ class BlockResamples(Resamples):
     """
 
     independent = False
-    caveat = "Block intervals tend to be too narrow on a short or strongly dependent series."
+    _series: Sequence[Any] = ()
 
-    def __init__(self, units: Units, n_draws: int, seed: int, kind: str, length: float) -> None:
+    def __init__(
+        self, units: Units, n_draws: int, seed: int, kind: str, length: float, series: Sequence[Any] = ()
+    ) -> None:
         super().__init__(units, n_draws, seed)
-        self.length = length
+        self.length, self._series = length, series
         self.bound = units.count - int(length) + 1 if kind == "moving" else units.count
         self.stretch = 1 / math.log1p(-1 / length) if kind == "stationary" and length > 1 else 0.0
         self.label = f"resamples of {units.count:,} rows in {kind} blocks of length {length:g}"
+
+    def columns(self) -> Iterator[Array]:
+        """The numeric columns of the data."""
+        return _numeric_columns(self._series)
+
+    @property
+    def kept(self) -> Array:
+        """For the lags 0, 1, ..., the chance that two rows so far apart in a resample are in one block."""
+        lags = np.arange(min(self.units.count, math.ceil(self.length * (20 if self.stretch else 1))))
+        return np.asarray((1 - 1 / self.length) ** lags if self.stretch else 1 - lags / self.length)
 
     def blocks(self, i: int) -> tuple[Array, Array]:
         """Where each block of draw ``i`` starts, and how long it is."""

@@ -7,15 +7,17 @@ A unit's weight in draw ``i`` depends only on the seed, ``i`` and the unit's 64-
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from daskresample.core.arguments import check_choice
 from daskresample.core.rows import Array
 from daskresample.core.stream import GAMMA, Purpose, draw_keys, mix, mix_in_place
 from daskresample.schemes.resamples import Population, Resampler, Resamples
+from daskresample.schemes.units import Units
 
 # A 32-bit number stands for the count of these that it reaches: the Poisson(1) distribution function.
 THRESHOLDS = np.round(np.cumsum([math.exp(-1) / math.factorial(k) for k in range(12)]) * 2**32).astype(np.uint32)
@@ -27,11 +29,30 @@ class Poisson(Resampler):
 
     The weights follow from a row's position or a group's label alone, so data in memory and the same data
     as a Dask collection, however partitioned, give the same replicates.
+
+    Args:
+        crossed: ``True`` is two-way clustering, for ``groups`` of two or three columns in memory. Each label of each
+            column gets a weight, and a row has the product of its own (Owen and Eckles 2012).
     """
+
+    _: KW_ONLY
+    crossed: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("crossed", self.crossed, (False, True))
 
     def bind(self, population: Population, n_draws: int, seed: int) -> Resamples:
         population.refuse("Poisson", "lets the size of every part of the data vary", "strata")
-        return PoissonCopies(population, n_draws, seed)
+        if not self.crossed:
+            return PoissonCopies(population, n_draws, seed)
+        population.refuse("Poisson(crossed=True)", "weights the labels of one table", "paired=False")
+        table = pd.DataFrame() if population.labels is None else _table(population.labels[0])
+        if not 2 <= table.shape[1] <= 3:
+            raise ValueError(
+                f"Poisson(crossed=True) needs groups of two or three columns. Got {table.shape[1]}. Pass both, such "
+                "as groups=frame[['firm', 'year']], or leave crossed out."
+            )
+        return CrossedCopies(population.units, table, n_draws, seed)
 
 
 class PoissonCopies(Resamples):
@@ -56,6 +77,46 @@ class PoissonCopies(Resamples):
 
     def identity(self) -> Any:
         return self.ids if self.units.grouped else None
+
+
+class CrossedCopies(Resamples):
+    """The units are the cells in which the labels meet. Each occurs as often as the product of its labels' weights.
+
+    Attributes:
+        factors: For each column of labels, every cell's level, numbered from 0.
+    """
+
+    independent = False
+
+    def __init__(self, units: Units, table: pd.DataFrame, n_draws: int, seed: int) -> None:
+        super().__init__(units, n_draws, seed)
+        cells = table.iloc[np.unique(units.spread(None), return_index=True)[1]]
+        coded = [pd.factorize(in_sample(label_ids(own), k)) for k, (_, own) in enumerate(cells.items())]
+        self.factors, self._ids = [codes for codes, _ in coded], [ids for _, ids in coded]
+        if self.groups < 2:
+            raise ValueError("Every column of crossed groups needs at least 2 labels. Got one with 1. Leave it out.")
+        self.label = f"Poisson resamples of {' by '.join(f'{len(ids):,}' for ids in self._ids)} crossed groups"
+
+    @property
+    def groups(self) -> int:
+        return min(map(len, self._ids))
+
+    def chosen(self, i: int) -> Array:
+        return np.repeat(np.arange(self.units.count), self.counts(range(i, i + 1))[0])
+
+    def counts(self, draws: range) -> Array:
+        product = np.ones((len(draws), self.units.count), dtype=np.uint16)
+        for ids, levels in zip(self._ids, self.factors, strict=True):
+            product *= poisson_weights(self.seed, draws, ids).take(levels, axis=1)
+        return product
+
+    def identity(self) -> Any:
+        return [ids[levels] for ids, levels in zip(self._ids, self.factors, strict=True)]
+
+
+def is_crossed(scheme: Any) -> bool:
+    """Whether a ``scheme`` argument reads each column of the groups by itself."""
+    return isinstance(scheme, Poisson) and scheme.crossed
 
 
 def pair_keys(seed: int, draws: range) -> Array:
@@ -86,7 +147,7 @@ def in_sample(ids: Array, sample: int) -> Array:
 
 def label_ids(labels: Any) -> Array:
     """Each row's id from its group label, in one column or several, whatever dtype holds the label."""
-    table = pd.DataFrame(labels if isinstance(labels, pd.DataFrame | pd.Series | list) else np.asarray(labels))
+    table = _table(labels)
     ids = np.zeros(len(table), dtype=np.uint64)
     for _, column in table.items():
         codes, distinct = pd.factorize(column)
@@ -94,6 +155,10 @@ def label_ids(labels: Any) -> Array:
             raise ValueError(f"Every row needs a label in groups. Got {missing:,} missing. Drop or label those rows.")
         ids = mix_in_place(ids * np.uint64(GAMMA) + _hashes(np.asarray(distinct))[codes])
     return ids
+
+
+def _table(labels: Any) -> pd.DataFrame:
+    return pd.DataFrame(labels if isinstance(labels, pd.DataFrame | pd.Series | list) else np.asarray(labels))
 
 
 def _hashes(labels: Array) -> Array:

@@ -25,15 +25,24 @@ class Resamples:
         label: The design in words.
         independent: Whether it treats units as independent draws of full size, as a jackknife does.
         scale: What the replicates' distances from the estimate are multiplied by.
+        rate: The power of the number of units by which the statistic's error shrinks.
+        narrowing: What small strata multiply the replicates' spread by, where that matters.
     """
 
     label: str
     independent = True
     caveat = ""  # What a reader of its intervals should know.
     scale = 1.0
+    rate = 0.5
+    narrowing = 1.0
 
     def __init__(self, units: Units, n_draws: int, seed: int) -> None:
         self.units, self.n_draws, self.seed = units, n_draws, seed
+
+    @property
+    def groups(self) -> int:
+        """How many independent groups there are; 0 if rows are not grouped."""
+        return self.units.count * self.units.grouped
 
     def chosen(self, i: int) -> Array:
         """The units of draw ``i``, each as often as it was drawn."""
@@ -142,23 +151,20 @@ def bind_scheme(scheme: Any, population: Population, resamples: Any, seed: int) 
     bound = (
         WithReplacement(population.units, n_draws, seed) if scheme is None else scheme.bind(population, n_draws, seed)
     )
-    if population.stratified and (caveat := _small_strata(population.units, len(population.sample_sizes) or 1)):
-        bound.caveat = caveat
-        warn(f"{caveat} Merge similar strata, or leave strata out, which errs on the wide side.")
+    if population.stratified:
+        _note_small_strata(bound, len(population.sample_sizes) or 1)
     return bound
 
 
-def _small_strata(units: Units, n_samples: int) -> str:
-    """Resampling a stratum of n units gives (n - 1) / n of its variance. This says so where it matters."""
-    sizes, count = units.sizes, units.count
-    if lone := np.count_nonzero(sizes == 1):
-        return (
+def _note_small_strata(bound: Resamples, n_samples: int) -> None:
+    """Resampling a stratum of n units gives (n - 1) / n of its variance, which can be made up for unless n is 1."""
+    units, sizes = bound.units, bound.units.sizes
+    lone = np.count_nonzero(sizes == 1)
+    if len(sizes) - lone - n_samples > 0.1 * (units.count - lone):
+        bound.narrowing = (1 - (len(sizes) - lone) / (units.count - lone)) ** 0.5
+    if lone:
+        bound.caveat = (
             f"{lone:,} of {len(sizes):,} strata hold one {units.name}, which is in every resample and adds no "
             "variance, so standard errors and intervals are too small."
         )
-    if len(sizes) - n_samples <= 0.1 * count:
-        return ""
-    return (
-        f"The strata average {count / len(sizes):.2g} {units.name}s, so standard errors and intervals are about "
-        f"{1 - (1 - len(sizes) / count) ** 0.5:.0%} too small."
-    )
+        warn(f"{bound.caveat} Merge similar strata, or leave strata out, which errs on the wide side.")

@@ -44,5 +44,6 @@ class Subsample(Resampler):
         takes = np.maximum(1, np.diff(np.round(np.cumsum(units.sizes) * share), prepend=0)).astype(np.intp)
         bound = WithReplacement(units, n_draws, seed, takes)
         bound.independent, bound.scale = False, (bound.size / units.count) ** self.rate
+        bound.rate = self.rate
         bound.label = f"rescaled resamples of {bound.size:,} out of {units.count:,} {units.name}s"
         return bound

@@ -18,10 +18,12 @@ class Builtin:
 
     Attributes:
         of_pairs: Whether it makes one number of two columns. If not, it makes one of each column.
+        limits: The least and the greatest value that it can take.
     """
 
     name: str
     of_pairs: ClassVar[bool] = False
+    limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
 
     def plain(self, values: Array, weights: Array | None) -> Array:
         """The flat value, straight from the definition; NaN where it is undefined."""

@@ -58,6 +58,7 @@ class Variance(OfTotals):
     """The weighted mean square about the mean, times n / (n - 1) for the n rows that have weight."""
 
     name = "var"
+    limits = (0.0, np.inf)
 
     def plain(self, values: Array, weights: Array | None) -> Array:
         n = np.float64(len(values) if weights is None else np.count_nonzero(weights))
@@ -92,6 +93,7 @@ class StandardDeviation(Variance):
 @dataclass(frozen=True)
 class Correlation(OfTotals):
     name = "corr"
+    limits = (-1.0, 1.0)
     of_pairs = True
 
     def plain(self, values: Array, weights: Array | None) -> Array:

@@ -29,11 +29,9 @@ CALLS = {
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
-def test_groups_of_one_row_and_small_strata_warn_and_weights_are_stated(call):
+def test_groups_of_one_row_and_lone_strata_warn_and_weights_are_stated(call):
     with pytest.warns(dr.ResamplingWarning, match="40 of 40 groups are one row.*Several columns"):
         call(groups=PANEL[["firm", "year"]])
-    with pytest.warns(dr.ResamplingWarning, match="about 29% too small"):
-        call(strata=np.arange(40) // 2)
     with pytest.warns(dr.ResamplingWarning, match="1 of 2 strata hold one row"):
         call(strata=np.arange(40) > 0)
     plain, weighted = call(groups=PANEL.firm), call(strata=PANEL.year, weights=1 + PANEL.firm)
@@ -61,7 +59,7 @@ def test_an_interval_is_computed_once(monkeypatch):
     first = result.ci()
     first.low.iloc[0] = np.nan
     repr(result), result.to_dict(), result.ci(0.9), result.ci(0.9, "bca")
-    assert result.ci().low.notna().all() and calls == [("bca", 0.025), ("bca", 0.05)]
+    assert result.ci().low.notna().all() and calls == [("expanded", 0.025), ("expanded", 0.05), ("bca", 0.05)]
 
 
 @pytest.mark.parametrize("compiling", [False, True])

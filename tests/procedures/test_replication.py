@@ -92,4 +92,4 @@ def test_failed_draws_are_named_or_skipped_and_a_failed_jackknife_only_costs_bca
     with pytest.warns(dr.ResamplingWarning, match="of 60 draws failed"):
         result = dr.bootstrap(Y, fussy, resamples=60, engine=dr.Engine(workers=1, on_error="skip"))
     assert sorted([*result.replicates.index, *(failure.draw for failure in result.run.failures)]) == list(range(60))
-    assert result.method == "percentile"
+    assert result.method == "expanded"

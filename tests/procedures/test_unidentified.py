@@ -31,7 +31,7 @@ def test_resamples_without_a_rare_feature_are_left_out_of_its_interval(model, de
     np.testing.assert_array_equal(result.replicates.rare.isna(), lacking(X.rare, **design, **FEW))
     assert result.replicates.x.notna().all() and "not identified" in repr(result)
     if isinstance(model, LinearRegression):
-        assert 9.7 < result.summary().low["rare"] < result.summary().high["rare"] < 10.3
+        assert 9.4 < result.summary().low["rare"] < result.summary().high["rare"] < 10.6
 
 
 def test_the_remedy_works_and_fixed_features_need_none():

@@ -66,7 +66,7 @@ def test_automatic_blocks_recover_the_error_of_an_autoregressive_mean():
     assert block_length(series, stationary=False) == pytest.approx(block_length(series, True) * 1.5 ** (1 / 3))
     result = dr.bootstrap(series, "mean", scheme=dr.Blocks(), resamples=500, engine=SERIAL)
     assert result.se == pytest.approx(1 / 0.4 / np.sqrt(4000), rel=0.2)
-    assert result.method == "percentile"
+    assert result.method == "expanded"
     with pytest.raises(ValueError, match="needs independent rows"):
         result.ci(method="bca")
 

@@ -32,6 +32,19 @@ def null(result: Any, ax: Any) -> None:
     legend(ax)
 
 
+def arrangements(result: Any, ax: Any) -> None:
+    """The statistic against its values on other arrangements. Of several numbers, the one with the least p-value."""
+    table = result.summary()
+    at = int(table["pvalue"].argmin())
+    values = np.asarray(result.null).reshape(-1, len(table))[:, at]
+    estimate, pvalue = table.iloc[at][["estimate", "pvalue"]]
+    histogram(ax, values, f"{len(values):,} arrangements")
+    ax.axvline(estimate, color=ACCENT, lw=2, label=f"the data: {brief(estimate)}, p = {pvalue:.2g}")
+    headroom(ax)
+    caption(ax, result.title, table.index[at], "arrangements")
+    legend(ax)
+
+
 def differences(result: Any, ax: Any) -> None:
     """Each pair's difference and interval, in colour where its p-value is significant."""
     table = result.table.iloc[leading(-result.table["pvalue"])].rename(columns={"difference": "estimate"})

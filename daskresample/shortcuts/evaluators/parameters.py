@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from types import SimpleNamespace
+from typing import ClassVar
 
 import numpy as np
+from sklearn.linear_model import LinearRegression
 
 from daskresample.core.errors import Decline
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.rows import Array
+from daskresample.evaluators.least_squares import least_squares_of
 from daskresample.evaluators.model_parts import parts_of
 from daskresample.evaluators.parameters import INTERCEPT, input_names
 from daskresample.evaluators.refit import ModelStatistic, Refit
@@ -23,6 +27,34 @@ from daskresample.shortcuts.evaluators.base import ShortcutEvaluator, resampled
 from daskresample.shortcuts.problem import Request
 from daskresample.shortcuts.turns import SKLEARN
 from daskresample.shortcuts.verify import verified
+
+
+@dataclass(frozen=True, eq=False)
+class WildCoefficients(Evaluator):
+    """Yields the partials of ``Refit`` for least squares, whose coefficients move by ``signs @ influence``.
+
+    A draw costs its clusters times its coefficients, whatever the number of rows.
+    """
+
+    threaded: ClassVar[bool] = True
+    answers: ClassVar[SimpleNamespace] = SimpleNamespace(name="cluster scores")
+
+    influence: Array
+    intercept: bool
+
+    @property
+    def seconds(self) -> float:
+        return 1e-7 + 1e-8 * len(self.influence) + 2e-10 * self.influence.size
+
+    @property
+    def max_batch(self) -> int:
+        return max(1, (1 << 19) // len(self.influence))
+
+    def evaluate(self, data: ModelStatistic, scheme: NewErrors, batch: Batch) -> Partial:
+        values = data.first.value + scheme.signs(batch.draws) @ self.influence
+        sizes, others = np.count_nonzero(values[:, int(self.intercept) :], axis=1), np.full(len(values), None)
+        draws = np.arange(batch.draws.start, batch.draws.stop)
+        return {"draws": draws, "values": values, "sizes": sizes, "others": others}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +71,13 @@ class SolvedParameters(ShortcutEvaluator):
     named: bool
 
     @classmethod
-    def of(cls, statistic: ModelStatistic, scheme: Resamples, plain: Evaluator) -> SolvedParameters:
+    def of(cls, statistic: ModelStatistic, scheme: Resamples, plain: Evaluator) -> SolvedParameters | WildCoefficients:
         """The verified evaluator, or ``Decline``."""
         if statistic.extract is not None:
             raise Decline("extract needs each fitted model")
+        model, wild = statistic.fitter.template, isinstance(scheme, NewErrors) and scheme.wild
+        if wild and type(model) is LinearRegression and (fit := least_squares_of(statistic, scheme.units)):
+            return WildCoefficients(fit.influence, model.fit_intercept)
         if statistic.relabellings:
             raise Decline("each resample's groups get new labels")
         if any(type(part).__name__ == "PCA" for part, _ in parts_of(statistic.fitter.template)):

@@ -1,4 +1,4 @@
-"""Kernels for the bootstrap and jackknife of built-in statistics and of test-set scores."""
+"""Kernels for the bootstrap, jackknife and randomization tests of built-in statistics, and for test-set scores."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from daskresample.core.errors import Decline
 from daskresample.core.plan import Evaluator, Plan
 from daskresample.evaluators.bound_statistics import BuiltinStatistic, SumsStatistic
 from daskresample.evaluators.fixed_scores import Scores
+from daskresample.evaluators.two_samples import TwoSamples
+from daskresample.shortcuts.kernels.arrangements import for_two_samples
 from daskresample.shortcuts.kernels.builtins import for_builtin, for_sums
 from daskresample.shortcuts.kernels.scores import for_scores
 
@@ -17,6 +19,7 @@ SHORTCUTS: dict[type, Callable[[Any, Any, Any], tuple[str, Evaluator]]] = {
     BuiltinStatistic: for_builtin,
     SumsStatistic: for_sums,
     Scores: for_scores,
+    TwoSamples: for_two_samples,
 }
 
 

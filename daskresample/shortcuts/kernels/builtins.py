@@ -77,14 +77,19 @@ class _Quantiles:
         if self._weights is not None:
             return weighted(ordered, table[:, units] * self._weights[column], self._levels)
         sizes = table @ self._unit_rows[column] if self._unit_rows else table.sum(axis=1, dtype=np.uint32)
-        positions = (sizes[:, None] - 1.0) * self._levels
-        ranks = np.maximum(np.dstack([np.floor(positions), np.ceil(positions)]), 0).astype(np.int64)
-        found = ordered[self._places(table, units, ranks.reshape(len(table), -1))]
-        low, high = found[:, ::2], found[:, 1::2]
-        return np.where(sizes[:, None] > 0, low + (high - low) * (positions % 1), np.nan)
+        return quantiles_of_counts(ordered, units, table, sizes, self._levels, self._compiling)
 
-    def _places(self, table: Array, units: Array, ranks: Array) -> Array:
-        if self._compiling:
-            return np.asarray(compiled().places(table, units, ranks))
+
+def quantiles_of_counts(
+    ordered: Array, units: Array, table: Array, sizes: Array, levels: Array, compiling: bool
+) -> Array:
+    """Each draw's quantiles of some sorted rows, whose ``units`` the table counts. ``sizes`` are the draws' rows."""
+    positions = (sizes[:, None] - 1.0) * levels
+    ranks = np.maximum(np.dstack([np.floor(positions), np.ceil(positions)]), 0).astype(np.int64).reshape(len(table), -1)
+    if compiling:
+        places = compiled().places(table, units, ranks)
+    else:
         running = np.cumsum(table[:, units[:-1]], axis=1, dtype=np.int64)
-        return np.column_stack([(running <= rank[:, None]).sum(axis=1) for rank in ranks.T])
+        places = np.column_stack([(running <= rank[:, None]).sum(axis=1) for rank in ranks.T])
+    low, high = ordered[places[:, ::2]], ordered[places[:, 1::2]]
+    return np.where(sizes[:, None] > 0, low + (high - low) * (positions % 1), np.nan)

@@ -290,3 +290,98 @@ def areas(table: Array, units: Array, weights: Array, n_negative: int, under: Ar
             wins += weight * (below[under[j]] + below[up_to[j]])
         found[draw] = wins / (2 * positives * negatives)
     return found
+
+
+@kernel
+def _count_below(tickets: Array, bound: int) -> int:
+    """In runs short enough for a narrow counter, of which a vector holds more."""
+    count, last = np.int64(0), u8(bound - 1)
+    for first in range(0, len(tickets) if bound else 0, 1 << 15):
+        some, part = tickets[first : first + (1 << 15)], np.uint16(0)
+        for j in range(len(some)):
+            part = np.uint16(part + np.uint16(some[j] <= last))
+        count += part
+    return int(count)
+
+
+@kernel
+def _deciding_byte(tickets: Array, take: int) -> tuple[int, int]:
+    """The byte of the last ticket that is taken, and how many lie below it. In a long stratum it is near the guess."""
+    low, high, below, probe, step = 0, 256, 0, min(max(256 * take // len(tickets), 1), 255), 1
+    while high - low > 1:
+        count = _count_below(tickets, probe)
+        if count < take:
+            low, below, probe = probe, count, probe + step
+        else:
+            high, probe = probe, probe - step
+        step *= 2
+        if not low < probe < high:
+            probe = (low + high) // 2
+    return low, below
+
+
+@kernel
+def reassignments(keys: Array, sizes: Array, takes: Array) -> Array:
+    """The table of ``Reassignments``."""
+    n = sizes.sum()
+    table, words = np.zeros((len(keys), n), u8), np.empty((n + 7) // 8, u64)
+    tied, rest = np.empty(sizes.max(), np.int64), np.empty(sizes.max(), u64)
+    marks, every = np.empty(sizes.max() // 8 + 1, u64), words.view(u8)
+    for draw in range(len(keys)):
+        _fill_words(keys[draw], 0, words)
+        further, start = _mix(keys[draw]), 0
+        for stratum in range(len(sizes)):
+            stop = start + sizes[stratum]
+            tickets, line, count = every[start:stop], table[draw, start:stop], 0
+            if takes[stratum]:
+                byte, below = _deciding_byte(tickets, takes[stratum])
+                edge = u8(byte)
+                for j in range(len(tickets)):
+                    line[j] = tickets[j] < edge
+                for j in _places_of(tickets, edge, marks, tied):
+                    rest[count] = _mix(further + u64(start + j + 1) * _GAMMA) >> u64(32)
+                    count += 1
+                last = _smallest(rest[:count], takes[stratum] - below)
+                for k in range(count):
+                    line[tied[k]] = rest[k] <= last
+            start = stop
+    return table
+
+
+@kernel
+def _places_of(tickets: Array, byte: u8, marks: Array, found: Array) -> Array:
+    """Where a byte occurs. The marks are read eight at a time, and most such words are 0."""
+    count, flags = 0, marks.view(u8)
+    marks[len(tickets) // 8] = 0
+    for j in range(len(tickets)):
+        flags[j] = tickets[j] == byte
+    for word in range(len(tickets) // 8 + 1):
+        if marks[word]:
+            for j in range(8 * word, 8 * word + 8):
+                if flags[u64(j)]:
+                    found[count] = j
+                    count += 1
+    return found[:count]
+
+
+@kernel
+def _smallest(values: Array, rank: int) -> u64:
+    """The least 32-bit number that ``rank`` of the values do not exceed."""
+    found = u64(0xFFFFFFFF)
+    for bit in range(31, -1 if rank < len(values) else 31, -1):
+        trial, count = found ^ (u64(1) << u64(bit)), 0
+        for j in range(len(values)):
+            count += values[j] <= trial
+        if count >= rank:
+            found = trial
+    return found
+
+
+@kernel
+def dots(table: Array, columns: Array) -> Array:
+    """Each row of a table of bytes times each row of ``columns``."""
+    totals = np.empty((len(table), len(columns)))
+    for draw in range(len(table)):
+        for column in range(len(columns)):
+            totals[draw, column] = _dot(table[draw], columns[column])
+    return totals

@@ -1,0 +1,107 @@
+"""Gathers what the default interval needs under each bootstrap scheme."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from daskresample.core.rows import Array
+from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic
+from daskresample.evaluators.fixed_scores import Scores
+from daskresample.inference import expansion
+from daskresample.inference.expansion import Expansion
+from daskresample.inference.jackknife import LeftOut
+from daskresample.procedures.rates import score_intervals
+from daskresample.results.bootstrap import Resampled
+from daskresample.schemes.blocks import BlockResamples
+from daskresample.schemes.poisson import CrossedCopies, PoissonCopies, poisson_weights
+from daskresample.schemes.resamples import Resamples
+from daskresample.schemes.residuals import NewErrors
+
+# With more units, their influence is not worth estimating from the replicates. Nor do further draws add much.
+MOST_UNITS = 1_000
+_MOST_DRAWS = 2_000
+_MOST_SERIES = 50
+
+
+def with_default_interval(
+    resampled: Resampled, statistic: BoundStatistic, scheme: Resamples, left_out: LeftOut | None
+) -> Resampled:
+    """The replicates with their expansion, and the score interval of any rate."""
+    units = scheme.units
+    if scheme.rate != 0.5:  # The limit is not normal, and need not be symmetric.
+        return replace(resampled, default="basic")
+    if isinstance(scheme, PoissonCopies):
+        return resampled
+    masses = unit_masses(statistic, scheme)
+    if left_out is not None:
+        found = expansion.of_jackknife(*left_out, units.sizes, masses)
+    elif isinstance(scheme, BlockResamples):
+        found = _of_blocks(statistic, scheme)
+    elif isinstance(scheme, CrossedCopies):
+        closed = statistic.closed_jackknife(units)
+        found = expansion.of_crossed(closed() if closed else None, scheme.factors)
+    elif isinstance(scheme, NewErrors):
+        found = expansion.of_design(units.sizes, masses)
+    else:
+        found = _from_replicates(resampled, scheme.counts, units.sizes, masses)
+    has_rates = not isinstance(scheme, BlockResamples | CrossedCopies)
+    return replace(
+        resampled,
+        default="expanded",
+        expansion=found,
+        tests=score_intervals(statistic, units, resampled.values) if has_rates else None,
+        limits=limits_of(statistic),
+        groups=scheme.groups,
+    )
+
+
+def with_poisson_interval(
+    resampled: Resampled, seed: int, count: int, ids: Array, rows: Array | None, limits: tuple[float, float]
+) -> Resampled:
+    """Poisson replicates with their expansion. It needs no data, so a Dask collection gets the same.
+
+    Args:
+        count: How many rows, or groups, all the samples have.
+        ids: Their ids, in any order. They are read only if there are at most ``MOST_UNITS``.
+        rows: The size of each of those groups, or ``None`` without groups.
+    """
+    found = _from_replicates(resampled, partial(poisson_weights, seed, ids=ids), np.array([count]), rows)
+    return replace(resampled, default="expanded", expansion=found, limits=limits, groups=count * (rows is not None))
+
+
+def _from_replicates(
+    resampled: Resampled, counts: Callable[[range], Array], sizes: Array, masses: Array | None
+) -> Expansion:
+    """The expansion of independent units that have no jackknife."""
+    draws = resampled.draws[early := resampled.draws < _MOST_DRAWS]
+    if sizes.sum() > MOST_UNITS or not len(draws):
+        return expansion.of_design(sizes, masses)
+    return expansion.of_replicates(counts(range(draws.max() + 1))[draws], resampled.values[early], sizes, masses)
+
+
+def limits_of(statistic: BoundStatistic) -> tuple[float, float]:
+    """The least and the greatest value of a built-in."""
+    return statistic.statistic.limits if isinstance(statistic, BuiltinStatistic) else (-np.inf, np.inf)
+
+
+def unit_masses(statistic: BoundStatistic, scheme: Resamples) -> Array | None:
+    """The rows or weight of each group. The weights of single rows show in their influence."""
+    if not scheme.units.grouped:
+        return None
+    weighted = statistic.pairs[0][1] if isinstance(statistic, Scores) else getattr(statistic, "sample", statistic)
+    weights = getattr(weighted, "weights", None)
+    return scheme.units.totals(np.ones(scheme.units.n_rows) if weights is None else weights)
+
+
+def _of_blocks(statistic: BoundStatistic, scheme: BlockResamples) -> Expansion:
+    """Where the rows' influence has no closed form, the most persistent column of the data stands in for it."""
+    if closed := statistic.closed_jackknife(scheme.units):
+        return expansion.of_series(closed(), scheme.kept)
+    columns = list(islice(scheme.columns(), _MOST_SERIES)) or [np.zeros(scheme.units.count)]
+    found = expansion.of_series(np.column_stack(columns), scheme.kept)
+    return found._replace(inflation=float(found.inflation.max()))

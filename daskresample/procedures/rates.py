@@ -1,0 +1,103 @@
+"""Finds the statistics and scores that are rates, which get a score interval."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from daskresample.core.rows import Array
+from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic
+from daskresample.evaluators.fixed_scores import Scores
+from daskresample.inference.bootstrap_intervals import InvertedTest
+from daskresample.inference.expansion import of_design
+from daskresample.inference.jackknife import standard_error
+from daskresample.inference.score_intervals import AucScore, F1Score, Rate, SumOfRates
+from daskresample.metrics import labels, probabilities
+from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.one_class import recoded
+from daskresample.schemes.units import Units
+from daskresample.statistics.moments import IndependentDifference, Mean
+
+# With fewer events, a design is not trusted to beat independent trials.
+ENOUGH_EVENTS = 10
+# From this many rows in the smaller class, the replicates of an AUC say more than a formula.
+_ENOUGH_FOR_AUC = 30
+_MOST_CLASSES = 50
+# The rows among which a score counts hits, given those that are positive and those that are predicted to be.
+_AMONG: dict[Callable[..., float], Callable[[Array, Array], Array]] = {
+    labels.recall: lambda actual, predicted: actual,
+    labels.specificity: lambda actual, predicted: ~actual,
+    labels.precision: lambda actual, predicted: predicted,
+    labels.npv: lambda actual, predicted: ~predicted,
+    labels.f1: np.logical_or,
+}
+
+
+def score_intervals(statistic: BoundStatistic, units: Units, replicates: Array) -> dict[int, InvertedTest]:
+    """The score interval of each number that has one, by position."""
+    found: list[InvertedTest | None] = []
+    if isinstance(statistic, Scores):
+        found = [
+            _of_score(*recoded(*pair), units, own) for pair, own in zip(statistic.pairs, replicates.T, strict=True)
+        ]
+    elif isinstance(statistic, BuiltinStatistic) and isinstance(statistic.statistic, Mean | IndependentDifference):
+        values = statistic.values
+        weights = np.ones(len(values)) if statistic.weights is None else statistic.weights
+        binary = ((values == 0) | (values == 1)).all(axis=0)
+        if isinstance(statistic.statistic, Mean):
+            columns = zip(values.T, binary, strict=True)
+            found = [SumOfRates([rate_of(own, weights, units)]) if is_rate else None for own, is_rate in columns]
+        elif binary[0]:
+            found = [SumOfRates([rate_of(values[:, 0], weights * (values[:, 1] == k), units) for k in (0, 1)], (1, -1))]
+    return {at: test for at, test in enumerate(found) if test}
+
+
+def rate_of(hits: Array, weights: Array, units: Units) -> Rate:
+    """The weighted mean of values from 0 to 1, with the trials that its design is worth.
+
+    Those are Kish's effective rows, over the design effect: the jackknife's variance over that of independent rows.
+    """
+    shares = weights / weights.sum()
+    value, rows = float(np.clip(shares @ hits, 0, 1)), 1 / float(shares @ shares)
+    counted = weights > 0
+    if not units.grouped and len(units.sizes) == 1 and not np.ptp(weights[counted]):
+        return Rate(value, rows)
+    masses, residuals = units.totals(shares), shares * (hits - value)
+    if not np.ptp(hits[counted]) or masses.max() > 1 - 1e-9:  # Nothing shows how alike a group's rows are.
+        return Rate(value, 1 / float(masses @ masses))
+    variance = float(standard_error((units.totals(residuals) / (1 - masses))[:, None], units.sizes)[0]) ** 2
+    trials = float(shares @ (hits - value) ** 2) / variance if variance > 1e-30 else math.inf
+    if variance > 1e-30 and min(value, 1 - value) * rows < ENOUGH_EVENTS:
+        trials = min(trials, rows)
+    if not units.grouped:
+        return Rate(value, trials)
+    held = np.bincount(units.strata[masses > 0])
+    return Rate(value, trials, float(of_design(held[held > 0].clip(2), masses[masses > 0]).freedom))
+
+
+def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -> InvertedTest | None:
+    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    if measure.losses is not None:
+        losses = measure.losses(rows)
+        is_rate = measure.task != "regression" and ((losses == 0) | (losses == 1)).all()
+        return SumOfRates([rate_of(losses, weights, units)]) if is_rate else None
+    if rows.classes is None or rows.y.ndim > 1 or not 2 <= len(rows.classes) <= _MOST_CLASSES:
+        return None
+    true, binary = rows.codes(rows.y), len(rows.classes) == 2
+    if measure.score is probabilities.auc:
+        fewer = int(np.bincount(true, minlength=2).min())
+        if not binary or units.grouped or rows.weights is not None or fewer >= _ENOUGH_FOR_AUC:
+            return None
+        finite = replicates[np.isfinite(replicates)]
+        return AucScore(measure.score(rows), fewer, len(true) - fewer, float(finite.var()) if len(finite) else 0.0)
+    if measure.score is labels.balanced_accuracy and not units.grouped:
+        present = np.flatnonzero(np.bincount(true, weights))
+        rates = [rate_of(labels.hits(rows), weights * (true == k), units) for k in present]
+        return SumOfRates(rates, [1 / len(rates)] * len(rates))
+    if not binary or measure.score not in _AMONG:
+        return None
+    actual, predicted = (codes == labels.positive_class(rows.classes) for codes in (true, rows.codes(rows.prediction)))
+    rate = rate_of(labels.hits(rows), weights * _AMONG[measure.score](actual, predicted), units)
+    return F1Score(rate) if measure.score is labels.f1 else SumOfRates([rate])

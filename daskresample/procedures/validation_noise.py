@@ -1,0 +1,79 @@
+"""How far a bootstrap estimate of a model's score may lie from the truth, from what the refits have shown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from daskresample.core.rows import Array
+from daskresample.core.sample import Sample
+from daskresample.inference.expansion import of_design, of_jackknife
+from daskresample.inference.jackknife import standard_error
+from daskresample.inference.optimism import Noise
+from daskresample.inference.score_intervals import Rate
+from daskresample.metrics import labels
+from daskresample.metrics.measure import Measure
+from daskresample.metrics.ranges import is_share
+from daskresample.procedures.rates import ENOUGH_EVENTS, rate_of
+from daskresample.schemes.deletions import Deletions
+from daskresample.schemes.units import Units
+
+# A mean over the 1 / e of the rows that a resample lacks varies about that of them all with e - 1 times its variance.
+_OUT_OF_BAG = np.e - 1
+_TEST_BLOCKS = 50
+
+
+def of_losses(measure: Measure, losses: Array, weights: Array, units: Units) -> Noise | None:
+    """The noise in a weighted mean of a loss per row."""
+    masses = units.totals(weights / weights.sum()) if weights.any() else np.ones(1)
+    if masses.max() > 1 - 1e-9 or not np.isfinite(losses).all():
+        return None
+    if getattr(measure.losses, "function", measure.losses) in (labels.hits, labels.misses):
+        return Noise(rate=rate_of(losses, weights, units))
+    shares = weights / weights.sum()
+    left_out = -(units.totals(shares * (losses - shares @ losses)) / (1 - masses))[:, None]
+    expansion = of_jackknife(left_out, units.sizes, units.sizes, masses if units.grouped else None).at(0)
+    return Noise(float(standard_error(left_out, units.sizes)[0]), expansion._replace(inflation=1.0))
+
+
+def with_refits(noise: Noise, scores: Array) -> Noise:
+    """The noise, plus that in the fit's own true score, which few groups make large.
+
+    It varies about as the refits' scores on the original data do.
+    """
+    if noise.rate or len(scores := scores[np.isfinite(scores)]) < 2:
+        return noise
+    return noise._replace(error=float(np.hypot(noise.error, scores.std(ddof=1))))
+
+
+def of_unseen_scores(measure: Measure, scores: Array, sample: Sample, units: Units) -> Noise | None:
+    """The noise in a metric that is no mean of losses, from the refits' out-of-bag scores."""
+    if len(scores := scores[np.isfinite(scores)]) < 2:
+        return None
+    expansion = of_design(units.sizes, units.totals(np.ones(units.n_rows)) if units.grouped else None)
+    error = float(scores.std(ddof=1) / np.sqrt(_OUT_OF_BAG))
+    return _as_rate(measure, float(scores.mean()), Noise(error, expansion._replace(inflation=1.0)), sample)
+
+
+def of_test_scores(measure: Measure, score: Callable[[Array], float], test: Sample, seed: int) -> Noise | None:
+    """The noise in such a metric on a test set, from a jackknife of blocks of its rows."""
+    blocks = Deletions(Units(test.n_rows), seed, _TEST_BLOCKS)
+    values = np.array([score(blocks.rows(i)) for i in range(blocks.n_draws)])
+    if len(values := values[np.isfinite(values), None]) < 2:
+        return None
+    sizes = np.array([len(values)])
+    expansion = of_jackknife(values, sizes, blocks.units.sizes).at(0)._replace(inflation=1.0)
+    return _as_rate(measure, float(values.mean()), Noise(float(standard_error(values, sizes)[0]), expansion), test)
+
+
+def _as_rate(measure: Measure, score: float, noise: Noise, sample: Sample) -> Noise:
+    """A score from 0 to 1 counts as a rate with the same standard error; a perfect one, as of the rarest class."""
+    if not is_share(measure) or sample.target.ndim > 1:
+        return noise
+    rarest = float(np.unique(sample.target, return_counts=True)[1].min()) if measure.per_class else sample.n_rows / 2
+    trials = score * (1 - score) / noise.error**2 if noise.error > 1e-12 and 0 < score < 1 else rarest
+    if min(score, 1 - score) * trials < ENOUGH_EVENTS:  # A rare class may by chance hold no hard row.
+        trials = min(trials, 2 * rarest)
+    freedom = noise.expansion.freedom if sample.groups is not None else np.inf
+    return Noise(rate=Rate(score, trials, freedom))
