@@ -77,6 +77,7 @@ class BlockResamples(Resamples):
     """
 
     independent = False
+    caveat = "Block intervals can be too narrow where dependence lasts long, or the statistic is skewed."
     _series: Sequence[Any] = ()
 
     def __init__(

@@ -247,6 +247,12 @@ def test_bad_input_is_refused(data, statistic, options, message):
         dr.bootstrap(data, statistic, **options)
 
 
+def test_a_block_interval_is_printed_with_its_caveat():
+    series = np.sin(np.arange(50))
+    assert "too narrow" in repr(dr.bootstrap(series, "mean", resamples=99, scheme=dr.Blocks(4)))
+    assert "too narrow" not in repr(dr.bootstrap(series, "mean", resamples=99))
+
+
 @pytest.mark.parametrize("shortcuts", [True, False])
 def test_subsamples_of_a_total_are_scaled_up_or_warned_of(shortcuts):
     frame = pd.DataFrame({"w": np.random.default_rng(0).uniform(1, 3, 60)})
