@@ -1,0 +1,69 @@
+"""``python -m benchmarks.validity.page`` redraws the plot and the short table of docs/validity.md from its data."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+DOCS = Path(__file__).parents[2] / "docs"
+COVERAGE, REJECTION = (0.925, 0.975), 0.065
+_TABLE = re.compile(r"^\| default interval or test \|.*?\n\n", re.DOTALL | re.MULTILINE)
+_LEAST_SHOWN = 0.78
+
+
+def defaults(folder: Path = DOCS / "data") -> pd.DataFrame:
+    """The rows of both data files that are for a default interval or test. The bootstrap's has no others."""
+    folds, resamples = (pd.read_csv(folder / f"validity-{half}.csv") for half in ("cross-validation", "bootstrap"))
+    rows = pd.concat([folds[folds["method"] == "default"], resamples], ignore_index=True)
+    rows["procedure"] = rows["procedure"].str.replace(r"^(\w+), .*", r"\1", regex=True)
+    rows["procedure"] = rows["procedure"].replace(dict.fromkeys(("5-fold", "10-fold", "hashed folds"), "k-fold"))
+    grouped = rows["problem"].str.contains("group|cluster")
+    within = np.where(rows["measure"] == "coverage", rows["value"].between(*COVERAGE), rows["value"] <= REJECTION)
+    return rows.assign(small=rows["units"] < np.where(grouped, 10, 50), within=within)
+
+
+def table(rows: pd.DataFrame) -> str:
+    """A line for each procedure, over its cells of at least 50 rows or 10 groups."""
+    lines = ["| default interval or test | cells | on target | measured | width over the oracle's |", "|---" * 5 + "|"]
+    judged = rows[~rows["small"] | (rows["measure"] == "rejection")]
+    for (measure, procedure), cells in judged.sort_values("measure", kind="stable").groupby(
+        ["measure", "procedure"], sort=False
+    ):
+        ends = " to ".join(dict.fromkeys(f"{end:.1%}" for end in cells["value"].agg(["min", "max"])))
+        ratios = (cells["width"] / cells["oracle_width"]).dropna()
+        width = f"{ratios.median():.2f}" if len(ratios) else ""
+        verb = "covers" if measure == "coverage" else "rejects"
+        lines.append(f"| {procedure} | {len(cells)} | {cells['within'].sum()} | {verb} {ends} | {width} |")
+    return "\n".join(lines) + "\n\n"
+
+
+def draw(rows: pd.DataFrame, path: Path) -> None:
+    """A dot for each cell's coverage, a line of dots for each procedure."""
+    rows = rows[rows["measure"] == "coverage"]
+    lines, names = pd.factorize(rows["procedure"])
+    heights = lines + (rows.groupby("procedure").cumcount().to_numpy() % 5 - 2) * 0.09
+    figure, ax = plt.subplots(figsize=(9, 1.5 + 0.33 * len(names)), layout="constrained")
+    ax.axvspan(*COVERAGE, color="0.92", label="target")
+    ax.axvline(0.95, color="0.6", lw=1)
+    small, shown = rows["small"].to_numpy(), rows["value"].clip(lower=_LEAST_SHOWN)
+    ax.scatter(shown[~small], heights[~small], 22, "#0072b2", label="from 50 rows or 10 groups")
+    ax.scatter(shown[small], heights[small], 22, "none", edgecolors="#d55e00", label="fewer")
+    ax.set_yticks(range(len(names)), names)
+    ax.set(xlim=(_LEAST_SHOWN - 0.005, 1), ylim=(len(names) - 0.5, -0.5))
+    ax.set_xlabel(f"coverage of the default 95% interval (any under {_LEAST_SHOWN:.0%} is drawn there)")
+    ax.xaxis.set_major_formatter(lambda value, _: f"{value:.1%}")
+    ax.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper right", ncols=3, frameon=False)
+    figure.savefig(path, dpi=110)
+    plt.close(figure)
+
+
+if __name__ == "__main__":
+    plt.switch_backend("agg")
+    found, page = defaults(), DOCS / "validity.md"
+    draw(found, DOCS / "images" / "validity.png")
+    page.write_text(_TABLE.sub(table(found), page.read_text("utf-8")), "utf-8")
