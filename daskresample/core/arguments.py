@@ -47,6 +47,12 @@ def check_choice(name: str, value: Any, choices: Iterable[Any]) -> Any:
     return value
 
 
+def check_extract(extract: Any) -> None:
+    """Refuse an ``extract`` that is no function."""
+    if not (extract is None or callable(extract)):
+        raise TypeError(f"extract must be a function of the fitted model. Got {extract!r}. Try lambda m: m.coef_.")
+
+
 def did_you_mean(value: Any, names: Iterable[Any]) -> str:
     """A sentence that offers the names nearest to a mistyped one, or nothing."""
     by_spelling = {str(name).casefold(): name for name in names}

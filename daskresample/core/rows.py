@@ -31,7 +31,7 @@ def as_rows(name: str, data: Any) -> Any:
     if is_dask(data):
         raise TypeError(
             f"{name} must be in memory here. Got a Dask {type(data).__name__}. Call .compute() on it if it "
-            "fits; only bootstrap() of statistics made of sums reads Dask collections in place."
+            "fits. cross_validate, loocv, holdout, select, compare, bootstrap and bootstrap_model read it in place."
         )
     if sparse.issparse(data):
         return data if data.format in ("csr", "csc") else data.tocsr()

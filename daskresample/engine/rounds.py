@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
+
+import dask
 
 from daskresample.core.arguments import check_choice
 from daskresample.core.plan import Count, Evaluator, Partial, Plan, Reducer
@@ -141,6 +143,16 @@ class RoundRunner:
             outcome = self._drive(Driver(job, 0, tracker, placement, PassPace(partitions), report), main=True)
         self._accounts[0].add(outcome, 0)
         return outcome.partial
+
+    @contextmanager
+    def as_default(self) -> Iterator[None]:
+        """Meanwhile, what other libraries compute with Dask runs where these rounds do."""
+        if self.client is None:
+            with dask.config.set(scheduler="threads", num_workers=self.workers):
+                yield
+        else:
+            with self.client.as_current(), dask.config.set(scheduler=self.client.get):
+                yield
 
     def record(self) -> Run:
         """End the rounds: let the workers go, raise the draws' warnings, and describe the first plan's run."""

@@ -81,12 +81,13 @@ class Partitions:
             inputs[i] = List(pieces, names, self._samples[i], firsts[i]), free
         return inputs
 
-    def collect(self, function: Callable[[Piece], Any], meta: Any, sizes: Sequence[int] | None = None) -> Any:
+    def collect(self, function: Callable[[Piece], Any], meta: Any, sizes: Sequence[int] | None = None, like: Any = None) -> Any:
         """A lazy collection of ``function(piece)`` for each partition, after a pass has found their lengths.
 
         Args:
             meta: An empty frame or series, or array, like each of those.
             sizes: How many rows each has, if not its partition's.
+            like: A frame whose index the result has, and so its divisions.
         """
         graph: Graph = {}
         name, loaded = f"rows-{uuid.uuid4().hex}", Task(None, pickle.loads, cloudpickle.dumps(partial(_of, function)))
@@ -101,7 +102,8 @@ class Partitions:
             from dask.dataframe import from_graph
 
             keys = [(name, i) for i in range(self.n_draws)]
-            collection = from_graph(graph, meta, (None,) * (self.n_draws + 1), keys, "rows")
+            same = getattr(like, "npartitions", 0) == len(keys)
+            collection = from_graph(graph, meta, like.divisions if same else (None,) * (len(keys) + 1), keys, "rows")
         return collection
 
     def _read(self, graph: Graph, i: int) -> Any:

@@ -1,0 +1,238 @@
+"""Metrics from sums, which partitions can add up. Labels here are positions among the classes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.rows import Array
+from daskresample.metrics import probabilities, regression
+from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.one_class import OneClass, recoded
+
+# No bin holds much more than this share of the rows, unless they are tied. Only pairs within a bin can be misranked.
+BINS = 4_096
+MAX_CLASSES = 200
+_BINARY = np.array([0, 1])
+
+
+class Tally:
+    """The sums that decide a measure.
+
+    Attributes:
+        width: How many there are.
+        quadratic: Whether they follow from the means and cross-products of targets and predictions.
+    """
+
+    width = 1
+    quadratic = False
+
+    def __init__(self, measure: Measure, classes: Array | None) -> None:
+        self.measure, self.response = measure, measure.response
+        self._classes, self._coded = classes, measure
+        if isinstance(measure.score, OneClass):
+            assert classes is not None
+            code = classes.tolist().index(measure.positive)
+            score, losses = (f and replace(f, positive=code) for f in (measure.score, measure.losses))  # type: ignore[type-var]
+            self._classes, self._coded = _BINARY, replace(measure, score=score, losses=losses)
+        self._plain = _plain(measure)
+
+    def add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
+        """The weighted sums over the rows of each cell."""
+        return self._add(recoded(self._coded, rows)[1], cells, n_cells)
+
+    def _add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
+        raise NotImplementedError
+
+    def score(self, means: Array) -> float:
+        """The measure, from the sums over their weight."""
+        raise NotImplementedError
+
+    def suffices(self, means: Array) -> bool:
+        """Whether these rows hold every class that the measure needs."""
+        return True
+
+    def summed(self, key: str) -> Measure:
+        """The measure of cells, whose response under this key is their means."""
+        responses: Any = (key,)
+        losses = _first_column if isinstance(self, MeanLoss) else None
+        return replace(self.measure, score=OfCells(self), losses=losses, responses=responses, by_predicted=False)
+
+    def _pairs(self, weights: Array | None = None) -> Scored:
+        """A row for each pair of a true and a predicted class."""
+        assert self._classes is not None
+        classes = self._classes
+        return Scored(np.repeat(classes, len(classes)), np.tile(classes, len(classes)), weights, classes)
+
+
+@dataclass(frozen=True)
+class OfCells:
+    """Scores rows that each stand for a cell."""
+
+    tally: Tally
+
+    def means(self, rows: Scored) -> Array:
+        weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+        return np.asarray(weights @ rows.prediction / (weights.sum() or np.nan))
+
+    def __call__(self, rows: Scored) -> float:
+        return self.tally.score(means) if not np.isnan(means := self.means(rows)).any() else np.nan
+
+
+def _first_column(rows: Scored) -> Array:
+    return rows.prediction[:, 0]
+
+
+class MeanLoss(Tally):
+    """A mean of each row's loss."""
+
+    def __init__(self, measure: Measure, classes: Array | None) -> None:
+        super().__init__(measure, classes)
+        assert self._plain.losses is not None
+        self._losses, self.quadratic = self._plain.losses, _function(self._plain.losses) is regression.squared_errors
+        self._table = self._losses(self._pairs()) if classes is not None and self._plain.response == "label" else None
+
+    def _add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
+        losses = self._losses(rows) if self._table is None else self._table[_pair_numbers(rows)]
+        return _by_cell(cells, losses, rows.weights, n_cells)[:, None]
+
+    def score(self, means: Array) -> float:
+        return float(means[0])
+
+
+class SecondMoments(Tally):
+    """RMSE and R²: each output's squared error, and its first two moments about ``centre``."""
+
+    quadratic = True
+
+    def __init__(self, measure: Measure, centre: Array) -> None:
+        super().__init__(measure, None)
+        self._centre, self.width = centre, 3 * len(centre)
+
+    def _add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
+        y, prediction = (values.reshape(len(cells), -1).T for values in (rows.y, rows.prediction))
+        terms = [*(y - prediction) ** 2, *(gaps := y - self._centre[:, None]), *gaps**2]
+        return np.column_stack([_by_cell(cells, term, rows.weights, n_cells) for term in terms])
+
+    def score(self, means: Array) -> float:
+        """The measure of two rows with those moments."""
+        errors, first, second = means.reshape(3, -1)
+        variance = np.where(second - first**2 > 1e-14 * second, second - first**2, 0)
+        y = np.array([[-1], [1]]) * np.sqrt(variance)
+        return float(self._plain.score(Scored(y, y + np.sqrt(errors))))
+
+
+class Confusion(Tally):
+    """Any measure of predicted classes: the weight of each pair of a true and a predicted class."""
+
+    def __init__(self, measure: Measure, classes: Array) -> None:
+        super().__init__(measure, classes)
+        self.width = len(self._pairs().y)
+
+    def _add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
+        places = cells * self.width + _pair_numbers(rows)
+        return np.bincount(places, rows.weights, n_cells * self.width).reshape(n_cells, -1)
+
+    def score(self, means: Array) -> float:
+        return float(self._plain.score(self._pairs(means).take(np.flatnonzero(means))))
+
+    def suffices(self, means: Array) -> bool:
+        table = means.reshape(round(self.width**0.5), -1)
+        predicted = table.any(axis=0).all() or len(table) == 2 or not self.measure.by_predicted
+        return bool(predicted and (table.any(axis=1).all() or not self.measure.per_class))
+
+
+class Ranking(Tally):
+    """AUC and its like: for each class against the rest, the weight of either side in each bin of the score."""
+
+    def __init__(self, measure: Measure, classes: Array) -> None:
+        super().__init__(measure, classes)
+        self._edges: list[Array] = []
+
+    def place_bins(self, sample: Scored) -> None:
+        """Put the edges between the quantiles of a sample's scores, so that ties stay together."""
+        for scores, _ in _against_rest(recoded(self._coded, sample)[1]):
+            values = np.unique(np.quantile(scores, np.linspace(0, 1, BINS), method="nearest"))
+            self._edges.append((values[1:] + values[:-1]) / 2)
+        self._bins = max(map(len, self._edges)) + 1
+        self.width = 2 * self._bins * len(self._edges)
+
+    def _add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
+        parts = []
+        for edges, (scores, positive) in zip(self._edges, _against_rest(rows), strict=True):
+            places = (cells * 2 + positive) * self._bins + np.searchsorted(edges, scores)
+            parts.append(np.bincount(places, rows.weights, n_cells * 2 * self._bins).reshape(n_cells, -1))
+        return np.hstack(parts)
+
+    def score(self, means: Array) -> float:
+        """The measure of a row per side and bin."""
+        y, ranks = np.repeat(_BINARY, self._bins), np.tile(np.arange(self._bins) / self._bins, 2)
+        rows = Scored(y, np.column_stack([1 - ranks, ranks]), None, _BINARY)
+        sides = means.reshape(len(self._edges), -1)
+        return float(np.mean([self._plain.score(rows._replace(weights=w).take(np.flatnonzero(w))) for w in sides]))
+
+    def suffices(self, means: Array) -> bool:
+        return bool(means.reshape(-1, self._bins).any(axis=1).all())
+
+
+def tally_for(measure: Measure, classes: Array | None, centre: Array) -> Tally:
+    """The sums for a resolved measure. ``centre`` lies near the mean of each output of a regressor."""
+    kind = check_summable(measure, classes is not None)
+    if kind is SecondMoments:
+        return SecondMoments(measure, centre)
+    return kind(measure, classes)
+
+
+def check_summable(measure: Measure, classifying: bool) -> type[Tally]:
+    """The kind of sums that decide a measure, or an error that says which measures have some."""
+    plain = _plain(measure)
+    if plain.losses is not None:
+        return MeanLoss
+    if _function(plain.score) in (regression.rmse, regression.r2):
+        return SecondMoments
+    if plain.ranks and getattr(plain.score, "__module__", "") == probabilities.__name__:
+        return Ranking
+    if classifying and plain.response == "label" and plain.weighted:
+        return Confusion
+    known = "'log_loss', 'brier', 'auc', or any metric of labels that takes weights" if classifying else ""
+    raise ValueError(
+        f"On Dask collections a metric must be made of sums: {known or _REGRESSION}. Got {measure.name}. Pick one "
+        "of those, and compute others from the result's to_frame()."
+    )
+
+
+_REGRESSION = "'mse', 'rmse', 'mae', 'mape' or 'r2'"
+
+
+def _plain(measure: Measure) -> Measure:
+    """The measure that scores a class against the rest once the rows are recoded."""
+    if not isinstance(score := measure.score, OneClass):
+        return measure
+    values = np.zeros(0) if score.response == "label" else np.zeros((0, 1))
+    return recoded(measure, Scored(np.zeros(0), values, None, np.array([score.positive], dtype=object)))[0]
+
+
+def _function(score: Any) -> Any:
+    """A built-in function, under any change of sign."""
+    return score.args[0] if isinstance(score, partial) and score.args else score
+
+
+def _by_cell(cells: Array, values: Array, weights: Array | None, n_cells: int) -> Array:
+    return np.bincount(cells, values if weights is None else values * weights, n_cells)
+
+
+def _pair_numbers(rows: Scored) -> Array:
+    assert rows.classes is not None
+    return np.asarray(rows.y * len(rows.classes) + rows.prediction)
+
+
+def _against_rest(rows: Scored) -> list[tuple[Array, Array]]:
+    """Each class's scores, and which rows are of it. Of two classes, the second stands for both."""
+    assert rows.classes is not None
+    scores = rows.prediction.reshape(len(rows.y), -1)
+    if len(rows.classes) == 2:
+        return [(scores[:, -1], rows.y == 1)]
+    return [(column, rows.y == code) for code, column in enumerate(scores.T)]

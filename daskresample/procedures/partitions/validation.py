@@ -1,0 +1,234 @@
+"""Fits and scores some models on the same hashed folds: a pass for moments, any Newton passes, and one for scores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskresample.core.errors import Mention, Message
+from daskresample.core.plan import Partial
+from daskresample.core.rows import Array
+from daskresample.core.run import Run
+from daskresample.engine.rounds import RoundRunner
+from daskresample.evaluators.cells import MAX_UNITS, Cells, SummedHeldOut
+from daskresample.evaluators.fitter import Fitter
+from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.resolve import Setting, read_metric, resolve_metrics
+from daskresample.metrics.tallies import Ranking, Tally, check_summable, tally_for
+from daskresample.procedures.partitions.arguments import Collections, Options, takes_collections
+from daskresample.procedures.partitions.native import Folds
+from daskresample.procedures.partitions.predictions import LazyPredictions
+from daskresample.reducers import SUM
+from daskresample.core.sample import Sample
+from daskresample.results.subject import Subject
+from daskresample.schemes.by_hash import HashDesign, SummedSplits
+from daskresample.schemes.poisson import position_ids
+from daskresample.shortcuts.partitions.fits import Fit, LinearFit
+from daskresample.shortcuts.partitions.models import Fitting, SummedModel
+from daskresample.shortcuts.partitions.scoring import Predictor, ScoringPass
+from daskresample.shortcuts.partitions.summaries import rows_like
+
+
+class Summed(NamedTuple):
+    """One model's scores.
+
+    Attributes:
+        confusion: A classifier's weight by true and predicted class.
+        training: By draw, the scores on the training rows of the measures that were asked for.
+    """
+
+    held: SummedHeldOut
+    measures: tuple[Measure, ...]
+    splits: SummedSplits
+    confusion: Array
+    training: Array | None
+    predictions: LazyPredictions
+
+    def held_out(self, *_: Any, **__: Any) -> SummedHeldOut:
+        """As an evaluator gives it to ``CandidateScores``."""
+        return self.held
+
+
+class Validation:
+    """Checks the models and metrics as it is built. ``fit`` and ``score`` then read the data.
+
+    Args:
+        argument: What the caller calls the models, if they have names.
+    """
+
+    def __init__(
+        self, models: Mapping[Any, Any], data: Collections, design: HashDesign, options: Options, argument: str = ""
+    ) -> None:
+        self.data, self.design, self._metric = data, design, options.metric
+        self.fitters: list[Fitter] = []
+        self._summed: dict[int, SummedModel] = {}
+        for name, model in models.items():
+            try:
+                self._add(model, options.fit_weights)
+            except (TypeError, ValueError) as error:
+                where = Message("In ", Mention(f"{argument}[{name!r}]", "candidate", name), ": ", error)
+                raise (type(error)(where) if argument else error) from None
+        classifying = self.fitters[0].classifying
+        self._weighted = any(fitter.weight_keyword for fitter in self.fitters)
+        self._columns = data.columns(list(self._summed.values()), classifying)
+        self._ranks = Ranking in [check_summable(measure, classifying) for measure in _unresolved(self._metric)]
+        if not classifying:
+            self._measures(0, None)
+
+    def _add(self, model: Any, fit_weights: bool) -> None:
+        fitter = self.data.fitter(model, fit_weights)
+        if self.fitters and fitter.classifying != self.fitters[0].classifying:
+            raise ValueError("The models must all be classifiers, or none. Got both kinds. Cross-validate them apart.")
+        if self.design.kind == "loo" or not takes_collections(fitter.template):
+            self._summed[len(self.fitters)] = self.data.summed(fitter, self.design)
+        self.fitters.append(fitter)
+
+    def _measures(self, at: int, classes: Array | None) -> tuple[Measure, ...]:
+        fitter, target = self.fitters[at], np.zeros(2) if classes is None else classes
+        setting = Setting(target, fitter.classifying, classes, fitter.responses, self.data.weighted)
+        return resolve_metrics(self._metric, setting)
+
+    def fit(self, rounds: RoundRunner) -> None:
+        """Fit every model on every draw."""
+        self._rounds, data, design, summed = rounds, self.data, self.design, list(self._summed.values())
+        found = data.survey(rounds, self._columns, design, summed, self._weighted, self._ranks)
+        self._fitting = fitting = Fitting(found, design, self._weighted, data.empty["y"].ndim == 1)
+        self.measures = [self._measures(at, found.columns.classes) for at in range(len(self.fitters))]
+        self._fits = dict(zip(self._summed, fitting.fit(summed, partial(rounds.scan, data.partitions)), strict=True))
+        self._folds, native = Folds(data, design, found), set(range(len(self.fitters))) - set(self._summed)
+        self._estimators = {at: [self._fit_native(at, draw) for draw in range(design.n_draws)] for at in native}
+
+    def _fit_native(self, at: int, draw: int) -> Any:
+        return self._folds.fit(self.fitters[at], draw, self._rounds)
+
+    def model(self, at: int, draw: int) -> Any:
+        """A model as it is after its fit on a draw. Draw ``n_draws`` has all the rows."""
+        if at in self._summed:
+            return self._summed[at].real(self._fits[at][draw], self._fitting.columns, self._fitting.summaries[draw])
+        estimators = self._estimators[at]
+        if draw == len(estimators):
+            estimators.append(estimators[0] if self.design.k == 1 else self._fit_native(at, draw))
+        return estimators[draw]
+
+    def score(self, on_training: int = 0) -> list[Summed]:
+        """Each model's held-out scores, and those of its first ``on_training`` measures on the training rows."""
+        found, design = self._fitting.found, self.design
+        n_rows = int(self._fitting.summaries[-1].count)
+        units = found.groups if self.data.grouped else position_ids(0, min(n_rows, MAX_UNITS + 1))
+        fits = {at: own[:-1] for at, own in self._fits.items()}
+        if design.kind == "loo":
+            fits = {at: [self._fitting.leave_one_out(self._summed[at], own[-1])] for at, own in self._fits.items()}
+        estimators = {at: own[: design.n_draws] for at, own in self._estimators.items()}
+        predictor = self._predictor(design, fits, found.marks)
+        return self._score(self._folds, predictor, fits, estimators, units, on_training)
+
+    def score_test(self, at: int, test: Collections) -> Summed:
+        """The scores on a test set of one model's fit on all the rows."""
+        design, found = HashDesign("holdout", "a fixed test set", self.design.seed), self._fitting.found
+        fits, estimators = ({at: self._fits[at][-1:]}, {}) if at in self._summed else ({}, {at: [self.model(at, self.design.n_draws)]})
+        if estimators:
+            found = found._replace(part_sizes=test.survey(self._rounds, self._columns, design, [], False, False).part_sizes)
+        sizes: list[Any] = test.partitions.sizes
+        units = position_ids(0, MAX_UNITS + 1 if None in sizes else min(sum(sizes), MAX_UNITS + 1))
+        return self._score(Folds(test, design, found), self._predictor(design, fits, {}), fits, estimators, units, 0)[0]
+
+    def record(self) -> Run:
+        """End the passes, and describe them."""
+        ways = {"Newton passes" if model.iterates else "moments of partitions" for model in self._summed.values()}
+        declined = "the model takes Dask collections itself" if self._estimators else None
+        n_rows = int(self._fitting.summaries[-1].count)
+        draws = len(self.fitters) * (n_rows if self.design.kind == "loo" else self.design.n_draws)
+        shortcut = ", ".join(sorted(ways)) or None
+        return replace(self._rounds.record(), seed=self.design.seed, draws=draws, shortcut=shortcut, declined=declined)
+
+    def subject(self) -> Subject:
+        """The models and the data, in words."""
+        n_rows, empty = int(self._fitting.summaries[-1].count), self.data.empty
+        return Subject.of([fitter.template for fitter in self.fitters], Sample(empty["X"], empty["y"], n_rows))
+
+    def _predictor(self, design: HashDesign, fits: Mapping[int, Sequence[Fit]], marks: dict[int, Array]) -> Predictor:
+        encoders = [each for at in fits for each in self._summed[at].steps.strict.items()]
+        strict = {source for source, encoder in encoders if encoder.handle_unknown == "error"}
+        by_draw, fitting = list(zip(*fits.values(), strict=True)), self._fitting
+        return Predictor(fitting.columns, design, fitting.centre, by_draw, self._weighted, marks, strict)
+
+    def _score(
+        self,
+        folds: Folds,
+        predictor: Predictor,
+        fits: Mapping[int, Sequence[Fit]],
+        estimators: Mapping[int, Sequence[Any]],
+        units: Array,
+        on_training: int,
+    ) -> list[Summed]:
+        data, design, classes = folds.data, folds.design, predictor.columns.classes
+        tallies = {at: self._tallies(at, folds, fits.get(at), estimators.get(at)) for at in sorted({*fits, *estimators})}
+        width = sum(tally.width for own in tallies.values() for tally in own) + 2
+        cells = Cells.choose(design, units if len(units) <= MAX_UNITS else None, width, data.grouped)
+        training = {at: self._from_moments(at, tallies[at][:on_training]) for at in fits if on_training}
+        summed: dict[int, tuple[Partial, int]] = {}
+        if fits:
+            slow = {n: (tallies[at][:on_training], self._fits[at]) for n, at in enumerate(fits) if training.get(at, 0) is None}
+            scoring = ScoringPass(predictor, cells, [tallies[at] for at in fits], slow)
+            if not (merged := self._rounds.scan(data.partitions, scoring, SUM, "scores")):
+                raise ValueError("A test set needs rows. Got 0. Check how it was read and filtered.")
+            summed = {at: (merged, n) for n, at in enumerate(fits)}
+            training |= {at: _scores(slow[n][0], merged[f"training {n}"]) for n, at in enumerate(fits) if n in slow}
+        for at, models in estimators.items():
+            summed[at] = folds.score(models, cells, tallies[at], self._rounds), 0
+            if wanted := tallies[at][:on_training]:
+                training[at] = _scores(wanted, folds.training_sums(models, wanted, self._rounds))
+        results = []
+        for at, (merged, n) in sorted(summed.items()):
+            fitted = estimators[at] if at in estimators else self._predictor(design, {at: fits[at]}, predictor.marks)
+            columns = folds.columns if at in estimators else predictor.columns
+            lazy = LazyPredictions(data, design, columns, self.fitters[at].responses, fitted)
+            held = cells.held_out(merged["sizes"], merged[f"totals {n}"], tallies[at], data.weighted, classes)
+            results.append(Summed(*held, merged[f"confusion {n}"], training.get(at), lazy))
+        return results
+
+    def _tallies(self, at: int, folds: Folds, fits: Sequence[Fit] | None, estimators: Any) -> list[Tally]:
+        fitting = self._fitting
+        centre = fitting.summaries[-1].plain_mean[fitting.columns.width :]
+        tallies = [tally_for(measure, fitting.columns.classes, centre) for measure in self.measures[at]]
+        for tally in tallies:
+            if isinstance(tally, Ranking):
+                response = tally.response
+                tally.place_bins(self._sample(fits, response) if fits else folds.sample(estimators, response, self._rounds))
+        return tallies
+
+    def _sample(self, fits: Sequence[Fit], response: str) -> Scored:
+        """The sampled rows, as each draw's fit predicts them."""
+        rows = self._fitting.found.sampled()
+        block = rows.block(slice(None)) - self._fitting.centre[:, None]
+        predictions = np.concatenate([fit.respond(block, None, [response])[response] for fit in fits])
+        return Scored(np.tile(rows.y, len(fits)), predictions, None, np.arange(rows.columns.n_classes))
+
+    def _from_moments(self, at: int, tallies: Sequence[Tally]) -> Array | None:
+        """The training scores, if the moments decide them."""
+        fitting, fits = self._fitting, self._fits[at][:-1]
+        linear = isinstance(fits[0], LinearFit) and fits[0].link == "identity"
+        if not (linear and all(tally.quadratic for tally in tallies) and self._weighted == self.data.weighted):
+            return None
+        scores, width = [], fitting.columns.width
+        for fit, summary in zip(fits, fitting.summaries, strict=False):
+            rows = rows_like(summary.mean - np.pad(fitting.centre, (0, fitting.columns.outputs)), summary.scatter / summary.weight)
+            prediction = fit.respond(rows.T, None, ["label"])["label"]
+            scores.append([t.measure.score(Scored(rows[:, width:].reshape(prediction.shape), prediction)) for t in tallies])
+        return np.array(scores)
+
+
+def _scores(tallies: Sequence[Tally], sums: Array) -> Array:
+    """By draw and tally, the score from a weight and then the sums."""
+    means = np.split(sums[:, 1:] / sums[:, :1], np.cumsum([tally.width for tally in tallies])[:-1], axis=1)
+    return np.array([list(map(tally.score, own)) for tally, own in zip(tallies, means, strict=True)]).T
+
+
+def _unresolved(metric: Any) -> list[Measure]:
+    """The measures as far as they can be read without knowing the classes."""
+    listed = metric.values() if isinstance(metric, Mapping) else metric if isinstance(metric, list | tuple | set) else [metric]
+    return [read_metric(spec) for spec in listed if metric is not None]

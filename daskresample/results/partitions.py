@@ -1,0 +1,85 @@
+"""The result of cross-validating on Dask collections."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import pandas as pd
+
+from daskresample.core.rows import Array
+from daskresample.metrics.measure import Measure
+from daskresample.metrics.tallies import OfCells, Ranking
+from daskresample.results.base import Result
+from daskresample.results.cross_validation import CrossValidationResult
+
+
+class Predictions(Protocol):
+    """Makes lazy collections of held-out predictions."""
+
+    def in_row_order(self, response: str) -> Any: ...
+
+    def frame(self) -> Any: ...
+
+
+class PartitionedResult(CrossValidationResult):
+    """Its scores come from sums. ``predictions``, ``probabilities`` and ``to_frame()`` are lazy Dask collections."""
+
+    _confusion: Array
+    _predictions: Predictions | None
+
+    def _keep(self, confusion: Array, predictions: Predictions) -> PartitionedResult:
+        self._confusion, self._predictions = confusion, predictions
+        return self
+
+    def to_frame(self) -> Any:
+        """Every held-out prediction, as a lazy Dask frame with the columns that data in memory would give."""
+        return self._lazy().frame()
+
+    def by_group(self) -> pd.DataFrame:
+        """Not available, since the groups need not fit in memory."""
+        raise ValueError(
+            "Scores by group need data in memory. Got Dask collections. Use to_frame().groupby('group'), which is lazy."
+        )
+
+    def confusion(self) -> pd.DataFrame:
+        """Held-out predictions counted by true class (rows) and predicted class (columns), or their weight."""
+        if self.classes is None:
+            raise ValueError("A confusion matrix needs a classifier. Got another kind of model. See to_frame().")
+        counts = self._confusion.reshape(len(self.classes), -1)
+        counts = counts if self._measures[0].has_weights else counts.astype(int)
+        return pd.DataFrame(counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted"))
+
+    def notes(self) -> list[str]:
+        return [*super().notes(), *binning_notes(self._measures)]
+
+    def _uneven_folds(self) -> list[str]:
+        return []
+
+    def _in_row_order(self, response: str) -> Any:
+        return self._lazy().in_row_order(response)
+
+    def _lazy(self) -> Predictions:
+        if self._predictions is None:
+            raise ValueError(
+                "Predictions are computed from the Dask collections, which a pickled result does not hold. Got such a "
+                "result. Call again without lazy=True, and write to_frame() to Parquet to keep them."
+            )
+        return self._predictions
+
+    def __copy__(self) -> PartitionedResult:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        stored = copy.copy(self)
+        stored._predictions = None
+        return Result.__reduce__(stored)
+
+
+def binning_notes(measures: Sequence[Measure]) -> list[str]:
+    """How exact the measures that rank are."""
+    names = [m.name for m in measures if isinstance(m.score, OfCells) and isinstance(m.score.tally, Ranking)]
+    return [f"For {', '.join(names)} the scores are binned, which moves an AUC by less than 0.001."] * bool(names)

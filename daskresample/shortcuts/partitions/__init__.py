@@ -1,0 +1,1 @@
+"""Models that are fitted on Dask collections from sums over their partitions."""

@@ -1,0 +1,186 @@
+"""The models that can be fitted from sums, and the passes that fit them on every draw."""
+
+from __future__ import annotations
+
+import copy
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.errors import Decline
+from daskresample.core.plan import Evaluator, Partial, Reducer
+from daskresample.core.rows import Array
+from daskresample.engine.runtime.captured_warnings import capture_warnings, reissue_warnings
+from daskresample.engine.runtime.native_threads import limit_threads
+from daskresample.reducers import SUM
+from daskresample.schemes.by_hash import HashDesign, PoissonDesign
+from daskresample.shortcuts.partitions.fits import Fit
+from daskresample.shortcuts.partitions.leave_one_out import LeaveOneOutFit
+from daskresample.shortcuts.partitions.moment_models import CLASSIFIERS, REGRESSORS, fit_classifier, fit_regressor
+from daskresample.shortcuts.partitions.newton import GLMS, GLMFits, NewtonPass, run_newton
+from daskresample.shortcuts.partitions.rows import Columns
+from daskresample.shortcuts.partitions.scoring import unseen_level
+from daskresample.shortcuts.partitions.steps import Features, Steps
+from daskresample.shortcuts.partitions.summaries import Summary
+from daskresample.shortcuts.partitions.survey import Surveyed
+from daskresample.shortcuts.registry import MODELS, recognise, steps_of
+
+Scan = Callable[[Evaluator, Reducer, str], Partial]
+
+
+class SummedModel:
+    """A user's model that sums can fit. Building it declines any other.
+
+    Args:
+        empty: The input without rows.
+
+    Attributes:
+        last: Its last step, whose class is ``name``.
+    """
+
+    def __init__(self, model: Any, empty: Any) -> None:
+        self.model, self._empty, (*steps, self.last) = model, empty, steps_of(model)
+        self.name = name = type(self.last).__name__
+        known: Any = MODELS[name] if name in (*REGRESSORS, *CLASSIFIERS, *GLMS) else None
+        module = sys.modules.get((known[0] if isinstance(known, list) else known).module) if known else None
+        if getattr(module, name, None) is not type(self.last):
+            raise Decline(f"{name} cannot be fitted from sums")
+        if name not in REGRESSORS and recognise(self.last, MODELS).code.startswith("models.sparse_logistic"):
+            raise Decline("Newton's method fits LogisticRegression with an L2 penalty or none, as solver='lbfgs' does")
+        self.steps, self.iterates = Steps(steps, empty), name in GLMS
+
+    def check_design(self, design: HashDesign | PoissonDesign) -> None:
+        """Decline what this design's sums cannot give."""
+        by_extremes = sorted(self.steps.scalers - {"StandardScaler"})
+        if isinstance(design, PoissonDesign):
+            if by_extremes:
+                raise Decline(f"{by_extremes[0]} needs each resample's extremes, which StandardScaler does not")
+        elif design.kind == "loo":
+            alpha = getattr(self.last, "alpha", 0)
+            if self.name not in ("LinearRegression", "Ridge") or self.last.positive or np.size(alpha) != 1:
+                raise Decline("leave-one-out has a closed form only for LinearRegression and Ridge, but cv=10 needs none")
+            if (by_extremes and alpha) or (self.steps.scalers and not self.last.fit_intercept):
+                raise Decline("leave-one-out of a scaled ridge needs StandardScaler and an intercept, but cv=10 does not")
+
+    def real(self, fit: Fit, columns: Columns, summary: Summary) -> Any:
+        """A copy of the user's model as it would be after fitting on the rows of a summary.
+
+        Its steps are fitted on made-up rows with the right levels, and the scalers are then set.
+        """
+        if type(self.model).__name__ != "Pipeline":
+            return self._named(copy.deepcopy(fit.estimator))
+        model = copy.deepcopy(self.model)
+        *steps, last = steps_of(model)
+        table = self._made_up(columns, summary)
+        with warnings.catch_warnings(action="ignore"):
+            for step in steps:
+                table = step.fit_transform(table)
+        self.steps.under(columns, summary, steps)
+        vars(last).update(vars(copy.deepcopy(fit.estimator)))
+        self._named(last, table)
+        return model
+
+    def _named(self, estimator: Any, table: Any = None) -> Any:
+        names = getattr(self._empty if table is None else table, "columns", None)
+        if names is not None and all(isinstance(name, str) for name in names):
+            estimator.feature_names_in_ = np.asarray(names, dtype=object)
+        return estimator
+
+    def _made_up(self, columns: Columns, summary: Summary) -> Any:
+        spans = zip(columns.encoded, columns.levels, columns.starts, strict=False)
+        levels = {at: known[summary.plain_mean[start : start + len(known)] != 0] for at, known, start in spans}
+        size, empty = max([2, *map(len, levels.values())]), self._empty
+        table = np.ones((size, empty.shape[1]), object if hasattr(empty, "iloc") else empty.dtype)
+        for at, present in levels.items():
+            table[:, at] = np.resize(present, size)
+        if not hasattr(empty, "iloc"):
+            return table
+        made = empty.reset_index(drop=True).reindex(range(size))
+        for at in (*columns.numeric, *levels):
+            kind = empty.dtypes.iloc[at]
+            made.isetitem(at, pd.Series(table[:, at]).astype("category" if kind == "category" else kind))
+        return made
+
+
+class Fitting:
+    """Fits models on each draw of a design, from what the first pass found. Draw ``n_draws`` has all the rows.
+
+    Args:
+        weighted: Whether the weights reach the fits.
+        flat: Whether y is one-dimensional.
+    """
+
+    def __init__(self, found: Surveyed, design: HashDesign | PoissonDesign, weighted: bool, flat: bool) -> None:
+        self.found, self.columns, self._design, self.weighted, self._flat = found, found.columns, design, weighted, flat
+        self.by_class = [found.summary.at(design.training(draw)).pooled() for draw in range(design.n_draws + 1)]
+        self.summaries = [each.pooled() for each in self.by_class]
+        self._unit = "resample" if isinstance(design, PoissonDesign) else "fold"
+        if not self.summaries[-1].weight:
+            raise ValueError("Some weight must be above 0. Got all zeros. Give the rows that count a weight.")
+
+    @cached_property
+    def centre(self) -> Array:
+        """The table's mean, from which predictions are measured."""
+        return self.summaries[-1].plain_mean[: self.columns.width]
+
+    def fit(self, models: Sequence[SummedModel], scan: Scan) -> list[list[Fit]]:
+        """Each model's fit on each draw."""
+        if models:
+            self._check_classes()
+        features = [[model.steps.under(self.columns, each) for each in self.summaries] for model in models]
+        for model in models:
+            self._check_levels(model)
+        shared = NewtonPass(self.columns, self._design, self.centre, self.weighted, self.found.marks)
+        sample, fits, iterating = any(model.iterates for model in models) and self.found.sampled(), {}, {}
+        with limit_threads(1), capture_warnings() as caught:
+            for at, (model, own) in enumerate(zip(models, features, strict=True)):
+                if sample and model.iterates:
+                    self._check_counts(model)
+                    iterating[at] = GLMFits(model.last, list(zip(own, self.by_class, strict=True)), shared, sample)
+                else:
+                    fits[at] = [self._from_moments(model, each, draw) for draw, each in enumerate(own)]
+        reissue_warnings(caught)
+        run_newton(list(iterating.values()), lambda asked: scan(replace(shared, requests=asked), SUM, "Newton"))
+        return [fits[at] if at in fits else list(iterating[at].fits()) for at in range(len(models))]
+
+    def leave_one_out(self, model: SummedModel, whole: Fit) -> Fit:
+        """The fit that predicts each row without it."""
+        return LeaveOneOutFit(model.last, whole.features, self.summaries[-1], self.centre)
+
+    def _from_moments(self, model: SummedModel, features: Features, draw: int) -> Fit:
+        if model.name in REGRESSORS:
+            return fit_regressor(model.last, features, self.summaries[draw], self.centre, self._flat)
+        return fit_classifier(model.last, features, self.by_class[draw], self.centre, self.columns)
+
+    def _check_classes(self) -> None:
+        for draw, each in enumerate(self.by_class):
+            if not each.weight.all():
+                classes = self.columns.classes
+                lacking = "any weight" if classes is None else f"the class {classes.tolist()[each.weight.argmin()]!r}"
+                raise ValueError(
+                    f"Every fit needs rows with weight, of every class. Got {self._unit} {draw} without {lacking}. "
+                    "Drop or merge classes so rare."
+                )
+
+    def _check_counts(self, model: SummedModel) -> None:
+        if self.columns.outputs > 1 or (self.columns.outputs and self.summaries[-1].low[-1] < 0):
+            raise ValueError(f"{model.name} needs y to be one column of counts. Got several, or negative values. Mend y.")
+
+    def _check_levels(self, model: SummedModel) -> None:
+        """Refuse what a refit's encoder would: a held-out level that it has not seen."""
+        columns, design = self.columns, self._design
+        for which, source in enumerate(columns.encoded):
+            if (encoder := model.steps.strict.get(source)) is None or isinstance(design, PoissonDesign):
+                continue
+            own = slice(columns.starts[which], columns.starts[which + 1])
+            counts = np.array([each.plain_mean[own] * each.count for each in self.summaries]).min(axis=0)
+            if design.kind == "loo" or encoder.handle_unknown == "error":
+                level, name = columns.levels[which][counts.argmin()], columns.names[source]
+                if counts.min() < (1.5 if design.kind == "loo" else 0.5) and isinstance(encoder.categories, str):
+                    raise unseen_level(f"one fold holds out every row with {level!r} in {name!r}")

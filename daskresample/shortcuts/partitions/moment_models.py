@@ -1,0 +1,85 @@
+"""Fits the models that depend only on means and cross-products.
+
+The estimator itself is fitted, on a few rows that have exactly the moments of the real ones.
+"""
+
+from __future__ import annotations
+
+import copy
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.rows import Array
+from daskresample.shortcuts.partitions.fits import DensityFit, Fit, LinearFit
+from daskresample.shortcuts.partitions.rows import Columns
+from daskresample.shortcuts.partitions.steps import Features
+from daskresample.shortcuts.partitions.summaries import Summary, rows_like
+
+_CONVERGED = {"tol": 1e-11, "max_iter": 500_000, "precompute": False, "selection": "cyclic"}
+
+# Each regressor, with the parameters under which it reaches its optimum.
+REGRESSORS: dict[str, dict[str, Any]] = {
+    "LinearRegression": {},
+    "Ridge": {"solver": "auto", "tol": 1e-12},
+    "Lasso": _CONVERGED,
+    "ElasticNet": _CONVERGED,
+    "PLSRegression": {},
+}
+CLASSIFIERS = ("LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis", "GaussianNB")
+
+
+def fit_regressor(model: Any, features: Features, summary: Summary, centre: Array, flat: bool) -> LinearFit:
+    """Fit on the rows of a summary. ``flat`` says that y is one-dimensional."""
+    width, name = len(centre), type(model).__name__
+    index = np.append(features.index, np.arange(width, len(summary.mean)))
+    scale = np.append(features.scale, np.ones(len(summary.mean) - width))
+    mean = np.append(features.of(summary.mean), summary.mean[width:])
+    rows = rows_like(mean, summary.scatter[np.ix_(index, index)] * scale * scale[:, None] / summary.weight)
+    X, y = np.split(rows, [len(features.index)], axis=1)
+    weights = {"sample_weight": np.full(len(X), summary.weight / len(X))} if name == "Ridge" else {}
+    fitted = _fit(model, REGRESSORS[name], X, y[:, 0] if flat else y, **weights)
+    return _linear(fitted, features, fitted.predict(features.of(centre)[None]), "identity")
+
+
+def fit_classifier(model: Any, features: Features, by_class: Summary, centre: Array, columns: Columns) -> Fit:
+    """Fit on the rows of a summary of each class. Every class gets as many rows, so the priors are passed."""
+    name, counts, size = type(model).__name__, by_class.count, 2 * len(features.index)
+    scatters = by_class.scatter[:, features.index][:, :, features.index] * features.scale * features.scale[:, None]
+    covariances = scatters / by_class.weight[:, None, None]
+    settings = {"priors": by_class.weight / by_class.weight.sum()} if model.priors is None else {}
+    if name != "GaussianNB" and model.solver == "svd":
+        spent = _degrees_spent(type(model))
+        if name == "LinearDiscriminantAnalysis":
+            scatters, counts = np.broadcast_to(scatters.mean(axis=0), scatters.shape), np.full(len(counts), counts.mean())
+        covariances = scatters * ((size - spent) / size / np.maximum(counts - spent, 1))[:, None, None]
+    X = np.vstack(list(map(rows_like, features.of(by_class.mean), covariances)))
+    if name == "GaussianNB":  # Its smoothing is a share of the largest variance in all the rows.
+        whole = by_class.pooled()
+        largest = (whole.plain_squares[features.index] * features.scale**2).max() / whole.count
+        settings["var_smoothing"] = model.var_smoothing * largest / (X.var(axis=0).max() or 1)
+    assert columns.classes is not None
+    fitted = _fit(model, settings, X, np.repeat(columns.classes, size))
+    if name == "LinearDiscriminantAnalysis":
+        return _linear(fitted, features, fitted.decision_function(features.of(centre)[None]), "classes")
+    return DensityFit(features, fitted, centre)
+
+
+def _fit(model: Any, settings: dict[str, Any], X: Array, y: Array, **weights: Array) -> Any:
+    """A copy that is fitted under some other settings, and then shows the user's."""
+    fitted = copy.deepcopy(model)
+    vars(fitted).update(settings)
+    vars(fitted.fit(X, y, **weights)).update({name: vars(model)[name] for name in settings})
+    return fitted
+
+
+def _linear(fitted: Any, features: Features, levels: Array, link: Any) -> LinearFit:
+    return LinearFit(features, fitted, np.atleast_2d(fitted.coef_) @ features.matrix(), np.ravel(levels), link)
+
+
+@cache
+def _degrees_spent(kind: type) -> int:
+    """Whether a discriminant's SVD solver takes 1 from each class's count, as older releases do."""
+    fitted = kind().fit([[-1], [1], [3], [5]], [0, 0, 1, 1])
+    return int(fitted.coef_[0, 0] < 3 if hasattr(fitted, "coef_") else fitted.scalings_[0][0] > 1.5)

@@ -1,0 +1,141 @@
+"""The last pass: each candidate predicts the held-out rows of each draw, and its scores are added up by cell."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.plan import Batch, Evaluator, Partial, Piece
+from daskresample.core.rows import Array
+from daskresample.evaluators.cells import Cells
+from daskresample.metrics.measure import Scored
+from daskresample.metrics.tallies import Tally
+from daskresample.schemes.by_hash import HashDesign
+from daskresample.shortcuts.partitions.fits import Fit, Responses, respond_all
+from daskresample.shortcuts.partitions.rows import Columns, Rows
+from daskresample.shortcuts.partitions.survey import check_order
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Some candidates' fits, and how to read a partition for them.
+
+    Attributes:
+        fits: By draw and candidate.
+        strict: The input's positions at which a level that the fits never saw is an error.
+    """
+
+    columns: Columns
+    design: HashDesign
+    centre: Array
+    fits: Sequence[Sequence[Fit]]
+    weighted: bool
+    marks: dict[int, Array]
+    strict: Collection[int] = ()
+
+    def read(self, piece: Piece, partition: int | None = None) -> Rows:
+        check_order(piece, None if partition is None else self.marks.get(partition))
+        rows = Rows(piece, self.columns)
+        for at in rows.unknown():
+            if at in self.strict:
+                raise unseen_level(f"the test set has another in {self.columns.names[at]!r}")
+        return rows
+
+    def block(self, rows: Rows, chosen: Array | slice) -> Array:
+        block = rows.block(chosen)
+        block[: len(self.centre)] -= self.centre[:, None]
+        if not self.marks:  # No first pass has seen these rows.
+            rows.check_finite(block.sum(axis=1))
+        return block
+
+    def held_out(self, rows: Rows, kinds: Sequence[Collection[str]]) -> Iterator[tuple[int, Array, list[Responses]]]:
+        """Chunk by chunk: a draw, some rows that it holds out, and each candidate's responses for them."""
+        design = self.design
+        for repeat in range(design.repeats):
+            for part, _, own in rows.by_part(design, repeat):
+                if part < design.tested:
+                    draw, weights = repeat * design.tested + part, rows.weights if self.weighted else None
+                    block = self.block(rows, own)
+                    yield draw, own, respond_all(self.fits[draw], block, None if weights is None else weights[own], kinds)
+
+
+def unseen_level(got: str) -> ValueError:
+    """The error for a level that an encoder would refuse."""
+    return ValueError(
+        f"OneHotEncoder needs every level among its training rows. Got that {got}. Give it handle_unknown='ignore' "
+        "and no drop, or merge rare levels."
+    )
+
+
+class Totals:
+    """The sums of some candidates over some rows, as a partial.
+
+    It has the ``sizes`` of the cells, and for each candidate its ``totals`` in them and its ``confusion`` matrix.
+    """
+
+    def __init__(self, cells: Cells, tallies: Sequence[Sequence[Tally]], classes: Array | None) -> None:
+        self._cells, self._tallies = cells, tallies
+        self.codes, shape = None if classes is None else np.arange(len(classes)), (cells.lines, cells.size)
+        self.partial: Partial = {"sizes": np.zeros((*shape, 2))}
+        for at, own in enumerate(tallies):
+            self.partial[f"totals {at}"] = np.zeros((*shape, sum(tally.width for tally in own)))
+            self.partial[f"confusion {at}"] = np.zeros(0 if classes is None else len(classes) ** 2)
+
+    def add(self, draw: int, places: Array, y: Array, weights: Array | None, responses: Sequence[Responses]) -> None:
+        """Add held-out rows of one draw, which lie at these places of its line."""
+        line, size, partial = self._cells.line(draw), self._cells.size, self.partial
+        partial["sizes"][line] += np.column_stack([np.bincount(places, each, size) for each in (None, weights)])
+        for at, (tallies, found) in enumerate(zip(self._tallies, responses, strict=True)):
+            partial[f"totals {at}"][line] += self.sums(tallies, found, y, weights, places, size)
+            if self.codes is not None and "label" in found:
+                partial[f"confusion {at}"] += np.bincount(y * len(self.codes) + found["label"], weights, len(self.codes) ** 2)
+
+    def sums(self, tallies: Sequence[Tally], found: Responses, y: Array, weights: Any, places: Array, size: int) -> Array:
+        """The tallies' sums side by side, a line per cell."""
+        sums = [tally.add(Scored(y, found[tally.response], weights, self.codes), places, size) for tally in tallies]
+        return sums[0] if len(sums) == 1 else np.hstack(sums)
+
+
+@dataclass(frozen=True)
+class ScoringPass(Evaluator):
+    """Its partial is that of ``Totals``, with ``training`` sums and weights by draw for the candidates asked for.
+
+    Attributes:
+        tallies: Each candidate's.
+        on_training: By candidate, the tallies to take on the training rows too, and the fit of each draw for that.
+    """
+
+    predictor: Predictor
+    cells: Cells
+    tallies: Sequence[Sequence[Tally]]
+    on_training: dict[int, tuple[Sequence[Tally], Sequence[Fit]]]
+    threaded = True
+
+    def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
+        rows = self.predictor.read(data, batch.draws.start)
+        totals, places = Totals(self.cells, self.tallies, rows.columns.classes), self.cells.of(rows.ids)
+        for draw, own, responses in self.predictor.held_out(rows, list(map(responses_of, self.tallies))):
+            totals.add(draw, places[own], rows.target(own), None if rows.weights is None else rows.weights[own], responses)
+        if self.on_training:
+            self._add_training(rows, totals)
+        return totals.partial
+
+    def _add_training(self, rows: Rows, totals: Totals) -> None:
+        design = self.predictor.design
+        for at, (tallies, _) in self.on_training.items():
+            totals.partial[f"training {at}"] = np.zeros((design.n_draws, 1 + sum(tally.width for tally in tallies)))
+        for chunk in rows.chunks(design.n_draws):
+            block, y = self.predictor.block(rows, chunk), rows.target(chunk)
+            counts = design.counts(rows.ids[chunk]) * (1 if rows.weights is None else rows.weights[chunk])
+            for at, (tallies, fits) in self.on_training.items():
+                for line, fit, weights in zip(totals.partial[f"training {at}"], fits, counts, strict=False):
+                    found = fit.respond(block, None, responses_of(tallies))
+                    line += [weights.sum(), *totals.sums(tallies, found, y, weights, np.zeros(len(y), np.intp), 1)[0]]
+
+
+def responses_of(tallies: Sequence[Tally]) -> set[str]:
+    """The kinds of prediction that some tallies read."""
+    return {tally.response for tally in tallies}

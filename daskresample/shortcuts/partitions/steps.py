@@ -1,0 +1,185 @@
+"""What scalers and one-hot encoders make of the columns, when they are fitted on rows with a given summary."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import _safe_indexing
+
+from daskresample.core.errors import Decline
+from daskresample.core.rows import Array
+from daskresample.shortcuts.models.solver import EPSILON
+from daskresample.shortcuts.partitions.rows import Columns
+from daskresample.shortcuts.partitions.summaries import Summary
+from daskresample.shortcuts.registry import STEPS, recognise, steps_of
+
+SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler")
+_ABSENT = -1
+
+
+class Feature(NamedTuple):
+    """``(x - shift) * scale + offset``, where x is an input column or the indicator of one of its levels.
+
+    Attributes:
+        source: The input column's position.
+        level: The level's place among that column's; ``None`` for the column itself, and -1 if no row has it.
+        scaler: The class of the step that last set the scale.
+    """
+
+    source: int
+    level: int | None = None
+    shift: float = 0.0
+    scale: float = 1.0
+    offset: float = 0.0
+    scaler: str = ""
+
+
+class Features:
+    """One fit's features, as ``(table[index] - shift) * scale + offset`` for the table of ``Columns``."""
+
+    def __init__(self, features: Sequence[Feature], columns: Columns) -> None:
+        self.each, self._width = list(features), columns.width
+        self.index = np.array([_place(feature, columns) for feature in features], dtype=np.intp)
+        self.shift, scale, self.offset = np.array([feature[2:5] for feature in features]).reshape(-1, 3).T
+        self.scale = np.where(self.index == _ABSENT, 0, scale)
+
+    def of(self, values: Array) -> Array:
+        """The features of rows whose last axis has the table's columns."""
+        return np.asarray((values[..., self.index] - self.shift) * self.scale + self.offset)
+
+    def matrix(self) -> Array:
+        """The linear part, with a line per feature and a column for each of the table's."""
+        matrix = np.zeros((len(self.index), self._width))
+        matrix[np.arange(len(self.index)), self.index] = self.scale
+        return matrix
+
+
+class Steps:
+    """The steps in front of a model. Building it declines any that cannot be fitted from sums.
+
+    Args:
+        empty: The input without rows.
+
+    Attributes:
+        numeric: The input's positions that the steps read as numbers, and ``encoded`` those read as levels.
+        strict: Of those, the ones at which an unseen level is an error, or changes which level is dropped.
+        scalers: The classes of its scalers.
+    """
+
+    def __init__(self, steps: Sequence[Any], empty: Any) -> None:
+        self._steps, self._empty = list(steps), empty
+        self._inputs = [Feature(at) for at in range(empty.shape[1])]
+        self._picked: dict[str, list[int]] = {}
+        self.strict: dict[int, Any] = {}
+        self.scalers: set[str] = set()
+        features = self._chain(self._steps, self._inputs, None, None, "")
+        if not features:
+            raise Decline("the steps leave no column")
+        self.numeric = {feature.source for feature in features if feature.level is None}
+        self.encoded = {feature.source for feature in features if feature.level is not None}
+
+    def under(self, columns: Columns, summary: Summary, fitted: Sequence[Any] | None = None) -> Features:
+        """The features of a fit on these rows. ``fitted`` are real steps, whose scalers are set to match."""
+        return Features(self._chain(self._steps, self._inputs, (columns, summary), fitted, ""), columns)
+
+    def _chain(self, steps: Sequence[Any], features: list[Feature], rows: Any, fitted: Any, path: str) -> list[Feature]:
+        for at, step in enumerate(steps):
+            name, twin = type(step).__name__, fitted and fitted[at]
+            if rows is None:
+                recognise(step, STEPS, "{} cannot be fitted from sums")
+            if name == "ColumnTransformer" and features is self._inputs:
+                features = self._side_by_side(step, rows, twin, f"{path}/{at}")
+            elif name == "OneHotEncoder" and all(feature == Feature(feature.source) for feature in features):
+                features = self._one_hot(step, features, rows)
+            elif name in SCALERS and not getattr(step, "clip", False):
+                self.scalers.add(name)
+                features = features if rows is None else _scaled(step, features, *rows, twin)
+                features = list(features)
+            else:
+                known = name in (*SCALERS, "ColumnTransformer", "OneHotEncoder")
+                where = " with clip=True" if name in SCALERS else " behind another step"
+                raise Decline(f"{name}{where * known} cannot be fitted from sums")
+        return features
+
+    def _side_by_side(self, step: Any, rows: Any, fitted: Any, path: str) -> list[Feature]:
+        features, left = [], set(range(len(self._inputs)))
+        for name, part, wanted in [*step.transformers, ("remainder", step.remainder, None)]:
+            own = f"{path}/{name}"
+            if own not in self._picked:
+                self._picked[own] = sorted(left) if wanted is None else _positions(wanted, self._empty)
+            left -= set(self._picked[own])
+            if part != "drop" and self._picked[own]:
+                steps = [] if part == "passthrough" else steps_of(part)
+                twins = steps_of(fitted.named_transformers_[name]) if fitted and steps else None
+                features += self._chain(steps, [Feature(at) for at in self._picked[own]], rows, twins, own)
+        return features
+
+    def _one_hot(self, step: Any, features: list[Feature], rows: Any) -> list[Feature]:
+        if step.min_frequency is not None or step.max_categories is not None:
+            raise Decline("OneHotEncoder with min_frequency or max_categories cannot be fitted from sums")
+        if rows is None:
+            if step.handle_unknown == "error" or step.drop is not None:
+                self.strict.update(dict.fromkeys((feature.source for feature in features), step))
+            return [Feature(feature.source, 0) for feature in features]
+        (columns, summary), encoded = rows, []
+        for at, (source, *_) in enumerate(features):
+            known = columns.levels[which := columns.encoded.index(source)]
+            levels = np.flatnonzero(summary.plain_mean[columns.starts[which] : columns.starts[which + 1]]).tolist()
+            names = known[levels]
+            if not isinstance(step.categories, str):
+                levels = known.get_indexer(names := pd.Index(step.categories[at], dtype=object)).tolist()
+            if not isinstance(step.drop, str | None):
+                del levels[names.get_loc(step.drop[at])]
+            elif step.drop == "first" or (step.drop == "if_binary" and len(levels) == 2):
+                del levels[0]
+            encoded += [Feature(source, level) for level in levels]
+        return encoded
+
+
+def _positions(wanted: Any, empty: Any) -> list[int]:
+    """The columns that a ``ColumnTransformer`` picks."""
+    places = np.arange(empty.shape[1])[None]
+    table = pd.DataFrame(places, columns=empty.columns) if hasattr(empty, "columns") else places
+    try:
+        picked = _safe_indexing(table, wanted(empty) if callable(wanted) else wanted, axis=1)
+    except (KeyError, IndexError, ValueError) as error:
+        raise ValueError(
+            f"A ColumnTransformer can only pick columns of X. Got {wanted!r}: {error} Mend that entry."
+        ) from None
+    return np.asarray(picked, dtype=np.intp).ravel().tolist()
+
+
+def _place(feature: Feature, columns: Columns) -> int:
+    if feature.level is None:
+        return columns.numeric.index(feature.source)
+    return _ABSENT if feature.level == _ABSENT else columns.starts[columns.encoded.index(feature.source)] + feature.level
+
+
+def _scaled(step: Any, features: list[Feature], columns: Columns, summary: Summary, fitted: Any) -> list[Feature]:
+    """The scaler's own formulas, on the moments or extremes of the features before it."""
+    now, name, count = Features(features, columns), type(step).__name__, summary.count
+    shift, offset, scale = now.shift, now.offset, np.ones(len(features))
+    if name == "StandardScaler":
+        mean, variance = now.of(summary.plain_mean), summary.plain_squares[now.index] / count * now.scale**2
+        spread = np.where(variance > count * EPSILON * variance + (count * mean * EPSILON) ** 2, np.sqrt(variance), 1)
+        scale = 1 / spread if step.with_std else scale
+        shift, offset = (summary.plain_mean[now.index], 0 * mean) if step.with_mean else (shift, offset * scale)
+        learnt = {"mean_": mean, "var_": variance, "scale_": spread}
+    else:
+        low, high = now.of(summary.low), now.of(summary.high)
+        extent = high - low if name == "MinMaxScaler" else np.maximum(np.abs(low), np.abs(high))
+        scale = 1 / np.where(extent < 10 * EPSILON, 1, extent)
+        offset, learnt = offset * scale, {"max_abs_": extent, "scale_": 1 / scale}
+        if name == "MinMaxScaler":
+            bottom, top = step.feature_range
+            scale, shift, offset = scale * (top - bottom), summary.low[now.index], np.full(len(low), float(bottom))
+            learnt = {"data_min_": low, "data_max_": high, "data_range_": extent}
+            learnt |= {"scale_": scale, "min_": bottom - low * scale}
+    if fitted is not None:
+        vars(fitted).update({k: v for k, v in learnt.items() if vars(fitted)[k] is not None}, n_samples_seen_=int(count))
+    sets = getattr(step, "with_std", True)
+    changed = zip(features, shift, now.scale * scale, offset, strict=True)
+    return [Feature(old.source, old.level, *new, name if sets else old.scaler) for old, *new in changed]  # type: ignore[call-arg]
