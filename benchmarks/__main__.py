@@ -19,6 +19,7 @@ SUITES = (
     "shortcuts",
     "choosing",
     "cluster",
+    "efficiency",
     "larger_than_memory",
 )
 

@@ -72,11 +72,11 @@ def rows() -> Iterator[Row]:
         yield _bytes_sent(client)
         yield from _large_runs(client)
     with cluster(10) as client:
-        took = _sleep(client, folds=10, each=5)
+        took = sleep_on(client, folds=10, each=5)
         yield Row("ten 5 s folds on ten workers", duration(took), "side by side", took < 7.5)
     with cluster(4, threads=32) as client:
         for each, folds in ((1.0, 128 * 20), (0.1, 128 * 200)):
-            efficiency = folds * each / 128 / _sleep(client, folds, each)
+            efficiency = folds * each / 128 / sleep_on(client, folds, each)
             work = f"{folds:,} sleeping fits of {each:g} s on 128 slots"
             yield Row(work, f"**{efficiency:.0%}** efficiency", "85%", efficiency >= 0.85)
 
@@ -135,9 +135,9 @@ def _large_runs(client: Client) -> Iterator[Row]:
         yield Row(work, measured, "bounded", tasks[0] < 10_000)
 
 
-def _sleep(client: Client, folds: int, each: float) -> float:
-    """The data are a few rows, since all the slots' copying would fall on this machine's cores."""
-    n = min(folds, 128)
+def sleep_on(client: Client, folds: int, each: float) -> float:
+    """The seconds of so many fits. The data are a few rows, as all the slots' copying falls on this machine."""
+    n = next(size for size in (128, 100, folds) if not folds % size)
     cv = dr.KFold(n, repeats=folds // n)
     run = partial(dr.cross_validate, X=np.zeros((n, 1)), y=np.zeros(n), cv=cv, engine=dr.Engine(client))
     client.run(_warm_up)

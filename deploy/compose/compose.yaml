@@ -21,7 +21,8 @@ services:
 
   worker:
     <<: *container
-    command: [dask, worker, --nthreads, "1", --no-dashboard]
+    # Left to itself, Dask would take only one host core's share of the container's memory.
+    command: [dask, worker, --nthreads, "1", --memory-limit, "${WORKER_MEMORY:-2g}", --no-dashboard]
     restart: on-failure
     depends_on:
       scheduler:

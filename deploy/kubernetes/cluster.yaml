@@ -33,7 +33,7 @@ spec:
       containers:
         - name: worker
           image: daskresample:local
-          args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --no-dashboard]
+          args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --memory-limit, 2GiB, --no-dashboard]
           resources:
             requests: {cpu: "1", memory: 2Gi}
             limits: {memory: 2Gi}

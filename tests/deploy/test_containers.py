@@ -10,6 +10,7 @@ from importlib.metadata import distribution
 import jsonschema
 import pytest
 import yaml
+from dask.utils import parse_bytes
 from distributed.cli import dask_scheduler, dask_worker
 
 DASK_COMMANDS = {"scheduler": dask_scheduler.main, "worker": dask_worker.main}
@@ -20,6 +21,7 @@ def check_dask_accepts(role, command):
     assert command[:2] == ["dask", role]
     parsed = DASK_COMMANDS[role].make_context(role, command[2:])
     assert not parsed.params["preload_argv"]  # Where Dask puts the options that it does not know.
+    return parsed.params
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +39,8 @@ def test_compose_starts_dask_from_one_image(compose):
     assert services["worker"]["deploy"]["replicas"] == 7
     for role in DASK_COMMANDS:
         check_dask_accepts(role, services[role]["command"])
+    limit = parse_bytes(check_dask_accepts("worker", services["worker"]["command"])["memory_limit"])
+    assert 0.9 < limit / int(services["worker"]["deploy"]["resources"]["limits"]["memory"]) <= 1
 
 
 def test_compose_exposes_nothing(compose):
@@ -98,6 +102,8 @@ def test_manifest_starts_dask_behind_its_service_and_the_policy(read, name):
     cluster = manifest["spec"].get("cluster", manifest)["spec"]
     for role in DASK_COMMANDS:
         check_dask_accepts(role, cluster[role]["spec"]["containers"][0]["args"])
+    (worker,) = cluster["worker"]["spec"]["containers"]
+    assert check_dask_accepts("worker", worker["args"])["memory_limit"] == worker["resources"]["limits"]["memory"] + "B"
     service = cluster["scheduler"]["service"]
     assert (service["type"], service["selector"]["dask.org/cluster-name"]) == (
         "ClusterIP",

@@ -79,14 +79,14 @@ def test_each_partition_is_read_once_and_few_are_held(groups):
         return FRAME.iloc[10 * i : 10 * i + 10][["y", "user"]]
 
     def count(key, result, graph, state, worker):
-        held.append(sum(isinstance(value, tuple | pd.DataFrame) for value in state["cache"].values()))
+        held.append(sum(isinstance(value, list | pd.DataFrame) for value in state["cache"].values()))
 
     frame = dd.from_map(load, range(60), meta=FRAME[["y", "user"]].iloc[:0], enforce_metadata=False)
     lazy = dr.bootstrap(frame, dr.from_sums("y", lambda totals: totals["y"]), resamples=9, groups=groups, lazy=True)
     assert not reads
     lazy.compute(scheduler="sync", callbacks=[(None, None, None, count, None)])
     assert sorted(reads) == list(range(60))
-    assert 1 <= max(held) <= 3
+    assert max(held) <= (0 if groups else 16)  # Without groups, some wait for their positions.
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,9 @@ class Partitions:
             inputs[i] = List(pieces, names, self._samples[i], firsts[i]), free
         return inputs
 
-    def collect(self, function: Callable[[Piece], Any], meta: Any, sizes: Sequence[int] | None = None, like: Any = None) -> Any:
+    def collect(
+        self, function: Callable[[Piece], Any], meta: Any, sizes: Sequence[int] | None = None, like: Any = None
+    ) -> Any:
         """A lazy collection of ``function(piece)`` for each partition, after a pass has found their lengths.
 
         Args:

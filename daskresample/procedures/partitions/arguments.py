@@ -76,7 +76,9 @@ class Collections:
                 self.tables[name] = value
         self.grouped, self.weighted = groups is not None, weights is not None
         self.partitions = Partitions([self.tables], positions=not self.grouped)
-        self.empty = {name: empty_like(table) if is_dask(table) else np.asarray(table)[:0] for name, table in self.tables.items()}
+        self.empty = {
+            name: empty_like(table) if is_dask(table) else np.asarray(table)[:0] for name, table in self.tables.items()
+        }
 
     def fitter(self, model: Any, fit_weights: bool) -> Fitter:
         """The model, checked as one in memory is."""
@@ -136,7 +138,9 @@ class Collections:
             raise ValueError("Resampling needs rows. Got 0 rows in X. Check how the data were read and filtered.")
         found: Surveyed = merged["found"]
         if found.columns.classes is not None and len(found.columns.classes) < 2:
-            raise ValueError(f"A classifier needs at least 2 classes. Got only {found.columns.classes.tolist()}. Check y.")
+            raise ValueError(
+                f"A classifier needs at least 2 classes. Got only {found.columns.classes.tolist()}. Check y."
+            )
         if isinstance(design, HashDesign):
             filled = (found.summary.count.sum(axis=1) > 0).reshape(design.repeats, -1).sum(axis=1)
             check_filled(int(filled.min()), design.k, "group" if self.grouped else "row")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from daskresample.core.rows import is_dask
 from daskresample.core.run import Run
 from daskresample.engine.graph.partitions import as_collection
 from daskresample.engine.rounds import RoundRunner, execute_rounds
-from daskresample.engine.settings import Engine, check_engine
 from daskresample.metrics.held_out import AGGREGATES
 from daskresample.metrics.resolve import check_ranks_models
 from daskresample.procedures.candidates import check_named

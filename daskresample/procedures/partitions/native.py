@@ -58,12 +58,16 @@ class Folds:
         design, partitions = self.design, self.data.partitions
         repeat, part = divmod(draw, design.tested) if draw < design.n_draws else (0, 0)
         parts = design.training(draw) if training else [repeat * design.k + part]
-        sizes = [int(self._part_sizes[i][parts].sum()) if i in self._part_sizes else 0 for i in range(partitions.n_draws)]
+        sizes = [
+            int(self._part_sizes[i][parts].sum()) if i in self._part_sizes else 0 for i in range(partitions.n_draws)
+        ]
         empty = np.zeros((0, max(1, self.columns.outputs) + 3)) if name == "truth" else self.data.empty[name]
         pick = partial(_pick, name, self.columns, design, repeat, [each % design.k for each in parts], empty)
         return partitions.collect(pick, empty, sizes)
 
-    def predicted(self, model: Any, draw: int, kinds: Collection[str], training: bool, rounds: RoundRunner) -> Partitions:
+    def predicted(
+        self, model: Any, draw: int, kinds: Collection[str], training: bool, rounds: RoundRunner
+    ) -> Partitions:
         """A model's predictions for one side of a draw, beside the truth."""
         with rounds.as_default():
             tables = {kind: getattr(model, METHODS[kind])(self.rows("X", draw, training)) for kind in kinds}
@@ -85,7 +89,9 @@ class Folds:
         for draw, model in enumerate(models):
             kinds = responses_of(tallies) | ({"label"} if self.columns.classes is not None else set())
             predicted = self.predicted(model, draw, kinds, False, rounds)
-            partials = [add([*partials, rounds.scan(predicted, _Score(self.columns, draw, cells, tallies), SUM, "scores")])]
+            partials = [
+                add([*partials, rounds.scan(predicted, _Score(self.columns, draw, cells, tallies), SUM, "scores")])
+            ]
         return partials[0]
 
     def training_sums(self, models: Sequence[Any], tallies: Sequence[Tally], rounds: RoundRunner) -> Array:
@@ -98,7 +104,9 @@ class Folds:
         return np.array(lines)
 
 
-def _pick(name: str, columns: Columns, design: HashDesign, repeat: int, parts: list[int], empty: Any, piece: Piece) -> Any:
+def _pick(
+    name: str, columns: Columns, design: HashDesign, repeat: int, parts: list[int], empty: Any, piece: Piece
+) -> Any:
     if not piece.n_rows:
         return empty
     rows = Rows(piece, columns)
@@ -152,6 +160,9 @@ class _Score(Evaluator):
     threaded = True
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
-        (y, weights, ids, responses), totals = _read(data, self.columns), Totals(self.cells, [self.tallies], self.columns.classes)
+        (y, weights, ids, responses), totals = (
+            _read(data, self.columns),
+            Totals(self.cells, [self.tallies], self.columns.classes),
+        )
         totals.add(self.draw, self.cells.of(ids), y, weights, [responses])
         return totals.partial

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from daskresample.core.arguments import check_count, check_seed
+from daskresample.core.arguments import check_count
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.engine.rounds import RoundRunner, execute_rounds
-from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised, read_parameters
 from daskresample.procedures.partitions.arguments import Collections, Options
 from daskresample.results.bootstrap import Resampled
@@ -57,7 +56,11 @@ def bootstrap_model(
         if whole is not None:
             shape, (values, sizes) = OutputShape.of(dict(zip(whole.names, whole.values, strict=True))), _terms(fits)
             stability = stability_of(whole.names, values[:-1], sizes[:-1])
-            doubts = _blank_lost(values, fits, fitting, INTERCEPT in map(_feature, whole.names)) if is_unpenalised(summed.last) else []
+            doubts = (
+                _blank_lost(values, fits, fitting, INTERCEPT in map(_feature, whole.names))
+                if is_unpenalised(summed.last)
+                else []
+            )
         if extract is not None:
             extracted = [extract(_real(summed, fitting, fits, draw)) for draw in range(len(fits))]
             shape, doubts = OutputShape.of(extracted[-1]), []
@@ -99,7 +102,9 @@ def _terms(fits: Sequence[Fit]) -> tuple[Array, Array]:
         table = own.values.reshape(len(np.atleast_2d(fit.estimator.coef_)), -1)
         lead = table.shape[1] - len(fit.features.each)
         known = [(at, places[key]) for at, key in enumerate(_keys(fit)) if key in places]
-        source, target = (np.array([*range(-lead, 0), *side], dtype=np.intp) + lead for side in zip(*known, strict=True))
+        source, target = (
+            np.array([*range(-lead, 0), *side], dtype=np.intp) + lead for side in zip(*known, strict=True)
+        )
         values.append(np.zeros((len(table), lead + len(places))))
         values[-1][:, target] = table[:, source]
         sizes.append(own.size)

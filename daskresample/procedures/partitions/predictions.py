@@ -130,4 +130,6 @@ def _frame(held_out: HeldOutRows, kinds: list[str], columns: Columns, design: Ha
 
 
 def _labelled(found: Responses, columns: Columns) -> Responses:
-    return found if columns.classes is None or "label" not in found else found | {"label": columns.classes[found["label"]]}
+    return (
+        found if columns.classes is None or "label" not in found else found | {"label": columns.classes[found["label"]]}
+    )

@@ -13,6 +13,7 @@ from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.core.sample import Sample
 from daskresample.engine.rounds import RoundRunner
 from daskresample.evaluators.cells import MAX_UNITS, Cells, SummedHeldOut
 from daskresample.evaluators.fitter import Fitter
@@ -23,7 +24,6 @@ from daskresample.procedures.partitions.arguments import Collections, Options, t
 from daskresample.procedures.partitions.native import Folds
 from daskresample.procedures.partitions.predictions import LazyPredictions
 from daskresample.reducers import SUM
-from daskresample.core.sample import Sample
 from daskresample.results.subject import Subject
 from daskresample.schemes.by_hash import HashDesign, SummedSplits
 from daskresample.schemes.poisson import position_ids
@@ -129,9 +129,13 @@ class Validation:
     def score_test(self, at: int, test: Collections) -> Summed:
         """The scores on a test set of one model's fit on all the rows."""
         design, found = HashDesign("holdout", "a fixed test set", self.design.seed), self._fitting.found
-        fits, estimators = ({at: self._fits[at][-1:]}, {}) if at in self._summed else ({}, {at: [self.model(at, self.design.n_draws)]})
+        fits, estimators = (
+            ({at: self._fits[at][-1:]}, {}) if at in self._summed else ({}, {at: [self.model(at, self.design.n_draws)]})
+        )
         if estimators:
-            found = found._replace(part_sizes=test.survey(self._rounds, self._columns, design, [], False, False).part_sizes)
+            found = found._replace(
+                part_sizes=test.survey(self._rounds, self._columns, design, [], False, False).part_sizes
+            )
         sizes: list[Any] = test.partitions.sizes
         units = position_ids(0, MAX_UNITS + 1 if None in sizes else min(sum(sizes), MAX_UNITS + 1))
         return self._score(Folds(test, design, found), self._predictor(design, fits, {}), fits, estimators, units, 0)[0]
@@ -166,13 +170,19 @@ class Validation:
         on_training: int,
     ) -> list[Summed]:
         data, design, classes = folds.data, folds.design, predictor.columns.classes
-        tallies = {at: self._tallies(at, folds, fits.get(at), estimators.get(at)) for at in sorted({*fits, *estimators})}
+        tallies = {
+            at: self._tallies(at, folds, fits.get(at), estimators.get(at)) for at in sorted({*fits, *estimators})
+        }
         width = sum(tally.width for own in tallies.values() for tally in own) + 2
         cells = Cells.choose(design, units if len(units) <= MAX_UNITS else None, width, data.grouped)
         training = {at: self._from_moments(at, tallies[at][:on_training]) for at in fits if on_training}
         summed: dict[int, tuple[Partial, int]] = {}
         if fits:
-            slow = {n: (tallies[at][:on_training], self._fits[at]) for n, at in enumerate(fits) if training.get(at, 0) is None}
+            slow = {
+                n: (tallies[at][:on_training], self._fits[at])
+                for n, at in enumerate(fits)
+                if training.get(at, 0) is None
+            }
             scoring = ScoringPass(predictor, cells, [tallies[at] for at in fits], slow)
             if not (merged := self._rounds.scan(data.partitions, scoring, SUM, "scores")):
                 raise ValueError("A test set needs rows. Got 0. Check how it was read and filtered.")
@@ -198,7 +208,9 @@ class Validation:
         for tally in tallies:
             if isinstance(tally, Ranking):
                 response = tally.response
-                tally.place_bins(self._sample(fits, response) if fits else folds.sample(estimators, response, self._rounds))
+                tally.place_bins(
+                    self._sample(fits, response) if fits else folds.sample(estimators, response, self._rounds)
+                )
         return tallies
 
     def _sample(self, fits: Sequence[Fit], response: str) -> Scored:
@@ -216,9 +228,13 @@ class Validation:
             return None
         scores, width = [], fitting.columns.width
         for fit, summary in zip(fits, fitting.summaries, strict=False):
-            rows = rows_like(summary.mean - np.pad(fitting.centre, (0, fitting.columns.outputs)), summary.scatter / summary.weight)
+            rows = rows_like(
+                summary.mean - np.pad(fitting.centre, (0, fitting.columns.outputs)), summary.scatter / summary.weight
+            )
             prediction = fit.respond(rows.T, None, ["label"])["label"]
-            scores.append([t.measure.score(Scored(rows[:, width:].reshape(prediction.shape), prediction)) for t in tallies])
+            scores.append(
+                [t.measure.score(Scored(rows[:, width:].reshape(prediction.shape), prediction)) for t in tallies]
+            )
         return np.array(scores)
 
 
@@ -230,5 +246,11 @@ def _scores(tallies: Sequence[Tally], sums: Array) -> Array:
 
 def _unresolved(metric: Any) -> list[Measure]:
     """The measures as far as they can be read without knowing the classes."""
-    listed = metric.values() if isinstance(metric, Mapping) else metric if isinstance(metric, list | tuple | set) else [metric]
+    listed = (
+        metric.values()
+        if isinstance(metric, Mapping)
+        else metric
+        if isinstance(metric, list | tuple | set)
+        else [metric]
+    )
     return [read_metric(spec) for spec in listed if metric is not None]

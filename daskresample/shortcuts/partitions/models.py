@@ -64,9 +64,13 @@ class SummedModel:
         elif design.kind == "loo":
             alpha = getattr(self.last, "alpha", 0)
             if self.name not in ("LinearRegression", "Ridge") or self.last.positive or np.size(alpha) != 1:
-                raise Decline("leave-one-out has a closed form only for LinearRegression and Ridge, but cv=10 needs none")
+                raise Decline(
+                    "leave-one-out has a closed form only for LinearRegression and Ridge, but cv=10 needs none"
+                )
             if (by_extremes and alpha) or (self.steps.scalers and not self.last.fit_intercept):
-                raise Decline("leave-one-out of a scaled ridge needs StandardScaler and an intercept, but cv=10 does not")
+                raise Decline(
+                    "leave-one-out of a scaled ridge needs StandardScaler and an intercept, but cv=10 does not"
+                )
 
     def real(self, fit: Fit, columns: Columns, summary: Summary) -> Any:
         """A copy of the user's model as it would be after fitting on the rows of a summary.
@@ -170,7 +174,9 @@ class Fitting:
 
     def _check_counts(self, model: SummedModel) -> None:
         if self.columns.outputs > 1 or (self.columns.outputs and self.summaries[-1].low[-1] < 0):
-            raise ValueError(f"{model.name} needs y to be one column of counts. Got several, or negative values. Mend y.")
+            raise ValueError(
+                f"{model.name} needs y to be one column of counts. Got several, or negative values. Mend y."
+            )
 
     def _check_levels(self, model: SummedModel) -> None:
         """Refuse what a refit's encoder would: a held-out level that it has not seen."""

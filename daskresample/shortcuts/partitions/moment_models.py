@@ -52,7 +52,10 @@ def fit_classifier(model: Any, features: Features, by_class: Summary, centre: Ar
     if name != "GaussianNB" and model.solver == "svd":
         spent = _degrees_spent(type(model))
         if name == "LinearDiscriminantAnalysis":
-            scatters, counts = np.broadcast_to(scatters.mean(axis=0), scatters.shape), np.full(len(counts), counts.mean())
+            scatters, counts = (
+                np.broadcast_to(scatters.mean(axis=0), scatters.shape),
+                np.full(len(counts), counts.mean()),
+            )
         covariances = scatters * ((size - spent) / size / np.maximum(counts - spent, 1))[:, None, None]
     X = np.vstack(list(map(rows_like, features.of(by_class.mean), covariances)))
     if name == "GaussianNB":  # Its smoothing is a share of the largest variance in all the rows.

@@ -77,7 +77,9 @@ class Columns:
 
     def places_in(self, wider: Columns) -> tuple[Array, Array]:
         """Where these columns, with the outputs, and these classes are among those of a join."""
-        indicators = (s + w.get_indexer(own) for s, w, own in zip(wider.starts, wider.levels, self.levels, strict=False))
+        indicators = (
+            s + w.get_indexer(own) for s, w, own in zip(wider.starts, wider.levels, self.levels, strict=False)
+        )
         places = np.concatenate([np.arange(len(self.numeric)), *indicators, wider.width + np.arange(self.outputs)])
         classes = [0] if self.classes is None or wider.classes is None else np.searchsorted(wider.classes, self.classes)
         return places.astype(np.intp), np.asarray(classes)
@@ -97,7 +99,9 @@ class Rows:
     def __init__(self, piece: Piece, columns: Columns, survey: bool = False) -> None:
         X, groups, weights = (piece.tables.get(name) for name in ("X", "groups", "weights"))
         self.n_rows, self._X = piece.n_rows, X
-        self.ids = position_ids(piece.first_row, piece.first_row + piece.n_rows) if groups is None else label_ids(groups)
+        self.ids = (
+            position_ids(piece.first_row, piece.first_row + piece.n_rows) if groups is None else label_ids(groups)
+        )
         self.weights = None
         if weights is not None:  # One partition's weights may all be zero.
             self.weights = check_weights(weights) if np.asarray(weights != 0).any() else np.zeros(piece.n_rows)
@@ -191,7 +195,9 @@ def _target(y: Any, outputs: int) -> tuple[Array, Array | None]:
         codes, distinct = pd.factorize(y if y.ndim == 1 else flat(y))
         labels, bad = flat(np.asarray(distinct)), np.count_nonzero(codes < 0)
     if bad:
-        raise ValueError(f"Every row needs a target. Got missing or infinite values in y, {bad:,} or more. Drop those rows.")
+        raise ValueError(
+            f"Every row needs a target. Got missing or infinite values in y, {bad:,} or more. Drop those rows."
+        )
     if labels is not None and labels.dtype.kind == "f" and (labels % 1).any():
         raise ValueError("A classifier needs y to be class labels. Got continuous values. Use a regressor.")
     return codes, labels

@@ -59,7 +59,11 @@ class Predictor:
                 if part < design.tested:
                     draw, weights = repeat * design.tested + part, rows.weights if self.weighted else None
                     block = self.block(rows, own)
-                    yield draw, own, respond_all(self.fits[draw], block, None if weights is None else weights[own], kinds)
+                    yield (
+                        draw,
+                        own,
+                        respond_all(self.fits[draw], block, None if weights is None else weights[own], kinds),
+                    )
 
 
 def unseen_level(got: str) -> ValueError:
@@ -91,9 +95,13 @@ class Totals:
         for at, (tallies, found) in enumerate(zip(self._tallies, responses, strict=True)):
             partial[f"totals {at}"][line] += self.sums(tallies, found, y, weights, places, size)
             if self.codes is not None and "label" in found:
-                partial[f"confusion {at}"] += np.bincount(y * len(self.codes) + found["label"], weights, len(self.codes) ** 2)
+                partial[f"confusion {at}"] += np.bincount(
+                    y * len(self.codes) + found["label"], weights, len(self.codes) ** 2
+                )
 
-    def sums(self, tallies: Sequence[Tally], found: Responses, y: Array, weights: Any, places: Array, size: int) -> Array:
+    def sums(
+        self, tallies: Sequence[Tally], found: Responses, y: Array, weights: Any, places: Array, size: int
+    ) -> Array:
         """The tallies' sums side by side, a line per cell."""
         sums = [tally.add(Scored(y, found[tally.response], weights, self.codes), places, size) for tally in tallies]
         return sums[0] if len(sums) == 1 else np.hstack(sums)
@@ -118,7 +126,9 @@ class ScoringPass(Evaluator):
         rows = self.predictor.read(data, batch.draws.start)
         totals, places = Totals(self.cells, self.tallies, rows.columns.classes), self.cells.of(rows.ids)
         for draw, own, responses in self.predictor.held_out(rows, list(map(responses_of, self.tallies))):
-            totals.add(draw, places[own], rows.target(own), None if rows.weights is None else rows.weights[own], responses)
+            totals.add(
+                draw, places[own], rows.target(own), None if rows.weights is None else rows.weights[own], responses
+            )
         if self.on_training:
             self._add_training(rows, totals)
         return totals.partial

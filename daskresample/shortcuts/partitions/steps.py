@@ -155,7 +155,9 @@ def _positions(wanted: Any, empty: Any) -> list[int]:
 def _place(feature: Feature, columns: Columns) -> int:
     if feature.level is None:
         return columns.numeric.index(feature.source)
-    return _ABSENT if feature.level == _ABSENT else columns.starts[columns.encoded.index(feature.source)] + feature.level
+    return (
+        _ABSENT if feature.level == _ABSENT else columns.starts[columns.encoded.index(feature.source)] + feature.level
+    )
 
 
 def _scaled(step: Any, features: list[Feature], columns: Columns, summary: Summary, fitted: Any) -> list[Feature]:
@@ -179,7 +181,9 @@ def _scaled(step: Any, features: list[Feature], columns: Columns, summary: Summa
             learnt = {"data_min_": low, "data_max_": high, "data_range_": extent}
             learnt |= {"scale_": scale, "min_": bottom - low * scale}
     if fitted is not None:
-        vars(fitted).update({k: v for k, v in learnt.items() if vars(fitted)[k] is not None}, n_samples_seen_=int(count))
+        vars(fitted).update(
+            {k: v for k, v in learnt.items() if vars(fitted)[k] is not None}, n_samples_seen_=int(count)
+        )
     sets = getattr(step, "with_std", True)
     changed = zip(features, shift, now.scale * scale, offset, strict=True)
     return [Feature(old.source, old.level, *new, name if sets else old.scaler) for old, *new in changed]  # type: ignore[call-arg]

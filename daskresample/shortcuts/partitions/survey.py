@@ -74,7 +74,9 @@ class Survey(Evaluator):
         chosen = _spread_over(rows.n_rows, self.sampled)
         sample = [{name: take(table, chosen) for name, table in data.tables.items() if name != "groups"}]
         groups = pd.unique(rows.ids)[: MAX_UNITS + 1] if "groups" in data.tables else rows.ids[:0]
-        found = Surveyed(rows.columns, summary, groups.copy(), {at: summary.count.sum(axis=1)}, {at: _marks(data)}, sample)
+        found = Surveyed(
+            rows.columns, summary, groups.copy(), {at: summary.count.sum(axis=1)}, {at: _marks(data)}, sample
+        )
         return {"found": found}  # type: ignore[dict-item]
 
     def merge(self, partials: Sequence[Partial]) -> Partial:

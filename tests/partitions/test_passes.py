@@ -1,0 +1,169 @@
+"""How the passes read the data, where they run, and what they refuse."""
+
+import os
+from pathlib import Path
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
+
+import daskresample as dr
+
+NUMBERS = ["a", "b", "c"]
+LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+
+
+def logged(table, folder, die_at=None):
+    """Ten partitions that leave a file for each reading. The reading named ``die_at`` kills its process."""
+
+    def load(i):
+        name = next(f"{i}-{n}" for n in range(99) if not Path(folder, f"{i}-{n}").exists())
+        Path(folder, name).touch()
+        if name in (die_at or ()):
+            os._exit(9)
+        return table.iloc[90 * i : 90 * i + 90]
+
+    return dd.from_map(load, range(10), meta=table.iloc[:0], enforce_metadata=False)
+
+
+def in_memory(model, table, target="y", **options):
+    return dr.cross_validate(model, table[NUMBERS], table[target], cv=dr.HashFolds(), **options)
+
+
+@pytest.mark.parametrize("call", [dr.cross_validate, dr.loocv, dr.select])
+def test_moments_take_two_passes(table, tmp_path, call, capsys):
+    frame = logged(table, tmp_path)
+    model = dr.grid(Ridge(), alpha=[1, 2]) if call is dr.select else Ridge()
+    repr(result := call(model, frame[NUMBERS], frame["y"], engine=dr.Engine(progress=True)))
+    assert sorted(os.listdir(tmp_path)) == [f"{i}-{n}" for i in range(10) for n in range(2)]
+    assert (result.run.tasks, result.run.shortcut) == (20, "moments of partitions")
+    assert "pass 2, scores: 100%" in capsys.readouterr().err
+
+
+def test_a_cluster_and_a_lazy_call_give_the_same(table, frame, client, tmp_path):
+    model, engine = LogisticRegression(solver="newton-cholesky", tol=1e-10), dr.Engine(client)
+    wanted = in_memory(model, table, "label", metric="brier").estimate
+    lazy = dr.cross_validate(model, frame[NUMBERS], frame["label"], metric="brier", lazy=True)
+    kept = client.persist(frame)
+    results = [dr.cross_validate(model, kept[NUMBERS], kept["label"], metric="brier", engine=engine)]
+    results += [client.compute(lazy).result(), lazy.compute(scheduler="sync")]
+    assert [result.estimate for result in results] == pytest.approx([wanted] * 3, rel=1e-6)
+    assert [result.run.backend for result in results[:2]] == ["cluster"] * 2
+    shuffled = frame.shuffle("user", shuffle_method="tasks")
+    ours = dr.cross_validate(Ridge(), shuffled[[*NUMBERS, "user"]], shuffled["y"], groups="user", engine=engine)
+    assert ours.estimate == pytest.approx(in_memory(Ridge(), table, groups=table["user"]).estimate)
+
+
+def test_killing_a_worker_in_each_pass_changes_nothing(table, tmp_path):
+    frame = logged(table, tmp_path, die_at=("4-0", "7-1"))
+    with LocalCluster(n_workers=2, **LOOPBACK) as cluster, Client(cluster, set_as_default=False) as client:
+        ours = dr.cross_validate(Ridge(), frame[NUMBERS], frame["y"], engine=dr.Engine(client))
+    assert {"4-1", "7-2"} <= set(os.listdir(tmp_path))
+    np.testing.assert_allclose(ours.scores, in_memory(Ridge(), table).scores)
+
+
+def test_xgboost_gets_each_fold_as_a_collection(table, frame, client):
+    from xgboost.dask import DaskXGBClassifier
+
+    seen = []
+
+    class Watched(DaskXGBClassifier):
+        def fit(self, X, y):
+            seen.append((type(X), sorted(X.index.compute())))
+            return super().fit(X, y)
+
+    X, y = frame[NUMBERS], (frame["label"] == "yes").astype(int)
+    model, engine = Watched(n_estimators=3, max_depth=2), dr.Engine(client)
+    ours = dr.cross_validate(model, X, y, cv=2, metric=["log_loss", "auc"], engine=engine, extract=lambda m: m)
+    splits = list(dr.HashFolds(2).split(table))
+    assert seen == [(dd.DataFrame, table.index[train].tolist()) for train, _ in splits]
+    for fold, (_, test) in enumerate(splits):
+        rows = table.iloc[test]
+        chances = ours.extracted[fold].get_booster().inplace_predict(rows[NUMBERS])
+        wanted = -np.log(np.where(rows["label"] == "yes", chances, 1 - chances)).mean()
+        assert ours.scores.loc[fold, "log_loss"] == pytest.approx(wanted, rel=1e-5)
+
+
+def test_dask_ml_equals_its_own_fits(table):
+    linear_model = pytest.importorskip("dask_ml.linear_model")
+    X, y = table[["a", "c"]].to_numpy(), table["y"].to_numpy()
+    model = linear_model.LinearRegression(solver="lbfgs", C=1e9, tol=1e-10)
+    ours = dr.cross_validate(model, da.from_array(X, 450), da.from_array(y, 450), cv=2, train_scores=True)
+    theirs = dr.cross_validate(LinearRegression(), X, y, cv=dr.HashFolds(2), train_scores=True)
+    np.testing.assert_allclose(ours.scores, theirs.scores, rtol=1e-3)
+    np.testing.assert_allclose(ours.predictions.compute(), theirs.predictions, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"model": RandomForestRegressor()}, r"Ridge.*xgboost\.dask.*Got RandomForestRegressor.*\.compute\(\)"),
+        ({"model": make_pipeline(PCA(), Ridge())}, "PCA cannot be fitted from sums"),
+        ({"model": LogisticRegression(solver="liblinear")}, "solver='lbfgs'"),
+        ({"model": Ridge(alpha=-1)}, "alpha"),
+        ({"model": Lasso(), "cv": "loo"}, "closed form only"),
+        ({"model": make_pipeline(MinMaxScaler(), Ridge()), "cv": "loo"}, "needs StandardScaler"),
+        ({"cv": dr.KFold()}, r"Pass cv=HashFolds\(10\)"),
+        ({"cv": dr.Holdout(100)}, "Give just a share"),
+        ({"cv": "loo", "groups": "a"}, "keeps each group whole"),
+        ({"metric": "neg_median_absolute_error"}, "made of sums"),
+        ({"metric": "auc"}, "scores classifiers"),
+        ({"groups": "aa"}, "Did you mean 'a'"),
+        ({"strata": np.arange(3)}, "strata needs data in memory"),
+        ({"y": np.arange(3)}, "all be Dask frames"),
+        ({"X": np.zeros((3, 1))}, "X must be a Dask frame"),
+        ({"X": ["a", "site"]}, "in column 'site'.*OneHotEncoder"),
+        ({"engine": dr.Engine(checkpoint="kept")}, "checkpoint"),
+    ],
+)
+def test_anything_else_is_refused_before_reading(table, change, message):
+    frame = dd.from_map(lambda _: 1 / 0, range(2), meta=table.iloc[:0])
+    call = {"model": Ridge(), "X": NUMBERS, "y": frame["y"], **change}
+    call["X"] = frame[call["X"]] if isinstance(call["X"], list) else call["X"]
+    with pytest.raises((ValueError, TypeError), match=message):
+        dr.cross_validate(**call)
+
+
+def test_bad_contents_are_named(table):
+    def run(rows, model=None, columns=NUMBERS, target="y"):
+        frame = dd.from_pandas(rows, 3)
+        return dr.cross_validate(model or Ridge(), frame[columns], frame[target])
+
+    last = table.index == table.index[-1]
+    with pytest.raises(ValueError, match="missing or infinite values in column 'b'"):
+        run(table.assign(b=table["b"].mask(last)))
+    with pytest.raises(ValueError, match="values in y"):
+        run(table.assign(y=table["y"].mask(last)))
+    with pytest.raises(ValueError, match="empty of 10 hashed folds"):
+        run(table[:6])
+    with pytest.raises(ValueError, match="without the class 'maybe'"):
+        run(table.assign(label=table["label"].mask(last, "maybe")), LogisticRegression(), target="label")
+    encoded = make_pipeline(make_column_transformer((OneHotEncoder(), ["site"])), Ridge())
+    with pytest.raises(ValueError, match="'moon' in 'site'.*handle_unknown='ignore'"):
+        run(table.assign(site=table["site"].mask(last, "moon")), encoded, ["site"])
+    with pytest.warns(dr.ResamplingWarning, match="no finite optimum"):
+        run(table[:90].assign(label=table["a"] > 0), LogisticRegression(C=np.inf), target="label")
+
+
+def test_rows_that_move_between_passes_are_refused(table):
+    frame = dd.from_pandas(table, 2).map_partitions(pd.DataFrame.sample, frac=1)
+    with pytest.raises(ValueError, match="same rows in the same order"):
+        dr.cross_validate(Ridge(), frame[NUMBERS], frame["y"])
+
+
+def test_a_group_keeps_its_hashed_fold_whatever_the_other_rows(table):
+    def fold_of(rows):
+        splits = enumerate(dr.HashFolds(4).split(rows, groups=rows["user"]))
+        return {user: fold for fold, (_, test) in splits for user in rows["user"].iloc[test]}
+
+    assert fold_of(table[::-3]).items() < fold_of(table).items()
+    assert [len(test) for _, test in dr.HashFolds(3).split(np.zeros(30_000))] == pytest.approx([10_000] * 3, rel=0.03)
