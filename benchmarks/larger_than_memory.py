@@ -114,4 +114,6 @@ def _logistic(client: Client, files: list[str]) -> Row:
         f"{duration(took)} against {duration(sum(times))} for dask-ml ({solver}): "
         f"**{times_faster(sum(times) / took)}**; log loss {loss:.7f} against {np.mean(losses):.7f}"
     )
-    return Row("5-fold logistic, 5 million rows x 20", measured, "5x", sum(times) >= 5 * took and loss < np.mean(losses) + 1e-7)
+    return Row(
+        "5-fold logistic, 5 million rows x 20", measured, "5x", sum(times) >= 5 * took and loss < np.mean(losses) + 1e-7
+    )

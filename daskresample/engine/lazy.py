@@ -46,7 +46,7 @@ def delay(job: Job, finish: Finish[Any], engine: Engine, partitions: Partitions 
     data, began, result = f"data:{job.name}-{token}", f"clock-{token}", f"result:{job.name}-{token}"
     graph: Graph = {
         began: Task(began, time.time),
-        data: Task(data, _open, wrap(job)[0], engine.shortcuts, TaskRef(began)),
+        data: Task(data, _open, wrap(job), engine.shortcuts, TaskRef(began)),
     }
     bundles = []
     for index, plan in enumerate(job.plans):
@@ -61,7 +61,7 @@ def delay(job: Job, finish: Finish[Any], engine: Engine, partitions: Partitions 
 def delay_rounds(job: Job, work: Callable[[RoundRunner], Any], engine: Engine) -> Delayed:
     """One node that runs the rounds: on the cluster that computes it, or else on that machine's cores."""
     key = f"result:{job.name}-{uuid.uuid4().hex}"
-    return Delayed(key, {key: Task(key, _run_rounds, wrap(job)[0], cloudpickle.dumps((work, engine)))})
+    return Delayed(key, {key: Task(key, _run_rounds, wrap(job), cloudpickle.dumps((work, engine)))})
 
 
 def _run_rounds(serialized: SerializedJob, rest: bytes) -> Any:

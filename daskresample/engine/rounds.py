@@ -100,7 +100,10 @@ class RoundRunner:
         for index, store in enumerate(self._stores):
             if store:
                 store.migrate(partial(_recompute, job, index))
-        self._job = job = choose_shortcuts(job, engine.shortcuts)
+        given, job = [plan.data for plan in job.plans], choose_shortcuts(job, engine.shortcuts)
+        if client is not None and any(plan.shortcut for plan in job.plans):
+            job = replace(job, size=sum(frame.nbytes for frame in pack(given)))
+        self._job = job
         self._paces = [Pace(plan.evaluator.seconds, engine.batch_size, plan.evaluator.stride) for plan in job.plans]
         self._accounts = [Account() for _ in job.plans or [None]]
         self._where, self._passes = ("serial", 1), 0

@@ -24,6 +24,17 @@ from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.dispatch import accelerate
 
 
+def check_named(argument: str, models: Any, least: int) -> None:
+    """Refuse anything but a dict of at least so many models."""
+    if not isinstance(models, Mapping):
+        raise TypeError(
+            f"{argument} must be a dict of models by name. Got {type(models).__name__}. "
+            "Try {'ridge': Ridge(), 'tree': DecisionTreeRegressor()}, or make one with grid()."
+        )
+    if len(models) < least:
+        raise ValueError(f"{argument} must hold at least {least}. Got {len(models)}. Add a model.")
+
+
 class Candidates:
     """A dict of models, checked against a sample.
 
@@ -39,13 +50,7 @@ class Candidates:
     def __init__(
         self, argument: str, models: Any, least: int, sample: Sample, metric: Any, fit_weights: bool, seed: int
     ) -> None:
-        if not isinstance(models, Mapping):
-            raise TypeError(
-                f"{argument} must be a dict of models by name. Got {type(models).__name__}. "
-                "Try {'ridge': Ridge(), 'tree': DecisionTreeRegressor()}, or make one with grid()."
-            )
-        if len(models) < least:
-            raise ValueError(f"{argument} must hold at least {least}. Got {len(models)}. Add a model.")
+        check_named(argument, models, least)
         self.names, self.sample, self.seed = list(models), sample, seed
         self.fitters: list[Fitter] = []
         self.measures: list[tuple[Measure, ...]] = []

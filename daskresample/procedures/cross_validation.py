@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from daskresample.core.arguments import check_choice
+from daskresample.core.arguments import check_choice, check_extract
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
@@ -16,6 +16,7 @@ from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.metrics.held_out import AGGREGATES, check_aggregate
+from daskresample.procedures import partitions
 from daskresample.procedures.model_task import ModelTask
 from daskresample.reducers import CONCATENATE
 from daskresample.results.cross_validation import CrossValidationResult
@@ -87,6 +88,9 @@ def cross_validate(
         >>> dr.cross_validate(Ridge(0.1), X, y, cv=5, metric=["rmse", "r2"]).scores.shape
         (5, 2)
     """
+    if data := partitions.collections(X, y, groups, weights):
+        options = partitions.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
+        return partitions.cross_validate(model, data, options, cv, aggregate, train_scores, extract)
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, params=params)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed)
     options = aggregate, train_scores, extract, engine, lazy
@@ -154,6 +158,9 @@ def loocv(
         >>> round(dr.loocv(Ridge(0.1), X, y).estimate)
         3005
     """
+    if data := partitions.collections(X, y, groups, weights):
+        options = partitions.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
+        return partitions.cross_validate(model, data, options, "loo", aggregate, train_scores, extract)
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, params=params)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed)
     options = aggregate, train_scores, extract, engine, lazy
@@ -222,6 +229,11 @@ def holdout(
         >>> len(dr.holdout(Ridge(0.1), X, y, test_size=100).to_frame())
         100
     """
+    if data := partitions.collections(X, y, groups, weights):
+        options = partitions.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
+        return partitions.cross_validate(
+            model, data, options, Holdout(test_size, repeats=repeats), aggregate, train_scores, extract, test
+        )
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, test=test, params=params)
     task, scheme = ModelTask(model, sample, metric, groups, fit_weights, seed), Holdout(test_size, repeats=repeats)
     if sample.test is None:
@@ -258,8 +270,7 @@ def _validate(
 ) -> CrossValidationResult:
     (splits, cv), sample, measures, groups = design, task.sample, task.measures, task.groups
     check_choice("aggregate", aggregate, AGGREGATES)
-    if not (extract is None or callable(extract)):
-        raise TypeError(f"extract must be a function of the fitted model. Got {extract!r}. Try lambda m: m.coef_.")
+    check_extract(extract)
     for measure in measures:
         check_aggregate(measure, aggregate, splits.test_sizes)
     evaluator = FitPredict.for_measures(task.fitter, task.seed, measures, train_scores, extract)

@@ -21,6 +21,7 @@ from daskresample.engine.rounds import RoundRunner, execute_rounds
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
+from daskresample.procedures import partitions
 from daskresample.procedures.candidates import Candidates
 from daskresample.procedures.nesting import Nesting
 from daskresample.procedures.racing import check_race, run_race
@@ -104,6 +105,10 @@ def select(
     check_choice("rule", rule, ("best", "one_se"))
     if test is not None and outer is not None:
         raise ValueError(f"The estimate comes from test or from outer. Got both, with outer={outer!r}. Drop one.")
+    if data := partitions.collections(X, y, groups, weights):
+        options = partitions.Options(metric, fit_weights, seed, engine, lazy)
+        options.without(outer=outer, race=race, strata=strata, params=params)
+        return partitions.select(candidates, data, options, cv, rule, test)
     whole = check_sample(X, y, groups=groups, weights=weights, strata=strata, test=test, params=params)
     seed = check_seed(seed)
     warn_of_crossed_groups(whole.groups, groups)

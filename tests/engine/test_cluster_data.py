@@ -19,7 +19,15 @@ def test_tasks_and_a_span_are_named_after_the_call_and_dask_knows_the_size_of_th
     def look(model):
         from distributed import get_worker
 
+        assert model.aligned_
         return max(task.nbytes for key, task in get_worker().state.tasks.items() if str(key).startswith("data:"))
+
+    class Looking(Probe):
+        def fit(self, X, y):
+            from daskresample.engine.runtime.caller_state import _opened
+
+            self.aligned_ = [*_opened.values()][-1].plans[0].data.X.flags.aligned
+            return super().fit(X, y)
 
     def names(dask_scheduler):
         spans = dask_scheduler.extensions["spans"].spans_search_by_name
@@ -27,9 +35,9 @@ def test_tasks_and_a_span_are_named_after_the_call_and_dask_knows_the_size_of_th
 
     for megabytes in (1, 12):
         X, y = wide(4, megabytes)
-        result = dr.loocv(Probe(), X, y, extract=look, engine=dr.Engine(client))
+        result = dr.loocv(Looking(), X, y, extract=look, engine=dr.Engine(client))
         assert result.extracted == pytest.approx([X.nbytes] * 4, rel=0.1)
-    assert {"loocv(Probe)", "draw:loocv(Probe)", "data:loocv(Probe)"} <= client.run_on_scheduler(names)
+    assert {"loocv(Looking)", "draw:loocv(Looking)", "data:loocv(Looking)"} <= client.run_on_scheduler(names)
 
 
 def test_lightgbm_keeps_to_its_workers_thread(client):
@@ -57,4 +65,6 @@ def test_large_data_outlive_their_only_worker_and_too_large_are_refused(tmp_path
         before = client.run(os.getpid)
         with pytest.raises(ValueError, match=r"must fit on every worker.*--memory-limit.*Dask collection"):
             dr.loocv(Probe(), *wide(6, 200))
+        with pytest.warns(RuntimeWarning, match="shortcut ran on this machine"):
+            assert dr.bootstrap(np.arange(5e6), "mean", resamples=2).run.backend != "cluster"
         assert client.run(os.getpid) == before

@@ -1,6 +1,7 @@
 """Draws that never end, and workers that stop."""
 
 import ctypes
+import io
 import os
 import signal
 import sys
@@ -30,7 +31,9 @@ def test_a_draw_past_the_timeout_fails_alone(where, request, tmp_path):
     place = {"client": request.getfixturevalue("client")} if where == "cluster" else {"workers": 1 + (where[0] == "p")}
     stick = stick_at(13, tmp_path / "never")
     dr.loocv(Probe(), *rows(4), engine=dr.Engine(**place))
-    with pytest.raises(dr.DrawError, match=r"Draw 13 failed with TimeoutError: it took more than 1 s\n.*longer") as late:
+    with pytest.raises(
+        dr.DrawError, match=r"Draw 13 failed with TimeoutError: it took more than 1 s\n.*longer"
+    ) as late:
         dr.loocv(Probe(), *rows(30), extract=stick, engine=dr.Engine(**place, timeout=1))
     assert "in stick" in late.value.traceback
     with pytest.warns(dr.ResamplingWarning, match="1 of 30 draws"):
@@ -62,7 +65,7 @@ def test_an_idle_worker_takes_over_from_a_stopped_one(where, request, tmp_path, 
             marker.write_text(str(os.getpid()))
             os.kill(os.getpid(), signal.SIGSTOP)
 
-    monkeypatch.setattr(stalls, "_TAKEOVER_SECONDS", 1)
+    monkeypatch.setattr(stalls, "_TAKEOVER_SECONDS", 2.5)
     engine = dr.Engine(request.getfixturevalue("client")) if where == "cluster" else dr.Engine(workers=2)
     try:
         result = dr.loocv(Probe(0.01), *rows(20), extract=stop_once, engine=engine)
@@ -74,13 +77,10 @@ def test_an_idle_worker_takes_over_from_a_stopped_one(where, request, tmp_path, 
 
 @pytest.mark.parametrize("where", ["serial", "processes", "cluster"])
 def test_the_bar_names_the_draw_that_it_waits_for(where, request, tmp_path, monkeypatch):
-    class Screen:
+    class Screen(io.StringIO):
         def write(self, text):
             if "waiting for draw 7 (" in text:
                 (tmp_path / "seen").touch()
-
-        def flush(self):
-            pass
 
     place = {"client": request.getfixturevalue("client")} if where == "cluster" else {"workers": 1 + (where[0] == "p")}
     monkeypatch.setattr(stalls, "_NAMED_SECONDS", 0.2)

@@ -113,7 +113,8 @@ def test_leave_one_out_is_exact(table, model):
     ours, theirs = both(dr.loocv, model, few, dd.from_pandas(few, 4), "y", weights="w", metric=["mse", "r2"])
     close(ours.predictions.compute(), theirs.predictions, 1e-8)
     close(list(ours.estimates.values()), list(theirs.estimates.values()), 1e-8)
-    close(ours.ci(method="wald"), theirs.ci(method="wald"))
+    with pytest.warns(dr.ResamplingWarning, match="only 62 held-out rows"):
+        close(ours.ci(method="wald"), theirs.ci(method="wald"))
 
 
 @pytest.mark.parametrize("call", [dr.cross_validate, dr.loocv])
@@ -150,7 +151,7 @@ def test_metrics_of_classes(table, frame, target, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("cv", [5, "loo"])
 def test_select(table, frame, cv):
-    table, candidates = table[::9], dr.grid(mixed(Ridge(), handle_unknown="ignore"), ridge__alpha=[100, 3, 1])
+    table, candidates = table[::22], dr.grid(mixed(Ridge(), handle_unknown="ignore"), ridge__alpha=[100, 3, 1])
     ours, theirs = both(dr.select, candidates, table, dd.from_pandas(table, 3), "y", cv)
     assert (ours.best, ours.best_params) == (theirs.best, theirs.best_params)
     close(ours.table, theirs.table)

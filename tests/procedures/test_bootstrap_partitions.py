@@ -74,7 +74,7 @@ def test_every_engine_and_lazy(client):
 def test_each_partition_is_read_once_and_few_are_held(groups):
     reads, held = [], []
 
-    def load(i):
+    def load(i, _token=groups):
         reads.append(i)
         return FRAME.iloc[10 * i : 10 * i + 10][["y", "user"]]
 

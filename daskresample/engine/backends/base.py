@@ -68,6 +68,10 @@ class Backend:
         """Start the bundles. A future whose worker died raises ``WorkerLost``."""
         raise NotImplementedError
 
+    def repeat(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
+        """Start bundles that seem stuck a second time, on workers that answer."""
+        return self.submit(bundles)
+
     @property
     def starting(self) -> bool:
         """Whether bundles are waiting because no worker has started yet. Their futures can be cancelled."""

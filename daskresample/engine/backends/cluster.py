@@ -14,7 +14,7 @@ from dask.utils import format_bytes
 
 from daskresample.engine.backends.base import SILENT_SECONDS, Backend, DataLost, Survey, WorkerLost, WorkerSilent
 from daskresample.engine.backends.cluster_data import ClusterData
-from daskresample.engine.backends.cluster_watch import ClusterWatch
+from daskresample.engine.backends.cluster_watch import ClusterWatch, Status
 from daskresample.engine.backends.connection import ANSWER_SECONDS, check_connected, scheduler_lost
 from daskresample.engine.dask_adapter import TaskRef
 from daskresample.engine.graph.nodes import Job, Outcome
@@ -27,6 +27,7 @@ _TASK_SECONDS = 2.5e-3
 _SCHEDULER_SECONDS = 1e-3
 # Scattered data can be lost this often before the draws are suspected of killing the workers that held it.
 _INNOCENT_LOSSES = 2
+_DOUBTFUL_SECONDS = 0.5
 
 
 class _Submitted(NamedTuple):
@@ -34,6 +35,7 @@ class _Submitted(NamedTuple):
     token: str
     root: Any
     fetching: Future[None]
+    only: list[str]
 
 
 class Cluster(Backend):
@@ -57,18 +59,33 @@ class Cluster(Backend):
         return max(3 * self.workers, _BACKLOG if costly else 0)
 
     def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
+        if self._data.lost:
+            self._losses += 1
+            self._data.send(list(self._workers_with_room()) if self._data.scattered else None)
+        return self._start(bundles, [])
+
+    def repeat(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
+        if not (doubtful := self._watch.silent(_DOUBTFUL_SECONDS)) or self._data.lost:
+            return self.submit(bundles)
+        answering = [address for address in self._threads if address not in doubtful]
+        holders = self._client.who_has([self._data.future]).get(self._data.future.key, ())
+        if not (holding := [address for address in answering if address in holders]):
+            self._data.send(answering)  # To fetch it from a silent worker would be to wait for ever.
+        return self._start(bundles, holding or answering)
+
+    def _start(self, bundles: Sequence[Bundle], only: list[str]) -> list[Future[Outcome]]:
         check_connected(self._client)
         for future in [future for future in self._held if future.done()]:
             self.abandon(future)
-        where, data = self._place_data(), self._data.future
+        data = self._data.future
         graph: Graph = {}
         token = uuid.uuid4().hex
         keys = add_subtrees(graph, bundles, self._job, TaskRef(data.key), token, self.workers)
         futures: list[Future[Outcome]] = [Future() for _ in bundles]
-        roots = self._client.get(graph, keys, sync=False, **where)
+        roots = self._client.get(graph, keys, sync=False, workers=only or None)
         for future, bundle, root in zip(futures, bundles, roots, strict=True):
             fetching = asyncio.run_coroutine_threadsafe(self._relay(root, data, future), self._client.loop.asyncio_loop)
-            self._held[future] = _Submitted(bundle, token, root, fetching)
+            self._held[future] = _Submitted(bundle, token, root, fetching, only)
         return futures
 
     def abandon(self, future: Future[Outcome]) -> None:
@@ -88,6 +105,9 @@ class Cluster(Backend):
             # One scheduler serves every worker, so its share of a task's cost grows with their number.
             self.node_seconds = max(_TASK_SECONDS, _SCHEDULER_SECONDS * self.workers / 10)
             self.bundle_seconds = (20 * self.node_seconds, max(2.0, 80 * self.node_seconds))
+            for future, submitted in self._held.items():
+                if submitted.only and self._threads.keys().isdisjoint(submitted.only):
+                    _resolve(future, DataLost())
 
     def survey(self) -> Survey:
         answers = self._watch.ask(self._threads).values()
@@ -103,21 +123,12 @@ class Cluster(Backend):
             self.abandon(future)
         self._data.release()
 
-    def _place_data(self) -> dict[str, Any]:
-        """See that a worker which answers has the job. Returns the keywords that keep tasks from those that do not."""
-        data, silent = self._data, self._watch.silent()
-        answering = [address for address in self._threads if address not in silent] if silent else []
-        if data.lost:
-            self._losses += 1
-            data.send(self._workers_with_room() if data.scattered else answering or None)
-        elif answering:
-            holders = set(answering) & set(self._client.who_has([data.future]).get(data.future.key, ()))
-            if not holders:
-                data.send(answering)
-            answering = sorted(holders) or answering
-        return {"workers": answering, "allow_other_workers": True} if answering else {}
+    def suits_shortcut(self) -> bool:
+        """Whether the workers have the memory for a shortcut, if that is in any doubt."""
+        data = self._data
+        return not (data.scattered and data.lost) or data.suits_shortcut(self._workers_with_room())
 
-    def _workers_with_room(self) -> list[str]:
+    def _workers_with_room(self) -> dict[str, Status]:
         """Wait for workers. An adaptive cluster starts some once it sees a task."""
         waiting = self._client.submit(int, key=f"start:{self._job.name}-{uuid.uuid4().hex}")
         try:
@@ -127,7 +138,7 @@ class Cluster(Backend):
         finally:
             waiting.release()
         self._data.check_room(answers)
-        return list(answers)
+        return answers
 
     def _give_up_on(self, workers: list[str], timeout: float) -> None:
         """Take their bundles for lost, and have their nannies restart them. Only that ends code that holds the GIL."""

@@ -12,14 +12,17 @@ from dask.utils import format_bytes
 from daskresample.core.plan import Plan
 from daskresample.engine.backends.cluster_watch import Status
 from daskresample.engine.graph.nodes import Job
-from daskresample.engine.runtime.caller_state import wrap
+from daskresample.engine.runtime.caller_state import frames_of, wrapped_here
+from daskresample.engine.runtime.frames import frames_class
 
 # Up to this size a job is a task, which costs a few copies but needs no worker to exist and outlives them all.
 _TASK_BYTES = 10_000_000
 # Dask's defaults: a worker pauses at the first share of its memory limit, and is ended at the second.
 _PAUSE, _TERMINATE = 0.8, 0.95
 # What a worker holds beyond this is taken to be something that it can let go of.
-_IDLE_BYTES = 250_000_000
+_IDLE_BYTES = 350_000_000
+# A shortcut works on about so many more copies of its job.
+_SHORTCUT_COPIES = 2
 
 
 class ClusterData:
@@ -31,8 +34,8 @@ class ClusterData:
 
     def __init__(self, job: Job, client: Any) -> None:
         self._job, self._client = job, client
-        self._serialized, self._state = wrap(job, copy=False)
-        self.size = self._serialized.__sizeof__()
+        self._frames, self._state = frames_of(job)
+        self.size = sum(memoryview(frame).nbytes for frame in self._frames)
         self.future: Any = None
         self._former: list[Any] = []
 
@@ -51,34 +54,44 @@ class ClusterData:
         self._former += [self.future] if self.future else []
         key = f"data:{self._job.name}-{uuid.uuid4().hex}"
         if self.scattered:
-            self.future = self._client.scatter({key: self._serialized}, workers=workers)[key]
+            serialized = wrapped_here(frames_class()(self._frames), self._state)
+            self.future = self._client.scatter({key: serialized}, workers=workers)[key]
             return
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            frames, where = [bytes(frame) for frame in self._serialized], {"workers": workers} if workers else {}
+            frames, where = [bytes(frame) for frame in self._frames], {"workers": workers} if workers else {}
             loose = {"allow_other_workers": True} if workers else {}
-            self.future = self._client.submit(type(self._serialized), frames, key=key, **where, **loose)
+            self.future = self._client.submit(frames_class(), frames, key=key, **where, **loose)
 
     def check_room(self, workers: Mapping[str, Status]) -> None:
         """Refuse data that would pause or kill a worker, with the rows that each of its draws copies."""
         share = max(map(_copied_share, self._job.plans))
+        size = self.size if share else self._job.size or self.size
         for address, worker in workers.items():
-            held = min(worker.memory, _IDLE_BYTES) + self.size
-            needed = max(held / _PAUSE, (held + worker.threads * share * self.size) / _TERMINATE)
-            if 0 < worker.limit < needed:
-                copies = f", and each of its {worker.threads} thread(s) a copy of a draw's rows" * (share > 0)
+            if 0 < worker.limit < (needed := _limit_for(worker, size, worker.threads * share)):
+                copies = f", and in each of its {worker.threads} thread(s) a copy of a draw's rows" * (share > 0)
                 raise ValueError(
-                    f"Data in memory must fit on every worker{copies}. Got {format_bytes(self.size)} of data, which "
+                    f"Data in memory must fit on every worker{copies}. Got {format_bytes(size)} of data, which "
                     f"needs a memory limit of {format_bytes(int(needed))}, but {address} has "
                     f"{format_bytes(worker.limit)}. Start workers with a higher --memory-limit; or pass the data as "
                     "a Dask collection; or stay on this machine with engine=Engine(workers=...)."
                 )
+
+    def suits_shortcut(self, workers: Mapping[str, Status]) -> bool:
+        """Whether every worker has room for a shortcut's working copies too."""
+        return not any(0 < each.limit < _limit_for(each, self.size, _SHORTCUT_COPIES) for each in workers.values())
 
     def release(self) -> None:
         """Take it off the cluster."""
         for future in filter(None, [self.future, *self._former]):
             future.release()
         self._state.classes.restore()
+
+
+def _limit_for(worker: Status, size: int, copies: float) -> float:
+    """The memory limit under which a worker can hold so many bytes, and for a while so many copies of them."""
+    held = min(worker.memory, _IDLE_BYTES) + size
+    return max(held / _PAUSE, (held + copies * size) / _TERMINATE)
 
 
 def _copied_share(plan: Plan) -> float:

@@ -77,7 +77,7 @@ class Job:
         skip: Whether failed draws are left out.
         timeout: The seconds that a draw of the user's code may take, or ``None``.
         name: The call, as in ``loocv(Ridge)``.
-        size: Its bytes, for Dask's accounts of memory, where a graph holds it unpacked.
+        size: The bytes of its data, without what a shortcut adds, where those have been counted.
         threads: The cap on native threads in a node, or ``None``.
         captured: Warnings raised while shortcuts were set up.
         state: In a job that was sent to another process, the caller's state that came with it.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import call, getitem
 from typing import Any
@@ -64,17 +64,21 @@ class Partitions:
                 )
             self.sizes[at] = size
 
-    def add_inputs(self, graph: Graph, draws: Iterable[int], token: str, slots: int) -> dict[int, tuple[Any, bool]]:
-        """Add what these draws read. Gives each one's node for ``as_piece``, and whether any worker suits it.
+    def add_inputs(self, graph: Graph, keys: Mapping[int, Any], token: str, slots: int) -> dict[int, tuple[Any, bool]]:
+        """Add what some draws read. Gives each one's node for ``as_piece``, and whether any worker suits it.
 
         A partition is read inside its draw's node, and so is never stored or moved. But where lengths are needed and
-        unknown, it waits for those of the partitions before it; so at most ``2 * slots`` are read ahead.
+        unknown, it waits for those of the partitions before it; at most ``2 * slots`` are then held at once.
+
+        Args:
+            keys: The key of each draw's own node.
         """
-        draws, inputs = sorted(draws), {}
+        draws, inputs = sorted(keys), {}
         firsts: dict[int, Any] = dict.fromkeys(range(draws[-1] + 1), 0)
         waiting: dict[int, Any] = {}
         if self.positions:
-            self._add_positions(graph, firsts, waiting, token, 2 * slots)
+            gates = {i: TaskRef(keys[earlier]) for earlier, i in zip(draws, draws[2 * slots :], strict=False)}
+            self._add_positions(graph, firsts, waiting, token, gates)
         for i in draws:
             pieces = waiting.get(i) or self._read(graph, i)
             names, free = tuple(self._collections[self._samples[i]]), i not in waiting and not pieces.dependencies
@@ -94,8 +98,9 @@ class Partitions:
         graph: Graph = {}
         name, loaded = f"rows-{uuid.uuid4().hex}", Task(None, pickle.loads, cloudpickle.dumps(partial(_of, function)))
         rest = (0,) * (meta.ndim - 1) * isinstance(meta, np.ndarray)
-        for i, (node, _) in self.add_inputs(graph, range(self.n_draws), name, 1).items():
-            graph[name, i, *rest] = Task((name, i, *rest), call, loaded, node)
+        keys = {i: (name, i, *rest) for i in range(self.n_draws)}
+        for i, (node, _) in self.add_inputs(graph, keys, name, 1).items():
+            graph[keys[i]] = Task(keys[i], call, loaded, node)
         if isinstance(meta, np.ndarray):
             from dask.array import Array
 
@@ -103,9 +108,10 @@ class Partitions:
         else:
             from dask.dataframe import from_graph
 
-            keys = [(name, i) for i in range(self.n_draws)]
             same = getattr(like, "npartitions", 0) == len(keys)
-            collection = from_graph(graph, meta, like.divisions if same else (None,) * (len(keys) + 1), keys, "rows")
+            collection = from_graph(
+                graph, meta, like.divisions if same else (None,) * (len(keys) + 1), [*keys.values()], "rows"
+            )
         return collection
 
     def _read(self, graph: Graph, i: int) -> Any:
@@ -118,7 +124,7 @@ class Partitions:
                 needed += graph[key].dependencies
         return fused
 
-    def _add_positions(self, graph: Graph, firsts: Graph, waiting: Graph, token: str, ahead: int) -> None:
+    def _add_positions(self, graph: Graph, firsts: Graph, waiting: Graph, token: str, gates: Graph) -> None:
         before: list[Any] = []
         for i in firsts:
             if i and self._samples[i] != self._samples[i - 1]:
@@ -133,7 +139,7 @@ class Partitions:
                 before.append(size)
                 continue
             read, counted, fused = (f"read-{token}", i), (f"length-{token}", i), self._read(graph, i)
-            gated, free = List(fused, firsts.get(i - ahead + 1, 0)), {} if fused.dependencies else DATA_PRODUCER
+            gated, free = List(fused, gates.get(i)), {} if fused.dependencies else DATA_PRODUCER
             graph[read] = Task(read, getitem, gated, 0, **free)
             graph[counted] = Task(counted, len, Task(None, getitem, TaskRef(read), 0))
             waiting[i] = TaskRef(read)

@@ -54,12 +54,13 @@ def add_subtrees(graph: Graph, bundles: Sequence[Bundle], job: Job, data: TaskRe
     """
     inputs, roots, name = {}, [], f"{job.name}-{token}"
     if partitions := bundles[0].partitions:
-        inputs = partitions.add_inputs(graph, (i for bundle in bundles for i in bundle.draws), token, slots)
+        keys = {i: (f"partition:{name}", bundle.plan, i) for bundle in bundles for i in bundle.draws}
+        inputs = partitions.add_inputs(graph, keys, token, slots)
     for bundle in bundles:
         leaves: list[Key] = []
         for start in bundle.draws[:: bundle.batch_size]:
             if partitions:
-                key, (node, free) = (f"partition:{name}", bundle.plan, start), inputs[start]
+                key, (node, free) = keys[start], inputs[start]
                 graph[key] = Task(key, call, _EVALUATE_PARTITION, data, start, node, **DATA_PRODUCER if free else {})
             else:
                 key, stop = (f"draw:{name}", bundle.plan, start), min(start + bundle.batch_size, bundle.draws.stop)

@@ -28,7 +28,6 @@ from daskresample.engine.runtime.serialization import (
     Packer,
     SerializedJob,
     check_versions,
-    frames_class,
     unpack_each,
     versions,
 )
@@ -162,21 +161,30 @@ def unpack_job(frames: Sequence[Any]) -> Any:
     return replace(job, state=state)
 
 
-def wrap(job: Any, copy: bool = True) -> tuple[SerializedJob, CallerState]:
-    """Pack a job for any machine, with the versions it needs. Without ``copy`` it shares its arrays' memory."""
+def frames_of(job: Any) -> tuple[list[Any], CallerState]:
+    """The frames of a job for any machine, after one with the versions that it needs. They share its memory."""
     frames, state = pack_job(job, same_machine=False)
-    wanted = json.dumps(versions()).encode()
-    serialized = UserList([wanted, *map(bytes, frames)]) if copy else frames_class()([wanted, *map(np.asarray, frames)])
+    return [json.dumps(versions()).encode(), *frames], state
+
+
+def wrap(job: Any) -> SerializedJob:
+    """A packed copy of a job."""
+    frames, state = frames_of(job)
+    return wrapped_here(UserList(map(bytes, frames)), state)
+
+
+def wrapped_here(serialized: SerializedJob, state: CallerState) -> SerializedJob:
+    """Note that a packed job is of this process, whose own classes must survive its being opened here."""
     _wrapped_here[id(serialized)] = state.classes
     weakref.finalize(serialized, _wrapped_here.pop, id(serialized))
-    return serialized, state
+    return serialized
 
 
 def unwrap(serialized: SerializedJob) -> Any:
     """Undo ``wrap``. A worker does so once, however many nodes use the job; its arrays are read-only."""
     with _OPENING:
         if id(serialized) not in _opened:
-            check_versions(json.loads(serialized[0]), {**versions()}, "a worker")
+            check_versions(json.loads(bytes(serialized[0])), {**versions()}, "a worker")
             classes = _wrapped_here.get(id(serialized), OwnClasses())
             with classes.kept():
                 _opened[id(serialized)] = unpack_job([memoryview(frame).toreadonly() for frame in serialized.data[1:]])

@@ -26,18 +26,6 @@ ONE_WORKER = Mention("engine=Engine(workers=1)", "workers", 1)
 SerializedJob = UserList[Any]
 
 
-@cache
-def frames_class() -> type[SerializedJob]:
-    """The class of a packed job. It travels by value, so a worker without this package can receive one and say so."""
-
-    class Frames(UserList):  # type: ignore[type-arg]
-        def __sizeof__(self) -> int:
-            return sum(memoryview(frame).nbytes for frame in self.data)
-
-    Frames.__module__ = "__main__"
-    return Frames
-
-
 class StateDiffers(RuntimeError):
     """A worker cannot run the job as the caller would. The message gives the cause and the remedy."""
 

@@ -104,7 +104,7 @@ class Driver:
         stuck = [bundle for bundle in stuck if bundle.draws not in self._repeated]
         if stuck := stuck if backend.shares_workers else stuck[:idle]:
             self._repeated.update(bundle.draws for bundle in stuck)
-            self._submit(backend, stuck)
+            self._track(backend.repeat(stuck), stuck)
 
     def _unconfirmed(self) -> bool:
         return self._check is not None and bool(self._check.waiting)
@@ -248,9 +248,10 @@ class Driver:
             raise DrawError(error.failure, error.remedy) from error.failure.error
         elif not isinstance(error, WorkerLost | DataLost):
             raise error
-        elif not twins:
+        else:
             self._repeated.discard(draws)
-            self._retry(draws, error)
+            if not twins:
+                self._retry(draws, error)
 
     def _retry(self, draws: range, error: WorkerLost | DataLost) -> None:
         if isinstance(error, DataLost):

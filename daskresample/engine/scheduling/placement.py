@@ -80,7 +80,17 @@ class Placement:
     def choose(self, index: int, pace: Pace, left: int) -> Backend:
         """The backend for the next of the ``left`` draws of plan ``index``."""
         if self._client is not None:
-            return self._backend("cluster")
+            cluster = self._backend("cluster")
+            assert isinstance(cluster, Cluster)
+            if pace.partitions or not self._job.plans[index].evaluator.threaded or cluster.suits_shortcut():
+                return cluster
+            self._client = None
+            self._open.pop("cluster").close()
+            warn(
+                "The shortcut ran on this machine, since the workers lack the memory for its working copies of the "
+                "data. Give them more, or pass the data as Dask collections.",
+                RuntimeWarning,
+            )
         if pace.partitions:
             return self._backend("graph")
         if self._workers == 1:

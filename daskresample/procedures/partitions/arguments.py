@@ -29,8 +29,8 @@ _SAMPLED_ROWS, _SAMPLED_VALUES = 30_000, 2_000_000
 _TAKE_COLLECTIONS = ("dask_ml.", "xgboost.dask", "lightgbm.dask")
 _WHAT_WORKS = (
     "On Dask collections a model must be one that sums can fit (LinearRegression, Ridge, Lasso, ElasticNet, "
-    "PLSRegression, LogisticRegression, PoissonRegressor, linear or quadratic discriminant analysis, GaussianNB; behind "
-    "StandardScaler, MinMaxScaler, MaxAbsScaler, OneHotEncoder or a ColumnTransformer of those)"
+    "PLSRegression, LogisticRegression, PoissonRegressor, linear or quadratic discriminant analysis, GaussianNB; "
+    "behind StandardScaler, MinMaxScaler, MaxAbsScaler, OneHotEncoder or a ColumnTransformer of those)"
 )
 
 

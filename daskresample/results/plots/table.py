@@ -38,6 +38,8 @@ class Plot(NamedTuple):
 
 _DISTRIBUTION = Plot("Bootstrap distribution", replicates.distribution, replicates.is_one_number)
 _INTERVALS = Plot("Estimates and intervals", replicates.intervals)
+_FOLDS = Plot("Scores by fold", held_out.folds, held_out.has_fold_scores, attrgetter("scores"))
+_CONFUSION = Plot("Confusion matrix", held_out.confusion, held_out.has_confusion, methodcaller("confusion"))
 _ESTIMATES = Plot("Estimates", held_out.estimates)
 
 # The first plot that applies is the default. Each class has one that always applies.
@@ -59,14 +61,19 @@ PLOTS: dict[str, dict[str, Plot]] = {
         "intervals": _INTERVALS,
     },
     "CrossValidationResult": {
-        "folds": Plot("Scores by fold", held_out.folds, held_out.has_fold_scores, attrgetter("scores")),
-        "confusion": Plot("Confusion matrix", held_out.confusion, held_out.has_confusion, methodcaller("confusion")),
+        "folds": _FOLDS,
+        "confusion": _CONFUSION,
         "roc": Plot("ROC curve", probabilities.roc, probabilities.has_probabilities),
         "calibration": Plot(
             "Calibration", probabilities.calibration, probabilities.has_probabilities, probabilities.calibration_table
         ),
         "predictions": Plot("Held-out predictions", held_out.predictions, held_out.has_predictions),
         "horizon": Plot("Scores by horizon", held_out.horizons, held_out.has_horizons, held_out.by_horizon),
+        "intervals": _ESTIMATES,
+    },
+    "PartitionedResult": {
+        "folds": _FOLDS,
+        "confusion": _CONFUSION._replace(applies=lambda result: result.classes is not None),
         "intervals": _ESTIMATES,
     },
     "SelectionResult": {

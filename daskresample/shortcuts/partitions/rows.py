@@ -146,7 +146,10 @@ class Rows:
         block, numeric = np.empty((columns.width + columns.outputs, count)), len(columns.numeric)
         if self._numbers is not None:
             for line, values in zip(block, self._numbers, strict=False):
-                line[:] = values[rows]
+                if values.dtype == line.dtype and values.flags.c_contiguous and not isinstance(rows, slice):
+                    values.take(rows, out=line, mode="wrap")  # That mode alone writes straight into the block.
+                else:
+                    line[:] = values[rows]
         elif numeric:
             block[:numeric] = (self._X[rows] if numeric == self._X.shape[1] else self._X[rows][:, columns.numeric]).T
         block[numeric : columns.width] = 0

@@ -46,15 +46,17 @@ class Summary(NamedTuple):
         count, first = np.float64(block.shape[1]), block[:, 0].copy()
         low, high = (block.min(axis=1), block.max(axis=1)) if extremes else (first, first)
         block -= first[:, None]  # Measured from a row, a distant column loses no digits, and a constant one is 0.
-        block -= (move := block.mean(axis=1))[:, None]
-        plain_mean = mean = first + move
-        squares, weight = np.vecdot(block, block), count
+        move = plain_move = block.sum(axis=1) / count
+        weight, squares = count, None if products and weights is None else np.vecdot(block, block)
         if weights is not None:
             weight = weights.sum()
             block -= (move := block @ weights / (weight or 1))[:, None]
-            mean = mean + move
             block *= np.sqrt(weights)
         scatter = block @ block.T if products else np.zeros((0, 0))
+        squares = np.maximum((scatter.diagonal() if squares is None else squares) - count * plain_move**2, 0)
+        if products and weights is None:
+            scatter -= count * np.outer(move, move)
+        mean, plain_mean = first + move, first + plain_move
         return cls(count, weight, mean, scatter, plain_mean, squares, low, high)  # type: ignore[arg-type]
 
     def at(self, index: Any) -> Summary:
