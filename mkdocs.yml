@@ -24,13 +24,19 @@ nav:
       - cross-validation.md
       - bootstrap.md
       - choosing.md
+      - explaining.md
       - shortcuts.md
       - cost.md
       - plots.md
       - textbook.md
+  - Worked examples:
+      - clinical-model.md
+      - tuning-a-booster.md
+      - spectra.md
   - Running:
       - engine.md
       - clusters.md
+      - larger-than-memory.md
       - checkpoints.md
       - saving.md
       - command-line.md

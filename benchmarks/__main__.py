@@ -18,6 +18,7 @@ SUITES = (
     "bootstrap",
     "shortcuts",
     "choosing",
+    "whole_job",
     "cluster",
     "efficiency",
     "larger_than_memory",

@@ -5,6 +5,7 @@ from .core.run import Run as Run
 from .core.version import __version__ as __version__
 from .engine.runtime.current_draw import draw_rng as draw_rng
 from .engine.settings import Engine as Engine
+from .evaluators.early_stopping import EarlyStopping as EarlyStopping
 from .metrics.custom import Metric as Metric
 from .procedures.bootstrap import bootstrap as bootstrap
 from .procedures.bootstrap_model import bootstrap_model as bootstrap_model
@@ -16,9 +17,13 @@ from .procedures.cross_validation import holdout as holdout
 from .procedures.cross_validation import loocv as loocv
 from .procedures.estimate_cost import estimate_cost as estimate_cost
 from .procedures.grid import grid as grid
+from .procedures.grid import random_grid as random_grid
+from .procedures.importance import importance as importance
 from .procedures.jackknife import jackknife as jackknife
+from .procedures.learning_curve import learning_curve as learning_curve
 from .procedures.performance_interval import performance_interval as performance_interval
 from .procedures.permutation_test import permutation_test as permutation_test
+from .procedures.predict_interval import predict_interval as predict_interval
 from .procedures.screen import screen as screen
 from .procedures.select import select as select
 from .results.base import Result as Result
@@ -29,9 +34,12 @@ from .results.bootstrap_validate import ValidationResult as ValidationResult
 from .results.comparison import ComparisonResult as ComparisonResult
 from .results.cost import CostEstimate as CostEstimate
 from .results.cross_validation import CrossValidationResult as CrossValidationResult
+from .results.importance import ImportanceResult as ImportanceResult
 from .results.jackknife import JackknifeResult as JackknifeResult
+from .results.learning_curve import LearningCurveResult as LearningCurveResult
 from .results.performance import PerformanceResult as PerformanceResult
 from .results.permutation import PermutationResult as PermutationResult
+from .results.prediction import PredictionResult as PredictionResult
 from .results.screen import ScreenResult as ScreenResult
 from .results.selection import SelectionResult as SelectionResult
 from .schemes.blocks import Blocks as Blocks

@@ -111,7 +111,7 @@ class CrossValidationResult(Result):
 
         Besides ``y``, ``prediction`` and any probabilities, it has the ``row`` position, the ``fold``, the ``index``
         label (a pandas ``X``'s own, else the position), the ``repeat`` and, with groups, the ``group``. A time-ordered
-        design adds ``horizon``: how many rows after the last training row the prediction lies.
+        design adds ``horizon``: how many rows, or periods, after the training set the prediction lies.
         """
         held = self._held
         table: dict[str, Any] = {"row": held.rows, "fold": np.repeat(held.folds, held.sizes)}
@@ -131,7 +131,7 @@ class CrossValidationResult(Result):
         if held.groups is not None:
             table["group"] = self._names_of(held.groups[held.rows])
         if self._splits.kind == "time":
-            table["horizon"] = held.rows - np.repeat(self._splits.last_trained(held.folds), held.sizes)
+            table["horizon"] = self._splits.horizons(held.folds, held.sizes, held.rows)
         return pd.DataFrame(table)
 
     def by_group(self) -> pd.DataFrame:

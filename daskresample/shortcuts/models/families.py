@@ -66,7 +66,7 @@ class Binomial(Family):
         return -target[:, None].astype(float)
 
     def cumulant(self, eta: Array) -> Array:
-        return np.logaddexp(0, -eta[0])
+        return np.asarray(np.log1p(np.exp(-np.abs(eta[0]))) - np.minimum(eta[0], 0))
 
     def mean(self, eta: Array) -> Array:
         np.exp(eta, out=eta)
