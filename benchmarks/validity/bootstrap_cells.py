@@ -80,7 +80,9 @@ def coefficient(model: Any, draw: Callable[[Rng, int], Data], scheme: dr.Residua
         procedure = "bootstrap_model" + ("" if scheme is None else ", wild" if scheme.wild else ", Residuals")
         yield covering(procedure, result.method, result.ci, result.estimate, 1.0, "x0")
         if scheme and scheme.wild and groups is not None:
-            yield Outcome(procedure, "pvalue", "rejection", result.pvalue(1)["x0"] <= 0.05)
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                rejected = result.pvalue(1)["x0"] <= 0.05
+            yield Outcome(procedure, "pvalue", "rejection", rejected, warned=bool(caught))
 
     return trial
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from daskresample.evaluators.least_squares import least_squares_of
-from daskresample.evaluators.parameters import is_unpenalised, unwrap
+from daskresample.evaluators.parameters import unwrap
 from daskresample.evaluators.refit import ModelStatistic
 from daskresample.inference.bootstrap_intervals import InvertedTest
 from daskresample.inference.expansion import Expansion, of_crossed
@@ -25,12 +25,11 @@ _MOST_PRODUCTS = 5_000_000
 def for_model(resampled: Resampled, statistic: ModelStatistic, scheme: Resamples) -> Resampled:
     """The replicates with a model's expansion, and for least squares under the wild bootstrap its tests.
 
-    BCa would try to undo a penalty's shrinkage, so only a classifier without one, which is biased away from 0, gets it.
+    BCa is left out: it would try to undo a penalty's shrinkage, and without a penalty it only adds width.
     """
     if (expansion := resampled.expansion) is None:
         return resampled
-    if not (statistic.fitter.classifying and is_unpenalised(unwrap(statistic.first_model)[1])):
-        expansion = expansion._replace(acceleration=None)
+    expansion = expansion._replace(acceleration=None)
     if isinstance(scheme, CrossedCopies) and (fit := least_squares_of(statistic, scheme.units)):
         expansion = of_crossed(fit.influence, scheme.factors)
     if not isinstance(scheme, NewErrors):

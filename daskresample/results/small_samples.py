@@ -8,7 +8,7 @@ import numpy as np
 
 from daskresample.inference.expansion import Expansion
 
-_FEWEST_GROUPS = 8
+_FEWEST_GROUPS = 10
 # The acceleration is at most 1 / 6, where one unit holds all the variance.
 _TOO_SKEWED = 0.1
 
