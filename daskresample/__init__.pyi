@@ -24,6 +24,7 @@ from .procedures.learning_curve import learning_curve as learning_curve
 from .procedures.performance_interval import performance_interval as performance_interval
 from .procedures.permutation_test import permutation_test as permutation_test
 from .procedures.predict_interval import predict_interval as predict_interval
+from .procedures.randomization_test import randomization_test as randomization_test
 from .procedures.screen import screen as screen
 from .procedures.select import select as select
 from .results.base import Result as Result
@@ -40,6 +41,7 @@ from .results.learning_curve import LearningCurveResult as LearningCurveResult
 from .results.performance import PerformanceResult as PerformanceResult
 from .results.permutation import PermutationResult as PermutationResult
 from .results.prediction import PredictionResult as PredictionResult
+from .results.randomization import RandomizationResult as RandomizationResult
 from .results.screen import ScreenResult as ScreenResult
 from .results.selection import SelectionResult as SelectionResult
 from .schemes.blocks import Blocks as Blocks

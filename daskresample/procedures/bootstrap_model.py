@@ -8,9 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from daskresample.core.arguments import check_choice, check_seed
+from daskresample.core.arguments import check_choice, check_extract, check_seed
 from daskresample.core.errors import warn
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
@@ -23,13 +22,13 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.parameters import INTERCEPT, input_names
 from daskresample.evaluators.refit import ModelStatistic, Refit
-from daskresample.inference.stability import stability_index
+from daskresample.procedures import partitions
 from daskresample.procedures.model_interval import for_model
 from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
 from daskresample.procedures.replication import Replication, population_of
 from daskresample.procedures.unidentified import find_unidentified
 from daskresample.results.bootstrap import Resampled
-from daskresample.results.bootstrap_model import ModelBootstrapResult, Stability
+from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.schemes.residuals import Residuals
@@ -89,9 +88,11 @@ def bootstrap_model(
         >>> bool(dr.bootstrap_model(LinearRegression(), X, y).pvalue()["bmi"] < 0.01)
         True
     """
-    if not (extract is None or callable(extract)):
-        raise TypeError(f"extract must be a function of the fitted model. Got {extract!r}. Try lambda m: m.coef_.")
+    check_extract(extract)
     check_choice("relabel", relabel, (None, True, False))
+    if data := partitions.collections(X, y, groups, weights):
+        options = partitions.Options(None, fit_weights, seed, engine, lazy).without(strata=strata, relabel=relabel)
+        return partitions.bootstrap_model(model, data, options, resamples, scheme, extract)
     sample = check_sample(X, y, strata=strata, groups=groups, weights=weights)
     seed, fixed = check_seed(seed), isinstance(scheme, Residuals)
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=not fixed)
@@ -119,7 +120,7 @@ def bootstrap_model(
             check.warn(partial)
         if has_parameters:
             names, terms = _all_terms(bound_statistic, partial)
-            whole, stability = bound_statistic.over(names), _stability(names, terms, partial["sizes"])
+            whole, stability = bound_statistic.over(names), stability_of(names, terms, partial["sizes"])
             partial = partial if extract else {**partial, "values": terms}
             with capture_warnings():
                 lost, doubts = find_unidentified(bound_statistic, names, bound, partial["draws"])
@@ -167,13 +168,3 @@ def _all_terms(bound_statistic: ModelStatistic, partial: Partial) -> tuple[list[
         if others:
             row[[places[name] for name in others]] = list(others.values())
     return names, terms
-
-
-def _stability(names: list[Hashable], terms: Array, sizes: Array) -> Stability:
-    """With several outputs, a feature is used if any of them uses it."""
-    used: dict[Hashable, Array] = {}
-    for name, nonzero in zip(names, terms.T != 0, strict=True):
-        if (feature := name[-1] if isinstance(name, tuple) else name) != INTERCEPT:
-            used[feature] = nonzero | used.get(feature, False)
-    table = np.array(list(used.values())).reshape(len(used), len(terms))
-    return Stability(pd.Series(table.mean(axis=1), list(used)), sizes, stability_index(table.T))

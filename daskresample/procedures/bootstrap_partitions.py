@@ -18,11 +18,12 @@ from daskresample.engine.execute import execute
 from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.of_totals import FunctionOfTotals
-from daskresample.procedures.lone_rows import WithGroupSizes, warn_of_lone_rows
+from daskresample.procedures.default_interval import with_poisson_interval
+from daskresample.procedures.lone_rows import WithGroupSizes, units_of, warn_of_lone_rows
 from daskresample.procedures.observations import is_paired, one_per_sample, statistic_name
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import BootstrapResult, Resampled
-from daskresample.schemes.poisson import Poisson
+from daskresample.schemes.poisson import Poisson, is_crossed
 from daskresample.shortcuts.kernels.partition_totals import PartitionTotals
 from daskresample.statistics.builtin import as_numbers
 from daskresample.statistics.moments import OfTotals
@@ -86,9 +87,9 @@ def _check_made_of_sums(parts: list[Any], statistic: Any, strata: Any, scheme: A
         )
     if isinstance(statistic, FromSums) and (len(parts) > 1 or not _is_frame(parts[0])):
         raise TypeError(f"from_sums reads columns by name. Got {type(parts[0]).__name__}. Pass one Dask frame.")
-    if strata is not None or not isinstance(scheme, Poisson | None):
+    if strata is not None or not isinstance(scheme, Poisson | None) or is_crossed(scheme):
         raise ValueError(
-            "A Dask collection is resampled by Poisson weights, without strata. "
+            "A Dask collection is resampled by Poisson weights, without strata or crossed groups. "
             f"Got {'strata' if strata is not None else scheme}. Leave that out, or .compute() data that fit in memory."
         )
 
@@ -166,6 +167,8 @@ def _finish(
     resampled = Resampled(
         name, design, output_shape, estimate, replicates["draws"], replicates["values"], weighted=weighted
     )
+    limits = getattr(reader.statistic, "limits", (-np.inf, np.inf))
+    resampled = with_poisson_interval(resampled, reader.seed, *units_of(merged), limits)
     where = {name: getattr(scanned, name) for name in ("tasks", "backend", "workers")}
     return BootstrapResult(resampled, replace(run, **where, seconds=scanned.seconds + run.seconds))
 

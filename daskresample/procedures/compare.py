@@ -13,14 +13,16 @@ from daskresample.core.sample import check_sample
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.inference.multiplicity import CORRECTIONS
+from daskresample.procedures import partitions
 from daskresample.procedures.candidates import Candidates
 from daskresample.results.comparison import ComparisonResult
 from daskresample.schemes.cv import bind_cv
+from daskresample.schemes.hash_folds import HashFolds
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.rounds import Round
 
 MAX_MODELS = 500
-_REPEATED = KFold(10, repeats=5)
+_REPEATED, _HASHED = KFold(10, repeats=5), HashFolds(10, repeats=5)
 
 
 def compare(
@@ -82,6 +84,9 @@ def compare(
     level, seed = check_share("level", level), check_seed(seed)
     if isinstance(models, Mapping) and len(models) > MAX_MODELS:
         raise ValueError(f"compare takes at most {MAX_MODELS} models. Got {len(models):,}. Use select to choose.")
+    if data := partitions.collections(X, y, groups, weights):
+        options, cv = partitions.Options(metric, fit_weights, seed, engine, lazy), _HASHED if cv is _REPEATED else cv
+        return partitions.compare(models, data, options, cv, chosen, level)
     sample = check_sample(X, y, groups=groups, weights=weights)
     warn_of_crossed_groups(sample.groups, groups)
     field = Candidates("models", models, 2, sample, metric, fit_weights, seed)

@@ -17,6 +17,7 @@ from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.metrics.held_out import AGGREGATES, check_aggregate
 from daskresample.procedures import partitions
+from daskresample.procedures.extra_rounds import extra_rounds
 from daskresample.procedures.model_task import ModelTask
 from daskresample.reducers import CONCATENATE
 from daskresample.results.cross_validation import CrossValidationResult
@@ -275,13 +276,15 @@ def _validate(
         check_aggregate(measure, aggregate, splits.test_sizes)
     evaluator = FitPredict.for_measures(task.fitter, task.seed, measures, train_scores, extract)
     exact = fold_plan(evaluator, sample, splits, cv)
-    plan = approximated(exact) if approximate and check_engine(engine).shortcuts else exact
+    shortcuts = check_engine(engine).shortcuts
+    plan = approximated(exact) if approximate and shortcuts else exact
 
     def finish(partials: list[Partial], run: Run) -> CrossValidationResult:
         partial = partials[0] if plan.scheme is splits else plan.evaluator.as_folds(partials[0], evaluator, sample)  # type: ignore[attr-defined]
         held = evaluator.held_out(partial, sample, paired=splits.kind == "pairs")
         extras = partial.get("train_scores"), partial.get("extracted")
         found = CrossValidationResult(held, measures, splits, aggregate, run, *extras)
+        found._may_refit(extra_rounds(task.fitter, sample, splits, measures, task.seed, shortcuts))
         return named(found._name_rows(sample, groups), task.subject)
 
     result: CrossValidationResult = execute([plan], finish, engine, lazy)

@@ -36,7 +36,8 @@ def with_default_interval(
     if scheme.rate != 0.5:  # The limit is not normal, and need not be symmetric.
         return replace(resampled, default="basic")
     if isinstance(scheme, PoissonCopies):
-        return resampled
+        rows = np.bincount(units.spread(None)) if units.grouped else None
+        return with_poisson_interval(resampled, scheme.seed, units.count, scheme.ids, rows, limits_of(statistic))
     masses = unit_masses(statistic, scheme)
     if left_out is not None:
         found = expansion.of_jackknife(*left_out, units.sizes, masses)

@@ -15,8 +15,8 @@ import numpy as np
 from daskresample.core.errors import warn
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array
-from daskresample.core.stream import mix_in_place
-from daskresample.schemes.poisson import in_sample, label_ids
+from daskresample.core.stream import MIX_1, MIX_2, mix_in_place
+from daskresample.schemes.poisson import in_sample, label_ids, position_ids
 from daskresample.shortcuts.kernels.partition_totals import PartitionTotals
 
 _SAMPLED = 16_384  # The count of more groups than this is then good to about 1%.
@@ -56,6 +56,19 @@ def warn_of_lone_rows(merged: Partial) -> None:
             "that dependent rows share, as several columns make one label between them, or leave groups out if rows "
             "are independent."
         )
+
+
+def units_of(merged: Partial) -> tuple[int, Array, Array | None]:
+    """How many rows or groups there are, the ids of them all if they are few, and the sizes of those groups."""
+    if "hashes" not in merged:
+        rows = merged["rows"].tolist()
+        ids = [in_sample(position_ids(0, min(own, _SAMPLED)), k) for k, own in enumerate(rows)]
+        return sum(rows), np.concatenate(ids), None
+    ids = merged["hashes"].copy()
+    for shift, factor in ((31, MIX_2), (27, MIX_1), (30, 1)):  # The hash, undone.
+        ids ^= (ids >> np.uint64(shift)) ^ (ids >> np.uint64(2 * shift))
+        ids *= np.uint64(pow(factor, -1, 2**64))
+    return round(_count(merged["hashes"])), ids, merged["sizes"]
 
 
 def _count(hashes: Array) -> float:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.evaluators.parameters import INTERCEPT
+from daskresample.inference.stability import stability_index
 from daskresample.results.bootstrap import BootstrapResult, Resampled
 
 
@@ -32,6 +36,16 @@ class Stability:
             f"Stability index {self.index:.3f}; sizes from {self.sizes.min():,} to {self.sizes.max():,}; "
             f"most used: {commonest}."
         )
+
+
+def stability_of(names: list[Hashable], terms: Array, sizes: Array) -> Stability:
+    """From each refit's terms. With several outputs, a feature is used if any of them uses it."""
+    used: dict[Hashable, Array] = {}
+    for name, nonzero in zip(names, terms.T != 0, strict=True):
+        if (feature := name[-1] if isinstance(name, tuple) else name) != INTERCEPT:
+            used[feature] = nonzero | used.get(feature, False)
+    table = np.array(list(used.values())).reshape(len(used), len(terms))
+    return Stability(pd.Series(table.mean(axis=1), list(used)), sizes, stability_index(table.T))
 
 
 class ModelBootstrapResult(BootstrapResult):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -28,6 +29,7 @@ from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.cv_intervals import pick_measure
 from daskresample.results.numbers import format_number
+from daskresample.results.winner_interval import winner_interval
 
 _RULES = {"best": "the best score", "one_se": "the first within one standard error of the best"}
 _METHODS = {"bbc": "bootstrap bias correction", "nested": "nested cross-validation", "test": "the test set"}
@@ -153,15 +155,23 @@ class SelectionResult(Result):
 
         Args:
             method: After bias correction, ``"percentile"`` spans the middle of the resamples' scores, as in the
-                paper. Each of those rests on about a third of the rows, so it errs wide, and ``"auto"`` narrows
-                it to the spread of a score on all the rows. Otherwise, a method of ``assessment.ci``.
+                paper. Each of those rests on about a third of the rows, so it errs wide. ``"auto"`` is the default
+                interval of cross-validation, over the candidates that might have won. Otherwise, a method of
+                ``assessment.ci``.
             metric: The name of one of the result's metrics; by default the main one.
         """
         if self.assessment is not None:
             return self.assessment.ci(level, method, metric=metric)
         check_choice("method", method, SCALES)
         level, name = check_share("level", level), pick_measure(self._scores.measures[0], metric).name
-        interval = corrected_interval(self._replicates(name), level, method)
+        replicates = self._replicates(name)
+        interval = corrected_interval(replicates, level, method)
+        if method == "auto":
+            with suppress(ValueError):  # Some rival's score has no spread, so the resamples' own must serve.
+                scores, column = self._scores.to_correct(), list(self._out_of_bag).index(name)
+                interval, _, doubts = winner_interval(scores, self.rule, column, float(replicates.mean()), level)
+                for doubt in doubts if interval.low < interval.high else ():
+                    warn(doubt)
         if interval.low == interval.high:
             warn(f"{name} is the same in nearly all resamples, so its interval understates the uncertainty.")
         return interval
@@ -180,8 +190,8 @@ class SelectionResult(Result):
             )
         if self.method == "bbc" and self._scores.evidence(min(self._scores.held)).n_units < _FEW_UNITS:
             notes.append("With so few rows or groups, the bias correction leaves some of the flattery in.")
-        if self.method == "bbc" and interval and self._scores.main.task == "classification":
-            notes.append("Among classifiers that are about equally good, the interval errs wide.")
+        if self.method == "bbc" and interval:
+            notes.append("The interval is Wilson's for a rate, and otherwise Student's with a correction for skewness.")
         if (ran := self._scores.folds_run) is not None:
             notes.append(
                 f"The race took {ran.sum():,} of {len(ran) * self._scores.splits.n_draws:,} fits, and no training "

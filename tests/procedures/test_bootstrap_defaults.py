@@ -32,7 +32,7 @@ def wilson(count, n):
     return pytest.approx(proportion_confint(count, n, method="wilson"))
 
 
-@pytest.mark.parametrize("scheme", [None, dr.Subsample(6)], ids=str)
+@pytest.mark.parametrize("scheme", [None, dr.Poisson(), dr.Subsample(6)], ids=str)
 def test_a_few_normal_values_get_about_students_interval(scheme):
     result = dr.bootstrap(np.append(EVEN, EVEN), "mean", groups=np.arange(24) % 12, scheme=scheme)
     assert result.ci() == pytest.approx(tuple(stats.ttest_1samp(EVEN, 0).confidence_interval()), rel=0.09)

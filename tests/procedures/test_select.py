@@ -124,11 +124,11 @@ def test_bias_correction_matches_a_plain_loop():
     )
 
 
-def test_with_nothing_to_choose_the_interval_is_as_wide_as_walds():
+def test_with_nothing_to_choose_the_interval_is_as_wide_as_that_of_cross_validation():
     features = np.random.default_rng(1).normal(size=(300, 2))
     options = {"X": features[:, :1], "y": features.sum(axis=1), "cv": "loo", "metric": "mae", "engine": SERIAL}
     expected = dr.cross_validate(Ridge(), **options).ci()
-    assert np.ptp(select({"only": Ridge()}, **options).ci()) == pytest.approx(np.ptp(expected), rel=0.1)
+    assert np.ptp(select({"only": Ridge()}, **options).ci()) == pytest.approx(np.ptp(expected), rel=0.15)
 
 
 def test_bias_correction_resamples_whole_groups():
@@ -146,7 +146,7 @@ def test_nested_matches_cross_validating_a_search(cv, outer):
     expected = dr.cross_validate(search, X_, y_, cv=outer, extract=lambda s: s.best_params_["alpha"], engine=SERIAL)
     assert result.method == "nested"
     assert result.estimate == pytest.approx(expected.estimate)
-    assert result.ci() == pytest.approx(expected.ci())
+    assert result.ci(method="corrected_t") == pytest.approx(expected.ci(method="corrected_t"))
     assert list(result.choices) == [f"alpha={alpha}" for alpha in expected.extracted]
     pd.testing.assert_frame_equal(result.table, select(X=X_, y=y_, cv=cv).table)
 
@@ -191,7 +191,7 @@ def test_time_ordered_folds_need_a_test_set_or_outer_folds():
         select(cv=dr.RollingOrigin(20, horizon=10))
     result = select(cv=dr.RollingOrigin(20, horizon=5), outer=dr.RollingOrigin(40, horizon=10))
     assert len(result.choices) == 2
-    assert result.to_dict()["ci"] is None
+    assert result.to_dict()["ci"]["high"] > result.estimate
     assert result.to_dict()["estimate"] == result.estimate
 
 

@@ -36,7 +36,20 @@ def expected(archive):
     return json.loads(contents(archive)["figures.json"])
 
 
+def without_old_default(result, pinned):
+    """The default intervals of cross-validation were corrected. The released ones are still there by name."""
+    if not isinstance(result, dr.CrossValidationResult | dr.SelectionResult | dr.PerformanceResult):
+        return pinned
+    if "ci default" in pinned:
+        found = figures(result, ("corrected_t", "wald", "normal"))
+        assert np.isfinite(found.pop("ci default")).all()
+        if getattr(result, "method", None) != "bbc":
+            assert any(np.allclose(ends, pinned["ci default"]) for name, ends in found.items() if name[:3] == "ci ")
+    return {name: values for name, values in pinned.items() if name not in ("low", "high", "ci default")}
+
+
 def assert_figures(result, pinned):
+    pinned = without_old_default(result, pinned)
     found = figures(result, [name[3:] for name in pinned if name.startswith("ci ") and name != "ci default"])
     for name, values in pinned.items():
         np.testing.assert_allclose(found[name][: len(values)], values, rtol=1e-7, atol=1e-10, err_msg=name)
@@ -134,7 +147,7 @@ def test_a_later_format_is_refused():
 
 
 def test_a_class_is_found_after_its_module_moves():
-    result = dr.cross_validate(Ridge(), np.eye(12), np.arange(12.0), cv=3, engine=HERE)
+    result = dr.cross_validate(Ridge(), np.eye(30), np.arange(30.0), cv=3, engine=HERE)
     stored = pickle.dumps(result)
     assert b"metrics.held_out" in stored
     assert pickle.loads(stored.replace(b"metrics.held_out", b"metrics.was_here")).ci() == result.ci()

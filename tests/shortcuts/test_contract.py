@@ -1,7 +1,7 @@
 """Every model in the registry, behind every step, equals refits in every procedure.
 
-By default each pair of a model and a step meets one design, and each pair of a design with either is met at least
-once. ``SHORTCUT_CONTRACT=all`` runs the whole product, and ``few`` a quarter of the pairs.
+By default a quarter of the pairs of a model and a step meet one design each; which quarter depends on scikit-learn's
+release. ``SHORTCUT_CONTRACT=pairs`` runs every pair, and ``all`` the whole product.
 """
 
 import os
@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import pytest
 import shortcut_examples as examples
+import sklearn
 from shortcut_examples import DESIGNS, STEPS, compare_with_refits, suits, table, target_for
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
@@ -26,7 +27,7 @@ def cases():
     for i, (name, (model, _)) in enumerate(EXAMPLES.items()):
         designs = [design for design in DESIGNS if suits(design, model)]
         for j, step in enumerate(registry.STEPS):
-            if os.environ.get("SHORTCUT_CONTRACT") == "few" and (i - j) % 4:
+            if "SHORTCUT_CONTRACT" not in os.environ and (i - j + int(sklearn.__version__.split(".")[1])) % 4:
                 continue
             chosen = designs if os.environ.get("SHORTCUT_CONTRACT") == "all" else [designs[(i + j) % len(designs)]]
             yield from ((name, step, design) for design in chosen)

@@ -90,6 +90,7 @@ PLOTS: dict[str, dict[str, Plot]] = {
     "ImportanceResult": {"features": Plot("Importance of each feature", explaining.importances)},
     "LearningCurveResult": {"curve": Plot("Learning curve", explaining.learning)},
     "PredictionResult": {"intervals": Plot("Predictions and intervals", explaining.prediction_intervals)},
+    "RandomizationResult": {"null": Plot("Randomization null", significance.arrangements)},
     "ScreenResult": {"features": Plot("All features", significance.features, table=attrgetter("table"))},
     "CostEstimate": {"workers": Plot("Cost against workers", cost.workers, table=attrgetter("table"))},
 }

@@ -63,6 +63,7 @@ CASES = {
     "many pairs": lambda: dr.compare(dict(list(MANY.items())[::5]), X, y, cv=5, **HERE),
     "performance": lambda: dr.performance_interval(Ridge(), X, y, folds=3, repeats=5, **HERE),
     "permutation": lambda: dr.permutation_test(Ridge(), X, y, permutations=70, cv=2, metric=LOSS, **HERE),
+    "randomization": lambda: dr.randomization_test((y[:9], y[9:]), permutations=70, **HERE),
     "screen of three": lambda: dr.screen(X, y, permutations=200, **HERE),
     "screen of a thousand": lambda: dr.screen(WIDE, y, permutations=200, **HERE),
     "importance": lambda: dr.importance(Ridge(), X, y, cv=3, **HERE),
