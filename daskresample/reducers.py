@@ -20,11 +20,12 @@ def concatenate(partials: Sequence[Partial]) -> Partial:
 
 
 def add(partials: Sequence[Partial]) -> Partial:
-    """Add each named array, element by element."""
-    parts = [partial for partial in partials if partial]
-    if not parts:
-        return {}
-    return {name: sum((part[name] for part in parts[1:]), parts[0][name]) for name in parts[0]}
+    """Add the arrays of each name, element by element, from the partials that have it."""
+    totals: Partial = {}
+    for partial in partials:
+        for name, values in partial.items():
+            totals[name] = totals[name] + values if name in totals else values
+    return totals
 
 
 CONCATENATE = Reducer(concatenate)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,9 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.fixed_scores import score_of_rows
 from daskresample.evaluators.refit import ORIGINAL, as_sample, fit_resample
 from daskresample.evaluators.relabelling import Relabelling
+from daskresample.inference.curves import calibration_totals
 from daskresample.metrics import regression
+from daskresample.metrics.describe import positive_of
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.table import METRICS
 from daskresample.reducers import add, concatenate
@@ -28,15 +30,15 @@ from daskresample.statistics.output_shape import OutputShape
 
 SIDES = ("resample", "original", "oob", "holdout")
 
-_BY_ROW = ("oob losses", "oob times")
+_ADDED = ("oob losses", "oob times", "calibration")
 _OF_TWO_MOMENTS = (METRICS["mse"].score, regression.rmse, regression.r2)
 _MOST_CROSSED = 20_000_000
 _MOST_SHIFTS = 100
 
 
 def _merge(partials: Sequence[Partial]) -> Partial:
-    by_draw = concatenate([{name: part[name] for name in part if name not in _BY_ROW} for part in partials])
-    return {**by_draw, **add([{name: part[name] for name in part if name in _BY_ROW} for part in partials])}
+    by_draw = concatenate([{name: part[name] for name in part if name not in _ADDED} for part in partials])
+    return {**by_draw, **add([{name: part[name] for name in part if name in _ADDED} for part in partials])}
 
 
 # It counts as compact because the arrays with an entry per row, which dwarf the others, are added.
@@ -48,7 +50,8 @@ class Validate(Evaluator):
     """Its partial has ``draws`` and their ``scores``, by side and measure.
 
     For the measures that average a loss, ``oob losses`` has each row's total over the refits that did not see
-    it, and ``oob times`` counts those.
+    it, and ``oob times`` counts those. ``calibration`` has the totals of a calibration curve, on the resamples and on
+    all the rows.
 
     Attributes:
         relabelling: Tells the copies in a resample apart for the fit. The rows to be scored stay as they are.
@@ -58,6 +61,27 @@ class Validate(Evaluator):
     measures: tuple[Measure, ...]
     seed: int
     relabelling: Relabelling | None = None
+
+    @cached_property
+    def positive(self) -> int | None:
+        """The column of the probabilities whose calibration is followed, if there is one."""
+        classes = self.fitter.classes
+        if classes is None or "probability" not in self.fitter.responses:
+            return None
+        label = positive_of(self.measures, classes)
+        return None if label is None else int(classes.tolist().index(label))
+
+    @cached_property
+    def responses(self) -> list[str]:
+        """The kinds of prediction that a refit makes."""
+        return list(dict.fromkeys([*responses_of(self.measures), *["probability"] * (self.positive is not None)]))
+
+    def calibration(self, sample: Sample, probabilities: Array, counts: Array) -> Partial:
+        """That part of the partial, from one refit's predictions of all the rows, or from a stack of refits'."""
+        assert self.fitter.classes is not None and self.positive is not None
+        weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
+        outcomes, chances = sample.target == self.fitter.classes[self.positive], probabilities[..., self.positive]
+        return {"calibration": calibration_totals(outcomes, chances, [counts * weights, weights])}
 
     def evaluate(self, data: Sample, scheme: Resamples, batch: Batch) -> Partial:
         merged: Partial = {}
@@ -71,19 +95,19 @@ class Validate(Evaluator):
         if self.relabelling:
             training = as_sample(sample, rows, self.relabelling), np.arange(len(rows))
         fitted = fit_resample(self.fitter, *training, self.seed, draw)
-        own, unseen = (
-            FittedOn(self.fitter, self.measures, fitted, sample, rows),
-            np.bincount(rows, minlength=sample.n_rows) == 0,
-        )
+        own = FittedOn(self.fitter, self.responses, fitted, sample, rows)
+        counts = np.bincount(rows, minlength=sample.n_rows)
+        unseen = counts == 0
         sides = [(own, rows), (own, np.arange(sample.n_rows)), (own, np.flatnonzero(unseen))]
         if sample.test is not None:
             sides.append(
-                (FittedOn(self.fitter, self.measures, fitted, sample.test, rows), np.arange(sample.test.n_rows))
+                (replace(own, kinds=responses_of(self.measures), sample=sample.test), np.arange(sample.test.n_rows))
             )
         scores = [[scorer.score(measure, some) for measure in self.measures] for scorer, some in sides]
         losses = [np.where(unseen, m.losses(own.scored(m)), 0) for m in self.measures if m.losses is not None]
         by_row = {"oob losses": np.array(losses), "oob times": unseen.astype(np.int64)} if losses else {}
-        return {"draws": np.array([draw]), "scores": np.array([scores]), **by_row}
+        curve = {} if self.positive is None else self.calibration(sample, own.responses["probability"], counts)
+        return {"draws": np.array([draw]), "scores": np.array([scores]), **by_row, **curve}
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +129,7 @@ class ApparentScores(BoundStatistic):
     def scorer(self, sample: Sample) -> FittedOn:
         """The fit on all the data, ready to be scored on a sample."""
         validate = self.validate
-        return FittedOn(validate.fitter, validate.measures, self._fitted, sample, np.arange(self.sample.n_rows))
+        return FittedOn(validate.fitter, validate.responses, self._fitted, sample, np.arange(self.sample.n_rows))
 
     @cached_property
     def _fitted(self) -> Any:
@@ -126,7 +150,8 @@ class ApparentScores(BoundStatistic):
     def value(self, rows: Array, draw: int) -> Array:
         fitter, measures = self.validate.fitter, self.validate.measures
         sample, rows = as_sample(self.sample, rows, *self.relabellings), np.arange(len(rows))
-        scorer = FittedOn(fitter, measures, fit_resample(fitter, sample, rows, self.validate.seed, draw), sample, rows)
+        fitted = fit_resample(fitter, sample, rows, self.validate.seed, draw)
+        scorer = FittedOn(fitter, responses_of(measures), fitted, sample, rows)
         return np.array([scorer.score(measure, rows) for measure in measures])
 
 
@@ -135,18 +160,19 @@ class FittedOn:
     """A fitted model on a sample, which it predicts once for all the scores."""
 
     fitter: Fitter
-    measures: Sequence[Measure]
+    kinds: Sequence[str]
     fitted: Any
     sample: Sample
     train: Array
 
     @cached_property
-    def _responses(self) -> dict[str, Array]:
+    def responses(self) -> dict[str, Array]:
+        """Each kind of prediction, for all the rows."""
         features = self.fitter.features(self.sample, np.arange(self.sample.n_rows), self.train)
-        return respond_once(self.fitter, self.fitted, features, responses_of(self.measures))
+        return respond_once(self.fitter, self.fitted, features, self.kinds)
 
     def scored(self, measure: Measure) -> Scored:
-        return Scored(self.sample.target, self._responses[measure.response], self.sample.weights, self.fitter.classes)
+        return Scored(self.sample.target, self.responses[measure.response], self.sample.weights, self.fitter.classes)
 
     def score(self, measure: Measure, rows: Array, truths: Array | None = None) -> float:
         """The score on some rows, against the true values of the rows ``truths`` if those are given."""

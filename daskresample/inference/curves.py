@@ -6,6 +6,7 @@ independent rows or groups, numbered from 0, so that repeats and grouped rows do
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ _GRID = np.linspace(0, 1, 201)
 _MOST_STEPS = 2_000
 _MOST_BINS, _UNITS_PER_BIN = 10, 20
 _FEWEST_UNITS = 10
+_MOST_LOG_ODDS, _KNOTS_PER_UNIT = 12, 50
+_KNOTS = 1 / (1 + np.exp(np.linspace(_MOST_LOG_ODDS, -_MOST_LOG_ODDS, 2 * _MOST_LOG_ODDS * _KNOTS_PER_UNIT + 1)))
 _Z = 1.959963984540054
 
 
@@ -61,9 +64,7 @@ def calibration_bins(positive: Array, chances: Array, weights: Array, units: Arr
     The interval is Wilson's (1927), at the effective sample size of Korn and Graubard (1998): p(1 − p) over the
     variance between units, but at most the number of predictions.
     """
-    count = int(np.clip((units.max() + 1) // _UNITS_PER_BIN, 2, _MOST_BINS))
-    edges = np.unique(np.quantile(chances[weights > 0], np.arange(1, count) / count))
-    bins, rows = np.searchsorted(edges, chances), []
+    bins, rows = np.searchsorted(_edges(chances, weights, units), chances), []
     for at in np.unique(bins[weights > 0]):
         own = np.flatnonzero(bins == at)
         shares = weights[own] / weights[own].sum()
@@ -74,3 +75,45 @@ def calibration_bins(positive: Array, chances: Array, weights: Array, units: Arr
         centre, half = observed + _Z**2 / (2 * size), _Z * np.sqrt(spread / size + _Z**2 / (4 * size**2))
         rows.append([shares @ chances[own], observed, *np.array([centre - half, centre + half]) / (1 + _Z**2 / size)])
     return np.array(rows)
+
+
+def calibration_totals(positive: Array, chances: Array, sides: Sequence[Array]) -> Array:
+    """For each side's weights, their total and that of outcome less chance, at each knot of a grid of log odds.
+
+    A prediction is shared between its two neighbouring knots, so rounding cannot move it to another.
+    """
+    within = np.clip(chances, _KNOTS[0], _KNOTS[-1]).astype(float, copy=False)
+    places = (np.log(within / (1 - within)) + _MOST_LOG_ODDS) * _KNOTS_PER_UNIT
+    below = np.minimum(places.astype(np.intp), len(_KNOTS) - 2)
+    onward, gaps, totals = places - below, positive - chances, np.zeros((len(sides), 2, len(_KNOTS)))
+    for own, weights in zip(totals, sides, strict=True):
+        for line, values in zip(own, (np.broadcast_to(weights, gaps.shape), weights * gaps), strict=True):
+            moved = np.bincount(below.ravel(), (values * onward).ravel(), len(_KNOTS))
+            line += np.bincount(below.ravel(), values.ravel(), len(_KNOTS)) - moved
+            line[1:] += moved[:-1]
+    return totals
+
+
+def corrected_calibration(positive: Array, chances: Array, weights: Array, units: Array, totals: Array) -> Array:
+    """``calibration_bins`` of a model on its own rows less the optimism, and then the apparent share.
+
+    In each bin, the optimism is the refits' observed less predicted share on their own resamples, less the same on
+    the original rows (Harrell, Lee and Mark 1996). The interval moves with the share.
+
+    Args:
+        totals: The sum of ``calibration_totals`` over the refits, for those two sides.
+    """
+    edges, table = _edges(chances, weights, units), calibration_bins(positive, chances, weights, units)
+    filled = np.unique(np.searchsorted(edges, chances[weights > 0]))
+    sums = totals @ (np.searchsorted(edges, _KNOTS)[:, None] == filled)
+    on_resample, on_original = sums[:, 1] / np.where(sums[:, 0] > 1e-9, sums[:, 0], np.nan)
+    corrected = np.clip(table[:, 1:] - (on_resample - on_original)[:, None], 0, 1)
+    return np.column_stack([table[:, 0], corrected, table[:, 1]])
+
+
+def _edges(chances: Array, weights: Array, units: Array) -> Array:
+    """The bounds between bins of about equally many predictions, each halfway between two of those."""
+    count, seen = int(np.clip((units.max() + 1) // _UNITS_PER_BIN, 2, _MOST_BINS)), np.sort(chances[weights > 0])
+    above = np.unique(np.searchsorted(seen, np.quantile(seen, np.arange(1, count) / count), side="right"))
+    above = above[above < len(seen)]
+    return np.asarray((seen[above - 1] + seen[above]) / 2)

@@ -36,7 +36,8 @@ class Tally:
         if isinstance(measure.score, OneClass):
             assert classes is not None
             code = classes.tolist().index(measure.positive)
-            score, losses = (f and replace(f, positive=code) for f in (measure.score, measure.losses))  # type: ignore[type-var]
+            score = replace(measure.score, positive=code)
+            losses = replace(measure.losses, positive=code) if isinstance(measure.losses, OneClass) else None
             self._classes, self._coded = _BINARY, replace(measure, score=score, losses=losses)
         self._plain = _plain(measure)
 

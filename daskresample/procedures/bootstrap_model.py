@@ -29,6 +29,7 @@ from daskresample.procedures.replication import Replication, population_of
 from daskresample.procedures.unidentified import find_unidentified
 from daskresample.results.bootstrap import Resampled
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
+from daskresample.results.subject import Subject, named
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.schemes.residuals import Residuals
@@ -129,7 +130,8 @@ def bootstrap_model(
         resampled = replace(replication, bound_statistic=whole).resampled(name, partial, weighted)
         with capture_warnings():
             resampled = for_model(resampled, bound_statistic, bound)
-        return ModelBootstrapResult(_without(resampled, lost, doubts), stability, run)
+        found = ModelBootstrapResult(_without(resampled, lost, doubts), stability, run)
+        return named(found, Subject.of([fitter.template], sample))
 
     plan = replication.plan(Refit())
     with check.explaining_failure() if check else nullcontext():

@@ -22,6 +22,7 @@ from daskresample.engine.settings import Engine
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.validate import BY_DRAW_AND_ROW, SIDES, ApparentScores, Validate
+from daskresample.inference.curves import corrected_calibration
 from daskresample.inference.optimism import ESTIMATORS, Uncertainty, ValidationScores
 from daskresample.metrics.direction import warn_if_backwards
 from daskresample.metrics.measure import Measure
@@ -32,6 +33,7 @@ from daskresample.procedures.rare_classes import warn_of_rare_classes
 from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
 from daskresample.procedures.replication import population_of
 from daskresample.results.bootstrap_validate import ValidationResult
+from daskresample.results.subject import Subject, named
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.schemes.units import Units
 from daskresample.shortcuts.dispatch import accelerate
@@ -131,14 +133,16 @@ def bootstrap_validate(
             apparent, chance = own_scores.with_chance
             unit = probe.rough_error() if check else 0.0
             uncertainty = _uncertainty(own_scores, partial, bound.units)
+            calibration = _calibration(own_scores, partial)
         if check:
             known = partial["scores"][:, SIDES.index("resample")]
             values = known if probe is own_scores else np.full((len(known), 1), np.nan)
             check.warn({"draws": partial["draws"], "values": values}, unit)
         evidence = _evidence(measures, partial, apparent, chance, sample.weights)
-        return ValidationResult(
-            method, measures, evidence, partial["draws"], partial["scores"], run, uncertainty, bound.groups
+        found = ValidationResult(
+            method, measures, evidence, partial["draws"], partial["scores"], run, uncertainty, bound.groups, calibration
         )
+        return named(found, Subject.of([fitter.template], sample))
 
     plan = Plan(
         sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, None if evaluator.relabelling else accelerate
@@ -189,6 +193,17 @@ def _uncertainty(fit: ApparentScores, partial: Partial, units: Units) -> list[Un
             noise = validation_noise.of_losses(measure, on_test, weights, Units(test.n_rows))
         found.append(Uncertainty(own, noise, scorer.score(measure, np.arange(test.n_rows))))
     return found
+
+
+def _calibration(fit: ApparentScores, partial: Partial) -> tuple[Any, Array] | None:
+    """The positive class and its corrected curve. Draws from a checkpoint of release 0.1.0 have no totals for that."""
+    sample, column, classes = fit.sample, fit.validate.positive, fit.validate.fitter.classes
+    if column is None or classes is None or "calibration" not in partial:
+        return None
+    chances, label = fit.scorer(sample).responses["probability"][:, column], classes.tolist()[column]
+    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
+    units = np.arange(sample.n_rows) if sample.groups is None else sample.groups
+    return label, corrected_calibration(sample.target == label, chances, weights, units, partial["calibration"])
 
 
 def _mean_by_row(totals: Array, times: Array, weights: Array | None) -> float:

@@ -16,6 +16,7 @@ from daskresample.inference.multiplicity import CORRECTIONS
 from daskresample.procedures import partitions
 from daskresample.procedures.candidates import Candidates
 from daskresample.results.comparison import ComparisonResult
+from daskresample.results.subject import Subject, named
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.hash_folds import HashFolds
 from daskresample.schemes.kfold import KFold
@@ -98,7 +99,7 @@ def compare(
         candidate_scores = field.candidate_scores(plan, field.unpack(merged[0]))
         candidate_scores.require(2)
         candidate_scores.warn_of_marks()
-        return ComparisonResult(candidate_scores, chosen, level, run)
+        return named(ComparisonResult(candidate_scores, chosen, level, run), Subject.of([*models.values()], sample))
 
     result: ComparisonResult = execute([plan], finish, engine, lazy)
     return result

@@ -94,8 +94,8 @@ def cross_validate(
         return partitions.cross_validate(model, data, options, cv, aggregate, train_scores, extract)
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, params=params)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed)
-    options = aggregate, train_scores, extract, engine, lazy
-    return _validate(task, task.bind(cv), *options, check_choice("approximate", approximate, (False, True)))
+    outputs = aggregate, train_scores, extract, engine, lazy
+    return _validate(task, task.bind(cv), *outputs, check_choice("approximate", approximate, (False, True)))
 
 
 def loocv(
@@ -164,8 +164,8 @@ def loocv(
         return partitions.cross_validate(model, data, options, "loo", aggregate, train_scores, extract)
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, params=params)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed)
-    options = aggregate, train_scores, extract, engine, lazy
-    return _validate(task, task.bind("loo"), *options, check_choice("approximate", approximate, (False, True)))
+    outputs = aggregate, train_scores, extract, engine, lazy
+    return _validate(task, task.bind("loo"), *outputs, check_choice("approximate", approximate, (False, True)))
 
 
 def holdout(

@@ -62,8 +62,8 @@ def units_of(merged: Partial) -> tuple[int, Array, Array | None]:
     """How many rows or groups there are, the ids of them all if they are few, and the sizes of those groups."""
     if "hashes" not in merged:
         rows = merged["rows"].tolist()
-        ids = [in_sample(position_ids(0, min(own, _SAMPLED)), k) for k, own in enumerate(rows)]
-        return sum(rows), np.concatenate(ids), None
+        each = [in_sample(position_ids(0, min(own, _SAMPLED)), k) for k, own in enumerate(rows)]
+        return sum(rows), np.concatenate(each), None
     ids = merged["hashes"].copy()
     for shift, factor in ((31, MIX_2), (27, MIX_1), (30, 1)):  # The hash, undone.
         ids ^= (ids >> np.uint64(shift)) ^ (ids >> np.uint64(2 * shift))

@@ -24,6 +24,7 @@ from daskresample.metrics.resolve import resolve_metrics
 from daskresample.procedures.cross_validation import fold_plan
 from daskresample.results.cv_intervals import ScoredFolds
 from daskresample.results.performance import PerformanceResult
+from daskresample.results.subject import Subject, named
 from daskresample.schemes.nested_folds import NestedFolds
 from daskresample.schemes.paired_halves import PairedHalves
 from daskresample.schemes.splits import Layout
@@ -102,7 +103,8 @@ def performance_interval(
         held = evaluator.held_out(partials[0], sample)
         figures = [chosen.figures(held, measure, splits) for measure in measures]
         evidence = [ScoredFolds(held, measure, splits, "pooled") for measure in measures if chosen.needs_losses]
-        return PerformanceResult(measures, figures, method, splits.label, run, evidence)
+        found = PerformanceResult(measures, figures, method, splits.label, run, evidence)
+        return named(found, Subject.of([model], sample))
 
     result: PerformanceResult = execute([plan], finish, engine, lazy)
     return result

@@ -47,9 +47,13 @@ class ValidationResult(Result):
         scores: A row per resample and a column per metric: the refit's score on the test set for the method
             ``"holdout"``, on the original data for ``"optimism"``, and else on its out-of-bag rows.
         all_scores: The same for every side, under ``"resample"``, ``"original"``, ``"oob"`` and ``"holdout"``.
+        calibration: For a classifier with probabilities and a positive class, a row per bin of its predictions: their
+            mean, the share ``observed`` once corrected for optimism with its 95% interval, and the ``apparent`` share.
     """
 
-    # Results that an earlier release stored have neither.
+    # Results that an earlier release stored have none of these.
+    calibration: pd.DataFrame | None = None
+    _positive: Any = None
     _uncertainty: Mapping[str, Uncertainty] = MappingProxyType({})
     _groups = 0
 
@@ -63,7 +67,12 @@ class ValidationResult(Result):
         run: Run,
         uncertainty: Sequence[Uncertainty] = (),
         groups: int = 0,
+        calibration: tuple[Any, Array] | None = None,
     ) -> None:
+        if calibration is not None:
+            self._positive, bins = calibration
+            fields = ["predicted", "observed", "low", "high", "apparent"]
+            self.calibration = pd.DataFrame(bins, columns=fields).rename_axis("bin")
         names, sides = [measure.name for measure in measures], SIDES[: scores.shape[1]]
         self.method, self.metric, self.run = method, names[0], run
         self._measures = dict(zip(names, measures, strict=True))

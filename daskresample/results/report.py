@@ -59,6 +59,7 @@ def _subject(result: Any) -> dict[str, str]:
     positive = positive_of(
         [*(measures.values() if isinstance(measures, dict) else measures)], getattr(result, "classes", None)
     )
+    positive = getattr(result, "_positive", None) if positive is None else positive
     return facts if positive is None else {**facts, "Positive class": repr(positive)}
 
 

@@ -148,7 +148,7 @@ def test_bad_contents_are_named(table):
     with pytest.raises(ValueError, match="without the class 'maybe'"):
         run(table.assign(label=table["label"].mask(last, "maybe")), LogisticRegression(), target="label")
     encoded = make_pipeline(make_column_transformer((OneHotEncoder(), ["site"])), Ridge())
-    with pytest.raises(ValueError, match="'moon' in 'site'.*handle_unknown='ignore'"):
+    with pytest.raises(ValueError, match=r"'moon' in 'site'.*handle_unknown='ignore'"):
         run(table.assign(site=table["site"].mask(last, "moon")), encoded, ["site"])
     with pytest.warns(dr.ResamplingWarning, match="no finite optimum"):
         run(table[:90].assign(label=table["a"] > 0), LogisticRegression(C=np.inf), target="label")

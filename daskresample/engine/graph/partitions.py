@@ -130,8 +130,9 @@ class Partitions:
             if i and self._samples[i] != self._samples[i - 1]:
                 before = []
             if len(before) > _BLOCK and any(isinstance(size, TaskRef) for size in before):
-                graph[key] = Task(key := (f"position-{token}", i), sum, List(*before))
-                before = [TaskRef(key)]
+                position = (f"position-{token}", i)
+                graph[position] = Task(position, sum, List(*before))
+                before = [TaskRef(position)]
             known = sum(size for size in before if isinstance(size, int))
             before = [known, *(size for size in before if isinstance(size, TaskRef))]
             firsts[i] = Task(None, sum, List(*before)) if before[1:] else known

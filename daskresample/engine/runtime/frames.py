@@ -21,7 +21,7 @@ def frames_class() -> Any:
 
     line = 64
 
-    class Frames(UserList):  # type: ignore[type-arg]
+    class Frames(UserList[Any]):
         def __init__(self, frames: Any) -> None:
             sizes = [memoryview(frame).nbytes for frame in frames]
             block = np.empty(sum(size + -size % line for size in sizes) + line, np.uint8)
@@ -31,7 +31,7 @@ def frames_class() -> Any:
 
         def __reduce_ex__(self, protocol: Any) -> Any:
             block, *layout = self._state
-            return object.__new__, (type(self),), (pickle.PickleBuffer(block) if protocol >= 5 else block, *layout)
+            return object.__new__, (type(self),), (pickle.PickleBuffer(block.data) if protocol >= 5 else block, *layout)
 
         def __setstate__(self, state: Any) -> None:
             """It arrives at any address, and NumPy copies an array that is not aligned, so it is moved in place."""

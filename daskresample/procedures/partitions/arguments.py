@@ -102,7 +102,8 @@ class Collections:
 
     def columns(self, models: Sequence[SummedModel], classifying: bool) -> Columns:
         """The table that serves these models, before its levels are known."""
-        X, y = self.empty["X"], self.empty["y"]
+        X: Any = self.empty["X"]
+        y = self.empty["y"]
         names = tuple(getattr(X, "columns", range(X.shape[1])))
         numeric = tuple(sorted({at for model in models for at in model.steps.numeric}))
         for at in numeric:

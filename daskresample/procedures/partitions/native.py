@@ -85,7 +85,7 @@ class Folds:
 
     def score(self, models: Sequence[Any], cells: Cells, tallies: Sequence[Tally], rounds: RoundRunner) -> Partial:
         """The partial of ``Totals`` for one candidate, from each draw's model."""
-        partials = []
+        partials: list[Partial] = []
         for draw, model in enumerate(models):
             kinds = responses_of(tallies) | ({"label"} if self.columns.classes is not None else set())
             predicted = self.predicted(model, draw, kinds, False, rounds)

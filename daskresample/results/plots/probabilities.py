@@ -1,4 +1,4 @@
-"""Plots of held-out probabilities."""
+"""Plots of a classifier's probabilities."""
 
 from __future__ import annotations
 
@@ -54,14 +54,25 @@ def calibration_table(result: Any) -> pd.DataFrame:
 
 def calibration(result: Any, ax: Any) -> None:
     """Observed shares against predicted probabilities."""
-    found, table = _outcomes(result), calibration_table(result)
+    found = _outcomes(result)
     assert found is not None
+    _draw_bins(ax, calibration_table(result), "held-out rows, in bins", result.title, found.label)
+
+
+def corrected_calibration(result: Any, ax: Any) -> None:
+    """The same for a model on its own rows, before and after the correction for optimism."""
+    table = result.calibration
+    ax.plot(table["predicted"], table["apparent"], "o:", ms=3, color=MUTED, label="apparent")
+    _draw_bins(ax, table, "corrected for optimism", result.title, result._positive)
+
+
+def _draw_bins(ax: Any, table: pd.DataFrame, name: str, title: str, label: Any) -> None:
     if "low" in table:
         ax.fill_between(table["predicted"], table["low"], table["high"], color=MAIN, alpha=0.15, lw=0)
         ax.vlines(table["predicted"], table["low"], table["high"], color=PALE, label="95% interval")
-    ax.plot(table["predicted"], table["observed"], "o-", ms=4, color=MAIN, label="held-out rows, in bins")
+    ax.plot(table["predicted"], table["observed"], "o-", ms=4, color=MAIN, label=name)
     ax.axline((0, 0), slope=1, color=MUTED, ls="--", lw=1, label="perfect calibration")
-    caption(ax, result.title, f"predicted probability of {found.label!r}", "share observed")
+    caption(ax, title, f"predicted probability of {label!r}", "share observed")
     legend(ax)
 
 

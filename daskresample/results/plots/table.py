@@ -55,7 +55,15 @@ PLOTS: dict[str, dict[str, Plot]] = {
         "distribution": _DISTRIBUTION,
         "intervals": Plot("Scores and intervals", replicates.scores),
     },
-    "ValidationResult": {"methods": Plot("Estimates by method", refits.methods, table=attrgetter("table"))},
+    "ValidationResult": {
+        "methods": Plot("Estimates by method", refits.methods, table=attrgetter("table")),
+        "calibration": Plot(
+            "Calibration",
+            probabilities.corrected_calibration,
+            lambda result: result.calibration is not None,
+            attrgetter("calibration"),
+        ),
+    },
     "JackknifeResult": {
         "influence": Plot("Influence of each row or group", replicates.influence, replicates.is_one_number),
         "intervals": _INTERVALS,

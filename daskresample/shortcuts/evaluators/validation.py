@@ -11,7 +11,6 @@ from daskresample.core.errors import Decline
 from daskresample.core.plan import Batch, Partial
 from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
-from daskresample.evaluators.fit_predict import responses_of
 from daskresample.evaluators.fixed_scores import score_of_rows
 from daskresample.evaluators.validate import BY_DRAW_AND_ROW, Validate
 from daskresample.schemes.resamples import Resamples
@@ -34,7 +33,7 @@ class SolvedValidation(ShortcutEvaluator):
         """The verified evaluator, or ``Decline``."""
         if any(measure.response == "model" for measure in plain.measures):
             raise Decline("a metric scores the fitted model itself")
-        data, request = Data(sample, plain.fitter), Request(responses_of(plain.measures), scheme.n_draws, copies=True)
+        data, request = Data(sample, plain.fitter), Request(plain.responses, scheme.n_draws, copies=True)
         draws_of = partial(resampled, data, scheme, tested=None)
         return cls(*verified([plain.fitter], data, request, draws_of, scheme.n_draws, plain.seed), plain)
 
@@ -83,4 +82,7 @@ class SolvedValidation(ShortcutEvaluator):
             if scorer.losses is not None:
                 losses.append(np.where(unseen, scorer.losses, 0).sum(axis=0))
         by_row = {"oob losses": np.array(losses), "oob times": unseen.sum(axis=0, dtype=np.int64)} if losses else {}
-        return {"scores": np.array(scores).transpose(2, 1, 0), **by_row}
+        found = {"scores": np.array(scores).transpose(2, 1, 0), **by_row}
+        if self.plain.positive is not None:
+            found |= self.plain.calibration(sample, responses["probability"][:, :n], counts[:, :n])
+        return found

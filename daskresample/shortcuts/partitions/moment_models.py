@@ -50,7 +50,7 @@ def fit_classifier(model: Any, features: Features, by_class: Summary, centre: Ar
     covariances = scatters / by_class.weight[:, None, None]
     settings = {"priors": by_class.weight / by_class.weight.sum()} if model.priors is None else {}
     if name != "GaussianNB" and model.solver == "svd":
-        spent = _degrees_spent(type(model))
+        spent = _degrees_spent(model.__class__)
         if name == "LinearDiscriminantAnalysis":
             scatters, counts = (
                 np.broadcast_to(scatters.mean(axis=0), scatters.shape),

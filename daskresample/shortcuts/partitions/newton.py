@@ -66,7 +66,8 @@ class NewtonPass(Evaluator):
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
         check_order(data, self.marks.get(batch.draws.start))
-        rows, totals = Rows(data, self.columns), {}
+        rows = Rows(data, self.columns)
+        totals: Partial = {}
         for chunk in rows.chunks(6 * self.columns.width + 8 * self.design.n_draws * self.columns.n_classes):
             table, counts = self.table(rows, chunk), self.design.counts(rows.ids[chunk])
             counts *= rows.weights[chunk] if self.weighted and rows.weights is not None else 1
@@ -183,7 +184,9 @@ class GLMFits:
 
     def request(self) -> Request | None:
         """What the next pass is to evaluate, unless all are done. Hessians beyond the limit wait for later passes."""
-        whole, chosen, hessians = self._problems[-1], [], []
+        whole = self._problems[-1]
+        chosen: list[int] = []
+        hessians: list[int] = []
         for at, problem in reversed(list(enumerate(self._problems))):
             wanted = problem.own_hessian or (problem is whole and whole.size > _SAME_HESSIAN)
             if not problem.done and not (wanted and (len(hessians) + 1) * self._size > MAX_SUMS):

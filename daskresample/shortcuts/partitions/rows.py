@@ -97,7 +97,7 @@ class Rows:
     """
 
     def __init__(self, piece: Piece, columns: Columns, survey: bool = False) -> None:
-        X, groups, weights = (piece.tables.get(name) for name in ("X", "groups", "weights"))
+        X, groups, weights = piece.tables["X"], piece.tables.get("groups"), piece.tables.get("weights")
         self.n_rows, self._X = piece.n_rows, X
         self.ids = (
             position_ids(piece.first_row, piece.first_row + piece.n_rows) if groups is None else label_ids(groups)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -119,7 +119,7 @@ class ScoringPass(Evaluator):
     predictor: Predictor
     cells: Cells
     tallies: Sequence[Sequence[Tally]]
-    on_training: dict[int, tuple[Sequence[Tally], Sequence[Fit]]]
+    on_training: Mapping[int, tuple[Sequence[Tally], Sequence[Fit]]]
     threaded = True
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:

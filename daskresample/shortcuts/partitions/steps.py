@@ -96,7 +96,7 @@ class Steps:
                 features = self._one_hot(step, features, rows)
             elif name in SCALERS and not getattr(step, "clip", False):
                 self.scalers.add(name)
-                features = features if rows is None else _scaled(step, features, *rows, twin)
+                features = features if rows is None else _scaled(step, features, rows[0], rows[1], twin)
                 features = list(features)
             else:
                 known = name in (*SCALERS, "ColumnTransformer", "OneHotEncoder")

@@ -25,7 +25,7 @@ class Summary(NamedTuple):
         low: The least values, and ``high`` the greatest, if they were asked for.
     """
 
-    count: Array
+    count: Array  # type: ignore[assignment]
     weight: Array
     mean: Array
     scatter: Array

@@ -58,3 +58,35 @@ def test_a_report_begins_with_its_model_data_and_positive_class(tmp_path):
     assert "StandardScaler, then LogisticRegression(max_iter=150)" in top
     assert "400 rows of 1 column, predicting &lt;b&gt;status" in top
     assert "Positive class</th><td>&#39;&lt;sick&gt;&#39;" in top
+
+
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_the_corrected_calibration_curve_equals_that_of_a_loop_of_refits(shortcuts, tmp_path):
+    rng = np.random.default_rng(1)
+    X, weights = rng.normal(size=(200, 20)), rng.uniform(0.5, 2, 200)
+    ill = rng.random(200) < stats.logistic.cdf(X[:, 0])
+    model, y = LogisticRegression(tol=1e-8), np.where(ill, "ill", "well")
+    options = {"metric": dr.Metric("recall", positive="ill"), "engine": dr.Engine(workers=1, shortcuts=shortcuts)}
+    result = dr.bootstrap_validate(model, X, y, resamples=40, weights=weights, **options)
+
+    def gaps(rows):
+        chances = model.fit(X[rows], y[rows], weights[rows]).predict_proba(X)[:, 0]
+        return pd.DataFrame({"chance": chances, "weight": weights, "gap": weights * (ill - chances)})
+
+    def by_bin(frame):
+        sums = frame.groupby(np.searchsorted(edges, frame["chance"])).sum()
+        return (sums["gap"] / sums["weight"]).to_numpy()
+
+    apparent = gaps(np.arange(200))
+    edges = np.sort(apparent["chance"])[19:-1].reshape(9, 20)[:, :2].mean(axis=1)
+    drawn = dr.bootstrap(np.arange(200), lambda rows: rows, resamples=40, engine=options["engine"]).replicates
+    refits = [(gaps(rows), rows) for rows in np.asarray(drawn, dtype=int)]
+    optimism = by_bin(pd.concat(own.iloc[rows] for own, rows in refits)) - by_bin(pd.concat(own for own, _ in refits))
+    table = result.calibration
+    assert bool(result.run.shortcut) == shortcuts and optimism[0] < -0.05 and optimism[-1] > 0.05
+    np.testing.assert_allclose(table["apparent"] - table["predicted"], by_bin(apparent), atol=1e-6)
+    np.testing.assert_allclose(table["observed"], table["apparent"] - optimism, atol=0.005)
+    assert (table["low"] < table["observed"]).all() and (table["observed"] < table["high"]).all()
+    np.testing.assert_array_equal(result.plot(kind="calibration").lines[1].get_ydata(), table["observed"])
+    page = result.report(tmp_path / "page.html").read_text("utf-8")
+    assert "LogisticRegression(tol=1e-08)" in page and "200 rows of 20 columns" in page and "Positive class" in page
