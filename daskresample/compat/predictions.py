@@ -20,24 +20,25 @@ from daskresample.compat.shortcuts import shortcut_predictions
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.core.sklearn_adapter import validated_like, validation_helpers
+from daskresample.core.types import CV, Estimator, Rows
 from daskresample.engine.settings import Engine
 
 
 @validated_like(model_selection.cross_val_predict)
 def cross_val_predict(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    X: Rows,
+    y: Rows | None = None,
     *,
-    groups: Any = None,
-    cv: Any = None,
+    groups: Rows | None = None,
+    cv: CV | None = None,
     n_jobs: int | None = None,
     verbose: int = 0,
     params: dict[str, Any] | None = None,
     pre_dispatch: int | str | None = "2*n_jobs",
     method: str = "predict",
     engine: Engine | None = None,
-) -> Any:
+) -> Array | list[Array] | sparse.spmatrix:
     """Each row's held-out prediction, as ``sklearn.model_selection.cross_val_predict`` gives.
 
     ``n_jobs``, ``verbose``, ``pre_dispatch`` and ``engine`` are as in ``cross_validate``.
@@ -52,8 +53,8 @@ def cross_val_predict(
     if (routed := route("cross_val_predict", params, groups, splitter=cv, estimator=estimator)) is None:
         return in_sklearn()
     engine = choose_engine(engine, n_jobs, verbose, estimator, X, y, params)
-    cv = check_cv(cv, y, classifier=is_classifier(estimator))
-    splits = as_splits(cv, cv.split(X, y, **routed["splitter"]), helpers.num_samples(X))
+    splitter = check_cv(cv, y, classifier=is_classifier(estimator))
+    splits = as_splits(splitter, splitter.split(X, y, **routed["splitter"]), helpers.num_samples(X))
     rows = np.concatenate([splits.test_rows(i) for i in range(splits.n_draws)])
     if not helpers.check_is_permutation(rows, splits.n_rows):
         raise ValueError("cross_val_predict only works for partitions")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -19,18 +20,19 @@ from daskresample.compat.shortcuts import shortcut_scores
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.core.sklearn_adapter import validated_like, validation_helpers
+from daskresample.core.types import CV, Estimator, Rows, Scorers
 from daskresample.engine.settings import Engine
 
 
 @validated_like(model_selection.cross_validate)
 def cross_validate(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    X: Rows,
+    y: Rows | None = None,
     *,
-    groups: Any = None,
-    scoring: Any = None,
-    cv: Any = None,
+    groups: Rows | None = None,
+    scoring: Scorers | None = None,
+    cv: CV | None = None,
     n_jobs: int | None = None,
     verbose: int = 0,
     params: dict[str, Any] | None = None,
@@ -74,14 +76,16 @@ def cross_validate(
         return in_sklearn()
     helpers.check_groups_routing_disabled(groups)
     X, y = indexable(X, y)
-    cv = check_cv(cv, y, classifier=is_classifier(estimator))
+    splitter = check_cv(cv, y, classifier=is_classifier(estimator))
     scorer = check_scoring(estimator, scoring=scoring, raise_exc=error_score == "raise")
-    if (routed := route("cross_validate", params, groups, splitter=cv, estimator=estimator, scorer=scorer)) is None:
+    if (
+        routed := route("cross_validate", params, groups, splitter=splitter, estimator=estimator, scorer=scorer)
+    ) is None:
         return in_sklearn()
     engine = choose_engine(engine, n_jobs, verbose, estimator, X, y, scorer, params)
-    pairs = cv.split(X, y, **routed["splitter"])
+    pairs = splitter.split(X, y, **routed["splitter"])
     pairs = list(pairs) if return_indices else pairs
-    call = Call(estimator, X, y, as_splits(cv, pairs, helpers.num_samples(X)), engine, verbose)
+    call = Call(estimator, X, y, as_splits(splitter, pairs, helpers.num_samples(X)), engine, verbose)
     indices = {}
     if return_indices:
         indices["indices"] = dict(zip(("train", "test"), zip(*pairs, strict=True), strict=True))
@@ -111,13 +115,13 @@ def cross_validate(
 
 @validated_like(model_selection.cross_val_score)
 def cross_val_score(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
+    estimator: Estimator,
+    X: Rows,
+    y: Rows | None = None,
     *,
-    groups: Any = None,
-    scoring: Any = None,
-    cv: Any = None,
+    groups: Rows | None = None,
+    scoring: str | Callable[..., float] | None = None,
+    cv: CV | None = None,
     n_jobs: int | None = None,
     verbose: int = 0,
     params: dict[str, Any] | None = None,

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
+
+End = TypeVar("End")
 
 
-class Interval(NamedTuple):
+class Interval(NamedTuple, Generic[End]):
     """The ends of a confidence interval: floats, arrays or Series, shaped like the estimate."""
 
-    low: Any
-    high: Any
+    low: End
+    high: End

@@ -1,11 +1,13 @@
-"""The types of the public functions' arguments."""
+"""The types of the public functions' arguments and figures."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
-from numpy.typing import ArrayLike
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 
 class Estimator(Protocol):
@@ -16,10 +18,10 @@ class Estimator(Protocol):
 
 
 class Shaped(Protocol):
-    """An array, a pandas or Polars frame or series, or a sparse matrix."""
+    """An array, frame or series of NumPy, pandas, Polars or Dask, or a sparse matrix. Dask's lengths may be lazy."""
 
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[object, ...]: ...
 
 
 class Splitting(Protocol):
@@ -44,6 +46,14 @@ class Scoring(Protocol):
 
 
 Rows: TypeAlias = Shaped | Sequence[Any]
+# An entry per row, or the name of a frame's column that has them.
+Column: TypeAlias = Rows | str | int
 CV: TypeAlias = int | str | Splitting | Iterable[tuple[ArrayLike, ArrayLike]]
 OneMetric: TypeAlias = str | Callable[..., float] | Scoring
 Metrics: TypeAlias = OneMetric | Sequence[OneMetric] | Mapping[str, OneMetric]
+# scikit-learn's ``scoring``.
+Scorers: TypeAlias = str | Callable[..., object] | Iterable[str] | Mapping[str, str | Callable[..., object]]
+# A built-in's name, or a function. ``quantile`` and ``from_sums`` make functions.
+Statistic: TypeAlias = str | Callable[..., object]
+# A figure that is shaped like the statistic.
+Numbers: TypeAlias = float | NDArray[np.float64] | pd.Series

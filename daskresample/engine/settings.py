@@ -5,13 +5,27 @@ from __future__ import annotations
 import numbers
 import os
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from daskresample.core.arguments import check_choice, check_count
 from daskresample.core.errors import Message, mention
 
 MAX_WORKERS = 1024
 MAX_TIMEOUT = 4_000_000
+
+
+class Client(Protocol):
+    """A ``distributed.Client``."""
+
+    @property
+    def scheduler_info(self) -> object: ...
+
+
+class Cluster(Protocol):
+    """A cluster object, such as a ``LocalCluster`` or a ``SLURMCluster``."""
+
+    @property
+    def scheduler_address(self) -> object: ...
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,7 @@ class Engine:
         'serial'
     """
 
-    client: Any = None
+    client: Client | Cluster | str | None = None
     _: KW_ONLY
     workers: int | None = None
     batch_size: int | Literal["auto"] = "auto"

@@ -10,6 +10,7 @@ from daskresample.core.arguments import check_choice, check_seed
 from daskresample.core.plan import Partial
 from daskresample.core.rows import is_dask
 from daskresample.core.run import Run
+from daskresample.core.types import Column, Rows, Statistic
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import SumsStatistic
@@ -18,18 +19,18 @@ from daskresample.procedures.repeated_labels import LabelCheck
 from daskresample.procedures.replication import Replication, refuse_residuals
 from daskresample.results.bootstrap import BootstrapResult
 from daskresample.schemes.poisson import is_crossed
-from daskresample.schemes.resamples import WithReplacement, bind_scheme
+from daskresample.schemes.resamples import Resampler, WithReplacement, bind_scheme
 
 
 def bootstrap(
-    data: Any,
-    statistic: Any,
+    data: Rows,
+    statistic: Statistic,
     *,
     resamples: int = 10_000,
-    strata: Any = None,
-    groups: Any = None,
-    weights: Any = None,
-    scheme: Any = None,
+    strata: Column | None = None,
+    groups: Column | None = None,
+    weights: Column | None = None,
+    scheme: Resampler | None = None,
     paired: bool | None = None,
     relabel: bool | None = None,
     seed: int | None = 0,
@@ -71,12 +72,13 @@ def bootstrap(
         >>> round(result.estimate), round(result.se)
         (108, 38)
     """
-    design = {"strata": strata, "groups": groups, "weights": weights}
+    design: dict[str, Any] = {"strata": strata, "groups": groups, "weights": weights}
     check_choice("relabel", relabel, (None, True, False))
     result: BootstrapResult
     if any(map(is_dask, data if isinstance(data, tuple) else [data])):
         from daskresample.procedures.bootstrap_partitions import bootstrap_partitions
 
+        options: dict[str, Any]
         options = {"resamples": resamples, "scheme": scheme, "paired": paired, "seed": seed, "engine": engine}
         result = bootstrap_partitions(data, statistic, **design, **options, relabel=relabel, lazy=lazy)
         return result

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from daskresample.core.arguments import check_choice, check_extract, check_seed
 from daskresample.core.errors import warn
@@ -15,6 +16,7 @@ from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
+from daskresample.core.types import Column, Estimator, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine, check_engine
@@ -31,21 +33,21 @@ from daskresample.results.bootstrap import Resampled
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
 from daskresample.results.subject import Subject, named
 from daskresample.schemes.poisson import is_crossed
-from daskresample.schemes.resamples import bind_scheme
+from daskresample.schemes.resamples import Resampler, bind_scheme
 from daskresample.schemes.residuals import Residuals
 
 
 def bootstrap_model(
-    model: Any,
-    X: Any,
-    y: Any = None,
+    model: Estimator,
+    X: Rows,
+    y: Rows | None = None,
     *,
     resamples: int = 1_000,
-    extract: Callable[[Any], Any] | None = None,
-    strata: Any = None,
-    groups: Any = None,
-    weights: Any = None,
-    scheme: Any = None,
+    extract: Callable[[Any], object] | None = None,
+    strata: Rows | None = None,
+    groups: Column | None = None,
+    weights: ArrayLike | None = None,
+    scheme: Resampler | None = None,
     fit_weights: bool = True,
     relabel: bool | None = None,
     seed: int | None = 0,

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from daskresample.core.arguments import check_seed
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array, as_rows, check_aligned
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample, flat
+from daskresample.core.types import Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fixed_scores import Scores
@@ -37,14 +39,14 @@ _NEEDS = {
 
 
 def bootstrap_score(
-    y_true: Any,
-    predictions: Any,
-    metric: Any,
+    y_true: Rows,
+    predictions: Rows | Mapping[Any, Rows],
+    metric: Metrics,
     *,
     resamples: int = 10_000,
-    strata: Any = None,
-    groups: Any = None,
-    weights: Any = None,
+    strata: Rows | None = None,
+    groups: Rows | None = None,
+    weights: ArrayLike | None = None,
     seed: int | None = 0,
     engine: Engine | None = None,
     lazy: bool = False,
@@ -80,7 +82,8 @@ def bootstrap_score(
         (0.929, 1.0)
     """
     named = isinstance(predictions, Mapping)
-    given = {name: as_rows("predictions", p) for name, p in (predictions if named else {None: predictions}).items()}
+    by_model = predictions if isinstance(predictions, Mapping) else {None: predictions}
+    given = {name: as_rows("predictions", p) for name, p in by_model.items()}
     if not given or metric is None:
         raise ValueError("bootstrap_score needs predictions and a metric. Got none. Pass both, such as p and 'auc'.")
     y_true = as_rows("y_true", y_true)

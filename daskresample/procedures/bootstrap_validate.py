@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from daskresample.core.arguments import check_choice, check_seed
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
+from daskresample.core.types import Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine
@@ -40,17 +42,17 @@ from daskresample.shortcuts.dispatch import accelerate
 
 
 def bootstrap_validate(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: Estimator,
+    X: Rows,
+    y: Rows,
     *,
     method: str = "auto",
-    test: tuple[Any, ...] | None = None,
-    metric: Any = None,
+    test: tuple[Rows, ...] | None = None,
+    metric: Metrics | None = None,
     resamples: int = 200,
-    strata: Any = None,
-    groups: Any = None,
-    weights: Any = None,
+    strata: Rows | None = None,
+    groups: Rows | None = None,
+    weights: ArrayLike | None = None,
     fit_weights: bool = True,
     relabel: bool | None = None,
     seed: int | None = 0,

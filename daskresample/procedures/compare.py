@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from daskresample.core.arguments import check_choice, check_seed, check_share
 from daskresample.core.plan import Partial
 from daskresample.core.rows import warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
+from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.inference.multiplicity import CORRECTIONS
@@ -27,16 +30,16 @@ _REPEATED, _HASHED = KFold(10, repeats=5), HashFolds(10, repeats=5)
 
 
 def compare(
-    models: Mapping[Any, Any],
-    X: Any,
-    y: Any = None,
+    models: Mapping[Any, Estimator],
+    X: Rows,
+    y: Rows | None = None,
     *,
-    cv: Any = _REPEATED,
-    metric: Any = None,
+    cv: CV = _REPEATED,
+    metric: Metrics | None = None,
     correction: str | None = "holm",
     level: float = 0.95,
-    groups: Any = None,
-    weights: Any = None,
+    groups: Column | None = None,
+    weights: ArrayLike | None = None,
     fit_weights: bool = True,
     seed: int | None = 0,
     engine: Engine | None = None,

@@ -11,7 +11,7 @@ from daskresample.core.arguments import check_choice, check_extract
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
-from daskresample.core.types import CV, Estimator, Metrics, Rows
+from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
@@ -34,7 +34,7 @@ def cross_validate(
     *,
     cv: CV = 10,
     metric: Metrics | None = None,
-    groups: Rows | None = None,
+    groups: Column | None = None,
     weights: ArrayLike | None = None,
     strata: Rows | None = None,
     params: Mapping[str, object] | None = None,
@@ -104,7 +104,7 @@ def loocv(
     y: Rows | None = None,
     *,
     metric: Metrics | None = None,
-    groups: Rows | None = None,
+    groups: Column | None = None,
     weights: ArrayLike | None = None,
     strata: Rows | None = None,
     params: Mapping[str, object] | None = None,
@@ -177,7 +177,7 @@ def holdout(
     repeats: int = 1,
     test: tuple[Rows, ...] | None = None,
     metric: Metrics | None = None,
-    groups: Rows | None = None,
+    groups: Column | None = None,
     weights: ArrayLike | None = None,
     strata: Rows | None = None,
     params: Mapping[str, object] | None = None,

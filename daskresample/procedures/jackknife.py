@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from daskresample.core.arguments import check_seed
 from daskresample.core.plan import Partial
 from daskresample.core.run import Run
+from daskresample.core.types import Column, Rows, Statistic
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.procedures.default_interval import limits_of, unit_masses
@@ -19,11 +18,11 @@ from daskresample.schemes.deletions import Deletions
 
 
 def jackknife(
-    data: Any,
-    statistic: Any,
+    data: Rows,
+    statistic: Statistic,
     *,
-    groups: Any = None,
-    weights: Any = None,
+    groups: Column | None = None,
+    weights: Column | None = None,
     paired: bool | None = None,
     seed: int | None = 0,
     engine: Engine | None = None,

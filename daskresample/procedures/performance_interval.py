@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from daskresample.core.arguments import check_choice, check_count, check_seed
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array, warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
+from daskresample.core.types import Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
@@ -31,16 +33,16 @@ from daskresample.schemes.splits import Layout
 
 
 def performance_interval(
-    model: Any,
-    X: Any,
-    y: Any = None,
+    model: Estimator,
+    X: Rows,
+    y: Rows | None = None,
     *,
     method: str = "nested",
-    metric: Any = None,
+    metric: Metrics | None = None,
     folds: int | None = None,
     repeats: int | None = None,
-    groups: Any = None,
-    weights: Any = None,
+    groups: Rows | None = None,
+    weights: ArrayLike | None = None,
     fit_weights: bool = True,
     seed: int | None = 0,
     engine: Engine | None = None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from daskresample.core.arguments import check_choice, check_count, check_seed
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import Array, label_codes, library_of, n_rows
 from daskresample.core.run import Run
+from daskresample.core.types import Column, Rows, Statistic
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.replicate import Replicate
@@ -40,15 +41,15 @@ from daskresample.statistics.table import read_statistic
 
 
 def randomization_test(
-    data: tuple[Any, Any],
-    statistic: str | Callable[..., Any] = "mean_difference",
+    data: tuple[Rows, Rows],
+    statistic: Statistic = "mean_difference",
     *,
     paired: bool = False,
     alternative: Literal["two-sided", "less", "greater"] = "two-sided",
     permutations: int = 10_000,
-    groups: Any = None,
-    strata: Any = None,
-    weights: Any = None,
+    groups: Column | None = None,
+    strata: Column | None = None,
+    weights: Column | None = None,
     seed: int | None = 0,
     engine: Engine | None = None,
     lazy: bool = False,

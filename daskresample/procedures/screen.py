@@ -13,6 +13,7 @@ from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import Array, warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
+from daskresample.core.types import Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.association import Features, block_means
@@ -25,14 +26,14 @@ MAX_CLASSES = 100
 
 
 def screen(
-    X: Any,
-    y: Any,
+    X: Rows,
+    y: Rows,
     *,
     permutations: int = 10_000,
     control: str = "fwer",
     alpha: float = 0.05,
     permute: str = "auto",
-    groups: Any = None,
+    groups: Rows | None = None,
     seed: int | None = 0,
     engine: Engine | None = None,
     lazy: bool = False,

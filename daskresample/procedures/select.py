@@ -15,7 +15,7 @@ from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import Array, warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
-from daskresample.core.types import CV, Estimator, Metrics, Rows
+from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.rounds import RoundRunner, execute_rounds
 from daskresample.engine.settings import Engine
@@ -49,7 +49,7 @@ def select(
     race: bool = False,
     test: tuple[Rows, ...] | None = None,
     outer: CV | None = None,
-    groups: Rows | None = None,
+    groups: Column | None = None,
     weights: ArrayLike | None = None,
     strata: Rows | None = None,
     params: Mapping[str, object] | None = None,

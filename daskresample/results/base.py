@@ -8,13 +8,16 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from daskresample.core.run import Run
 from daskresample.results.numbers import format_number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _PRINTED_ROWS = 30
 
@@ -45,7 +48,7 @@ class Result:
         """The result in JSON-ready values. It has ``"estimate"`` and ``"run"``; NaN becomes ``None``."""
         return dict(json_ready({"title": self.title, **self._fields(), "run": self.run.to_dict()}))
 
-    def plot(self, ax: Any = None, kind: str | None = None) -> Any:
+    def plot(self, ax: Axes | None = None, kind: str | None = None) -> Axes:
         """Draw the result on Matplotlib axes, new ones by default, and return them.
 
         Args:

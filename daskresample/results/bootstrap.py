@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.core.types import Numbers
 from daskresample.inference.bootstrap_intervals import (
     INTERVALS,
     Intervals,
@@ -123,7 +124,7 @@ class BootstrapResult(Result):
         return f"Bootstrap of {name}: {len(resampled.draws):,} {resampled.design}"
 
     @cached_property
-    def replicates(self) -> Any:
+    def replicates(self) -> Array | pd.DataFrame:
         """The statistic on each resample: an array, or for named numbers a frame indexed by draw."""
         resampled = self._resampled
         return resampled.output_shape.many(resampled.values, pd.Index(resampled.draws, name="draw"))
@@ -138,12 +139,12 @@ class BootstrapResult(Result):
         return tests[0].method if len(tests) == len(self._se) else resampled.default
 
     @property
-    def acceleration(self) -> Any:
+    def acceleration(self) -> Numbers:
         """BCa's acceleration, from a jackknife; NaN where it is undefined."""
         return self._resampled.output_shape.one(self._acceleration)
 
     @cached_property
-    def mc_error(self) -> Any:
+    def mc_error(self) -> Numbers:
         """The Monte Carlo error of the default 95% interval: the standard deviation of an end over seeds.
 
         It is that of the less certain end. Four times the resamples halve it.
@@ -156,7 +157,7 @@ class BootstrapResult(Result):
                 errors[at] = monte_carlo_error(uncorrected(draws) if plain else draws, _TAIL, method)
         return self._resampled.output_shape.one(errors)
 
-    def ci(self, level: float = 0.95, method: str = "auto") -> Interval:
+    def ci(self, level: float = 0.95, method: str = "auto") -> Interval[Numbers]:
         """A confidence interval.
 
         Args:
@@ -196,7 +197,9 @@ class BootstrapResult(Result):
             self._warn_of_small_samples(method)
         return Interval(*map(self._resampled.output_shape.one, ends[:, :2].T))
 
-    def pvalue(self, null: Any = 0, alternative: str = "two-sided") -> Any:
+    def pvalue(
+        self, null: Numbers | Sequence[float] | Mapping[Any, float] = 0, alternative: str = "two-sided"
+    ) -> Numbers:
         """The p-value of a hypothesis about the statistic's true value, from inverting the default interval.
 
         A two-sided p-value is under 0.05 just if the 95% interval leaves the null out. One that rests on B

@@ -94,7 +94,7 @@ class ValidationResult(Result):
     def title(self) -> str:
         return f"Bootstrap validation ({self.method}): {len(self.scores):,} resamples"
 
-    def ci(self, level: float = 0.95, metric: str | None = None, method: str | None = None) -> Interval:
+    def ci(self, level: float = 0.95, metric: str | None = None, method: str | None = None) -> Interval[float]:
         """An interval for the score, on new data, of the model that is fitted on all these data.
 
         Its width comes from the out-of-bag rows: a score interval for a rate, and else an expanded ABC or t interval.

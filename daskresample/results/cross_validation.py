@@ -155,7 +155,7 @@ class CrossValidationResult(Result):
         counts = confusion(self._held.scored(METRICS["accuracy"]))
         return pd.DataFrame(counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted"))
 
-    def ci(self, level: float = 0.95, method: str = "auto", *, metric: str | None = None) -> Interval:
+    def ci(self, level: float = 0.95, method: str = "auto", *, metric: str | None = None) -> Interval[float]:
         """An approximate interval for the model's score on new data.
 
         Args:

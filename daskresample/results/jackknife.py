@@ -12,6 +12,7 @@ from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.core.types import Numbers
 from daskresample.inference.expansion import Expansion, abc_ends, of_jackknife
 from daskresample.inference.jackknife import acceleration, bias, standard_error, t_interval
 from daskresample.results.base import Result
@@ -59,7 +60,7 @@ class JackknifeResult(Result):
     def title(self) -> str:
         return f"Jackknife of {'weighted ' * self._resampled.weighted}{self.name}: {self._resampled.design}"
 
-    def ci(self, level: float = 0.95, method: str = "auto") -> Interval:
+    def ci(self, level: float = 0.95, method: str = "auto") -> Interval[Numbers]:
         """A confidence interval. It suits smooth statistics, not quantiles.
 
         Args:

@@ -75,7 +75,7 @@ class PerformanceResult(Result):
     def title(self) -> str:
         return f"Performance by {self._design}"
 
-    def ci(self, level: float = 0.95, *, metric: str | None = None, method: str = "auto") -> Interval:
+    def ci(self, level: float = 0.95, *, metric: str | None = None, method: str = "auto") -> Interval[float]:
         """An approximate interval around the estimate.
 
         Args:

@@ -150,7 +150,7 @@ class SelectionResult(Result):
             return self.assessment.estimates
         return {name: float(self._replicates(name).mean()) for name in self._out_of_bag}
 
-    def ci(self, level: float = 0.95, method: str = "auto", *, metric: str | None = None) -> Interval:
+    def ci(self, level: float = 0.95, method: str = "auto", *, metric: str | None = None) -> Interval[float]:
         """An approximate interval around ``estimate``, for the winner's score on new data.
 
         Args:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
 from daskresample.core.arguments import check_count, check_seed
 from daskresample.core.rows import Array
 from daskresample.core.stream import GAMMA, Purpose, draw_key, mix_in_place
+from daskresample.core.types import Rows
 from daskresample.schemes.poisson import label_ids, position_ids
 from daskresample.schemes.splits import Layout, Splits, Splitter
 
@@ -42,7 +42,7 @@ class HashFolds(Splitter):
         check_count("k * repeats", self.k * check_count("repeats", self.repeats))
         check_seed(self.seed)
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Rows | None = None, y: Rows | None = None, groups: Rows | None = None) -> int:
         return self.k * self.repeats
 
     def bind(self, layout: Layout, seed: int) -> Splits:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from daskresample.core.arguments import check_choice, check_count, check_seed, c
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_key, subkey
+from daskresample.core.types import Rows
 from daskresample.schemes.kfold import shuffled_units
 from daskresample.schemes.splits import Layout, Splits, Splitter
 
@@ -51,7 +52,7 @@ class Holdout(Splitter):
         check_choice("stratify", self.stratify, (True, False, "auto"))
         check_seed(self.seed)
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Rows | None = None, y: Rows | None = None, groups: Rows | None = None) -> int:
         return self.repeats
 
     def bind(self, layout: Layout, seed: int) -> Splits:

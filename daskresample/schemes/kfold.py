@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from daskresample.core.arguments import check_choice, check_count, check_seed
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_key, permutation
+from daskresample.core.types import Rows
 from daskresample.schemes.splits import Layout, Splits, Splitter
 
 
@@ -51,7 +52,7 @@ class KFold(Splitter):
                 "shuffle=False. Drop one of the two."
             )
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Rows | None = None, y: Rows | None = None, groups: Rows | None = None) -> int:
         return self.k * self.repeats
 
     def bind(self, layout: Layout, seed: int) -> Splits:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array, as_rows, label_codes, n_rows
 from daskresample.core.sample import flat, survival_fields
+from daskresample.core.types import Rows
+
+if TYPE_CHECKING:
+    from sklearn.utils.metadata_routing import MetadataRequest
 
 Kind = Literal["kfold", "loo", "holdout", "time", "pairs"]
 
@@ -141,16 +145,16 @@ class Splitter:
         """Check the scheme against the data, and fix its draws."""
         raise NotImplementedError
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+    def split(self, X: Rows, y: Rows | None = None, groups: Rows | None = None) -> Iterator[Split]:
         """Yield each ``(train, test)`` pair of row positions."""
         splits = self._bind_to(X, y, groups)
         return (splits.split(i) for i in range(splits.n_draws))
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Rows | None = None, y: Rows | None = None, groups: Rows | None = None) -> int:
         """How many pairs ``split`` yields."""
         return self._bind_to(X, y, groups).n_draws
 
-    def get_metadata_routing(self) -> Any:
+    def get_metadata_routing(self) -> MetadataRequest:
         """Ask scikit-learn's metadata routing for ``groups``."""
         from sklearn.utils.metadata_routing import MetadataRequest
 

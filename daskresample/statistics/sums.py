@@ -72,7 +72,7 @@ class FromSums:
 
 
 def from_sums(
-    columns: Hashable | Sequence[Hashable], function: Callable[[Any], Any], *, by: Hashable | list[Hashable] = None
+    columns: Hashable | Sequence[Hashable], function: Callable[[Any], object], *, by: Hashable | list[Hashable] = None
 ) -> FromSums:
     """A statistic of column totals, which is fast in memory and works on Dask frames of any size.
 
