@@ -41,7 +41,36 @@ def cross_val_predict(
 ) -> Array | list[Array] | sparse.spmatrix:
     """Each row's held-out prediction, as ``sklearn.model_selection.cross_val_predict`` gives.
 
-    ``n_jobs``, ``verbose``, ``pre_dispatch`` and ``engine`` are as in ``cross_validate``.
+    Args:
+        estimator: A scikit-learn estimator. It is cloned for each fit.
+        X: The features.
+        y: The target, if the estimator has one.
+        groups: A label per row, for a splitter that reads them. Under metadata routing, pass them in ``params``.
+        cv: A number of folds in row order (stratified for classifiers), a splitter, or ``(train, test)`` pairs.
+            By default 5 folds.
+        n_jobs: Local cores to use. ``None`` means all of them, or the active Dask client; ``1`` stays in
+            this process.
+        verbose: From 1, a progress bar and a line on how the folds ran.
+        params: Keywords for the estimator's ``fit``, or under metadata routing for whatever requests them.
+        pre_dispatch: Has no effect, since the engine bounds its own queue.
+        method: ``"predict"``, ``"predict_proba"``, ``"predict_log_proba"`` or ``"decision_function"``.
+        engine: Where and how to run. Its ``client`` or ``workers`` take the place of ``n_jobs``.
+
+    Returns:
+        What the method gives, in row order: an array, unless it gives a sparse matrix or an array per output.
+
+    Raises:
+        TypeError: If an argument is of the wrong kind.
+        ValueError: If an argument is not allowed, the splits do not hold out each row once, or the engine skips
+            failures. A fit that fails raises its own error.
+
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> from daskresample.compat import cross_val_predict
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> cross_val_predict(Ridge(0.1), X, y).shape
+        (442,)
     """
     options = {"n_jobs": n_jobs, "verbose": verbose, "params": params, "pre_dispatch": pre_dispatch, "method": method}
     in_sklearn = partial(model_selection.cross_val_predict, estimator, X, y, groups=groups, cv=cv, **options)

@@ -45,14 +45,40 @@ def cross_validate(
 ) -> dict[str, Any]:
     """Score an estimator on each split, as ``sklearn.model_selection.cross_validate`` does.
 
-    The arguments that are not listed here, and the result, are scikit-learn's.
-
     Args:
+        estimator: A scikit-learn estimator. It is cloned for each fit.
+        X: The features.
+        y: The target, if the estimator has one.
+        groups: A label per row, for a splitter that reads them. Under metadata routing, pass them in ``params``.
+        scoring: A scorer or its name, a list of names, or a dict of either. By default, the estimator's ``score``.
+        cv: A number of folds in row order (stratified for classifiers), a splitter, or ``(train, test)`` pairs.
+            By default 5 folds.
         n_jobs: Local cores to use. ``None`` means all of them, or the active Dask client; ``1`` stays in
             this process.
         verbose: From 1, a progress bar and a line on how the folds ran; from 2, a line per fold too.
+        params: Keywords for the estimator's ``fit``, or under metadata routing for whatever requests them.
         pre_dispatch: Has no effect, since the engine bounds its own queue.
+        return_train_score: Whether to score each fold's training rows too.
+        return_estimator: Whether to return each fold's fitted estimator.
+        return_indices: Whether to return each fold's training and test positions.
+        error_score: The score of a fold whose fit fails, or ``"raise"`` to let the fit's own error through.
         engine: Where and how to run. Its ``client`` or ``workers`` take the place of ``n_jobs``.
+
+    Returns:
+        A dict with a value per split under ``"fit_time"``, ``"score_time"`` and ``"test_score"``, or for several
+        scorers ``"test_<name>"``. The ``return_`` flags add ``"train_"`` scores, ``"estimator"`` and ``"indices"``.
+
+    Raises:
+        TypeError: If an argument is of the wrong kind.
+        ValueError: If an argument is not allowed, every fit fails, or the engine skips failures.
+
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> from daskresample.compat import cross_validate
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> sorted(cross_validate(Ridge(0.1), X, y, scoring=["r2", "explained_variance"]))
+        ['fit_time', 'score_time', 'test_explained_variance', 'test_r2']
     """
     in_sklearn = partial(
         model_selection.cross_validate,
@@ -129,7 +155,39 @@ def cross_val_score(
     error_score: float | str = np.nan,
     engine: Engine | None = None,
 ) -> Array:
-    """One score per split, as ``sklearn.model_selection.cross_val_score`` gives. See ``cross_validate``."""
+    """One score per split, as ``sklearn.model_selection.cross_val_score`` gives.
+
+    Args:
+        estimator: A scikit-learn estimator. It is cloned for each fit.
+        X: The features.
+        y: The target, if the estimator has one.
+        groups: A label per row, for a splitter that reads them. Under metadata routing, pass them in ``params``.
+        scoring: One scorer or its name. By default, the estimator's ``score``.
+        cv: A number of folds in row order (stratified for classifiers), a splitter, or ``(train, test)`` pairs.
+            By default 5 folds.
+        n_jobs: Local cores to use. ``None`` means all of them, or the active Dask client; ``1`` stays in
+            this process.
+        verbose: From 1, a progress bar and a line on how the folds ran; from 2, a line per fold too.
+        params: Keywords for the estimator's ``fit``, or under metadata routing for whatever requests them.
+        pre_dispatch: Has no effect, since the engine bounds its own queue.
+        error_score: The score of a fold whose fit fails, or ``"raise"`` to let the fit's own error through.
+        engine: Where and how to run. Its ``client`` or ``workers`` take the place of ``n_jobs``.
+
+    Returns:
+        The scores, in the order of the splits.
+
+    Raises:
+        TypeError: If an argument is of the wrong kind.
+        ValueError: If an argument is not allowed, every fit fails, or the engine skips failures.
+
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> from daskresample.compat import cross_val_score
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> print(cross_val_score(Ridge(0.1), X, y).mean().round(2))
+        0.48
+    """
     result = cross_validate(
         estimator,
         X,

@@ -23,6 +23,12 @@ class Run:
         declined: Why the model was refitted in each draw, or the statistic called; or ``None``.
         failures: The draws left out under ``on_error="skip"``, each with ``.draw`` and ``.error``.
         resumed: How many draws were read from a checkpoint.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> run = dr.jackknife([1, 2, 3, 4, 5], "mean").run
+        >>> run.draws, run.failures
+        (5, [])
     """
 
     seed: int
@@ -37,7 +43,11 @@ class Run:
     resumed: int = 0
 
     def to_dict(self) -> dict[str, Any]:
-        """The record in JSON-ready values."""
+        """The record in JSON-ready values.
+
+        Returns:
+            Each attribute by name. A failure is a dict of its ``"draw"`` and the text of its ``"error"``.
+        """
         failures = [{"draw": f.draw, "error": f"{type(f.error).__name__}: {f.error}"} for f in self.failures]
         return {**vars(self), "failures": failures}
 

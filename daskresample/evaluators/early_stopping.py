@@ -36,8 +36,8 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
     ``n_iter_no_change``, or else 10 rounds.
 
     Args:
-        model: A model of XGBoost or LightGBM, scikit-learn's histogram boosting, or a pipeline that ends in one.
-            The pipeline's steps are fitted without the stopping rows, which then pass through them.
+        model: A model of XGBoost or LightGBM, the histogram boosting of scikit-learn 1.7 or later, or a pipeline that
+            ends in one. The pipeline's steps are fitted without the stopping rows, which then pass through them.
         cv: Says which rows to set aside: those that its last split holds out.
 
     Attributes:
@@ -48,12 +48,13 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
         TypeError: From ``fit`` or a procedure, if the model is no such booster.
 
     Examples:
+        Candidates for ``select``, each of which finds its own number of trees:
+
         >>> import daskresample as dr
-        >>> from sklearn.datasets import load_diabetes
         >>> from sklearn.ensemble import HistGradientBoostingRegressor
-        >>> model = dr.EarlyStopping(HistGradientBoostingRegressor(max_iter=1_000))
-        >>> model.fit(*load_diabetes(return_X_y=True)).n_rounds_ < 100
-        True
+        >>> model = dr.EarlyStopping(HistGradientBoostingRegressor(max_iter=1_000), cv=dr.Holdout(0.1))
+        >>> list(dr.grid(model, model__max_depth=[2, 4]))
+        ['model__max_depth=2', 'model__max_depth=4']
     """
 
     stops_early = True
@@ -65,7 +66,7 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
     def fit(
         self, X: Rows, y: Rows, sample_weight: ArrayLike | None = None, groups: Rows | None = None, **params: object
     ) -> EarlyStopping:
-        """Fit a copy of the model, and return this estimator.
+        """Fit a copy of the model.
 
         Args:
             X: The features.
@@ -73,6 +74,13 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
             sample_weight: A weight per row, for the booster's fit and for its score on the stopping rows.
             groups: A label per row; a group's rows stay together. A procedure passes on its own.
             **params: Further keywords for the booster's ``fit``.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            TypeError: If the model is no booster that can stop early.
+            ValueError: If the data do not suit each other or ``cv``.
         """
         model = clone(self.model)
         fit_booster = booster_fit(final_step(model))
@@ -102,21 +110,63 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
         return np.asarray(final_step(self.model_).feature_importances_)
 
     def predict(self, X: Rows) -> Array:
-        """The fitted model's predictions for the rows ``X``."""
+        """Predict with the fitted model.
+
+        Args:
+            X: The features.
+
+        Returns:
+            A prediction per row.
+
+        Raises:
+            NotFittedError: Before ``fit``.
+        """
         return np.asarray(self._fitted().predict(X))
 
     @available_if(_model_has("predict_proba"))
     def predict_proba(self, X: Rows) -> Array:
-        """Its probabilities for the rows ``X``, a column per class."""
+        """Give the fitted model's probabilities, if it has any.
+
+        Args:
+            X: The features.
+
+        Returns:
+            A row per row of ``X``, and a column per class.
+
+        Raises:
+            NotFittedError: Before ``fit``.
+        """
         return np.asarray(self._fitted().predict_proba(X))
 
     @available_if(_model_has("decision_function"))
     def decision_function(self, X: Rows) -> Array:
-        """Its decision values for the rows ``X``."""
+        """Give the fitted model's decision values, if it has any.
+
+        Args:
+            X: The features.
+
+        Returns:
+            A value per row, or for more than two classes a column per class.
+
+        Raises:
+            NotFittedError: Before ``fit``.
+        """
         return np.asarray(self._fitted().decision_function(X))
 
     def score(self, X: Rows, y: Rows, sample_weight: ArrayLike | None = None) -> float:
-        """Its own score on the rows ``X`` with targets ``y``, weighted by ``sample_weight``."""
+        """Score the fitted model.
+
+        Args:
+            X: The features.
+            y: The target.
+            sample_weight: A weight per row.
+
+        Returns:
+            The model's own ``score``.
+
+        Raises:
+            NotFittedError: Before ``fit``.
+        """
         return float(self._fitted().score(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight})))
 
     def _fitted(self) -> Any:

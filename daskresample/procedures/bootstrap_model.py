@@ -60,6 +60,9 @@ def bootstrap_model(
     name. A feature that a refit's selection dropped counts as 0. A coefficient of an unpenalised model that a
     resample cannot determine is NaN there, with a warning.
 
+    ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
+    then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
+
     Args:
         model: An estimator in scikit-learn's style. It is cloned for each fit.
         X: The features, a row per observation.
@@ -80,6 +83,7 @@ def bootstrap_model(
         The parameters with their replicates, ``.ci()``, ``.pvalue()`` and ``.stability``.
 
     Raises:
+        TypeError: If an argument is of the wrong kind.
         ValueError: If the model shows no parameters and there is no ``extract``, or the scheme does not suit it.
         DrawError: If a refit fails.
 

@@ -73,11 +73,13 @@ def bootstrap_score(
         The scores with their intervals, and ``.difference(a, b)`` for two models.
 
     Raises:
+        TypeError: If an argument is of the wrong kind.
         ValueError: If the predictions are not what the metric reads, or the score is not finite.
+        DrawError: If a metric raises on a resample.
 
     Examples:
         >>> import daskresample as dr
-        >>> low, high = dr.bootstrap_score([0, 1] * 25, [0, 1] * 25, "accuracy").ci()
+        >>> low, high = dr.bootstrap_score([0, 1] * 25, [0, 1] * 25, "accuracy", resamples=500).ci()
         >>> round(low, 3), high
         (0.929, 1.0)
     """

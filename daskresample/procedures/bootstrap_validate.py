@@ -85,6 +85,7 @@ def bootstrap_validate(
         The chosen method's estimate with ``.ci()``, and every method's in ``.table``.
 
     Raises:
+        TypeError: If an argument is of the wrong kind.
         ValueError: If ``y`` is missing, ``"holdout"`` has no test set, or a metric does not suit the model.
         DrawError: If a refit fails.
 

@@ -52,6 +52,9 @@ def compare(
     repeated k-fold). Under leave-one-out or one holdout it is Wald's test of the paired losses (Bayle et al. 2020).
     In a time-ordered design it is that of Diebold and Mariano (1995), which allows for autocorrelation.
 
+    ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
+    then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
+
     Args:
         models: From 2 to 500 models, by name.
         X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
@@ -74,6 +77,7 @@ def compare(
     Raises:
         ValueError: If there are too few or too many models, or fewer than two have a score.
         TypeError: If ``models`` is not a dict of estimators.
+        DrawError: If a fit fails, unless the engine skips failures.
 
     Examples:
         >>> import daskresample as dr

@@ -49,12 +49,15 @@ def cross_validate(
 ) -> CrossValidationResult:
     """Estimate how well a model predicts rows that it was not fitted on.
 
+    ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
+    then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
+
     Args:
         model: Anything scikit-learn can clone. Every step of it is refitted in every fold.
         X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
         y: The target. Without one, the metric is the model's own ``score``.
-        cv: A number of shuffled folds (stratified for classifiers), ``"loo"``, a scheme, a scikit-learn
-            splitter, or a list of ``(train, test)`` pairs.
+        cv: A number of shuffled folds (stratified for classifiers in memory), ``"loo"``, a scheme, a
+            scikit-learn splitter, or a list of ``(train, test)`` pairs.
         metric: A name, a scikit-learn scorer or scorer name, a loss ``(y_true, y_pred)``, a ``Metric``, or a
             list or dict of these. The first is the main one. By default ``"mse"`` or ``"error_rate"``.
         groups: A label per row. A group's rows stay together, in searches inside the model too.
@@ -121,6 +124,9 @@ def loocv(
 
     An exact shortcut replaces the refits where one applies; ``run.shortcut`` and ``run.declined`` say so.
 
+    ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
+    then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
+
     Args:
         model: Anything scikit-learn can clone. Every step of it is refitted in every fold.
         X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
@@ -139,7 +145,7 @@ def loocv(
         fit_weights: ``False`` keeps the weights from the fit.
         approximate: Allows a shortcut that equals refits in distribution only: LOOCV of a forest or of bagging from
             out-of-bag members. The result says when one was used.
-        seed: Fixes the folds, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
+        seed: Fixes any ``random_state`` that is ``None``. ``None`` picks a fresh one.
         engine: Where and how to run.
         lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and fit nothing yet.
 
@@ -191,6 +197,9 @@ def holdout(
 ) -> CrossValidationResult:
     """Score a model on random holdouts, or on a fixed test set.
 
+    ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
+    then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
+
     Args:
         model: Anything scikit-learn can clone. Every step of it is refitted in every fold.
         X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
@@ -210,7 +219,7 @@ def holdout(
         train_scores: Whether to score each fold's training rows too.
         extract: Called on each fitted model; the result's ``extracted`` lists what it returned.
         fit_weights: ``False`` keeps the weights from the fit.
-        seed: Fixes the folds, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
+        seed: Fixes the splits, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
         engine: Where and how to run.
         lazy: Whether to return a ``dask.delayed.Delayed`` of the result, and fit nothing yet.
 

@@ -81,6 +81,7 @@ def estimate_cost(
         The seconds and memory of the design, beside those of the others.
 
     Raises:
+        TypeError: If an argument is of the wrong kind.
         ValueError: If the data, splits and model do not suit each other.
         DrawError: If a pilot fit fails.
 

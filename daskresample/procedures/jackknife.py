@@ -44,6 +44,7 @@ def jackknife(
         The estimate, its leave-one-out values, standard error and bias, with ``.ci()``.
 
     Raises:
+        TypeError: If an argument is of the wrong kind.
         ValueError: If the statistic is not finite on the data, or there are fewer than two units.
         DrawError: If the statistic raises without some unit.
 

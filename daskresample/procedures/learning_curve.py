@@ -65,6 +65,7 @@ def learning_curve(
         A result whose ``table`` has a row per size, with ``training``, ``validation``, ``low`` and ``high``.
 
     Raises:
+        TypeError: If an argument is of the wrong kind.
         ValueError: If a size is larger than a training set, or the data, splits, metrics and model do not suit
             each other.
         DrawError: If a fit fails, as it may on few rows, unless the engine skips failures.

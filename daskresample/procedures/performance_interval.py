@@ -72,7 +72,9 @@ def performance_interval(
         The ``estimate``, its ``se`` and its ``ci()``.
 
     Raises:
+        TypeError: If an argument is of the wrong kind.
         ValueError: If the method does not suit the metric, or the data are too few for the folds.
+        DrawError: If a fit fails, unless the engine skips failures.
 
     Examples:
         >>> import daskresample as dr

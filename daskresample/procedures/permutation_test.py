@@ -81,6 +81,7 @@ def permutation_test(
         The score, its ``pvalue``, and the scores on the shuffles as ``null``.
 
     Raises:
+        TypeError: If an argument is of the wrong kind.
         ValueError: If the data, splits, metrics and model do not suit each other, or the data have no score.
         DrawError: If a fit fails, unless the engine skips failures.
 

@@ -63,6 +63,7 @@ def predict_interval(
         The arrays ``prediction``, from a fit on all the rows, ``low`` and ``high``.
 
     Raises:
+        TypeError: If an argument is of the wrong kind.
         ValueError: If the model is no regressor of one column, the rows are too few for the level, the splits do
             not hold out each row once, or folds times new rows are over 100 million.
         DrawError: If a fit fails, unless the engine skips failures.

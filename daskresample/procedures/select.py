@@ -64,6 +64,9 @@ def select(
     the estimate is by bootstrap bias correction, which needs no more fits (Tsamardinos, Greasidou and Borboudakis
     2018, "Bootstrapping the out-of-sample predictions for efficient and accurate cross-validation").
 
+    ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
+    then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
+
     Args:
         candidates: Models by name, simplest first. ``grid`` and ``random_grid`` make such a dict. Ties go to the
             earlier one.

@@ -37,30 +37,60 @@ class Result:
         raise NotImplementedError
 
     def summary(self) -> pd.DataFrame:
-        """The main figures as a short table. It raises no warning."""
+        """The main figures as a short table. It raises no warning.
+
+        Returns:
+            The table that printing the result shows.
+        """
         raise NotImplementedError
 
     def notes(self) -> list[str]:
-        """Sentences on how the table's figures were computed."""
+        """Sentences on how the table's figures were computed.
+
+        Returns:
+            The lines that are printed under the table.
+        """
         return []
 
     def to_dict(self) -> dict[str, Any]:
-        """The result in JSON-ready values. It has ``"estimate"`` and ``"run"``; NaN becomes ``None``."""
+        """The result in JSON-ready values. NaN and infinities become ``None``.
+
+        Returns:
+            ``"title"``, ``"estimate"``, ``"run"``, and the figures of this kind of result.
+        """
         return dict(json_ready({"title": self.title, **self._fields(), "run": self.run.to_dict()}))
 
     def plot(self, ax: Axes | None = None, kind: str | None = None) -> Axes:
-        """Draw the result on Matplotlib axes, new ones by default, and return them.
+        """Draw the result on Matplotlib axes.
 
         Args:
-            ax: The axes to draw on.
+            ax: The axes to draw on. By default, new ones.
             kind: Which of its plots, such as ``"confusion"``. By default, the main one.
+
+        Returns:
+            The axes.
+
+        Raises:
+            TypeError: If ``ax`` is not one Matplotlib ``Axes``.
+            ValueError: If this result has no plot of that kind. The message lists those that it has.
         """
         from daskresample.results.plots import plot
 
         return plot(self, ax, kind)
 
     def report(self, path: str | os.PathLike[str]) -> Path:
-        """Write one self-contained HTML page with the tables, plots, method, seed and versions."""
+        """Write one self-contained HTML page with the tables, plots, method, seed and versions.
+
+        Args:
+            path: The file to write. One that exists is replaced.
+
+        Returns:
+            The file's path.
+
+        Raises:
+            TypeError: If ``path`` is neither text nor a path.
+            ValueError: If it is a folder, or its folder does not exist.
+        """
         from daskresample.results.report import write_report
 
         return write_report(self, path)

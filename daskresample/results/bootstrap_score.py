@@ -45,7 +45,18 @@ class ScoreBootstrapResult(BootstrapResult):
         self.metric, self.models, self._metrics, self._left_out = metrics[0], list(models), list(metrics), left_out
 
     def difference(self, a: Hashable, b: Hashable) -> BootstrapResult:
-        """Model ``a``'s score less model ``b``'s, on the same resamples. The interval is paired."""
+        """Model ``a``'s score less model ``b``'s, on the same resamples. The interval is paired.
+
+        Args:
+            a: The name of one of ``models``.
+            b: The name of the model whose score is subtracted.
+
+        Returns:
+            The bootstrap of the difference in each metric, with ``.ci()`` and ``.pvalue()``.
+
+        Raises:
+            ValueError: If a name is not in ``models``.
+        """
         for name in (a, b):
             if name not in self.models:
                 raise ValueError(

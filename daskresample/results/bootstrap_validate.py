@@ -105,10 +105,13 @@ class ValidationResult(Result):
         Args:
             level: The coverage to aim at.
             metric: The metric's name. By default, the main one.
-            method: Any method in ``table``. By default, the chosen one.
+            method: Any method in ``table``, but not ``"apparent"``. By default, the chosen one.
 
         Returns:
             The two ends.
+
+        Raises:
+            ValueError: If the level, metric or method is not one of those allowed.
         """
         tail, name = (
             (1 - check_share("level", level)) / 2,

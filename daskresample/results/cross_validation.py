@@ -112,6 +112,12 @@ class CrossValidationResult(Result):
         Besides ``y``, ``prediction`` and any probabilities, it has the ``row`` position, the ``fold``, the ``index``
         label (a pandas ``X``'s own, else the position), the ``repeat`` and, with groups, the ``group``. A time-ordered
         design adds ``horizon``: how many rows, or periods, after the training set the prediction lies.
+
+        Returns:
+            A pandas frame, or a lazy Dask frame if the data were Dask collections.
+
+        Raises:
+            ValueError: If the data were Dask collections, and the result was pickled or came from ``lazy=True``.
         """
         held = self._held
         table: dict[str, Any] = {"row": held.rows, "fold": np.repeat(held.folds, held.sizes)}
@@ -135,10 +141,16 @@ class CrossValidationResult(Result):
         return pd.DataFrame(table)
 
     def by_group(self) -> pd.DataFrame:
-        """Each group's score on its own held-out predictions: a row per group, with its number of ``rows``.
+        """Each group's score on its own held-out predictions.
 
         A score is NaN where it is undefined, as AUC is in a group of one class. A metric that scores the model
         itself has a value only for a group that was a fold on its own.
+
+        Returns:
+            A row per group, with a column per metric and its number of ``rows``.
+
+        Raises:
+            ValueError: If there were no groups, or the data were Dask collections.
         """
         if (groups := self._held.groups) is None:
             raise ValueError("Scores by group need groups. Got none. Pass groups=, or group the rows of to_frame().")
@@ -147,7 +159,14 @@ class CrossValidationResult(Result):
         return pd.DataFrame({**scores, "rows": np.bincount(groups)[held.folds]}, self._names_of(held.folds))
 
     def confusion(self) -> pd.DataFrame:
-        """Held-out predictions counted by true class (rows) and predicted class (columns), or their weight."""
+        """The confusion matrix of the held-out predictions.
+
+        Returns:
+            Their count, or their weight, by true class (rows) and predicted class (columns).
+
+        Raises:
+            ValueError: If the model is no classifier of one column.
+        """
         if self.classes is None or "label" not in self._held.responses:
             raise ValueError(
                 "A confusion matrix needs a classifier of one column. Got another kind of model. See to_frame()."

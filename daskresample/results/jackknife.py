@@ -70,6 +70,9 @@ class JackknifeResult(Result):
 
         Returns:
             The two ends, each shaped like the statistic.
+
+        Raises:
+            ValueError: If the level or method is not one of those allowed.
         """
         check_share("level", level)
         check_choice("method", method, ("auto", "abc", "t", self.method))

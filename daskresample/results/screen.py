@@ -62,7 +62,11 @@ class ScreenResult(Result):
         return f"Screening {len(self.table):,} features by {self.statistic}: {len(self.discoveries):,} discovered"
 
     def summary(self) -> pd.DataFrame:
-        """The discoveries, or the ten strongest features if that is more."""
+        """The discoveries, or the ten strongest features if that is more.
+
+        Returns:
+            Their rows of ``table``, strongest first.
+        """
         return self.table.iloc[self._order[: max(_SHOWN, len(self.discoveries))]].copy()
 
     def notes(self) -> list[str]:

@@ -154,11 +154,18 @@ class SelectionResult(Result):
         """An approximate interval around ``estimate``, for the winner's score on new data.
 
         Args:
+            level: The confidence level.
             method: After bias correction, ``"percentile"`` spans the middle of the resamples' scores, as in the
                 paper. Each of those rests on about a third of the rows, so it errs wide. ``"auto"`` is the default
                 interval of cross-validation, over the candidates that might have won. Otherwise, a method of
                 ``assessment.ci``.
             metric: The name of one of the result's metrics; by default the main one.
+
+        Returns:
+            The interval's ``low`` and ``high`` ends.
+
+        Raises:
+            ValueError: If the level, metric or method is not one of those allowed, or too little was held out.
         """
         if self.assessment is not None:
             return self.assessment.ci(level, method, metric=metric)

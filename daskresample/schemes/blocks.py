@@ -31,6 +31,19 @@ class Blocks(Resampler):
             White's rule to each numeric column (for a model, to ``y``) and takes the longest.
         kind: ``"stationary"`` blocks have geometric lengths and wrap around the end of the series.
             ``"circular"`` ones have one length and wrap. ``"moving"`` ones have one length and do not.
+
+    Raises:
+        TypeError: If ``length`` is neither a number nor ``"auto"``.
+        ValueError: If ``kind`` is unknown, or ``length`` is under 1 or, unless blocks are stationary, not whole. A
+            procedure also refuses groups, strata, and blocks as long as the series.
+
+    Examples:
+        >>> import numpy as np
+        >>> import daskresample as dr
+        >>> series = np.sin(np.arange(200) / 10)
+        >>> by_block = dr.bootstrap(series, "mean", scheme=dr.Blocks(20), resamples=200)
+        >>> by_block.se > 2 * dr.bootstrap(series, "mean", resamples=200).se
+        True
     """
 
     length: float | Literal["auto"] = "auto"

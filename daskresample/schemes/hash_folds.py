@@ -26,6 +26,9 @@ class HashFolds(Splitter):
         repeats: How many times to deal the folds, each with a fresh hash.
         seed: The hash's own seed. ``None`` takes the call's.
 
+    Raises:
+        ValueError: If ``k`` is under 2, or, once there are data, if a fold gets no row.
+
     Examples:
         >>> import daskresample as dr
         >>> len(list(dr.HashFolds(5).split(range(100))))

@@ -12,7 +12,16 @@ from daskresample.schemes.splits import Layout, Splits, Splitter
 
 @dataclass(frozen=True)
 class LeaveOneOut(Splitter):
-    """Hold out each row in turn, or with groups each group, in order of first appearance."""
+    """Hold out each row in turn, or with groups each group, in order of first appearance.
+
+    Raises:
+        ValueError: Once there are data, if they have fewer than two rows or groups.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> [test.tolist() for _, test in dr.LeaveOneOut().split(range(4), groups=["b", "a", "b", "c"])]
+        [[0, 2], [1], [3]]
+    """
 
     def bind(self, layout: Layout, seed: int) -> Splits:
         if layout.n_units < 2:

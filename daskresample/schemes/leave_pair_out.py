@@ -24,6 +24,14 @@ class LeavePairOut(Splitter):
 
     Args:
         pairs: How many distinct pairs to hold out, or all of them if there are fewer.
+
+    Raises:
+        ValueError: If ``pairs`` is under 1, or, once there are data, if they have groups or not just two classes.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> sorted(sorted(test.tolist()) for _, test in dr.LeavePairOut().split(range(4), [0, 0, 1, 1]))
+        [[0, 2], [0, 3], [1, 2], [1, 3]]
     """
 
     pairs: int = 1_000

@@ -33,6 +33,14 @@ class Poisson(Resampler):
     Args:
         crossed: ``True`` is two-way clustering, for ``groups`` of two or three columns in memory. Each label of each
             column gets a weight, and a row has the product of its own (Owen and Eckles 2012).
+
+    Raises:
+        ValueError: From a procedure, if there are strata, or crossed groups do not have two or three columns.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> round(dr.bootstrap(range(100), "mean", scheme=dr.Poisson(), resamples=1_000).se)
+        3
     """
 
     _: KW_ONLY

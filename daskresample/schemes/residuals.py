@@ -26,6 +26,17 @@ class Residuals(Resampler):
             their spread is the same everywhere. ``True`` gives each row's own residual a random sign, one
             sign for a whole group, which allows unequal spreads. For least squares, the interval and the p-value
             are then those of the wild bootstrap-t with the null imposed.
+
+    Raises:
+        ValueError: From a procedure, if the model is no regressor, or for groups without ``wild`` or strata with it.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> dr.bootstrap_model(LinearRegression(), X, y, scheme=dr.Residuals(wild=True), resamples=200).method
+        'wild'
     """
 
     wild: bool = False

@@ -146,16 +146,45 @@ class Splitter:
         raise NotImplementedError
 
     def split(self, X: Rows, y: Rows | None = None, groups: Rows | None = None) -> Iterator[Split]:
-        """Yield each ``(train, test)`` pair of row positions."""
+        """Split some data, as a scikit-learn splitter does.
+
+        Args:
+            X: The rows. Only their number matters.
+            y: The target, for ``stratify=True`` and ``LeavePairOut``. ``"auto"`` does not stratify here.
+            groups: A label per row. A group's rows stay together.
+
+        Returns:
+            Each ``(train, test)`` pair of row positions.
+
+        Raises:
+            ValueError: If the scheme does not suit the data.
+        """
         splits = self._bind_to(X, y, groups)
         return (splits.split(i) for i in range(splits.n_draws))
 
     def get_n_splits(self, X: Rows | None = None, y: Rows | None = None, groups: Rows | None = None) -> int:
-        """How many pairs ``split`` yields."""
+        """Count the splits. ``KFold``, ``HashFolds`` and ``Holdout`` need no data for that.
+
+        Args:
+            X: The rows, as for ``split``.
+            y: The target, as for ``split``.
+            groups: A label per row, as for ``split``.
+
+        Returns:
+            How many pairs ``split`` yields.
+
+        Raises:
+            TypeError: If the count depends on the data, and there is no ``X``.
+            ValueError: If it depends on data that the scheme does not suit.
+        """
         return self._bind_to(X, y, groups).n_draws
 
     def get_metadata_routing(self) -> MetadataRequest:
-        """Ask scikit-learn's metadata routing for ``groups``."""
+        """Ask scikit-learn's metadata routing for ``groups``.
+
+        Returns:
+            The request that ``split`` be given them.
+        """
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=type(self).__name__)

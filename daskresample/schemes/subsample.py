@@ -19,6 +19,18 @@ class Subsample(Resampler):
         size: m, as a whole number or a share of n. With groups it counts groups. Strata and independent
             samples each give their share.
         rate: The statistic's error shrinks as ``n ** -rate``: 0.5 for most, 1 for the end of a bounded range.
+
+    Raises:
+        ValueError: If ``size`` is neither a share nor a count, or ``rate`` is not above 0. A procedure also refuses a
+            size over that of the data.
+
+    Examples:
+        The ordinary bootstrap fails for a maximum.
+
+        >>> import daskresample as dr
+        >>> result = dr.bootstrap(range(400), dr.quantile(1), scheme=dr.Subsample(20, rate=1), resamples=1_000)
+        >>> result.ci().high > 399
+        True
     """
 
     size: int | float

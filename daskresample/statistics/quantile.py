@@ -120,6 +120,18 @@ def quantile(q: float | Sequence[float]) -> Quantile:
 
     Args:
         q: A level from 0 to 1, or a list of them for a named statistic.
+
+    Returns:
+        A statistic for ``bootstrap``, ``jackknife`` or ``randomization_test``.
+
+    Raises:
+        TypeError: If ``q`` is neither a number nor a list of them.
+        ValueError: If there is no level, or one lies outside 0 to 1.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> round(dr.bootstrap(range(101), dr.quantile(0.75), resamples=200).estimate)
+        75
     """
     several = isinstance(q, list | tuple | np.ndarray)
     levels: list[Any] = list(q) if several else [q]  # type: ignore[arg-type]

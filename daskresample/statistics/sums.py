@@ -82,6 +82,21 @@ def from_sums(
             number, an array, a dict or a Series.
         by: A column, or a list of them. The function then gets a frame with a row per level, in sorted order.
             A level that a resample lacks has totals of 0.
+
+    Returns:
+        A statistic of one data frame, for ``bootstrap`` or ``jackknife``.
+
+    Raises:
+        TypeError: If ``function`` cannot be called.
+        ValueError: If there is no column, or one is named twice.
+
+    Examples:
+        >>> import pandas as pd
+        >>> import daskresample as dr
+        >>> visits = pd.DataFrame({"spent": [2, 9, 4, 5] * 10, "clicks": [1, 3, 2, 2] * 10})
+        >>> per_click = dr.from_sums(["spent", "clicks"], lambda totals: totals["spent"] / totals["clicks"])
+        >>> dr.bootstrap(visits, per_click, resamples=200).estimate
+        2.5
     """
     names = tuple(columns) if isinstance(columns, list | tuple | pd.Index) else (columns,)
     if not names or len(set(names)) < len(names):
