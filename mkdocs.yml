@@ -3,8 +3,11 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.sections]
-exclude_docs: "*.py"
+exclude_docs: |
+  *.py
+  __pycache__/
 markdown_extensions: [tables, pymdownx.superfences, pymdownx.highlight]
+hooks: [docs/help_check.py]
 plugins:
   - search
   - mkdocstrings:
@@ -17,7 +20,7 @@ plugins:
             show_bases: false
             separate_signature: false
             heading_level: 3
-            docstring_options: {warnings: false}
+            docstring_options: {returns_multiple_items: false, returns_named_value: false}
 nav:
   - Which method when: index.md
   - Methods:
