@@ -120,7 +120,8 @@ def warn_of_lone_rows(groups: Array | None, labels: Any) -> None:
     if groups is None or len(groups) < 10 or (lone := np.count_nonzero(np.bincount(groups) == 1)) < 0.9 * len(groups):
         return
     remedy = (
-        "Several columns make one label between them: pass only the column whose rows depend on each other."
+        "Several columns make one label between them: pass only the column whose rows depend on each other. To "
+        "bootstrap with two-way clustering, pass scheme=Poisson(crossed=True)."
         if _has_several_columns(labels)
         else Message(
             "Pass the label that dependent rows share, or leave ",

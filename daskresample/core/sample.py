@@ -91,6 +91,8 @@ def check_sample(
         None if test is None else _check_test(test, X, weighted=weights is not None),
         check_params(params, count),
     )
+    if sample.params:
+        check_aligned(X=X, **{f"params[{name!r}]": rows for name, rows in sample.params.by_row.items()})
     if y is not None and (bad := _count_missing(sample.target)):
         raise ValueError(f"Every row needs a target. Got {bad:,} missing or infinite values in y. Drop those rows.")
     return sample
@@ -130,6 +132,10 @@ def _check_test(test: Any, X: Any, weighted: bool) -> Sample:
 def with_columns_of(X: Any, other: Any, name: str) -> Any:
     """Other rows, with their columns in the order of the training set ``X``."""
     shapes: list[Any] = [getattr(features, "shape", ())[1:] for features in (X, other)]
+    if shapes[0] and getattr(other, "ndim", 0) == 1:
+        raise ValueError(
+            f"{name} must be a table, as the training set is. Got one dimension. For one row, keep both, as in X[:1]."
+        )
     if all(shapes) and shapes[0] != shapes[1]:
         raise ValueError(
             f"{name} must have the training set's columns. Got {shapes[1][0]} against {shapes[0][0]}. "

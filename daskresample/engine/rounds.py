@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -154,7 +155,8 @@ class RoundRunner:
             with dask.config.set(scheduler="threads", num_workers=self.workers):
                 yield
         else:
-            with self.client.as_current(), dask.config.set(scheduler=self.client.get):
+            with self.client.as_current(), dask.config.set(scheduler=self.client.get), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Dask annotations {'span'")  # Some of their work runs locally.
                 yield
 
     def record(self) -> Run:

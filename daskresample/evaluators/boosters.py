@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -46,9 +47,9 @@ def _lightgbm(booster: Any, fitted: Side, held: Side, own: Mapping[str, Any], as
     if not any(map(booster.get_params().get, _LIGHTGBM_PATIENCE)):
         booster.set_params(early_stopping_round=_PATIENCE)
     rows = _listed(eval_sample_weight=held[2], eval_init_score=aside.get("init_score"))
-    apart = "eval_X" in parameters_of(booster.fit)  # LightGBM 4.7 deprecates eval_set.
-    rows |= {"eval_X": held[0], "eval_y": held[1]} if apart else _listed(eval_set=(*held[:2],))
-    booster.fit(*fitted[:2], sample_weight=fitted[2], **own, **rows)
+    with warnings.catch_warnings():  # LightGBM 4.7 prefers eval_y, but does not encode a classifier's labels there.
+        warnings.filterwarnings("ignore", ".*eval_set.*deprecated")
+        booster.fit(*fitted[:2], sample_weight=fitted[2], eval_set=[(*held[:2],)], **own, **rows)
     return int(booster.best_iteration_ or booster.n_iter_)
 
 

@@ -73,7 +73,7 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
             y: The target.
             sample_weight: A weight per row, for the booster's fit and for its score on the stopping rows.
             groups: A label per row; a group's rows stay together. A procedure passes on its own.
-            **params: Further keywords for the booster's ``fit``.
+            **params: Further keywords for the booster's ``fit``, with or without its step's name in front.
 
         Returns:
             This estimator.
@@ -84,7 +84,8 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
         """
         model = clone(self.model)
         fit_booster = booster_fit(final_step(model))
-        sample = check_sample(X, y, groups=groups, weights=sample_weight, params=params)
+        own = {_booster_keyword(model, name): value for name, value in params.items()}
+        sample = check_sample(X, y, groups=groups, weights=own.pop("sample_weight", sample_weight), params=own)
         train, stop = stopping_split(self.cv, sample, np.arange(sample.n_rows), is_classifier(model))
         fitted, held = ([take(sample.X, rows), take(sample.y, rows), None] for rows in (train, stop))
         if sample.weights is not None:
@@ -175,6 +176,17 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         return copy.deepcopy(get_tags(self.model))
+
+
+def _booster_keyword(model: Any, name: str) -> str:
+    """A keyword without the names of the steps that lead to the booster."""
+    keyword = name.removeprefix("model__")
+    while isinstance(getattr(model, "steps", None), list):
+        step, model = model.steps[-1]
+        keyword = keyword.removeprefix(f"{step}__")
+    if "__" in keyword:
+        raise ValueError(f"EarlyStopping passes keywords to its booster alone. Got {name!r}. Leave it out.")
+    return keyword
 
 
 def _steps_before(model: Any) -> list[Any]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from daskresample.core.rows import Array
 from daskresample.inference.expansion import Expansion
+from daskresample.inference.inversion import inverted
 
 _NORMAL = NormalDist()
 # A quantile is read off the replicates as long as this many lie beyond it.
@@ -197,36 +198,14 @@ def uncorrected(draws: Replicates) -> Replicates:
 
 
 def pvalue(draws: Replicates, method: str, null: float, alternative: str) -> float:
-    """The smallest tail at which the interval leaves the null out on the given side; twice that for either side.
-
-    One that rests on B replicates is at least 1 / (B + 1) a side.
-    """
+    """The p-value that agrees with the interval. One that rests on B replicates is at least 1 / (B + 1) a side."""
     if len(draws.values) < 2:
         return math.nan
     if draws.test and (either := draws.test.two_sided(null)) is not None:
         towards = (draws.estimate > null) == (alternative == "greater")
         return either if alternative == "two-sided" else either / 2 if towards else 1 - either / 2
     least = 1e-16 if draws.test else 1 / (len(draws.values) + 1)
-
-    def tail_beyond(side: int) -> float:
-        def excludes(z: float) -> bool:
-            return bool((2 * side - 1) * (null - _ends(draws, method, _NORMAL.cdf(z))[0][side]) > draws.rounding)
-
-        outside, inside = 0.0, _NORMAL.inv_cdf(least)
-        if not excludes(outside):
-            return 0.5
-        if excludes(inside):
-            return least
-        for _ in range(32):
-            middle = (inside + outside) / 2
-            inside, outside = (inside, middle) if excludes(middle) else (middle, outside)
-        return _NORMAL.cdf(outside)
-
-    below, above = tail_beyond(0), tail_beyond(1)
-    if alternative == "two-sided":
-        return min(1.0, 2 * min(below, above))
-    own, other = (below, above) if alternative == "greater" else (above, below)
-    return own if own < 0.5 else 1 - other
+    return inverted(lambda tail: _ends(draws, method, tail)[0], null, alternative, least, draws.rounding)
 
 
 def monte_carlo_error(draws: Replicates, tail: float, method: str) -> float:

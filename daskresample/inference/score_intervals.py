@@ -1,4 +1,4 @@
-"""Score intervals for rates and for the AUC, which keep their level where events are few or absent."""
+"""Score intervals for rates, quantiles and the AUC, which keep their level where events are few or absent."""
 
 from __future__ import annotations
 
@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
+from daskresample.core.rows import Array
 from daskresample.inference.bootstrap_intervals import InvertedTest
 
 _FEW_EVENTS = 3
@@ -57,6 +60,67 @@ class SumOfRates(InvertedTest):
         moves = [sorted(factor * (end - rate.value) for end in rate.ends(tail)) for rate, factor in terms]
         down, up = (math.hypot(*side) for side in zip(*moves, strict=True))
         return centre - down, centre + up
+
+
+@dataclass(frozen=True)
+class PairedRates(InvertedTest):
+    """Tango's (1998) interval for the difference of two rates on the same rows. At 0 it is McNemar's test.
+
+    Attributes:
+        gains: The share of rows that count for the first rate alone, and ``losses`` for the second alone.
+        trials: As for a ``Rate``, and so is ``freedom``.
+    """
+
+    gains: float
+    losses: float
+    trials: float
+    freedom: float = math.inf
+
+    method = "score"
+    label = "Tango score"
+
+    def ends(self, tail: float) -> tuple[float, float]:
+        return self._low(self.gains, self.losses, tail), -self._low(self.losses, self.gains, tail)
+
+    def _low(self, gains: float, losses: float, tail: float) -> float:
+        """Under a difference d, a row's variance is 2q + d(1 - d), for the likeliest share q of losses."""
+        from scipy.optimize import brentq
+        from scipy.special import stdtrit
+
+        seen, reach = gains - losses, -stdtrit(self.freedom, tail) / math.sqrt(self.trials)
+
+        def gap(d: float) -> float:
+            b = (2 - seen) * d - gains - losses
+            q = (math.sqrt(max(b * b + 8 * losses * d * (1 - d), 0)) - b) / 4
+            return float(seen - d - reach * math.sqrt(max(2 * q + d * (1 - d), 0)))
+
+        top = seen - 1e-12
+        return float(brentq(gap, -1, top, xtol=1e-14)) if top > -1 and gap(top) < 0 < gap(-1) else seen
+
+
+@dataclass(frozen=True, eq=False)
+class QuantileScore(InvertedTest):
+    """Woodruff's (1952) interval: the quantiles at the levels from which the share below the estimate does not differ.
+
+    Attributes:
+        ordered: The sorted values, and ``levels`` the share of the weight below the middle of each.
+        below: The quantile's level, with the trials that the share of values below it is worth.
+    """
+
+    ordered: Array
+    levels: Array
+    below: Rate
+
+    method = "score"
+    label = "Woodruff"
+
+    def ends(self, tail: float) -> tuple[float, float]:
+        from scipy.special import stdtrit
+
+        level, trials, freedom = self.below
+        reach = -stdtrit(freedom, tail) * math.sqrt(level * (1 - level) / trials)
+        low, high = np.interp([level - reach, level + reach], self.levels, self.ordered)
+        return float(low), float(high)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class LeastSquares:
             X, y = X * np.sqrt(weights)[:, None], y * np.sqrt(weights)
         gram = X.T @ X
         scales = np.sqrt(gram.diagonal())
-        if len(X) <= X.shape[1] or not (np.isfinite(gram).all() and scales.all()):
+        if not 0 < X.shape[1] < len(X) or not (np.isfinite(gram).all() and scales.all()):
             return None
         values, vectors = np.linalg.eigh(gram / np.outer(scales, scales))
         if values[0] < 1e-14 * values[-1]:
@@ -68,6 +68,16 @@ class LeastSquares:
     def influence(self) -> Array:
         """How far each cluster's residuals move the coefficients."""
         return np.asarray(self.scores @ self.inverse.T)
+
+
+def independent_columns(X: Array, weights: Array | None) -> Array:
+    """The positions of as many columns as the design's rank, by a Cholesky factorisation with pivots."""
+    from scipy.linalg import lapack
+
+    gram = X.T @ (X if weights is None else X * weights[:, None])
+    scales = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), np.inf))
+    _, pivots, rank, _ = lapack.dpstrf(gram / np.outer(scales, scales), tol=1e-13)
+    return np.sort(pivots[:rank] - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +177,8 @@ class WildTest(InvertedTest):
         inside, outside = 0.0, 1.0
         while self._pvalue(side * outside) > 2 * tail:
             inside, outside = outside, 1.5 * outside
+            if outside > _FARTHEST and self._pvalue(side * outside) <= 0.05:  # The 95% interval has this end.
+                return side * math.inf
             if outside > _FARTHEST:
                 raise Undefined("the clusters or resamples are too few for the test to reject any value")
         while not math.isclose(inside, outside, rel_tol=1e-9, abs_tol=1e-12):

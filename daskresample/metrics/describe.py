@@ -44,9 +44,10 @@ def metric_label(measure: Measure) -> str:
 
 
 def positive_of(measures: Sequence[Measure], classes: Array | None) -> Any:
-    """The positive class of the first measure that has one; else, of two classes, the usual one; else ``None``."""
+    """The positive class that the user first named, or else a measure's; else, of two classes, the usual one."""
     usual = classes.tolist()[positive_class(classes)] if classes is not None and len(classes) == 2 else None
-    return next((measure.positive for measure in measures if measure.positive is not None), usual)
+    named = [measure for measure in measures if getattr(measure.source, "positive", None) is not None]
+    return next((measure.positive for measure in [*named, *measures] if measure.positive is not None), usual)
 
 
 def _positive_class(measure: Measure) -> str:

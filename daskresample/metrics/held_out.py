@@ -206,26 +206,24 @@ class HeldOut:
         return Message(*parts, "Fewer folds put more groups in each.")
 
 
-def check_aggregate(measure: Measure, aggregate: str, test_sizes: Callable[[], Array]) -> None:
-    """Refuse, before any fit, a way of aggregating that cannot work on folds of these sizes."""
+def check_aggregate(measure: Measure, aggregate: str | None, test_sizes: Callable[[], Array], timed: bool) -> None:
+    """Refuse, before any fit, a way of aggregating that cannot work on folds of these sizes.
+
+    Args:
+        aggregate: ``None`` for a procedure that has no such argument.
+        timed: Whether the design is time-ordered, which a remedy must keep.
+    """
     if measure.response == "model" and aggregate == "pooled":
         raise ValueError(
             f"Pooling needs a metric of predictions. Got {measure.name}, which scores the model itself. "
             "Use aggregate='folds', or a function (y_true, y_pred)."
         )
     if measure.ranks and aggregate != "pooled" and test_sizes().max() < 2:
+        folds = Mention("a longer horizon, such as RollingOrigin(..., horizon=20)", "horizon") if timed else None
         if measure.response == "model" or is_concordance(measure):
-            rule = "A survival model's score compares rows within a fold. Got folds of one row. Use k folds, such as "
-            raise ValueError(Message(rule, mention("cv", 10), "."))
-        raise ValueError(
-            Message(
-                f"{measure.name} compares rows within a fold. Got folds of one row, and pooling those is biased, down "
-                "to 0 on noise. Use ",
-                _PAIRS,
-                " or ",
-                mention("cv", 10),
-                "; ",
-                mention("aggregate", "pooled"),
-                " computes it all the same.",
-            )
-        )
+            rule = "A survival model's score compares rows within a fold. Got folds of one row. Use "
+            raise ValueError(Message(rule, folds or Message("k folds, such as ", mention("cv", 10)), "."))
+        rule = f"{measure.name} compares rows within a fold. Got folds of one row, and pooling those is biased, down "
+        remedy = folds or Message(_PAIRS, " or ", mention("cv", 10))
+        anyway = Message("; ", mention("aggregate", "pooled"), " computes it all the same") if aggregate else ""
+        raise ValueError(Message(rule, "to 0 on noise. Use ", remedy, anyway, "."))

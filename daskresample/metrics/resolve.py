@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.arguments import did_you_mean
-from daskresample.core.errors import Mention, Message, mention
+from daskresample.core.errors import Mention, Message, mention, python_only
 from daskresample.core.rows import Array
 from daskresample.core.sample import survival_fields
 from daskresample.core.sklearn_adapter import scorer_parts
@@ -224,8 +224,8 @@ def _check_one_class(measure: Measure, spec: Metric, setting: Setting) -> None:
         raise ValueError(
             Message(
                 given,
-                " needs a model with predict_proba. Got one without. Leave it out, or wrap the model in "
-                "CalibratedClassifierCV.",
+                " needs a model with predict_proba. Got one without. Leave it out, or choose another model.",
+                python_only(" CalibratedClassifierCV gives any classifier probabilities."),
             )
         )
 

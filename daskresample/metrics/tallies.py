@@ -97,6 +97,8 @@ class MeanLoss(Tally):
         self._table = self._losses(self._pairs()) if classes is not None and self._plain.response == "label" else None
 
     def _add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
+        if _function(self._losses) is regression.relative_errors and not rows.y.all():
+            raise ValueError(f"{self.measure.name} divides by y. Got zeros in y. Use 'mae'.")
         losses = self._losses(rows) if self._table is None else self._table[_pair_numbers(rows)]
         return _by_cell(cells, losses, rows.weights, n_cells)[:, None]
 
@@ -157,7 +159,10 @@ class Ranking(Tally):
         """Put the edges between the quantiles of a sample's scores, so that ties stay together."""
         for scores, _ in _against_rest(recoded(self._coded, sample)[1]):
             values = np.unique(np.quantile(scores, np.linspace(0, 1, BINS), method="nearest"))
-            self._edges.append((values[1:] + values[:-1]) / 2)
+            edges = (values[1:] + values[:-1]) / 2
+            if self._plain.score is not probabilities.auc:
+                edges = np.union1d(edges, _top_edges(scores, self.response == "probability"))
+            self._edges.append(edges)
         self._bins = max(map(len, self._edges)) + 1
         self.width = 2 * self._bins * len(self._edges)
 
@@ -177,6 +182,18 @@ class Ranking(Tally):
 
     def suffices(self, means: Array) -> bool:
         return bool(means.reshape(-1, self._bins).any(axis=1).all())
+
+
+def _top_edges(scores: Array, chances: bool) -> Array:
+    """Even steps through a sample's top 2% of scores or log odds, and as far again beyond.
+
+    Where positives are rare, precision is decided among the very highest scores, which a sample hardly holds.
+    """
+    from scipy.special import expit, logit
+
+    start, top = np.quantile(logit(np.clip(scores, 1e-300, 1 - 1e-16)) if chances else scores, [0.98, 1])
+    edges = start + (top - start) * np.linspace(0.001, 2, BINS)
+    return np.asarray(expit(edges) if chances else edges)
 
 
 def tally_for(measure: Measure, classes: Array | None, centre: Array) -> Tally:

@@ -22,7 +22,8 @@ from daskresample.procedures.default_interval import with_poisson_interval
 from daskresample.procedures.lone_rows import WithGroupSizes, units_of, warn_of_lone_rows
 from daskresample.procedures.observations import is_paired, one_per_sample, statistic_name
 from daskresample.reducers import CONCATENATE
-from daskresample.results.bootstrap import BootstrapResult, Resampled
+from daskresample.results.bootstrap import BootstrapResult
+from daskresample.results.resampled import Resampled
 from daskresample.schemes.poisson import Poisson, is_crossed
 from daskresample.shortcuts.kernels.partition_totals import PartitionTotals
 from daskresample.statistics.builtin import as_numbers

@@ -25,6 +25,7 @@ from daskresample.metrics.ranges import range_of
 from daskresample.metrics.resolve import Setting, resolve_metrics
 from daskresample.procedures.default_interval import unit_masses
 from daskresample.procedures.rare_classes import warn_of_rare_classes
+from daskresample.procedures.rates import ScoreDifferences
 from daskresample.procedures.replication import Replication, population_of
 from daskresample.results.bootstrap_score import ScoreBootstrapResult
 from daskresample.schemes.resamples import bind_scheme
@@ -115,7 +116,9 @@ def bootstrap_score(
         limits = np.array([range_of(measure) for measure, _ in pairs]).T
         resampled = replace(resampled, measures=measures, doubts=doubts, limits=tuple(limits))
         design = bound.units.sizes, unit_masses(bound_statistic, bound)
-        return ScoreBootstrapResult(resampled, models, metrics, left_out, run, design)
+        return ScoreBootstrapResult(
+            resampled, models, metrics, left_out, run, design, ScoreDifferences(bound_statistic, bound.units)
+        )
 
     result: ScoreBootstrapResult = execute(replication.plans_for_bca(), finish, engine, lazy)
     return result

@@ -66,7 +66,7 @@ class Candidates:
     def check_sizes(self, splits: Splits) -> None:
         """Refuse folds that are too small for the metrics."""
         for measure in self.measures[0]:
-            check_aggregate(measure, "auto", splits.test_sizes)
+            check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
 
     def check_design(self, splits: Splits) -> None:
         """The same for splits of the whole sample, which is told of any order in time."""

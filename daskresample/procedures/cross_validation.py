@@ -282,7 +282,7 @@ def _validate(
     check_choice("aggregate", aggregate, AGGREGATES)
     check_extract(extract)
     for measure in measures:
-        check_aggregate(measure, aggregate, splits.test_sizes)
+        check_aggregate(measure, aggregate, splits.test_sizes, splits.kind == "time")
     evaluator = FitPredict.for_measures(task.fitter, task.seed, measures, train_scores, extract)
     exact = fold_plan(evaluator, sample, splits, cv)
     shortcuts = check_engine(engine).shortcuts

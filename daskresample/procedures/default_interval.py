@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,16 +17,21 @@ from daskresample.inference import expansion
 from daskresample.inference.expansion import Expansion
 from daskresample.inference.jackknife import LeftOut
 from daskresample.procedures.rates import score_intervals
-from daskresample.results.bootstrap import Resampled
+from daskresample.results.resampled import Resampled
 from daskresample.schemes.blocks import BlockResamples
 from daskresample.schemes.poisson import CrossedCopies, PoissonCopies, poisson_weights
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import NewErrors
+from daskresample.schemes.units import Units
+from daskresample.statistics.quantile import Quantile, QuantileDifference
 
 # With more units, their influence is not worth estimating from the replicates. Nor do further draws add much.
 MOST_UNITS = 1_000
 _MOST_DRAWS = 2_000
 _MOST_SERIES = 50
+_NO_ROWS = (
+    "With few labels in a column, a resample can hold no rows or lack a level. Cluster by the other column alone."
+)
 
 
 def with_default_interval(
@@ -51,13 +57,33 @@ def with_default_interval(
     else:
         found = _from_replicates(resampled, scheme.counts, units.sizes, masses)
     has_rates = not isinstance(scheme, BlockResamples | CrossedCopies)
+    tests = score_intervals(statistic, units, resampled.values) if has_rates else None
     return replace(
         resampled,
         default="expanded",
         expansion=found,
-        tests=score_intervals(statistic, units, resampled.values) if has_rates else None,
+        tests=tests,
         limits=limits_of(statistic),
         groups=scheme.groups,
+        limitation="" if tests else too_few_rows(statistic, units),
+        if_undefined=_NO_ROWS if isinstance(scheme, CrossedCopies) else resampled.if_undefined,
+    )
+
+
+def too_few_rows(statistic: BoundStatistic, units: Units) -> str:
+    """Says so if even the rows' range misses the truth over 5% of the time, which for a quantile is q^n + (1 - q)^n."""
+    builtin, n = getattr(statistic, "statistic", None), units.n_rows
+    if isinstance(builtin, QuantileDifference):
+        builtin, n = builtin.quantile, int(np.bincount(statistic.values[:, 1].astype(int)).min())  # type: ignore[attr-defined]
+    level = float(np.maximum(builtin.levels, 1 - builtin.levels).max()) if isinstance(builtin, Quantile) else 0.5
+    if level == 1:
+        return "The interval of a least or greatest value cannot reach past the data. Use Subsample with rate=1."
+    if level**n + (1 - level) ** n <= 0.05:
+        return ""
+    needed = max(6, math.ceil(math.log(0.05) / math.log(level)))
+    return (
+        f"{n:,} rows are too few for a 95% interval{' of so extreme a quantile' * (level > 0.5)}, since the truth can "
+        f"lie outside their range. It needs at least {needed:,}."
     )
 
 

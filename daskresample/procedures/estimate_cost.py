@@ -131,7 +131,7 @@ def _plans(model: Any, sample: Sample, cv: Any, groups: Any, seed: int) -> tuple
         return field.plan([Round(splits)], [scheme], train_scores=splits.kind not in ("loo", "pairs"))
 
     splits, scheme = bind_cv(cv, sample, fitter.classifying, seed, groups)
-    check_aggregate(measure, "auto", splits.test_sizes)
+    check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
     units = sample.n_rows if sample.groups is None else int(sample.groups.max()) + 1
     plans = {
         name: plan(*bind_cv(design, sample, fitter.classifying, seed))

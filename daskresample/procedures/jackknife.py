@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from daskresample.core.arguments import check_seed
 from daskresample.core.plan import Partial
+from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.types import Column, Rows, Statistic
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
-from daskresample.procedures.default_interval import limits_of, unit_masses
+from daskresample.evaluators.bound_statistics import BoundStatistic
+from daskresample.procedures.default_interval import limits_of, too_few_rows, unit_masses
 from daskresample.procedures.observations import check_observations
-from daskresample.procedures.rates import score_intervals
+from daskresample.procedures.rates import quantile_intervals, score_intervals
 from daskresample.procedures.replication import Replication
-from daskresample.results.bootstrap import Resampled
 from daskresample.results.jackknife import JackknifeResult
+from daskresample.results.resampled import Resampled
 from daskresample.schemes.deletions import Deletions
+from daskresample.statistics.moments import OfTotals
+from daskresample.statistics.quantile import Quantile
+from daskresample.statistics.sums import FromSums
 
 
 def jackknife(
@@ -64,19 +71,37 @@ def jackknife(
     def finish(partials: list[Partial], run: Run) -> JackknifeResult:
         (estimate, output_shape), draws = observations.estimate(), partials[0]["draws"]
         observations.warn_of_missing()
+        bound, values = observations.bound_statistic, partials[0]["values"]
+        tests = score_intervals(bound, units, values)
         resampled = Resampled(
             observations.name,
             scheme.label,
             output_shape,
             estimate,
             draws,
-            partials[0]["values"],
+            values,
             weighted=observations.weighted,
-            tests=score_intervals(observations.bound_statistic, units, partials[0]["values"]),
-            limits=limits_of(observations.bound_statistic),
+            tests=tests or quantile_intervals(bound, units),
+            limits=limits_of(bound),
+            limitation=_not_smooth(bound, values) or (too_few_rows(bound, units) if _is_quantile(bound) else ""),
             groups=scheme.groups,
         )
-        return JackknifeResult(resampled, units.strata[draws], run, unit_masses(observations.bound_statistic, scheme))
+        return JackknifeResult(resampled, units.strata[draws], run, unit_masses(bound, scheme))
 
     result: JackknifeResult = execute([plan], finish, engine, lazy)
     return result
+
+
+def _is_quantile(bound: BoundStatistic) -> bool:
+    return isinstance(getattr(bound, "statistic", None), Quantile)
+
+
+def _not_smooth(bound: BoundStatistic, values: Array) -> str:
+    """Leaving a row out moves a quantile to one of its neighbours, however many rows there are."""
+    smooth = _is_quantile(bound) or isinstance(getattr(bound, "statistic", None), OfTotals | FromSums)
+    if smooth or len(values) < 20 or not 1 < (count := max(len(np.unique(own)) for own in values.T)) <= 6:
+        return ""
+    return (
+        f"The statistic takes only {count} values as the rows are left out. If it rests on a quantile or an extreme, "
+        "the jackknife's standard error and interval are wrong: use bootstrap."
+    )

@@ -82,7 +82,7 @@ def learning_curve(
     splits, design = task.bind(cv)
     sample, measures = task.sample, task.measures
     for measure in measures:
-        check_aggregate(measure, "auto", splits.test_sizes)
+        check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
     layout = Layout(sample.n_rows, sample.groups, None if y is None else sample.target, task.stratifying)
     scheme = TrainingSizes(splits, read_sizes(sizes, splits, layout), layout, task.seed)
     evaluator = FitPredict.for_measures(task.fitter, task.seed, measures)

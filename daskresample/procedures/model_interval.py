@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from daskresample.evaluators.least_squares import least_squares_of
+from daskresample.evaluators.least_squares import least_squares_fits, least_squares_of
 from daskresample.evaluators.parameters import unwrap
 from daskresample.evaluators.refit import ModelStatistic
 from daskresample.inference.bootstrap_intervals import InvertedTest
 from daskresample.inference.expansion import Expansion, of_crossed
 from daskresample.inference.wild import WildDraws, WildTest
-from daskresample.results.bootstrap import Resampled
+from daskresample.results.resampled import Resampled
 from daskresample.schemes.poisson import CrossedCopies
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import FEW_CLUSTERS, NewErrors
@@ -20,6 +20,7 @@ from daskresample.schemes.residuals import FEW_CLUSTERS, NewErrors
 # With fewer clusters the wild test rejects nothing. With more, or more products a draw, it gains little for its cost.
 _CLUSTERS = range(5, 1_001)
 _MOST_PRODUCTS = 5_000_000
+_FEW_WITHOUT_TEST = 50
 
 
 def for_model(resampled: Resampled, statistic: ModelStatistic, scheme: Resamples) -> Resampled:
@@ -34,8 +35,8 @@ def for_model(resampled: Resampled, statistic: ModelStatistic, scheme: Resamples
         expansion = of_crossed(fit.influence, scheme.factors)
     if not isinstance(scheme, NewErrors):
         return replace(resampled, expansion=expansion)
-    tests = _wild_tests(resampled, statistic, scheme) if scheme.wild else None
-    return replace(resampled, expansion=_for_residuals(expansion, statistic), tests=tests)
+    resampled = replace(resampled, expansion=_for_residuals(expansion, statistic))
+    return _with_wild_tests(resampled, statistic, scheme) if scheme.wild else resampled
 
 
 def _for_residuals(expansion: Expansion, statistic: ModelStatistic) -> Expansion:
@@ -49,19 +50,35 @@ def _for_residuals(expansion: Expansion, statistic: ModelStatistic) -> Expansion
     return Expansion(min(expansion.freedom, n - used), expansion.inflation * np.sqrt((n - 1) / (n - used)))
 
 
-def _wild_tests(resampled: Resampled, statistic: ModelStatistic, scheme: NewErrors) -> dict[int, InvertedTest] | None:
-    """The tests, if the replicates show that the model is least squares on features that the target does not move."""
-    count, width = scheme.units.count, len(resampled.estimate)
-    if count not in _CLUSTERS or count * width**2 > _MOST_PRODUCTS:
-        return None
-    if (fit := least_squares_of(statistic, scheme.units)) is None or len(fit.coefficients) != width:
-        return None
-    errors, draws = np.linalg.norm(fit.influence, axis=0), resampled.draws[:20]
-    expected = resampled.estimate + scheme.signs(range(draws[-1] + 1))[draws] @ fit.influence
-    if not np.allclose(resampled.values[:20], expected, 1e-9, 1e-5 * errors.max()):
-        return None
+def _wild_tests(resampled: Resampled, statistic: ModelStatistic, scheme: NewErrors) -> dict[int, InvertedTest]:
+    """The test of each number whose replicates show it to be a least-squares coefficient of fixed features."""
+    count, parameters = scheme.units.count, statistic.first.parameters
+    if parameters is None or count not in _CLUSTERS or count * len(parameters.values) ** 2 > _MOST_PRODUCTS:
+        return {}
     label = f"wild bootstrap-t (null imposed, {'six-point weights' if count <= FEW_CLUSTERS else 'random signs'})"
-    classical = np.linalg.norm(fit.inverse, axis=1) * fit.residuals.std()
-    varying = np.flatnonzero((errors > 1e-7 * classical) & (errors > 1e-12 * np.abs(fit.coefficients))).tolist()
-    shared = WildDraws(fit, scheme.test_weights, scheme.n_draws)
-    return {at: WildTest(shared, at, scheme.n_draws, label) for at in varying}
+    draws, tests = resampled.draws[:20], dict[int, InvertedTest]()
+    signs, seen = scheme.signs(range(draws[-1] + 1))[draws], np.vstack([resampled.estimate, resampled.values[:20]])
+    for fit in least_squares_fits(statistic, scheme.units):
+        shared = WildDraws(fit, scheme.test_weights, scheme.n_draws)
+        expected = np.vstack([fit.coefficients, fit.coefficients + signs @ fit.influence])
+        classical = np.linalg.norm(fit.inverse, axis=1) * fit.residuals.std()
+        varying = (shared.errors > 1e-7 * classical) & (shared.errors > 1e-12 * np.abs(fit.coefficients))
+        for position in np.flatnonzero(varying).tolist():
+            same = np.isclose(seen, expected[:, [position]], 1e-9, 1e-4 * shared.errors[position]).all(axis=0)
+            tests |= dict.fromkeys(np.flatnonzero(same).tolist(), WildTest(shared, position, scheme.n_draws, label))
+    return tests
+
+
+def _with_wild_tests(resampled: Resampled, statistic: ModelStatistic, scheme: NewErrors) -> Resampled:
+    """Without its test, a number's interval rests on residuals that few clusters leave far too small."""
+    tests, spread = _wild_tests(resampled, statistic, scheme), np.ptp(resampled.values, axis=0)
+    untested = [at for at in np.flatnonzero(spread > 1e-9 * np.abs(resampled.estimate)).tolist() if at not in tests]
+    doubt = ""
+    if untested and 0 < resampled.groups <= _FEW_WITHOUT_TEST:
+        names = resampled.output_shape.labels("the statistic")
+        doubt = (
+            f"The wild bootstrap-t serves only identified least-squares coefficients, and not {names[untested[0]]}"
+            f"{f' or {len(untested) - 1:,} more' * (len(untested) > 1)}. With {resampled.groups} groups, the interval "
+            "that stands in can be much too narrow. Leave scheme out, to resample whole groups."
+        )
+    return replace(resampled, tests=tests or None, limitation=doubt)

@@ -94,7 +94,7 @@ def performance_interval(
     layout = Layout(sample.n_rows, sample.groups, None if y is None else sample.target, fitter.classifying)
     splits = chosen.splits(layout, folds, repeats, seed)
     for measure in measures:
-        check_aggregate(measure, "auto", splits.test_sizes)
+        check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
         if chosen.needs_losses and measure.losses is None:
             raise ValueError(
                 f"method={method!r} needs a metric that is a mean over rows, such as 'mse', 'error_rate' or "

@@ -107,7 +107,7 @@ def permutation_test(
     if not field:
         check_ranks_models(measures[0])
     for measure in measures:
-        check_aggregate(measure, "auto", splits.test_sizes)
+        check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
     if splits.kind == "time":
         for fitter in fitters:
             fitter.check_time_order()

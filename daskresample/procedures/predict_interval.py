@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from daskresample.core.arguments import check_share
+from daskresample.core.errors import Message, warn
 from daskresample.core.plan import Partial, Plan
-from daskresample.core.rows import as_rows, check_aligned
+from daskresample.core.rows import Array, as_rows, check_aligned
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample, with_columns_of
 from daskresample.core.types import CV, Estimator, Rows
@@ -85,19 +87,32 @@ def predict_interval(
     count = check_aligned(X_new=rows)
     _check_design(splits, count)
     _check_enough(sample.n_rows, level)
+    if sample.groups is not None and not tail_rank(n_groups := int(sample.groups.max()) + 1, level):
+        warn(
+            f"With {n_groups} groups, the intervals cover less than {100 * level:g}% of the rows of new groups. That "
+            f"level needs at least {fewest_rows(level):,}."
+        )
     whole = replace(sample, test=Sample(rows, np.repeat(sample.target[:1], count), count))
     folds = FitPredict(task.fitter, task.seed, ("label",))
     identity = {"procedure": "prediction interval", **whole.identity(), **task.fitter.identity(), "cv": design}
 
+    @cache
+    def prediction() -> Array:
+        fitted = task.fitter.fit(sample, every := np.arange(sample.n_rows), task.seed, 0)
+        try:
+            return folds.predict(fitted, whole.held_out, np.arange(count), every, ["label"])["label"]
+        except (TypeError, ValueError) as error:
+            raise ValueError(Message("The model must be able to predict X_new. Got: ", error)) from error
+
     def finish(partials: list[Partial], run: Run) -> PredictionResult:
-        (found,), every = partials, np.arange(sample.n_rows)
+        (found,) = partials
         _check_enough(len(found["rows"]), level)
         ends = plus_interval(found["new"], found["sizes"], sample.target[found["rows"]] - found["label"], level)
-        fitted = task.fitter.fit(sample, every, task.seed, 0)
-        prediction = folds.predict(fitted, whole.held_out, np.arange(count), every, ["label"])["label"]
         index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
-        return named(PredictionResult(prediction, *ends, level, splits, index, run), task.subject)
+        return named(PredictionResult(prediction(), *ends, level, splits, index, run), task.subject)
 
+    if not lazy:
+        prediction()
     plan = Plan(whole, splits, PredictNew(folds), CONCATENATE, task.seed, identity, accelerate)
     result: PredictionResult = execute([plan], finish, engine, lazy)
     return result
@@ -118,7 +133,7 @@ def _check_design(splits: Splits, new_rows: int) -> None:
     if splits.kind not in ("loo", "kfold") or not splits.complement or splits.test_sizes().sum() != splits.n_rows:
         raise ValueError(
             f"Jackknife+ and CV+ need each row held out once, from a fit on all the others. Got {splits.label}. "
-            "Use cv='loo' or cv=10."
+            f"Use cv='loo' or cv=10{', though a drift in time then makes them too narrow' * (splits.kind == 'time')}."
         )
     if splits.n_draws * new_rows > MAX_PREDICTIONS:
         raise ValueError(

@@ -1,9 +1,10 @@
-"""Finds the statistics and scores that are rates, which get a score interval."""
+"""Finds the statistics and scores that are rates, or rest on one, and so get a score interval."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,18 +14,20 @@ from daskresample.evaluators.fixed_scores import Scores
 from daskresample.inference.bootstrap_intervals import InvertedTest
 from daskresample.inference.expansion import of_design
 from daskresample.inference.jackknife import standard_error
-from daskresample.inference.score_intervals import AucScore, F1Score, Rate, SumOfRates
+from daskresample.inference.score_intervals import AucScore, F1Score, PairedRates, QuantileScore, Rate, SumOfRates
 from daskresample.metrics import labels, probabilities
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
 from daskresample.schemes.units import Units
-from daskresample.statistics.moments import IndependentDifference, Mean
+from daskresample.statistics.moments import IndependentDifference, Mean, PairedDifference
+from daskresample.statistics.quantile import Quantile
 
 # With fewer events, a design is not trusted to beat independent trials.
 ENOUGH_EVENTS = 10
-# From this many rows in the smaller class, the replicates of an AUC say more than a formula.
+# From this many rows in the smaller class, the replicates of an AUC say more than a formula, unless it is near 1.
 _ENOUGH_FOR_AUC = 30
 _MOST_CLASSES = 50
+_OF_MEANS = (Mean, IndependentDifference, PairedDifference)
 # The rows among which a score counts hits, given those that are positive and those that are predicted to be.
 _AMONG: dict[Callable[..., float], Callable[[Array, Array], Array]] = {
     labels.recall: lambda actual, predicted: actual,
@@ -42,16 +45,49 @@ def score_intervals(statistic: BoundStatistic, units: Units, replicates: Array) 
         found = [
             _of_score(*recoded(*pair), units, own) for pair, own in zip(statistic.pairs, replicates.T, strict=True)
         ]
-    elif isinstance(statistic, BuiltinStatistic) and isinstance(statistic.statistic, Mean | IndependentDifference):
+    elif isinstance(statistic, BuiltinStatistic) and isinstance(statistic.statistic, _OF_MEANS):
         values = statistic.values
         weights = np.ones(len(values)) if statistic.weights is None else statistic.weights
         binary = ((values == 0) | (values == 1)).all(axis=0)
         if isinstance(statistic.statistic, Mean):
             columns = zip(values.T, binary, strict=True)
             found = [SumOfRates([rate_of(own, weights, units)]) if is_rate else None for own, is_rate in columns]
+        elif isinstance(statistic.statistic, PairedDifference):
+            found = [paired_rates(values[:, 0], values[:, 1], weights, units)] if binary.all() else []
         elif binary[0]:
             found = [SumOfRates([rate_of(values[:, 0], weights * (values[:, 1] == k), units) for k in (0, 1)], (1, -1))]
     return {at: test for at, test in enumerate(found) if test}
+
+
+def quantile_intervals(statistic: BoundStatistic, units: Units) -> dict[int, InvertedTest]:
+    """Those of a built-in quantile, whose jackknife says nothing of its spread."""
+    if not (isinstance(statistic, BuiltinStatistic) and isinstance(statistic.statistic, Quantile)):
+        return {}
+    weights = np.ones(len(statistic.values)) if statistic.weights is None else statistic.weights
+    estimates, levels, found = iter(statistic.original[0]), statistic.statistic.levels.tolist(), []
+    for values in statistic.values.T:
+        order = np.flatnonzero(weights)[np.argsort(values[weights > 0])]
+        ordered, middles = values[order], (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
+        for level in levels:
+            below = rate_of(values <= next(estimates), weights, units)._replace(value=level)
+            found.append(QuantileScore(ordered, middles, below))
+    return dict(enumerate(found))
+
+
+def paired_rates(first: Array, second: Array, weights: Array, units: Units) -> PairedRates:
+    """The difference of the means of two columns of 0s and 1s."""
+    shares, (_, trials, freedom) = weights / weights.sum(), rate_of((first * 1.0 - second + 1) / 2, weights, units)
+    if np.count_nonzero(weights * (first != second)) < ENOUGH_EVENTS:
+        trials = min(trials, 1 / float(shares @ shares))
+    return PairedRates(float(shares @ (first > second)), float(shares @ (first < second)), trials, freedom)
+
+
+def zero_one_losses(measure: Measure, rows: Scored) -> Array | None:
+    """Each row's part in a score that is a share of the rows, such as accuracy."""
+    if measure.losses is None or measure.task == "regression":
+        return None
+    losses = measure.losses(rows)
+    return losses if ((losses == 0) | (losses == 1)).all() else None
 
 
 def rate_of(hits: Array, weights: Array, units: Units) -> Rate:
@@ -80,18 +116,20 @@ def rate_of(hits: Array, weights: Array, units: Units) -> Rate:
 def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -> InvertedTest | None:
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     if measure.losses is not None:
-        losses = measure.losses(rows)
-        is_rate = measure.task != "regression" and ((losses == 0) | (losses == 1)).all()
-        return SumOfRates([rate_of(losses, weights, units)]) if is_rate else None
+        losses = zero_one_losses(measure, rows)
+        return None if losses is None else SumOfRates([rate_of(losses, weights, units)])
     if rows.classes is None or rows.y.ndim > 1 or not 2 <= len(rows.classes) <= _MOST_CLASSES:
         return None
     true, binary = rows.codes(rows.y), len(rows.classes) == 2
     if measure.score is probabilities.auc:
         fewer = int(np.bincount(true, minlength=2).min())
-        if not binary or units.grouped or rows.weights is not None or fewer >= _ENOUGH_FOR_AUC:
+        if not binary or units.grouped or rows.weights is not None:
+            return None
+        area = measure.score(rows)
+        if fewer >= _ENOUGH_FOR_AUC and fewer * min(area, 1 - area) >= 1:
             return None
         finite = replicates[np.isfinite(replicates)]
-        return AucScore(measure.score(rows), fewer, len(true) - fewer, float(finite.var()) if len(finite) else 0.0)
+        return AucScore(area, fewer, len(true) - fewer, float(finite.var()) if len(finite) else 0.0)
     if measure.score is labels.balanced_accuracy and not units.grouped:
         present = np.flatnonzero(np.bincount(true, weights))
         rates = [rate_of(labels.hits(rows), weights * (true == k), units) for k in present]
@@ -101,3 +139,18 @@ def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -
     actual, predicted = (codes == labels.positive_class(rows.classes) for codes in (true, rows.codes(rows.prediction)))
     rate = rate_of(labels.hits(rows), weights * _AMONG[measure.score](actual, predicted), units)
     return F1Score(rate) if measure.score is labels.f1 else SumOfRates([rate])
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreDifferences:
+    """Gives the score interval of the difference of two of some scores, if both are shares of the rows."""
+
+    scores: Scores
+    units: Units
+
+    def __call__(self, a: int, b: int) -> InvertedTest | None:
+        first, second = (zero_one_losses(*recoded(*self.scores.pairs[at])) for at in (a, b))
+        if first is None or second is None:
+            return None
+        weights = self.scores.pairs[a][1].weights
+        return paired_rates(first, second, np.ones(len(first)) if weights is None else weights, self.units)

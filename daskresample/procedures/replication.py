@@ -20,7 +20,7 @@ from daskresample.evaluators.replicate import Contrast, Replicate, StandardError
 from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.procedures.default_interval import with_default_interval
 from daskresample.reducers import CONCATENATE
-from daskresample.results.bootstrap import Resampled
+from daskresample.results.resampled import Resampled
 from daskresample.schemes.deletions import MOST_BLOCKS, Deletions
 from daskresample.schemes.resamples import Population, Resamples, WithReplacement
 from daskresample.schemes.residuals import Residuals

@@ -16,6 +16,7 @@ from daskresample.inference.uncertainty import Uncertainty, at_least_gamma, skew
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.one_class import recoded
 from daskresample.metrics.ranges import is_share, range_of, within_range
+from daskresample.metrics.table import is_concordance
 from daskresample.results.cv_intervals import Described, ScoredFolds, corrected_t, no_width, too_few, wald
 
 ADJUSTED = "adjusted"
@@ -24,7 +25,7 @@ _UNITS = "held-out rows or groups"
 _FEWEST_ROWS, FEWEST_GROUPS = 25, 10
 # From this skewness of the estimate on, one or two units make most of its variance.
 _HEAVY = 0.6
-_SMALL_FOLD = 100
+_SMALL_FOLD, _ENOUGH_A_FOLD = 100, 10
 
 
 def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, rounds: HeldOut | None = None) -> Described:
@@ -36,7 +37,7 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
     reported, small = estimate, _folds_bias(evidence)
     if small:
         estimate = evidence.measure.score(evidence.held.scored(evidence.measure))
-    spread, doubts = independent_spread(evidence, by_fold=not (small and evidence.one_round)), []
+    spread, doubts = independent_spread(evidence, by_fold=not (evidence.one_round and _rows_say_more(evidence))), []
     if evidence.splits.kind == "time":
         whole, allowance = long_run(spread), ", allowing for autocorrelation"
         doubts += short_series(whole)
@@ -53,7 +54,9 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
     doubts += doubts_of(evidence, estimate, uncertainty, spread)
     low, high = uncertainty.ends(estimate, level)
     interval = within_range(evidence.measure, min(low, reported), max(high, reported))
-    return Described(interval, uncertainty.label + " around the pooled score" * small + allowance, doubts)
+    return Described(
+        interval, uncertainty.label + f" around the pooled score of {estimate:.3g}" * small + allowance, doubts
+    )
 
 
 def independent_spread(evidence: ScoredFolds, by_fold: bool = True) -> Spread:
@@ -97,7 +100,7 @@ def overlap_share(evidence: ScoredFolds, rounds: HeldOut | None = None) -> tuple
 def shaped(evidence: ScoredFolds, estimate: float, spread: Spread, seen: float) -> Uncertainty:
     """The uncertainty of a rate, or else of a score whose deviations have the skewness ``seen``."""
     losses, (least, most) = evidence.losses, range_of(evidence.measure)
-    if _is_rate(evidence):
+    if is_rate(evidence):
         trials = _trials(evidence)  # A ranking's variance is mostly that among the rarest class.
         df = min(spread.df, max(trials - 1, 1)) if evidence.measure.ranks else spread.df
         return Uncertainty(spread.se, df, trials=trials)
@@ -136,6 +139,17 @@ def _folds_bias(evidence: ScoredFolds) -> bool:
     return bool(held.sizes.mean() < _SMALL_FOLD) and evidence.aggregate == "folds" and evidence.has_fold_scores
 
 
+def _rows_say_more(evidence: ScoredFolds) -> bool:
+    """Whether a jackknife of the predictions should stand in for the spread of a few folds' scores.
+
+    It is far less noisy, but misses what very small folds add to the variance of their mean.
+    """
+    measure = evidence.measure
+    if measure.losses is not None or measure.response == "model" or is_concordance(measure):
+        return False
+    return _folds_bias(evidence) or _trials(evidence) >= _ENOUGH_A_FOLD * len(evidence.held.folds)
+
+
 def _over_folds(evidence: ScoredFolds) -> Spread:
     """From the folds' scores. Repeats bring no new rows, so they add degrees of freedom only up to the units'."""
     weights = evidence.fold_weights
@@ -156,7 +170,8 @@ def _in_time_order(evidence: ScoredFolds) -> Array:
     return np.unique(evidence.splits.periods()[evidence.held.rows], return_inverse=True)[1]
 
 
-def _is_rate(evidence: ScoredFolds) -> bool:
+def is_rate(evidence: ScoredFolds) -> bool:
+    """Whether the score is a share, which gets Wilson's interval."""
     losses = evidence.losses
     if is_share(evidence.measure):
         return True

@@ -19,7 +19,7 @@ from daskresample.results.numbers import format_number
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_PRINTED_ROWS = 30
+PRINTED_ROWS = 30
 
 
 class Result:
@@ -99,12 +99,15 @@ class Result:
         """The entries of ``to_dict``, as any arrays or tables."""
         raise NotImplementedError
 
+    def _printed(self) -> pd.DataFrame:
+        return self.summary()
+
     def __repr__(self) -> str:
-        table = self.summary().to_string(float_format=format_number, max_rows=_PRINTED_ROWS, na_rep="-")
+        table = self._printed().to_string(float_format=format_number, max_rows=PRINTED_ROWS, na_rep="-")
         return "\n".join([self.title, table, *self.notes(), str(self.run)])
 
     def _repr_html_(self) -> str:
-        table = self.summary().to_html(float_format=format_number, max_rows=_PRINTED_ROWS, na_rep="-")
+        table = self._printed().to_html(float_format=format_number, max_rows=PRINTED_ROWS, na_rep="-")
         notes = "<br>".join(html.escape(line) for line in [*self.notes(), str(self.run)])
         return f"<div><b>{html.escape(self.title)}</b>{table}<small>{notes}</small></div>"
 

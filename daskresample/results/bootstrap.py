@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +18,6 @@ from daskresample.core.types import Numbers
 from daskresample.inference.bootstrap_intervals import (
     INTERVALS,
     Intervals,
-    InvertedTest,
     Replicates,
     intervals,
     monte_carlo_error,
@@ -27,63 +25,13 @@ from daskresample.inference.bootstrap_intervals import (
     spread,
     uncorrected,
 )
-from daskresample.inference.expansion import Expansion
+from daskresample.inference.inversion import ALTERNATIVES
 from daskresample.metrics.describe import metric_fields, metric_label, metric_notes
-from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
+from daskresample.results.resampled import Resampled
 from daskresample.results.small_samples import small_sample_doubts
-from daskresample.statistics.output_shape import OutputShape
 
 _TAIL = 0.025
-ALTERNATIVES = ("two-sided", "less", "greater")
-
-
-@dataclass(frozen=True, eq=False)
-class Resampled:
-    """A statistic's flat values, and the functions that some intervals need besides.
-
-    Attributes:
-        name: The statistic's name.
-        design: The resamples in words, such as ``"resamples of 392 rows"``.
-        draws: The number of each replicate.
-        values: A row per replicate.
-        default: The method that ``"auto"`` tries first.
-        acceleration: Gives BCa's acceleration for each number; ``None`` where the design has none.
-        errors: Gives the standard errors of the estimate and of each replicate, or of a given function of
-            those flat values; ``None`` likewise.
-        caveat: A sentence to print under the interval.
-        weighted: Whether the rows have weights.
-        jackknife: The jackknife behind a default BCa interval, in words.
-        doubts: Further sentences to print.
-        explained: Whether those account for the NaN among the values, so that a number may lack any replicate.
-        measures: The metrics, if the numbers are scores.
-        expansion: What widens the ``"expanded"`` interval.
-        tests: By position, the numbers whose default interval inverts a test of their own.
-        limits: The least and the greatest value that the numbers can take: floats, or an entry for each.
-        groups: How many independent groups there are; 0 if rows are not grouped.
-        narrowing: What small strata multiply the replicates' spread by, where that matters.
-    """
-
-    name: str
-    design: str
-    output_shape: OutputShape
-    estimate: Array
-    draws: Array
-    values: Array
-    default: str = "percentile"
-    acceleration: Callable[[], Array] | None = None
-    errors: Callable[..., tuple[Array, Array]] | None = None
-    caveat: str = ""
-    weighted: bool = False
-    jackknife: str = ""
-    doubts: tuple[str, ...] = ()
-    explained: bool = False
-    measures: tuple[Measure, ...] = ()
-    expansion: Expansion | None = None
-    tests: Mapping[int, InvertedTest] | None = None
-    limits: tuple[Any, ...] = (-np.inf, np.inf)
-    groups: int = 0
-    narrowing: float = 1.0
 
 
 class BootstrapResult(Result):
@@ -109,7 +57,7 @@ class BootstrapResult(Result):
                 "statistic is defined on repeated rows, and pass strata if it needs every class or level."
             )
         if self._undefined:
-            warn(f"{self._undefined_note()} If a resample can lack a class or level, pass strata.")
+            warn(f"{self._undefined_note()} {resampled.if_undefined}")
         self._se = np.array([spread(draws.values) for draws in self._columns("percentile")]) / resampled.narrowing
         with np.errstate(invalid="ignore"):
             self._bias = (resampled.values - resampled.estimate).sum(axis=0, where=finite) / finite.sum(axis=0)
@@ -221,7 +169,7 @@ class BootstrapResult(Result):
             0.048
         """
         check_choice("alternative", alternative, ALTERNATIVES)
-        nulls, default = self._read_null(null), self._resampled.default
+        nulls, default = self._resampled.read_null(null), self._resampled.default
         columns = zip(self._columns("auto"), nulls, strict=True)
         found = np.array([pvalue(draws, default, own, alternative) for draws, own in columns])
         if all(len(draws.values) > 1 and draws.constant and not draws.test for draws in self._columns("auto")):
@@ -312,22 +260,6 @@ class BootstrapResult(Result):
         own = sorted({test.method for test in (self._resampled.tests or {}).values()})
         return "auto" if check_choice("method", method, ("auto", *INTERVALS, *own)) in own else method
 
-    def _read_null(self, null: Any) -> Array:
-        shape = self._resampled.output_shape
-        try:
-            if shape.names is not None and isinstance(null, list | tuple | np.ndarray):
-                null = pd.Series(null, shape.names)
-            one = not isinstance(null, Mapping) and not np.ndim(null)
-            nulls = np.full(shape.width, float(null)) if one else shape.flatten(null)
-        except (TypeError, ValueError):
-            nulls = np.array([np.nan])
-        if not np.isfinite(nulls).all():
-            raise ValueError(
-                f"null must be one finite number, or match the statistic, which has {shape}. Got null={null!r:.80}. "
-                "Pass one such as 0."
-            )
-        return nulls
-
     def _method_notes(self) -> list[str]:
         resampled, fallbacks, expansion = self._resampled, self._default.fallbacks, self._resampled.expansion
         corrected = self.method == "bca" or (expansion is not None and expansion.acceleration is not None)
@@ -355,6 +287,8 @@ class BootstrapResult(Result):
 
     def _doubts(self) -> list[str]:
         resampled = self._resampled
+        if resampled.limitation:
+            return [resampled.limitation]
         return small_sample_doubts(resampled.groups, resampled.expansion, self._some, resampled.tests or ())
 
     def _warn_of_small_samples(self, method: str) -> None:

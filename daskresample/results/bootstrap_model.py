@@ -13,7 +13,8 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.evaluators.parameters import INTERCEPT
 from daskresample.inference.stability import stability_index
-from daskresample.results.bootstrap import BootstrapResult, Resampled
+from daskresample.results.bootstrap import BootstrapResult
+from daskresample.results.resampled import Resampled
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,9 @@ class ModelBootstrapResult(BootstrapResult):
         return self._stability
 
     def notes(self) -> list[str]:
-        return super().notes() + ([] if self._stability is None else [repr(self._stability)])
+        stability = self._stability
+        varies = stability is not None and (np.ptp(stability.sizes) > 0 or (stability.features < 1).any())
+        return super().notes() + [repr(stability)] * bool(varies)
 
     def _fields(self) -> dict[str, Any]:
         return {**super()._fields(), "stability": self._stability and vars(self._stability)}

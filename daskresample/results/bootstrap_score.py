@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,9 +12,11 @@ import numpy as np
 from daskresample.core.arguments import did_you_mean
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.inference.bootstrap_intervals import InvertedTest
 from daskresample.inference.expansion import of_jackknife
 from daskresample.inference.jackknife import LeftOut, acceleration
-from daskresample.results.bootstrap import BootstrapResult, Resampled
+from daskresample.results.bootstrap import BootstrapResult
+from daskresample.results.resampled import Resampled
 from daskresample.statistics.output_shape import OutputShape
 
 
@@ -28,8 +30,10 @@ class ScoreBootstrapResult(BootstrapResult):
         models: The names of the models, if the predictions came as a dict.
     """
 
-    # The units of each stratum, and each unit's mass. Results that an earlier release stored have neither.
+    # The units of each stratum with each unit's mass, and what gives the test of the difference of two positions.
+    # Results that an earlier release stored have neither.
     _design: tuple[Array, Array | None] | None = None
+    _paired_test: Callable[[int, int], InvertedTest | None] | None = None
 
     def __init__(
         self,
@@ -39,8 +43,9 @@ class ScoreBootstrapResult(BootstrapResult):
         left_out: LeftOut,
         run: Run,
         design: tuple[Array, Array | None] | None = None,
+        paired_test: Callable[[int, int], InvertedTest | None] | None = None,
     ) -> None:
-        self._design = design
+        self._design, self._paired_test = design, paired_test
         super().__init__(resampled, run)
         self.metric, self.models, self._metrics, self._left_out = metrics[0], list(models), list(metrics), left_out
 
@@ -63,7 +68,9 @@ class ScoreBootstrapResult(BootstrapResult):
                     f"difference takes two of the models {self.models}. Got {name!r}."
                     + (did_you_mean(name, self.models) or " Pass predictions as a dict by model name.")
                 )
-        contrast = partial(_subtract, self.models.index(a), self.models.index(b), len(self._metrics))
+        first, second, width = self.models.index(a), self.models.index(b), len(self._metrics)
+        contrast, paired = partial(_subtract, first, second, width), self._paired_test
+        tests = [paired(first * width + at, second * width + at) for at in range(width)] if paired else []
         whole, left_out = self._resampled, LeftOut(contrast(self._left_out.values), self._left_out.sizes)
         difference = replace(
             whole,
@@ -73,7 +80,7 @@ class ScoreBootstrapResult(BootstrapResult):
             values=contrast(whole.values),
             acceleration=partial(np.asarray, acceleration(*left_out)),
             expansion=self._design and of_jackknife(*left_out, *self._design),
-            tests=None,
+            tests={at: test for at, test in enumerate(tests) if test},
             limits=(-np.inf, np.inf),
             errors=whole.errors and partial(whole.errors, contrast),
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from numbers import Real
 from types import MappingProxyType
 from typing import Any
 
@@ -16,6 +17,7 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.evaluators.validate import SIDES
+from daskresample.inference.inversion import ALTERNATIVES, inverted
 from daskresample.inference.optimism import (
     ESTIMATORS,
     Noise,
@@ -113,11 +115,7 @@ class ValidationResult(Result):
         Raises:
             ValueError: If the level, metric or method is not one of those allowed.
         """
-        tail, name = (
-            (1 - check_share("level", level)) / 2,
-            check_choice("metric", metric or self.metric, self.estimates),
-        )
-        method = check_choice("method", method or self.method, list(self._by_method[name])[1:])
+        tail, (name, method) = (1 - check_share("level", level)) / 2, self._read(metric, method)
         interval = self._interval(name, tail, method)
         for doubt in self._small_sample_doubts(name, method):
             warn(doubt)
@@ -127,6 +125,34 @@ class ValidationResult(Result):
                 f"scores. Use at least {5 / tail:,.0f} resamples, or a lower level."
             )
         return interval
+
+    def pvalue(
+        self, null: float = 0, alternative: str = "two-sided", metric: str | None = None, method: str | None = None
+    ) -> float:
+        """The p-value of a hypothesis about the score on new data, from inverting ``ci``.
+
+        Args:
+            null: The score under the hypothesis, such as 0.5 for an AUC.
+            alternative: ``"two-sided"``, or that the true score is ``"less"`` or ``"greater"`` than the null.
+            metric: The metric's name. By default, the main one.
+            method: Any method in ``table``, but not ``"apparent"``. By default, the chosen one.
+
+        Returns:
+            The p-value, or NaN for a score that is undefined.
+
+        Raises:
+            ValueError: If the null is no finite number, or another argument is not one of those allowed.
+        """
+        check_choice("alternative", alternative, ALTERNATIVES)
+        if not (isinstance(null, Real) and np.isfinite(null)):
+            raise ValueError(f"null must be one finite number. Got null={null!r:.80}. Pass one such as 0.5.")
+        name, chosen = self._read(metric, method)
+        for doubt in self._small_sample_doubts(name, chosen):
+            warn(doubt)
+        if np.isnan(self._by_method[name][chosen]):
+            return np.nan
+        least = 1e-12 if self._noise(name, chosen) else 1 / (len(self.scores) + 1)
+        return inverted(lambda tail: self._interval(name, tail, chosen), float(null), alternative, least)
 
     def summary(self) -> pd.DataFrame:
         ends = pd.DataFrame([self._interval(name, 0.025) for name in self.estimates], list(self.estimates))
@@ -141,6 +167,10 @@ class ValidationResult(Result):
         small = [doubt for name in self.estimates for doubt in self._small_sample_doubts(name, self.method)]
         doubts = [*self._doubts(), *dict.fromkeys(small)]
         return [f"low, high: 95% {'; '.join(parts)}.", *metric_notes(list(self._measures.values())), *doubts]
+
+    def _read(self, metric: str | None, method: str | None) -> tuple[str, str]:
+        name = check_choice("metric", metric or self.metric, self.estimates)
+        return name, check_choice("method", method or self.method, list(self._by_method[name])[1:])
 
     def _kind(self, name: str) -> str:
         """A metric's interval in words."""

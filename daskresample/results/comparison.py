@@ -61,6 +61,8 @@ class ComparisonResult(Result):
         self._overlap_added = len(first.held.folds) > 1
         if first.held.groups is not None and first.n_units < FEWEST_GROUPS:
             warn(f"With only {first.n_units} held-out groups, the tests may reject too often.")
+        elif first.n_units < FEWEST_GROUPS:
+            warn(f"With only {first.n_units} held-out rows, the tests may reject too often.")
 
     @property
     def title(self) -> str:

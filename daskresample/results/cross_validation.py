@@ -156,10 +156,31 @@ class CrossValidationResult(Result):
             raise ValueError("Scores by group need groups. Got none. Pass groups=, or group the rows of to_frame().")
         held = self._held.by_group()
         scores = {measure.name: held.fold_scores(measure) for measure in self._measures}
-        return pd.DataFrame({**scores, "rows": np.bincount(groups)[held.folds]}, self._names_of(held.folds))
+        table = pd.DataFrame({**scores, "rows": np.bincount(groups)[held.folds]}, self._names_of(held.folds))
+        return table.sort_index() if self._splits.kind == "time" else table
+
+    def by_horizon(self) -> pd.DataFrame:
+        """The scores of a time-ordered design's predictions, by how many periods ahead they lie.
+
+        Returns:
+            A row per horizon, with a column per metric and its number of ``rows``.
+
+        Raises:
+            ValueError: If the design was not time-ordered.
+        """
+        if self._splits.kind != "time":
+            raise ValueError(
+                f"Horizons need a time-ordered design. Got {self._splits.label}. Use cv=RollingOrigin(..., horizon=3)."
+            )
+        held = self._held
+        held = held.regrouped(self._splits.horizons(held.folds, held.sizes, held.rows))
+        scores = {measure.name: held.fold_scores(measure) for measure in self._measures}
+        return pd.DataFrame({**scores, "rows": held.sizes}, pd.Index(held.folds, name="horizon"))
 
     def confusion(self) -> pd.DataFrame:
         """The confusion matrix of the held-out predictions.
+
+        For data in memory it follows the first ``threshold`` among the metrics, if they have one.
 
         Returns:
             Their count, or their weight, by true class (rows) and predicted class (columns).
@@ -171,7 +192,12 @@ class CrossValidationResult(Result):
             raise ValueError(
                 "A confusion matrix needs a classifier of one column. Got another kind of model. See to_frame()."
             )
-        counts = confusion(self._held.scored(METRICS["accuracy"]))
+        rows = self._held.scored(METRICS["accuracy"])
+        if cut := self._thresholded:
+            chances, column = self._held.responses["probability"].copy(), self.classes.tolist().index(cut.positive)
+            chances[:, column] = np.where(chances[:, column] >= cut.threshold, np.inf, -np.inf)
+            rows = rows._replace(prediction=self.classes[chances.argmax(axis=1)])
+        counts = confusion(rows)
         return pd.DataFrame(counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted"))
 
     def ci(self, level: float = 0.95, method: str = "auto", *, metric: str | None = None) -> Interval[float]:
@@ -228,6 +254,10 @@ class CrossValidationResult(Result):
     def __reduce__(self) -> tuple[Any, ...]:
         self._extra_rounds()  # A pickle holds no features, so it could not make them later.
         return super().__reduce__()
+
+    @property
+    def _thresholded(self) -> Measure | None:
+        return next((measure for measure in self._measures if measure.threshold is not None), None)
 
     def _may_refit(self, refit: Refit | None) -> CrossValidationResult:
         """Keep a way to score the rows under other partitions, for when an interval is wanted. Return the result."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,10 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.types import Numbers
 from daskresample.inference.expansion import Expansion, abc_ends, of_jackknife
+from daskresample.inference.inversion import ALTERNATIVES, inverted
 from daskresample.inference.jackknife import acceleration, bias, standard_error, t_interval
 from daskresample.results.base import Result
-from daskresample.results.bootstrap import Resampled
+from daskresample.results.resampled import Resampled
 from daskresample.results.small_samples import small_sample_doubts
 
 
@@ -61,12 +64,12 @@ class JackknifeResult(Result):
         return f"Jackknife of {'weighted ' * self._resampled.weighted}{self.name}: {self._resampled.design}"
 
     def ci(self, level: float = 0.95, method: str = "auto") -> Interval[Numbers]:
-        """A confidence interval. It suits smooth statistics, not quantiles.
+        """A confidence interval. It suits smooth statistics and the built-in quantiles.
 
         Args:
             level: The coverage to aim at.
-            method: ``"t"`` is Student's interval about the estimate. ``"auto"`` is a score interval for a rate, and
-                else ``"abc"``, which allows for skewness, heavy tails and unequal groups.
+            method: ``"t"`` is Student's interval about the estimate. ``"auto"`` is a score interval for a rate or a
+                quantile, and else ``"abc"``, which allows for skewness, heavy tails and unequal groups.
 
         Returns:
             The two ends, each shaped like the statistic.
@@ -83,6 +86,28 @@ class JackknifeResult(Result):
             warn(doubt)
         return Interval(*map(self._resampled.output_shape.one, ends))
 
+    def pvalue(
+        self, null: Numbers | Sequence[float] | Mapping[Any, float] = 0, alternative: str = "two-sided"
+    ) -> Numbers:
+        """The p-value of a hypothesis about the statistic's true value, from inverting the default interval.
+
+        Args:
+            null: The value under the hypothesis: one number, or something shaped like the statistic.
+            alternative: ``"two-sided"``, or that the true value is ``"less"`` or ``"greater"`` than the null.
+
+        Returns:
+            The p-values, shaped like the statistic and not corrected for their number.
+
+        Raises:
+            ValueError: If the null is not finite, or is not shaped like the statistic.
+        """
+        check_choice("alternative", alternative, ALTERNATIVES)
+        ends, nulls = cache(lambda tail: self._ends(1 - 2 * tail).T), self._resampled.read_null(null)
+        found = [inverted(lambda tail: ends(tail)[at], own, alternative, 1e-12) for at, own in enumerate(nulls)]  # noqa: B023
+        for doubt in self._doubts():
+            warn(doubt)
+        return self._resampled.output_shape.one(np.array(found))
+
     def summary(self) -> pd.DataFrame:
         resampled, (low, high) = self._resampled, self._ends(0.95)
         table = {"estimate": resampled.estimate, "se": self._se, "bias": self._bias, "low": low, "high": high}
@@ -92,8 +117,10 @@ class JackknifeResult(Result):
         if self._expansion is None:
             return [f"low, high: 95% t interval with {self._freedom:,} degrees of freedom."]
         kind = f"ABC interval, widened as Student's t is for {self._expansion.freedom.min():,.0f} degrees of freedom"
-        if self._resampled.tests:
-            kind = "Wilson score interval" + f" for rates, and else {kind}" * (self.method != "score")
+        if tests := self._resampled.tests:
+            kind = f"{next(iter(tests.values())).label} interval" + f" for rates, and else {kind}" * (
+                self.method != "score"
+            )
         return [f"low, high: 95% {kind}.", *self._doubts()]
 
     def _fields(self) -> dict[str, Any]:
@@ -109,13 +136,15 @@ class JackknifeResult(Result):
 
     @property
     def method(self) -> str:
-        """The method of the default interval: ``"abc"``, or ``"score"`` for rates."""
+        """The method of the default interval: ``"abc"``, or ``"score"`` for rates and quantiles."""
         return (
             "t" if self._expansion is None else "score" if len(self._resampled.tests or ()) == len(self._se) else "abc"
         )
 
     def _doubts(self) -> list[str]:
         resampled = self._resampled
+        if resampled.limitation:
+            return [resampled.limitation]
         labels = resampled.output_shape.labels(self.name)
         return small_sample_doubts(resampled.groups, self._expansion, lambda at: labels[at[0]], resampled.tests or ())
 

@@ -11,7 +11,7 @@ from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.results.base import Result
-from daskresample.results.bootstrap import Resampled
+from daskresample.results.resampled import Resampled
 
 
 class RandomizationResult(Result):

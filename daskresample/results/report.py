@@ -36,7 +36,7 @@ _PAGES = jinja2.Environment(
 def write_report(result: Any, path: str | os.PathLike[str]) -> Path:
     """Write the result's tables, plots, method, seed and versions to ``path``, and return it."""
     target = _check_path(path)
-    plots = plots_of(result).values()
+    plots = [plot for plot in plots_of(result).values() if plot.reported(result)]
     details = {plot.heading: plot.table(result) for plot in plots if plot.table}
     page = _PAGES.get_template("report.html").render(
         result=result,

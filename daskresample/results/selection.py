@@ -23,7 +23,8 @@ from daskresample.inference.bias_correction import RESAMPLES, SCALES, corrected_
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.direction import direction_doubts
 from daskresample.metrics.measure import Measure
-from daskresample.results.base import Result
+from daskresample.results.adjusted_interval import is_rate
+from daskresample.results.base import PRINTED_ROWS, Result
 from daskresample.results.bias_correction import out_of_bag_scores
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
@@ -31,6 +32,7 @@ from daskresample.results.cv_intervals import pick_measure
 from daskresample.results.numbers import format_number
 from daskresample.results.winner_interval import winner_interval
 
+_BEST = 15
 _RULES = {"best": "the best score", "one_se": "the first within one standard error of the best"}
 _METHODS = {"bbc": "bootstrap bias correction", "nested": "nested cross-validation", "test": "the test set"}
 _FEW_UNITS = 50
@@ -198,7 +200,8 @@ class SelectionResult(Result):
         if self.method == "bbc" and self._scores.evidence(min(self._scores.held)).n_units < _FEW_UNITS:
             notes.append("With so few rows or groups, the bias correction leaves some of the flattery in.")
         if self.method == "bbc" and interval:
-            notes.append("The interval is Wilson's for a rate, and otherwise Student's with a correction for skewness.")
+            rate = is_rate(self._scores.evidence(min(self._scores.held)))
+            notes.append("The interval is " + ("Wilson's." if rate else "Student's, with a correction for skewness."))
         if (ran := self._scores.folds_run) is not None:
             notes.append(
                 f"The race took {ran.sum():,} of {len(ran) * self._scores.splits.n_draws:,} fits, and no training "
@@ -207,6 +210,20 @@ class SelectionResult(Result):
         if self._scores.splits.kind in ("loo", "pairs"):
             notes.append("Training scores come from one fit on all the rows.")
         return [*notes, *metric_notes(self._measures, ranked=True), *direction_doubts(self._measures[:1]), *doubts]
+
+    def _best_first(self) -> Array:
+        """The candidates' positions, by how far they got in a race and then by score."""
+        table = self.summary()
+        losses = table["validation"] * (1 if self._measures[0].best == "low" else -1)
+        return np.lexsort([losses, *([-table["folds"]] if "folds" in table else [])])
+
+    def _printed(self) -> pd.DataFrame:
+        """Of more candidates than fit, the best. A race has no training scores."""
+        table = self.summary()
+        table = table.drop(columns="training") if "folds" in table else table
+        if len(table) <= PRINTED_ROWS:
+            return table
+        return table.iloc[self._best_first()[:_BEST]].rename_axis(f"the best {_BEST} of {len(table):,}")
 
     @property
     def _measures(self) -> Sequence[Measure]:

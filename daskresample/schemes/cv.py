@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
+from daskresample.core.errors import warn
 from daskresample.core.rows import as_rows, library_of
 from daskresample.core.sample import Sample, survival_fields
 from daskresample.schemes.hash_folds import HashedFolds, HashFolds
@@ -57,6 +60,8 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
         bound = cv.bind(Layout(sample.n_rows, sample.groups, target, classifying, labels, sample.strata), seed)
         if isinstance(bound, Origins) and sample.groups is not None:
             return bound, (cv, bound.periods())
+        if isinstance(bound, Origins):
+            _warn_if_out_of_order(getattr(sample.X, "index", None))
         if survival_fields(target) and bound.label.startswith("stratified"):
             return bound, (cv, "by event")
         return bound, (cv, bound.ids) if isinstance(bound, HashedFolds) and labels is not None else cv
@@ -68,6 +73,14 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
     splits = from_splitter(cv, sample, groups, seed) if hasattr(cv, "split") else ListedSplits(cv, sample.n_rows)
     splits.check_leaks(sample.groups)
     return splits, splits.pairs
+
+
+def _warn_if_out_of_order(index: Any) -> None:
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and not index.is_monotonic_increasing:
+        warn(
+            "RollingOrigin takes the rows to be in time order, but the dates in the index of X are not, so it trains "
+            "on the future. Sort the rows, or pass groups=X.index."
+        )
 
 
 def timed(sample: Sample, splits: Splits) -> Sample:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
 from daskresample.core.arguments import check_count
+from daskresample.core.errors import warn
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array
 from daskresample.core.sample import group_names
@@ -106,7 +109,21 @@ def _periods(layout: Layout) -> Array | None:
     if layout.groups is None or layout.labels is None:
         return layout.groups
     try:
-        order = group_names(layout.labels, layout.groups).argsort()
+        order = (names := group_names(layout.labels, layout.groups)).argsort()
     except TypeError as error:
         raise ValueError(f"Periods must be labels that sort. Got groups of which {error}. Pass dates.") from None
+    if not getattr(names, "ordered", False) and not _sorts_by_time(listed := names[order].tolist()):
+        warn(
+            f"RollingOrigin takes the groups for periods, and text sorts by the alphabet: {listed[0]!r}, then "
+            f"{listed[1]!r}. If that is not their order in time, it trains on the future. Pass dates, as from "
+            "pd.to_datetime, or numbers."
+        )
     return np.asarray(np.argsort(order)[layout.groups])
+
+
+def _sorts_by_time(labels: list[Any]) -> bool:
+    """Text does so if all has one form, with one number or else the year first, as "week 07" and "2024-Q1" have."""
+    if not isinstance(labels[0], str):
+        return True
+    forms = {re.sub(r"\d", "0", label) for label in labels}
+    return len(forms) == 1 and bool(re.fullmatch(r"\D*(0+\D*|0000.*)", forms.pop()))

@@ -49,7 +49,8 @@ def test_the_timeout_is_for_each_draw_and_not_its_batch():
 
 
 @linux
-def test_a_draw_that_holds_the_interpreter_times_out_too(monkeypatch):
+def test_a_draw_that_holds_the_interpreter_times_out_too_even_if_a_second_worker_takes_it_over(monkeypatch):
+    monkeypatch.setattr(stalls, "_TAKEOVER_SECONDS", 1)
     monkeypatch.setattr("daskresample.engine.backends.processes.SILENT_SECONDS", 1)
     engine = dr.Engine(workers=2, timeout=1, batch_size=1)
     with pytest.raises(dr.DrawError, match=r"Draw 2 failed.*more than 1 s") as late:

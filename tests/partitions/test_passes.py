@@ -13,6 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
 
@@ -106,7 +107,7 @@ def test_dask_ml_equals_its_own_fits(table):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model": RandomForestRegressor()}, r"Ridge.*xgboost\.dask.*Got RandomForestRegressor.*\.compute\(\)"),
+        ({"model": RandomForestRegressor()}, r"RandomForestRegressor cannot.*Ridge.*xgboost\.dask.*\.compute\(\)"),
         ({"model": make_pipeline(PCA(), Ridge())}, "PCA cannot be fitted from sums"),
         ({"model": LogisticRegression(solver="liblinear")}, "solver='lbfgs'"),
         ({"model": Ridge(alpha=-1)}, "alpha"),
@@ -167,3 +168,45 @@ def test_a_group_keeps_its_hashed_fold_whatever_the_other_rows(table):
 
     assert fold_of(table[::-3]).items() < fold_of(table).items()
     assert [len(test) for _, test in dr.HashFolds(3).split(np.zeros(30_000))] == pytest.approx([10_000] * 3, rel=0.03)
+
+
+@pytest.mark.parametrize("metric", ["average_precision", "mape"])
+def test_precision_among_rare_positives_and_relative_errors_are_those_in_memory(metric):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(200_000, 1))
+    rare = rng.random(len(x)) < 1 / (1 + np.exp(15 - 4 * x[:, 0]))
+    model, y = (GaussianNB(), rare) if metric != "mape" else (Ridge(), 9 + x[:, 0] + rare)
+    options = {"cv": dr.HashFolds(4), "metric": metric, "engine": dr.Engine(workers=1)}
+    found = dr.cross_validate(model, da.from_array(x, 20_000), da.from_array(y, 20_000), **options)
+    assert found.estimate == pytest.approx(dr.cross_validate(model, x, y, **options).estimate, rel=0.002)
+    if metric == "mape":
+        with pytest.raises(ValueError, match="divides by y"):
+            dr.cross_validate(model, da.from_array(x, 20_000), da.from_array(y * rare, 20_000), **options)
+
+
+@pytest.mark.parametrize("kind", ["str", "category"])
+def test_predictions_of_text_labels_and_groups_go_to_parquet(table, frame, kind, tmp_path):
+    y, groups = frame["label"].astype(kind), frame["user"].astype(kind)
+    result = dr.cross_validate(GaussianNB(), frame[NUMBERS], y, groups=groups)
+    result.to_frame().to_parquet(tmp_path / "all")
+    result.predictions.to_frame().to_parquet(tmp_path / "labels")
+    read, wanted = pd.read_parquet(tmp_path / "all"), in_memory(GaussianNB(), table, "label", groups=table["user"])
+    assert read[["y", "group"]].values.tolist() == table[["label", "user"]].values.tolist()
+    assert list(read["prediction"]) == list(pd.read_parquet(tmp_path / "labels")["prediction"]) == [*wanted.predictions]
+
+
+def test_indexes_that_disagree_warn(table, frame):
+    shuffled = frame["y"].map_partitions(lambda part: part.iloc[::-1])
+    with pytest.warns(dr.ResamplingWarning, match="indexes of X and y disagree"):
+        dr.cross_validate(Ridge(), frame[NUMBERS], shuffled)
+
+
+@pytest.mark.parametrize("metric", ["rmse", "r2"])
+def test_an_interval_of_few_folds_is_that_in_memory_and_of_the_delta_method(metric):
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 60_000))
+    X, y, options = x[:, None], x + noise, {"cv": dr.HashFolds(3), "metric": metric, "engine": dr.Engine(workers=1)}
+    influence = noise**2 / 2 if metric == "rmse" else (noise**2 - y**2 / 2) / 2
+    width = 2 * 1.96 * np.sqrt(1.3 / len(y)) * influence.std()
+    for data in (X, y), (da.from_array(X, 10_000), da.from_array(y, 10_000)):
+        assert np.ptp(dr.cross_validate(Ridge(), *data, **options).ci()) == pytest.approx(width, rel=0.2)

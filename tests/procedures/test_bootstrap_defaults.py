@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy import signal, stats
+from scipy import optimize, signal, stats
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -206,3 +206,70 @@ def test_a_validation_interval_counts_the_rows_that_it_scores():
     assert result.ci() == wilson((model.fit(X[::2], labels[::2]).predict(X[1::2]) != labels[1::2]).sum(), 40)
     low, high = (proportion_confint(40 * result.table.loc[m].item(), 40, method="wilson") for m in (".632+", "oob"))
     assert result.ci(method=".632+") == pytest.approx((low[0], high[1]))
+
+
+def test_paired_rates_get_tangos_interval_and_mcnemars_test():
+    first, second = np.repeat([[1, 1], [1, 0], [0, 1], [0, 0]], [40, 9, 2, 49], axis=0).T
+    truth = np.arange(100) % 2
+    scores = dr.bootstrap_score(truth, {"a": truth ^ (1 - first), "b": truth ^ (1 - second)}, ["accuracy", "auc"])
+    plain, difference = dr.bootstrap((first, second), "mean_difference", paired=True), scores.difference("a", "b")
+
+    def score(gap):
+        def loss(q):
+            return -(9 * np.log(q + gap) + 2 * np.log(q) + 89 * np.log(1 - 2 * q - gap))
+
+        q = optimize.minimize_scalar(loss, bounds=(max(0, -gap), (1 - gap) / 2), options={"xatol": 1e-12}).x
+        return (7 - 100 * gap) / np.sqrt(100 * (2 * q + gap * (1 - gap)))
+
+    assert plain.method == "score" and [*map(score, plain.ci())] == pytest.approx([1.959964, -1.959964], rel=1e-5)
+    assert plain.pvalue() == pytest.approx(stats.chi2.sf(7**2 / 11, 1))
+    assert [end["accuracy"] for end in pickle.loads(pickle.dumps(difference)).ci()] == pytest.approx(plain.ci())
+    same = dr.bootstrap((first, first), "mean_difference", paired=True)
+    assert same.ci() == pytest.approx((-3.8415 / 103.8415, 3.8415 / 103.8415), rel=1e-4)
+
+
+def test_a_perfect_auc_of_many_rows_has_a_width():
+    low, high = dr.bootstrap_score(np.arange(100) >= 50, np.arange(100.0), "auc", resamples=200).ci()
+    assert 0.94 < low < 0.99 and high == 1
+
+
+def test_the_jackknife_of_a_quantile_gives_the_order_statistics_of_the_sign_test():
+    values = np.random.default_rng(0).lognormal(size=400)
+    result, ordered = dr.jackknife(values, "median"), np.sort(values)
+    exact = stats.quantile_test(values).confidence_interval()
+    assert (np.abs(np.searchsorted(ordered, result.ci()) - np.searchsorted(ordered, exact)) <= 1).all()
+    assert "Woodruff" in repr(result) and result.pvalue(result.ci().low) == pytest.approx(0.05)
+    with pytest.warns(dr.ResamplingWarning, match="takes only 2 values.*use bootstrap"):
+        dr.jackknife(values[:40], lambda x: np.percentile(x, 50), engine=dr.Engine(workers=1)).ci()
+
+
+@pytest.mark.parametrize(("statistic", "needed"), [("mean", 6), (dr.quantile(0.975), 119), (dr.quantile(0.1), 29)])
+def test_too_few_rows_to_hold_the_truth_in_their_range_warn(statistic, needed):
+    values = np.arange(needed, dtype=float)
+    with pytest.warns(dr.ResamplingWarning, match=f"rows are too few.*at least {needed}"):
+        dr.bootstrap(values[1:], statistic).ci()
+    assert "too few" not in repr(dr.bootstrap(values, statistic))
+
+
+def test_the_wild_test_serves_every_least_squares_coefficient_and_warns_of_others():
+    rng, groups = np.random.default_rng(0), np.arange(120) // 10
+    X = np.column_stack([rng.lognormal(size=12)[groups], np.eye(3)[np.arange(120) % 3]])
+    y = rng.normal(size=12)[groups] + rng.normal(size=120)
+    options = {"groups": groups, "scheme": dr.Residuals(wild=True), "resamples": 199, "engine": dr.Engine(workers=1)}
+    expected = dr.bootstrap_model(LinearRegression(), X[:, :3], y, **options).pvalue()["x0"]
+    both = dr.bootstrap_model(LinearRegression(), X[:, :3], np.column_stack([X[:, 0] + y**2, y]), **options)
+    with pytest.warns(dr.ResamplingWarning, match="not identified"):
+        slope = dr.bootstrap_model(LinearRegression(), X, y, extract=lambda fit: fit.coef_[0], **options)
+    faint = dr.bootstrap_model(Ridge(1e-9), X[:, :3], y, **options)
+    assert [both.pvalue()[1, "x0"], slope.pvalue(), faint.pvalue()["x0"]] == [expected] * 3
+    with pytest.warns(dr.ResamplingWarning, match="not intercept or 3 more. With 12 groups.*Leave scheme out"):
+        dr.bootstrap_model(Ridge(10), X[:, :3], y, **options).ci()
+    with pytest.warns(dr.ResamplingWarning, match="too few"):
+        assert faint.ci(0.9999).high["x0"] == np.inf
+
+
+def test_validation_and_the_jackknife_have_pvalues_that_agree_with_their_intervals():
+    X, y = np.arange(60.0)[:, None], np.random.default_rng(0).normal(size=60)
+    for result in (dr.bootstrap_validate(LinearRegression(), X, y, resamples=50), dr.jackknife(y, "mean")):
+        low, high = result.ci(0.9)
+        assert [result.pvalue(low), result.pvalue(high, "less")] == pytest.approx([0.1, 0.05], rel=1e-5)

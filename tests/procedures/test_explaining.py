@@ -193,3 +193,12 @@ def test_a_curve_in_time_trains_on_the_latest_rows():
     assert curve.estimate == pytest.approx(
         dr.cross_validate(Ridge(), X, Y, cv=dr.RollingOrigin(20, 8, horizon=5)).estimate
     )
+
+
+def test_new_rows_that_cannot_be_predicted_and_few_groups_are_named():
+    table, target = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2))), np.arange(40.0)
+    for new, message in ((table.iloc[0], "X_new must be a table"), (table[:2] * np.nan, "able to predict X_new.*NaN")):
+        with pytest.raises(ValueError, match=message):
+            dr.predict_interval(Ridge(), table, target, new)
+    with pytest.warns(dr.ResamplingWarning, match="With 4 groups.*at least 9"):
+        dr.predict_interval(Ridge(), table, target, table[:2], groups=target % 4)

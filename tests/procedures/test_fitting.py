@@ -1,5 +1,7 @@
 """Keywords for the fit, strata, early stopping, and periods of time."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
 from sklearn import model_selection as ms
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
@@ -149,3 +151,53 @@ def test_early_stopping_behind_shared_steps_equals_refits():
 def test_early_stopping_refuses_other_models_before_any_fit():
     with pytest.raises(TypeError, match="Got Ridge"):
         dr.cross_validate(dr.EarlyStopping(Ridge()), X, Y)
+
+
+@pytest.mark.parametrize("labels", [(1, 2), ("no", "yes")], ids=str)
+@pytest.mark.parametrize("booster", [LGBMClassifier(verbose=-1, n_jobs=1), HistGradientBoostingClassifier()], ids=type)
+def test_early_stopping_does_not_depend_on_how_the_classes_are_spelt(booster, labels):
+    codes = (Y > 0).astype(int)
+    spelt, plain = (dr.EarlyStopping(booster).fit(X, y) for y in (np.array(labels)[codes], codes))
+    assert spelt.n_rounds_ == plain.n_rounds_ > 5
+    np.testing.assert_array_equal(spelt.predict_proba(X), plain.predict_proba(X))
+
+
+def test_early_stopping_takes_a_pipelines_keywords():
+    model = dr.EarlyStopping(make_pipeline(StandardScaler(), LGBMRegressor(verbose=-1, n_jobs=1)))
+    named, bare = (
+        dr.cross_validate(model, X, Y, cv=2, params={name: W}, engine=HERE).predictions
+        for name in ("lgbmregressor__sample_weight", "sample_weight")
+    )
+    np.testing.assert_array_equal(named, bare)
+
+
+def test_params_whose_index_disagrees_warn():
+    with pytest.warns(dr.ResamplingWarning, match=r"indexes of X and params\['sample_weight'\] disagree"):
+        dr.cross_validate(Ridge(), pd.DataFrame(X), Y, cv=2, params={"sample_weight": pd.Series(W)[::-1]}, engine=HERE)
+
+
+@pytest.mark.parametrize(
+    ("form", "in_order"), [("%Y-%m", True), ("month %y", True), ("%m/%Y", False), ("%b %y", False)]
+)
+def test_periods_as_text_warn_unless_they_sort_by_time(form, in_order):
+    periods = pd.date_range("2020", periods=120, freq="MS").strftime(form)
+    with nullcontext() if in_order else pytest.warns(dr.ResamplingWarning, match="text sorts by the alphabet"):
+        result = dr.cross_validate(Ridge(), X, Y, groups=periods, cv=dr.RollingOrigin(5, horizon=3), engine=HERE)
+    frame = result.to_frame()
+    errors = ((frame["y"] - frame["prediction"]) ** 2).groupby(frame["horizon"]).mean()
+    np.testing.assert_allclose(result.by_horizon()["mse"], errors)
+    assert result.by_group().index.is_monotonic_increasing
+
+
+def test_rows_whose_dates_are_out_of_order_warn():
+    table = pd.DataFrame(X, pd.date_range("2020", periods=120)[::-1])
+    with pytest.warns(dr.ResamplingWarning, match="trains on the future.*groups=X.index"):
+        dr.cross_validate(Ridge(), table, Y, cv=dr.RollingOrigin(115), engine=HERE)
+    remedied = dr.cross_validate(Ridge(), table, Y, cv=dr.RollingOrigin(115), groups=table.index, engine=HERE)
+    assert remedied.to_frame()["row"].tolist() == [4, 3, 2, 1, 0]
+
+
+def test_a_time_ordered_design_gets_a_remedy_that_keeps_the_order():
+    models = {"a": LogisticRegression(), "b": LogisticRegression(C=0.01)}
+    with pytest.raises(ValueError, match=r"longer horizon, such as RollingOrigin\(\.\.\., horizon=20\)\.$"):
+        dr.compare(models, X, Y > 0, cv=dr.RollingOrigin(40), metric="auc")

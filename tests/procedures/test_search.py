@@ -131,3 +131,12 @@ def test_a_selection_is_tested_against_each_shuffle_s_own_best(shortcuts):
     np.testing.assert_allclose(whole.null, np.max([one.null for one in each], axis=0))
     assert (whole.best, whole.pvalue) == ("alpha=1", 0.1)
     assert whole.estimates == pytest.approx(each[2].estimates)
+
+
+def test_many_candidates_print_the_best_first():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(60, 3))
+    candidates = dr.random_grid(Ridge(), 40, alpha=np.logspace(-2, 3, 40))
+    result = dr.select(candidates, features, features[:, 0] + rng.normal(size=60), cv=3)
+    lines = repr(result).splitlines()
+    assert lines[2].strip() == "the best 15 of 40" and lines[3].startswith(f"{result.best} ")

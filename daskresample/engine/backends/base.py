@@ -27,7 +27,7 @@ class WorkerSilent(WorkerLost, TimeoutError):
 
     @classmethod
     def after(cls, timeout: float) -> WorkerSilent:
-        return cls(f"it took more than {timeout:g} s, in which its worker did not answer")
+        return cls(f"it took more than {timeout:g} s, in which its worker did not answer.")
 
 
 class DataLost(RuntimeError):

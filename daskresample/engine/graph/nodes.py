@@ -203,7 +203,7 @@ def _evaluate_in_time(job: Job, index: int, start: int, stop: int) -> Outcome:
                 if len(late.draws) > 1:  # The time went on work for a whole batch.
                     first = last = (first + last) // 2
                 else:
-                    failure = Failure(first, TimeoutError(f"it took more than {job.timeout:g} s"), late.stack)
+                    failure = Failure(first, TimeoutError(f"it took more than {job.timeout:g} s."), late.stack)
                     if not job.skip:
                         raise DrawError(failure, TIMEOUT_REMEDY) from None
                     done.append(Outcome(first, last, {}, (failure,)))

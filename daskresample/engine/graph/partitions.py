@@ -233,5 +233,6 @@ def _check_same(what: str, counts: Mapping[str, int]) -> None:
     if len(set(counts.values())) > 1:
         got = ", ".join(f"{count:,} in {name}" for name, count in counts.items())
         raise ValueError(
-            f"Paired collections must have the same number of {what}. Got {got}. Take them from the same table."
+            f"Paired collections must have the same number of {what}. Got {got}. Take them from the same table, or "
+            "repartition them alike."
         )

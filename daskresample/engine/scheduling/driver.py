@@ -248,10 +248,11 @@ class Driver:
             raise DrawError(error.failure, error.remedy) from error.failure.error
         elif not isinstance(error, WorkerLost | DataLost):
             raise error
-        else:
+        elif not twins:
             self._repeated.discard(draws)
-            if not twins:
-                self._retry(draws, error)
+            self._retry(draws, error)
+        elif len(draws) == 1 and self.backend and not self.backend.shares_workers:
+            self._on_trial.add(draws.start)  # Its twin is the second try.
 
     def _retry(self, draws: range, error: WorkerLost | DataLost) -> None:
         if isinstance(error, DataLost):

@@ -28,9 +28,9 @@ from daskresample.shortcuts.partitions.survey import Survey, Surveyed
 _SAMPLED_ROWS, _SAMPLED_VALUES = 30_000, 2_000_000
 _TAKE_COLLECTIONS = ("dask_ml.", "xgboost.dask", "lightgbm.dask")
 _WHAT_WORKS = (
-    "On Dask collections a model must be one that sums can fit (LinearRegression, Ridge, Lasso, ElasticNet, "
-    "PLSRegression, LogisticRegression, PoissonRegressor, linear or quadratic discriminant analysis, GaussianNB; "
-    "behind StandardScaler, MinMaxScaler, MaxAbsScaler, OneHotEncoder or a ColumnTransformer of those)"
+    "LinearRegression, Ridge, Lasso, ElasticNet, PLSRegression, LogisticRegression, PoissonRegressor, linear or "
+    "quadratic discriminant analysis or GaussianNB (behind StandardScaler, MinMaxScaler, MaxAbsScaler, OneHotEncoder "
+    "or a ColumnTransformer of those)"
 )
 
 
@@ -92,12 +92,7 @@ class Collections:
             model = SummedModel(fitter.template, self.empty["X"])
             model.check_design(design)
         except Decline as reason:
-            others = isinstance(design, HashDesign) and design.kind != "loo"
-            native = ", or one that takes collections itself (xgboost.dask, lightgbm.dask, dask-ml)" * others
-            raise TypeError(
-                f"{_WHAT_WORKS}{native}. Got {type(final_step(fitter.template)).__name__}: {reason}. Use one of "
-                "those, or call .compute() on data that fit in memory, or on a sample."
-            ) from None
+            raise TypeError(_refusal(fitter.template, design, str(reason))) from None
         return model
 
     def columns(self, models: Sequence[SummedModel], classifying: bool) -> Columns:
@@ -146,6 +141,26 @@ class Collections:
             filled = (found.summary.count.sum(axis=1) > 0).reshape(design.repeats, -1).sum(axis=1)
             check_filled(int(filled.min()), design.k, "group" if self.grouped else "row")
         return found
+
+
+def _refusal(model: Any, design: HashDesign | PoissonDesign, reason: str) -> str:
+    """Why a model cannot be fitted on collections, and then what can."""
+    kind, folds = type(final_step(model)), isinstance(design, HashDesign) and design.kind != "loo"
+    steps = [step for _, step in getattr(model, "steps", ()) if step not in (None, "passthrough")]
+    if folds and any(map(takes_collections, steps)):
+        other = type(next(step for step in steps if not takes_collections(step))).__name__
+        return (
+            f"If one step of a pipeline takes Dask collections itself, every step must. Got {other}, which does not. "
+            "Use only steps of dask-ml, xgboost.dask and lightgbm.dask, or only scikit-learn's."
+        )
+    library = kind.__module__.partition(".")[0]
+    if folds and library in ("xgboost", "lightgbm") and not takes_collections(final_step(model)):
+        remedy = f"Use {library}.dask.Dask{kind.__name__}"
+    elif isinstance(design, HashDesign) and not folds:
+        remedy = "Use LinearRegression or Ridge, or cv=10"
+    else:
+        remedy = f"Use {_WHAT_WORKS}" + ", or an estimator of xgboost.dask, lightgbm.dask or dask-ml" * folds
+    return f"This model cannot be fitted on Dask collections: {reason}. {remedy}; or .compute() the data, or a sample."
 
 
 def takes_collections(model: Any) -> bool:

@@ -104,7 +104,7 @@ def _in_row_order(held_out: HeldOutRows, response: str, columns: Columns, empty:
     if not hasattr(X, "iloc"):
         return values
     if values.ndim == 1:
-        return pd.Series(values, X.index, name="prediction")
+        return _storable(pd.Series(values, X.index, name="prediction"), columns.classes)
     return pd.DataFrame(values, X.index, columns.classes)
 
 
@@ -126,7 +126,17 @@ def _frame(held_out: HeldOutRows, kinds: list[str], columns: Columns, design: Ha
     if (groups := piece.tables.get("groups")) is not None:
         names = pd.MultiIndex.from_frame(pd.DataFrame(groups)).to_flat_index() if groups.ndim == 2 else pd.Index(groups)
         table["group"] = names[rows]
-    return pd.DataFrame(table).sort_values(["repeat", "row"], ignore_index=True)
+    frame = pd.DataFrame(table).sort_values(["repeat", "row"], ignore_index=True)
+    labelled = {"y": columns.classes, "prediction": columns.classes}
+    return frame.assign(**{name: _storable(frame[name], labelled.get(name)) for name in frame})
+
+
+def _storable(values: pd.Series, classes: Array | None) -> pd.Series:
+    """A column whose type is the same in every partition, and in one without rows, as Parquet needs."""
+    if classes is not None:
+        is_text = classes.dtype.kind in "OU" and all(isinstance(label, str) for label in classes.tolist())
+        return values.astype("string" if is_text else classes.dtype)
+    return values.astype(values.dtype.categories.dtype) if isinstance(values.dtype, pd.CategoricalDtype) else values
 
 
 def _labelled(found: Responses, columns: Columns) -> Responses:

@@ -88,7 +88,7 @@ class Validation:
         self.fitters.append(fitter)
 
     def _measures(self, at: int, classes: Array | None) -> tuple[Measure, ...]:
-        fitter, target = self.fitters[at], np.zeros(2) if classes is None else classes
+        fitter, target = self.fitters[at], np.ones(2) if classes is None else classes
         setting = Setting(target, fitter.classifying, classes, fitter.responses, self.data.weighted)
         return resolve_metrics(self._metric, setting)
 

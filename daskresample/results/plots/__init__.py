@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from daskresample.core.arguments import check_choice
-from daskresample.results.plots.table import plots_of
+from daskresample.results.plots.table import kinds_of, plots_of
 
 FIGURE: dict[str, Any] = {"figsize": (7.5, 4.5), "layout": "constrained"}
 
@@ -15,6 +15,8 @@ FIGURE: dict[str, Any] = {"figsize": (7.5, 4.5), "layout": "constrained"}
 def plot(result: object, ax: Any = None, kind: str | None = None) -> Any:
     """Draw one of the result's plots, the main one by default, on ``ax`` or on new axes, and return the axes."""
     plots = plots_of(result)
+    if isinstance(kind, str) and kind not in plots and (needs := getattr(kinds_of(result).get(kind), "needs", "")):
+        raise ValueError(f"The {kind} plot needs {needs}. Got a result without. Pick a kind from {list(plots)}.")
     chosen = plots[next(iter(plots)) if kind is None else check_choice("kind", kind, plots)]
     if ax is None:
         import matplotlib.pyplot as plt

@@ -15,6 +15,7 @@ _MOST_CURVES = 30
 _MARKED_CANDIDATES = 40
 _LOG_RANGE = 50
 _NAMED_CANDIDATES = 15
+_LONGEST_NAME = 50
 
 
 def has_splits(result: Any) -> bool:
@@ -30,6 +31,11 @@ def is_search(result: Any) -> bool:
     return "folds" in result.summary() or (len(varied) > _NAMED_CANDIDATES and not (in_order or varied.empty))
 
 
+def is_curve(result: Any) -> bool:
+    """Whether the candidates are few or in order, so that a line through them can be read."""
+    return len(result.summary()) <= _NAMED_CANDIDATES or not is_search(result)
+
+
 def has_parameters(result: Any) -> bool:
     """Whether there is a search, over parameters that are known."""
     return is_search(result) and not _varied(result).empty
@@ -37,14 +43,15 @@ def has_parameters(result: Any) -> bool:
 
 def ranking(result: Any, ax: Any) -> None:
     """Every candidate's score, best first, and the choice."""
-    table = result.summary().iloc[_best_first(result)].dropna(subset="validation")
+    table = result.summary().iloc[result._best_first()].dropna(subset="validation")
     at, score = np.arange(1, len(table) + 1), table["validation"].to_numpy()
     dropped = (table["folds"] < table["folds"].max()).to_numpy() if "folds" in table else at < 0
     ax.vlines(at, score - table["se"], score + table["se"], color=PALE)
     ax.plot(at[~dropped], score[~dropped], "o", ms=4, color=MAIN, label="validation ± 1 standard error")
     if dropped.any():
         ax.plot(at[dropped], score[dropped], "x", ms=4, color=MUTED, label="dropped: the score on its few folds")
-    label = f"chosen: {literal(result.best, 50)} ({brief(result.naive)})"
+    name = f": {literal(result.best, _LONGEST_NAME)}" * (len(str(result.best)) <= _LONGEST_NAME)
+    label = f"chosen{name} ({brief(result.naive)})"
     ax.plot(
         at[list(table.index).index(result.best)], result.naive, "o", ms=11, mfc="none", mew=2, c=ACCENT, label=label
     )
@@ -56,7 +63,7 @@ def ranking(result: Any, ax: Any) -> None:
 
 def parameters(result: Any, ax: Any) -> None:
     """A row per parameter, along which each candidate lies at its value, the darker the better."""
-    order = _best_first(result)[::-1]
+    order = result._best_first()[::-1]
     varied = _varied(result).iloc[order, :MOST_ROWS]
     chosen, shades = (
         list(varied.index).index(result.best),
@@ -81,13 +88,6 @@ def parameters(result: Any, ax: Any) -> None:
 def _varied(result: Any) -> pd.DataFrame:
     table: pd.DataFrame = result._parameters
     return table[[name for name, values in table.items() if len(set(map(repr, values))) > 1]]
-
-
-def _best_first(result: Any) -> Any:
-    """The candidates' positions, by how far they got in a race and then by score."""
-    table = result.summary()
-    losses = table["validation"] * (1 if result._measures[0].best == "low" else -1)
-    return np.lexsort([losses, *([-table["folds"]] if "folds" in table else [])])
 
 
 def _places(values: pd.Series) -> tuple[pd.Series, str]:

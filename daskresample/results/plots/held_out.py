@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
 
 from daskresample.results.plots.lettering import (
@@ -71,7 +70,8 @@ def confusion(result: Any, ax: Any) -> None:
     name_columns(ax, list(table.index[kept]), MOST_ROWS)
     ax.set_ylim(len(kept) - 0.5, -0.5)
     which = f": the {len(kept)} commonest of {len(table):,}" * (len(kept) < len(table))
-    caption(ax, result.title, "predicted class, shaded by share of the true class", f"true class{which}")
+    cut = f" at a threshold of {result._thresholded.threshold:g}" if result._thresholded else ""
+    caption(ax, result.title, f"predicted class{cut}, shaded by share of the true class", f"true class{which}")
 
 
 def predictions(result: Any, ax: Any) -> None:
@@ -86,20 +86,12 @@ def predictions(result: Any, ax: Any) -> None:
 
 def has_horizons(result: Any) -> bool:
     """Whether a time-ordered design predicted several periods ahead, for a metric of predictions."""
-    return result._splits.kind == "time" and result._measures[0].response != "model" and len(by_horizon(result)) > 1
-
-
-def by_horizon(result: Any) -> pd.DataFrame:
-    """Each metric on the predictions that lie so many periods ahead, with their number."""
-    held = result._held
-    held = held.regrouped(result._splits.horizons(held.folds, held.sizes, held.rows))
-    scores = {measure.name: held.fold_scores(measure) for measure in result._measures}
-    return pd.DataFrame({**scores, "rows": held.sizes}, pd.Index(held.folds, name="horizon"))
+    return result._splits.kind == "time" and result._measures[0].response != "model" and len(result.by_horizon()) > 1
 
 
 def horizons(result: Any, ax: Any) -> None:
     """The main metric against the horizon."""
-    scores = by_horizon(result)[result.metric]
+    scores = result.by_horizon()[result.metric]
     ax.plot(scores.index, scores, color=MAIN, marker="o" if len(scores) <= _MANY_FOLDS else "")
     ax.locator_params("x", integer=True)
     caption(ax, result.title, "periods ahead", main_label(result))

@@ -28,14 +28,19 @@ class Plot(NamedTuple):
         draw: Draws a result on axes.
         applies: Whether a result has something to show in it.
         table: Its figures, for a report, where the summary lacks them.
+        needs: What it takes to apply, where that is not plain.
+        reported: Whether a report shows it, if it applies.
     """
 
     heading: str
     draw: Callable[[Any, Any], None]
     applies: Callable[[Any], bool] = lambda result: True
     table: Callable[[Any], pd.DataFrame] | None = None
+    needs: str = ""
+    reported: Callable[[Any], bool] = lambda result: True
 
 
+_CHANCES = "a model with predict_proba, and two classes or a Metric with a positive class"
 _DISTRIBUTION = Plot("Bootstrap distribution", replicates.distribution, replicates.is_one_number)
 _INTERVALS = Plot("Estimates and intervals", replicates.intervals)
 _FOLDS = Plot("Scores by fold", held_out.folds, held_out.has_fold_scores, attrgetter("scores"))
@@ -62,6 +67,7 @@ PLOTS: dict[str, dict[str, Plot]] = {
             probabilities.corrected_calibration,
             lambda result: result.calibration is not None,
             attrgetter("calibration"),
+            _CHANCES,
         ),
     },
     "JackknifeResult": {
@@ -71,12 +77,16 @@ PLOTS: dict[str, dict[str, Plot]] = {
     "CrossValidationResult": {
         "folds": _FOLDS,
         "confusion": _CONFUSION,
-        "roc": Plot("ROC curve", probabilities.roc, probabilities.has_probabilities),
+        "roc": Plot("ROC curve", probabilities.roc, probabilities.has_probabilities, needs=_CHANCES),
         "calibration": Plot(
-            "Calibration", probabilities.calibration, probabilities.has_probabilities, probabilities.calibration_table
+            "Calibration",
+            probabilities.calibration,
+            probabilities.has_probabilities,
+            probabilities.calibration_table,
+            _CHANCES,
         ),
         "predictions": Plot("Held-out predictions", held_out.predictions, held_out.has_predictions),
-        "horizon": Plot("Scores by horizon", held_out.horizons, held_out.has_horizons, held_out.by_horizon),
+        "horizon": Plot("Scores by horizon", held_out.horizons, held_out.has_horizons, methodcaller("by_horizon")),
         "intervals": _ESTIMATES,
     },
     "PartitionedResult": {
@@ -87,8 +97,14 @@ PLOTS: dict[str, dict[str, Plot]] = {
     "SelectionResult": {
         "ranking": Plot("Candidates by score", candidates.ranking, candidates.is_search),
         "parameters": Plot("Candidates by parameter", candidates.parameters, candidates.has_parameters),
-        "curve": Plot("Validation curve", candidates.curve),
-        "splits": Plot("One curve per split", candidates.splits, candidates.has_splits, lambda result: result.scores.T),
+        "curve": Plot("Validation curve", candidates.curve, reported=candidates.is_curve),
+        "splits": Plot(
+            "One curve per split",
+            candidates.splits,
+            candidates.has_splits,
+            lambda result: result.scores.T,
+            reported=candidates.is_curve,
+        ),
     },
     "ComparisonResult": {
         "differences": Plot("Differences between models", significance.differences, table=attrgetter("estimates"))
@@ -105,8 +121,13 @@ PLOTS: dict[str, dict[str, Plot]] = {
 
 
 def plots_of(result: object) -> dict[str, Plot]:
-    """The plots that apply to a result, by kind: those of its class, or of its nearest listed ancestor."""
+    """The plots that apply to a result, by kind."""
+    return {name: plot for name, plot in kinds_of(result).items() if plot.applies(result)}
+
+
+def kinds_of(result: object) -> dict[str, Plot]:
+    """The plots of a result's class, or of its nearest listed ancestor."""
     for kind in type(result).__mro__:
         if kind.__name__ in PLOTS:
-            return {name: plot for name, plot in PLOTS[kind.__name__].items() if plot.applies(result)}
+            return PLOTS[kind.__name__]
     raise TypeError(f"Only daskresample's results can be plotted. Got {type(result).__name__}.")

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
-from daskresample.core.rows import Array, take
+from daskresample.core.rows import Array, check_aligned, take
 from daskresample.engine.graph.agreement import agree
 from daskresample.evaluators.cells import MAX_UNITS
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
@@ -69,6 +69,7 @@ class Survey(Evaluator):
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
         rows, at = Rows(data, self.columns, survey=True), batch.draws.start
         self._check_size(rows.columns)
+        check_aligned(**data.tables)
         with np.errstate(invalid="ignore"):
             summary = self._by_part(rows, self.design) if isinstance(self.design, HashDesign) else self._by_draw(rows)
         chosen = _spread_over(rows.n_rows, self.sampled)

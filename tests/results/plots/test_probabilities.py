@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from sklearn.calibration import calibration_curve
 from sklearn.datasets import load_iris
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -90,3 +90,22 @@ def test_the_corrected_calibration_curve_equals_that_of_a_loop_of_refits(shortcu
     np.testing.assert_array_equal(result.plot(kind="calibration").lines[1].get_ydata(), table["observed"])
     page = result.report(tmp_path / "page.html").read_text("utf-8")
     assert "LogisticRegression(tol=1e-08)" in page and "200 rows of 20 columns" in page and "Positive class" in page
+
+
+def test_the_plots_follow_the_named_class_and_the_confusion_matrix_its_threshold():
+    metrics = ["auc", dr.Metric("sensitivity", positive="bad", threshold=0.15)]
+    X, y = CHANCES[:, None], np.where(POSITIVE, "good", "bad")
+    result = dr.cross_validate(LogisticRegression(), X, y, metric=metrics, aggregate="pooled")
+    called = np.where(result.probabilities[:, 0] >= 0.15, "bad", "good")
+    np.testing.assert_array_equal(result.confusion(), pd.crosstab(y, called))
+    assert "0.15" in result.plot(kind="confusion").get_xlabel() and "'bad'" in result.plot(kind="roc").get_ylabel()
+    with pytest.raises(ValueError, match="roc plot needs a model with predict_proba"):
+        dr.cross_validate(RidgeClassifier(), X, y).plot(kind="roc")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_interval_of_a_rate_of_one_class_is_wilsons_whatever_the_folds(seed):
+    result = dr.cross_validate(GaussianNB(), CHANCES[:, None], POSITIVE, cv=5, metric="specificity", seed=seed)
+    negatives = np.count_nonzero(~POSITIVE)
+    plain = stats.binomtest(round(result.estimate * negatives), negatives).proportion_ci(method="wilson")
+    assert np.ptp(result.ci()) == pytest.approx(np.ptp(plain) * 1.3**0.5, rel=0.05)
