@@ -14,6 +14,8 @@ import daskresample as dr
 from benchmarks.cluster import Sleeper, cluster, peak, sleep_on
 from benchmarks.timing import CORES, Row, duration, seconds
 
+ROWS = np.arange(20.0)
+
 
 def spin(each: float, values: np.ndarray) -> float:
     """Use so much processor time. Time on the clock would hide what other processes take."""
@@ -47,10 +49,11 @@ def rows() -> Iterator[Row]:
 def _efficiency(work: Callable[..., float], each: float, workers: int, engine: Any, lasting: float) -> float:
     """The work's share of the workers' time, in the better of two warm bootstraps that should last so long."""
     count = round(lasting * workers / each)
-    run = partial(dr.bootstrap, np.arange(20.0), partial(work, each), engine=engine)
+    run = partial(dr.bootstrap, ROWS, partial(work, each), engine=engine)
     for _ in range(2):
         run(resamples=count // 2)
-    return lasting / min(seconds(partial(run, resamples=count)) for _ in range(2))
+    calls = count + len(ROWS) + 1  # Those of the jackknife for BCa, and the estimate.
+    return calls * each / workers / min(seconds(partial(run, resamples=count)) for _ in range(2))
 
 
 def _copies() -> Row:

@@ -105,6 +105,15 @@ def classifier_scores(share: float, gap: float, grouped: bool, metrics: list[str
     return trial
 
 
+def close_classifiers(rng: Rng, n: int, options: dict[str, Any]) -> Iterator[Outcome]:
+    """Two cuts of the first feature, which disagree on a few rows."""
+    X, y, _ = problems.classes(rng, n)
+    predictions = {"a": (X[:, 0] > 0.75).astype(int), "b": (X[:, 0] > 0.95).astype(int)}
+    result = dr.bootstrap_score(y, predictions, "accuracy", resamples=REFITS, **options).difference("a", "b")
+    truth = special.ndtr(0.75) - special.ndtr([0.95, 0.55]).mean()
+    yield covering("bootstrap_score, difference", result.method, result.ci, result.estimate, truth)
+
+
 def regression_scores(kind: str) -> Any:
     def trial(rng: Rng, n: int, options: dict[str, Any]) -> Iterator[Outcome]:
         X, y, groups = problems.regression(rng, n, kind)
@@ -194,7 +203,7 @@ def _statistics() -> Iterator[Cell]:
         yield cell(f"mean, {noise}", n, statistic("mean", 0, NOISE[noise], jack=n in (50, 60)))
     for noise in ("normal", "exponential", "lognormal"):
         yield cell(f"variance, {noise}", 50, statistic("var", 1, NOISE[noise]))
-    yield cell("median, exponential", 50, statistic("median", np.log(2) - 1, NOISE["exponential"]))
+    yield cell("median, exponential", 50, statistic("median", np.log(2) - 1, NOISE["exponential"], jack=True))
     yield cell("0.9 quantile, exponential", 50, statistic(dr.quantile(0.9), np.log(10) - 1, NOISE["exponential"]))
     yield cell("difference of medians, lognormal", 60, statistic("median", 0, partial(two_samples, noise="lognormal")))
     yield cell("trimmed mean, t(3)", 50, statistic(trimmed_mean, 0, NOISE["t(3)"]))
@@ -248,6 +257,7 @@ def _models() -> Iterator[Cell]:
     yield cell(
         "class of 8%", 100, classifier_scores(0.08, 2, False, ["recall", "precision", "f1", "balanced_accuracy"])
     )
+    yield cell("two close classifiers", 60, close_classifiers)
     yield cell("classes, groups", 12, classifier_scores(0.5, 1.5, True, ["accuracy", "f1"]))
     for kind, n in (("normal", 50), ("t(5)", 60), ("groups", 12)):
         yield cell(f"regression, {kind}", n, regression_scores(kind))

@@ -187,6 +187,7 @@ CELLS = [
     *_cv("leave-one-out", "1-NN", _C(100)),
     *_cv("10-fold", "LDA", _C(100), _RARE, metrics=("error_rate", "auc", "f1", "recall")),
     *_cv("10-fold", "least squares", _R(100), metrics=("mse", "rmse", "r2")),
+    *_cv("10-fold", "LDA", _C(300), metrics=("auc", "f1", "recall")),
     Cell(selection, _C(100, effects=_EQUAL), ("bbc",)),
     Cell(selection, _C(100, effects=(0.1, 0.3, 0.5, 0.7), remark="unequal candidates"), ("bbc",)),
     Cell(selection, _R(120, 20, effects=_EQUAL[::2]), ("bbc",)),
