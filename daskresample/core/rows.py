@@ -14,6 +14,7 @@ from daskresample.core.errors import Mention, Message, warn
 
 Array = NDArray[Any]
 MAX_ROWS = 2**32 - 1
+_UNLABELLED = "daskresample.unlabelled"  # Marks data that brought no index, and so cannot disagree with another's.
 
 
 def library_of(value: Any) -> str:
@@ -35,10 +36,11 @@ def as_rows(name: str, data: Any) -> Any:
         )
     if sparse.issparse(data):
         return data if data.format in ("csr", "csc") else data.tocsr()
-    if isinstance(data, pd.MultiIndex):
-        return data.to_frame(index=False, allow_duplicates=True)
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
-        return pd.Series(data)
+        levels = isinstance(data, pd.MultiIndex)
+        table = data.to_frame(index=False, allow_duplicates=True) if levels else pd.Series(data)
+        table.attrs[_UNLABELLED] = True
+        return table
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise ValueError(
             f"{name} must not hide values behind a mask. Got {np.ma.count_masked(data)} masked values. "
@@ -91,7 +93,8 @@ def check_aligned(**named: Any) -> int:
             f"Resampling needs from 1 to {MAX_ROWS:,} rows. Got {count:,} rows in {first}. "
             "Check how the data were read and filtered."
         )
-    indexed = [(name, data) for name, data in given.items() if isinstance(data, pd.DataFrame | pd.Series)]
+    tables = [(name, data) for name, data in given.items() if isinstance(data, pd.DataFrame | pd.Series)]
+    indexed = [(name, data) for name, data in tables if _UNLABELLED not in data.attrs]
     for name, data in indexed[1:]:
         if not data.index.equals(indexed[0][1].index):
             warn(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -96,7 +95,6 @@ def predict_interval(
     folds = FitPredict(task.fitter, task.seed, ("label",))
     identity = {"procedure": "prediction interval", **whole.identity(), **task.fitter.identity(), "cv": design}
 
-    @cache
     def prediction() -> Array:
         fitted = task.fitter.fit(sample, every := np.arange(sample.n_rows), task.seed, 0)
         try:
@@ -109,10 +107,11 @@ def predict_interval(
         _check_enough(len(found["rows"]), level)
         ends = plus_interval(found["new"], found["sizes"], sample.target[found["rows"]] - found["label"], level)
         index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
-        return named(PredictionResult(prediction(), *ends, level, splits, index, run), task.subject)
+        return named(
+            PredictionResult(prediction() if early is None else early, *ends, level, splits, index, run), task.subject
+        )
 
-    if not lazy:
-        prediction()
+    early = None if lazy else prediction()  # A model that cannot predict X_new is refused before the folds.
     plan = Plan(whole, splits, PredictNew(folds), CONCATENATE, task.seed, identity, accelerate)
     result: PredictionResult = execute([plan], finish, engine, lazy)
     return result

@@ -86,7 +86,7 @@ def independent_spread(evidence: ScoredFolds, by_fold: bool = True) -> Spread:
 def overlap_share(evidence: ScoredFolds, rounds: HeldOut | None = None) -> tuple[float, str]:
     """What overlapping training sets add to the variance, as a share of it, and the words that say so."""
     held = evidence.held
-    if len(held.folds) == 1:
+    if not evidence.several_fits:
         return 0.0, ""
     tested = min(1.0, np.count_nonzero(np.bincount(held.rows)) / evidence.splits.n_rows)
     if evidence.losses is not None and not held.paired:

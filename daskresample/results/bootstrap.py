@@ -136,6 +136,11 @@ class BootstrapResult(Result):
             warn("No number has two replicates, so there is no interval.")
         elif constant:
             warn(f"All {count:,} replicates are equal, so the interval has no width and understates the uncertainty.")
+        elif self._resampled.tests and np.isinf(ends[:, :2]).any():
+            warn(
+                f"The groups or resamples are too few for level={level:g}: the test rejects no value on one side, "
+                "so that end is infinite. Use a lower level."
+            )
         elif (count + 1) * np.nanmin(ends[:, 2]) < 1:
             warn(
                 f"{count:,} resamples are too few for level={level:g}: an end rests on the most extreme replicates. "

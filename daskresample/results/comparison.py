@@ -58,7 +58,7 @@ class ComparisonResult(Result):
         self.method, self.table = self._test(0)
         self._others = tuple((name, *self._test(column)) for column, name in enumerate(columns) if column)
         first = candidate_scores.evidence(min(candidate_scores.held))
-        self._overlap_added = len(first.held.folds) > 1
+        self._overlap_added = first.several_fits
         if first.held.groups is not None and first.n_units < FEWEST_GROUPS:
             warn(f"With only {first.n_units} held-out groups, the tests may reject too often.")
         elif first.n_units < FEWEST_GROUPS:
@@ -166,4 +166,4 @@ def _spread(evidence: ScoredFolds, method: str) -> Spread:
         spread = evidence.spread(method)
         return spread if evidence.held.groups is None else replace(spread, df=min(spread.df, units_df(evidence)))
     spread = independent_spread(evidence, by_fold=False)
-    return spread.widened(MOST) if method == "wald" and len(evidence.held.folds) > 1 else spread
+    return spread.widened(MOST) if method == "wald" and evidence.several_fits else spread

@@ -62,6 +62,11 @@ class ScoredFolds:
         """Whether this is a k-fold design without repeats."""
         return self.splits.kind == "kfold" and len(self.held.rows) <= self.splits.n_rows
 
+    @property
+    def several_fits(self) -> bool:
+        """Whether the predictions come from more than one fit. Leave-one-out of partitions is held as one fold."""
+        return len(self.held.folds) > 1 or self.splits.kind == "loo"
+
     def shares(self) -> Array:
         """How much each prediction's loss counts in the estimate."""
         held = self.held

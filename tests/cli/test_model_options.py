@@ -139,7 +139,7 @@ LDA = "bootstrap sites.csv --target site --features x --model lda --resamples 9"
         (f"{KNN} --metric auc", 2, "pass it to --categorical"),
         (f"{KNN} --outer 50", 2, "With --outer 50: Every fold"),
         ("cv sites.csv --target x --features site --cv pairs --metric mse", 2, "4 classes. Use --cv 10."),
-        ("cv sites.csv --target x --features site --cv pairs --groups site", 2, "error: --cv pairs "),
+        ("cv sites.csv --target x --features site --cv pairs --groups site --metric mse", 2, "error: --cv pairs "),
         (f"{KNN[:-1]} --rule one_se --cv holdout --test-size 0.03", 2, "or --rule best."),
         (f"{LDA} --skip-failures", 0, "left out. The first was draw"),
         (f"{LDA} --skip-failures", 0, "Pass the target's column as --strata,"),

@@ -181,7 +181,7 @@ class Reader(Probe):
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")
 def test_state_that_cannot_travel_is_noticed_and_noise_is_not_taken_for_it(monkeypatch):
-    monkeypatch.setattr("daskresample.engine.execute.own_cores", lambda: 2)
+    monkeypatch.setattr("daskresample.engine.scheduling.placement.own_cores", lambda: 2)
     predicted(Probe(), POOL)
     result = dr.loocv(Reader(0.05, lambda: time.time() % 1), *rows(20))
     assert result.run.backend == "processes"

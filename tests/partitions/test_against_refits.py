@@ -165,6 +165,14 @@ def test_compare(table, frame):
     close(ours.table, theirs.table, 1e-4)
 
 
+def test_leave_one_out_allows_for_its_overlapping_training_sets(table):
+    table, models = table[::22], {"ridge": Ridge(100), "least squares": LinearRegression()}
+    frame = dd.from_pandas(table, 3)
+    ours, theirs = both(dr.compare, models, table, frame, "y", "loo")
+    close(ours.table, theirs.table, 1e-4)
+    assert "30% added to the variance" in repr(dr.loocv(Ridge(100), frame[NUMBERS], frame["y"], engine=HERE))
+
+
 def test_holdouts_and_test_sets(table, frame):
     model, train, test = mixed(Ridge(), handle_unknown="ignore"), table[:700], table[650:]
     ours = dr.holdout(model, *data(frame, model, "y"), test_size=0.3, repeats=2, groups=frame["user"])

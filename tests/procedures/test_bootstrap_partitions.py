@@ -86,7 +86,7 @@ def test_each_partition_is_read_once_and_few_are_held(groups):
     assert not reads
     lazy.compute(scheduler="sync", callbacks=[(None, None, None, count, None)])
     assert sorted(reads) == list(range(60))
-    assert max(held) <= (0 if groups else 16)  # Without groups, some wait for their positions.
+    assert max(held) <= (0 if groups else 24)  # Without groups, up to three runs of 8 wait for their positions.
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def confusion(result: Any, ax: Any) -> None:
     name_columns(ax, list(table.index[kept]), MOST_ROWS)
     ax.set_ylim(len(kept) - 0.5, -0.5)
     which = f": the {len(kept)} commonest of {len(table):,}" * (len(kept) < len(table))
-    cut = f" at a threshold of {result._thresholded.threshold:g}" if result._thresholded else ""
+    cut = f" at threshold {result._thresholded.threshold:.3g}" if result._thresholded else ""
     caption(ax, result.title, f"predicted class{cut}, shaded by share of the true class", f"true class{which}")
 
 

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import dask.dataframe as dd
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -43,6 +44,10 @@ CASES = {
         DummyRegressor(), X, y, resamples=50, extract=lambda fitted: fitted.constant_.item(), **HERE
     ),
     "validation": lambda: dr.bootstrap_validate(Ridge(), X, y, metric=LOSS, resamples=40, **HERE),
+    "calibrated": lambda: dr.bootstrap_validate(GaussianNB(), X, np.where(y > 0, *NAMES[::2]), resamples=40, **HERE),
+    "partitions": lambda: dr.cross_validate(
+        GaussianNB(), dd.from_pandas(X, 2), dd.from_pandas(pd.Series(labels), 2), cv=3, **HERE
+    ),
     "scores": lambda: dr.bootstrap_score(y, {name: X[name] for name in NAMES}, ["mse", "mae"], resamples=200, **HERE),
     "jackknife": lambda: dr.jackknife(np.append(y, 20), "mean", **HERE),
     "jackknife of three": lambda: dr.jackknife(X, "mean", **HERE),

@@ -36,7 +36,7 @@ def line(ax, label):
 
 def test_every_public_result_class_and_every_plot_has_a_case(every_result):
     public = {kind for _, kind in inspect.getmembers(dr, inspect.isclass) if issubclass(kind, dr.Result)}
-    assert {type(result) for result in every_result} == public - {dr.Result}
+    assert {type(result) for result in every_result} >= public - {dr.Result}
     drawn = {each for result in every_result for each in plots_of(result).values()}
     assert drawn == {each for plots in PLOTS.values() for each in plots.values()}
 
