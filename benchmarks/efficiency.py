@@ -42,8 +42,9 @@ def rows() -> Iterator[Row]:
         yield Row(work, measured, "85%, 256", share >= 0.85 and descriptors[0] <= 256)
     yield _copies()
     with cluster(4, threads=250) as client:
-        share = 10 * 5 / sleep_on(client, 10_000, 5)
-        yield Row("10,000 fits that sleep 5 s, on 1,000 slots", f"**{share:.0%}**", "90%", share >= 0.9)
+        for each in (10, 20):  # The start and the last wave cost the same however many waves there are.
+            share = each * 5 / sleep_on(client, each * 1_000, 5)
+            yield Row(f"{each},000 fits that sleep 5 s, on 1,000 slots", f"**{share:.0%}**", "90%", share >= 0.9)
 
 
 def _efficiency(work: Callable[..., float], each: float, workers: int, engine: Any, lasting: float) -> float:

@@ -84,11 +84,12 @@ def of_replicates(counts: Array, values: Array, sizes: Array, masses: Array | No
 
 
 def of_series(series: Array, kept: Array) -> Expansion:
-    """The expansion of a block bootstrap, for each column of a series of influence values.
+    """The expansion of a block bootstrap, for each column of a series of leave-one-out values.
 
     The long-run variance is the mean square of the lowest cosine coefficients, which has exactly that many degrees of
     freedom (Lazarus, Lewis, Stock and Watson 2018), after prewhitening by an AR(1) (Andrews and Monahan 1992). The
-    inflation sets it against the variance that the blocks give the same series.
+    inflation sets it against the variance that the blocks give the same series. The acceleration is from the skewness
+    of the sums of overlapping batches (Götze and Künsch 1996).
 
     Args:
         kept: For the lags 0, 1, ..., the chance that two rows so far apart in a resample are in one block.
@@ -96,7 +97,7 @@ def of_series(series: Array, kept: Array) -> Expansion:
     from scipy import fft
 
     n = len(series)
-    freedom = max(1, min(n - 1, max(3, round(0.3 * n ** (2 / 3)))))
+    freedom = max(1, min(n - 1, max(3, round(0.2 * n ** (2 / 3)))))
     with np.errstate(all="ignore"):
         centred = (series - series.mean(axis=0)) / np.ptp(series, axis=0)
         size = fft.next_fast_len(n + len(kept), real=True)
@@ -107,7 +108,10 @@ def of_series(series: Array, kept: Array) -> Expansion:
         power = fft.dct(centred, norm="ortho", axis=0)[1 : freedom + 1] ** 2
         long_run = (power * (1 + rho**2 - 2 * rho * cosines)).mean(axis=0) / (1 - rho) ** 2
         inflation = np.sqrt(n * long_run / (2 * kept @ products[: len(kept)] - products[0]))
-    return Expansion(freedom, np.where(np.isfinite(inflation), inflation, 1.0))
+        totals, batch = np.cumsum(np.pad(-centred, ((1, 0), (0, 0))), axis=0), max(1, n // freedom // 2)
+        sums = totals[batch:] - totals[:-batch]
+        skewness = (sums**3).mean(axis=0) / (sums**2).mean(axis=0) ** 1.5 * np.sqrt(batch / n)
+    return Expansion(freedom, np.where(np.isfinite(inflation), inflation, 1.0), np.nan_to_num(skewness) / 6)
 
 
 def of_crossed(values: Array | None, factors: Sequence[Array]) -> Expansion:

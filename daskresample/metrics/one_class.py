@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.core.rows import Array
 from daskresample.metrics.measure import Measure, Response, Scored
 
 _BINARY = np.array([0, 1])
@@ -67,3 +68,10 @@ def recoded(measure: Measure, rows: Scored) -> tuple[Measure, Scored]:
     response = measure.response if score.threshold is None else "label"
     plain = replace(measure, score=score.function, losses=losses, responses=(response,), positive=1, threshold=None)
     return plain, score.recode(rows)
+
+
+def at_threshold(chances: Array, column: int, threshold: Any) -> Array:
+    """Each row's predicted column: this one if its chance reaches the threshold, and else the likeliest other."""
+    chances = chances.copy()
+    chances[:, column] = np.where(chances[:, column] >= threshold, np.inf, -np.inf)
+    return np.asarray(chances.argmax(axis=1))

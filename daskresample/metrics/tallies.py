@@ -11,7 +11,7 @@ import numpy as np
 from daskresample.core.rows import Array
 from daskresample.metrics import probabilities, regression
 from daskresample.metrics.measure import Measure, Scored
-from daskresample.metrics.one_class import OneClass, recoded
+from daskresample.metrics.one_class import OneClass, at_threshold, recoded
 
 # No bin holds much more than this share of the rows, unless they are tied. Only pairs within a bin can be misranked.
 BINS = 4_096
@@ -55,6 +55,11 @@ class Tally:
     def suffices(self, means: Array) -> bool:
         """Whether these rows hold every class that the measure needs."""
         return True
+
+    def labels(self, chances: Array) -> Array:
+        """The classes predicted at the measure's threshold."""
+        assert isinstance(self._coded.score, OneClass)
+        return at_threshold(chances, self._coded.score.positive, self.measure.threshold)
 
     def summed(self, key: str) -> Measure:
         """The measure of cells, whose response under this key is their means."""

@@ -131,4 +131,4 @@ def _of_blocks(statistic: BoundStatistic, scheme: BlockResamples) -> Expansion:
         return expansion.of_series(closed(), scheme.kept)
     columns = list(islice(scheme.columns(), _MOST_SERIES)) or [np.zeros(scheme.units.count)]
     found = expansion.of_series(np.column_stack(columns), scheme.kept)
-    return found._replace(inflation=float(found.inflation.max()))
+    return found._replace(inflation=float(found.inflation.max()), acceleration=None)

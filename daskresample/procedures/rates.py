@@ -69,7 +69,7 @@ def quantile_intervals(statistic: BoundStatistic, units: Units) -> dict[int, Inv
         order = np.flatnonzero(weights)[np.argsort(values[weights > 0])]
         ordered, middles = values[order], (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
         for level in levels:
-            below = rate_of(values <= next(estimates), weights, units)._replace(value=level)
+            below = rate_of((values <= next(estimates)) * 1.0, weights, units)._replace(value=level)
             found.append(QuantileScore(ordered, middles, below))
     return dict(enumerate(found))
 

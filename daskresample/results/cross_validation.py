@@ -22,6 +22,7 @@ from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import confusion
 from daskresample.metrics.measure import Measure
+from daskresample.metrics.one_class import at_threshold
 from daskresample.metrics.table import METRICS
 from daskresample.results.adjusted_interval import ADJUSTED, adjusted_interval
 from daskresample.results.base import Result
@@ -180,7 +181,7 @@ class CrossValidationResult(Result):
     def confusion(self) -> pd.DataFrame:
         """The confusion matrix of the held-out predictions.
 
-        For data in memory it follows the first ``threshold`` among the metrics, if they have one.
+        It follows the first ``threshold`` among the metrics, if they have one.
 
         Returns:
             Their count, or their weight, by true class (rows) and predicted class (columns).
@@ -194,9 +195,8 @@ class CrossValidationResult(Result):
             )
         rows = self._held.scored(METRICS["accuracy"])
         if cut := self._thresholded:
-            chances, column = self._held.responses["probability"].copy(), self.classes.tolist().index(cut.positive)
-            chances[:, column] = np.where(chances[:, column] >= cut.threshold, np.inf, -np.inf)
-            rows = rows._replace(prediction=self.classes[chances.argmax(axis=1)])
+            chances, column = self._held.responses["probability"], self.classes.tolist().index(cut.positive)
+            rows = rows._replace(prediction=self.classes[at_threshold(chances, column, cut.threshold)])
         counts = confusion(rows)
         return pd.DataFrame(counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted"))
 

@@ -54,10 +54,6 @@ class PartitionedResult(CrossValidationResult):
     def notes(self) -> list[str]:
         return [*super().notes(), *binning_notes(self._measures)]
 
-    @property
-    def _thresholded(self) -> None:
-        return None
-
     def _uneven_folds(self) -> list[str]:
         return []
 

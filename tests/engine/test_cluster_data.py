@@ -66,5 +66,5 @@ def test_large_data_outlive_their_only_worker_and_too_large_are_refused(tmp_path
         with pytest.raises(ValueError, match=r"must fit on every worker.*--memory-limit.*Dask collection"):
             dr.loocv(Probe(), *wide(6, 200))
         with pytest.warns(RuntimeWarning, match="shortcut ran on this machine"):
-            assert dr.bootstrap(np.arange(5e6), "mean", resamples=2).run.backend != "cluster"
+            assert dr.bootstrap(np.arange(7e6), "mean", resamples=2).run.backend != "cluster"
         assert client.run(os.getpid) == before

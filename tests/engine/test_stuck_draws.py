@@ -32,7 +32,7 @@ def test_a_draw_past_the_timeout_fails_alone(where, request, tmp_path):
     stick = stick_at(13, tmp_path / "never")
     dr.loocv(Probe(), *rows(4), engine=dr.Engine(**place))
     with pytest.raises(
-        dr.DrawError, match=r"Draw 13 failed with TimeoutError: it took more than 1 s\n.*longer"
+        dr.DrawError, match=r"Draw 13 failed with TimeoutError: it took more than 1 s.\n.*longer"
     ) as late:
         dr.loocv(Probe(), *rows(30), extract=stick, engine=dr.Engine(**place, timeout=1))
     assert "in stick" in late.value.traceback

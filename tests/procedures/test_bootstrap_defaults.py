@@ -273,3 +273,12 @@ def test_validation_and_the_jackknife_have_pvalues_that_agree_with_their_interva
     for result in (dr.bootstrap_validate(LinearRegression(), X, y, resamples=50), dr.jackknife(y, "mean")):
         low, high = result.ci(0.9)
         assert [result.pvalue(low), result.pvalue(high, "less")] == pytest.approx([0.1, 0.05], rel=1e-5)
+
+
+def test_blocks_reach_further_into_the_tail_of_a_skewed_statistic():
+    series = signal.lfilter([1], [1, -0.7], np.random.default_rng(0).normal(size=300))
+    result = dr.bootstrap(series**2, "mean", scheme=dr.Blocks(), resamples=2_000)
+    mirrored = dr.bootstrap(-(series**2), "mean", scheme=dr.Blocks(), resamples=2_000)
+    (low, high), plain = result.ci(), result.ci(method="percentile")
+    assert "expanded BCa" in repr(result) and high - plain.high > max(2 * (plain.low - low), 0)
+    assert mirrored.ci() == pytest.approx((-high, -low))

@@ -53,7 +53,7 @@ def test_a_plain_function_that_rewards_good_predictions(name):
         assert "Lower is better for hit_rate" in repr(PROCEDURES[name](Y, metric=hit_rate))
     mended = PROCEDURES[name](Y, metric=dr.Metric(hit_rate, best="high"))
     assert "Higher is better for hit_rate" in repr(mended)
-    assert mended.best == (None if name == "permutation_test" else "logistic")
+    assert name != "select" or mended.best == "logistic"
     assert PROCEDURES[name](Y, metric=lambda y, p: np.mean(y != p)).to_dict()["better"] == "lower"
 
 

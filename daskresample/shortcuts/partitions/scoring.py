@@ -95,9 +95,9 @@ class Totals:
         for at, (tallies, found) in enumerate(zip(self._tallies, responses, strict=True)):
             partial[f"totals {at}"][line] += self.sums(tallies, found, y, weights, places, size)
             if self.codes is not None and "label" in found:
-                partial[f"confusion {at}"] += np.bincount(
-                    y * len(self.codes) + found["label"], weights, len(self.codes) ** 2
-                )
+                cut = next((tally for tally in tallies if tally.measure.threshold is not None), None)
+                labels = cut.labels(found["probability"]) if cut else found["label"]
+                partial[f"confusion {at}"] += np.bincount(y * len(self.codes) + labels, weights, len(self.codes) ** 2)
 
     def sums(
         self, tallies: Sequence[Tally], found: Responses, y: Array, weights: Any, places: Array, size: int
