@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -69,11 +70,18 @@ def _watched(client: Client, job: Callable[[], Any]) -> tuple[float, float, int]
     return took, resident[0], len(before - {nanny.pid for nanny in nannies})
 
 
+def _sum_seconds(client: Client, frame: dd.DataFrame) -> float:
+    """The time of one sum, once the scheduler has forgotten the last."""
+    while client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)):
+        time.sleep(0.1)
+    return seconds(frame.sum().compute)
+
+
 def _ridge(client: Client, folder: str) -> Iterator[Row]:
     frame = dd.read_parquet(folder)
     X, y, penalties = frame[COLUMNS], frame["y"], dr.grid(Ridge(), alpha=np.logspace(-2, 7, 20))
     dr.select(penalties, X.partitions[:4], y.partitions[:4])
-    one_sum = min(seconds(frame.sum().compute) for _ in range(2))
+    one_sum = min(_sum_seconds(client, frame) for _ in range(3))
     for work, job in (
         ("10-fold ridge with 20 penalties, 30 million rows x 20", lambda: repr(dr.select(penalties, X, y))),
         ("exact LOOCV of ridge on the same", lambda: repr(dr.loocv(Ridge(), X, y))),
@@ -88,7 +96,7 @@ def _ridge(client: Client, folder: str) -> Iterator[Row]:
 
 def _logistic(client: Client, files: list[str]) -> Row:
     """Both get arrays in the workers' memory. The peer's folds are cut beforehand, and it takes its best solver."""
-    frame = dd.read_parquet(files)
+    frame = dd.from_map(pd.read_parquet, files)
     X, y = frame[COLUMNS].to_dask_array(lengths=True), (frame["y"] > 0).astype(float).to_dask_array(lengths=True)
     wait(kept := client.persist([X, y]))
     (X, y), masks = kept, np.zeros((5, len(y)), dtype=bool)

@@ -197,3 +197,9 @@ def test_the_bar_goes_to_stderr_only_when_wanted(capsys):
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         dr.loocv(Probe(), *rows(4), lazy=True, engine=dr.Engine(**settings))
+
+
+@pytest.mark.parametrize("address", ["threads", "tcp://127.0.0.1"])
+def test_an_address_without_a_port_is_refused_before_any_connection(address):
+    with pytest.raises(ValueError, match="needs a port"):
+        dr.loocv(Probe(), *rows(3), engine=dr.Engine(address))

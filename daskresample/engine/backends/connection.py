@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -35,6 +36,11 @@ def connect(engine: Engine) -> Iterator[Any]:
         yield engine.client
     else:
         _check_synchronous(engine.client)
+        if isinstance(engine.client, str) and re.fullmatch(r"((tcp|tls)://)?[^:]*", engine.client):
+            raise ValueError(
+                f"A scheduler's address needs a port, as in tcp://host:8786. Got {engine.client!r}. Use the address "
+                "that `dask scheduler` prints, or none for this machine's cores."
+            )
         if str(engine.client).startswith(("tls://", "wss://")) and not distributed.Security().tls_ca_file:
             raise ValueError(
                 f"A TLS scheduler needs certificates. Got {engine.client} with none in Dask's configuration. Set "

@@ -84,7 +84,8 @@ def _table(name: str, piece: Piece) -> Any:
 
 
 def _of_predictor(predictor: Predictor, piece: Piece, kinds: Collection[str]) -> Iterator[tuple[int, Array, Responses]]:
-    return ((draw, rows, found) for draw, rows, (found,) in predictor.held_out(predictor.read(piece), [kinds]))
+    for draw, rows, (found,) in predictor.held_out(predictor.read(piece), [kinds]):
+        yield draw, rows, {kind: values.copy() for kind, values in found.items()}
 
 
 def _of_estimators(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -72,12 +72,17 @@ def as_labels(values: Array) -> Responses:
 
 
 def respond_all(
-    fits: Sequence[Fit], block: Array, weights: Array | None, kinds: Sequence[Collection[str]]
+    fits: Sequence[Fit],
+    block: Array,
+    weights: Array | None,
+    kinds: Sequence[Collection[str]],
+    space: Callable[[int, int], Array] | None = None,
 ) -> list[Responses]:
-    """Each fit's responses. One product serves all that are linear."""
+    """Each fit's responses. One product serves all that are linear, and is written in ``space`` if that is given."""
     linear = [fit for fit in fits if isinstance(fit, LinearFit)]
     if linear:
-        eta = np.vstack([fit.lines for fit in linear]) @ block[: linear[0].lines.shape[1]]
+        lines = np.vstack([fit.lines for fit in linear])
+        eta = np.matmul(lines, block[: lines.shape[1]], out=space(len(lines), block.shape[1]) if space else None)
         eta += np.concatenate([fit.levels for fit in linear])[:, None]
     found, start = [], 0
     for fit, wanted in zip(fits, kinds, strict=True):

@@ -99,6 +99,7 @@ class Rows:
     def __init__(self, piece: Piece, columns: Columns, survey: bool = False) -> None:
         X, groups, weights = piece.tables["X"], piece.tables.get("groups"), piece.tables.get("weights")
         self.n_rows, self._X = piece.n_rows, X
+        self._spaces: dict[str, Array] = {}
         self.ids = (
             position_ids(piece.first_row, piece.first_row + piece.n_rows) if groups is None else label_ids(groups)
         )
@@ -140,10 +141,19 @@ class Rows:
                 if len(rows):
                     yield *divmod(cell, classes), rows
 
+    def space(self, use: str, lines: int, count: int) -> Array:
+        """An array to write in, until the next one for this use is asked for.
+
+        A Dask worker gives freed memory straight back to the system, so new arrays would double the time of a pass.
+        """
+        if len(self._spaces.get(use, ())) < lines * count or use not in self._spaces:
+            self._spaces[use] = np.empty(2 * lines * count)
+        return self._spaces[use][: lines * count].reshape(lines, count)
+
     def block(self, rows: Array | slice) -> Array:
-        """A new array of these rows, with a line per column and then per output."""
+        """These rows, with a line per column and then per output. The next block overwrites it."""
         columns, count = self.columns, len(self.ids[rows])
-        block, numeric = np.empty((columns.width + columns.outputs, count)), len(columns.numeric)
+        block, numeric = self.space("block", columns.width + columns.outputs, count), len(columns.numeric)
         if self._numbers is not None:
             for line, values in zip(block, self._numbers, strict=False):
                 if values.dtype == line.dtype and values.flags.c_contiguous and not isinstance(rows, slice):

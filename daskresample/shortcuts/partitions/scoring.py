@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,18 +53,17 @@ class Predictor:
         return block
 
     def held_out(self, rows: Rows, kinds: Sequence[Collection[str]]) -> Iterator[tuple[int, Array, list[Responses]]]:
-        """Chunk by chunk: a draw, some rows that it holds out, and each candidate's responses for them."""
-        design = self.design
+        """Chunk by chunk: a draw, some rows that it holds out, and each candidate's responses for them.
+
+        The next chunk's responses may overwrite these.
+        """
+        design, space = self.design, partial(rows.space, "predictors")
         for repeat in range(design.repeats):
             for part, _, own in rows.by_part(design, repeat):
                 if part < design.tested:
                     draw, weights = repeat * design.tested + part, rows.weights if self.weighted else None
-                    block = self.block(rows, own)
-                    yield (
-                        draw,
-                        own,
-                        respond_all(self.fits[draw], block, None if weights is None else weights[own], kinds),
-                    )
+                    block, weights = self.block(rows, own), None if weights is None else weights[own]
+                    yield draw, own, respond_all(self.fits[draw], block, weights, kinds, space)
 
 
 def unseen_level(got: str) -> ValueError:
@@ -90,14 +90,14 @@ class Totals:
 
     def add(self, draw: int, places: Array, y: Array, weights: Array | None, responses: Sequence[Responses]) -> None:
         """Add held-out rows of one draw, which lie at these places of its line."""
-        line, size, partial = self._cells.line(draw), self._cells.size, self.partial
-        partial["sizes"][line] += np.column_stack([np.bincount(places, each, size) for each in (None, weights)])
+        line, size, sums = self._cells.line(draw), self._cells.size, self.partial
+        sums["sizes"][line] += np.column_stack([np.bincount(places, each, size) for each in (None, weights)])
         for at, (tallies, found) in enumerate(zip(self._tallies, responses, strict=True)):
-            partial[f"totals {at}"][line] += self.sums(tallies, found, y, weights, places, size)
+            sums[f"totals {at}"][line] += self.sums(tallies, found, y, weights, places, size)
             if self.codes is not None and "label" in found:
                 cut = next((tally for tally in tallies if tally.measure.threshold is not None), None)
                 labels = cut.labels(found["probability"]) if cut else found["label"]
-                partial[f"confusion {at}"] += np.bincount(y * len(self.codes) + labels, weights, len(self.codes) ** 2)
+                sums[f"confusion {at}"] += np.bincount(y * len(self.codes) + labels, weights, len(self.codes) ** 2)
 
     def sums(
         self, tallies: Sequence[Tally], found: Responses, y: Array, weights: Any, places: Array, size: int
