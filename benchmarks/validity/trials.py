@@ -225,4 +225,6 @@ CELLS = [
     *_cv("10-fold, 5 repeats", "own tree", _C(60)),
     Cell(selection, _C(60, effects=_EQUAL[::2]), ("nested",)),
     *_cv("10-fold", "1-NN", _C(50)),
+    Cell(comparison, _C(60), ("10-fold, 5 repeats", "own tree")),
+    Cell(comparison, _C(50), ("10-fold, 5 repeats", "own linear classifier")),
 ]

@@ -21,20 +21,19 @@ def paired_tests(
     pairs: Sequence[tuple[int, int]],
     level: float,
     correction: str,
-    allow: Callable[[Spread], Spread] | None = None,
+    allow: Callable[[Spread, int, int], Spread],
 ) -> Array:
     """A row per pair: the difference, its interval's ends and its corrected p-value. NaN where a spread is lacking.
 
     Args:
-        allow: Turns the spread of a difference into one that allows for dependence among its deviations.
+        allow: Turns the spread of the difference between two estimates into one that allows for dependence.
     """
     tested = [at for at, (a, b) in enumerate(pairs) if a in spreads and b in spreads]
     level = 1 - (1 - level) / max(len(tested), 1) if correction in SIMULTANEOUS else level
     table = np.full((len(pairs), 4), np.nan)
     for at in tested:
         a, b = pairs[at]
-        spread = spreads[a] - spreads[b]
-        table[at] = _paired_test(estimates[a], estimates[b], allow(spread) if allow else spread, level)
+        table[at] = _paired_test(estimates[a], estimates[b], allow(spreads[a] - spreads[b], a, b), level)
     table[tested, 3] = CORRECTIONS[correction](table[tested, 3])
     return table
 

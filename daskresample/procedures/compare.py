@@ -49,7 +49,8 @@ def compare(
 
     Folds share training rows, so a plain t-test of their scores rejects far too often. This is the corrected
     t-test (Nadeau and Bengio 2003, "Inference for the generalization error"; Bouckaert and Frank 2004 for
-    repeated k-fold). Under leave-one-out or one holdout it is Wald's test of the paired losses (Bayle et al. 2020).
+    repeated k-fold), with more variance where the repeats show a model to be unstable, as trees and 1-NN are.
+    Under leave-one-out or one holdout it is Wald's test of the paired losses (Bayle et al. 2020).
     In a time-ordered design it is that of Diebold and Mariano (1995), which allows for autocorrelation.
 
     ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may

@@ -90,9 +90,9 @@ def overlap_share(evidence: ScoredFolds, rounds: HeldOut | None = None) -> tuple
         return 0.0, ""
     tested = min(1.0, np.count_nonzero(np.bincount(held.rows)) / evidence.splits.n_rows)
     if evidence.losses is not None and not held.paired:
-        if (own := _stability(evidence)) is not None:
+        if (own := stability_of(evidence)) is not None:
             return own.share * own.single * tested, ", allowing for overlapping training sets"
-        if rounds is not None and (found := _stability(_with_rounds(evidence, rounds))) is not None:
+        if rounds is not None and (found := stability_of(_with_rounds(evidence, rounds))) is not None:
             return found.share, f", allowing for overlapping training sets by {len(rounds.folds)} more fits"
     return ASSUMED * tested, f", with {ASSUMED * tested:.0%} added to the variance for overlapping training sets"
 
@@ -202,10 +202,27 @@ def _with_rounds(evidence: ScoredFolds, rounds: HeldOut) -> ScoredFolds:
     return replace(evidence, held=rounds, aggregate="pooled")
 
 
-def _stability(evidence: ScoredFolds) -> Stability | None:
-    held, losses, cells, weights = evidence.held, evidence.losses, evidence.units(), evidence.shares()
-    assert losses is not None
+def _plain_losses(evidence: ScoredFolds) -> Array | None:
+    """Squared errors or misclassifications, to stand in for a metric that has no losses."""
+    response = evidence.measure.response
+    if response not in ("label", "probability", "decision") or evidence.held.target is None:
+        return None
+    rows = evidence.held.scored(evidence.measure)
+    y, found = rows.y, rows.prediction
+    if rows.classes is not None and response != "label":
+        found = rows.classes[found.argmax(axis=1) if found.ndim > 1 else (found > 0).astype(np.intp)]
+    if y.shape != found.shape or (rows.classes is None and not {y.dtype.kind, found.dtype.kind} <= set("fiu")):
+        return None
+    errors = (y - found.astype(float)) ** 2 if rows.classes is None else y != found
+    return np.asarray(errors.reshape(len(y), -1).mean(axis=1))
+
+
+def stability_of(evidence: ScoredFolds) -> Stability | None:
+    """The stability of the losses, if rows were held out more than once."""
+    held, cells, weights = evidence.held, evidence.units(), evidence.shares()
     if np.bincount(held.rows).max() < 2:
+        return None
+    if (losses := _plain_losses(evidence) if evidence.losses is None else evidence.losses) is None:
         return None
     units = cells
     if held.groups is not None:

@@ -19,7 +19,7 @@ from daskresample.inference.overlap import MOST
 from daskresample.inference.spread import Spread, long_run
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
-from daskresample.results.adjusted_interval import FEWEST_GROUPS, independent_spread, units_df
+from daskresample.results.adjusted_interval import FEWEST_GROUPS, independent_spread, stability_of, units_df
 from daskresample.results.base import Result
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cv_intervals import INTERVALS, ScoredFolds
@@ -48,7 +48,7 @@ class ComparisonResult(Result):
 
     # The test and the table of each further metric, by name. A result of an earlier release has none.
     _others: tuple[tuple[str, str, pd.DataFrame], ...] = ()
-    _overlap_added = False
+    _overlap_added = _unstable = False
 
     def __init__(self, candidate_scores: CandidateScores, correction: str, level: float, run: Run) -> None:
         self._scores, self.correction, self.level, self.run = candidate_scores, correction, level, run
@@ -96,6 +96,7 @@ class ComparisonResult(Result):
             added = f", with {MOST:.0%} added to the variance for overlapping training sets"
             label = _LABELS[method] + added * (method == "wald" and self._overlap_added)
             notes[0] += f" Intervals ({100 * self.level:g}%) and tests{which} are by {label}."
+        notes += ["The variance is raised for models whose errors change much with the folds."] * self._unstable
         if self._scores.splits.kind == "loo":
             erratic = (
                 "Leave-one-out can be erratic for a model such as a shallow tree, and then overstates the evidence. "
@@ -132,8 +133,13 @@ class ComparisonResult(Result):
         for at, each in evidence.items():
             with suppress(*[ValueError] * bool(column)):
                 spreads[at] = _spread(each, method)
-        names, allow = scores.names, long_run if method == "diebold_mariano" else None
-        pairs = list(itertools.combinations(range(len(names)), 2))
+        added = {at: _added_for_instability(evidence[at]) if method == "corrected_t" else 0.0 for at in spreads}
+        self._unstable |= any(added.values())
+
+        def allow(spread: Spread, a: int, b: int) -> Spread:
+            return long_run(spread) if method == "diebold_mariano" else spread.widened((added[a] + added[b]) / 2)
+
+        names, pairs = scores.names, list(itertools.combinations(range(len(scores.names)), 2))
         table = paired_tests(scores.values[:, column], spreads, pairs, self.level, self.correction, allow)
         for a, b in np.array(pairs)[(table[:, 0] != 0) & (table[:, 1] == table[:, 2])]:
             parts = "folds" if method == "corrected_t" else "held-out rows or groups"
@@ -156,6 +162,19 @@ class ComparisonResult(Result):
             "tables": self.tables,
             **metric_fields(self._measures, ranked=True),
         }
+
+
+def _added_for_instability(evidence: ScoredFolds) -> float:
+    """The share by which the corrected t-test's variance is too small for a model such as a tree or 1-NN.
+
+    It is 0 until the bound on the covariances passes the variance of independent losses, and stops where the test
+    allows as much for the overlap as Wald's does.
+    """
+    if (found := stability_of(evidence)) is None:
+        return 0.0
+    tested = evidence.held.sizes.mean() / evidence.splits.n_rows
+    allowed = 1 / (tested * len(evidence.held.folds)) + 1 / (1 - tested)
+    return float(max(min(found.bound / found.single, (1 + MOST) / allowed) - 1, 0.0))
 
 
 def _spread(evidence: ScoredFolds, method: str) -> Spread:

@@ -6,6 +6,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import daskresample as dr
 
@@ -57,6 +58,18 @@ def test_equally_good_models_rarely_differ_though_a_plain_t_test_says_so():
         plain += stats.ttest_rel(*result.scores.to_numpy().T).pvalue < 0.05
     assert corrected <= 4
     assert plain >= 12
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "auc", "r2"])
+def test_unstable_models_get_as_much_allowance_as_under_leave_one_out(metric):
+    tree, y = (DecisionTreeRegressor, Y) if metric == "r2" else (DecisionTreeClassifier, Y > 0)
+    trees = {seed: tree(splitter="random", random_state=seed) for seed in (0, 1)}
+    result = compare(trees, y=y, metric=metric, cv=dr.KFold(10, repeats=5))
+    gaps = result.scores[0] - result.scores[1]
+    statistic = gaps.mean() / np.sqrt(1.8 / 10 * gaps.var())
+    assert result.table["pvalue"].item() == pytest.approx(2 * stats.t.sf(abs(statistic), 49))
+    assert "variance is raised" in repr(result)
+    assert "variance is raised" not in repr(compare())
 
 
 def test_leaving_groups_out_pairs_the_groups():
