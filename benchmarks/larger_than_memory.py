@@ -96,7 +96,7 @@ def _ridge(client: Client, folder: str) -> Iterator[Row]:
 
 def _logistic(client: Client, files: list[str]) -> Row:
     """Both get arrays in the workers' memory. The peer's folds are cut beforehand, and it takes its best solver."""
-    frame = dd.from_map(pd.read_parquet, files)
+    frame = dd.from_map(pd.read_parquet, files, meta=dd.read_parquet(files).head(0))
     X, y = frame[COLUMNS].to_dask_array(lengths=True), (frame["y"] > 0).astype(float).to_dask_array(lengths=True)
     wait(kept := client.persist([X, y]))
     (X, y), masks = kept, np.zeros((5, len(y)), dtype=bool)

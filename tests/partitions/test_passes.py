@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
@@ -132,6 +133,20 @@ def test_anything_else_is_refused_before_reading(table, change, message):
     call["X"] = frame[call["X"]] if isinstance(call["X"], list) else call["X"]
     with pytest.raises((ValueError, TypeError), match=message):
         dr.cross_validate(**call)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+def test_the_layout_of_blocks_is_no_matter_but_sparse_ones_are_refused(table, order, kind):
+    X, y = table[NUMBERS].to_numpy(kind), table["y"].to_numpy()
+    blocks, target = da.from_array(X, (100, -1)).map_blocks(np.asarray, order=order), da.from_array(y, 100)
+    expected = dr.cross_validate(Ridge(), X.astype(float), y, cv=dr.HashFolds(10)).estimate
+    assert dr.cross_validate(Ridge(), blocks, target).estimate == pytest.approx(expected)
+    blocks = blocks.map_blocks(sparse.csr_matrix)
+    with pytest.raises(TypeError, match="needs dense rows"):
+        dr.cross_validate(Ridge(), blocks, target)
+    dense = blocks.map_blocks(lambda block: block.toarray(), dtype=float)
+    assert dr.cross_validate(Ridge(), dense, target).estimate == pytest.approx(expected)
 
 
 def test_bad_contents_are_named(table):

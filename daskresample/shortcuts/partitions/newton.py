@@ -73,14 +73,15 @@ class NewtonPass(Evaluator):
             counts *= rows.weights[chunk] if self.weighted and rows.weights is not None else 1
             for at, request in enumerate(self.requests):
                 with np.errstate(over="ignore", invalid="ignore"):
-                    for name, values in _derivatives(request, table, rows.target(chunk), counts).items():
+                    for name, values in _derivatives(request, table, rows.target(chunk), counts, rows.space).items():
                         totals[f"{name} {at}"] = totals.get(f"{name} {at}", 0) + values
         return totals
 
     def table(self, rows: Rows, chunk: slice) -> Array:
         """The centred columns, and a line of ones."""
         width, block = len(self.centre), rows.block(chunk)
-        table = np.ones((width + 1, block.shape[1]))
+        table = rows.space("table", width + 1, block.shape[1])
+        table[-1] = 1
         np.subtract(block[:width], self.centre[:, None], out=table[:width])
         return table
 
@@ -89,23 +90,27 @@ def _observed(family: Family, target: Array) -> Array:
     return np.asarray(family.observed(target[None, :, None] if isinstance(family, Poisson) else target[None])[0])
 
 
-def _derivatives(request: Request, table: Array, target: Array, counts: Array) -> dict[str, Array]:
+def _derivatives(
+    request: Request, table: Array, target: Array, counts: Array, space: Callable[[str, int, int], Array]
+) -> dict[str, Array]:
     family, (count, outputs, width) = request.family, request.lines.shape
-    weights, observed = counts[request.draws], _observed(family, target)
+    weights = counts.take(request.draws, 0, space("weights", count, len(target)), "wrap")
+    observed = _observed(family, target)
     if (request.class_weights != 1).any():
         weights *= request.class_weights[:, target]
-    eta = (request.lines.reshape(-1, width) @ table).reshape(count, outputs, -1)
+    eta = np.matmul(request.lines.reshape(-1, width), table, out=space("predictors", count * outputs, len(target)))
+    eta = eta.reshape(count, outputs, -1)
     found = {"hessians": np.zeros((len(request.hessians), outputs, width, outputs, width))}
     for hessian, at in zip(found["hessians"], request.hessians, strict=True):
         curvature = family.curvature(eta[at]) * weights[at][:, None, None]
         for a in range(outputs):
-            rooted = table * np.sqrt(curvature[:, a, a])
+            rooted = np.multiply(table, np.sqrt(curvature[:, a, a]), out=space("rooted", *table.shape))
             hessian[a, :, a] = rooted @ rooted.T
             for b in range(a):
                 hessian[a, :, b] = hessian[b, :, a] = (table * curvature[:, a, b]) @ table.T
     if request.losses:
-        losses = np.array([family.cumulant(own) for own in eta]) - (eta * observed).sum(axis=1)
-        found["losses"] = np.vecdot(losses, weights)
+        losses = (family.cumulant(own) - (own * observed).sum(axis=0) for own in eta)
+        found["losses"] = np.array(list(map(np.dot, losses, weights)))
     errors = family.mean(eta)
     errors -= observed
     errors *= weights[:, None]

@@ -98,6 +98,11 @@ class Rows:
 
     def __init__(self, piece: Piece, columns: Columns, survey: bool = False) -> None:
         X, groups, weights = piece.tables["X"], piece.tables.get("groups"), piece.tables.get("weights")
+        if (columns.numeric or columns.encoded) and not isinstance(X, np.ndarray | pd.DataFrame):
+            raise TypeError(
+                f"On Dask collections this model needs dense rows. Got blocks of {type(X).__name__}. For sparse "
+                "ones, pass X.map_blocks(lambda block: block.toarray(), dtype=float), in chunks small enough."
+            )
         self.n_rows, self._X = piece.n_rows, X
         self._spaces: dict[str, Array] = {}
         self.ids = (
@@ -112,7 +117,9 @@ class Rows:
             columns = columns.with_levels([_sorted(levels) for _, levels in found], labels)
         self.columns = columns
         self._codes = [known.get_indexer(own)[codes] for (codes, own), known in zip(found, columns.levels, strict=True)]
-        self._numbers = [_numbers(X.iloc[:, at]) for at in columns.numeric] if hasattr(X, "iloc") else None
+        self._numbers = None
+        if hasattr(X, "iloc") or (isinstance(X, np.ndarray) and X.flags.f_contiguous):
+            self._numbers = [_numbers(X.iloc[:, at]) if hasattr(X, "iloc") else X[:, at] for at in columns.numeric]
         if labels is not None:
             if (places := pd.Index(columns.classes).get_indexer(labels)).min() < 0:
                 raise ValueError(
@@ -161,7 +168,12 @@ class Rows:
                 else:
                     line[:] = values[rows]
         elif numeric:
-            block[:numeric] = (self._X[rows] if numeric == self._X.shape[1] else self._X[rows][:, columns.numeric]).T
+            X = self._X
+            if isinstance(rows, slice) or X.dtype != block.dtype or not X.flags.c_contiguous:
+                X = X[rows]
+            else:
+                X = X.take(rows, 0, self.space("rows", count, X.shape[1]), "wrap")
+            block[:numeric] = (X if numeric == X.shape[1] else X[:, columns.numeric]).T
         block[numeric : columns.width] = 0
         for start, codes in zip(columns.starts, self._codes, strict=False):
             known = np.flatnonzero((own := codes[rows]) >= 0)
