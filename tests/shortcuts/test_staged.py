@@ -1,11 +1,9 @@
 """One real fit serves a path of sizes, rounds or prunings, and a step's path shares its decomposition."""
 
-import sys
+from importlib import import_module
 
-import lightgbm  # noqa: F401
 import numpy as np
 import pytest
-import xgboost  # noqa: F401
 from shortcut_examples import STEPS, compare_with_refits, table, target_for
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest, f_regression
@@ -40,7 +38,7 @@ def test_equals_refits_from_one_fit_a_fold(name, refits):
         name.removesuffix("Classifier").removesuffix("Regressor"),
         "Class" in name,
     )
-    model = getattr(sys.modules[known.module], name)(**SETTINGS.get(family, {}))
+    model = getattr(import_module(known.module), name)(**SETTINGS.get(family, {}))
     y = np.unique(target_for(model, SIGNAL, 2 + len(name) % 2), return_inverse=True)[1] if classifying else SIGNAL
     values = [0.0731, 0.0213, 0.0] if known.path == "ccp_alpha" else [2, 6, 4]
     run, features = selecting({known.path: values}, ["brier", "accuracy"] if classifying else "mse"), X[["a", "b", "c"]]

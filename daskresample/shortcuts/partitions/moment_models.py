@@ -49,7 +49,7 @@ def fit_classifier(model: Any, features: Features, by_class: Summary, centre: Ar
     scatters = by_class.scatter[:, features.index][:, :, features.index] * features.scale * features.scale[:, None]
     covariances = scatters / by_class.weight[:, None, None]
     settings = {"priors": by_class.weight / by_class.weight.sum()} if model.priors is None else {}
-    if name != "GaussianNB" and model.solver == "svd":
+    if name != "GaussianNB" and getattr(model, "solver", "svd") == "svd":
         spent = _degrees_spent(model.__class__)
         if name == "LinearDiscriminantAnalysis":
             scatters, counts = (

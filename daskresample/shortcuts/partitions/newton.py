@@ -10,6 +10,7 @@ import copy
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -256,5 +257,9 @@ def _class_weights(model: Any, by_class: Summary, columns: Columns) -> Array:
     if given is None or columns.classes is None:
         return np.ones(columns.n_classes)
     if given == "balanced":
-        return np.asarray(by_class.weight.mean() / by_class.weight)
+        from sklearn.utils.class_weight import compute_class_weight
+
+        # Before scikit-learn 1.7, the classes' counts were balanced whatever the rows' weights.
+        totals = by_class.weight if "sample_weight" in signature(compute_class_weight).parameters else by_class.count
+        return np.asarray(totals.mean() / totals)
     return np.array([given.get(label, 1) for label in columns.classes.tolist()], dtype=float)
