@@ -125,13 +125,14 @@ def _matches_refit(answers: Answers, member: int, fitter: Fitter, draws: Draws, 
                 assert real is not None
                 pairs = [(lines[:, int(lines.size > real.values.size) :].ravel(), real.values)]
             else:
-                expected = respond_once(
-                    fitter, fitted, fitter.features(sample, tested, train), answers.request.responses
-                )
-                own = {
-                    name: data.as_predicted(name, found.responses[name][member, 0, : len(tested)]) for name in expected
-                }
-                pairs = [(own[name], values) for name, values in expected.items()]
+                pairs, new = [], tested >= sample.n_rows  # New rows are numbered on from the sample's.
+                for source, rows, chosen in ((sample, tested, ~new), (sample.held_out, tested - sample.n_rows, new)):
+                    if (places := np.flatnonzero(chosen)).size:
+                        X = fitter.features(source, rows[places], train)
+                        pairs += [
+                            (data.as_predicted(name, found.responses[name][member, 0, places]), values)
+                            for name, values in respond_once(fitter, fitted, X, answers.request.responses).items()
+                        ]
     except Exception as error:
         raise Decline(f"a trial refit failed with {type(error).__name__}: {error}") from None
     tolerance, floor = 1e-4 if answers.converged else 1e-6, 1 if data.classes is not None else data.target.values.std()

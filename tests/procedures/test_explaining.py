@@ -57,6 +57,15 @@ def test_intervals_follow_the_definition(steps, cv):
         np.testing.assert_allclose(result.prediction, clone(model).fit(X, Y).predict(new))
 
 
+@pytest.mark.parametrize("cv", [dr.LeaveOneOut(), dr.KFold(4)], ids=["jackknife+", "CV+"])
+def test_the_shortcut_for_new_rows_passes_its_trial_refits(cv, monkeypatch):
+    monkeypatch.setattr("daskresample.shortcuts.verify.TESTED_RELEASES", ())
+    model = make_pipeline(StandardScaler(), KNeighborsRegressor())
+    ours, refits = (dr.predict_interval(model, X, Y, NEW, cv=cv, engine=engine) for engine in (HERE, PLAIN))
+    assert ours.run.shortcut, ours.run.declined
+    np.testing.assert_allclose(ours.summary(), refits.summary())
+
+
 def test_intervals_cover_skewed_noise_under_a_wrong_model():
     rng, covered = np.random.default_rng(1), []
     for _ in range(40):
