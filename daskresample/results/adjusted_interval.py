@@ -14,8 +14,10 @@ from daskresample.inference.overlap import ASSUMED, MOST, Stability, stability
 from daskresample.inference.spread import Spread, few_clusters, jackknifed, long_run
 from daskresample.inference.uncertainty import Uncertainty, at_least_gamma, skewness
 from daskresample.metrics.held_out import HeldOut
+from daskresample.metrics.labels import misses
 from daskresample.metrics.one_class import recoded
 from daskresample.metrics.ranges import is_share, range_of, within_range
+from daskresample.metrics.regression import squared_errors
 from daskresample.metrics.table import is_concordance
 from daskresample.results.cv_intervals import Described, ScoredFolds, corrected_t, no_width, too_few, wald
 
@@ -213,18 +215,17 @@ def _plain_losses(evidence: ScoredFolds) -> Array | None:
         found = rows.classes[found.argmax(axis=1) if found.ndim > 1 else (found > 0).astype(np.intp)]
     if y.shape != found.shape or (rows.classes is None and not {y.dtype.kind, found.dtype.kind} <= set("fiu")):
         return None
-    errors = (y - found.astype(float)) ** 2 if rows.classes is None else y != found
-    return np.asarray(errors.reshape(len(y), -1).mean(axis=1))
+    return squared_errors(rows) if rows.classes is None else misses(rows._replace(prediction=found))
 
 
 def stability_of(evidence: ScoredFolds) -> Stability | None:
     """The stability of the losses, if rows were held out more than once."""
-    held, cells, weights = evidence.held, evidence.units(), evidence.shares()
+    held = evidence.held
     if np.bincount(held.rows).max() < 2:
         return None
     if (losses := _plain_losses(evidence) if evidence.losses is None else evidence.losses) is None:
         return None
-    units = cells
+    units, weights = evidence.units(), evidence.shares()
     if held.groups is not None:
         n_folds = len(held.folds)
         found, cells = np.unique(units * n_folds + np.repeat(np.arange(n_folds), held.sizes), return_inverse=True)

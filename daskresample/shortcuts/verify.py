@@ -5,11 +5,13 @@ from __future__ import annotations
 import copy
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from daskresample.core.errors import Decline, warn
 from daskresample.core.rows import Array
+from daskresample.core.sample import Sample
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.evaluators.fit_predict import respond_once
 from daskresample.evaluators.fitter import Fitter
@@ -111,6 +113,14 @@ def agree(found: Array, expected: Array, tolerance: float) -> bool:
     return bool(np.allclose(found, expected, tolerance, tolerance * np.abs(expected).max()))
 
 
+def _tested_features(fitter: Fitter, sample: Sample, tested: Array, train: Array) -> Iterator[tuple[Array, Any]]:
+    """The places in ``tested`` and the features of the sample's rows, and then of its test set's, which follow on."""
+    new = tested >= sample.n_rows
+    for source, first, chosen in ((sample, 0, ~new), (sample.held_out, sample.n_rows, new)):
+        if (places := np.flatnonzero(chosen)).size:
+            yield places, fitter.features(source, tested[places] - first, train)
+
+
 def _matches_refit(answers: Answers, member: int, fitter: Fitter, draws: Draws, seed: int, number: int) -> bool:
     fitter, sample, data = copy.deepcopy(fitter), answers.data.sample, answers.data
     for part, _ in parts_of(fitter.template):
@@ -125,14 +135,11 @@ def _matches_refit(answers: Answers, member: int, fitter: Fitter, draws: Draws, 
                 assert real is not None
                 pairs = [(lines[:, int(lines.size > real.values.size) :].ravel(), real.values)]
             else:
-                pairs, new = [], tested >= sample.n_rows  # New rows are numbered on from the sample's.
-                for source, rows, chosen in ((sample, tested, ~new), (sample.held_out, tested - sample.n_rows, new)):
-                    if (places := np.flatnonzero(chosen)).size:
-                        X = fitter.features(source, rows[places], train)
-                        pairs += [
-                            (data.as_predicted(name, found.responses[name][member, 0, places]), values)
-                            for name, values in respond_once(fitter, fitted, X, answers.request.responses).items()
-                        ]
+                pairs = [
+                    (data.as_predicted(name, found.responses[name][member, 0, places]), values)
+                    for places, X in _tested_features(fitter, sample, tested, train)
+                    for name, values in respond_once(fitter, fitted, X, answers.request.responses).items()
+                ]
     except Exception as error:
         raise Decline(f"a trial refit failed with {type(error).__name__}: {error}") from None
     tolerance, floor = 1e-4 if answers.converged else 1e-6, 1 if data.classes is not None else data.target.values.std()

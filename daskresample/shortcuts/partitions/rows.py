@@ -118,8 +118,10 @@ class Rows:
         self.columns = columns
         self._codes = [known.get_indexer(own)[codes] for (codes, own), known in zip(found, columns.levels, strict=True)]
         self._numbers = None
-        if hasattr(X, "iloc") or (isinstance(X, np.ndarray) and X.flags.f_contiguous):
-            self._numbers = [_numbers(X.iloc[:, at]) if hasattr(X, "iloc") else X[:, at] for at in columns.numeric]
+        if hasattr(X, "iloc"):
+            self._numbers = [_numbers(X.iloc[:, at]) for at in columns.numeric]
+        elif isinstance(X, np.ndarray) and X.flags.f_contiguous:
+            self._numbers = [X[:, at] for at in columns.numeric]
         if labels is not None:
             if (places := pd.Index(columns.classes).get_indexer(labels)).min() < 0:
                 raise ValueError(
@@ -153,7 +155,7 @@ class Rows:
 
         A Dask worker gives freed memory straight back to the system, so new arrays would double the time of a pass.
         """
-        if len(self._spaces.get(use, ())) < lines * count or use not in self._spaces:
+        if use not in self._spaces or len(self._spaces[use]) < lines * count:
             self._spaces[use] = np.empty(2 * lines * count)
         return self._spaces[use][: lines * count].reshape(lines, count)
 

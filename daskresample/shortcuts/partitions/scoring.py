@@ -58,12 +58,12 @@ class Predictor:
         The next chunk's responses may overwrite these.
         """
         design, space = self.design, partial(rows.space, "predictors")
+        weights = rows.weights if self.weighted else None
         for repeat in range(design.repeats):
             for part, _, own in rows.by_part(design, repeat):
                 if part < design.tested:
-                    draw, weights = repeat * design.tested + part, rows.weights if self.weighted else None
-                    block, weights = self.block(rows, own), None if weights is None else weights[own]
-                    yield draw, own, respond_all(self.fits[draw], block, weights, kinds, space)
+                    draw, own_weights = repeat * design.tested + part, None if weights is None else weights[own]
+                    yield draw, own, respond_all(self.fits[draw], self.block(rows, own), own_weights, kinds, space)
 
 
 def unseen_level(got: str) -> ValueError:
