@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -67,7 +68,12 @@ def open_rounds(job: Job, engine: Engine) -> Iterator[RoundRunner]:
     """Connect, and hold the workers and the data on them until leaving."""
     with ExitStack() as stack:
         client = None if inside_node() else stack.enter_context(connect(engine))
-        yield RoundRunner(job, engine, client, 1 if inside_node() else local_workers(engine), stack)
+        try:
+            yield RoundRunner(job, engine, client, 1 if inside_node() else local_workers(engine), stack)
+        except KeyboardInterrupt as interrupt:
+            if client is not None:  # Futures that were being made live in these frames, which a notebook keeps.
+                traceback.clear_frames(interrupt.__traceback__)
+            raise
 
 
 def check_scannable(engine: Engine) -> None:

@@ -34,7 +34,6 @@ class _Submitted(NamedTuple):
     bundle: Bundle
     token: str
     root: Any
-    fetching: Future[None]
     only: list[str]
 
 
@@ -49,7 +48,7 @@ class Cluster(Backend):
         self._client, self._job = client, job
         self._held: dict[Future[Outcome], _Submitted] = {}
         self._threads: dict[str, int] = {}
-        self._counted, self._closed, self._losses = 0.0, False, -1
+        self._counted, self._losses = 0.0, -1
         self._watch = ClusterWatch(client, job.token)
         self.poll()
         self._data = ClusterData(job, client)
@@ -84,14 +83,15 @@ class Cluster(Backend):
         futures: list[Future[Outcome]] = [Future() for _ in bundles]
         roots = self._client.get(graph, keys, sync=False, workers=only or None)
         for future, bundle, root in zip(futures, bundles, roots, strict=True):
-            fetching = asyncio.run_coroutine_threadsafe(self._relay(root, data, future), self._client.loop.asyncio_loop)
-            self._held[future] = _Submitted(bundle, token, root, fetching, only)
+            self._held[future] = _Submitted(bundle, token, root, only)
+            asyncio.run_coroutine_threadsafe(self._relay(root, data, future), self._client.loop.asyncio_loop)
         return futures
 
     def abandon(self, future: Future[Outcome]) -> None:
-        # The keys are this run's alone, so releasing them cancels whatever has not started.
+        # The keys are this run's alone, so releasing them cancels whatever has not started, and ends the relay.
+        # Never cancel the relay: a client batches all its fetches into one request, and would stay broken for good.
         if submitted := self._held.pop(future, None):
-            submitted.fetching.cancel()
+            future.cancel()
             submitted.root.release()
 
     def poll(self) -> None:
@@ -117,7 +117,6 @@ class Cluster(Backend):
         return Survey(running, sum(status.idle for status in answers), len(self._watch.silent()))
 
     def close(self, failed: bool = False) -> None:
-        self._closed = True
         self._watch.close()
         for future in list(self._held):
             self.abandon(future)
@@ -152,8 +151,8 @@ class Cluster(Backend):
                 and any(draw in bundle.draws for draw in draws_in(keys, token, bundle.plan))
             ]
             for future in stuck:
-                self.abandon(future)
                 _resolve(future, WorkerSilent.after(timeout))
+                self.abandon(future)
             if stuck:
                 asyncio.run_coroutine_threadsafe(self._restart(address), self._client.loop.asyncio_loop)
 
@@ -165,7 +164,7 @@ class Cluster(Backend):
         try:
             _resolve(future, await root)
         except BaseException as error:
-            if not self._closed and (root.cancelled() or not isinstance(error, asyncio.CancelledError)):
+            if not future.done():
                 _resolve(future, self._explain(error, root, data))
 
     def _explain(self, error: BaseException, root: Any, data: Any) -> BaseException:
@@ -186,6 +185,11 @@ class Cluster(Backend):
             return lost
         if root.cancelled():
             return scheduler_lost(f"{type(error).__name__}: {error}")
+        if isinstance(error, asyncio.CancelledError):
+            return ConnectionError(
+                "The client must be able to fetch results. Got a fetch that other code on this client cancelled, "
+                "which can break it for good. Open a new Client and call again."
+            )
         if isinstance(error, ImportError) and "daskresample" in str(error):
             try:
                 check_versions(versions(), {"daskresample": None}, "a worker that joined during the run")

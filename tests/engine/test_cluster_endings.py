@@ -1,0 +1,92 @@
+"""However a run ends, and at whatever moment, the user's client goes on working and the cluster keeps nothing."""
+
+import asyncio
+import threading
+
+import numpy as np
+import pytest
+from distributed import Client
+from probes import Probe, expected, rows, wait_until
+
+import daskresample as dr
+from daskresample.engine.backends import cluster
+from daskresample.engine.backends.base import WorkerSilent
+
+
+@pytest.fixture
+def own(client):
+    """A second client of the shared cluster, so that harm to it stays in one test."""
+    with Client(client.scheduler.address, set_as_default=False) as own:
+        yield own
+
+
+@pytest.fixture
+def slow_link(client, monkeypatch):
+    """No result reaches a client until this event is set."""
+    handlers, opened = client.cluster.scheduler.handlers, threading.Event()
+    gather = handlers["gather"]
+
+    async def held_up(keys, serializers=None):
+        while not opened.is_set():
+            await asyncio.sleep(0.01)
+        return await gather(keys=keys, serializers=serializers)
+
+    monkeypatch.setitem(handlers, "gather", held_up)
+    yield opened
+    opened.set()
+
+
+def keys(client):
+    return [key for key in list(client.cluster.scheduler.tasks) if "(Probe)" in str(key)]
+
+
+def test_a_failure_while_results_are_on_their_way_leaves_the_client_working(client, own, slow_link):
+    with pytest.raises(dr.DrawError, match="Draw 19 failed"):
+        dr.loocv(Probe(0.05, does="raise", at=[19]), *rows(20), engine=dr.Engine(own, batch_size=1))
+    slow_link.set()
+    assert own.submit(pow, 2, 5).result(timeout=60) == 32
+    np.testing.assert_allclose(dr.loocv(Probe(), *rows(10), engine=dr.Engine(own)).predictions, expected(10))
+    wait_until(lambda: not keys(client))
+
+
+def test_giving_up_on_a_bundle_loses_no_other_that_travels_with_it(own, slow_link, monkeypatch):
+    poll = cluster.Cluster.poll
+
+    def give_up_on_the_last(backend):
+        poll(backend)
+        held = backend._held
+        if not slow_link.is_set() and len(held) == 20 and all(each.root.done() for each in held.values()):
+            last = list(held)[-1]
+            last.set_exception(WorkerSilent.after(1))
+            backend.abandon(last)
+            slow_link.set()
+
+    monkeypatch.setattr(cluster.Cluster, "poll", give_up_on_the_last)
+    result = dr.loocv(Probe(0.05), *rows(20), engine=dr.Engine(own, batch_size=1))
+    np.testing.assert_allclose(result.predictions, expected(20))
+
+
+def test_a_fetch_that_other_code_cancelled_is_an_error_and_no_endless_wait(own, monkeypatch):
+    async def cancelled(*arguments):
+        raise asyncio.CancelledError
+
+    monkeypatch.setattr(own, "_gather_remote", cancelled)
+    with pytest.raises(ConnectionError, match=r"must be able to fetch results.*new Client"):
+        dr.loocv(Probe(), *rows(10), engine=dr.Engine(own))
+
+
+@pytest.mark.parametrize("sending", ["submit", "get"], ids=["the data", "the draws"])
+def test_ctrl_c_while_sending_leaves_no_keys(client, own, monkeypatch, sending):
+    send = getattr(own, sending)
+
+    def interrupted(*arguments, **keywords):
+        futures = send(*arguments, **keywords)
+        wait_until(lambda: keys(client))
+        raise KeyboardInterrupt(len([futures]))
+
+    wait_until(lambda: not keys(client))
+    monkeypatch.setattr(own, sending, interrupted)
+    with pytest.raises(KeyboardInterrupt) as held_by_a_notebook:
+        dr.loocv(Probe(), *rows(10), engine=dr.Engine(own))
+    wait_until(lambda: not keys(client), 30)
+    assert held_by_a_notebook.tb
