@@ -1,6 +1,7 @@
 """However a run ends, and at whatever moment, the user's client goes on working and the cluster keeps nothing."""
 
 import asyncio
+import signal
 import threading
 
 import numpy as np
@@ -90,3 +91,24 @@ def test_ctrl_c_while_sending_leaves_no_keys(client, own, monkeypatch, sending):
         dr.loocv(Probe(), *rows(10), engine=dr.Engine(own))
     wait_until(lambda: not keys(client), 30)
     assert held_by_a_notebook.tb
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="sends a signal to the main thread")
+def test_ctrl_c_while_large_data_travel_leaves_none_on_the_workers(client, own, monkeypatch):
+    handlers, stopped, arrived = client.cluster.scheduler.handlers, threading.Event(), threading.Event()
+    scatter = handlers["scatter"]
+
+    async def interrupted(data, workers, client, broadcast, timeout):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        while not stopped.is_set():
+            await asyncio.sleep(0.01)
+        answer = await scatter(data=data, workers=workers, client=client, broadcast=broadcast, timeout=timeout)
+        arrived.set()
+        return answer
+
+    monkeypatch.setitem(handlers, "scatter", interrupted)
+    X, y = rows(40)
+    with pytest.raises(KeyboardInterrupt):
+        dr.loocv(Probe(), np.column_stack([X, np.zeros((40, 40_000))]), y, engine=dr.Engine(own))
+    stopped.set()
+    wait_until(lambda: arrived.is_set() and not keys(client), 30)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import uuid
 import warnings
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 from dask.utils import format_bytes
@@ -38,6 +40,7 @@ class ClusterData:
         self.size = sum(memoryview(frame).nbytes for frame in self._frames)
         self.future: Any = None
         self._former: list[Any] = []
+        self._upload: Future[Any] | None = None
 
     @property
     def scattered(self) -> bool:
@@ -55,13 +58,19 @@ class ClusterData:
         key = f"data:{self._job.name}-{uuid.uuid4().hex}"
         if self.scattered:
             serialized = wrapped_here(frames_class()(self._frames), self._state)
-            self.future = self._client.scatter({key: serialized}, workers=workers)[key]
+            # Ctrl-C in a plain ``scatter`` would leave the data on a worker, with no future to release them by.
+            upload = self._scatter(key, serialized, workers)
+            self._upload = asyncio.run_coroutine_threadsafe(upload, self._client.loop.asyncio_loop)
+            self.future = self._upload.result()
             return
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             frames, where = [bytes(frame) for frame in self._frames], {"workers": workers} if workers else {}
             loose = {"allow_other_workers": True} if workers else {}
             self.future = self._client.submit(frames_class(), frames, key=key, **where, **loose)
+
+    async def _scatter(self, key: str, serialized: Any, workers: Sequence[str] | None) -> Any:
+        return (await self._client.scatter({key: serialized}, workers=workers))[key]
 
     def check_room(self, workers: Mapping[str, Status]) -> None:
         """Refuse data that would pause or kill a worker, with the rows that each of its draws copies."""
@@ -82,7 +91,9 @@ class ClusterData:
         return not any(0 < each.limit < _limit_for(each, self.size, _SHORTCUT_COPIES) for each in workers.values())
 
     def release(self) -> None:
-        """Take it off the cluster."""
+        """Take it off the cluster, as soon as it is there."""
+        if self._upload:
+            self._upload.add_done_callback(lambda upload: upload.exception() or upload.result().release())
         for future in filter(None, [self.future, *self._former]):
             future.release()
         self._state.classes.restore()
