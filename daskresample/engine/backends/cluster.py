@@ -10,6 +10,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from dask.highlevelgraph import HighLevelGraph
 from dask.utils import format_bytes
 
 from daskresample.engine.backends.base import SILENT_SECONDS, Backend, DataLost, Survey, WorkerLost, WorkerSilent
@@ -81,7 +82,8 @@ class Cluster(Backend):
         token = uuid.uuid4().hex
         keys = add_subtrees(graph, bundles, self._job, TaskRef(data.key), token, self.workers)
         futures: list[Future[Outcome]] = [Future() for _ in bundles]
-        roots = self._client.get(graph, keys, sync=False, workers=only or None)
+        layered = HighLevelGraph({token: graph}, {token: set()})  # Dask would hash every task of a plain dict.
+        roots = self._client.get(layered, keys, sync=False, workers=only or None)
         for future, bundle, root in zip(futures, bundles, roots, strict=True):
             self._held[future] = _Submitted(bundle, token, root, only)
             asyncio.run_coroutine_threadsafe(self._relay(root, data, future), self._client.loop.asyncio_loop)
