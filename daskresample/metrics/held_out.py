@@ -15,7 +15,7 @@ from daskresample.metrics import labels
 from daskresample.metrics.custom import filled
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
-from daskresample.metrics.table import is_concordance
+from daskresample.metrics.table import is_concordance, is_slope
 
 AGGREGATES = ("auto", "folds", "pooled")
 _BLIND_TO_BALANCE = ("balanced_accuracy", "recall", "sensitivity", "specificity")
@@ -130,7 +130,8 @@ class HeldOut:
 
         Args:
             strict: Whether the precision of a model that never predicts the positive class is NaN, with a warning.
-                Otherwise it is 0, which serves where scores are only ranked, as in a permutation test.
+                Otherwise it is 0, which serves where scores are only ranked, as in a permutation test. Only a strict
+                estimate pools the calibration slope of its own accord.
             fill: Whether that goes for every metric that scikit-learn finds undefined, whatever its name.
         """
         name, automatic = measure.name, aggregate == "auto"
@@ -141,7 +142,7 @@ class HeldOut:
                     f"Pairs count both classes equally, but one is {min(share, 1 - share):.1%} of the rows, so "
                     f"{name} is not that of such data. Use pairs for 'auc', and k-fold for {name}."
                 )
-        if aggregate == "folds" or (automatic and not self.too_small(measure)):
+        if aggregate == "folds" or (automatic and not self.too_small(measure) and not (strict and is_slope(measure))):
             scores = self.fold_scores(measure)
             if self.weights is None and not math.isnan(total := float(scores.sum())):
                 return total / len(scores), "folds"

@@ -49,6 +49,11 @@ def ideal_of(measure: Measure) -> float | None:
     return IDEALS.get(measure.score.function if isinstance(measure.score, OneClass) else measure.score)
 
 
+def is_slope(measure: Measure) -> bool:
+    """Whether a measure is the calibration slope. That of few rows is far too high, and so is the mean over folds."""
+    return ideal_of(measure) == 1
+
+
 def is_concordance(measure: Measure) -> bool:
     """Whether a measure is the package's own score of a survival target."""
     return measure.score is survival.c_index

@@ -65,8 +65,8 @@ def cross_validate(
         strata: A label per row, which the splits share out evenly in place of the classes.
         params: Further keywords for the model's ``fit``. Those with an entry per row are sliced with the rows.
         aggregate: ``"folds"`` averages the folds' scores, and ``"pooled"`` scores all the predictions
-            together. ``"auto"`` is the first, unless the metric is undefined on a fold or a fold
-            is too small for it.
+            together. ``"auto"`` is the first, unless the metric is undefined on a fold, a fold is too small for
+            it, or it is the calibration slope.
         train_scores: Whether to score each fold's training rows too.
         extract: Called on each fitted model; the result's ``extracted`` lists what it returned.
         fit_weights: ``False`` keeps the weights from the fit.
@@ -138,8 +138,8 @@ def loocv(
         strata: Taken as by ``cross_validate``. Leaving one out has nothing to share out.
         params: Further keywords for the model's ``fit``. Those with an entry per row are sliced with the rows.
         aggregate: ``"folds"`` averages the folds' scores, and ``"pooled"`` scores all the predictions
-            together. ``"auto"`` is the first, unless the metric is undefined on a fold or a fold
-            is too small for it.
+            together. ``"auto"`` is the first, unless the metric is undefined on a fold, a fold is too small for
+            it, or it is the calibration slope.
         train_scores: Whether to score each fold's training rows too.
         extract: Called on each fitted model; the result's ``extracted`` lists what it returned.
         fit_weights: ``False`` keeps the weights from the fit.
@@ -214,8 +214,8 @@ def holdout(
         strata: A label per row, which the splits share out evenly in place of the classes.
         params: Further keywords for the model's ``fit``. Those with an entry per row are sliced with the rows.
         aggregate: ``"folds"`` averages the folds' scores, and ``"pooled"`` scores all the predictions
-            together. ``"auto"`` is the first, unless the metric is undefined on a fold or a fold
-            is too small for it.
+            together. ``"auto"`` is the first, unless the metric is undefined on a fold, a fold is too small for
+            it, or it is the calibration slope.
         train_scores: Whether to score each fold's training rows too.
         extract: Called on each fitted model; the result's ``extracted`` lists what it returned.
         fit_weights: ``False`` keeps the weights from the fit.

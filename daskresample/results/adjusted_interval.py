@@ -18,7 +18,7 @@ from daskresample.metrics.labels import misses
 from daskresample.metrics.one_class import recoded
 from daskresample.metrics.ranges import is_share, range_of, within_range
 from daskresample.metrics.regression import squared_errors
-from daskresample.metrics.table import is_concordance
+from daskresample.metrics.table import is_concordance, is_slope
 from daskresample.results.cv_intervals import Described, ScoredFolds, corrected_t, no_width, too_few, wald
 
 ADJUSTED = "adjusted"
@@ -39,7 +39,8 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
     reported, small = estimate, _folds_bias(evidence)
     if small:
         estimate = evidence.measure.score(evidence.held.scored(evidence.measure))
-    spread, doubts = independent_spread(evidence, by_fold=not (evidence.one_round and _rows_say_more(evidence))), []
+    by_rows = is_slope(evidence.measure) or (evidence.one_round and _rows_say_more(evidence))
+    spread, doubts = independent_spread(evidence, by_fold=not by_rows), []
     if evidence.splits.kind == "time":
         whole, allowance = long_run(spread), ", allowing for autocorrelation"
         doubts += short_series(whole)
