@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from daskresample.core.errors import warn
-from daskresample.core.rows import as_rows, library_of
+from daskresample.core.rows import Array, as_rows, library_of
 from daskresample.core.sample import Sample, survival_fields
 from daskresample.schemes.hash_folds import HashedFolds, HashFolds
 from daskresample.schemes.holdout import Holdout
@@ -54,6 +55,8 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
             f"strata need a scheme that stratifies. Got cv={cv!r:.80}. Use a number of folds, KFold or Holdout, "
             "or leave strata out."
         )
+    if sample.strata is not None and not isinstance(cv, LeaveOneOut):
+        _check_shared(sample.strata)
     if isinstance(cv, Splitter):
         target = None if sample.y is None else sample.target
         labels = None if groups is None or sample.groups is None else as_rows("groups", groups)
@@ -73,6 +76,15 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
     splits = from_splitter(cv, sample, groups, seed) if hasattr(cv, "split") else ListedSplits(cv, sample.n_rows)
     splits.check_leaks(sample.groups)
     return splits, splits.pairs
+
+
+def _check_shared(strata: Array) -> None:
+    """Rows on their own are dealt out in row order, whatever the seed, so every repeat would be the same."""
+    if 2 * (alone := np.count_nonzero(np.bincount(strata) == 1)) > len(strata):
+        raise ValueError(
+            f"strata must be labels that rows share. Got {alone:,} of {len(strata):,} rows with a label of their own. "
+            "Band a numeric column first, as with pd.qcut(values, 4), or leave strata out."
+        )
 
 
 def _warn_if_out_of_order(index: Any) -> None:

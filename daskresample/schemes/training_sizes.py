@@ -106,7 +106,7 @@ class OneSize(Splits):
 def read_sizes(sizes: Any, splits: Splits, layout: Layout) -> list[float]:
     """The shares or counts that ``sizes`` asks for, smallest first."""
     if isinstance(sizes, numbers.Integral):
-        return np.linspace(1, 0.1, check_count("sizes", sizes, most=MAX_SIZES))[::-1].tolist()
+        sizes = np.linspace(1, 0.1, check_count("sizes", sizes, most=MAX_SIZES))
     given = np.asarray(list(sizes) if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [])
     shares = given.dtype.kind == "f" and ((given > 0) & (given <= 1)).all()
     if not (
@@ -124,4 +124,10 @@ def read_sizes(sizes: Any, splits: Splits, layout: Layout) -> list[float]:
                 f"A size can be at most the {least:,} {layout.unit_name}s of the smallest training set. "
                 f"Got {given.max():,}. Lower it, or pass shares."
             )
+    rows = max(1, round(given.min() * len(splits.split(0).train))) if shares else given.min()
+    if layout.classifying and layout.groups is None and rows < 2:
+        raise ValueError(
+            f"A classifier needs at least two rows to fit on. Got a size of {given.min():g}, which is one row. "
+            "Pass larger sizes, such as sizes=[0.5, 0.75, 1.0]."
+        )
     return list(np.unique(given).tolist())

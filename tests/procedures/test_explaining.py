@@ -197,6 +197,15 @@ def test_training_parts_are_nested_whole_groups_with_every_class():
         assert (len(small), len(large), len(set(groups[large])), np.sum(groups[small] < 4)) == (4, 20, 10, 2)
 
 
+@pytest.mark.parametrize("sizes", [5, [1, 8], [0.05, 1.0]])
+def test_a_classifiers_curve_refuses_a_size_of_one_row(sizes):
+    features, labels = X[:15], np.arange(15) % 2
+    with pytest.raises(ValueError, match=r"at least two rows.*sizes=\[0.5, 0.75, 1.0\]"):
+        dr.learning_curve(LogisticRegression(), features, labels, sizes=sizes, cv=3)
+    curve = dr.learning_curve(LogisticRegression(), features, labels, sizes=[0.5, 0.75, 1.0], cv=3)
+    assert list(curve.table.index) == [5, 8, 10]
+
+
 def test_a_curve_in_time_trains_on_the_latest_rows():
     curve = dr.learning_curve(Ridge(), X, Y, sizes=[8], cv=dr.RollingOrigin(20, horizon=5))
     assert curve.estimate == pytest.approx(

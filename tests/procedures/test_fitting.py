@@ -57,6 +57,16 @@ def test_bad_options_are_refused(options, message):
         dr.cross_validate(make_pipeline(StandardScaler(), Ridge()), X, **{"y": Y, **options})
 
 
+@pytest.mark.parametrize("cv", [dr.KFold(4, repeats=2), dr.Holdout(0.25)])
+def test_a_numeric_column_as_strata_is_refused_and_its_bands_work(cv):
+    values = np.random.default_rng(0).normal(size=32)
+    with pytest.raises(ValueError, match=r"32 of 32 rows with a label of their own.*pd.qcut\(values, 4\)"):
+        dr.cross_validate(Ridge(), values[:, None], values, cv=cv, strata=values)
+    bands = pd.qcut(values, 4)
+    held = dr.cross_validate(Ridge(), values[:, None], values, cv=cv, strata=bands).to_frame()
+    assert (pd.crosstab(held.fold, bands.codes[held.row]) == 2).all(axis=None)
+
+
 def test_strata_are_shared_out_evenly():
     site = np.arange(120) % 12 == 0
     frame = dr.cross_validate(Ridge(), X, Y, strata=site).to_frame()
