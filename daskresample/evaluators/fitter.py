@@ -19,6 +19,7 @@ from daskresample.evaluators.boosters import booster_fit
 from daskresample.evaluators.inner_folds import (
     check_inner_folds,
     check_stopping_cv,
+    check_takes_splits,
     splits_inside,
     stopping_split,
     whole_unit_splits,
@@ -86,6 +87,9 @@ class Fitter:
         self._relabels = self.classes is not None and any(map(needs_consecutive_labels, parts))
         if self._splitting:
             check_inner_folds(self.template)
+        for part in self._splitting:
+            if library_of(part) == "sklearn":
+                check_takes_splits(part)
         for part in self._stopping:
             booster_fit(final_step(part.model))
             check_stopping_cv(part.cv)

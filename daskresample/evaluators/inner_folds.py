@@ -10,6 +10,7 @@ import numpy as np
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array, label_codes, library_of
 from daskresample.core.sample import Sample
+from daskresample.core.sklearn_adapter import validate_values
 from daskresample.evaluators.model_parts import parts_of, sampler_before
 from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.kfold import KFold
@@ -44,6 +45,18 @@ def check_inner_folds(model: Any) -> None:
             f"Folds inside a model must keep groups and resampled copies of a row together. Got {got}. "
             "Use one level of inner cross-validation, with a number of folds or a splitter as its cv."
         )
+
+
+def check_takes_splits(part: Any) -> None:
+    """Refuse an estimator whose ``cv`` can only be a number, as ``TargetEncoder``'s is before scikit-learn 1.9."""
+    try:
+        validate_values(part, {"cv": []})
+    except ValueError:
+        raise ValueError(
+            "Folds inside a model must keep groups and resampled copies of a row together. Got "
+            f"{type(part).__name__}, whose cv can only be a number in this release. Upgrade to scikit-learn 1.9 or "
+            "later, or use a step without inner folds, such as OneHotEncoder."
+        ) from None
 
 
 def whole_unit_splits(cv: Any, units: Array, target: Array | None, classifying: bool) -> list[Split]:

@@ -106,6 +106,14 @@ def test_other_models_with_inner_folds_take_groups(model):
     assert dr.cross_validate(model, features, features[:, 0] + 0.5, cv=2, groups=GROUPS, metric="r2").estimate > 0.9
 
 
+def test_a_step_that_takes_only_a_number_of_folds_is_refused_with_groups(monkeypatch):
+    monkeypatch.setitem(TargetEncoder._parameter_constraints, "cv", [int])  # As before scikit-learn 1.9.
+    model, features = make_pipeline(TargetEncoder(), Ridge()), GROUPS[:, None] % 2
+    with pytest.raises(ValueError, match=r"TargetEncoder, whose cv can only be a number.*1\.9"):
+        dr.cross_validate(model, features, features[:, 0] + 0.5, cv=2, groups=GROUPS)
+    assert dr.cross_validate(model, features, features[:, 0] + 0.5, cv=2, metric="r2").estimate > 0.9
+
+
 def test_two_levels_of_inner_folds_are_refused_with_groups():
     with pytest.raises(ValueError, match="LassoCV inside GridSearchCV"):
         dr.cross_validate(ms.GridSearchCV(LassoCV(), {"eps": [0.1]}), GROUPS[:, None], GROUPS, groups=GROUPS)
