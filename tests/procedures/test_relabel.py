@@ -128,7 +128,7 @@ class GroupEffects(RegressorMixin, BaseEstimator):
         return np.array([self.totals_.get(label, 0.0) for label in self._labels(X)])
 
     def _labels(self, X):
-        return np.asarray(X.g if "g" in X else X.index)
+        return np.asarray(X.g if "g" in X else X.index, dtype=object)
 
 
 @pytest.mark.parametrize(
