@@ -23,6 +23,7 @@ __all__ = [
     "empty_like",
     "free_lengths",
     "on_cluster_worker",
+    "own_task_cancelled",
 ]
 
 # Keywords for a ``Task`` that waits at the scheduler for whichever worker is free. Without them such tasks can
@@ -34,6 +35,15 @@ def on_cluster_worker() -> bool:
     """Whether this thread is running a task of a ``distributed`` worker. If unknown, ``run.backend`` is less exact."""
     worker = sys.modules.get("distributed.worker")
     return hasattr(getattr(worker, "thread_state", None), "execution_state")
+
+
+def own_task_cancelled() -> bool:
+    """Whether this thread runs a worker's task that nobody wants any more. If unknown, such a task runs to its end."""
+    try:
+        thread = sys.modules["distributed.worker"].thread_state
+        return bool(thread.execution_state["worker"].state.tasks[thread.key].state == "cancelled")
+    except (KeyError, AttributeError):
+        return False
 
 
 def as_tasks(graph: dict[Any, Any]) -> dict[Any, Any]:

@@ -16,7 +16,7 @@ import dask
 from daskresample.core.arguments import check_choice
 from daskresample.core.plan import Count, Evaluator, Partial, Plan, Reducer
 from daskresample.core.run import Run
-from daskresample.engine.backends.connection import check_cluster, connect, labelled
+from daskresample.engine.backends.connection import check_cluster, connect, keeping_workers, labelled
 from daskresample.engine.checkpoints.store import Checkpoint
 from daskresample.engine.graph.finalize import Account, record
 from daskresample.engine.graph.naming import call_name, subjects_of
@@ -102,6 +102,7 @@ class RoundRunner:
             pack([plan.evaluator for plan in job.plans])  # Refused now, not once the job proves long.
         if client is not None:
             check_cluster(client)
+            stack.enter_context(keeping_workers(client))
             stack.enter_context(labelled(job.name))
         self._stores = [Checkpoint(engine.checkpoint, plan) if engine.checkpoint else None for plan in job.plans]
         for index, store in enumerate(self._stores):

@@ -45,6 +45,8 @@ class Probe(RegressorMixin, BaseEstimator):
         if self.draw_ in self.at:
             if self.does == "die":
                 os._exit(9)
+            if self.does == "exit":
+                sys.exit(3)
             if self.does == "raise":
                 raise ArithmeticError(f"fold {self.draw_} is cursed")
             warnings.warn(f"fold {self.draw_} is odd", FutureWarning, stacklevel=1)

@@ -1,13 +1,18 @@
 """However a run ends, and at whatever moment, the user's client goes on working and the cluster keeps nothing."""
 
 import asyncio
+import os
 import signal
 import threading
+import time
 
+import dask
+import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from probes import Probe, expected, rows, wait_until
+from sklearn.linear_model import Ridge
 
 import daskresample as dr
 from daskresample.engine.backends import cluster
@@ -93,8 +98,17 @@ def test_ctrl_c_while_sending_leaves_no_keys(client, own, monkeypatch, sending):
     assert held_by_a_notebook.tb
 
 
+@pytest.fixture
+def restarting_waits():
+    """As once Polars is imported, Ctrl-C does not break a wait that has no time limit."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.siginterrupt(signal.SIGINT, False)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="sends a signal to the main thread")
-def test_ctrl_c_while_large_data_travel_leaves_none_on_the_workers(client, own, monkeypatch):
+def test_ctrl_c_while_large_data_travel_leaves_none_on_the_workers(client, own, monkeypatch, restarting_waits):
     handlers, stopped, arrived = client.cluster.scheduler.handlers, threading.Event(), threading.Event()
     scatter = handlers["scatter"]
 
@@ -112,3 +126,39 @@ def test_ctrl_c_while_large_data_travel_leaves_none_on_the_workers(client, own, 
         dr.loocv(Probe(), np.column_stack([X, np.zeros((40, 40_000))]), y, engine=dr.Engine(own))
     stopped.set()
     wait_until(lambda: arrived.is_set() and not keys(client), 30)
+
+
+@pytest.mark.parametrize("where", ["cluster", "processes"])
+def test_a_draw_that_calls_exit_fails_and_kills_no_worker(client, where):
+    engine, before = dr.Engine(client) if where == "cluster" else dr.Engine(workers=2), client.run(os.getpid)
+    with pytest.raises(dr.DrawError, match=r"Draw 7 failed .* sys.exit\(3\)"):
+        dr.loocv(Probe(does="exit", at=[7]), *rows(20), engine=engine)
+    assert client.run(os.getpid) == before
+    with pytest.raises(SystemExit):
+        dr.loocv(Probe(does="exit", at=[7]), *rows(20), engine=dr.Engine(workers=1))
+
+
+def test_a_local_cluster_keeps_the_workers_that_a_draw_kills():
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"}),
+        LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local,
+        Client(local, set_as_default=False) as own,
+    ):
+        local.scheduler.allowed_failures = 0
+        with pytest.raises(dr.DrawError, match="Draw 2 failed with WorkerLost"):
+            dr.loocv(Probe(does="die", at=[2]), *rows(3), engine=dr.Engine(own, batch_size=1))
+        assert own.submit(pow, 2, 5).result(timeout=60) == 32
+
+
+def test_cancelling_a_lazy_job_ends_its_passes(client, own, tmp_path):
+    def slowly(block, block_id=None):
+        (tmp_path / str(block_id[0])).touch()
+        time.sleep(0.2)
+        return block
+
+    table = da.map_blocks(slowly, da.random.default_rng(0).random((2_000, 2), chunks=(10, 2)), meta=np.empty((0, 0)))
+    future = own.compute(dr.cross_validate(Ridge(), table[:, :1], table[:, 1], lazy=True))
+    wait_until(lambda: list(tmp_path.iterdir()))
+    future.cancel()
+    wait_until(lambda: not any("(Ridge)" in str(key) for key in list(client.cluster.scheduler.tasks)))
+    assert len(list(tmp_path.iterdir())) < 150

@@ -6,11 +6,13 @@ import os
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from probes import Probe, expected, rows
+from distributed import Client, LocalCluster
+from probes import Probe, expected, rows, wait_until
 
 import daskresample as dr
 from daskresample.engine.scheduling import stalls
@@ -94,3 +96,17 @@ def test_the_bar_names_the_draw_that_it_waits_for(where, request, tmp_path, monk
 def test_a_timeout_is_a_positive_number(timeout):
     with pytest.raises((TypeError, ValueError), match="timeout must be"):
         dr.Engine(timeout=timeout)
+
+
+def test_the_bar_says_when_a_cluster_has_no_workers(capsys):
+    with (
+        LocalCluster(n_workers=0, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local,
+        Client(local, set_as_default=False) as own,
+        ThreadPoolExecutor(1) as caller,
+    ):
+        call = caller.submit(dr.loocv, Probe(), *rows(5), engine=dr.Engine(own, progress=True))
+        try:
+            wait_until(lambda: "waiting for the cluster to have workers" in capsys.readouterr().err, 30)
+        finally:
+            local.scale(1)
+        np.testing.assert_allclose(call.result(90).predictions, expected(5))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from concurrent.futures import Future
-from typing import ClassVar, NamedTuple
+from concurrent.futures import Future, wait
+from typing import ClassVar, NamedTuple, TypeVar
 
 from daskresample.engine.graph.nodes import TIMEOUT_REMEDY, Outcome
 from daskresample.engine.graph.tree import Bundle
 from daskresample.engine.runtime.current_draw import Running
+
+T = TypeVar("T")
 
 # A worker that has owed a sign of life for this long is called silent.
 SILENT_SECONDS = 3.0
@@ -34,12 +36,20 @@ class DataLost(RuntimeError):
     """Every worker that held the job has gone, through no known fault of the draws."""
 
 
+def result_of(future: Future[T]) -> T:
+    """Wait for a result in short spells. Once Polars is imported, Ctrl-C cannot break a wait without a limit."""
+    while not future.done():
+        wait([future], 0.2)
+    return future.result()
+
+
 class Survey(NamedTuple):
-    """What the workers are doing: the draws that they are at, and how many are idle, or silent."""
+    """What the workers are doing: the draws that they are at, how many are idle or silent, and whether none exists."""
 
     running: Sequence[Running] = ()
     idle: int = 0
     silent: int = 0
+    absent: bool = False
 
 
 class Backend:

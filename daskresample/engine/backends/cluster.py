@@ -6,7 +6,7 @@ import asyncio
 import time
 import uuid
 from collections.abc import Sequence
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from daskresample.engine.backends.base import SILENT_SECONDS, Backend, DataLost,
 from daskresample.engine.backends.cluster_data import ClusterData
 from daskresample.engine.backends.cluster_watch import ClusterWatch, Status
 from daskresample.engine.backends.connection import ANSWER_SECONDS, check_connected, scheduler_lost
-from daskresample.engine.dask_adapter import TaskRef
+from daskresample.engine.dask_adapter import TaskRef, own_task_cancelled
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.partitions import Graph
 from daskresample.engine.graph.tree import Bundle, add_subtrees, draws_in
@@ -98,6 +98,8 @@ class Cluster(Backend):
 
     def poll(self) -> None:
         check_connected(self._client)
+        if own_task_cancelled():  # Dask cannot stop the node that runs a lazy job's rounds.
+            raise CancelledError
         if time.monotonic() - self._counted > 1:
             try:
                 self._threads = self._client.nthreads()
@@ -116,7 +118,7 @@ class Cluster(Backend):
         if self._job.timeout and (overdue := self._watch.silent(self._job.timeout + SILENT_SECONDS)):
             self._give_up_on(overdue, self._job.timeout)
         running = [each for status in answers for each in status.running]
-        return Survey(running, sum(status.idle for status in answers), len(self._watch.silent()))
+        return Survey(running, sum(status.idle for status in answers), len(self._watch.silent()), not self._threads)
 
     def close(self, failed: bool = False) -> None:
         self._watch.close()

@@ -12,6 +12,7 @@ from typing import Any
 from dask.utils import format_bytes
 
 from daskresample.core.plan import Plan
+from daskresample.engine.backends.base import result_of
 from daskresample.engine.backends.cluster_watch import Status
 from daskresample.engine.graph.nodes import Job
 from daskresample.engine.runtime.caller_state import frames_of, wrapped_here
@@ -61,7 +62,7 @@ class ClusterData:
             # Ctrl-C in a plain ``scatter`` would leave the data on a worker, with no future to release them by.
             upload = self._scatter(key, serialized, workers)
             self._upload = asyncio.run_coroutine_threadsafe(upload, self._client.loop.asyncio_loop)
-            self.future = self._upload.result()
+            self.future = result_of(self._upload)
             return
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")

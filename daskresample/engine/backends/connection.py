@@ -6,8 +6,10 @@ import re
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
+
+import dask
 
 from daskresample.core.errors import Mention, Message
 from daskresample.engine.runtime.serialization import check_versions, versions
@@ -112,6 +114,18 @@ def scheduler_lost(got: str) -> ConnectionError:
             " the call resumes where it stopped.",
         )
     )
+
+
+def keeping_workers(client: Any) -> AbstractContextManager[Any]:
+    """Meanwhile, a ``LocalCluster`` keeps the workers that die.
+
+    It drops one for good that is absent 15 s after a death, as is likely while a deadly draw is being tracked down.
+    """
+    from distributed import LocalCluster
+
+    if not isinstance(client.cluster, LocalCluster):
+        return nullcontext()
+    return dask.config.set({"distributed.deploy.lost-worker-timeout": "1d"})
 
 
 def labelled(name: str) -> AbstractContextManager[Any]:

@@ -229,8 +229,8 @@ def _evaluate(job: Job, index: int, start: int, stop: int) -> Outcome:
             fatal.__context__ = None  # Dask would try to pickle it.
             raise
 
-    step = plan.evaluator.max_batch or stop - start
-    batches = (TrackedBatch(range(at, min(at + step, stop)), on_failure) for at in range(start, stop, step))
+    step, in_worker = plan.evaluator.max_batch or stop - start, place(job)[0] != "serial"
+    batches = (TrackedBatch(range(at, min(at + step, stop)), on_failure, in_worker) for at in range(start, stop, step))
     with as_node(job) as caught:
         began = time.perf_counter()
         partials: list[Partial] = []

@@ -39,8 +39,15 @@ class Running(NamedTuple):
     seconds: float
 
 
+@dataclass
 class TrackedBatch(Batch):
-    """A batch that tells its thread which draw is running."""
+    """A batch that tells its thread which draw is running.
+
+    Attributes:
+        in_worker: Whether ``SystemExit`` is a draw's failure. In the caller it may come from a signal's handler.
+    """
+
+    in_worker: bool = False
 
     def map(self, function: Callable[[int], T], draws: Iterable[int] | None = None) -> Iterator[tuple[int, T]]:
         position = _positions[threading.get_ident()]
@@ -49,6 +56,10 @@ class TrackedBatch(Batch):
             position.since, position.draw, position.generator = time.monotonic(), i, None
             try:
                 return function(i)
+            except SystemExit as error:
+                if not self.in_worker:
+                    raise
+                raise RuntimeError(f"it called sys.exit({error.code!r}), which would have ended its worker.") from error
             finally:
                 position.since, position.draw, position.generator = time.monotonic(), None, None
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from daskresample.core.errors import DrawError, Failure
-from daskresample.engine.backends.base import Backend, DataLost, WorkerLost
+from daskresample.engine.backends.base import Backend, DataLost, WorkerLost, result_of
 from daskresample.engine.backends.processes import Processes
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.tree import Bundle
@@ -185,7 +185,7 @@ class Driver:
                 return self._placement.serial().submit([check.bundle])[0].result()
 
         def run_there() -> Outcome:
-            return pool.submit([check.bundle])[0].result()
+            return result_of(pool.submit([check.bundle])[0])
 
         with suppress(WorkerLost):
             check.judge(repeat.result(), run_here, run_there)
