@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from daskresample.core.fit_params import FitParams, check_params
-from daskresample.core.rows import Array, as_rows, check_aligned, check_weights, label_codes, take
+from daskresample.core.rows import Array, as_rows, check_aligned, check_weights, is_dask, label_codes, take
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +122,11 @@ def _check_test(test: Any, X: Any, weighted: bool) -> Sample:
     if not isinstance(test, tuple | list) or len(test) != 2 + weighted:
         got = f"{len(test)} items" if isinstance(test, tuple | list) else type(test).__name__
         raise TypeError(f"test must be the tuple {form}. Got {got}. Pass the test set in that form.")
+    if any(map(is_dask, test)):
+        raise TypeError(
+            "test must be in memory, as X is. Got a Dask collection. Call .compute() on it if it fits, or pass X and y "
+            "as Dask collections too, as from dask.dataframe.from_pandas."
+        )
     try:
         sample = check_sample(test[0], test[1], weights=test[2] if weighted else None)
     except ValueError as error:

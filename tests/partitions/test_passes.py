@@ -225,3 +225,9 @@ def test_an_interval_of_few_folds_is_that_in_memory_and_of_the_delta_method(metr
     width = 2 * 1.96 * np.sqrt(1.3 / len(y)) * influence.std()
     for data in (X, y), (da.from_array(X, 10_000), da.from_array(y, 10_000)):
         assert np.ptp(dr.cross_validate(Ridge(), *data, **options).ci()) == pytest.approx(width, rel=0.2)
+
+
+def test_a_dask_test_set_for_rows_in_memory_is_refused_by_name(table):
+    frame = dd.from_pandas(table, 2)
+    with pytest.raises(TypeError, match=r"test must be in memory, as X is.*from_pandas"):
+        dr.holdout(Ridge(), table[NUMBERS], table["y"], test=(frame[NUMBERS], frame["y"]))

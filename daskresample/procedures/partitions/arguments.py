@@ -59,7 +59,12 @@ class Collections:
     """
 
     def __init__(self, X: Any, y: Any, groups: Any, weights: Any) -> None:
-        if not is_dask(X) or getattr(X, "ndim", 0) != 2:
+        if not is_dask(X):
+            raise TypeError(
+                f"With Dask collections, X must be a Dask frame or array too. Got a {type(X).__name__} in memory. "
+                "Take X from the same collection, or call .compute() on the others."
+            )
+        if getattr(X, "ndim", 0) != 2:
             got = f"{type(X).__name__} with {getattr(X, 'ndim', 1)} dimension(s)"
             raise TypeError(
                 f"With Dask collections, X must be a Dask frame or a 2-D Dask array. Got {got}. Select its columns "
