@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from daskresample.core.errors import DrawError
 from daskresample.core.plan import Partial
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
@@ -23,7 +24,7 @@ from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.learning_curve import LearningCurveResult
 from daskresample.results.subject import named
 from daskresample.schemes.splits import Layout
-from daskresample.schemes.training_sizes import TrainingSizes, read_sizes
+from daskresample.schemes.training_sizes import training_sizes
 
 
 def learning_curve(
@@ -50,8 +51,8 @@ def learning_curve(
         model: Anything scikit-learn can clone.
         X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
         y: The target. Without one, the metric is the model's own ``score``.
-        sizes: How many sizes, evenly spaced from a tenth of each training set to all of it. Or a list of shares, or
-            of whole numbers of rows, which with groups count groups.
+        sizes: How many sizes, evenly spaced from a tenth of each training set, or from where a classifier first has
+            two classes, to all of it. Or a list of shares, or of whole numbers of rows, which with groups count groups.
         cv: The splits, in any form that ``cross_validate`` takes.
         metric: One or several, as for ``cross_validate``. The first is the main one.
         groups: A label per row. A group's rows stay together.
@@ -84,7 +85,7 @@ def learning_curve(
     for measure in measures:
         check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
     layout = Layout(sample.n_rows, sample.groups, None if y is None else sample.target, task.stratifying)
-    scheme = TrainingSizes(splits, read_sizes(sizes, splits, layout), layout, task.seed)
+    scheme = training_sizes(sizes, splits, layout, task.seed)
     evaluator = FitPredict.for_measures(task.fitter, task.seed, measures)
     evaluator = replace(evaluator, responses=tuple(responses_of(measures)), on_train=measures[:1])
 
@@ -106,5 +107,17 @@ def learning_curve(
         return named(LearningCurveResult(points, measures, splits.label, run), task.subject)
 
     plan = fold_plan(evaluator, sample, scheme, ("learning curve", design, scheme.sizes))
-    result: LearningCurveResult = execute([plan], finish, engine, lazy)
+    try:
+        result: LearningCurveResult = execute([plan], finish, engine, lazy)
+    except DrawError as error:
+        if (
+            isinstance(error.failure.error, TimeoutError)
+            or (at := error.draw // splits.n_draws) == len(scheme.sizes) - 1
+        ):
+            raise
+        remedy = (
+            f"It is of the size with {scheme.mean_rows(at):,} rows. If those are too few for the model, pass larger "
+            "sizes, such as sizes=[0.5, 0.75, 1.0]."
+        )
+        raise DrawError(error.failure, remedy) from error.failure.error
     return result

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import numbers
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,6 +41,12 @@ class TrainingSizes(Splits):
         self._units = np.arange(self.n_rows) if layout.groups is None else layout.groups
         self._strata = layout.unit_strata("auto")
 
+    def with_sizes(self, sizes: Sequence[float]) -> TrainingSizes:
+        """The same folds at other sizes."""
+        other = copy.copy(self)
+        other.sizes, other.n_draws = tuple(sizes), check_count("sizes * folds", len(sizes) * self.splits.n_draws)
+        return other
+
     def of_size(self, at: int) -> OneSize:
         """The folds at one of the sizes."""
         return OneSize(self, at)
@@ -58,6 +66,15 @@ class TrainingSizes(Splits):
         count = self.splits.n_draws
         folds = range(at * count, (at + 1) * count, -(-count // _MEASURED_FOLDS))
         return round(sum(int(np.count_nonzero(self._kept(i)[1])) for i in folds) / len(folds))
+
+    def share_with_two_classes(self, target: Array) -> float:
+        """The least share at which every training set has two classes; of very many folds, evenly spaced ones."""
+        shares, count = [], self.splits.n_draws
+        for fold in range(0, count, -(-count // _MEASURED_FOLDS)):
+            train, _, places, units = self._folds.get(fold, partial(self._ranked, fold))
+            others = places[target[train] != target[train[places.argmin()]]]
+            shares.append((others.min() + 1) / units if len(others) else 0.0)
+        return float(max(shares))
 
     def _kept(self, i: int) -> tuple[Split, Array]:
         """A draw's whole fold, and which of its training rows it keeps."""
@@ -103,10 +120,22 @@ class OneSize(Splits):
         return self._curve.split(self._first + i)
 
 
-def read_sizes(sizes: Any, splits: Splits, layout: Layout) -> list[float]:
-    """The shares or counts that ``sizes`` asks for, smallest first."""
-    if isinstance(sizes, numbers.Integral):
-        sizes = np.linspace(1, 0.1, check_count("sizes", sizes, most=MAX_SIZES))
+def training_sizes(sizes: Any, splits: Splits, layout: Layout, seed: int) -> TrainingSizes:
+    """The curve that ``sizes`` asks for. Sizes that are left to it start where a classifier has two classes."""
+    if not isinstance(sizes, numbers.Integral):
+        return TrainingSizes(splits, _read_sizes(sizes, splits, layout), layout, seed)
+    count, least = check_count("sizes", sizes, most=MAX_SIZES), 0.1
+    whole = TrainingSizes(splits, [1.0], layout, seed)
+    if layout.classifying and layout.target is not None and layout.target.ndim == 1:
+        least = max(least, whole.share_with_two_classes(layout.target))
+    shares, train = np.linspace(1, least, count), splits.split(splits.n_draws - 1).train
+    units = len(train if layout.groups is None else np.unique(layout.groups[train]))
+    distinct = np.unique(np.maximum(1, np.round(shares * units)), return_index=True)[1]
+    return whole.with_sizes(shares[distinct].tolist())
+
+
+def _read_sizes(sizes: Any, splits: Splits, layout: Layout) -> list[float]:
+    """The listed shares or counts, smallest first."""
     given = np.asarray(list(sizes) if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [])
     shares = given.dtype.kind == "f" and ((given > 0) & (given <= 1)).all()
     if not (

@@ -197,13 +197,37 @@ def test_training_parts_are_nested_whole_groups_with_every_class():
         assert (len(small), len(large), len(set(groups[large])), np.sum(groups[small] < 4)) == (4, 20, 10, 2)
 
 
-@pytest.mark.parametrize("sizes", [5, [1, 8], [0.05, 1.0]])
+@pytest.mark.parametrize("sizes", [[1, 8], [0.05, 1.0]])
 def test_a_classifiers_curve_refuses_a_size_of_one_row(sizes):
     features, labels = X[:15], np.arange(15) % 2
     with pytest.raises(ValueError, match=r"at least two rows.*sizes=\[0.5, 0.75, 1.0\]"):
         dr.learning_curve(LogisticRegression(), features, labels, sizes=sizes, cv=3)
     curve = dr.learning_curve(LogisticRegression(), features, labels, sizes=[0.5, 0.75, 1.0], cv=3)
     assert list(curve.table.index) == [5, 8, 10]
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "first"),
+    [
+        (np.arange(15) % 2, {"cv": 3}, 2),
+        (np.arange(36) // 18, {"cv": 6, "groups": np.arange(36) // 3}, 6),
+        (np.arange(39) % 10 == 4, {"cv": dr.RollingOrigin(30, horizon=9)}, 6),
+    ],
+)
+def test_a_classifiers_curve_starts_where_it_has_two_classes(labels, options, first):
+    curve = dr.learning_curve(LogisticRegression(), X[: len(labels)], labels, **options)
+    assert (len(curve.table), curve.table.index[0]) == (5, first)
+
+
+def test_more_sizes_than_rows_give_each_size_once():
+    assert list(dr.learning_curve(Ridge(), X[:20], Y[:20], sizes=20, cv=5).table.index) == list(range(2, 17))
+
+
+def test_a_fit_that_fails_on_few_rows_names_the_size():
+    with pytest.raises(dr.DrawError, match=r"size with 3 rows.*sizes=\[0.5, 0.75, 1.0\]") as caught:
+        dr.learning_curve(KNeighborsRegressor(), X, Y, cv=4)
+    assert isinstance(caught.value.__cause__, ValueError)
+    assert len(dr.learning_curve(KNeighborsRegressor(), X, Y, cv=4, sizes=[0.5, 0.75, 1.0]).table) == 3
 
 
 def test_a_curve_in_time_trains_on_the_latest_rows():
