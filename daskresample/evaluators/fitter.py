@@ -20,9 +20,8 @@ from daskresample.evaluators.inner_folds import (
     check_inner_folds,
     check_stopping_cv,
     check_takes_splits,
+    inner_cv,
     splits_inside,
-    stopping_split,
-    whole_unit_splits,
 )
 from daskresample.evaluators.model_parts import (
     METHODS,
@@ -118,13 +117,13 @@ class Fitter:
         model, unseeded, splitting = copy.deepcopy((self.template, self._unseeded, splitting))
         for position, part in enumerate(unseeded):
             vars(part)["random_state"] = subkey(draw_key(seed, Purpose.MODEL, draw), position) >> 33
-        for part in splitting:
+        given = [part.cv for part in splitting]
+        reaching: dict[int, Array] = {}
+        for part in splitting:  # An owner comes before its parts, which never see its stopping rows.
+            rows = reaching.get(id(part), train)
+            part.cv = inner_cv(part, sample, rows, self.classifying)
             if stops_early(part):
-                part.cv = [stopping_split(part.cv, sample, train, self.classifying)]
-                continue
-            units = train if sample.groups is None else sample.groups[train]
-            target = None if sample.y is None else sample.target[train]
-            part.cv = whole_unit_splits(part.cv, units, target, self.classifying)
+                reaching.update({id(inner): rows[part.cv[0].train] for inner, _ in parts_of(part.model)})
         data = [self.features(sample, train, train), *([] if sample.y is None else [take(sample.y, train)])]
         if (seen := self._classes_to_renumber(sample, train)) is not None:
             data[1] = np.searchsorted(seen, sample.target[train])
@@ -138,6 +137,8 @@ class Fitter:
             if self._exclusive:
                 stack.enter_context(SHARED_GENERATOR)
             model.fit(*data, **keywords)
+        for part, cv in zip(splitting, given, strict=True):
+            part.cv = cv  # The splits suit these rows only, and the model may be cloned or fitted again.
         warn_if_truncated(final_step(model), len(train))
         return model if seen is None else with_labels(model, seen)
 

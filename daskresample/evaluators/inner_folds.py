@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import numbers
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from daskresample.core.errors import warn
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array, label_codes, library_of
 from daskresample.core.sample import Sample
 from daskresample.core.sklearn_adapter import validate_values
-from daskresample.evaluators.model_parts import parts_of, sampler_before
+from daskresample.evaluators.model_parts import parts_of, sampler_before, stops_early
 from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.splits import Layout, Splitter
@@ -30,7 +33,9 @@ def check_inner_folds(model: Any) -> None:
         if not splits_inside(part):
             continue
         name = type(part).__name__
-        if outer := next((o for o in owners if splits_inside(o) or hasattr(o, "max_samples")), None):
+        if outer := next(
+            (o for o in owners if (splits_inside(o) and not stops_early(o)) or hasattr(o, "max_samples")), None
+        ):
             got = f"{name} inside {type(outer).__name__}, which hands it only some of the rows"
         elif (sampler := sampler_before(part, owners)) is not None:
             raise ValueError(
@@ -43,7 +48,8 @@ def check_inner_folds(model: Any) -> None:
             continue
         raise ValueError(
             f"Folds inside a model must keep groups and resampled copies of a row together. Got {got}. "
-            "Use one level of inner cross-validation, with a number of folds or a splitter as its cv."
+            "Use one level of inner cross-validation, with a number of folds or a splitter as its cv. "
+            "select() can stand in for a search."
         )
 
 
@@ -59,13 +65,49 @@ def check_takes_splits(part: Any) -> None:
         ) from None
 
 
+class EncoderFolds:
+    """A ``TargetEncoder``'s splits, as a splitter. That gets to see the columns which are encoded."""
+
+    def __init__(self, splits: list[Split]) -> None:
+        self.splits = splits
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return len(self.splits)
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        train, test = self.splits[0]
+        for name, column in pd.DataFrame(X).items():
+            codes = pd.factorize(column, use_na_sentinel=False)[0]
+            if not np.isin(codes[test], codes[train]).any():
+                warn(
+                    f"TargetEncoder encodes column {name!r}, whose levels the groups do not share. Its folds keep "
+                    "groups whole, so it sees each level as new, and the fitted model can be far off for groups that "
+                    "it was fitted on. Leave that column out: it says nothing about a new group."
+                )
+        return iter(self.splits)
+
+
+def inner_cv(part: Any, sample: Sample, rows: Array, classifying: bool) -> list[Split] | EncoderFolds:
+    """What stands in for an estimator's ``cv`` while it is fitted on these rows."""
+    if stops_early(part):
+        return [stopping_split(part.cv, sample, rows, classifying)]
+    units = rows if sample.groups is None else sample.groups[rows]
+    if units.min() == units.max():
+        raise ValueError(
+            f"The folds inside {type(part).__name__} need two groups or different rows to fit on. Got one. Use larger "
+            "training sets, or a model without inner folds."
+        )
+    splits = whole_unit_splits(part.cv, units, None if sample.y is None else sample.target[rows], classifying)
+    return EncoderFolds(splits) if type(part).__name__ == "TargetEncoder" and sample.groups is not None else splits
+
+
 def whole_unit_splits(cv: Any, units: Array, target: Array | None, classifying: bool) -> list[Split]:
     """The splits that an inner ``cv`` asks for, made so that no unit lies on both sides."""
     codes = label_codes("groups", units)
     assert codes is not None
     layout = Layout(len(codes), codes, target, classifying)
     if cv is None or isinstance(cv, numbers.Integral):
-        folds = KFold(int(cv or min(_DEFAULT_FOLDS, layout.n_units)), shuffle=False).bind(layout, 0)
+        folds = KFold(max(2, min(int(cv or _DEFAULT_FOLDS), layout.n_units)), shuffle=False).bind(layout, 0)
         return [folds.split(i) for i in range(folds.n_draws)]
     if "Group" in type(cv).__name__ or (isinstance(cv, Splitter) and hasattr(cv, "stratify")):
         return [Split(*pair) for pair in cv.split(codes[:, None], target, codes)]

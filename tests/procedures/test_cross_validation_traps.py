@@ -1,6 +1,9 @@
 """Ways in which cross-validation goes silently wrong, each with its right value."""
 
+import warnings
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import model_selection as ms
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -112,6 +115,34 @@ def test_a_step_that_takes_only_a_number_of_folds_is_refused_with_groups(monkeyp
     with pytest.raises(ValueError, match=r"TargetEncoder, whose cv can only be a number.*1\.9"):
         dr.cross_validate(model, features, features[:, 0] + 0.5, cv=2, groups=GROUPS)
     assert dr.cross_validate(model, features, features[:, 0] + 0.5, cv=2, metric="r2").estimate > 0.9
+
+
+def test_inner_folds_are_no_more_than_the_groups():
+    rng = np.random.default_rng(0)
+    features, target, sites = rng.integers(3, size=(60, 1)), rng.normal(size=60), GROUPS % 4
+    result = dr.loocv(make_pipeline(TargetEncoder(), Ridge()), features, target, groups=sites)
+    for train, test in ms.LeaveOneGroupOut().split(features, groups=sites):
+        inner = list(ms.LeaveOneGroupOut().split(train, groups=sites[train]))
+        refit = make_pipeline(TargetEncoder(cv=inner), Ridge()).fit(features[train], target[train])
+        np.testing.assert_allclose(result.predictions[test], refit.predict(features[test]))
+    with pytest.raises(dr.DrawError, match="inside TargetEncoder need two groups"):
+        dr.loocv(make_pipeline(TargetEncoder(), Ridge()), features, target, groups=GROUPS % 2)
+
+
+def test_target_encoding_the_groups_own_column_warns():
+    table = pd.DataFrame({"ward": np.arange(60) % 3, "patient": GROUPS})
+    model, target = make_pipeline(TargetEncoder(), Ridge()), np.sin(GROUPS)
+    with pytest.warns(dr.ResamplingWarning, match="encodes column 'patient', whose levels the groups do not share"):
+        dr.cross_validate(model, table, target, cv=2, groups=GROUPS)
+    with warnings.catch_warnings(action="error"):
+        dr.cross_validate(model, table[["ward"]], target, cv=2, groups=GROUPS)
+
+
+def test_a_model_with_inner_folds_comes_back_with_its_own_cv():
+    features = np.random.default_rng(0).normal(size=(60, 2))
+    model = dr.select({"lasso": LassoCV(cv=3)}, features, features[:, 0], cv=2, groups=GROUPS).model
+    expected = LassoCV(cv=3).fit(features[:20], features[:20, 1])
+    np.testing.assert_allclose(model.fit(features[:20], features[:20, 1]).coef_, expected.coef_)
 
 
 def test_two_levels_of_inner_folds_are_refused_with_groups():

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, TargetEncoder
 from xgboost import XGBClassifier
 
 import daskresample as dr
@@ -211,3 +211,26 @@ def test_a_time_ordered_design_gets_a_remedy_that_keeps_the_order():
     models = {"a": LogisticRegression(), "b": LogisticRegression(C=0.01)}
     with pytest.raises(ValueError, match=r"longer horizon, such as RollingOrigin\(\.\.\., horizon=20\)\.$"):
         dr.compare(models, X, Y > 0, cv=dr.RollingOrigin(40), metric="auc")
+
+
+def test_a_step_with_inner_folds_keeps_groups_whole_among_the_rows_that_early_stopping_fits_on():
+    class Spy(TransformerMixin, BaseEstimator):
+        def __init__(self, cv=3):
+            self.cv = cv
+
+        def fit(self, X, y):
+            self.sides_ = [[X[side, 0].astype(int) for side in split] for split in self.cv]
+            self.rows_ = X[:, 0].astype(int)
+            return self
+
+        def transform(self, X):
+            return X[:, 1:]
+
+    groups, model = np.arange(120) % 20, dr.EarlyStopping(make_pipeline(Spy(), LGBMRegressor(verbose=-1)))
+    result = dr.cross_validate(model, NUMBERED, Y, cv=2, groups=groups, extract=lambda m: m.model_[0], engine=HERE)
+    for spy in result.extracted:
+        assert sorted(np.concatenate([test for _, test in spy.sides_])) == sorted(spy.rows_)
+        assert len(spy.rows_) == 48
+        assert not any(set(groups[train]) & set(groups[test]) for train, test in spy.sides_)
+    encoded = dr.EarlyStopping(make_pipeline(TargetEncoder(), LGBMRegressor(verbose=-1, min_child_samples=3)))
+    assert dr.cross_validate(encoded, np.round(X), Y, cv=3, groups=groups, metric="r2").estimate > 0.1
