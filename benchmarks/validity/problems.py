@@ -158,7 +158,7 @@ class Problem:
         wrong, found = (1 - self.positives) * false + self.positives * missed, self.positives * (1 - missed)
         auc = ndtr(2**0.5 * slopes @ effects / size)
         scores = {None: wrong, "error_rate": wrong, "recall": 1 - missed, "f1": 2 * found / (2 * found + wrong)}
-        return float({**scores, "auc": auc}[metric])
+        return float({**scores, "auc": auc, "calibration_slope": 2 * slopes @ effects / size**2}[metric])
 
     def _normal(self, rng: np.random.Generator, *columns: int) -> np.ndarray:
         own, rho = rng.normal(size=(self.rows, *columns)), self.persistence

@@ -177,6 +177,7 @@ _R, _C = partial(Problem, "regression"), partial(Problem, "classification")
 _HEAVY, _SKEWED, _RARE = _R(60, noise="t5"), _R(60, noise="exponential"), _C(100, positives=0.1)
 _EASY = _C(100, effects=(1.2, 1.2, 0.7, 0.0, 0.0), remark="few errors")
 _WIDE = _R(60, effects=(*EFFECTS, *[0.0] * 35), remark="40 features")
+_OVERFITTED = replace(_WIDE, task="classification", rows=200)
 _EQUAL = tuple(np.linspace(0.2, 0.3, 6).tolist())
 _SERIES = _R(150, persistence=0.7)
 
@@ -227,4 +228,5 @@ CELLS = [
     *_cv("10-fold", "1-NN", _C(50)),
     Cell(comparison, _C(60), ("10-fold, 5 repeats", "own tree")),
     Cell(comparison, _C(50), ("10-fold, 5 repeats", "own linear classifier")),
+    *_cv("10-fold", "LDA", _C(200), _OVERFITTED, metrics=("error_rate", "auc", "calibration_slope")),
 ]

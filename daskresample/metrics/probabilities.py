@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.metrics.labels import positive_class
 from daskresample.metrics.measure import Scored
@@ -92,7 +93,14 @@ def calibration_intercept(rows: Scored) -> float:
 
 
 def _log_odds(rows: Scored) -> Array:
-    chance = np.clip(rows.prediction[:, -1], _EPS, 1 - _EPS)
+    chance = rows.prediction[:, -1]
+    if (chance == (rows.codes(rows.y) != 1)).any():
+        warn(
+            "Some rows are given a probability of exactly 0 for their own class. Their log-odds are infinite and are "
+            "cut to 36 in size, so those rows all but decide the calibration slope and intercept. Use 'brier', or "
+            "calibrate the model with CalibratedClassifierCV."
+        )
+    chance = np.clip(chance, _EPS, 1 - _EPS)
     return np.asarray(np.log(chance) - np.log1p(-chance))
 
 

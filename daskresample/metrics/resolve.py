@@ -97,7 +97,7 @@ def check_ranks_models(measure: Measure) -> None:
     if (ideal := ideal_of(measure)) is not None:
         raise ValueError(
             f"The main metric must be best at one end. Got {measure.name}, which is best at {ideal:g}. "
-            "Put 'log_loss' or 'brier' first."
+            "Make it 'log_loss' or 'brier'."
         )
     warn_if_backwards([measure])
 

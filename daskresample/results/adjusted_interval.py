@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from daskresample.core.errors import Message, mention
+from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.inference.choice import ROUNDING
 from daskresample.inference.overlap import ASSUMED, MOST, Stability, stability
-from daskresample.inference.spread import Spread, few_clusters, jackknifed, long_run
+from daskresample.inference.spread import Spread, few_clusters, jackknifed, long_run, margin
 from daskresample.inference.uncertainty import Uncertainty, at_least_gamma, skewness
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import misses
@@ -36,11 +37,12 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
     Args:
         rounds: The same rows' predictions in further rounds of k-fold, if there are any.
     """
+    if is_slope(evidence.measure):
+        return _slope_interval(evidence, estimate, level)
     reported, small = estimate, _folds_bias(evidence)
     if small:
         estimate = evidence.measure.score(evidence.held.scored(evidence.measure))
-    by_rows = is_slope(evidence.measure) or (evidence.one_round and _rows_say_more(evidence))
-    spread, doubts = independent_spread(evidence, by_fold=not by_rows), []
+    spread, doubts = independent_spread(evidence, by_fold=not (evidence.one_round and _rows_say_more(evidence))), []
     if evidence.splits.kind == "time":
         whole, allowance = long_run(spread), ", allowing for autocorrelation"
         doubts += short_series(whole)
@@ -60,6 +62,31 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
     return Described(
         interval, uncertainty.label + f" around the pooled score of {estimate:.3g}" * small + allowance, doubts
     )
+
+
+def _slope_interval(evidence: ScoredFolds, reported: float, level: float) -> Described:
+    """Student's interval around the pooled calibration slope, by the jackknife.
+
+    Each fold's fit overfits more than the fit on all the rows, so cross-validation errs low, and the more so the
+    further the slope is below 1 and the more is held out. Only the upper end allows for that, by a factor that was
+    set by simulation.
+    """
+    held, measure = evidence.held, evidence.measure
+    slope = measure.score(held.scored(measure))
+    spread, doubts = independent_spread(replace(evidence, aggregate="pooled"), by_fold=False), []
+    label, upwards = "Student's t" + f" around the pooled score of {slope:.3g}" * (evidence.aggregate == "folds"), 1.0
+    if evidence.splits.kind == "time":
+        spread, label = long_run(spread), label + ", allowing for autocorrelation"
+        doubts += short_series(spread)
+    elif evidence.several_fits:
+        overfitting = min(max(1 - slope, 0), 1) * (0.5 + 5 * held.sizes.mean() / evidence.splits.n_rows)
+        upwards = math.sqrt(1 + overlap_share(evidence)[0]) * (1 + overfitting)
+        label += ", lengthened upwards because each fold's fit has fewer rows"
+    if evidence.n_units < (_FEWEST_ROWS if held.groups is None else FEWEST_GROUPS):
+        doubts.append(too_few(evidence))
+    reach = margin(spread.se, spread.df, level)
+    interval = Interval(min(slope - reach, reported), max(float(slope + reach * upwards), reported))
+    return Described(interval, label, doubts)
 
 
 def independent_spread(evidence: ScoredFolds, by_fold: bool = True) -> Spread:
@@ -121,9 +148,10 @@ def doubts_of(evidence: ScoredFolds, estimate: float, uncertainty: Uncertainty, 
     if evidence.n_units < (_FEWEST_ROWS if evidence.held.groups is None else FEWEST_GROUPS):
         return [too_few(evidence)]
     if not rate and len(spread.deviations) >= _FEWEST_ROWS and abs(skewness(spread.deviations)) > _HEAVY:
+        sturdier = "mae" if evidence.held.classes is None else "brier"
         return [
             f"One or two rows or groups make most of the variance of {evidence.measure.name}. With a tail so heavy, "
-            "any interval tends to miss. A metric such as 'mae' is less exposed."
+            f"any interval tends to miss. A metric such as {sturdier!r} is less exposed."
         ]
     return []
 

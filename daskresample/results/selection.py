@@ -23,7 +23,8 @@ from daskresample.inference.bias_correction import RESAMPLES, SCALES, corrected_
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.direction import direction_doubts
 from daskresample.metrics.measure import Measure
-from daskresample.results.adjusted_interval import is_rate
+from daskresample.metrics.table import ideal_of
+from daskresample.results.adjusted_interval import adjusted_interval, is_rate
 from daskresample.results.base import PRINTED_ROWS, Result
 from daskresample.results.bias_correction import out_of_bag_scores
 from daskresample.results.candidate_scores import CandidateScores
@@ -147,10 +148,18 @@ class SelectionResult(Result):
 
     @property
     def estimates(self) -> dict[str, float]:
-        """The same for every metric, by name."""
+        """The same for every metric, by name.
+
+        A bias correction averages over the candidates that might have won. Calibration can differ widely among
+        those, and is never what is chosen by, so its slope and intercept are the winner's own.
+        """
         if self.assessment is not None:
             return self.assessment.estimates
-        return {name: float(self._replicates(name).mean()) for name in self._out_of_bag}
+        own = self._scores.values[self._scores.winner(self.rule)]
+        return {
+            measure.name: float(self._replicates(measure.name).mean() if ideal_of(measure) is None else value)
+            for measure, value in zip(self._measures, own, strict=True)
+        }
 
     def ci(self, level: float = 0.95, method: str = "auto", *, metric: str | None = None) -> Interval[float]:
         """An approximate interval around ``estimate``, for the winner's score on new data.
@@ -172,12 +181,20 @@ class SelectionResult(Result):
         if self.assessment is not None:
             return self.assessment.ci(level, method, metric=metric)
         check_choice("method", method, SCALES)
-        level, name = check_share("level", level), pick_measure(self._scores.measures[0], metric).name
+        level, name = check_share("level", level), (measure := pick_measure(self._measures, metric)).name
+        column = [each.name for each in self._measures].index(name)
+        if ideal_of(measure) is not None:
+            winner = self._scores.winner(self.rule)
+            evidence, value = self._scores.evidence(winner, column), float(self._scores.values[winner, column])
+            interval, _, doubts = adjusted_interval(evidence, value, level)
+            for doubt in doubts:
+                warn(doubt)
+            return interval
         replicates = self._replicates(name)
         interval = corrected_interval(replicates, level, method)
         if method == "auto":
             with suppress(ValueError):  # Some rival's score has no spread, so the resamples' own must serve.
-                scores, column = self._scores.to_correct(), list(self._out_of_bag).index(name)
+                scores = self._scores.to_correct()
                 interval, _, doubts = winner_interval(scores, self.rule, column, float(replicates.mean()), level)
                 for doubt in doubts if interval.low < interval.high else ():
                     warn(doubt)

@@ -6,7 +6,6 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from distributed import Client
 from imblearn.pipeline import make_pipeline as sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
@@ -288,19 +287,3 @@ def test_the_bias_correction_runs_on_the_calls_engine_while_that_lasts(client, c
     assert pickle.loads(pickle.dumps(early)).estimate == pytest.approx(expected)
     with warnings.catch_warnings(action="error"):
         assert late.estimate == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("metric", ["calibration_slope", dr.Metric("calibration_slope", positive=0)])
-def test_small_folds_do_not_make_an_overfitted_model_look_underfitted(metric):
-    random = np.random.default_rng(0)
-    features = random.normal(size=(200, 5))
-    labels = (random.logistic(size=200) < 0.6 * features.sum(axis=1) - 1).astype(int)
-    result = dr.cross_validate(LogisticRegression(), features, labels, metric=metric)
-    odds = np.log(result.probabilities[:, 1] / result.probabilities[:, 0])
-    reference = sm.Logit(labels, sm.add_constant(odds)).fit(disp=0)
-    assert result.aggregate == "pooled"
-    assert result.estimate == pytest.approx(reference.params[1], abs=1e-6)
-    low, high = result.ci()
-    assert 1 < (high - low) / np.ptp(reference.conf_int()[1]) < 1.6
-    by_fold = dr.cross_validate(LogisticRegression(), features, labels, metric=metric, aggregate="folds")
-    assert result.estimate < 1 < by_fold.estimate
