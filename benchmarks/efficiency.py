@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import dask
 import numpy as np
 import psutil
 
@@ -15,6 +16,7 @@ from benchmarks.cluster import Sleeper, cluster, peak, sleep_on
 from benchmarks.timing import CORES, Row, duration, seconds
 
 ROWS = np.arange(20.0)
+_MANY_THREADS = {"distributed.scheduler.worker-saturation": 1.0, "distributed.worker.profile.enabled": False}
 
 
 def spin(each: float, values: np.ndarray) -> float:
@@ -31,6 +33,10 @@ def sleep(each: float, values: np.ndarray) -> float:
 
 
 def rows() -> Iterator[Row]:
+    # These come first, as the 32 local workers would reach their idle time and exit in the middle of one.
+    yield _thousand_slots(10, "Dask's defaults", {})
+    yield _thousand_slots(20, "Dask's defaults", {})
+    yield _thousand_slots(10, "set up for many threads", _MANY_THREADS)
     for each in (0.001, 0.003, 0.005, 0.02):
         share = _efficiency(spin, each, CORES, None, 3)
         yield Row(f"a function that spins {duration(each)}, {CORES} cores", f"**{share:.0%}**", "92%", share >= 0.92)
@@ -41,10 +47,12 @@ def rows() -> Iterator[Row]:
         work = f"draws that sleep {duration(each)}, 32 local workers"
         yield Row(work, measured, "85%, 256", share >= 0.85 and descriptors[0] <= 256)
     yield _copies()
-    with cluster(4, threads=250) as client:
-        for each in (10, 20):  # The start and the last wave cost the same however many waves there are.
-            share = each * 5 / sleep_on(client, each * 1_000, 5)
-            yield Row(f"{each},000 fits that sleep 5 s, on 1,000 slots", f"**{share:.0%}**", "90%", share >= 0.9)
+
+
+def _thousand_slots(waves: int, settings: str, config: dict[str, Any]) -> Row:
+    with dask.config.set(config), cluster(4, threads=250) as client:
+        share = waves * 5 / sleep_on(client, waves * 1_000, 5)
+    return Row(f"{waves},000 fits that sleep 5 s, on 1,000 slots, {settings}", f"**{share:.0%}**", "90%", share >= 0.9)
 
 
 def _efficiency(work: Callable[..., float], each: float, workers: int, engine: Any, lasting: float) -> float:
