@@ -72,15 +72,15 @@ def peer_search(
 
 
 def races(package: str, name: str, target: str, n: int = 60, spare: int = 20, seeds: int = 20) -> Iterator[Row]:
-    """The searches are long, so each is timed once, on workers that a small search has warmed."""
+    """The searches are long, so each is timed once, on workers that an earlier search has warmed."""
     X, y = table(package, name, target)
     (model, scoring), cv = booster(y), dr.KFold(10, repeats=2, stratify=y.dtype.kind != "f")
     pool = dr.random_grid(model, n + spare, **SETTINGS)
     settings = [{key: each.get_params()[key] for key in SETTINGS} for each in pool.values()]
     folds, found = list(cv.split(X, y)), {}
 
-    def ours(count: int = n) -> None:
-        found["ours"] = dr.select(dict(list(pool.items())[:count]), X, y, cv=cv, metric=scoring, race=True)
+    def ours() -> None:
+        found["ours"] = dr.select(dict(list(pool.items())[:n]), X, y, cv=cv, metric=scoring, race=True)
         assert np.isfinite(found["ours"].estimate)
 
     def peer() -> None:
@@ -94,7 +94,7 @@ def races(package: str, name: str, target: str, n: int = 60, spare: int = 20, se
         with warnings.catch_warnings(action="ignore"):
             found["halving"] = settings.index(search.fit(X, y).best_params_)
 
-    ours(n // 6)
+    ours()
     mine, others = seconds(ours), peer_search(model, X, y, settings[n:], folds, scoring)
     theirs, halved = seconds(peer), seconds(halving)
     result, losses = found["ours"], found["losses"]

@@ -70,7 +70,9 @@ class TrainingSizes(Splits):
     def share_with_two_classes(self, target: Array) -> float:
         """The least share at which every training set has two classes; of very many folds, evenly spaced ones."""
         shares, count = [], self.splits.n_draws
-        for fold in range(0, count, -(-count // _MEASURED_FOLDS)):
+        # Stratified rows start with one of each class in every fold alike.
+        alike = self.kind in ("kfold", "loo") and self._strata is not None and len(self._strata) == self.n_rows
+        for fold in range(0, count, count if alike else -(-count // _MEASURED_FOLDS)):
             train, _, places, units = self._folds.get(fold, partial(self._ranked, fold))
             others = places[target[train] != target[train[places.argmin()]]]
             shares.append((others.min() + 1) / units if len(others) else 0.0)
