@@ -110,10 +110,8 @@ def learning_curve(
     try:
         result: LearningCurveResult = execute([plan], finish, engine, lazy)
     except DrawError as error:
-        if (
-            isinstance(error.failure.error, TimeoutError)
-            or (at := error.draw // splits.n_draws) == len(scheme.sizes) - 1
-        ):
+        at = error.draw // splits.n_draws
+        if isinstance(error.failure.error, TimeoutError) or at == len(scheme.sizes) - 1:
             raise
         remedy = (
             f"It is of the size with {scheme.mean_rows(at):,} rows. If those are too few for the model, pass larger "

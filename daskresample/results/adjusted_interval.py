@@ -82,7 +82,7 @@ def _slope_interval(evidence: ScoredFolds, reported: float, level: float) -> Des
         overfitting = min(max(1 - slope, 0), 1) * (0.5 + 5 * held.sizes.mean() / evidence.splits.n_rows)
         upwards = math.sqrt(1 + overlap_share(evidence)[0]) * (1 + overfitting)
         label += ", lengthened upwards because each fold's fit has fewer rows"
-    if evidence.n_units < (_FEWEST_ROWS if held.groups is None else FEWEST_GROUPS):
+    if _has_few_units(evidence):
         doubts.append(too_few(evidence))
     reach = margin(spread.se, spread.df, level)
     interval = Interval(min(slope - reach, reported), max(float(slope + reach * upwards), reported))
@@ -145,7 +145,7 @@ def doubts_of(evidence: ScoredFolds, estimate: float, uncertainty: Uncertainty, 
     rate = uncertainty.trials is not None
     if not rate and uncertainty.se <= ROUNDING * abs(estimate):
         return [no_width(evidence.measure, _UNITS)]
-    if evidence.n_units < (_FEWEST_ROWS if evidence.held.groups is None else FEWEST_GROUPS):
+    if _has_few_units(evidence):
         return [too_few(evidence)]
     if not rate and len(spread.deviations) >= _FEWEST_ROWS and abs(skewness(spread.deviations)) > _HEAVY:
         sturdier = "mae" if evidence.held.classes is None else "brier"
@@ -154,6 +154,10 @@ def doubts_of(evidence: ScoredFolds, estimate: float, uncertainty: Uncertainty, 
             f"any interval tends to miss. A metric such as {sturdier!r} is less exposed."
         ]
     return []
+
+
+def _has_few_units(evidence: ScoredFolds) -> bool:
+    return evidence.n_units < (_FEWEST_ROWS if evidence.held.groups is None else FEWEST_GROUPS)
 
 
 def short_series(spread: Spread) -> list[str]:

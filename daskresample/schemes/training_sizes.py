@@ -130,10 +130,15 @@ def training_sizes(sizes: Any, splits: Splits, layout: Layout, seed: int) -> Tra
     whole = TrainingSizes(splits, [1.0], layout, seed)
     if layout.classifying and layout.target is not None and layout.target.ndim == 1:
         least = max(least, whole.share_with_two_classes(layout.target))
-    shares, train = np.linspace(1, least, count), splits.split(splits.n_draws - 1).train
-    units = len(train if layout.groups is None else np.unique(layout.groups[train]))
+    shares, units = np.linspace(1, least, count), _training_units(splits, splits.n_draws - 1, layout)
     distinct = np.unique(np.maximum(1, np.round(shares * units)), return_index=True)[1]
     return whole.with_sizes(shares[distinct].tolist())
+
+
+def _training_units(splits: Splits, fold: int, layout: Layout) -> int:
+    """How many rows, or groups, a fold trains on."""
+    train = splits.split(fold).train
+    return len(train if layout.groups is None else np.unique(layout.groups[train]))
 
 
 def _read_sizes(sizes: Any, splits: Splits, layout: Layout) -> list[float]:
@@ -148,17 +153,17 @@ def _read_sizes(sizes: Any, splits: Splits, layout: Layout) -> list[float]:
             f"Got sizes={sizes!r:.60}. Try 5, [0.25, 0.5, 1.0] or [50, 100]."
         )
     if not shares:
-        trains = (splits.split(i).train for i in range(splits.n_draws))
-        least = min(len(train if layout.groups is None else np.unique(layout.groups[train])) for train in trains)
+        least = min(_training_units(splits, fold, layout) for fold in range(splits.n_draws))
         if given.max() > least:
             raise ValueError(
                 f"A size can be at most the {least:,} {layout.unit_name}s of the smallest training set. "
                 f"Got {given.max():,}. Lower it, or pass shares."
             )
-    rows = max(1, round(given.min() * len(splits.split(0).train))) if shares else given.min()
-    if layout.classifying and layout.groups is None and rows < 2:
-        raise ValueError(
-            f"A classifier needs at least two rows to fit on. Got a size of {given.min():g}, which is one row. "
-            "Pass larger sizes, such as sizes=[0.5, 0.75, 1.0]."
-        )
+    if layout.classifying and layout.groups is None:
+        rows = round(given.min() * _training_units(splits, 0, layout)) if shares else given.min()
+        if rows < 2:
+            raise ValueError(
+                f"A classifier needs at least two rows to fit on. Got a size of {given.min():g}, which is one row. "
+                "Pass larger sizes, such as sizes=[0.5, 0.75, 1.0]."
+            )
     return list(np.unique(given).tolist())

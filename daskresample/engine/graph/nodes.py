@@ -213,12 +213,14 @@ def _evaluate_in_time(job: Job, index: int, start: int, stop: int) -> Outcome:
 
 
 def _evaluate(job: Job, index: int, start: int, stop: int) -> Outcome:
+    here = place(job)
+    in_worker = here[0] != "serial"
     plan = job.plans[index]
     failures: list[Failure] = []
 
     def on_failure(draw: int, error: Exception) -> None:
         # A copy has no frames, which would hold the draw's data. The caller's debugger wants the original.
-        debuggable = not job.skip and place(job)[0] == "serial"
+        debuggable = not job.skip and not in_worker
         failure = Failure(draw, error if debuggable else portable(error), "".join(traceback.format_exception(error)))
         if job.skip:
             failures.append(failure)
@@ -229,7 +231,7 @@ def _evaluate(job: Job, index: int, start: int, stop: int) -> Outcome:
             fatal.__context__ = None  # Dask would try to pickle it.
             raise
 
-    step, in_worker = plan.evaluator.max_batch or stop - start, place(job)[0] != "serial"
+    step = plan.evaluator.max_batch or stop - start
     batches = (TrackedBatch(range(at, min(at + step, stop)), on_failure, in_worker) for at in range(start, stop, step))
     with as_node(job) as caught:
         began = time.perf_counter()
@@ -241,7 +243,7 @@ def _evaluate(job: Job, index: int, start: int, stop: int) -> Outcome:
                 partials = [plan.reducer.merge(partials)]
         seconds = time.perf_counter() - began
     merged = plan.reducer.merge(partials)
-    return Outcome(start, stop, merged, tuple(failures), tally(caught), seconds, 1, frozenset([place(job)]))
+    return Outcome(start, stop, merged, tuple(failures), tally(caught), seconds, 1, frozenset([here]))
 
 
 def merge(reducer: Reducer, outcomes: Sequence[Outcome]) -> Outcome:
