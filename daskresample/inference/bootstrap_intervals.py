@@ -36,6 +36,11 @@ class InvertedTest:
     label: str
     draws: int
 
+    @property
+    def doubtful(self) -> bool:
+        """Whether the data have too heavy a tail for it."""
+        return False
+
     def ends(self, tail: float) -> tuple[float, float]:
         raise NotImplementedError
 

@@ -9,18 +9,16 @@ where it is small beside their variance. Scoring each row under several partitio
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from daskresample.core.rows import Array
 
-# The share that is added to the variance of independent losses. The bound is exact for least squares and far from
-# tight for an erratic model, so the share levels off, short of the doubling that Nadeau and Bengio (2003) assume.
+# The most that is added to the variance of independent losses: short of the doubling in Nadeau and Bengio (2003).
 MOST = 0.8
-# The share where the stability is not known. A 95% interval then covers from 92.5% to 97.5% if the true share is
-# anywhere from 0 to 0.57.
-ASSUMED = 0.3
+_MOST_FOR_JUMPS, _MOST_FOR_CHANCES = 0.6, 0.5
 _FEWEST_UNITS = 4
 
 
@@ -30,16 +28,41 @@ class Stability(NamedTuple):
     Attributes:
         single: The same variance had each unit been scored once, without the averaging over partitions.
         bound: The most that the covariances between units can add up to.
+        jumps: Whether a loss stays as it is until it jumps, as a misclassification does, or any loss of a tree.
+        of_classifier: Whether the losses are a classifier's.
     """
 
     single: float
     bound: float
+    jumps: bool = False
+    of_classifier: bool = False
 
     @property
     def share(self) -> float:
-        """What the covariances are taken to add, as a share of ``single``: the bound while that is small."""
+        """What the covariances are taken to add, as a share of ``single``.
+
+        Where losses change smoothly, what one row does to another's is much what that does to its own, so the bound
+        is close. A jump is seldom returned, so it is not; nor where a classifier grows surer of all its rows at once.
+        How each share levels off was set by simulation.
+        """
         ratio = self.bound / self.single
-        return ratio / (1 + ratio / MOST)
+        if self.jumps:
+            return _MOST_FOR_JUMPS * ratio**2 / (1 + ratio**2)
+        most = _MOST_FOR_CHANCES if self.of_classifier else MOST
+        return most * math.tanh(ratio / most)
+
+    @property
+    def share_of_difference(self) -> float:
+        """The same where the losses are two models' differences. A classifier's level off at a doubling."""
+        return (1 if self.of_classifier else 0.5) * self.bound**2 / (self.single**2 + self.bound**2)
+
+
+def assumed_share(n_units: int) -> float:
+    """The share where the stability is not known. A stable model's falls with the units, and an unstable one's stays.
+
+    With 0.16, a 95% interval covers from 92.5% to 96.5% if the true share is anywhere from 0 to 0.4.
+    """
+    return 0.16 + min(10 / n_units, 0.3)
 
 
 def stability(units: Array, losses: Array, weights: Array, left_out: float) -> Stability | None:

@@ -142,7 +142,7 @@ class AucScore(InvertedTest):
     """Newcombe's (2006) method 5: the areas within z of their own Hanley-McNeil standard errors of the estimate.
 
     Attributes:
-        variance: That of the replicates. Where it exceeds the formula's, the formula is scaled up to it.
+        variance: That of the replicates. The formula is scaled two thirds of the way to it, but down by 25% at most.
     """
 
     area: float
@@ -153,12 +153,17 @@ class AucScore(InvertedTest):
     method = "score"
     label = "Newcombe score"
 
+    @property
+    def misranked(self) -> float:
+        """How many rows of the smaller class the pairs that are out of order amount to."""
+        return min(self.positives, self.negatives) * min(self.area, 1 - self.area)
+
     def ends(self, tail: float) -> tuple[float, float]:
         from scipy.optimize import brentq
         from scipy.special import ndtri
 
         own = self._variance(self.area)
-        scale = ndtri(tail) ** 2 * (max(1, self.variance / own) if own > 0 else 1)
+        scale = ndtri(tail) ** 2 * (max(0.75, (1 + 2 * self.variance / own) / 3) if own > 0 and self.variance else 1)
 
         def low(area: float) -> float:
             def gap(other: float) -> float:

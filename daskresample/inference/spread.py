@@ -99,6 +99,15 @@ def over_pairs(scores: Array, weights: Array, units: Array) -> Spread:
     return Spread(by_row, min(len(by_row) - 2, by_pair.df))
 
 
+def over_some_pairs(scores: Array, weights: Array, units: Array) -> Spread:
+    """The same spread where a row is in few pairs. Each pair's own noise is then large, and counts in both its rows.
+
+    So it is taken off once, as in two-way clustering (Cameron, Gelbart and Miller 2011), but no more than half.
+    """
+    both, own = over_pairs(scores, weights, units), clustered(scores * weights, weights).se
+    return both.widened(-min((own / both.se) ** 2, 0.5)) if both.se else both
+
+
 def jackknifed(statistic: Callable[[Array], float], units: Array, in_order: bool = False) -> Spread:
     """The spread of a statistic of the rows marked true, by leaving out each unit in turn (Tukey 1958).
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from daskresample.core.rows import Array
 from daskresample.inference.choice import ROUNDING
 from daskresample.inference.spread import margin
+from daskresample.inference.tails import least_skewness
+
+# A larger skewness is mostly that of one stray value, which has already moved the estimate towards the tail.
+_MOST_SKEWNESS, _MOST_SHORTENING = 0.8, 0.3
 
 
 @dataclass(frozen=True)
@@ -20,27 +21,34 @@ class Uncertainty:
         df: The degrees of freedom of ``se``.
         skewness: That of the estimate: for a mean of n values, theirs over the root of n.
         trials: For a rate, how many independent trials it rests on if its ``se`` is 0. Otherwise ``None``.
+        sure: How much of the skewness a bound makes sure of. Only that shortens the interval on its other side.
     """
 
     se: float
     df: float
     skewness: float = 0.0
     trials: float | None = None
+    sure: float = 0.0
 
     @property
     def label(self) -> str:
         """The method's name in a sentence."""
         return "Student's t with a correction for skewness" if self.trials is None else "Wilson's score method"
 
-    def ends(self, estimate: float, level: float) -> tuple[float, float]:
-        """The interval around an estimate."""
-        t = margin(1.0, self.df, level)
-        if self.trials is None:
-            low, high = (self.se * _reach(t, max(side * self.skewness, 0.0)) for side in (-1, 1))
-            return estimate - low, estimate + high
-        rate = min(max(estimate, 0.0), 1.0)
-        varies = self.se > ROUNDING and 0 < rate < 1
-        return wilson(rate, rate * (1 - rate) / self.se**2 if varies else self.trials, t)
+    def ends(self, estimate: float, level: float, bias: float = 0.0) -> tuple[float, float]:
+        """The interval around an estimate.
+
+        Args:
+            bias: How many standard errors higher the truth may be. It counts as further error on its own side.
+        """
+        t, stretch = margin(1.0, self.df, level), [math.hypot(1, max(side * bias, 0)) for side in (-1, 1)]
+        if self.trials is not None:
+            rate = min(max(estimate, 0.0), 1.0)
+            trials = rate * (1 - rate) / self.se**2 if self.se > ROUNDING and 0 < rate < 1 else self.trials
+            return wilson(rate, trials, t * stretch[0])[0], wilson(rate, trials, t * stretch[1])[1]
+        short, long = t / (1 + self.sure * t / 3), _reach(t, abs(self.skewness))
+        down, up = (short, long) if self.skewness >= 0 else (long, short)
+        return estimate - self.se * down * stretch[0], estimate + self.se * up * stretch[1]
 
 
 def wilson(rate: float, trials: float, t: float) -> tuple[float, float]:
@@ -54,30 +62,25 @@ def wilson(rate: float, trials: float, t: float) -> tuple[float, float]:
     return min((centre - half) / (1 + pull), rate), max((centre + half) / (1 + pull), rate)
 
 
-def skewness(deviations: Array) -> float:
-    """The skewness of a sum of independent terms, from one value of each. It lies between -1 and 1."""
-    size = math.sqrt(deviations @ deviations)
-    scaled = deviations / size if size else deviations
-    return float(np.dot(scaled * scaled, scaled))
+def bounded(se: float, df: float, seen: float, from_bound: float, dispersion: float) -> Uncertainty:
+    """The uncertainty of an estimate that lies ``from_bound`` above its least value, or below its greatest.
 
-
-def at_least_gamma(seen: float, se: float, from_bound: float) -> float:
-    """The skewness to assume of an estimate that lies ``from_bound`` above its least value, or below its greatest.
-
-    The samples that miss are those that lack the tail, and they understate the skewness too. So it is taken to be
-    at least that of a gamma variable with the same mean and variance, ``2 se / mean``.
+    Args:
+        seen: The skewness that the sample shows.
+        dispersion: That of the values that the estimate averages.
     """
     if not 0 < abs(from_bound) < math.inf:
-        return seen
-    gamma = min(2 * se / abs(from_bound), 1.0)
-    return max(seen, gamma) if from_bound > 0 else min(seen, -gamma)
+        return Uncertainty(se, df, seen)
+    side, relative = math.copysign(1, from_bound), se / abs(from_bound)
+    assumed = min(max(side * seen, least_skewness(relative, dispersion)), _MOST_SKEWNESS)
+    return Uncertainty(se, df, side * assumed, sure=min(2 * relative, _MOST_SHORTENING, df / 100))
 
 
 def _reach(t: float, g: float) -> float:
     """How many standard errors the interval reaches into a tail of skewness g.
 
     This is the Cornish-Fisher expansion of a studentized mean, ``t + g (2t² + 1) / 6 + 5 g² t (4t² - 1) / 72`` (Hall
-    1992, "The bootstrap and Edgeworth expansion", chapter 2). Terms that would shorten the interval are
-    left out, as they rest on the sample's fourth moment or, on the other side, on a skewness that may be too large.
+    1992, "The bootstrap and Edgeworth expansion", chapter 2). Terms that would shorten it are left out,
+    as they rest on the sample's fourth moment.
     """
     return t + g * (2 * t * t + 1) / 6 + 5 * g * g * t * max(4 * t * t - 1, 0.0) / 72

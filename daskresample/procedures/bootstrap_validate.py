@@ -183,8 +183,7 @@ def _uncertainty(fit: ApparentScores, partial: Partial, units: Units) -> list[Un
             times = partial["oob times"]
             counted = (times > 0) * (1.0 if sample.weights is None else sample.weights)
             own = validation_noise.of_losses(measure, next(losses) / np.maximum(times, 1), counted, units)
-            if own and units.grouped:
-                own = validation_noise.with_refits(own, partial["scores"][:, SIDES.index("original"), at])
+            own = own and validation_noise.with_overlap(own, units)
         if not (test and scorer):
             found.append(Uncertainty(own))
             continue

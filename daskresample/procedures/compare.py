@@ -14,18 +14,22 @@ from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
-from daskresample.engine.settings import Engine
+from daskresample.engine.settings import Engine, check_engine
 from daskresample.inference.multiplicity import CORRECTIONS
+from daskresample.metrics.held_out import HeldOut
 from daskresample.procedures import partitions
 from daskresample.procedures.candidates import Candidates
+from daskresample.procedures.extra_rounds import extra_rounds
 from daskresample.results.comparison import ComparisonResult
 from daskresample.results.subject import Subject, named
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.hash_folds import HashFolds
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.rounds import Round
+from daskresample.schemes.splits import Splits
 
 MAX_MODELS = 500
+_MOST_REFITTED = 20
 _REPEATED, _HASHED = KFold(10, repeats=5), HashFolds(10, repeats=5)
 
 
@@ -50,7 +54,8 @@ def compare(
     Folds share training rows, so a plain t-test of their scores rejects far too often. This is the corrected
     t-test (Nadeau and Bengio 2003, "Inference for the generalization error"; Bouckaert and Frank 2004 for
     repeated k-fold), with more variance where the repeats show a model to be unstable, as trees and 1-NN are.
-    Under leave-one-out or one holdout it is Wald's test of the paired losses (Bayle et al. 2020).
+    Under leave-one-out or one holdout it is Wald's test of the paired losses (Bayle et al. 2020). Where refits are
+    nearly free, 20 more for each model show how much leave-one-out must allow for overlapping training sets.
     In a time-ordered design it is that of Diebold and Mariano (1995), which allows for autocorrelation.
 
     ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
@@ -107,7 +112,22 @@ def compare(
         candidate_scores = field.candidate_scores(plan, field.unpack(merged[0]))
         candidate_scores.require(2)
         candidate_scores.warn_of_marks()
-        return named(ComparisonResult(candidate_scores, chosen, level, run), Subject.of([*models.values()], sample))
+        rounds = _further_rounds(field, splits, check_engine(engine).shortcuts)
+        found = ComparisonResult(candidate_scores, chosen, level, run, rounds)
+        return named(found, Subject.of([*models.values()], sample))
 
     result: ComparisonResult = execute([plan], finish, engine, lazy)
     return result
+
+
+def _further_rounds(field: Candidates, splits: Splits, shortcuts: bool) -> dict[int, HeldOut]:
+    """Under leave-one-out, rounds of k-fold for each of a few models for which they are nearly free."""
+    if splits.kind != "loo" or len(field.names) > _MOST_REFITTED:
+        return {}
+    found = {}
+    for at, (fitter, measures) in enumerate(zip(field.fitters, field.measures, strict=True)):
+        means = [measure for measure in measures if measure.losses]
+        refit = extra_rounds(fitter, field.sample, splits, means, field.seed, shortcuts)
+        if refit and (rounds := refit()) is not None:
+            found[at] = rounds
+    return found

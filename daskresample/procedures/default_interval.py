@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -14,8 +14,11 @@ from daskresample.core.rows import Array
 from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic
 from daskresample.evaluators.fixed_scores import Scores
 from daskresample.inference import expansion
+from daskresample.inference.bootstrap_intervals import InvertedTest
 from daskresample.inference.expansion import Expansion
 from daskresample.inference.jackknife import LeftOut
+from daskresample.inference.score_intervals import AucScore
+from daskresample.procedures.mean_squares import mean_square_intervals
 from daskresample.procedures.rates import score_intervals
 from daskresample.results.resampled import Resampled
 from daskresample.schemes.blocks import BlockResamples
@@ -29,6 +32,7 @@ from daskresample.statistics.quantile import Quantile, QuantileDifference
 MOST_UNITS = 1_000
 _MOST_DRAWS = 2_000
 _MOST_SERIES = 50
+_FEWEST_MISRANKED = 0.3
 _NO_ROWS = (
     "With few labels in a column, a resample can hold no rows or lack a level. Cluster by the other column alone."
 )
@@ -58,6 +62,12 @@ def with_default_interval(
         found = _from_replicates(resampled, scheme.counts, units.sizes, masses)
     has_rates = not isinstance(scheme, BlockResamples | CrossedCopies)
     tests = score_intervals(statistic, units, resampled.values) if has_rates else None
+    limitation = _near_perfect(tests) if tests else too_few_rows(statistic, units)
+    if left_out is not None:
+        freedom = expansion.of_design(units.sizes, masses).freedom
+        tests = {**(tests or {}), **mean_square_intervals(statistic, resampled.estimate, left_out, freedom)}
+    if isinstance(getattr(statistic, "statistic", None), QuantileDifference):
+        found = found._replace(acceleration=None, inflation=found.inflation if units.grouped else 1.0)
     return replace(
         resampled,
         default="expanded",
@@ -65,9 +75,19 @@ def with_default_interval(
         tests=tests,
         limits=limits_of(statistic),
         groups=scheme.groups,
-        limitation="" if tests else too_few_rows(statistic, units),
+        limitation=limitation,
         if_undefined=_NO_ROWS if isinstance(scheme, CrossedCopies) else resampled.if_undefined,
     )
+
+
+def _near_perfect(tests: Mapping[int, InvertedTest]) -> str:
+    """An interval that reaches an AUC of 1 can miss on one side only, so it covers at least 97.5% of the time."""
+    if any(isinstance(test, AucScore) and test.misranked < _FEWEST_MISRANKED for test in tests.values()):
+        return (
+            "Hardly any pair of rows is out of order, so the interval of the AUC rests on a formula and tends to be "
+            "too wide. More rows of the smaller class would help."
+        )
+    return ""
 
 
 def too_few_rows(statistic: BoundStatistic, units: Units) -> str:

@@ -16,7 +16,7 @@ from daskresample.core.sample import Sample
 from daskresample.engine.execute import execute
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine
-from daskresample.evaluators.fit_predict import FitPredict, responses_of
+from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import parts_of
 from daskresample.metrics.held_out import HeldOut
@@ -29,7 +29,8 @@ from daskresample.shortcuts.dispatch import solved
 MOST_ROWS, MOST_CELLS = 5_000, 250_000
 _FOLDS = 10
 # A tree has a shortcut for leave-one-out only, but on such data its real fits take milliseconds.
-_QUICK = ("DecisionTreeClassifier", "DecisionTreeRegressor", "Pipeline", "StandardScaler", "MinMaxScaler")
+_QUICK = {"DecisionTreeClassifier", "DecisionTreeRegressor", "Pipeline", "ColumnTransformer"}
+_QUICK |= {"StandardScaler", "MinMaxScaler", "SimpleImputer", "OneHotEncoder", "OrdinalEncoder"}
 
 
 def extra_rounds(
@@ -39,13 +40,13 @@ def extra_rounds(
 
     Whether they are made depends on the model and the data alone, so an interval is the same on any engine.
     """
-    means = [measure for measure in measures if measure.losses is not None]
+    scored = [measure for measure in measures if measure.response != "model"]
     shape = getattr(sample.X, "shape", None)
-    if not means or splits.kind not in ("kfold", "loo") or library_of(fitter.template) != "sklearn":
+    if not scored or splits.kind not in ("kfold", "loo") or library_of(fitter.template) != "sklearn":
         return None
     if shape is None or sample.params or sample.n_rows > MOST_ROWS or math.prod(shape) > MOST_CELLS:
         return None
-    evaluator = FitPredict(fitter, seed, tuple(responses_of(means)))
+    evaluator = FitPredict.for_measures(fitter, seed, scored)
     return partial(_make, evaluator, copy.deepcopy(sample), splits, shortcuts)
 
 

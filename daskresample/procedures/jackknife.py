@@ -12,7 +12,10 @@ from daskresample.core.types import Column, Rows, Statistic
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import BoundStatistic
+from daskresample.inference.expansion import of_design
+from daskresample.inference.jackknife import LeftOut
 from daskresample.procedures.default_interval import limits_of, too_few_rows, unit_masses
+from daskresample.procedures.mean_squares import mean_square_intervals
 from daskresample.procedures.observations import check_observations
 from daskresample.procedures.rates import quantile_intervals, score_intervals
 from daskresample.procedures.replication import Replication
@@ -72,7 +75,10 @@ def jackknife(
         (estimate, output_shape), draws = observations.estimate(), partials[0]["draws"]
         observations.warn_of_missing()
         bound, values = observations.bound_statistic, partials[0]["values"]
-        tests = score_intervals(bound, units, values)
+        tests, masses = score_intervals(bound, units, values), unit_masses(bound, scheme)
+        if len(draws) == units.count:
+            freedom = of_design(units.sizes, masses).freedom
+            tests |= mean_square_intervals(bound, estimate, LeftOut(values, units.sizes), freedom)
         resampled = Resampled(
             observations.name,
             scheme.label,
@@ -86,7 +92,7 @@ def jackknife(
             limitation=_not_smooth(bound, values) or (too_few_rows(bound, units) if _is_quantile(bound) else ""),
             groups=scheme.groups,
         )
-        return JackknifeResult(resampled, units.strata[draws], run, unit_masses(bound, scheme))
+        return JackknifeResult(resampled, units.strata[draws], run, masses)
 
     result: JackknifeResult = execute([plan], finish, engine, lazy)
     return result

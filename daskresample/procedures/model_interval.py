@@ -31,6 +31,8 @@ def for_model(resampled: Resampled, statistic: ModelStatistic, scheme: Resamples
     if (expansion := resampled.expansion) is None:
         return resampled
     expansion = expansion._replace(acceleration=None)
+    if resampled.groups and not isinstance(scheme, NewErrors | CrossedCopies):
+        expansion = expansion._replace(inflation=1.0)
     if isinstance(scheme, CrossedCopies) and (fit := least_squares_of(statistic, scheme.units)):
         expansion = of_crossed(fit.influence, scheme.factors)
     if not isinstance(scheme, NewErrors):

@@ -99,7 +99,7 @@ class Replication:
         )
         resampled = with_default_interval(resampled, self.bound_statistic, scheme, left_out)
         if left_out is not None and resampled.expansion is not None:
-            known = partial(np.asarray, resampled.expansion.acceleration)
+            known = partial(np.asarray, acceleration(*left_out))
             resampled = replace(resampled, acceleration=known, jackknife=self._describe_jackknife())
         elif scheme.independent:
             resampled = replace(resampled, acceleration=partial(self.acceleration, replicates))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -10,9 +11,12 @@ from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
 from daskresample.inference.expansion import of_design, of_jackknife
 from daskresample.inference.jackknife import standard_error
+from daskresample.inference.mean_square import MeanSquare
 from daskresample.inference.optimism import Noise
+from daskresample.inference.overlap import assumed_share
 from daskresample.inference.score_intervals import Rate
-from daskresample.metrics import labels
+from daskresample.inference.tails import dispersion
+from daskresample.metrics import labels, regression
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import is_share
 from daskresample.procedures.rates import ENOUGH_EVENTS, rate_of
@@ -22,6 +26,8 @@ from daskresample.schemes.units import Units
 # A mean over the 1 / e of the rows that a resample lacks varies about that of them all with e - 1 times its variance.
 _OUT_OF_BAG = np.e - 1
 _TEST_BLOCKS = 50
+# Assumed of squared errors that were not kept: a little more than normal errors give.
+_DISPERSION = 2.5
 
 
 def of_losses(measure: Measure, losses: Array, weights: Array, units: Units) -> Noise | None:
@@ -34,17 +40,20 @@ def of_losses(measure: Measure, losses: Array, weights: Array, units: Units) -> 
     shares = weights / weights.sum()
     left_out = -(units.totals(shares * (losses - shares @ losses)) / (1 - masses))[:, None]
     expansion = of_jackknife(left_out, units.sizes, units.sizes, masses if units.grouped else None).at(0)
-    return Noise(float(standard_error(left_out, units.sizes)[0]), expansion._replace(inflation=1.0))
-
-
-def with_refits(noise: Noise, scores: Array) -> Noise:
-    """The noise, plus that in the fit's own true score, which few groups make large.
-
-    It varies about as the refits' scores on the original data do.
-    """
-    if noise.rate or len(scores := scores[np.isfinite(scores)]) < 2:
+    noise = Noise(float(standard_error(left_out, units.sizes)[0]), expansion._replace(inflation=1.0))
+    if measure.losses is not regression.squared_errors:
         return noise
-    return noise._replace(error=float(np.hypot(noise.error, scores.std(ddof=1))))
+    freedom = of_design(units.sizes, masses if units.grouped else None).freedom
+    skewness = 6 * float(np.nan_to_num(expansion.acceleration))
+    return noise._replace(squares=MeanSquare(0.0, 0.0, freedom, skewness, dispersion(losses, weights)))
+
+
+def with_overlap(noise: Noise, units: Units) -> Noise:
+    """The noise of out-of-bag losses, which are correlated as those of k-fold are.
+
+    A rate is left as it is: its trials count each row as one miss or hit, though it averages many.
+    """
+    return noise._replace(error=noise.error * math.sqrt(1 + assumed_share(units.count)))
 
 
 def of_unseen_scores(measure: Measure, scores: Array, sample: Sample, units: Units) -> Noise | None:
@@ -53,7 +62,10 @@ def of_unseen_scores(measure: Measure, scores: Array, sample: Sample, units: Uni
         return None
     expansion = of_design(units.sizes, units.totals(np.ones(units.n_rows)) if units.grouped else None)
     error = float(scores.std(ddof=1) / np.sqrt(_OUT_OF_BAG))
-    return _as_rate(measure, float(scores.mean()), Noise(error, expansion._replace(inflation=1.0)), sample)
+    if measure.score is regression.r2 and scores.max() < 1:  # On few rows it has a long tail that the whole lacks.
+        logs = np.log1p(-scores)
+        error = float(np.exp(logs.mean()) * logs.std(ddof=1) / np.sqrt(_OUT_OF_BAG))
+    return _shaped(measure, float(scores.mean()), Noise(error, expansion._replace(inflation=1.0)), sample)
 
 
 def of_test_scores(measure: Measure, score: Callable[[Array], float], test: Sample, seed: int) -> Noise | None:
@@ -64,16 +76,22 @@ def of_test_scores(measure: Measure, score: Callable[[Array], float], test: Samp
         return None
     sizes = np.array([len(values)])
     expansion = of_jackknife(values, sizes, blocks.units.sizes).at(0)._replace(inflation=1.0)
-    return _as_rate(measure, float(values.mean()), Noise(float(standard_error(values, sizes)[0]), expansion), test)
+    return _shaped(measure, float(values.mean()), Noise(float(standard_error(values, sizes)[0]), expansion), test)
 
 
-def _as_rate(measure: Measure, score: float, noise: Noise, sample: Sample) -> Noise:
-    """A score from 0 to 1 counts as a rate with the same standard error; a perfect one, as of the rarest class."""
+def _shaped(measure: Measure, score: float, noise: Noise, sample: Sample) -> Noise:
+    """A score from 0 to 1 counts as a rate with the same standard error; a perfect one, as of the rarest class.
+
+    The RMSE has the shape of a mean square's root.
+    """
+    if measure.score is regression.rmse:
+        skewness = 6 * float(np.nan_to_num(noise.expansion.acceleration or 0.0))
+        return noise._replace(squares=MeanSquare(0.0, 0.0, noise.expansion.freedom, skewness, _DISPERSION, 0.5))
     if not is_share(measure) or sample.target.ndim > 1:
         return noise
     rarest = float(np.unique(sample.target, return_counts=True)[1].min()) if measure.per_class else sample.n_rows / 2
     trials = score * (1 - score) / noise.error**2 if noise.error > 1e-12 and 0 < score < 1 else rarest
     if min(score, 1 - score) * trials < ENOUGH_EVENTS:  # A rare class may by chance hold no hard row.
-        trials = min(trials, 2 * rarest)
+        trials = min(trials, (3 if measure.ranks else 2) * rarest)
     freedom = noise.expansion.freedom if sample.groups is not None else np.inf
     return Noise(rate=Rate(score, trials, freedom))

@@ -11,24 +11,25 @@ from daskresample.core.errors import Message, mention
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.inference.choice import ROUNDING
-from daskresample.inference.overlap import ASSUMED, MOST, Stability, stability
-from daskresample.inference.spread import Spread, few_clusters, jackknifed, long_run, margin
-from daskresample.inference.uncertainty import Uncertainty, at_least_gamma, skewness
+from daskresample.inference.overlap import MOST
+from daskresample.inference.spread import Spread, few_clusters, jackknifed, long_run, margin, over_some_pairs
+from daskresample.inference.tails import dispersion, skewness, too_heavy
+from daskresample.inference.uncertainty import Uncertainty, bounded
 from daskresample.metrics.held_out import HeldOut
-from daskresample.metrics.labels import misses
 from daskresample.metrics.one_class import recoded
 from daskresample.metrics.ranges import is_share, range_of, within_range
-from daskresample.metrics.regression import squared_errors
 from daskresample.metrics.table import is_concordance, is_slope
 from daskresample.results.cv_intervals import Described, ScoredFolds, corrected_t, no_width, too_few, wald
+from daskresample.results.overlap_allowance import drift_of, overlap_share, pessimism, row_losses
 
 ADJUSTED = "adjusted"
 _UNITS = "held-out rows or groups"
 # Below these, docs/validity.md does not vouch for an interval.
 _FEWEST_ROWS, FEWEST_GROUPS = 25, 10
-# From this skewness of the estimate on, one or two units make most of its variance.
-_HEAVY = 0.6
+_NOTABLE_BIAS = 0.3  # In standard errors.
 _SMALL_FOLD, _ENOUGH_A_FOLD = 100, 10
+# A few folds' AUCs may agree by chance, but a row of the rarest class is seldom worth more trials than this.
+_MOST_A_ROW = 6.5
 
 
 def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, rounds: HeldOut | None = None) -> Described:
@@ -49,7 +50,7 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
         uncertainty = shaped(evidence, estimate, whole, skewness(spread.deviations))
     else:
         share, allowance = overlap_share(evidence, rounds)
-        if (drift := _drift(evidence, estimate, rounds)) ** 2 > share * spread.se**2 > 0:
+        if (drift := drift_of(evidence, rounds)) ** 2 > share * spread.se**2 > 0:
             share = (drift / spread.se) ** 2
         uncertainty = shaped(evidence, estimate, spread, skewness(spread.deviations))
         uncertainty = replace(uncertainty, se=uncertainty.se * math.sqrt(1 + share))
@@ -57,7 +58,9 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
         if share > 2 * MOST or (uncertainty.trials and not low <= estimate + drift <= high):
             doubts.append(_erratic(evidence, estimate + drift))
     doubts += doubts_of(evidence, estimate, uncertainty, spread)
-    low, high = uncertainty.ends(estimate, level)
+    bias = pessimism(evidence, rounds) * spread.se / (uncertainty.se or 1)
+    allowance += " and for the rows that each fit lacks" * (bias > _NOTABLE_BIAS)
+    low, high = uncertainty.ends(estimate, level, bias if evidence.measure.best == "high" else -bias)
     interval = within_range(evidence.measure, min(low, reported), max(high, reported))
     return Described(
         interval, uncertainty.label + f" around the pooled score of {estimate:.3g}" * small + allowance, doubts
@@ -108,36 +111,44 @@ def independent_spread(evidence: ScoredFolds, by_fold: bool = True) -> Spread:
         elif timed:
             measure, rows = recoded(evidence.measure, held.scored(evidence.measure))
             spread = jackknifed(lambda kept: measure.score(rows.take(kept)), units, in_order=True)
+        elif held.paired and evidence.aggregate == "folds":
+            spread = over_some_pairs(evidence.fold_scores(), evidence.fold_weights, units)
         else:
             spread = wald(evidence)
     return evidence.checked(spread, ADJUSTED, _UNITS)
-
-
-def overlap_share(evidence: ScoredFolds, rounds: HeldOut | None = None) -> tuple[float, str]:
-    """What overlapping training sets add to the variance, as a share of it, and the words that say so."""
-    held = evidence.held
-    if not evidence.several_fits:
-        return 0.0, ""
-    tested = min(1.0, np.count_nonzero(np.bincount(held.rows)) / evidence.splits.n_rows)
-    if evidence.losses is not None and not held.paired:
-        if (own := stability_of(evidence)) is not None:
-            return own.share * own.single * tested, ", allowing for overlapping training sets"
-        if rounds is not None and (found := stability_of(_with_rounds(evidence, rounds))) is not None:
-            return found.share, f", allowing for overlapping training sets by {len(rounds.folds)} more fits"
-    return ASSUMED * tested, f", with {ASSUMED * tested:.0%} added to the variance for overlapping training sets"
 
 
 def shaped(evidence: ScoredFolds, estimate: float, spread: Spread, seen: float) -> Uncertainty:
     """The uncertainty of a rate, or else of a score whose deviations have the skewness ``seen``."""
     losses, (least, most) = evidence.losses, range_of(evidence.measure)
     if is_rate(evidence):
-        trials = _trials(evidence)  # A ranking's variance is mostly that among the rarest class.
-        df = min(spread.df, max(trials - 1, 1)) if evidence.measure.ranks else spread.df
-        return Uncertainty(spread.se, df, trials=trials)
+        return _of_rate(evidence, estimate, spread)
     if losses is not None and math.isinf(least) and math.isinf(most):
         least, most = 0.0 if losses.min() >= 0 else least, 0.0 if losses.max() <= 0 else most
     nearer = min(estimate - least, estimate - most, key=abs)
-    return Uncertainty(spread.se, spread.df, at_least_gamma(seen, spread.se, nearer))
+    return bounded(spread.se, spread.df, seen, nearer, _dispersion(evidence))
+
+
+def _of_rate(evidence: ScoredFolds, estimate: float, spread: Spread) -> Uncertainty:
+    """The variance of a share of independent rows follows from the share, so it needs no degrees of freedom."""
+    held, trials = evidence.held, _trials(evidence)
+    if evidence.measure.ranks:  # A ranking's variance is mostly that among the rarest class.
+        least = math.sqrt(max(estimate * (1 - estimate), 0) / (_MOST_A_ROW * trials)) * (spread.df < _FEWEST_ROWS)
+        return Uncertainty(max(spread.se, least), min(spread.df, max(trials - 1, 1)), trials=trials)
+    independent = held.groups is None and held.weights is None and evidence.splits.kind != "time"
+    if independent and trials > 1 and evidence.losses is not None:
+        return Uncertainty(spread.se * math.sqrt(1 - 1 / trials), math.inf, trials=trials)
+    if independent and evidence.hits and len(held.rows) == evidence.n_units:
+        se = math.sqrt(sum(hits.var() / len(hits) for hits in evidence.hits)) / len(evidence.hits)
+        return Uncertainty(se, math.inf, trials=trials)
+    return Uncertainty(spread.se, spread.df, trials=trials)
+
+
+def _dispersion(evidence: ScoredFolds) -> float:
+    """That of a regression's losses, row by row. A classifier's are bounded, or nearly so."""
+    if evidence.held.classes is not None or (losses := row_losses(evidence)) is None:
+        return 0.0
+    return dispersion(losses, evidence.shares())
 
 
 def doubts_of(evidence: ScoredFolds, estimate: float, uncertainty: Uncertainty, spread: Spread) -> list[str]:
@@ -147,13 +158,19 @@ def doubts_of(evidence: ScoredFolds, estimate: float, uncertainty: Uncertainty, 
         return [no_width(evidence.measure, _UNITS)]
     if _has_few_units(evidence):
         return [too_few(evidence)]
-    if not rate and len(spread.deviations) >= _FEWEST_ROWS and abs(skewness(spread.deviations)) > _HEAVY:
-        sturdier = "mae" if evidence.held.classes is None else "brier"
-        return [
-            f"One or two rows or groups make most of the variance of {evidence.measure.name}. With a tail so heavy, "
-            f"any interval tends to miss. A metric such as {sturdier!r} is less exposed."
-        ]
-    return []
+    if (
+        rate
+        or len(spread.deviations) < _FEWEST_ROWS
+        or not too_heavy(skewness(spread.deviations), _dispersion(evidence))
+    ):
+        return []
+    sturdier = "mae" if evidence.held.classes is None else "brier"
+    return [
+        f"A few rows or groups make most of the variance of {evidence.measure.name}. With a tail so heavy, any "
+        "interval may miss. More data would help"
+        + f", or a metric such as {sturdier!r}" * (evidence.measure.name != sturdier)
+        + "."
+    ]
 
 
 def _has_few_units(evidence: ScoredFolds) -> bool:
@@ -177,12 +194,15 @@ def _folds_bias(evidence: ScoredFolds) -> bool:
 def _rows_say_more(evidence: ScoredFolds) -> bool:
     """Whether a jackknife of the predictions should stand in for the spread of a few folds' scores.
 
-    It is far less noisy, but misses what very small folds add to the variance of their mean.
+    It is far less noisy, but misses what very small folds add to the variance of their mean. They add nothing to a
+    share of a class's rows.
     """
     measure = evidence.measure
     if measure.losses is not None or measure.response == "model" or is_concordance(measure):
         return False
-    return _folds_bias(evidence) or _trials(evidence) >= _ENOUGH_A_FOLD * len(evidence.held.folds)
+    return (
+        bool(evidence.hits) or _folds_bias(evidence) or _trials(evidence) >= _ENOUGH_A_FOLD * len(evidence.held.folds)
+    )
 
 
 def _over_folds(evidence: ScoredFolds) -> Spread:
@@ -225,62 +245,6 @@ def _trials(evidence: ScoredFolds) -> float:
         counts = [len(np.unique(units[target == label])) for label in held.classes]
         trials = min([trials, *filter(None, counts)])
     return trials
-
-
-def _with_rounds(evidence: ScoredFolds, rounds: HeldOut) -> ScoredFolds:
-    """Two rounds of k-fold: the further ones, or the result's own and one more."""
-    held = evidence.held
-    if len(rounds.rows) <= evidence.splits.n_rows:
-        responses = {name: np.concatenate([held.responses[name], each]) for name, each in rounds.responses.items()}
-        sizes, rows = np.concatenate([held.sizes, rounds.sizes]), np.concatenate([held.rows, rounds.rows])
-        rounds = replace(rounds, folds=np.arange(len(sizes)), sizes=sizes, rows=rows, responses=responses)
-    return replace(evidence, held=rounds, aggregate="pooled")
-
-
-def _plain_losses(evidence: ScoredFolds) -> Array | None:
-    """Squared errors or misclassifications, to stand in for a metric that has no losses."""
-    response = evidence.measure.response
-    if response not in ("label", "probability", "decision") or evidence.held.target is None:
-        return None
-    rows = evidence.held.scored(evidence.measure)
-    y, found = rows.y, rows.prediction
-    if rows.classes is not None and response != "label":
-        found = rows.classes[found.argmax(axis=1) if found.ndim > 1 else (found > 0).astype(np.intp)]
-    if y.shape != found.shape or (rows.classes is None and not {y.dtype.kind, found.dtype.kind} <= set("fiu")):
-        return None
-    return squared_errors(rows) if rows.classes is None else misses(rows._replace(prediction=found))
-
-
-def stability_of(evidence: ScoredFolds) -> Stability | None:
-    """The stability of the losses, if rows were held out more than once."""
-    held = evidence.held
-    if np.bincount(held.rows).max() < 2:
-        return None
-    if (losses := _plain_losses(evidence) if evidence.losses is None else evidence.losses) is None:
-        return None
-    units, weights = evidence.units(), evidence.shares()
-    if held.groups is not None:
-        n_folds = len(held.folds)
-        found, cells = np.unique(units * n_folds + np.repeat(np.arange(n_folds), held.sizes), return_inverse=True)
-        totals, weights, units = np.bincount(cells, weights * losses), np.bincount(cells, weights), found // n_folds
-        losses = totals / np.where(weights > 0, weights, 1)
-    n_units = evidence.splits.n_rows if held.groups is None else int(held.groups.max()) + 1
-    return stability(units, losses, weights, (len(units) / len(held.folds) - 1) / max(n_units - 1, 1))
-
-
-def _drift(evidence: ScoredFolds, estimate: float, rounds: HeldOut | None) -> float:
-    """How far the estimate moves from leave-one-out to the further rounds of k-fold.
-
-    A model at the brink of two fits, as a shallow tree often is, tips against each row that is left out. That moves
-    all the losses at once, which no spread among them shows.
-    """
-    if rounds is None or evidence.splits.kind != "loo" or evidence.losses is None:
-        return 0.0
-    losses = replace(evidence, held=rounds).losses
-    assert losses is not None
-    weights = np.bincount(evidence.held.rows, evidence.shares(), evidence.splits.n_rows)[rounds.rows]
-    drift = float(losses @ weights / weights.sum() - estimate)
-    return drift if math.isfinite(drift) else 0.0
 
 
 def _erratic(evidence: ScoredFolds, other: float) -> str:

@@ -79,12 +79,13 @@ class BootstrapResult(Result):
 
     @property
     def method(self) -> str:
-        """The method of the default interval: ``"expanded"``, ``"score"``, ``"wild"`` or ``"basic"``."""
+        """The default interval's method: ``"expanded"``, ``"score"``, ``"skewed_t"``, ``"wild"`` or ``"basic"``."""
         resampled, fallbacks = self._resampled, self._default.fallbacks
         if resampled.default == "bca" and len(fallbacks) == len(self._se):
             return "percentile"
         tests = [test for at, test in (resampled.tests or {}).items() if at not in fallbacks]
-        return tests[0].method if len(tests) == len(self._se) else resampled.default
+        alike = len(tests) == len(self._se) and len({test.method for test in tests}) == 1
+        return tests[0].method if alike else resampled.default
 
     @property
     def acceleration(self) -> Numbers:
@@ -110,8 +111,9 @@ class BootstrapResult(Result):
 
         Args:
             level: The coverage to aim at.
-            method: ``"auto"`` is a score interval for a rate, the wild bootstrap-t for least squares under
-                ``Residuals(wild=True)``, and else ``"expanded"``: BCa or percentile, widened for a small sample.
+            method: ``"auto"`` is a score interval for a rate, a skewness-corrected t for a mean of squares, the
+                wild bootstrap-t for least squares under ``Residuals(wild=True)``, and else ``"expanded"``: BCa or
+                percentile, widened for a small sample.
                 The plain methods are ``"bca"``, ``"percentile"``, ``"basic"``, ``"normal"`` (bias-corrected) and
                 ``"studentized"``. The last, and ``"bca"`` for a model, go back to the data on first use.
 
@@ -294,7 +296,7 @@ class BootstrapResult(Result):
         resampled = self._resampled
         if resampled.limitation:
             return [resampled.limitation]
-        return small_sample_doubts(resampled.groups, resampled.expansion, self._some, resampled.tests or ())
+        return small_sample_doubts(resampled.groups, resampled.expansion, self._some, resampled.tests)
 
     def _warn_of_small_samples(self, method: str) -> None:
         if method == "auto":

@@ -99,7 +99,7 @@ class ValidationResult(Result):
     def ci(self, level: float = 0.95, metric: str | None = None, method: str | None = None) -> Interval[float]:
         """An interval for the score, on new data, of the model that is fitted on all these data.
 
-        Its width comes from the out-of-bag rows: a score interval for a rate, and else an expanded ABC or t interval.
+        Its width comes from the out-of-bag rows: a score interval for a rate, and else one that allows for skewness.
         It joins the intervals about the .632+ estimate, which can flatter, and the out-of-bag one, which is
         pessimistic. For ``"holdout"`` it is the interval of that model's score on the test set. Either is stretched to
         hold the estimate. Calibration gets the location-shifted interval of Noma and others (2021).
@@ -177,6 +177,7 @@ class ValidationResult(Result):
         tested = self.method == "holdout"
         if noise := self._noise(name, self.method):
             kind = "Wilson score" if noise.rate else "t" if noise.expansion.acceleration is None else "expanded ABC"
+            kind = noise.squares.label if noise.squares else kind
             return f"{kind} interval " + ("on the test set" if tested else "about the .632+ and out-of-bag estimates")
         sides = {"oob": ", from the out-of-bag scores", "original": ", from the scores on the original data"}
         shifted = f"location-shifted interval{sides.get(self._interval_side(name), '')}"
@@ -227,8 +228,8 @@ class ValidationResult(Result):
             centres = (
                 [self._uncertainty[name].test_score] if method == "holdout" else [estimates[".632+"], estimates["oob"]]
             )
-            ends = [end for centre in centres if np.isfinite(centre) for end in noise.ends(centre, tail)]
-            ends.append(estimates[method])
+            finite = [centre for centre in centres if np.isfinite(centre)]
+            ends = [*(noise.between(finite, tail) if finite else ()), estimates[method]]
             return within_range(self._measures[name], min(ends), max(ends))
         side = self._interval_side(name, method)
         scores = self.all_scores[side, name].dropna()
@@ -237,7 +238,8 @@ class ValidationResult(Result):
 
     def _small_sample_doubts(self, name: str, method: str) -> list[str]:
         noise = self._noise(name, method)
-        return small_sample_doubts(self._groups * (method != "holdout"), noise and noise.expansion, lambda at: name)
+        groups, tests = self._groups * (method != "holdout"), {0: noise.squares} if noise and noise.squares else None
+        return small_sample_doubts(groups, noise and noise.expansion, lambda at: name, tests)
 
     def _doubts(self) -> list[str]:
         doubts: list[str] = []

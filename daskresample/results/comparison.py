@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -18,12 +18,14 @@ from daskresample.inference.differences import SIMULTANEOUS, paired_tests
 from daskresample.inference.overlap import MOST
 from daskresample.inference.spread import Spread, long_run
 from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
-from daskresample.results.adjusted_interval import FEWEST_GROUPS, independent_spread, stability_of, units_df
+from daskresample.results.adjusted_interval import FEWEST_GROUPS, independent_spread, units_df
 from daskresample.results.base import Result
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cv_intervals import INTERVALS, ScoredFolds
 from daskresample.results.numbers import format_number
+from daskresample.results.overlap_allowance import share_of_difference, stability_of
 
 _LABELS = {
     "corrected_t": INTERVALS["corrected_t"].label,
@@ -48,17 +50,23 @@ class ComparisonResult(Result):
 
     # The test and the table of each further metric, by name. A result of an earlier release has none.
     _others: tuple[tuple[str, str, pd.DataFrame], ...] = ()
-    _overlap_added = _unstable = False
+    _overlap_added = _unstable = _overlap_measured = False
 
-    def __init__(self, candidate_scores: CandidateScores, correction: str, level: float, run: Run) -> None:
+    def __init__(
+        self,
+        candidate_scores: CandidateScores,
+        correction: str,
+        level: float,
+        run: Run,
+        rounds: Mapping[int, HeldOut] | None = None,
+    ) -> None:
         self._scores, self.correction, self.level, self.run = candidate_scores, correction, level, run
         self.metric = candidate_scores.main.name
         columns = [measure.name for measure in candidate_scores.measures[0]]
         self.estimates = pd.DataFrame(candidate_scores.values, candidate_scores.index.rename("model"), columns)
-        self.method, self.table = self._test(0)
-        self._others = tuple((name, *self._test(column)) for column, name in enumerate(columns) if column)
+        self.method, self.table = self._test(0, rounds or {})
+        self._others = tuple((name, *self._test(column, rounds or {})) for column, name in enumerate(columns) if column)
         first = candidate_scores.evidence(min(candidate_scores.held))
-        self._overlap_added = first.several_fits
         if first.held.groups is not None and first.n_units < FEWEST_GROUPS:
             warn(f"With only {first.n_units} held-out groups, the tests may reject too often.")
         elif first.n_units < FEWEST_GROUPS:
@@ -93,10 +101,14 @@ class ComparisonResult(Result):
         for method in dict.fromkeys(methods.values()):
             names = [name for name in methods if methods[name] == method]
             which = f" for {', '.join(names)}" * (len(names) < len(methods))
-            added = f", with {MOST:.0%} added to the variance for overlapping training sets"
-            label = _LABELS[method] + added * (method == "wald" and self._overlap_added)
+            label = _LABELS[method] + self._allowance * (method == "wald")
             notes[0] += f" Intervals ({100 * self.level:g}%) and tests{which} are by {label}."
         notes += ["The variance is raised for models whose errors change much with the folds."] * self._unstable
+        if self._overlap_added or self._scores.evidence(min(self._scores.held)).one_round:
+            notes.append(
+                "One round cannot show how stable the models are, so the tests allow for unstable ones. For stable "
+                "models the intervals are too wide. The default, 10 folds with 5 repeats, shows it."
+            )
         if self._scores.splits.kind == "loo":
             erratic = (
                 "Leave-one-out can be erratic for a model such as a shallow tree, and then overstates the evidence. "
@@ -108,6 +120,16 @@ class ComparisonResult(Result):
         notes += ["There is no correction for the number of metrics."] * bool(self._others)
         notes += metric_notes(self._measures[: len(methods)], ranked=True)
         return notes + [f"No score: {self._scores.describe_marks()}."] * bool(self._scores.marks)
+
+    @property
+    def _allowance(self) -> str:
+        """What Wald's method adds for the overlap of training sets."""
+        if self._overlap_measured:
+            return (
+                ", allowing for overlapping training sets by further fits"
+                + " where they are cheap" * self._overlap_added
+            )
+        return f", with {MOST:.0%} added to the variance for overlapping training sets" * self._overlap_added
 
     def __repr__(self) -> str:
         tables = [table.to_string(**_LAYOUT) for table in self._shown()]
@@ -122,7 +144,7 @@ class ComparisonResult(Result):
         """The models' own scores, then each metric's differences under its name."""
         return [self.estimates, *(table.rename_axis(columns=name) for name, table in self.tables.items())]
 
-    def _test(self, column: int) -> tuple[str, pd.DataFrame]:
+    def _test(self, column: int, rounds: Mapping[int, HeldOut]) -> tuple[str, pd.DataFrame]:
         """One metric's method and table. A model for which a further metric is undefined gives its pairs NaN."""
         scores, spreads = self._scores, {}
         evidence = {at: scores.evidence(at, column) for at in scores.held}
@@ -137,6 +159,13 @@ class ComparisonResult(Result):
         self._unstable |= any(added.values())
 
         def allow(spread: Spread, a: int, b: int) -> Spread:
+            if method == "wald" and first.several_fits:
+                share = None
+                if a in rounds and b in rounds:
+                    share = share_of_difference(evidence[a], evidence[b], (rounds[a], rounds[b]), spread.se)
+                self._overlap_added |= share is None
+                self._overlap_measured |= share is not None
+                return spread.widened(MOST if share is None else share)
             return long_run(spread) if method == "diebold_mariano" else spread.widened((added[a] + added[b]) / 2)
 
         names, pairs = scores.names, list(itertools.combinations(range(len(scores.names)), 2))
@@ -178,11 +207,8 @@ def _added_for_instability(evidence: ScoredFolds) -> float:
 
 
 def _spread(evidence: ScoredFolds, method: str) -> Spread:
-    """One model's spread. What two models share cancels in their difference and the overlap of training sets does
-    not, so a test allows the most for it.
-    """
+    """One model's spread. Only the corrected t's allows for the overlap of training sets."""
     if method == "corrected_t":
         spread = evidence.spread(method)
         return spread if evidence.held.groups is None else replace(spread, df=min(spread.df, units_df(evidence)))
-    spread = independent_spread(evidence, by_fold=False)
-    return spread.widened(MOST) if method == "wald" and evidence.several_fits else spread
+    return independent_spread(evidence, by_fold=False)

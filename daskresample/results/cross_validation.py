@@ -320,7 +320,7 @@ class CrossValidationResult(Result):
         evidence, estimate = self._evidence(measure), self.estimates[measure.name]
         if method in INTERVALS:
             return named_interval(evidence, estimate, level, method)
-        return adjusted_interval(evidence, estimate, level, self._extra_rounds() if measure.losses else None)
+        return adjusted_interval(evidence, estimate, level, self._extra_rounds())
 
     def _fields(self) -> dict[str, Any]:
         intervals = {

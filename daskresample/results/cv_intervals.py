@@ -16,6 +16,7 @@ from daskresample.core.rows import Array
 from daskresample.inference.choice import ROUNDING
 from daskresample.inference.spread import Spread, clustered, corrected, jackknifed, margin, over_pairs
 from daskresample.metrics.held_out import HeldOut
+from daskresample.metrics.labels import balanced_accuracy, positive_class, recall, specificity
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.one_class import recoded
 from daskresample.metrics.ranges import within_range
@@ -52,6 +53,20 @@ class ScoredFolds:
         if self.measure.losses is None or by_pair:
             return None
         return np.asarray(self.measure.losses(self.held.scored(self.measure)), dtype=float)
+
+    @cached_property
+    def hits(self) -> list[Array]:
+        """For a metric that averages the share of hits within classes, as recall does, each such class's hits."""
+        if not self.measure.per_class or self.held.classes is None:
+            return []
+        measure, rows = recoded(self.measure, self.held.scored(self.measure))
+        if (classes := rows.classes) is None or rows.y.ndim > 1:
+            return []
+        if len(classes) == 2 and measure.score in (recall, specificity):
+            classes = classes[(np.arange(2) == positive_class(classes)) == (measure.score is recall)]
+        elif measure.score not in (recall, balanced_accuracy):
+            return []
+        return [hits for label in classes if len(hits := rows.prediction[rows.y == label] == label)]
 
     @property
     def n_units(self) -> int:

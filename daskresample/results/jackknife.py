@@ -118,9 +118,8 @@ class JackknifeResult(Result):
             return [f"low, high: 95% t interval with {self._freedom:,} degrees of freedom."]
         kind = f"ABC interval, widened as Student's t is for {self._expansion.freedom.min():,.0f} degrees of freedom"
         if tests := self._resampled.tests:
-            kind = f"{next(iter(tests.values())).label} interval" + f" for rates, and else {kind}" * (
-                self.method != "score"
-            )
+            own = f"{next(iter(tests.values())).label} interval"
+            kind = own if len(tests) == len(self._se) else f"{own} where it applies, and else {kind}"
         return [f"low, high: 95% {kind}.", *self._doubts()]
 
     def _fields(self) -> dict[str, Any]:
@@ -136,17 +135,16 @@ class JackknifeResult(Result):
 
     @property
     def method(self) -> str:
-        """The method of the default interval: ``"abc"``, or ``"score"`` for rates and quantiles."""
-        return (
-            "t" if self._expansion is None else "score" if len(self._resampled.tests or ()) == len(self._se) else "abc"
-        )
+        """The default interval's: ``"score"`` for rates and quantiles, ``"skewed_t"`` for variances, or ``"abc"``."""
+        tests = list((self._resampled.tests or {}).values())
+        return "t" if self._expansion is None else tests[0].method if len(tests) == len(self._se) else "abc"
 
     def _doubts(self) -> list[str]:
         resampled = self._resampled
         if resampled.limitation:
             return [resampled.limitation]
         labels = resampled.output_shape.labels(self.name)
-        return small_sample_doubts(resampled.groups, self._expansion, lambda at: labels[at[0]], resampled.tests or ())
+        return small_sample_doubts(resampled.groups, self._expansion, lambda at: labels[at[0]], resampled.tests)
 
     def _ends(self, level: float, method: str = "auto") -> Array:
         resampled, tail = self._resampled, (1 - level) / 2

@@ -14,7 +14,8 @@ from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.run import Run
-from daskresample.inference.uncertainty import Uncertainty, skewness
+from daskresample.inference.tails import skewness
+from daskresample.inference.uncertainty import Uncertainty
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import within_range

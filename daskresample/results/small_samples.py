@@ -2,36 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from daskresample.inference.bootstrap_intervals import InvertedTest
 from daskresample.inference.expansion import Expansion
+from daskresample.inference.tails import too_heavy
 
 _FEWEST_GROUPS = 10
-# The acceleration is at most 1 / 6, where one unit holds all the variance.
-_TOO_SKEWED = 0.1
 
 
 def small_sample_doubts(
-    groups: int, expansion: Expansion | None, name: Callable[[list[int]], str], exempt: Collection[int] = ()
+    groups: int, expansion: Expansion | None, name: Callable[[list[int]], str], tests: Mapping[int, InvertedTest] | None
 ) -> list[str]:
     """The sentences to print, and to warn with.
 
     Args:
         groups: How many groups there are; 0 if rows are not grouped.
         name: Gives words for the numbers at some positions.
-        exempt: The positions whose intervals do not rest on the expansion.
+        tests: By position, the intervals that do not rest on the expansion.
     """
     if 0 < groups < _FEWEST_GROUPS:
         return [f"With {groups} groups the interval is rough, and may cover less than it says. More groups would help."]
-    if expansion is None or expansion.acceleration is None:
-        return []
-    if skewed := [
-        at for at in np.flatnonzero(np.abs(expansion.acceleration) > _TOO_SKEWED).tolist() if at not in exempt
-    ]:
+    accelerations = np.ravel([] if expansion is None or expansion.acceleration is None else expansion.acceleration)
+    heavy = dict(enumerate(too_heavy(6 * each) for each in accelerations))
+    heavy |= {at: test.doubtful for at, test in (tests or {}).items()}
+    if skewed := [at for at in sorted(heavy) if heavy[at]]:
         return [
-            f"One or two {'groups' if groups else 'rows'} hold most of the variance of {name(skewed)}, so the "
+            f"A few {'groups' if groups else 'rows'} hold most of the variance of {name(skewed)}, so the "
             "interval may cover less than it says. More data would help, or a measure that extremes move less."
         ]
     return []

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 import daskresample as dr
+from daskresample.inference.optimism import Noise
 from daskresample.inference.score_intervals import AucScore
 from daskresample.schemes.residuals import NewErrors
 from daskresample.schemes.units import Units
@@ -85,7 +86,8 @@ def test_scores_that_are_rates_get_wilsons_interval():
 
 
 def test_a_perfect_auc_has_a_lower_end():
-    low, high = dr.bootstrap_score(np.arange(20) > 9, np.arange(20.0), "auc", resamples=20).ci()
+    with pytest.warns(dr.ResamplingWarning, match="Hardly any pair"):
+        low, high = dr.bootstrap_score(np.arange(20) > 9, np.arange(20.0), "auc", resamples=20).ci()
     variance = low * (1 - low) * (1 + 9 * ((1 - low) / (2 - low) + low / (1 + low))) / 100
     assert (1 - low, high) == pytest.approx((1.959964 * variance**0.5, 1))
     assert AucScore(0.0, 10, 10).ends(0.025) == pytest.approx((0, 1 - low))
@@ -204,8 +206,17 @@ def test_a_validation_interval_counts_the_rows_that_it_scores():
     options = {"metric": "error_rate", "resamples": 40, "test": (X[1::2], labels[1::2]), "engine": SERIAL}
     result = dr.bootstrap_validate(model, X[::2], labels[::2], **options)
     assert result.ci() == wilson((model.fit(X[::2], labels[::2]).predict(X[1::2]) != labels[1::2]).sum(), 40)
-    low, high = (proportion_confint(40 * result.table.loc[m].item(), 40, method="wilson") for m in (".632+", "oob"))
-    assert result.ci(method=".632+") == pytest.approx((low[0], high[1]))
+    counts = [40 * result.table.loc[method].item() for method in (".632+", "oob")]
+    widest, narrowest = (np.array(proportion_confint(counts, 40, tails, "wilson")).diagonal() for tails in (0.05, 0.1))
+    low, high = result.ci(method=".632+")
+    assert widest[0] < low < narrowest[0] and narrowest[1] < high < widest[1]
+
+
+@pytest.mark.parametrize("gap", [0, 0.5, 2, 20])
+def test_an_interval_between_two_estimates_covers_either_one_as_often_as_it_says(gap):
+    low, high = Noise(1.0).between([0, gap], 0.025)
+    assert stats.norm.cdf(high) - stats.norm.cdf(low) == pytest.approx(0.95)
+    assert low == pytest.approx(gap - high)
 
 
 def test_paired_rates_get_tangos_interval_and_mcnemars_test():
@@ -229,7 +240,8 @@ def test_paired_rates_get_tangos_interval_and_mcnemars_test():
 
 
 def test_a_perfect_auc_of_many_rows_has_a_width():
-    low, high = dr.bootstrap_score(np.arange(100) >= 50, np.arange(100.0), "auc", resamples=200).ci()
+    with pytest.warns(dr.ResamplingWarning, match="Hardly any pair"):
+        low, high = dr.bootstrap_score(np.arange(100) >= 50, np.arange(100.0), "auc", resamples=200).ci()
     assert 0.94 < low < 0.99 and high == 1
 
 

@@ -42,7 +42,7 @@ def test_groups_of_one_row_and_lone_strata_warn_and_weights_are_stated(call):
 def test_bca_names_its_jackknife():
     values = rng.normal(size=300)
     assert "grouped jackknife that leaves out each of 200" in repr(dr.bootstrap(values, np.std, **FEW))
-    assert "jackknife that leaves out each row" in repr(dr.bootstrap(values, "std", **FEW))
+    assert "jackknife that leaves out each row" in repr(dr.bootstrap(values, "mean", **FEW))
 
 
 def test_to_dict_keeps_columns_whose_names_read_alike():

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from scipy import signal, stats
+from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -78,6 +80,30 @@ def test_leaving_groups_out_pairs_the_groups():
     plain = stats.ttest_rel(result.scores["line"], result.scores["mean"]).statistic
     expected = 2 * stats.t.sf(abs(plain) / np.sqrt(1.8), 11)
     assert result.table.loc[("line", "mean"), "pvalue"] == pytest.approx(expected)
+
+
+def added_under_leave_one_out(models, X=X, y=Y, **options):
+    result = compare(dict(enumerate(models)), X, y, cv="loo", **options)
+    plain = stats.ttest_rel(result.scores[0], result.scores[1]).confidence_interval()
+    return (np.ptp(result.table[["low", "high"]].to_numpy()) / np.ptp(plain)) ** 2 - 1, result
+
+
+def test_leave_one_out_allows_for_as_much_overlap_as_further_fits_show():
+    added, result = added_under_leave_one_out([LinearRegression(), Ridge(60)])
+    assert 0 < added < 0.2 and "by further fits" in repr(result) and "too wide" not in repr(result)
+    plain = added_under_leave_one_out([LinearRegression(), Ridge(60)], engine=dr.Engine(workers=1, shortcuts=False))
+    assert plain[0] == pytest.approx(added)
+    assert added_under_leave_one_out([KNeighborsClassifier(1), KNeighborsClassifier(3)], y=Y > 0)[0] > 0.6
+    added, result = added_under_leave_one_out([Slope(0), Slope(1)])
+    assert added == pytest.approx(0.8) and "80% added" in repr(result) and "too wide" in repr(result)
+
+
+def test_a_tree_that_tips_against_each_row_left_out_is_not_found_worse_than_a_coin():
+    features, labels = np.column_stack([np.zeros(40), X[:40, 0]]), np.arange(40) % 2
+    models = [make_pipeline(ColumnTransformer([("", "passthrough", [at])]), DecisionTreeClassifier()) for at in (0, 1)]
+    result = added_under_leave_one_out(models, features, labels)[1]
+    assert result.estimates.iloc[0].item() == 1
+    assert stats.ttest_rel(*result.scores.to_numpy().T).pvalue < 0.001 and result.table["pvalue"].item() > 0.05
 
 
 def test_repeats_of_the_same_groups_add_no_degrees_of_freedom():

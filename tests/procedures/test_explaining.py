@@ -19,6 +19,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 import daskresample as dr
 from daskresample.core.stream import Purpose, draw_key, permutation
+from daskresample.procedures import extra_rounds
 from daskresample.schemes.splits import Layout
 from daskresample.schemes.training_sizes import TrainingSizes
 
@@ -174,7 +175,7 @@ def test_noise_is_seldom_called_useful():
 
 
 @pytest.mark.parametrize("engine", [HERE, PLAIN], ids=["shortcut", "refits"])
-def test_a_learning_curve_equals_refits_on_its_parts(engine):
+def test_a_learning_curve_equals_refits_on_its_parts(engine, monkeypatch):
     model, layout = make_pipeline(StandardScaler(), Ridge()), Layout(39)
     scheme = TrainingSizes(dr.KFold(3).bind(layout, 0), [0.5, 1.0], layout, 0)
     pairs = [scheme.split(i) for i in range(6)]
@@ -183,7 +184,9 @@ def test_a_learning_curve_equals_refits_on_its_parts(engine):
     assert table.index.tolist() == [13, 26]
     np.testing.assert_allclose(table["training"], scores["train_score"].reshape(2, 3).mean(axis=1))
     np.testing.assert_allclose(table["validation"], scores["test_score"].reshape(2, 3).mean(axis=1))
-    np.testing.assert_allclose(table.loc[26, ["low", "high"]], dr.cross_validate(model, X, Y, cv=3, metric="r2").ci())
+    monkeypatch.setattr(extra_rounds, "MOST_ROWS", 0)  # A curve makes no further rounds.
+    whole = dr.cross_validate(model, X, Y, cv=3, metric="r2")
+    np.testing.assert_allclose(table.loc[26, ["low", "high"]], whole.ci())
 
 
 def test_training_parts_are_nested_whole_groups_with_every_class():

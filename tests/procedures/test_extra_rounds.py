@@ -1,9 +1,12 @@
 import pickle
+import warnings
 
 import numpy as np
 import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import BaggingRegressor
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.metrics import get_scorer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -20,15 +23,34 @@ def validate(model=None, X=X, y=Y, **options):
 
 
 def widening(result):
-    """The default interval's variance over that of independent losses, read from its short side."""
-    return ((result.estimate - result.ci().low) / (result.estimate - result.ci(method="wald").low)) ** 2
+    """The default interval's variance over that of independent losses, read from its width."""
+    return (np.ptp(result.ci()) / np.ptp(result.ci(method="wald"))) ** 2
 
 
 @pytest.mark.parametrize("cv", ["loo", 10, dr.KFold(10, repeats=3)], ids=str)
 def test_an_unstable_model_is_widened_and_a_stable_one_hardly(cv):
-    assert 1 < widening(validate(cv=cv)) < 1.15
-    nearest = validate(KNeighborsClassifier(1), y=Y > 0, cv=cv)
-    assert 1.3 < (np.ptp(nearest.ci()) / np.ptp(nearest.ci(method="wald"))) ** 2 < 1.9
+    assert 1 < widening(validate(cv=cv, metric="mae")) < 1.2
+    nearest = [widening(validate(KNeighborsClassifier(1), y=Y > 0, cv=cv, seed=seed)) for seed in range(6)]
+    assert 1.2 < np.mean(nearest) < 1.6
+
+
+@pytest.mark.parametrize("metric", ["mse", "r2", "log_loss"])
+def test_a_fit_on_all_the_rows_may_be_much_better_than_the_folds(metric):
+    """With a feature for every four rows, the fold's fits are clearly worse than the one that the interval is for."""
+    covered = named = 0
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        features = rng.normal(size=(2_200, 50))
+        target = features[:, :3].sum(axis=1) + rng.normal(size=2_200)
+        model, target = (LinearDiscriminantAnalysis(), target > 0) if metric == "log_loss" else (Ridge(), target)
+        result = validate(model, features[:200], target[:200], cv=4, metric=metric, seed=seed)
+        scorer = get_scorer({"mse": "neg_mean_squared_error", "log_loss": "neg_log_loss"}.get(metric, metric))
+        truth = abs(scorer(model.fit(features[:200], target[:200]), features[200:], target[200:]))
+        with warnings.catch_warnings(action="ignore"):
+            (low, high), (least, most) = result.ci(), result.ci(method="wald")
+        covered, named = covered + (low < truth < high), named + (least < truth < most)
+    assert covered >= 22 and named <= covered - 3
+    assert "rows that each fit lacks" in repr(result)
 
 
 def test_refits_wait_for_an_interval_and_survive_pickling_and_changes_to_the_data():
@@ -45,9 +67,9 @@ def test_refits_wait_for_an_interval_and_survive_pickling_and_changes_to_the_dat
 
 
 def test_a_model_without_a_shortcut_is_not_refitted():
-    result = validate(BaggingRegressor(n_estimators=2), cv=3)
-    assert widening(result) == pytest.approx(1.3)
-    assert "30% added" in repr(result)
+    result = validate(BaggingRegressor(n_estimators=2), cv=3, metric="mae")
+    assert widening(result) == pytest.approx(1.16 + 10 / 120, rel=0.1)
+    assert "24% added" in repr(result)
 
 
 def test_a_heavy_tail_and_an_erratic_leave_one_out_warn():

@@ -68,9 +68,20 @@ def test_a_perfect_rate_has_the_width_of_its_trials(metric):
     labels = np.arange(120) % 4 == 0
     result = validate(LogisticRegression(), X + 50 * labels[:, None], labels, cv=dr.Holdout(), metric=metric)
     trials = 60 if metric in ("error_rate", "accuracy") else 15
-    t = stats.t.ppf(0.975, 14 if metric == "auc" else 59)
+    t = stats.t.ppf(0.975, {"auc": 14, "f1_macro": 59}.get(metric, np.inf))
     assert np.ptp(result.ci()) == pytest.approx(t**2 / (trials + t**2))
     assert "Wilson" in repr(result)
+
+
+@pytest.mark.parametrize(("metric", "label"), [("error_rate", None), ("recall", 1), ("specificity", 2)])
+def test_a_rate_on_a_test_set_gets_wilsons_interval(metric, label):
+    labels = 1 + (Y > 0.5)
+    result = validate(LogisticRegression(), y=labels, cv=[(np.arange(60), np.arange(60, 120))], metric=metric)
+    right = LogisticRegression().fit(X[:60], labels[:60]).predict(X[60:]) == labels[60:]
+    counted = ~right if label is None else right[labels[60:] == label]
+    assert result.ci() == pytest.approx(
+        tuple(stats.binomtest(counted.sum(), len(counted)).proportion_ci(0.95, "wilson"))
+    )
 
 
 def test_stratified_folds_do_not_hide_the_doubt_about_a_rare_class():
@@ -96,13 +107,13 @@ def test_r2_of_small_folds_gets_the_interval_of_the_pooled_score():
 
 
 def test_one_round_of_k_fold_is_narrower_than_by_the_corrected_t():
-    results = [validate(seed=seed) for seed in range(8)]
+    results = [validate(seed=seed, metric="mae") for seed in range(8)]
     assert sum(np.ptp(each.ci()) for each in results) < 0.85 * sum(
         np.ptp(each.ci(0.95, "corrected_t")) for each in results
     )
 
 
-@pytest.mark.parametrize("metric", ["mse", "r2"])
+@pytest.mark.parametrize("metric", ["mae", "r2"])
 @pytest.mark.parametrize("cv", [5, dr.KFold(5, repeats=2), dr.Holdout(), dr.Holdout(repeats=4)], ids=str)
 def test_the_predictions_and_the_kind_of_design_are_evidence_enough(cv, metric):
     result = validate(cv=cv, metric=metric)

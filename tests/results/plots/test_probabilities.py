@@ -108,4 +108,4 @@ def test_the_interval_of_a_rate_of_one_class_is_wilsons_whatever_the_folds(seed)
     result = dr.cross_validate(GaussianNB(), CHANCES[:, None], POSITIVE, cv=5, metric="specificity", seed=seed)
     negatives = np.count_nonzero(~POSITIVE)
     plain = stats.binomtest(round(result.estimate * negatives), negatives).proportion_ci(method="wilson")
-    assert 1 < np.ptp(result.ci()) / np.ptp(plain) < 1.2  # The overlap of training sets adds up to 30% to the variance.
+    assert 1 < np.ptp(result.ci()) / np.ptp(plain) < 1.1  # The overlap of training sets adds a little.
