@@ -15,7 +15,7 @@ from benchmarks.validity.trials import CELLS
 
 @click.command()
 @click.argument("words", nargs=-1)
-@click.option("--data-sets", default=1_000, show_default=True, type=click.IntRange(2), help="Data sets in each cell.")
+@click.option("--data-sets", default=2_000, show_default=True, type=click.IntRange(2), help="Data sets in each cell.")
 @click.option("--keep", type=click.Path(file_okay=False, path_type=Path), help="Keep finished cells here.")
 def main(words: tuple[str, ...], data_sets: int, keep: Path | None) -> None:
     """Run the study on one core; or only the cells whose names hold all these WORDS."""

@@ -133,7 +133,8 @@ def validation(model: Any, metric: str, draw: Callable[[Rng, int], Data], fresh:
         if metric == "auc":
             truth = roc_auc_score(target, fitted.decision_function(new))
         else:
-            truth = np.mean((fitted.predict(new) - target) ** 2)
+            squares = np.mean((fitted.predict(new) - target) ** 2)
+            truth = {"rmse": squares**0.5, "r2": 1 - squares / target.var()}.get(metric, squares)
         design = {"groups": groups, "strata": y if metric == "auc" else None, "test": fresh(rng, 100)[:2]}
         result = dr.bootstrap_validate(model, X, y, metric=metric, resamples=VALIDATIONS, **design, **options)
         for method, estimate in result.table[metric].drop("apparent").items():
@@ -202,10 +203,14 @@ def _statistics() -> Iterator[Cell]:
     for noise, n in (("exponential", 30), ("lognormal", 30), ("lognormal", 60), ("lognormal", 300), ("t(3)", 50)):
         yield cell(f"mean, {noise}", n, statistic("mean", 0, NOISE[noise], jack=n in (50, 60)))
     for noise in ("normal", "exponential", "lognormal"):
-        yield cell(f"variance, {noise}", 50, statistic("var", 1, NOISE[noise]))
+        yield cell(f"variance, {noise}", 50, statistic("var", 1, NOISE[noise], jack=noise == "normal"))
+    yield cell("variance, exponential", 200, statistic("var", 1, NOISE["exponential"]))
+    yield cell("standard deviation, t(5)", 60, statistic("std", 1, NOISE["t(5)"], jack=True))
+    yield cell("variance, normal groups", 20, statistic("var", 1, grouped))
     yield cell("median, exponential", 50, statistic("median", np.log(2) - 1, NOISE["exponential"], jack=True))
     yield cell("0.9 quantile, exponential", 50, statistic(dr.quantile(0.9), np.log(10) - 1, NOISE["exponential"]))
     yield cell("difference of medians, lognormal", 60, statistic("median", 0, partial(two_samples, noise="lognormal")))
+    yield cell("difference of medians, normal", 150, statistic("median", 0, partial(two_samples, noise="normal")))
     yield cell("trimmed mean, t(3)", 50, statistic(trimmed_mean, 0, NOISE["t(3)"]))
     yield cell("correlation, normal", 30, statistic("corr", 0.7, problems.correlated))
     yield cell("correlation, t(5)", 50, statistic("corr", 0.7, partial(problems.correlated, freedom=5), jack=True))
@@ -242,6 +247,8 @@ def _models() -> Iterator[Cell]:
     for kind, n, scheme in (
         ("unequal spread", 50, None),
         ("groups", 10, None),
+        ("treated groups", 12, None),
+        ("groups", 30, None),
         ("exponential", 30, dr.Residuals()),
         ("unequal spread", 50, wild),
         ("groups", 10, wild),
@@ -265,6 +272,9 @@ def _models() -> Iterator[Cell]:
     for kind, n in (("normal", 50), ("t(5)", 60), ("groups", 12)):
         draw, fresh = (partial(problems.regression, kind=own) for own in (kind, kind.replace("groups", "normal")))
         yield cell(f"least squares, MSE, {kind}", n, validation(least_squares, "mse", draw, fresh))
+    for metric, kind, n in (("rmse", "t(5)", 60), ("r2", "normal", 50)):
+        draw = partial(problems.regression, kind=kind)
+        yield cell(f"least squares, {metric.upper()}, {kind}", n, validation(least_squares, metric, draw, draw))
     yield cell("LDA, error rate", 50, validation(LinearDiscriminantAnalysis(), "error_rate", classes, classes))
     yield cell("LDA, AUC, class of 15%", 100, validation(LinearDiscriminantAnalysis(), "auc", rare, rare))
     yield cell("1-NN, error rate", 100, validation(KNeighborsClassifier(1), "error_rate", classes, classes))

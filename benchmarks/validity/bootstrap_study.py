@@ -22,7 +22,7 @@ from benchmarks.validity.bootstrap_cells import ENGINE, Cell, Outcome, cells
 from daskresample.shortcuts.kernels.totals import compiled
 
 TABLE = Path(__file__).parents[2] / "docs" / "data" / "validity-bootstrap.csv"
-DATA_SETS = 1_000
+DATA_SETS = 2_000
 
 
 def trials(cell: Cell) -> Iterator[list[Outcome]]:

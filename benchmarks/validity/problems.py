@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import signal, stats
 from scipy.spatial.distance import cdist
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
+from sklearn.metrics import brier_score_loss, f1_score, log_loss, recall_score, roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
 # The share of each feature's and each error's variance that the rows of a group have in common.
 SHARED = 0.5
 EFFECTS = (0.5, 0.5, 0.3, 0.0, 0.0)
-_TEST_ROWS = 2_000
+_TEST_ROWS = 2_048
 # Each has a mean of 0 and a variance of 1.
 _NOISES = {"t5": stats.t(5, scale=0.6**0.5), "t3": stats.t(3, scale=3**-0.5), "exponential": stats.expon(-1)}
 
@@ -141,14 +143,11 @@ class Problem:
     def score(self, fitted: Any, metric: str | None = None) -> float:
         """A model's score on new rows; by default its mean squared error or error rate.
 
-        It is exact for a linear model. Another's error rate is its mean chance of a miss on 2,000 rows.
+        It is exact for a linear model where a formula is known, and else expected on 2,048 rows.
         """
         effects = np.array(self.effects)
-        if not hasattr(fitted, "coef_"):
-            fresh = Problem(self.task, _TEST_ROWS, positives=self.positives, effects=self.effects)
-            X = fresh.draw(np.random.default_rng(0)).X
-            chances = expit(2 * X @ effects + np.log(self.positives / (1 - self.positives)))
-            return float(np.where(fitted.predict(X) > 0, 1 - chances, chances).mean())
+        if not hasattr(fitted, "coef_") or metric in ("mae", "log_loss", "brier"):
+            return self._expected(fitted, metric)
         slopes, intercept = np.ravel(fitted.coef_), float(np.ravel(fitted.intercept_)[0])
         if self.task == "regression":
             mse = float(1 + np.sum((slopes - effects) ** 2) + intercept**2)
@@ -160,6 +159,23 @@ class Problem:
         scores = {None: wrong, "error_rate": wrong, "recall": 1 - missed, "f1": 2 * found / (2 * found + wrong)}
         return float({**scores, "auc": auc, "calibration_slope": 2 * slopes @ effects / size**2}[metric])
 
+    def _expected(self, fitted: Any, metric: str | None) -> float:
+        """The score on fixed rows, averaged over their targets. The mean absolute error is that for normal noise."""
+        X, effects = _test_rows(self.task, self.positives, self.effects), np.array(self.effects)
+        if self.task == "regression":
+            gaps = fitted.predict(X) - X @ effects
+            absolute = gaps * (2 * ndtr(gaps) - 1) + np.sqrt(2 / np.pi) * np.exp(-(gaps**2) / 2)
+            return float(np.mean(absolute if metric == "mae" else 1 + gaps**2))
+        chances = expit(2 * X @ effects + np.log(self.positives / (1 - self.positives)))
+        if metric in (None, "error_rate"):
+            return float(np.where(fitted.predict(X) > 0, 1 - chances, chances).mean())
+        truth, weights = np.repeat([0, 1], len(X)), np.concatenate([1 - chances, chances])
+        if metric in ("f1", "recall"):
+            of_labels = f1_score if metric == "f1" else recall_score
+            return float(of_labels(truth, np.tile(fitted.predict(X) > 0, 2), sample_weight=weights))
+        score = {"auc": roc_auc_score, "log_loss": log_loss, "brier": brier_score_loss}[metric]
+        return float(score(truth, np.tile(fitted.predict_proba(X)[:, 1], 2), sample_weight=weights))
+
     def _normal(self, rng: np.random.Generator, *columns: int) -> np.ndarray:
         own, rho = rng.normal(size=(self.rows, *columns)), self.persistence
         if rho:
@@ -168,3 +184,11 @@ class Problem:
         if not self.n_groups:
             return own
         return np.sqrt(1 - SHARED) * own + np.sqrt(SHARED) * rng.normal(size=own.shape)[self.groups]
+
+
+@cache
+def _test_rows(task: str, positives: float, effects: tuple[float, ...]) -> np.ndarray:
+    """Features from a Sobol sequence, whose means are far closer to the population's than a random sample's."""
+    uniform = stats.qmc.Sobol(len(effects) + 1, seed=0).random(_TEST_ROWS)
+    signs = np.where(uniform[:, :1] < positives, 1, -1) * (task == "classification")
+    return np.asarray(ndtri(uniform[:, 1:]) + signs * np.array(effects))

@@ -11,10 +11,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.compose import ColumnTransformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import Lasso, LinearRegression
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import daskresample as dr
 from benchmarks.validity.problems import EFFECTS, Boundary, Line, Nearest, Problem, Tree
@@ -28,6 +31,12 @@ MODELS = {
     "1-NN": KNeighborsClassifier(1),
     "tree": DecisionTreeClassifier(random_state=0),
     "tree of depth 2": DecisionTreeClassifier(max_depth=2, random_state=0),
+    "ridge": Ridge(10),
+    "logistic regression": LogisticRegression(),
+    "naive Bayes": GaussianNB(),
+    "7-NN": KNeighborsClassifier(7),
+    "3-NN regression": KNeighborsRegressor(3),
+    "regression tree": DecisionTreeRegressor(random_state=0),
     "own least squares": Line(*_ALL),
     "own linear classifier": Boundary(*_ALL),
     "own 1-NN": Nearest(*_ALL),
@@ -140,13 +149,20 @@ def selection(problem: Problem, rng: np.random.Generator, seed: int, method: str
 
 def comparison(problem: Problem, rng: np.random.Generator, seed: int, design: str, name: str) -> Trial:
     """Features 0 and 1 are equally good, and so are the models that use one of them and a useless one."""
-    (X, y, groups), kind = problem.draw(rng), type(MODELS[name])
+    X, y, groups = problem.draw(rng)
+    models = {"a": _on_columns(name, 0, 3), "b": _on_columns(name, 1, 4)}
     options = {"cv": DESIGNS[design], "groups": groups, "seed": seed, "engine": ENGINE}
-    result, warned = _watched(lambda: dr.compare({"a": kind(0, 3), "b": kind(1, 4)}, X, y, **options))
+    result, warned = _watched(lambda: dr.compare(models, X, y, **options))
     *interval, pvalue = result.table.iloc[0]
     found = Finding("compare", "default", f"{name}, {design}", warned)
     yield found._replace(rejected=float(pvalue <= 0.05))
     yield Finding(*found[:4], *interval, truth=0.0)
+
+
+def _on_columns(name: str, *columns: int) -> Any:
+    if isinstance(model := MODELS[name], Line):
+        return type(model)(*columns)
+    return make_pipeline(ColumnTransformer([("kept", "passthrough", list(columns))]), model)
 
 
 def permutation(problem: Problem, rng: np.random.Generator, seed: int, name: str) -> Trial:
@@ -178,6 +194,7 @@ _HEAVY, _SKEWED, _RARE = _R(60, noise="t5"), _R(60, noise="exponential"), _C(100
 _EASY = _C(100, effects=(1.2, 1.2, 0.7, 0.0, 0.0), remark="few errors")
 _WIDE = _R(60, effects=(*EFFECTS, *[0.0] * 35), remark="40 features")
 _OVERFITTED = replace(_WIDE, task="classification", rows=200)
+_STEEP = _R(300, effects=(*EFFECTS, *[0.0] * 70), remark="75 features")
 _EQUAL = tuple(np.linspace(0.2, 0.3, 6).tolist())
 _SERIES = _R(150, persistence=0.7)
 
@@ -229,4 +246,25 @@ CELLS = [
     Cell(comparison, _C(60), ("10-fold, 5 repeats", "own tree")),
     Cell(comparison, _C(50), ("10-fold, 5 repeats", "own linear classifier")),
     *_cv("10-fold", "LDA", _C(200), _OVERFITTED, metrics=("error_rate", "auc", "calibration_slope")),
+    *_cv("10-fold", "logistic regression", _C(80), metrics=("error_rate", "log_loss", "brier", "auc", "f1")),
+    *_cv("leave-one-out", "logistic regression", _EASY, metrics=("log_loss", "brier")),
+    *_cv("5-fold", "naive Bayes", _C(120, 20), metrics=("error_rate", "auc", "log_loss")),
+    *_cv("10-fold", "7-NN", _C(150), metrics=("error_rate", "auc", "f1")),
+    *_cv("leave-one-out", "3-NN regression", _R(100), metrics=("mse", "mae")),
+    *_cv("10-fold", "regression tree", _R(80)),
+    *_cv("5-fold", "ridge", _R(50), _WIDE, metrics=("mse", "mae")),
+    *_cv("leave-one-out", "LDA", _C(50), _C(1_000)),
+    *_cv("leave-one-out", "least squares", _R(200, noise="t5"), _R(200, noise="exponential")),
+    *_cv("10-fold", "own linear classifier", _C(500)),
+    *_cv("5-fold", "least squares", _STEEP, metrics=("mse", "r2")),
+    *_cv("5-fold", "LDA", replace(_STEEP, task="classification"), metrics=("error_rate", "log_loss")),
+    *_cv("5-fold", "least squares", _HEAVY, metrics=("rmse", "r2")),
+    *_cv("10-fold", "1-NN", _C(100), metrics=("recall", "f1")),
+    Cell(comparison, _R(60), ("leave-one-out", "least squares")),
+    Cell(comparison, _R(200, 25), ("leave-one-out", "least squares")),
+    Cell(comparison, _C(60), ("leave-one-out", "LDA")),
+    Cell(comparison, _C(50), ("leave-one-out", "tree of depth 2")),
+    Cell(comparison, _R(100), ("10-fold", "own least squares")),
+    *_cv("10-fold", "logistic regression", _OVERFITTED, metrics=("log_loss", "brier")),
+    *_cv("5-fold", "LDA", _C(2_000, positives=0.1), metrics=("recall", "f1")),
 ]
