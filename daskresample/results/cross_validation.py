@@ -320,7 +320,9 @@ class CrossValidationResult(Result):
         evidence, estimate = self._evidence(measure), self.estimates[measure.name]
         if method in INTERVALS:
             return named_interval(evidence, estimate, level, method)
-        return adjusted_interval(evidence, estimate, level, self._extra_rounds())
+        rounds = self._extra_rounds()  # Stored ones may hold only what the means of losses read.
+        usable = rounds is not None and measure.response in rounds.responses
+        return adjusted_interval(evidence, estimate, level, rounds if usable else None)
 
     def _fields(self) -> dict[str, Any]:
         intervals = {

@@ -1,5 +1,6 @@
 import pickle
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -64,6 +65,14 @@ def test_refits_wait_for_an_interval_and_survive_pickling_and_changes_to_the_dat
     assert "20 more fits" in repr(result)
     assert validate(cv="loo", engine=dr.Engine(workers=1, shortcuts=False)).ci() == pytest.approx(result.ci())
     assert dr.loocv(LinearRegression(), X, Y, lazy=True).compute(scheduler="sync").ci() == pytest.approx(result.ci())
+
+
+def test_stored_rounds_that_lack_what_a_metric_reads_are_done_without():
+    result = validate(LinearDiscriminantAnalysis(), y=Y > 0, metric=["error_rate", "auc"])
+    stored = pickle.loads(pickle.dumps(result))
+    stored._rounds = replace(stored._rounds, responses={"label": stored._rounds.responses["label"]})
+    assert stored.ci(metric="auc") == pytest.approx(result.ci(metric="auc"), abs=0.02)
+    assert "24% added" in repr(stored) and "24% added" not in repr(result)
 
 
 def test_a_model_without_a_shortcut_is_not_refitted():
