@@ -266,6 +266,7 @@ def _models() -> Iterator[Cell]:
     )
     yield cell("two close classifiers", 60, close_classifiers)
     yield cell("classes, groups", 12, classifier_scores(0.5, 1.5, True, ["accuracy", "f1"]))
+    yield cell("few errors, groups", 12, classifier_scores(0.5, 2.5, True, ["accuracy"]))
     for kind, n in (("normal", 50), ("t(5)", 60), ("groups", 12)):
         yield cell(f"regression, {kind}", n, regression_scores(kind))
     cell, rare, classes = partial(Cell, "validation"), partial(problems.classes, share=0.15), problems.classes

@@ -151,7 +151,11 @@ class Problem:
         slopes, intercept = np.ravel(fitted.coef_), float(np.ravel(fitted.intercept_)[0])
         if self.task == "regression":
             mse = float(1 + np.sum((slopes - effects) ** 2) + intercept**2)
-            return {None: mse, "mse": mse, "rmse": mse**0.5, "r2": 1 - mse / (1 + effects @ effects)}[metric]
+            scores = {None: mse, "mse": mse, "rmse": mse**0.5, "r2": 1 - mse / (1 + effects @ effects)}
+            if metric in scores:
+                return float(scores[metric])
+            scale = (mse - intercept**2) ** 0.5  # What is left is the negated median absolute error, for normal noise.
+            return -float(stats.foldnorm.median(abs(intercept) / scale, scale=scale))
         size = np.linalg.norm(slopes)
         false, missed = ndtr((np.array([intercept, -intercept]) - slopes @ effects) / size)
         wrong, found = (1 - self.positives) * false + self.positives * missed, self.positives * (1 - missed)

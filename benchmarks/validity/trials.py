@@ -196,6 +196,7 @@ _WIDE = _R(60, effects=(*EFFECTS, *[0.0] * 35), remark="40 features")
 _OVERFITTED = replace(_WIDE, task="classification", rows=200)
 _STEEP = _R(300, effects=(*EFFECTS, *[0.0] * 70), remark="75 features")
 _EQUAL = tuple(np.linspace(0.2, 0.3, 6).tolist())
+_MEDIAN = "neg_median_absolute_error"
 _SERIES = _R(150, persistence=0.7)
 
 CELLS = [
@@ -266,5 +267,8 @@ CELLS = [
     Cell(comparison, _C(50), ("leave-one-out", "tree of depth 2")),
     Cell(comparison, _R(100), ("10-fold", "own least squares")),
     *_cv("10-fold", "logistic regression", _OVERFITTED, metrics=("log_loss", "brier")),
+    *_cv("leave-one-out", "least squares", _R(96, 12), metrics=("r2", "rmse")),
+    *_cv("leave-one-out", "least squares", _R(60), _R(300), _R(120, 15), metrics=(_MEDIAN,)),
+    *_cv("10-fold", "least squares", _R(60), metrics=(_MEDIAN,)),
     *_cv("5-fold", "LDA", _C(2_000, positives=0.1), metrics=("recall", "f1")),
 ]

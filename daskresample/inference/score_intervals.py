@@ -146,8 +146,8 @@ class AucScore(InvertedTest):
     """
 
     area: float
-    positives: int
-    negatives: int
+    positives: float
+    negatives: float
     variance: float = 0.0
 
     method = "score"

@@ -126,6 +126,19 @@ def jackknifed(statistic: Callable[[Array], float], units: Array, in_order: bool
     return Spread((left_out.mean() - left_out) * np.sqrt((count - 1) / count), count - 1)
 
 
+def subsampled(statistic: Callable[[Array], float], units: Array) -> Spread:
+    """The same spread by leaving out a third of the units at a time, which serves a quantile (Shao and Wu 1989)."""
+    n_units = int(units.max()) + 1
+    if not (left_out := round(n_units / 3)):
+        return Spread(np.zeros(1), 0)
+    count = int(np.clip(_JACKKNIFE_ROWS // len(units), *_JACKKNIFE_BLOCKS))
+    orders = (permutation(root_key(draw, Purpose.CORRECTION), n_units) for draw in range(count))
+    values = np.array([statistic((order >= left_out)[units]) for order in orders])
+    # A quantile's variance rests on the units that lie near it, which are about the root of their number.
+    df = min(count - 1, n_units - 1, 2 * np.sqrt(n_units))
+    return Spread((values.mean() - values) * np.sqrt((n_units / left_out - 1) / (count - 1)), float(df))
+
+
 def margin(se: float, df: float, level: float) -> float:
     """Half the width of Student's interval; of the normal one where ``df`` is infinite."""
     from scipy.special import stdtrit

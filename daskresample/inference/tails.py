@@ -37,6 +37,10 @@ def least_skewness(relative_error: float, dispersion: float) -> float:
     return relative_error * min(max(0.5 + dispersion, 2), 4)
 
 
-def too_heavy(seen: float, dispersion: float = 0.0) -> bool:
-    """Whether a mean with the skewness ``seen`` has a tail for which no interval keeps its level."""
-    return abs(seen) > (_SKEWED if dispersion > _DISPERSED else _LONE)
+def too_heavy(seen: float, dispersion: float = 0.0, few: bool = False) -> bool:
+    """Whether a mean with the skewness ``seen`` has a tail for which no interval keeps its level.
+
+    Among ``few`` groups or folds one often stands out by chance, so the rows' dispersion must bear it out.
+    """
+    lone, dispersed = abs(seen) > _LONE, dispersion > _DISPERSED
+    return lone and dispersed if few else lone or (dispersed and abs(seen) > _SKEWED)

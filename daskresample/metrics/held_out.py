@@ -225,6 +225,6 @@ def check_aggregate(measure: Measure, aggregate: str | None, test_sizes: Callabl
             rule = "A survival model's score compares rows within a fold. Got folds of one row. Use "
             raise ValueError(Message(rule, folds or Message("k folds, such as ", mention("cv", 10)), "."))
         rule = f"{measure.name} compares rows within a fold. Got folds of one row, and pooling those is biased, down "
-        remedy = folds or Message(_PAIRS, " or ", mention("cv", 10))
+        remedy = folds or Message(mention("cv", 10), ", or for two classes ", _PAIRS)
         anyway = Message("; ", mention("aggregate", "pooled"), " computes it all the same") if aggregate else ""
         raise ValueError(Message(rule, "to 0 on noise. Use ", remedy, anyway, "."))

@@ -15,6 +15,7 @@ from daskresample.inference.bootstrap_intervals import InvertedTest
 from daskresample.inference.expansion import of_design
 from daskresample.inference.jackknife import standard_error
 from daskresample.inference.score_intervals import AucScore, F1Score, PairedRates, QuantileScore, Rate, SumOfRates
+from daskresample.inference.spread import margin
 from daskresample.metrics import labels, probabilities
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
@@ -26,6 +27,7 @@ from daskresample.statistics.quantile import Quantile
 ENOUGH_EVENTS = 10
 # From this many rows in the smaller class, the replicates of an AUC say more than a formula, unless it is near 1.
 _ENOUGH_FOR_AUC = 30
+_TOWARDS_GROUPS = 0.35  # On the log scale; set by simulation.
 _MOST_CLASSES = 50
 _OF_MEANS = (Mean, IndependentDifference, PairedDifference)
 # The rows among which a score counts hits, given those that are positive and those that are predicted to be.
@@ -122,14 +124,7 @@ def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -
         return None
     true, binary = rows.codes(rows.y), len(rows.classes) == 2
     if measure.score is probabilities.auc:
-        fewer = int(np.bincount(true, minlength=2).min())
-        if not binary or units.grouped or rows.weights is not None:
-            return None
-        area = measure.score(rows)
-        if fewer >= _ENOUGH_FOR_AUC and fewer * min(area, 1 - area) >= 1:
-            return None
-        finite = replicates[np.isfinite(replicates)]
-        return AucScore(area, fewer, len(true) - fewer, float(finite.var()) if len(finite) else 0.0)
+        return _of_auc(measure.score(rows), true, weights, units, replicates) if binary else None
     if measure.score is labels.balanced_accuracy and not units.grouped:
         present = np.flatnonzero(np.bincount(true, weights))
         rates = [rate_of(labels.hits(rows), weights * (true == k), units) for k in present]
@@ -139,6 +134,25 @@ def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -
     actual, predicted = (codes == labels.positive_class(rows.classes) for codes in (true, rows.codes(rows.prediction)))
     rate = rate_of(labels.hits(rows), weights * _AMONG[measure.score](actual, predicted), units)
     return F1Score(rate) if measure.score is labels.f1 else SumOfRates([rate])
+
+
+def _of_auc(area: float, true: Array, weights: Array, units: Units, replicates: Array) -> AucScore | None:
+    """A class counts as Kish's effective rows. With groups it counts as somewhere between those and its groups."""
+    classes = [weights * (true == label) for label in (0, 1)]
+    if not all(own.any() for own in classes):
+        return None
+    counts = [_kish(own) * (_kish(units.totals(own)) / _kish(own)) ** _TOWARDS_GROUPS for own in classes]
+    if min(counts) >= _ENOUGH_FOR_AUC and min(counts) * min(area, 1 - area) >= 1:
+        return None
+    variance = float(finite.var()) if len(finite := replicates[np.isfinite(replicates)]) else 0.0
+    if units.grouped:
+        freedom = max(_kish(units.totals(weights)) - 1, 1)
+        variance *= (margin(1, freedom, 0.95) / margin(1, math.inf, 0.95)) ** 2 * (1 + 1 / freedom)
+    return AucScore(area, min(counts), max(counts), variance)
+
+
+def _kish(weights: Array) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 @dataclass(frozen=True, eq=False)

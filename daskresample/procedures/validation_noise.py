@@ -9,16 +9,18 @@ import numpy as np
 
 from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
-from daskresample.inference.expansion import of_design, of_jackknife
+from daskresample.inference.expansion import Expansion, of_design, of_jackknife
 from daskresample.inference.jackknife import standard_error
 from daskresample.inference.mean_square import MeanSquare
 from daskresample.inference.optimism import Noise
 from daskresample.inference.overlap import assumed_share
 from daskresample.inference.score_intervals import Rate
+from daskresample.inference.spread import subsampled
 from daskresample.inference.tails import dispersion
 from daskresample.metrics import labels, regression
-from daskresample.metrics.measure import Measure
+from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.ranges import is_share
+from daskresample.metrics.smoothness import rests_on_quantile
 from daskresample.procedures.rates import ENOUGH_EVENTS, rate_of
 from daskresample.schemes.deletions import Deletions
 from daskresample.schemes.units import Units
@@ -70,6 +72,9 @@ def of_unseen_scores(measure: Measure, scores: Array, sample: Sample, units: Uni
 
 def of_test_scores(measure: Measure, score: Callable[[Array], float], test: Sample, seed: int) -> Noise | None:
     """The noise in such a metric on a test set, from a jackknife of blocks of its rows."""
+    if measure.response == "label" and rests_on_quantile(measure, Scored(test.target, test.target)):
+        spread = subsampled(lambda kept: score(np.flatnonzero(kept)), np.arange(test.n_rows))
+        return Noise(spread.se, Expansion(spread.df))
     blocks = Deletions(Units(test.n_rows), seed, _TEST_BLOCKS)
     values = np.array([score(blocks.rows(i)) for i in range(blocks.n_draws)])
     if len(values := values[np.isfinite(values), None]) < 2:

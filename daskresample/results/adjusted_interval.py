@@ -12,12 +12,23 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.inference.choice import ROUNDING
 from daskresample.inference.overlap import MOST
-from daskresample.inference.spread import Spread, few_clusters, jackknifed, long_run, margin, over_some_pairs
+from daskresample.inference.spread import (
+    Spread,
+    few_clusters,
+    jackknifed,
+    long_run,
+    margin,
+    over_some_pairs,
+    subsampled,
+)
 from daskresample.inference.tails import dispersion, skewness, too_heavy
 from daskresample.inference.uncertainty import Uncertainty, bounded
 from daskresample.metrics.held_out import HeldOut
+from daskresample.metrics.measure import mean_of
 from daskresample.metrics.one_class import recoded
 from daskresample.metrics.ranges import is_share, range_of, within_range
+from daskresample.metrics.regression import rmse, squared_errors
+from daskresample.metrics.smoothness import rests_on_quantile
 from daskresample.metrics.table import is_concordance, is_slope
 from daskresample.results.cv_intervals import Described, ScoredFolds, corrected_t, no_width, too_few, wald
 from daskresample.results.overlap_allowance import drift_of, overlap_share, pessimism, row_losses
@@ -40,9 +51,12 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
     """
     if is_slope(evidence.measure):
         return _slope_interval(evidence, estimate, level)
+    if evidence.measure.score is rmse and evidence.held.target is not None and evidence.held.target.ndim == 1:
+        return _root_interval(evidence, estimate, level, rounds)
     reported, small = estimate, _folds_bias(evidence)
     if small:
         estimate = evidence.measure.score(evidence.held.scored(evidence.measure))
+        evidence = replace(evidence, aggregate="pooled") if evidence.splits.kind == "loo" else evidence
     spread, doubts = independent_spread(evidence, by_fold=not (evidence.one_round and _rows_say_more(evidence))), []
     if evidence.splits.kind == "time":
         whole, allowance = long_run(spread), ", allowing for autocorrelation"
@@ -62,9 +76,18 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
     allowance += " and for the rows that each fit lacks" * (bias > _NOTABLE_BIAS)
     low, high = uncertainty.ends(estimate, level, bias if evidence.measure.best == "high" else -bias)
     interval = within_range(evidence.measure, min(low, reported), max(high, reported))
-    return Described(
-        interval, uncertainty.label + f" around the pooled score of {estimate:.3g}" * small + allowance, doubts
-    )
+    around = f" around the pooled score of {estimate:.3g}" * small
+    stretched = ", and stretched to hold the estimate" * (not low <= reported <= high)
+    return Described(interval, uncertainty.label + around + allowance + stretched, doubts)
+
+
+def _root_interval(evidence: ScoredFolds, reported: float, level: float, rounds: HeldOut | None) -> Described:
+    """The RMSE's: the roots of the ends for the pooled mean squared error."""
+    squares = mean_of(evidence.measure.name, "low", squared_errors, task="regression")
+    pooled = replace(evidence, measure=squares, aggregate="pooled")
+    ends, label, doubts = adjusted_interval(pooled, squares.score(evidence.held.scored(squares)), level, rounds)
+    low, high = (math.sqrt(max(end, 0)) for end in ends)
+    return Described(Interval(min(low, reported), max(high, reported)), label, doubts)
 
 
 def _slope_interval(evidence: ScoredFolds, reported: float, level: float) -> Described:
@@ -98,7 +121,7 @@ def independent_spread(evidence: ScoredFolds, by_fold: bool = True) -> Spread:
     It is taken over the units' losses; for a metric that has none, over the folds if ``by_fold`` allows and they
     can each be scored, and else by the jackknife.
     """
-    held, timed = evidence.held, evidence.splits.kind == "time"
+    held, measure, timed = evidence.held, evidence.measure, evidence.splits.kind == "time"
     units = _in_time_order(evidence) if timed else evidence.units()
     with np.errstate(invalid="ignore", divide="ignore"):
         if evidence.losses is not None:
@@ -106,13 +129,15 @@ def independent_spread(evidence: ScoredFolds, by_fold: bool = True) -> Spread:
             spread = few_clusters(np.bincount(units, shares * evidence.losses), np.bincount(units, shares))
         elif by_fold and evidence.has_fold_scores:
             spread = _over_folds(evidence)
-        elif timed and evidence.aggregate == "folds" and (len(held.folds) > 1 or evidence.measure.response == "model"):
+        elif timed and evidence.aggregate == "folds" and (len(held.folds) > 1 or measure.response == "model"):
             spread = few_clusters(evidence.fold_scores() * evidence.fold_weights, evidence.fold_weights)
         elif timed:
-            measure, rows = recoded(evidence.measure, held.scored(evidence.measure))
-            spread = jackknifed(lambda kept: measure.score(rows.take(kept)), units, in_order=True)
+            plain, rows = recoded(measure, held.scored(measure))
+            spread = jackknifed(lambda kept: plain.score(rows.take(kept)), units, in_order=True)
         elif held.paired and evidence.aggregate == "folds":
             spread = over_some_pairs(evidence.fold_scores(), evidence.fold_weights, units)
+        elif measure.response != "model" and rests_on_quantile(measure, rows := held.scored(measure)):
+            spread = subsampled(lambda kept: measure.score(rows.take(kept)), units)
         else:
             spread = wald(evidence)
     return evidence.checked(spread, ADJUSTED, _UNITS)
@@ -158,11 +183,7 @@ def doubts_of(evidence: ScoredFolds, estimate: float, uncertainty: Uncertainty, 
         return [no_width(evidence.measure, _UNITS)]
     if _has_few_units(evidence):
         return [too_few(evidence)]
-    if (
-        rate
-        or len(spread.deviations) < _FEWEST_ROWS
-        or not too_heavy(skewness(spread.deviations), _dispersion(evidence))
-    ):
+    if rate or not too_heavy(skewness(spread.deviations), _dispersion(evidence), len(spread.deviations) < _FEWEST_ROWS):
         return []
     sturdier = "mae" if evidence.held.classes is None else "brier"
     return [
@@ -184,11 +205,13 @@ def short_series(spread: Spread) -> list[str]:
 
 
 def _folds_bias(evidence: ScoredFolds) -> bool:
-    """Whether the estimate is a mean over folds so small that a metric such as R² is biased on each."""
+    """Whether the estimate is a mean over folds of so few rows or groups that a metric such as R² is biased on each."""
     measure, held = evidence.measure, evidence.held
     if measure.losses is not None or measure.ranks or measure.response == "model" or is_share(measure):
         return False
-    return bool(held.sizes.mean() < _SMALL_FOLD) and evidence.aggregate == "folds" and evidence.has_fold_scores
+    if evidence.aggregate != "folds" or not (evidence.has_fold_scores or evidence.splits.kind == "loo"):
+        return False
+    return bool(evidence.n_units * held.sizes.mean() / np.count_nonzero(np.bincount(held.rows)) < _SMALL_FOLD)
 
 
 def _rows_say_more(evidence: ScoredFolds) -> bool:

@@ -195,6 +195,8 @@ class BootstrapResult(Result):
         notes += metric_notes(resampled.measures) if resampled.measures else []
         notes += filter(None, [resampled.caveat, self._strata_note(), *resampled.doubts, *self._doubts()])
         notes += [self._fallback_note(fallbacks)] if fallbacks else []
+        if flat := np.flatnonzero((self._default.ends[:, 0] == self._default.ends[:, 1]) & (self._se == 0)).tolist():
+            notes.append(f"The replicates of {self._some(flat)} are all equal, which understates the uncertainty.")
         return notes + ([self._undefined_note()] if self._undefined else [])
 
     def _fields(self) -> dict[str, Any]:

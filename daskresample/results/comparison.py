@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from daskresample.core.errors import Message, mention, warn
+from daskresample.core.errors import warn
 from daskresample.core.run import Run
 from daskresample.inference.differences import SIMULTANEOUS, paired_tests
 from daskresample.inference.overlap import MOST
@@ -105,15 +105,15 @@ class ComparisonResult(Result):
             notes[0] += f" Intervals ({100 * self.level:g}%) and tests{which} are by {label}."
         notes += ["The variance is raised for models whose errors change much with the folds."] * self._unstable
         if self._overlap_added or self._scores.evidence(min(self._scores.held)).one_round:
+            which = "the others" if self._overlap_measured else "the tests"
             notes.append(
-                "One round cannot show how stable the models are, so the tests allow for unstable ones. For stable "
-                "models the intervals are too wide. The default, 10 folds with 5 repeats, shows it."
+                f"One round cannot show how stable the models are, so {which} allow for unstable ones, and are too "
+                "wide for stable ones. The default, 10 folds with 5 repeats, shows it."
             )
-        if self._scores.splits.kind == "loo":
-            erratic = (
-                "Leave-one-out can be erratic for a model such as a shallow tree, and then overstates the evidence. "
+        if self._scores.splits.kind == "loo" and (self._overlap_added or not self._overlap_measured):
+            notes.append(
+                "Leave-one-out can be erratic for a shallow tree or the like, and then overstates the evidence."
             )
-            notes.append(Message(erratic, "A test with ", mention("cv", 10), " is safer."))
         if len(self.table) > 1:
             scope = "for all pairs at once" if self.correction in SIMULTANEOUS else "for each pair alone"
             notes.append(f"Correction of p-values for many pairs: {self.correction}. The intervals hold {scope}.")
@@ -125,10 +125,8 @@ class ComparisonResult(Result):
     def _allowance(self) -> str:
         """What Wald's method adds for the overlap of training sets."""
         if self._overlap_measured:
-            return (
-                ", allowing for overlapping training sets by further fits"
-                + " where they are cheap" * self._overlap_added
-            )
+            some = ", for mean losses of models that are cheap to refit" * self._overlap_added
+            return f", allowing for overlapping training sets by further fits{some}"
         return f", with {MOST:.0%} added to the variance for overlapping training sets" * self._overlap_added
 
     def __repr__(self) -> str:

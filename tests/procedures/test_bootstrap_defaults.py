@@ -239,6 +239,19 @@ def test_paired_rates_get_tangos_interval_and_mcnemars_test():
     assert same.ci() == pytest.approx((-3.8415 / 103.8415, 3.8415 / 103.8415), rel=1e-4)
 
 
+def test_groups_and_weights_lower_the_end_of_a_perfect_auc():
+    def low(**design):
+        with pytest.warns(dr.ResamplingWarning, match="Hardly any pair"):
+            return dr.bootstrap_score(np.arange(60) >= 30, np.arange(60.0), "auc", resamples=50, **design).ci().low
+
+    assert low(groups=np.arange(60) // 5) < low(weights=1 + np.arange(60) % 3) < low() < 1
+    assert low(weights=np.full(60, 3.0)) == pytest.approx(low())
+
+
+def test_a_number_that_never_varies_is_named():
+    assert "replicates of c are all equal" in repr(dr.bootstrap(pd.DataFrame({"y": SKEWED, "c": 3.0}), "mean"))
+
+
 def test_a_perfect_auc_of_many_rows_has_a_width():
     with pytest.warns(dr.ResamplingWarning, match="Hardly any pair"):
         low, high = dr.bootstrap_score(np.arange(100) >= 50, np.arange(100.0), "auc", resamples=200).ci()

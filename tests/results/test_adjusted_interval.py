@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import median_absolute_error
 
 import daskresample as dr
 from daskresample.inference.overlap import stability
@@ -104,6 +105,40 @@ def test_r2_of_small_folds_gets_the_interval_of_the_pooled_score():
     assert averaged.estimate < pooled.estimate - 0.05
     assert averaged.ci().high == pytest.approx(validate(metric="r2", cv="loo").ci().high, abs=0.02)
     assert averaged.ci().low <= averaged.estimate
+
+
+def test_r2_of_groups_left_out_gets_the_interval_of_the_pooled_score():
+    groups = np.arange(120) % 12
+    shifted = X + 3 * np.random.default_rng(1).normal(size=(12, 2))[groups]
+    options = {"X": shifted, "y": Y + shifted[:, 0] - X[:, 0], "groups": groups, "cv": "loo", "metric": "r2"}
+    averaged, pooled = validate(**options), validate(aggregate="pooled", **options)
+    assert averaged.ci() == pytest.approx((averaged.estimate, pooled.ci().high))
+    assert averaged.estimate < pooled.ci().low and "stretched to hold" in repr(averaged)
+
+
+@pytest.mark.parametrize("cv", ["loo", 10, dr.Holdout(0.6)], ids=str)
+def test_the_rmse_gets_the_roots_of_the_ends_for_the_mse(cv):
+    result = validate(X=X[:100], y=np.clip(Y, -2, 2)[:100], cv=cv, metric=["mse", "rmse"])
+    assert result.ci(metric="rmse") == pytest.approx(np.sqrt(result.ci()))
+
+
+def test_a_median_error_gets_the_spread_that_medians_have():
+    """That of 400 half-normal values has the standard deviation ``1 / (2 f sqrt(400))``, for their density f there."""
+    expected = 1 / (2 * stats.halfnorm.pdf(stats.halfnorm.median()) * 20)
+    widths = []
+    for seed in range(8):
+        y = np.random.default_rng(seed).normal(size=800)
+        options = {"metric": median_absolute_error, "engine": HERE}
+        tested = dr.bootstrap_validate(
+            DummyRegressor(), y[:400], y[:400], test=(y[400:], y[400:]), resamples=5, **options
+        )
+        widths.append([np.ptp(each.ci()) for each in (dr.holdout(DummyRegressor(), y[:, None], y, **options), tested)])
+    assert np.mean(widths, axis=0) / 4 == pytest.approx([expected, expected], rel=0.2)
+
+
+def test_one_wild_row_warns_among_few_groups_too():
+    with pytest.warns(dr.ResamplingWarning, match="most of the variance"):
+        validate(y=Y + 15 * (np.arange(120) == 0), groups=np.arange(120) % 12, cv="loo").ci()
 
 
 def test_one_round_of_k_fold_is_narrower_than_by_the_corrected_t():
