@@ -18,7 +18,7 @@ from daskresample.core.rows import Array
 
 # The most that is added to the variance of independent losses: short of the doubling in Nadeau and Bengio (2003).
 MOST = 0.8
-_MOST_FOR_JUMPS, _MOST_FOR_CHANCES = 0.6, 0.5
+_MOST_FOR_JUMPS, _MOST_FOR_CHANCES = 0.75, 0.5
 _FEWEST_UNITS = 4
 
 
@@ -47,7 +47,7 @@ class Stability(NamedTuple):
         """
         ratio = self.bound / self.single
         if self.jumps:
-            return _MOST_FOR_JUMPS * ratio**2 / (1 + ratio**2)
+            return _MOST_FOR_JUMPS * ratio**2 / (1.3 + ratio**2)
         most = _MOST_FOR_CHANCES if self.of_classifier else MOST
         return most * math.tanh(ratio / most)
 
@@ -63,6 +63,11 @@ def assumed_share(n_units: int) -> float:
     With 0.16, a 95% interval covers from 92.5% to 96.5% if the true share is anywhere from 0 to 0.4.
     """
     return 0.16 + min(10 / n_units, 0.3)
+
+
+def assumed_share_of_difference(of_classifier: bool) -> float:
+    """The same for two models' difference: enough to keep a test's level for 1-NN, or for a regression tree."""
+    return MOST if of_classifier else 1 / 3
 
 
 def stability(units: Array, losses: Array, weights: Array, left_out: float) -> Stability | None:

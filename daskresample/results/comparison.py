@@ -15,7 +15,7 @@ import pandas as pd
 from daskresample.core.errors import warn
 from daskresample.core.run import Run
 from daskresample.inference.differences import SIMULTANEOUS, paired_tests
-from daskresample.inference.overlap import MOST
+from daskresample.inference.overlap import MOST, assumed_share_of_difference
 from daskresample.inference.spread import Spread, long_run
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.held_out import HeldOut
@@ -51,6 +51,7 @@ class ComparisonResult(Result):
     # The test and the table of each further metric, by name. A result of an earlier release has none.
     _others: tuple[tuple[str, str, pd.DataFrame], ...] = ()
     _overlap_added = _unstable = _overlap_measured = False
+    _assumed = MOST
 
     def __init__(
         self,
@@ -64,9 +65,10 @@ class ComparisonResult(Result):
         self.metric = candidate_scores.main.name
         columns = [measure.name for measure in candidate_scores.measures[0]]
         self.estimates = pd.DataFrame(candidate_scores.values, candidate_scores.index.rename("model"), columns)
+        first = candidate_scores.evidence(min(candidate_scores.held))
+        self._assumed = assumed_share_of_difference(first.held.classes is not None)
         self.method, self.table = self._test(0, rounds or {})
         self._others = tuple((name, *self._test(column, rounds or {})) for column, name in enumerate(columns) if column)
-        first = candidate_scores.evidence(min(candidate_scores.held))
         if first.held.groups is not None and first.n_units < FEWEST_GROUPS:
             warn(f"With only {first.n_units} held-out groups, the tests may reject too often.")
         elif first.n_units < FEWEST_GROUPS:
@@ -127,7 +129,7 @@ class ComparisonResult(Result):
         if self._overlap_measured:
             some = ", for mean losses of models that are cheap to refit" * self._overlap_added
             return f", allowing for overlapping training sets by further fits{some}"
-        return f", with {MOST:.0%} added to the variance for overlapping training sets" * self._overlap_added
+        return f", with {self._assumed:.0%} added to the variance for overlapping training sets" * self._overlap_added
 
     def __repr__(self) -> str:
         tables = [table.to_string(**_LAYOUT) for table in self._shown()]
@@ -163,7 +165,7 @@ class ComparisonResult(Result):
                     share = share_of_difference(evidence[a], evidence[b], (rounds[a], rounds[b]), spread.se)
                 self._overlap_added |= share is None
                 self._overlap_measured |= share is not None
-                return spread.widened(MOST if share is None else share)
+                return spread.widened(self._assumed if share is None else share)
             return long_run(spread) if method == "diebold_mariano" else spread.widened((added[a] + added[b]) / 2)
 
         names, pairs = scores.names, list(itertools.combinations(range(len(scores.names)), 2))

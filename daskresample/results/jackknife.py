@@ -151,6 +151,9 @@ class JackknifeResult(Result):
         if method == "t" or self._expansion is None:
             return np.array(t_interval(resampled.estimate, self._se, self._freedom, level))
         ends = np.clip(abc_ends(resampled.estimate, self._se, self._expansion, tail), *resampled.limits)
+        if resampled.limits == (-1, 1) and (np.abs(resampled.estimate) < 1).all():  # A correlation, on Fisher's scale.
+            r = resampled.estimate
+            ends = np.tanh(abc_ends(np.arctanh(r), self._se / (1 - r * r), self._expansion, tail))
         for at, test in (resampled.tests or {}).items() if method != "abc" else ():
             ends[:, at] = test.ends(tail)
         return np.asarray(ends)

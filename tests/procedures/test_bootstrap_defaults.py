@@ -258,6 +258,13 @@ def test_a_perfect_auc_of_many_rows_has_a_width():
     assert 0.94 < low < 0.99 and high == 1
 
 
+def test_the_jackknife_of_a_normal_correlation_gives_nearly_fishers_interval():
+    x, noise = np.random.default_rng(3).normal(size=(2, 300))
+    expected = stats.pearsonr(x, 2 * x + noise).confidence_interval()
+    assert dr.jackknife((x, 2 * x + noise), "corr").ci() == pytest.approx(tuple(expected), abs=0.005)
+    assert dr.jackknife((x[:12], 9 * x[:12] + noise[:12]), "corr").ci(0.999).high < 1
+
+
 def test_the_jackknife_of_a_quantile_gives_the_order_statistics_of_the_sign_test():
     values = np.random.default_rng(0).lognormal(size=400)
     result, ordered = dr.jackknife(values, "median"), np.sort(values)

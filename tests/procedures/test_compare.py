@@ -78,7 +78,7 @@ def test_leaving_groups_out_pairs_the_groups():
     result = compare(cv="loo", groups=np.arange(60) % 12, correction="none")
     assert result.method == "wald"
     plain = stats.ttest_rel(result.scores["line"], result.scores["mean"]).statistic
-    expected = 2 * stats.t.sf(abs(plain) / np.sqrt(1.8), 11)
+    expected = 2 * stats.t.sf(abs(plain) / np.sqrt(4 / 3), 11)
     assert result.table.loc[("line", "mean"), "pvalue"] == pytest.approx(expected)
 
 
@@ -95,7 +95,7 @@ def test_leave_one_out_allows_for_as_much_overlap_as_further_fits_show():
     assert plain[0] == pytest.approx(added)
     assert added_under_leave_one_out([KNeighborsClassifier(1), KNeighborsClassifier(3)], y=Y > 0)[0] > 0.6
     added, result = added_under_leave_one_out([Slope(0), Slope(1)])
-    assert added == pytest.approx(0.8) and "80% added" in repr(result) and "too wide" in repr(result)
+    assert added == pytest.approx(1 / 3) and "33% added" in repr(result) and "too wide" in repr(result)
 
 
 def test_a_tree_that_tips_against_each_row_left_out_is_not_found_worse_than_a_coin():
