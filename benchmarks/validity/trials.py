@@ -266,6 +266,8 @@ CELLS = [
     Cell(comparison, _C(60), ("leave-one-out", "LDA")),
     Cell(comparison, _C(50), ("leave-one-out", "tree of depth 2")),
     Cell(comparison, _R(100), ("10-fold", "own least squares")),
+    Cell(comparison, _R(100), ("10-fold", "least squares")),
+    Cell(comparison, _C(100), ("5-fold", "7-NN")),
     *_cv("10-fold", "logistic regression", _OVERFITTED, metrics=("log_loss", "brier")),
     *_cv("leave-one-out", "least squares", _R(96, 12), metrics=("r2", "rmse")),
     *_cv("leave-one-out", "least squares", _R(60), _R(300), _R(120, 15), metrics=(_MEDIAN,)),

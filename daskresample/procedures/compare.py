@@ -20,7 +20,7 @@ from daskresample.metrics.held_out import HeldOut
 from daskresample.procedures import partitions
 from daskresample.procedures.candidates import Candidates
 from daskresample.procedures.extra_rounds import extra_rounds
-from daskresample.results.comparison import ComparisonResult
+from daskresample.results.comparison import ComparisonResult, check_test
 from daskresample.results.subject import Subject, named
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.hash_folds import HashFolds
@@ -42,6 +42,7 @@ def compare(
     metric: Metrics | None = None,
     correction: str | None = "holm",
     level: float = 0.95,
+    method: str = "auto",
     groups: Column | None = None,
     weights: ArrayLike | None = None,
     fit_weights: bool = True,
@@ -51,11 +52,12 @@ def compare(
 ) -> ComparisonResult:
     """Test whether models differ in each metric, pair by pair, on the same folds.
 
-    Folds share training rows, so a plain t-test of their scores rejects far too often. This is the corrected
-    t-test (Nadeau and Bengio 2003, "Inference for the generalization error"; Bouckaert and Frank 2004 for
+    Folds share training rows, so a plain t-test of their scores rejects far too often. By default this is the
+    corrected t-test (Nadeau and Bengio 2003, "Inference for the generalization error"; Bouckaert and Frank 2004 for
     repeated k-fold), with more variance where the repeats show a model to be unstable, as trees and 1-NN are.
-    Under leave-one-out or one holdout it is Wald's test of the paired losses (Bayle et al. 2020). Where refits are
-    nearly free, 20 more for each model show how much leave-one-out must allow for overlapping training sets.
+    With one round of k-fold, leave-one-out or one holdout it is Wald's test of the paired losses (Bayle et al. 2020),
+    or the folds' paired t for a metric that has none. Where refits are nearly free, up to 20 more for each model show
+    how much those must allow for overlapping training sets.
     In a time-ordered design it is that of Diebold and Mariano (1995), which allows for autocorrelation.
 
     ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
@@ -70,6 +72,7 @@ def compare(
         correction: For the number of pairs: ``"holm"``, ``"bonferroni"``, ``"fdr"`` (Benjamini-Hochberg), or
             ``"none"``. With the first two, the intervals hold for all pairs at once.
         level: The intervals' confidence level.
+        method: ``"auto"``, or ``"corrected_t"`` for that test as published, on k-fold or repeated holdouts.
         groups: A label per row. A group's rows stay together, and count as one unit in the tests.
         weights: A sampling weight per row. They reach the scores and the final step's fit.
         fit_weights: ``False`` keeps the weights from the fit.
@@ -96,24 +99,26 @@ def compare(
     """
     chosen = check_choice("correction", "none" if correction is None else correction, CORRECTIONS)
     level, seed = check_share("level", level), check_seed(seed)
+    method = check_choice("method", method, ("auto", "corrected_t"))
     if isinstance(models, Mapping) and len(models) > MAX_MODELS:
         raise ValueError(f"compare takes at most {MAX_MODELS} models. Got {len(models):,}. Use select to choose.")
     if data := partitions.collections(X, y, groups, weights):
         options, cv = partitions.Options(metric, fit_weights, seed, engine, lazy), _HASHED if cv is _REPEATED else cv
-        return partitions.compare(models, data, options, cv, chosen, level)
+        return partitions.compare(models, data, options, cv, chosen, level, method)
     sample = check_sample(X, y, groups=groups, weights=weights)
     warn_of_crossed_groups(sample.groups, groups)
     field = Candidates("models", models, 2, sample, metric, fit_weights, seed)
     splits, design = bind_cv(cv, sample, field.classifying, seed, groups)
     field.check_design(splits)
+    check_test(method, splits.kind, splits.n_draws, splits.label)
     plan = field.plan([Round(splits)], [design])
 
     def finish(merged: list[Partial], run: Run) -> ComparisonResult:
         candidate_scores = field.candidate_scores(plan, field.unpack(merged[0]))
         candidate_scores.require(2)
         candidate_scores.warn_of_marks()
-        rounds = _further_rounds(field, splits, check_engine(engine).shortcuts)
-        found = ComparisonResult(candidate_scores, chosen, level, run, rounds)
+        rounds = _further_rounds(field, splits, check_engine(engine).shortcuts) if method == "auto" else {}
+        found = ComparisonResult(candidate_scores, chosen, level, run, rounds, method)
         return named(found, Subject.of([*models.values()], sample))
 
     result: ComparisonResult = execute([plan], finish, engine, lazy)
@@ -121,13 +126,12 @@ def compare(
 
 
 def _further_rounds(field: Candidates, splits: Splits, shortcuts: bool) -> dict[int, HeldOut]:
-    """Under leave-one-out, rounds of k-fold for each of a few models for which they are nearly free."""
-    if splits.kind != "loo" or len(field.names) > _MOST_REFITTED:
+    """Further rounds of k-fold for each of a few models for which they are of use, and nearly free."""
+    if len(field.names) > _MOST_REFITTED:
         return {}
     found = {}
     for at, (fitter, measures) in enumerate(zip(field.fitters, field.measures, strict=True)):
-        means = [measure for measure in measures if measure.losses]
-        refit = extra_rounds(fitter, field.sample, splits, means, field.seed, shortcuts)
+        refit = extra_rounds(fitter, field.sample, splits, measures, field.seed, shortcuts)
         if refit and (rounds := refit()) is not None:
             found[at] = rounds
     return found

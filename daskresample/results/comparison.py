@@ -30,8 +30,10 @@ from daskresample.results.overlap_allowance import share_of_difference, stabilit
 _LABELS = {
     "corrected_t": INTERVALS["corrected_t"].label,
     "wald": "Wald's method over the held-out rows or groups",
+    "paired_t": "the paired t of the folds",
     "diebold_mariano": "Diebold and Mariano's method, which allows for autocorrelation",
 }
+_OF_ONE_ROUND = ("wald", "paired_t")
 _LAYOUT: dict[str, Any] = {"float_format": format_number, "max_rows": 30, "na_rep": "-"}
 
 
@@ -43,7 +45,7 @@ class ComparisonResult(Result):
             ``pvalue`` is corrected for the number of pairs. A pair with a model that has no score is NaN.
         estimates: Each model's cross-validated scores, a row per model and a column per metric.
         metric: The main metric's name.
-        method: The main metric's test: ``"corrected_t"``, ``"wald"`` or ``"diebold_mariano"``.
+        method: The main metric's test: ``"corrected_t"``, ``"wald"``, ``"paired_t"`` or ``"diebold_mariano"``.
         correction: The correction for many pairs.
         level: The intervals' confidence level.
     """
@@ -51,7 +53,7 @@ class ComparisonResult(Result):
     # The test and the table of each further metric, by name. A result of an earlier release has none.
     _others: tuple[tuple[str, str, pd.DataFrame], ...] = ()
     _overlap_added = _unstable = _overlap_measured = False
-    _assumed = MOST
+    _assumed, _asked = MOST, "auto"
 
     def __init__(
         self,
@@ -60,9 +62,10 @@ class ComparisonResult(Result):
         level: float,
         run: Run,
         rounds: Mapping[int, HeldOut] | None = None,
+        method: str = "auto",
     ) -> None:
         self._scores, self.correction, self.level, self.run = candidate_scores, correction, level, run
-        self.metric = candidate_scores.main.name
+        self.metric, self._asked = candidate_scores.main.name, method
         columns = [measure.name for measure in candidate_scores.measures[0]]
         self.estimates = pd.DataFrame(candidate_scores.values, candidate_scores.index.rename("model"), columns)
         first = candidate_scores.evidence(min(candidate_scores.held))
@@ -103,10 +106,10 @@ class ComparisonResult(Result):
         for method in dict.fromkeys(methods.values()):
             names = [name for name in methods if methods[name] == method]
             which = f" for {', '.join(names)}" * (len(names) < len(methods))
-            label = _LABELS[method] + self._allowance * (method == "wald")
+            label = _LABELS[method] + self._allowance * (method in _OF_ONE_ROUND)
             notes[0] += f" Intervals ({100 * self.level:g}%) and tests{which} are by {label}."
         notes += ["The variance is raised for models whose errors change much with the folds."] * self._unstable
-        if self._overlap_added or self._scores.evidence(min(self._scores.held)).one_round:
+        if self._overlap_added:
             which = "the others" if self._overlap_measured else "the tests"
             notes.append(
                 f"One round cannot show how stable the models are, so {which} allow for unstable ones, and are too "
@@ -125,9 +128,9 @@ class ComparisonResult(Result):
 
     @property
     def _allowance(self) -> str:
-        """What Wald's method adds for the overlap of training sets."""
+        """What a test of one round adds for the overlap of training sets."""
         if self._overlap_measured:
-            some = ", for mean losses of models that are cheap to refit" * self._overlap_added
+            some = ", for models that are cheap to refit" * self._overlap_added
             return f", allowing for overlapping training sets by further fits{some}"
         return f", with {self._assumed:.0%} added to the variance for overlapping training sets" * self._overlap_added
 
@@ -149,17 +152,16 @@ class ComparisonResult(Result):
         scores, spreads = self._scores, {}
         evidence = {at: scores.evidence(at, column) for at in scores.held}
         first = next(iter(evidence.values()))
-        method = (
-            "diebold_mariano" if first.splits.kind == "time" else "corrected_t" if first.has_fold_scores else "wald"
-        )
+        method = _method_for(first) if self._asked == "auto" else self._asked
         for at, each in evidence.items():
             with suppress(*[ValueError] * bool(column)):
                 spreads[at] = _spread(each, method)
-        added = {at: _added_for_instability(evidence[at]) if method == "corrected_t" else 0.0 for at in spreads}
+        raised = method == "corrected_t" and self._asked == "auto"
+        added = {at: _added_for_instability(evidence[at]) if raised else 0.0 for at in spreads}
         self._unstable |= any(added.values())
 
         def allow(spread: Spread, a: int, b: int) -> Spread:
-            if method == "wald" and first.several_fits:
+            if method in _OF_ONE_ROUND and first.several_fits:
                 share = None
                 if a in rounds and b in rounds:
                     share = share_of_difference(evidence[a], evidence[b], (rounds[a], rounds[b]), spread.se)
@@ -171,7 +173,7 @@ class ComparisonResult(Result):
         names, pairs = scores.names, list(itertools.combinations(range(len(scores.names)), 2))
         table = paired_tests(scores.values[:, column], spreads, pairs, self.level, self.correction, allow)
         for a, b in np.array(pairs)[(table[:, 0] != 0) & (table[:, 1] == table[:, 2])]:
-            parts = "folds" if method == "corrected_t" else "held-out rows or groups"
+            parts = "folds" if method in ("corrected_t", "paired_t") else "held-out rows or groups"
             warn(
                 f"{names[a]!r} and {names[b]!r} differ by the same amount on all the {parts}, so their p-value of 0"
                 f"{f' for {first.measure.name}' * bool(column)} overstates the evidence."
@@ -193,6 +195,20 @@ class ComparisonResult(Result):
         }
 
 
+def check_test(method: str, kind: str, n_folds: int, label: str) -> None:
+    """Refuse, before any fit, a test that was asked for by name and does not suit the design."""
+    if method == "corrected_t" and (kind not in ("kfold", "holdout") or n_folds < 2):
+        raise ValueError(f"The corrected t needs k-fold or repeated holdouts. Got {label}. Use method='auto'.")
+
+
+def _method_for(evidence: ScoredFolds) -> str:
+    if evidence.splits.kind == "time":
+        return "diebold_mariano"
+    if not evidence.has_fold_scores or (evidence.one_round and evidence.losses is not None):
+        return "wald"
+    return "paired_t" if evidence.one_round else "corrected_t"
+
+
 def _added_for_instability(evidence: ScoredFolds) -> float:
     """The share by which the corrected t-test's variance is too small for a model such as a tree or 1-NN.
 
@@ -211,4 +227,4 @@ def _spread(evidence: ScoredFolds, method: str) -> Spread:
     if method == "corrected_t":
         spread = evidence.spread(method)
         return spread if evidence.held.groups is None else replace(spread, df=min(spread.df, units_df(evidence)))
-    return independent_spread(evidence, by_fold=False)
+    return independent_spread(evidence, by_fold=method == "paired_t")

@@ -39,16 +39,17 @@ def overlap_share(evidence: ScoredFolds, rounds: HeldOut | None = None) -> tuple
 
 
 def share_of_difference(a: ScoredFolds, b: ScoredFolds, rounds: tuple[HeldOut, HeldOut], se: float) -> float | None:
-    """The same share for the difference of two models' leave-one-out losses, whose plain standard error is ``se``.
+    """The same share for the difference of two models' scores in one round, whose plain standard error is ``se``.
 
     What the models share cancels in the difference, and the overlap does not. ``None`` if the rounds do not show it.
     """
-    if a.losses is None or b.losses is None or not se > 0:
+    if not se > 0 or any(each.measure.response not in own.responses for each, own in zip((a, b), rounds, strict=True)):
         return None
     first, second = with_rounds(a, rounds[0]), with_rounds(b, rounds[1])
-    if first.losses is None or second.losses is None or not np.array_equal(first.held.rows, second.held.rows):
+    of_first, of_second = row_losses(first), row_losses(second)
+    if of_first is None or of_second is None or not np.array_equal(first.held.rows, second.held.rows):
         return None
-    if (found := stability_of(first, first.losses - second.losses)) is None:
+    if (found := stability_of(first, of_first - of_second)) is None:
         return None
     return found.share_of_difference + ((drift_of(a, rounds[0]) - drift_of(b, rounds[1])) / se) ** 2
 

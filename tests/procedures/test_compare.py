@@ -98,6 +98,24 @@ def test_leave_one_out_allows_for_as_much_overlap_as_further_fits_show():
     assert added == pytest.approx(1 / 3) and "33% added" in repr(result) and "too wide" in repr(result)
 
 
+@pytest.mark.parametrize(("metric", "method"), [("mse", "wald"), ("r2", "paired_t")])
+def test_one_round_of_k_fold_is_narrower_than_the_corrected_t_which_can_be_named(metric, method):
+    models, options = {"line": LinearRegression(), "ridge": Ridge(60)}, {"cv": 5, "metric": metric}
+    result, named = compare(models, **options), compare(models, method="corrected_t", **options)
+    gaps = result.scores["line"] - result.scores["ridge"]
+    expected = stats.t.interval(0.95, 4, gaps.mean(), np.sqrt((1 / 5 + 1 / 4) * gaps.var()))
+    np.testing.assert_allclose(named.table[["low", "high"]], [expected])
+    if metric == "mse":
+        first, second = (dr.cross_validate(model, X, Y, cv=5).to_frame() for model in models.values())
+        gaps = (first["prediction"] - first["y"]) ** 2 - (second["prediction"] - second["y"]) ** 2
+    widening = np.ptp(result.table[["low", "high"]].to_numpy()) / np.ptp(
+        stats.ttest_1samp(gaps, 0).confidence_interval()
+    )
+    assert result.method == method and 1 < widening < 1.1
+    with pytest.raises(ValueError, match=r"corrected t needs k-fold.*method='auto'"):
+        compare(cv="loo", method="corrected_t")
+
+
 def test_a_tree_that_tips_against_each_row_left_out_is_not_found_worse_than_a_coin():
     features, labels = np.column_stack([np.zeros(40), X[:40, 0]]), np.arange(40) % 2
     models = [make_pipeline(ColumnTransformer([("", "passthrough", [at])]), DecisionTreeClassifier()) for at in (0, 1)]

@@ -19,7 +19,7 @@ from daskresample.procedures.partitions.arguments import Collections, Options
 from daskresample.procedures.partitions.validation import Summed, Validation
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.candidate_settings import settings_of
-from daskresample.results.comparison import ComparisonResult
+from daskresample.results.comparison import ComparisonResult, check_test
 from daskresample.results.partitions import PartitionedResult
 from daskresample.results.selection import Assessment, SelectionResult
 from daskresample.results.subject import named
@@ -93,15 +93,19 @@ def select(
 
 
 def compare(
-    models: Mapping[Any, Any], data: Collections, options: Options, cv: Any, correction: str, level: float
+    models: Mapping[Any, Any], data: Collections, options: Options, cv: Any, correction: str, level: float, method: str
 ) -> ComparisonResult:
     """All the models share each pass."""
     check_named("models", models, 2)
-    validation = Validation(models, data, hash_design(cv, options.seed, data.grouped), options, "models")
+    design = hash_design(cv, options.seed, data.grouped)
+    check_test(method, design.kind, design.n_draws, design.label)
+    validation = Validation(models, data, design, options, "models")
 
     def work(rounds: RoundRunner) -> ComparisonResult:
         scores, _ = _compete(list(models), validation, rounds, least=2, on_training=0)
-        return named(ComparisonResult(scores, correction, level, validation.record()), validation.subject())
+        return named(
+            ComparisonResult(scores, correction, level, validation.record(), method=method), validation.subject()
+        )
 
     return execute_rounds([], work, options.engine, options.lazy, models.values())
 
