@@ -41,7 +41,7 @@ def _area(positive: Array, scores: Array, weights: Array) -> float:
     levels = np.unique(scores, return_inverse=True)[1]
     above, below = np.bincount(levels, weights * positive), np.bincount(levels, weights * ~positive)
     pairs = above.sum() * below.sum()
-    return float(above @ (np.cumsum(below) - below / 2) / pairs) if pairs else np.nan
+    return min(float(above @ (np.cumsum(below) - below / 2) / pairs), 1.0) if pairs else np.nan
 
 
 def average_precision(rows: Scored) -> float:

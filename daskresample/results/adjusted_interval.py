@@ -24,6 +24,7 @@ from daskresample.inference.spread import (
 from daskresample.inference.tails import dispersion, skewness, too_heavy
 from daskresample.inference.uncertainty import Uncertainty, bounded
 from daskresample.metrics.held_out import HeldOut
+from daskresample.metrics.labels import hits
 from daskresample.metrics.measure import mean_of
 from daskresample.metrics.one_class import recoded
 from daskresample.metrics.ranges import is_share, range_of, within_range
@@ -163,8 +164,9 @@ def _of_rate(evidence: ScoredFolds, estimate: float, spread: Spread) -> Uncertai
     independent = held.groups is None and held.weights is None and evidence.splits.kind != "time"
     if independent and trials > 1 and evidence.losses is not None:
         return Uncertainty(spread.se * math.sqrt(1 - 1 / trials), math.inf, trials=trials)
-    if independent and evidence.hits and len(held.rows) == evidence.n_units:
-        se = math.sqrt(sum(hits.var() / len(hits) for hits in evidence.hits)) / len(evidence.hits)
+    if independent and evidence.counted and len(held.rows) == evidence.n_units:
+        right = hits(recoded(evidence.measure, held.scored(evidence.measure))[1])
+        se = math.sqrt(sum(right[own].var() / own.sum() for own in evidence.counted)) / len(evidence.counted)
         return Uncertainty(se, math.inf, trials=trials)
     return Uncertainty(spread.se, spread.df, trials=trials)
 
@@ -224,7 +226,9 @@ def _rows_say_more(evidence: ScoredFolds) -> bool:
     if measure.losses is not None or measure.response == "model" or is_concordance(measure):
         return False
     return (
-        bool(evidence.hits) or _folds_bias(evidence) or _trials(evidence) >= _ENOUGH_A_FOLD * len(evidence.held.folds)
+        bool(evidence.counted)
+        or _folds_bias(evidence)
+        or _trials(evidence) >= _ENOUGH_A_FOLD * len(evidence.held.folds)
     )
 
 
@@ -259,13 +263,13 @@ def is_rate(evidence: ScoredFolds) -> bool:
 
 
 def _trials(evidence: ScoredFolds) -> float:
-    """The number of units, or for a metric that needs every class, of those that have the rarest one."""
+    """The number of units, or for a metric that is no mean over rows, of those that have the rarest class it counts."""
     held, units = evidence.held, evidence.units()
     weights = np.bincount(units, evidence.shares())
     trials = float(weights.sum() ** 2 / (weights @ weights))
     if evidence.losses is None and held.classes is not None and held.target is not None and held.target.ndim == 1:
         target = held.target[held.rows]
-        counts = [len(np.unique(units[target == label])) for label in held.classes]
+        counts = [len(np.unique(units[own])) for own in evidence.counted or (target == label for label in held.classes)]
         trials = min([trials, *filter(None, counts)])
     return trials
 

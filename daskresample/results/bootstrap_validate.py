@@ -31,6 +31,7 @@ from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import within_range
 from daskresample.metrics.table import ideal_of
 from daskresample.results.base import Result
+from daskresample.results.cv_intervals import no_width
 from daskresample.results.small_samples import small_sample_doubts
 
 # The sides of a refit whose scores each method's estimate rests on.
@@ -238,6 +239,8 @@ class ValidationResult(Result):
 
     def _small_sample_doubts(self, name: str, method: str) -> list[str]:
         noise = self._noise(name, method)
+        if noise and not (noise.rate or noise.error > 0):
+            return [no_width(self._measures[name], "held-out rows or groups")]
         groups, tests = self._groups * (method != "holdout"), {0: noise.squares} if noise and noise.squares else None
         return small_sample_doubts(groups, noise and noise.expansion, lambda at: name, tests)
 

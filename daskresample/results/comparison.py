@@ -110,7 +110,7 @@ class ComparisonResult(Result):
             notes[0] += f" Intervals ({100 * self.level:g}%) and tests{which} are by {label}."
         notes += ["The variance is raised for models whose errors change much with the folds."] * self._unstable
         if self._overlap_added:
-            which = "the others" if self._overlap_measured else "the tests"
+            which = "tests without further fits" if self._overlap_measured else "the tests"
             notes.append(
                 f"One round cannot show how stable the models are, so {which} allow for unstable ones, and are too "
                 "wide for stable ones. The default, 10 folds with 5 repeats, shows it."
@@ -130,7 +130,7 @@ class ComparisonResult(Result):
     def _allowance(self) -> str:
         """What a test of one round adds for the overlap of training sets."""
         if self._overlap_measured:
-            some = ", for models that are cheap to refit" * self._overlap_added
+            some = " where both models of a pair are cheap to refit" * self._overlap_added
             return f", allowing for overlapping training sets by further fits{some}"
         return f", with {self._assumed:.0%} added to the variance for overlapping training sets" * self._overlap_added
 

@@ -55,8 +55,8 @@ class ScoredFolds:
         return np.asarray(self.measure.losses(self.held.scored(self.measure)), dtype=float)
 
     @cached_property
-    def hits(self) -> list[Array]:
-        """For a metric that averages the share of hits within classes, as recall does, each such class's hits."""
+    def counted(self) -> list[Array]:
+        """For a metric that averages the share of hits within classes, as recall does, a mask for each of those."""
         if not self.measure.per_class or self.held.classes is None:
             return []
         measure, rows = recoded(self.measure, self.held.scored(self.measure))
@@ -66,7 +66,7 @@ class ScoredFolds:
             classes = classes[(np.arange(2) == positive_class(classes)) == (measure.score is recall)]
         elif measure.score not in (recall, balanced_accuracy):
             return []
-        return [hits for label in classes if len(hits := rows.prediction[rows.y == label] == label)]
+        return [own for label in classes if (own := rows.y == label).any()]
 
     @property
     def n_units(self) -> int:
@@ -219,7 +219,7 @@ def named_interval(evidence: ScoredFolds, estimate: float, level: float, method:
 def no_width(measure: Measure, parts: str) -> str:
     """The doubt about a score that does not vary."""
     return (
-        f"{measure.name} is the same on all the {parts}, so its interval has no width and understates the uncertainty."
+        f"{measure.name} shows no spread over the {parts}, which gives its interval no width and understates the doubt."
     )
 
 

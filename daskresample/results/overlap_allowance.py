@@ -28,7 +28,7 @@ def overlap_share(evidence: ScoredFolds, rounds: HeldOut | None = None) -> tuple
     if not evidence.several_fits:
         return 0.0, ""
     tested = min(1.0, np.count_nonzero(np.bincount(held.rows)) / evidence.splits.n_rows)
-    tested /= 2 if len(evidence.hits) == 1 else 1
+    tested /= 2 if len(evidence.counted) == 1 else 1
     if not held.paired:
         if (own := stability_of(evidence)) is not None:
             return own.share * tested, ", allowing for overlapping training sets"
@@ -43,8 +43,8 @@ def share_of_difference(a: ScoredFolds, b: ScoredFolds, rounds: tuple[HeldOut, H
 
     What the models share cancels in the difference, and the overlap does not. ``None`` if the rounds do not show it.
     """
-    if not se > 0 or any(each.measure.response not in own.responses for each, own in zip((a, b), rounds, strict=True)):
-        return None
+    if not se > 0:
+        return 0.0
     first, second = with_rounds(a, rounds[0]), with_rounds(b, rounds[1])
     of_first, of_second = row_losses(first), row_losses(second)
     if of_first is None or of_second is None or not np.array_equal(first.held.rows, second.held.rows):
@@ -106,7 +106,8 @@ def with_rounds(evidence: ScoredFolds, rounds: HeldOut) -> ScoredFolds:
     """Two rounds of k-fold: the further ones, or the result's own and one more."""
     held = evidence.held
     if len(rounds.rows) <= evidence.splits.n_rows:
-        responses = {name: np.concatenate([held.responses[name], each]) for name, each in rounds.responses.items()}
+        shared = held.responses.keys() & rounds.responses.keys()
+        responses = {name: np.concatenate([held.responses[name], rounds.responses[name]]) for name in shared}
         sizes, rows = np.concatenate([held.sizes, rounds.sizes]), np.concatenate([held.rows, rounds.rows])
         rounds = replace(rounds, folds=np.arange(len(sizes)), sizes=sizes, rows=rows, responses=responses)
     return replace(evidence, held=rounds, aggregate="pooled")

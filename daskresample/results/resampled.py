@@ -65,7 +65,9 @@ class Resampled:
     groups: int = 0
     narrowing: float = 1.0
     limitation: str = ""
-    if_undefined: str = "If a resample can lack a class or level, pass strata."
+    if_undefined: str = (
+        "If a resample can lack a class or level, pass strata. With groups, stratify by whether a group has it."
+    )
 
     def read_null(self, null: Any) -> Array:
         """The value of each number under a hypothesis."""

@@ -5,6 +5,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -114,6 +115,17 @@ def test_one_round_of_k_fold_is_narrower_than_the_corrected_t_which_can_be_named
     assert result.method == method and 1 < widening < 1.1
     with pytest.raises(ValueError, match=r"corrected t needs k-fold.*method='auto'"):
         compare(cv="loo", method="corrected_t")
+
+
+@pytest.mark.parametrize("cv", [5, 20, "loo"])
+@pytest.mark.parametrize("metric", [None, "f1", "log_loss", ["brier", "balanced_accuracy"]], ids=str)
+def test_further_fits_serve_classifiers_whatever_their_metrics_read(cv, metric):
+    result = compare({"near": KNeighborsClassifier(9), "bayes": GaussianNB()}, y=Y > 0, cv=cv, metric=metric)
+    assert "by further fits." in repr(result)
+    assert all(
+        ((each["low"] < each["difference"]) & (each["difference"] < each["high"])).all()
+        for each in result.tables.values()
+    )
 
 
 def test_a_tree_that_tips_against_each_row_left_out_is_not_found_worse_than_a_coin():

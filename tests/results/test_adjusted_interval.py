@@ -85,6 +85,18 @@ def test_a_rate_on_a_test_set_gets_wilsons_interval(metric, label):
     )
 
 
+def test_a_perfect_rate_of_the_common_class_has_that_classs_trials():
+    rare, expected = np.arange(120) < 10, stats.binomtest(110, 110).proportion_ci(method="wilson")
+    assert validate(DummyClassifier(), y=rare, metric="specificity").ci() == pytest.approx(tuple(expected))
+    assert validate(DummyClassifier(), y=~rare, metric="recall", cv="loo").ci() == pytest.approx(tuple(expected))
+
+
+def test_a_tied_median_error_on_a_test_set_warns():
+    options = {"test": (X, np.ones(120)), "metric": median_absolute_error, "resamples": 5, "engine": HERE}
+    with pytest.warns(dr.ResamplingWarning, match="no width"):
+        dr.bootstrap_validate(DummyRegressor(), X, Y, **options).ci()
+
+
 def test_stratified_folds_do_not_hide_the_doubt_about_a_rare_class():
     low, high = validate(DummyClassifier(), y=np.arange(120) % 12 == 0, cv=dr.KFold(10, repeats=2)).ci()
     expected = stats.binomtest(10, 120).proportion_ci(method="wilson")
