@@ -16,9 +16,10 @@ _LEAST_SHOWN = 0.78
 
 
 def defaults(folder: Path = DOCS / "data") -> pd.DataFrame:
-    """The rows of both data files that are for a default interval or test. The bootstrap's has no others."""
+    """The rows of both data files that judge a default interval or test against what it is meant for."""
     folds, resamples = (pd.read_csv(folder / f"validity-{half}.csv") for half in ("cross-validation", "bootstrap"))
-    rows = pd.concat([folds[folds["method"] == "default"], resamples], ignore_index=True)
+    own_target = ~folds["problem"].str.endswith("mean over training sets")
+    rows = pd.concat([folds[(folds["method"] == "default") & own_target], resamples], ignore_index=True)
     rows["procedure"] = rows["procedure"].str.replace(r"^(\w+), .*", r"\1", regex=True)
     rows["procedure"] = rows["procedure"].replace(dict.fromkeys(("5-fold", "10-fold", "hashed folds"), "k-fold"))
     grouped = rows["problem"].str.contains("group|cluster")
