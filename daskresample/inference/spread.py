@@ -39,6 +39,11 @@ class Spread:
         return Spread(self.deviations - other.deviations, min(self.df, other.df))
 
 
+def effective_count(weights: Array) -> float:
+    """How many units of equal weight would give a mean the same variance (Kish 1965, "Survey sampling")."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 def clustered(totals: Array, weights: Array) -> Spread:
     """The spread of ``totals.sum() / weights.sum()`` over independent units, each with one total and one weight."""
     count, weight = int(np.count_nonzero(weights)), weights.sum()
@@ -57,7 +62,7 @@ def few_clusters(totals: Array, weights: Array) -> Spread:
         return Spread(np.zeros(len(weights)), 0)
     shares = weights / weights.sum()
     residuals, squares = (totals - shares * totals.sum()) / weights.sum(), shares * shares
-    return Spread(residuals / np.sqrt(1 - shares), max(float(squares.sum() ** 2 / (squares @ squares)) - 1, 1.0))
+    return Spread(residuals / np.sqrt(1 - shares), max(effective_count(squares) - 1, 1.0))
 
 
 def long_run(series: Spread) -> Spread:
@@ -115,7 +120,7 @@ def jackknifed(statistic: Callable[[Array], float], units: Array, in_order: bool
     With ``in_order`` the blocks are of consecutive units.
     """
     n_units = int(units.max()) + 1
-    count = min(n_units, int(np.clip(_JACKKNIFE_ROWS // len(units), *_JACKKNIFE_BLOCKS)))
+    count = min(n_units, _affordable_calls(units))
     if count < 2:
         return Spread(np.zeros(1), 0)
     if in_order:
@@ -131,12 +136,16 @@ def subsampled(statistic: Callable[[Array], float], units: Array) -> Spread:
     n_units = int(units.max()) + 1
     if not (left_out := round(n_units / 3)):
         return Spread(np.zeros(1), 0)
-    count = int(np.clip(_JACKKNIFE_ROWS // len(units), *_JACKKNIFE_BLOCKS))
+    count = _affordable_calls(units)
     orders = (permutation(root_key(draw, Purpose.CORRECTION), n_units) for draw in range(count))
     values = np.array([statistic((order >= left_out)[units]) for order in orders])
     # A quantile's variance rests on the units that lie near it, which are about the root of their number.
     df = min(count - 1, n_units - 1, 2 * np.sqrt(n_units))
     return Spread((values.mean() - values) * np.sqrt((n_units / left_out - 1) / (count - 1)), float(df))
+
+
+def _affordable_calls(units: Array) -> int:
+    return int(np.clip(_JACKKNIFE_ROWS // len(units), *_JACKKNIFE_BLOCKS))
 
 
 def margin(se: float, df: float, level: float) -> float:

@@ -72,7 +72,7 @@ def compare(
         correction: For the number of pairs: ``"holm"``, ``"bonferroni"``, ``"fdr"`` (Benjamini-Hochberg), or
             ``"none"``. With the first two, the intervals hold for all pairs at once.
         level: The intervals' confidence level.
-        method: ``"auto"``, or ``"corrected_t"`` for that test as published, on k-fold or repeated holdouts.
+        method: ``"auto"``, or ``"corrected_t"`` for that test with nothing added, on k-fold or repeated holdouts.
         groups: A label per row. A group's rows stay together, and count as one unit in the tests.
         weights: A sampling weight per row. They reach the scores and the final step's fit.
         fit_weights: ``False`` keeps the weights from the fit.
@@ -117,7 +117,9 @@ def compare(
         candidate_scores = field.candidate_scores(plan, field.unpack(merged[0]))
         candidate_scores.require(2)
         candidate_scores.warn_of_marks()
-        rounds = _further_rounds(field, splits, check_engine(engine).shortcuts) if method == "auto" else {}
+        repeated = any(len(held.rows) > splits.n_rows for held in candidate_scores.held.values())
+        wanted = method == "auto" and not repeated
+        rounds = _further_rounds(field, splits, check_engine(engine).shortcuts) if wanted else {}
         found = ComparisonResult(candidate_scores, chosen, level, run, rounds, method)
         return named(found, Subject.of([*models.values()], sample))
 

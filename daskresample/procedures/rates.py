@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from daskresample.inference.bootstrap_intervals import InvertedTest
 from daskresample.inference.expansion import of_design
 from daskresample.inference.jackknife import standard_error
 from daskresample.inference.score_intervals import AucScore, F1Score, PairedRates, QuantileScore, Rate, SumOfRates
-from daskresample.inference.spread import margin
+from daskresample.inference.spread import effective_count, margin
 from daskresample.metrics import labels, probabilities
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
@@ -141,18 +141,16 @@ def _of_auc(area: float, true: Array, weights: Array, units: Units, replicates: 
     classes = [weights * (true == label) for label in (0, 1)]
     if not all(own.any() for own in classes):
         return None
-    counts = [_kish(own) * (_kish(units.totals(own)) / _kish(own)) ** _TOWARDS_GROUPS for own in classes]
-    if min(counts) >= _ENOUGH_FOR_AUC and min(counts) * min(area, 1 - area) >= 1:
+    sizes = [(effective_count(own), effective_count(units.totals(own))) for own in classes]
+    fewer, more = sorted(rows * (groups / rows) ** _TOWARDS_GROUPS for rows, groups in sizes)
+    found = AucScore(area, fewer, more)
+    if fewer >= _ENOUGH_FOR_AUC and found.misranked >= 1:
         return None
     variance = float(finite.var()) if len(finite := replicates[np.isfinite(replicates)]) else 0.0
     if units.grouped:
-        freedom = max(_kish(units.totals(weights)) - 1, 1)
+        freedom = max(effective_count(units.totals(weights)) - 1, 1)
         variance *= (margin(1, freedom, 0.95) / margin(1, math.inf, 0.95)) ** 2 * (1 + 1 / freedom)
-    return AucScore(area, min(counts), max(counts), variance)
-
-
-def _kish(weights: Array) -> float:
-    return float(weights.sum() ** 2 / (weights @ weights))
+    return replace(found, variance=variance)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from daskresample.inference.choice import ROUNDING
 from daskresample.inference.overlap import MOST
 from daskresample.inference.spread import (
     Spread,
+    effective_count,
     few_clusters,
     jackknifed,
     long_run,
@@ -265,8 +266,7 @@ def is_rate(evidence: ScoredFolds) -> bool:
 def _trials(evidence: ScoredFolds) -> float:
     """The number of units, or for a metric that is no mean over rows, of those that have the rarest class it counts."""
     held, units = evidence.held, evidence.units()
-    weights = np.bincount(units, evidence.shares())
-    trials = float(weights.sum() ** 2 / (weights @ weights))
+    trials = effective_count(np.bincount(units, evidence.shares()))
     if evidence.losses is None and held.classes is not None and held.target is not None and held.target.ndim == 1:
         target = held.target[held.rows]
         counts = [len(np.unique(units[own])) for own in evidence.counted or (target == label for label in held.classes)]

@@ -53,7 +53,7 @@ class ComparisonResult(Result):
     # The test and the table of each further metric, by name. A result of an earlier release has none.
     _others: tuple[tuple[str, str, pd.DataFrame], ...] = ()
     _overlap_added = _unstable = _overlap_measured = False
-    _assumed, _asked = MOST, "auto"
+    _assumed = MOST
 
     def __init__(
         self,
@@ -65,13 +65,15 @@ class ComparisonResult(Result):
         method: str = "auto",
     ) -> None:
         self._scores, self.correction, self.level, self.run = candidate_scores, correction, level, run
-        self.metric, self._asked = candidate_scores.main.name, method
+        self.metric, rounds = candidate_scores.main.name, rounds or {}
         columns = [measure.name for measure in candidate_scores.measures[0]]
         self.estimates = pd.DataFrame(candidate_scores.values, candidate_scores.index.rename("model"), columns)
         first = candidate_scores.evidence(min(candidate_scores.held))
         self._assumed = assumed_share_of_difference(first.held.classes is not None)
-        self.method, self.table = self._test(0, rounds or {})
-        self._others = tuple((name, *self._test(column, rounds or {})) for column, name in enumerate(columns) if column)
+        self.method, self.table = self._test(0, method, rounds)
+        self._others = tuple(
+            (name, *self._test(column, method, rounds)) for column, name in enumerate(columns) if column
+        )
         if first.held.groups is not None and first.n_units < FEWEST_GROUPS:
             warn(f"With only {first.n_units} held-out groups, the tests may reject too often.")
         elif first.n_units < FEWEST_GROUPS:
@@ -147,16 +149,16 @@ class ComparisonResult(Result):
         """The models' own scores, then each metric's differences under its name."""
         return [self.estimates, *(table.rename_axis(columns=name) for name, table in self.tables.items())]
 
-    def _test(self, column: int, rounds: Mapping[int, HeldOut]) -> tuple[str, pd.DataFrame]:
+    def _test(self, column: int, asked: str, rounds: Mapping[int, HeldOut]) -> tuple[str, pd.DataFrame]:
         """One metric's method and table. A model for which a further metric is undefined gives its pairs NaN."""
         scores, spreads = self._scores, {}
         evidence = {at: scores.evidence(at, column) for at in scores.held}
         first = next(iter(evidence.values()))
-        method = _method_for(first) if self._asked == "auto" else self._asked
+        method = _method_for(first) if asked == "auto" else asked
         for at, each in evidence.items():
             with suppress(*[ValueError] * bool(column)):
                 spreads[at] = _spread(each, method)
-        raised = method == "corrected_t" and self._asked == "auto"
+        raised = method == "corrected_t" and asked == "auto"
         added = {at: _added_for_instability(evidence[at]) if raised else 0.0 for at in spreads}
         self._unstable |= any(added.values())
 

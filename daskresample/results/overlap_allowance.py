@@ -76,11 +76,13 @@ def pessimism(evidence: ScoredFolds, rounds: HeldOut | None = None) -> float:
     row's predictions over the partitions gains. For a loss of probabilities that gain overshoots where it is large, so
     it levels off. Any other score is taken to move as far as the squared error; a classifier's half as far.
     """
+    if evidence.splits.kind not in ("kfold", "holdout"):
+        return 0.0
     held, classifying = evidence.held, evidence.held.classes is not None
     twice = evidence if rounds is None else with_rounds(evidence, rounds)
     rows, times = twice.held.rows, np.bincount(twice.held.rows)
     predicted, target = twice.held.responses.get("probability" if classifying else "label"), held.target
-    if evidence.splits.kind not in ("kfold", "holdout") or times.max() < 2 or predicted is None or target is None:
+    if times.max() < 2 or predicted is None or target is None:
         return 0.0
     truth = target[rows, None] == held.classes if classifying and target.ndim == 1 else target[rows]
     if truth.shape != predicted.shape or predicted.dtype.kind != "f" or truth.dtype.kind not in "fiub":

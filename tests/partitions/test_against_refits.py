@@ -172,7 +172,8 @@ def test_leave_one_out_allows_for_its_overlapping_training_sets(table, monkeypat
     frame = dd.from_pandas(table, 3)
     ours, theirs = both(dr.compare, models, table, frame, "y", "loo")
     close(ours.table, theirs.table, 1e-4)
-    assert "% added to the variance" in repr(dr.loocv(Ridge(100), frame[NUMBERS], frame["y"], engine=HERE))
+    added = f"{0.16 + 10 / len(table):.0%} added to the variance"
+    assert added in repr(dr.loocv(Ridge(100), frame[NUMBERS], frame["y"], engine=HERE))
 
 
 def test_holdouts_and_test_sets(table, frame):
