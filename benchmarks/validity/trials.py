@@ -21,6 +21,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import daskresample as dr
 from benchmarks.validity.problems import EFFECTS, Boundary, Line, Nearest, Problem, Tree
+from benchmarks.validity.tables import Table
 
 ENGINE = dr.Engine(workers=1, progress=False)
 _ALL = range(len(EFFECTS))
@@ -31,6 +32,7 @@ MODELS = {
     "1-NN": KNeighborsClassifier(1),
     "tree": DecisionTreeClassifier(random_state=0),
     "tree of depth 2": DecisionTreeClassifier(max_depth=2, random_state=0),
+    "regression tree of depth 3": DecisionTreeRegressor(max_depth=3, random_state=0),
     "ridge": Ridge(10),
     "logistic regression": LogisticRegression(),
     "naive Bayes": GaussianNB(),
@@ -41,6 +43,11 @@ MODELS = {
     "own linear classifier": Boundary(*_ALL),
     "own 1-NN": Nearest(*_ALL),
     "own tree": Tree(*_ALL),
+}
+GRIDS = {
+    "5 ridges": dr.grid(Ridge(), alpha=[100, 30, 10, 1, 0.1]),
+    "5 regression trees": dr.grid(DecisionTreeRegressor(), max_depth=[1, 2, 3, 4, 6]),
+    "5 sizes of neighbourhood": dr.grid(KNeighborsClassifier(), n_neighbors=[25, 15, 9, 5, 1]),
 }
 DESIGNS = {
     "leave-one-out": "loo",
@@ -82,7 +89,7 @@ class Cell(NamedTuple):
     """A trial, called as ``trial(problem, rng, seed, *settings)`` for each data set."""
 
     trial: Callable[..., Trial]
-    problem: Problem
+    problem: Problem | Table
     settings: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -147,6 +154,13 @@ def selection(problem: Problem, rng: np.random.Generator, seed: int, method: str
         yield covers("percentile", ci=partial(result.ci, 0.95, "percentile"))
 
 
+def tuning(problem: Table, rng: np.random.Generator, seed: int, name: str) -> Trial:
+    """The candidates are a grid of five settings."""
+    X, y, groups = problem.draw(rng)
+    result = dr.select(GRIDS[name], X, y, cv=5, groups=groups, seed=seed, engine=ENGINE)
+    yield _covers("select", "default", name, result.ci, result.estimate, problem.score(result.model))
+
+
 def comparison(problem: Problem, rng: np.random.Generator, seed: int, design: str, name: str) -> Trial:
     """Features 0 and 1 are equally good, and so are the models that use one of them and a useless one."""
     X, y, groups = problem.draw(rng)
@@ -185,7 +199,7 @@ def screening(problem: Problem, rng: np.random.Generator, seed: int, control: st
     )
 
 
-def _cv(design: str, name: str, *problems: Problem, metrics: tuple[str, ...] = ()) -> list[Cell]:
+def _cv(design: str, name: str, *problems: Problem | Table, metrics: tuple[str, ...] = ()) -> list[Cell]:
     return [Cell(cross_validation, problem, (design, name, *metrics)) for problem in problems]
 
 
@@ -273,4 +287,21 @@ CELLS = [
     *_cv("leave-one-out", "least squares", _R(60), _R(300), _R(120, 15), metrics=(_MEDIAN,)),
     *_cv("10-fold", "least squares", _R(60), metrics=(_MEDIAN,)),
     *_cv("5-fold", "LDA", _C(2_000, positives=0.1), metrics=("recall", "f1")),
+    *_cv("10-fold", "ridge", Table("wages", 100), Table("houses", 150), metrics=("mse", "mae", "r2")),
+    *_cv("5-fold", "ridge", Table("diamonds", 100), Table("wages", 500), metrics=("mse", "mae")),
+    *_cv("10-fold", "LDA", Table("churn", 200), Table("churn", 100), metrics=("error_rate", "auc")),
+    *_cv("5-fold", "LDA", Table("credit", 100), Table("credit", 300), metrics=("error_rate", "auc", "f1", "brier")),
+    *_cv("5-fold", "regression tree of depth 3", Table("wages", 150), Table("diamonds", 150), metrics=("mse", "mae")),
+    *_cv("5-fold", "tree", Table("late flights", 100), Table("churn", 150)),
+    *_cv("leave-one-out", "ridge", Table("houses", 100), Table("delays", 200), metrics=("mse", "mae")),
+    *_cv("leave-one-out", "tree of depth 2", Table("credit", 60), Table("late flights", 60)),
+    *_cv("leave-one-out", "ridge", Table("schools", n_groups=20), metrics=("mse", "r2")),
+    *_cv("5-fold", "ridge", Table("schools", n_groups=15), metrics=("mse", "r2")),
+    *_cv("10-fold, 5 repeats", "ridge", Table("diamonds", 100), Table("wages", 100), metrics=("mse", "mae")),
+    Cell(tuning, Table("houses", 100), ("5 ridges",)),
+    Cell(tuning, Table("wages", 100), ("5 ridges",)),
+    Cell(tuning, Table("credit", 100), ("5 sizes of neighbourhood",)),
+    Cell(tuning, Table("diamonds", 100), ("5 regression trees",)),
 ]
+# The constants of the default intervals are set on one half of the cells, and judged on the other.
+HALVES = {cell: ("setting", "reporting")[at % 2] for at, cell in enumerate(CELLS)}
