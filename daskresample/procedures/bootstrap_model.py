@@ -24,13 +24,13 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.parameters import INTERCEPT, input_names
 from daskresample.evaluators.refit import ModelStatistic, Refit
+from daskresample.intervals.of_parameters import for_model
+from daskresample.intervals.resampled import Resampled
 from daskresample.procedures import partitions
-from daskresample.procedures.model_interval import for_model
 from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
 from daskresample.procedures.replication import Replication, population_of
 from daskresample.procedures.unidentified import find_unidentified
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
-from daskresample.results.resampled import Resampled
 from daskresample.results.subject import Subject, named
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import Resampler, bind_scheme

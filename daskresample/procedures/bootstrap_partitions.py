@@ -18,12 +18,12 @@ from daskresample.engine.execute import execute
 from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.of_totals import FunctionOfTotals
-from daskresample.procedures.default_interval import with_poisson_interval
+from daskresample.intervals.of_statistics import with_poisson_interval
+from daskresample.intervals.resampled import Resampled
 from daskresample.procedures.lone_rows import WithGroupSizes, units_of, warn_of_lone_rows
 from daskresample.procedures.observations import is_paired, one_per_sample, statistic_name
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import BootstrapResult
-from daskresample.results.resampled import Resampled
 from daskresample.schemes.poisson import Poisson, is_crossed
 from daskresample.shortcuts.kernels.partition_totals import PartitionTotals
 from daskresample.statistics.builtin import as_numbers

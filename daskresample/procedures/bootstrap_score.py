@@ -19,13 +19,13 @@ from daskresample.core.types import Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fixed_scores import Scores
+from daskresample.intervals.of_rates import ScoreDifferences
+from daskresample.intervals.of_statistics import unit_masses
 from daskresample.metrics.custom import Metric
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.ranges import range_of
 from daskresample.metrics.resolve import Setting, resolve_metrics
-from daskresample.procedures.default_interval import unit_masses
 from daskresample.procedures.rare_classes import warn_of_rare_classes
-from daskresample.procedures.rates import ScoreDifferences
 from daskresample.procedures.replication import Replication, population_of
 from daskresample.results.bootstrap_score import ScoreBootstrapResult
 from daskresample.schemes.resamples import bind_scheme

@@ -25,12 +25,12 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.validate import BY_DRAW_AND_ROW, SIDES, ApparentScores, Validate
 from daskresample.inference.curves import corrected_calibration
-from daskresample.inference.optimism import ESTIMATORS, Uncertainty, ValidationScores
+from daskresample.intervals import of_validation
+from daskresample.intervals.optimism import ESTIMATORS, Uncertainty, ValidationScores
 from daskresample.metrics.direction import warn_if_backwards
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.metrics.table import METRICS
-from daskresample.procedures import validation_noise
 from daskresample.procedures.rare_classes import warn_of_rare_classes
 from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
 from daskresample.procedures.replication import population_of
@@ -176,23 +176,21 @@ def _uncertainty(fit: ApparentScores, partial: Partial, units: Units) -> list[Un
     scorer = test and fit.scorer(test)
     for at, measure in enumerate(fit.validate.measures):
         if measure.losses is None:
-            own = validation_noise.of_unseen_scores(
-                measure, partial["scores"][:, SIDES.index("oob"), at], sample, units
-            )
+            own = of_validation.of_unseen_scores(measure, partial["scores"][:, SIDES.index("oob"), at], sample, units)
         else:
             times = partial["oob times"]
             counted = (times > 0) * (1.0 if sample.weights is None else sample.weights)
-            own = validation_noise.of_losses(measure, next(losses) / np.maximum(times, 1), counted, units)
-            own = own and validation_noise.with_overlap(own, units)
+            own = of_validation.of_losses(measure, next(losses) / np.maximum(times, 1), counted, units)
+            own = own and of_validation.with_overlap(own, units)
         if not (test and scorer):
             found.append(Uncertainty(own))
             continue
         if measure.losses is None:
-            noise = validation_noise.of_test_scores(measure, bind(scorer.score, measure), test, fit.validate.seed)
+            noise = of_validation.of_test_scores(measure, bind(scorer.score, measure), test, fit.validate.seed)
         else:
             weights = np.ones(test.n_rows) if test.weights is None else test.weights
             on_test = measure.losses(scorer.scored(measure))
-            noise = validation_noise.of_losses(measure, on_test, weights, Units(test.n_rows))
+            noise = of_validation.of_losses(measure, on_test, weights, Units(test.n_rows))
         found.append(Uncertainty(own, noise, scorer.score(measure, np.arange(test.n_rows))))
     return found
 

@@ -12,15 +12,15 @@ from daskresample.core.types import Column, Rows, Statistic
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import BoundStatistic
-from daskresample.inference.expansion import of_design
 from daskresample.inference.jackknife import LeftOut
-from daskresample.procedures.default_interval import limits_of, too_few_rows, unit_masses
-from daskresample.procedures.mean_squares import mean_square_intervals
+from daskresample.intervals.expansion import of_design
+from daskresample.intervals.mean_squares import mean_square_intervals
+from daskresample.intervals.of_rates import quantile_intervals, score_intervals
+from daskresample.intervals.of_statistics import limits_of, too_few_rows, unit_masses
+from daskresample.intervals.resampled import Resampled
 from daskresample.procedures.observations import check_observations
-from daskresample.procedures.rates import quantile_intervals, score_intervals
 from daskresample.procedures.replication import Replication
 from daskresample.results.jackknife import JackknifeResult
-from daskresample.results.resampled import Resampled
 from daskresample.schemes.deletions import Deletions
 from daskresample.statistics.moments import OfTotals
 from daskresample.statistics.quantile import Quantile

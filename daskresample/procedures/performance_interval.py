@@ -18,14 +18,14 @@ from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
-from daskresample.inference.conservative_z import conservative_z
-from daskresample.inference.nested_error import Repeat, nested_error
+from daskresample.intervals.conservative_z import conservative_z
+from daskresample.intervals.evidence import ScoredFolds
+from daskresample.intervals.nested import Repeat, nested_error
 from daskresample.metrics.held_out import HeldOut, check_aggregate
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.metrics.table import is_slope
 from daskresample.procedures.cross_validation import fold_plan
-from daskresample.results.cv_intervals import ScoredFolds
 from daskresample.results.performance import PerformanceResult
 from daskresample.results.subject import Subject, named
 from daskresample.schemes.nested_folds import NestedFolds

@@ -18,7 +18,8 @@ from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.replicate import Replicate
 from daskresample.evaluators.two_samples import TwoSamples
-from daskresample.inference.inversion import ALTERNATIVES
+from daskresample.intervals.inversion import ALTERNATIVES
+from daskresample.intervals.resampled import Resampled
 from daskresample.procedures.observations import (
     DesignedSample,
     as_data,
@@ -29,7 +30,6 @@ from daskresample.procedures.observations import (
 )
 from daskresample.reducers import CONCATENATE
 from daskresample.results.randomization import RandomizationResult
-from daskresample.results.resampled import Resampled
 from daskresample.schemes.arrangements import Arrangements, Pairings, Reassignments, Swaps
 from daskresample.schemes.units import Units
 from daskresample.shortcuts.dispatch import accelerate

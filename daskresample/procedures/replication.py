@@ -18,9 +18,9 @@ from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.evaluators.replicate import Contrast, Replicate, StandardErrors, jackknife_errors
 from daskresample.inference.jackknife import LeftOut, acceleration
-from daskresample.procedures.default_interval import with_default_interval
+from daskresample.intervals.of_statistics import with_default_interval
+from daskresample.intervals.resampled import Resampled
 from daskresample.reducers import CONCATENATE
-from daskresample.results.resampled import Resampled
 from daskresample.schemes.deletions import MOST_BLOCKS, Deletions
 from daskresample.schemes.resamples import Population, Resamples, WithReplacement
 from daskresample.schemes.residuals import Residuals

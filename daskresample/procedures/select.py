@@ -21,6 +21,7 @@ from daskresample.engine.rounds import RoundRunner, execute_rounds
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
+from daskresample.intervals.evidence import refuse_time_order
 from daskresample.procedures import partitions
 from daskresample.procedures.candidates import Candidates
 from daskresample.procedures.nesting import Nesting
@@ -28,7 +29,6 @@ from daskresample.procedures.racing import check_race, run_race
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.candidate_settings import settings_of
 from daskresample.results.cross_validation import CrossValidationResult
-from daskresample.results.cv_intervals import refuse_time_order
 from daskresample.results.selection import Assessment, SelectionResult
 from daskresample.results.subject import Subject, named
 from daskresample.schemes.cv import bind_cv

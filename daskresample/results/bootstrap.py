@@ -15,7 +15,9 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.types import Numbers
-from daskresample.inference.bootstrap_intervals import (
+from daskresample.intervals.doubts import small_sample_doubts
+from daskresample.intervals.inversion import ALTERNATIVES
+from daskresample.intervals.replicates import (
     INTERVALS,
     Intervals,
     Replicates,
@@ -25,11 +27,9 @@ from daskresample.inference.bootstrap_intervals import (
     spread,
     uncorrected,
 )
-from daskresample.inference.inversion import ALTERNATIVES
+from daskresample.intervals.resampled import Resampled
 from daskresample.metrics.describe import metric_fields, metric_label, metric_notes
 from daskresample.results.base import Result
-from daskresample.results.resampled import Resampled
-from daskresample.results.small_samples import small_sample_doubts
 
 _TAIL = 0.025
 

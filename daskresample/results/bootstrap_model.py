@@ -13,8 +13,8 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.evaluators.parameters import INTERCEPT
 from daskresample.inference.stability import stability_index
+from daskresample.intervals.resampled import Resampled
 from daskresample.results.bootstrap import BootstrapResult
-from daskresample.results.resampled import Resampled
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,11 @@ import numpy as np
 from daskresample.core.arguments import did_you_mean
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
-from daskresample.inference.bootstrap_intervals import InvertedTest
-from daskresample.inference.expansion import of_jackknife
 from daskresample.inference.jackknife import LeftOut, acceleration
+from daskresample.intervals.expansion import of_jackknife
+from daskresample.intervals.replicates import InvertedTest
+from daskresample.intervals.resampled import Resampled
 from daskresample.results.bootstrap import BootstrapResult
-from daskresample.results.resampled import Resampled
 from daskresample.statistics.output_shape import OutputShape
 
 

@@ -17,8 +17,10 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.evaluators.validate import SIDES
-from daskresample.inference.inversion import ALTERNATIVES, inverted
-from daskresample.inference.optimism import (
+from daskresample.intervals.doubts import small_sample_doubts
+from daskresample.intervals.evidence import no_width
+from daskresample.intervals.inversion import ALTERNATIVES, inverted
+from daskresample.intervals.optimism import (
     ESTIMATORS,
     Noise,
     Uncertainty,
@@ -31,8 +33,6 @@ from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import within_range
 from daskresample.metrics.table import ideal_of
 from daskresample.results.base import Result
-from daskresample.results.cv_intervals import no_width
-from daskresample.results.small_samples import small_sample_doubts
 
 # The sides of a refit whose scores each method's estimate rests on.
 _READS = {"holdout": ["holdout"], "optimism": ["resample", "original"]}

@@ -16,10 +16,10 @@ from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.inference.choice import as_losses, choose
-from daskresample.inference.spread import clustered
+from daskresample.intervals.evidence import ScoredFolds, wald
+from daskresample.intervals.spread import clustered
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
-from daskresample.results.cv_intervals import ScoredFolds, wald
 from daskresample.schemes.splits import Splits
 
 

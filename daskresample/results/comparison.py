@@ -14,18 +14,18 @@ import pandas as pd
 
 from daskresample.core.errors import warn
 from daskresample.core.run import Run
-from daskresample.inference.differences import SIMULTANEOUS, paired_tests
-from daskresample.inference.overlap import MOST, assumed_share_of_difference
-from daskresample.inference.spread import Spread, long_run
+from daskresample.intervals.evidence import INTERVALS, ScoredFolds
+from daskresample.intervals.of_differences import SIMULTANEOUS, paired_tests
+from daskresample.intervals.of_folds import FEWEST_GROUPS, independent_spread, units_df
+from daskresample.intervals.overlap import share_of_difference, stability_of
+from daskresample.intervals.spread import Spread, long_run
+from daskresample.intervals.stability import MOST, assumed_share_of_difference
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
-from daskresample.results.adjusted_interval import FEWEST_GROUPS, independent_spread, units_df
 from daskresample.results.base import Result
 from daskresample.results.candidate_scores import CandidateScores
-from daskresample.results.cv_intervals import INTERVALS, ScoredFolds
 from daskresample.results.numbers import format_number
-from daskresample.results.overlap_allowance import share_of_difference, stability_of
 
 _LABELS = {
     "corrected_t": INTERVALS["corrected_t"].label,

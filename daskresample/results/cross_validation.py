@@ -18,15 +18,15 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, group_names
+from daskresample.intervals.evidence import INTERVALS, Described, ScoredFolds, named_interval, pick_measure
+from daskresample.intervals.of_folds import ADJUSTED, adjusted_interval
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import confusion
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.one_class import at_threshold
 from daskresample.metrics.table import METRICS
-from daskresample.results.adjusted_interval import ADJUSTED, adjusted_interval
 from daskresample.results.base import Result
-from daskresample.results.cv_intervals import INTERVALS, Described, ScoredFolds, named_interval, pick_measure
 from daskresample.schemes.splits import Splits
 
 # Folds are called uneven from this ratio of the largest to the smallest.

@@ -12,7 +12,7 @@ from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.inference.choice import ROUNDING, as_losses
-from daskresample.inference.spread import corrected, margin
+from daskresample.intervals.spread import corrected, margin
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result

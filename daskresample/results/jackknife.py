@@ -15,12 +15,12 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.types import Numbers
-from daskresample.inference.expansion import Expansion, abc_ends, of_jackknife
-from daskresample.inference.inversion import ALTERNATIVES, inverted
 from daskresample.inference.jackknife import acceleration, bias, standard_error, t_interval
+from daskresample.intervals.doubts import small_sample_doubts
+from daskresample.intervals.expansion import Expansion, abc_ends, of_jackknife
+from daskresample.intervals.inversion import ALTERNATIVES, inverted
+from daskresample.intervals.resampled import Resampled
 from daskresample.results.base import Result
-from daskresample.results.resampled import Resampled
-from daskresample.results.small_samples import small_sample_doubts
 
 
 class JackknifeResult(Result):

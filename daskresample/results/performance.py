@@ -14,14 +14,14 @@ from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.run import Run
-from daskresample.inference.tails import skewness
-from daskresample.inference.uncertainty import Uncertainty
+from daskresample.intervals.evidence import ScoredFolds, pick_measure
+from daskresample.intervals.of_folds import doubts_of, independent_spread, shaped
+from daskresample.intervals.tails import skewness
+from daskresample.intervals.uncertainty import Uncertainty
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.ranges import within_range
-from daskresample.results.adjusted_interval import doubts_of, independent_spread, shaped
 from daskresample.results.base import Result
-from daskresample.results.cv_intervals import ScoredFolds, pick_measure
 
 _SHAPES = ("auto", "normal")
 _NOTES = {

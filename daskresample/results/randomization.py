@@ -10,8 +10,8 @@ import pandas as pd
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.intervals.resampled import Resampled
 from daskresample.results.base import Result
-from daskresample.results.resampled import Resampled
 
 
 class RandomizationResult(Result):

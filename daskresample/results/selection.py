@@ -20,16 +20,16 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.engine.settings import Engine
 from daskresample.inference.bias_correction import RESAMPLES, SCALES, corrected_interval
+from daskresample.intervals.evidence import pick_measure
+from daskresample.intervals.of_folds import adjusted_interval, is_rate
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.direction import direction_doubts
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.table import ideal_of
-from daskresample.results.adjusted_interval import adjusted_interval, is_rate
 from daskresample.results.base import PRINTED_ROWS, Result
 from daskresample.results.bias_correction import out_of_bag_scores
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
-from daskresample.results.cv_intervals import pick_measure
 from daskresample.results.numbers import format_number
 from daskresample.results.winner_interval import winner_interval
 

@@ -10,13 +10,13 @@ import numpy as np
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, integers, root_key
 from daskresample.inference.choice import as_losses, choose
-from daskresample.inference.spread import Spread
-from daskresample.inference.tails import skewness
+from daskresample.intervals.evidence import Described
+from daskresample.intervals.of_folds import doubts_of, independent_spread, shaped
+from daskresample.intervals.overlap import overlap_share
+from daskresample.intervals.spread import Spread
+from daskresample.intervals.tails import skewness
 from daskresample.metrics.ranges import within_range
-from daskresample.results.adjusted_interval import doubts_of, independent_spread, shaped
 from daskresample.results.candidate_scores import CandidateScores
-from daskresample.results.cv_intervals import Described
-from daskresample.results.overlap_allowance import overlap_share
 
 _RIVALS = 20
 _DRAWS = 500

@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 import daskresample as dr
-from daskresample.inference.optimism import Noise
-from daskresample.inference.score_intervals import AucScore
+from daskresample.intervals.optimism import Noise
+from daskresample.intervals.rates import AucScore
 from daskresample.schemes.residuals import NewErrors
 from daskresample.schemes.units import Units
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import daskresample as dr
-from daskresample.inference.optimism import ValidationScores, point_632_plus
+from daskresample.intervals.optimism import ValidationScores, point_632_plus
 
 SERIAL = dr.Engine(workers=1)
 RNG = np.random.default_rng(0)

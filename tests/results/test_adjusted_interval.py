@@ -8,10 +8,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import median_absolute_error
 
 import daskresample as dr
-from daskresample.inference.overlap import stability
-from daskresample.inference.spread import Spread, few_clusters, long_run
-from daskresample.inference.uncertainty import Uncertainty, wilson
-from daskresample.results.adjusted_interval import adjusted_interval
+from daskresample.intervals.of_folds import adjusted_interval
+from daskresample.intervals.spread import Spread, few_clusters, long_run
+from daskresample.intervals.stability import stability
+from daskresample.intervals.uncertainty import Uncertainty, wilson
 from daskresample.results.winner_interval import winner_interval
 from daskresample.schemes.splits import Splits
 

@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import ShuffleSplit
 
 import daskresample as dr
-from daskresample.results.cv_intervals import INTERVALS
+from daskresample.intervals.evidence import INTERVALS
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(120, 2))

@@ -15,9 +15,9 @@ from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.engine.rounds import RoundRunner, execute_rounds
 from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised, read_parameters
+from daskresample.intervals.resampled import Resampled
 from daskresample.procedures.partitions.arguments import Collections, Options
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
-from daskresample.results.resampled import Resampled
 from daskresample.schemes.by_hash import PoissonDesign
 from daskresample.schemes.poisson import Poisson
 from daskresample.shortcuts.partitions.fits import Fit

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.inference.spread import clustered
+from daskresample.intervals.spread import clustered
 
 
 class Repeat(NamedTuple):

@@ -18,66 +18,12 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.inference.bootstrap_intervals import InvertedTest, Undefined
+from daskresample.evaluators.least_squares import LeastSquares
+from daskresample.intervals.replicates import InvertedTest, Undefined
 
 _CELLS = 1 << 21
 _RIDGE = 1e-9  # Stands in for a generalised inverse where only one cluster has some column.
 _FARTHEST = 1e6  # In standard errors.
-
-
-@dataclass(frozen=True, eq=False)
-class LeastSquares:
-    """A fit of full rank, whose design is ``basis @ inv(inverse)``.
-
-    Attributes:
-        basis: Orthonormal columns. They and the ``residuals`` are multiplied by the root of any weights.
-        totals: Adds up rows to a row per cluster.
-    """
-
-    basis: Array
-    inverse: Array
-    coefficients: Array
-    residuals: Array
-    totals: Callable[[Array], Array]
-
-    @classmethod
-    def of(cls, X: Array, y: Array, weights: Array | None, totals: Callable[[Array], Array]) -> LeastSquares | None:
-        """The fit, or ``None`` if the columns are close to collinear."""
-        if weights is not None:
-            X, y = X * np.sqrt(weights)[:, None], y * np.sqrt(weights)
-        gram = X.T @ X
-        scales = np.sqrt(gram.diagonal())
-        if not 0 < X.shape[1] < len(X) or not (np.isfinite(gram).all() and scales.all()):
-            return None
-        values, vectors = np.linalg.eigh(gram / np.outer(scales, scales))
-        if values[0] < 1e-14 * values[-1]:
-            return None
-        inverse = vectors / np.sqrt(values) / scales[:, None]
-        basis = X @ inverse
-        again = np.linalg.inv(np.linalg.cholesky(basis.T @ basis)).T  # A second pass restores the digits of a QR.
-        basis, inverse = basis @ again, inverse @ again
-        projection = basis.T @ y
-        return cls(basis, inverse, inverse @ projection, y - basis @ projection, totals)
-
-    @cached_property
-    def scores(self) -> Array:
-        """Each cluster's total of the basis times the residuals."""
-        return self.totals(self.basis * self.residuals[:, None])
-
-    @property
-    def influence(self) -> Array:
-        """How far each cluster's residuals move the coefficients."""
-        return np.asarray(self.scores @ self.inverse.T)
-
-
-def independent_columns(X: Array, weights: Array | None) -> Array:
-    """The positions of as many columns as the design's rank, by a Cholesky factorisation with pivots."""
-    from scipy.linalg import lapack
-
-    gram = X.T @ (X if weights is None else X * weights[:, None])
-    scales = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), np.inf))
-    _, pivots, rank, _ = lapack.dpstrf(gram / np.outer(scales, scales), tol=1e-13)
-    return np.sort(pivots[:rank] - 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,19 +9,19 @@ import numpy as np
 
 from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
-from daskresample.inference.expansion import Expansion, of_design, of_jackknife
 from daskresample.inference.jackknife import standard_error
-from daskresample.inference.mean_square import MeanSquare
-from daskresample.inference.optimism import Noise
-from daskresample.inference.overlap import assumed_share
-from daskresample.inference.score_intervals import Rate
-from daskresample.inference.spread import subsampled
-from daskresample.inference.tails import dispersion
+from daskresample.intervals.expansion import Expansion, of_design, of_jackknife
+from daskresample.intervals.mean_square import MeanSquare
+from daskresample.intervals.of_rates import ENOUGH_EVENTS, rate_of
+from daskresample.intervals.optimism import Noise
+from daskresample.intervals.rates import Rate
+from daskresample.intervals.spread import subsampled
+from daskresample.intervals.stability import assumed_share
+from daskresample.intervals.tails import dispersion
 from daskresample.metrics import labels, regression
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.ranges import is_share
 from daskresample.metrics.smoothness import rests_on_quantile
-from daskresample.procedures.rates import ENOUGH_EVENTS, rate_of
 from daskresample.schemes.deletions import Deletions
 from daskresample.schemes.units import Units
 

@@ -12,8 +12,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.inference.expansion import Expansion
-from daskresample.inference.inversion import inverted
+from daskresample.intervals.expansion import Expansion
+from daskresample.intervals.inversion import inverted
 
 _NORMAL = NormalDist()
 # A quantile is read off the replicates as long as this many lie beyond it.

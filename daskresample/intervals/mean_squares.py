@@ -9,10 +9,10 @@ import numpy as np
 from daskresample.core.rows import Array
 from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic
 from daskresample.evaluators.fixed_scores import Scores
-from daskresample.inference.bootstrap_intervals import InvertedTest
 from daskresample.inference.jackknife import LeftOut, acceleration, standard_error
-from daskresample.inference.mean_square import MeanSquare
-from daskresample.inference.tails import dispersion
+from daskresample.intervals.mean_square import MeanSquare
+from daskresample.intervals.replicates import InvertedTest
+from daskresample.intervals.tails import dispersion
 from daskresample.metrics import regression
 from daskresample.statistics.moments import StandardDeviation, Variance
 

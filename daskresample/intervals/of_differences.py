@@ -9,7 +9,7 @@ import numpy as np
 from daskresample.core.rows import Array
 from daskresample.inference.choice import ROUNDING
 from daskresample.inference.multiplicity import CORRECTIONS
-from daskresample.inference.spread import Spread, margin, two_sided_pvalue
+from daskresample.intervals.spread import Spread, margin, two_sided_pvalue
 
 # With these corrections the intervals hold for all pairs at once, by Bonferroni's inequality.
 SIMULTANEOUS = ("holm", "bonferroni")

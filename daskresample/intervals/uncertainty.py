@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 
 from daskresample.inference.choice import ROUNDING
-from daskresample.inference.spread import margin
-from daskresample.inference.tails import least_skewness
+from daskresample.intervals.spread import margin
+from daskresample.intervals.tails import least_skewness
 
 # A larger skewness is mostly that of one stray value, which has already moved the estimate towards the tail.
 _MOST_SKEWNESS, _MOST_SHORTENING = 0.8, 0.3

@@ -11,8 +11,9 @@ from daskresample.core.errors import Message, mention
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.inference.choice import ROUNDING
-from daskresample.inference.overlap import MOST
-from daskresample.inference.spread import (
+from daskresample.intervals.evidence import Described, ScoredFolds, corrected_t, no_width, too_few, wald
+from daskresample.intervals.overlap import drift_of, overlap_share, pessimism, row_losses
+from daskresample.intervals.spread import (
     Spread,
     effective_count,
     few_clusters,
@@ -22,8 +23,9 @@ from daskresample.inference.spread import (
     over_some_pairs,
     subsampled,
 )
-from daskresample.inference.tails import dispersion, skewness, too_heavy
-from daskresample.inference.uncertainty import Uncertainty, bounded
+from daskresample.intervals.stability import MOST
+from daskresample.intervals.tails import dispersion, skewness, too_heavy
+from daskresample.intervals.uncertainty import Uncertainty, bounded
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import hits
 from daskresample.metrics.measure import mean_of
@@ -32,8 +34,6 @@ from daskresample.metrics.ranges import is_share, range_of, within_range
 from daskresample.metrics.regression import rmse, squared_errors
 from daskresample.metrics.smoothness import rests_on_quantile
 from daskresample.metrics.table import is_concordance, is_slope
-from daskresample.results.cv_intervals import Described, ScoredFolds, corrected_t, no_width, too_few, wald
-from daskresample.results.overlap_allowance import drift_of, overlap_share, pessimism, row_losses
 
 ADJUSTED = "adjusted"
 _UNITS = "held-out rows or groups"

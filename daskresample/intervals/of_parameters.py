@@ -9,10 +9,10 @@ import numpy as np
 from daskresample.evaluators.least_squares import least_squares_fits, least_squares_of
 from daskresample.evaluators.parameters import unwrap
 from daskresample.evaluators.refit import ModelStatistic
-from daskresample.inference.bootstrap_intervals import InvertedTest
-from daskresample.inference.expansion import Expansion, of_crossed
-from daskresample.inference.wild import WildDraws, WildTest
-from daskresample.results.resampled import Resampled
+from daskresample.intervals.expansion import Expansion, of_crossed
+from daskresample.intervals.replicates import InvertedTest
+from daskresample.intervals.resampled import Resampled
+from daskresample.intervals.wild import WildDraws, WildTest
 from daskresample.schemes.poisson import CrossedCopies
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import FEW_CLUSTERS, NewErrors

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.rows import Array
-from daskresample.inference.bootstrap_intervals import InvertedTest
-from daskresample.inference.expansion import Expansion
+from daskresample.intervals.expansion import Expansion
+from daskresample.intervals.replicates import InvertedTest
 from daskresample.metrics.measure import Measure
 from daskresample.statistics.output_shape import OutputShape
 

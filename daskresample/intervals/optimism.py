@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.inference.expansion import Expansion, abc_ends
-from daskresample.inference.mean_square import MeanSquare
-from daskresample.inference.score_intervals import Rate
+from daskresample.intervals.expansion import Expansion, abc_ends
+from daskresample.intervals.mean_square import MeanSquare
+from daskresample.intervals.rates import Rate
 
 
 class ValidationScores(NamedTuple):

@@ -11,11 +11,11 @@ import numpy as np
 from daskresample.core.rows import Array
 from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic
 from daskresample.evaluators.fixed_scores import Scores
-from daskresample.inference.bootstrap_intervals import InvertedTest
-from daskresample.inference.expansion import of_design
 from daskresample.inference.jackknife import standard_error
-from daskresample.inference.score_intervals import AucScore, F1Score, PairedRates, QuantileScore, Rate, SumOfRates
-from daskresample.inference.spread import effective_count, margin
+from daskresample.intervals.expansion import of_design
+from daskresample.intervals.rates import AucScore, F1Score, PairedRates, QuantileScore, Rate, SumOfRates
+from daskresample.intervals.replicates import InvertedTest
+from daskresample.intervals.spread import effective_count, margin
 from daskresample.metrics import labels, probabilities
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded

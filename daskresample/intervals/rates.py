@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.inference.bootstrap_intervals import InvertedTest
+from daskresample.intervals.replicates import InvertedTest
 
 _FEW_EVENTS = 3
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.inference.overlap import Stability, assumed_share, stability
-from daskresample.inference.spread import clustered
+from daskresample.intervals.evidence import ScoredFolds
+from daskresample.intervals.spread import clustered
+from daskresample.intervals.stability import Stability, assumed_share, stability
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import misses
 from daskresample.metrics.regression import squared_errors
-from daskresample.results.cv_intervals import ScoredFolds
 
 # Losses count as jumping if this share of the rows have the same one under another partition.
 _UNMOVED = 0.1

@@ -14,7 +14,7 @@ from daskresample.core.errors import Message
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.inference.choice import ROUNDING
-from daskresample.inference.spread import Spread, clustered, corrected, jackknifed, margin, over_pairs
+from daskresample.intervals.spread import Spread, clustered, corrected, jackknifed, margin, over_pairs
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import balanced_accuracy, positive_class, recall, specificity
 from daskresample.metrics.measure import Measure

@@ -13,14 +13,14 @@ import numpy as np
 from daskresample.core.rows import Array
 from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic
 from daskresample.evaluators.fixed_scores import Scores
-from daskresample.inference import expansion
-from daskresample.inference.bootstrap_intervals import InvertedTest
-from daskresample.inference.expansion import Expansion
 from daskresample.inference.jackknife import LeftOut
-from daskresample.inference.score_intervals import AucScore
-from daskresample.procedures.mean_squares import mean_square_intervals
-from daskresample.procedures.rates import score_intervals
-from daskresample.results.resampled import Resampled
+from daskresample.intervals import expansion
+from daskresample.intervals.expansion import Expansion
+from daskresample.intervals.mean_squares import mean_square_intervals
+from daskresample.intervals.of_rates import score_intervals
+from daskresample.intervals.rates import AucScore
+from daskresample.intervals.replicates import InvertedTest
+from daskresample.intervals.resampled import Resampled
 from daskresample.schemes.blocks import BlockResamples
 from daskresample.schemes.poisson import CrossedCopies, PoissonCopies, poisson_weights
 from daskresample.schemes.resamples import Resamples

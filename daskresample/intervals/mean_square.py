@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from daskresample.inference.bootstrap_intervals import InvertedTest
-from daskresample.inference.tails import too_heavy
-from daskresample.inference.uncertainty import bounded
+from daskresample.intervals.replicates import InvertedTest
+from daskresample.intervals.tails import too_heavy
+from daskresample.intervals.uncertainty import bounded
 
 
 @dataclass(frozen=True)

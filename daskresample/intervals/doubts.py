@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from daskresample.inference.bootstrap_intervals import InvertedTest
-from daskresample.inference.expansion import Expansion
-from daskresample.inference.tails import too_heavy
+from daskresample.intervals.expansion import Expansion
+from daskresample.intervals.replicates import InvertedTest
+from daskresample.intervals.tails import too_heavy
 
 _FEWEST_GROUPS = 10
 
