@@ -1,7 +1,11 @@
-"""Finds the shortcut for any plan: a solver, a kernel, or prepared columns in front of real fits."""
+"""Finds the shortcut for a plan: a solver, a kernel, or prepared columns in front of real fits.
+
+Each table maps the type of a plain evaluator to a function of the plan, which may raise ``Decline``.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,39 +24,61 @@ from daskresample.evaluators.predict_new import PredictNew
 from daskresample.evaluators.refit import ModelStatistic
 from daskresample.evaluators.validate import Validate
 from daskresample.shortcuts import kernels
+from daskresample.shortcuts.registry import NotListed
 
 
-def accelerate(plan: Plan) -> Plan:
-    """Return the plan with a faster evaluator, or raise ``Decline``."""
+def accelerate(plan: Plan, if_not_listed: str | None = None) -> Plan:
+    """Return the plan with a faster evaluator, or raise ``Decline``.
+
+    Args:
+        if_not_listed: A better reason to give, if the registry has no entry for the model.
+    """
     _check_no_params(plan)
-    if isinstance(plan.evaluator, CandidateEvaluator):
-        return _candidates(plan)
-    if isinstance(plan.evaluator, PermutedChoice):
-        return _each_candidate(plan, plan.evaluator)
-    if isinstance(dropping := plan.evaluator, DropColumns):
-        name = solved(dropping.plan(plan.data, plan.scheme.splits, 0)).answers.name  # type: ignore[attr-defined]
-        return replace(plan, evaluator=replace(dropping, solve=solved), shortcut=name)
-    if isinstance(plan.data, BoundStatistic) and not isinstance(plan.data, ModelStatistic):
-        return kernels.accelerate(plan)
+    if composite := _COMPOSITES.get(_kind(plan)):
+        return composite(plan)
     try:
         evaluator = solved(plan)
-    except Decline as reason:
+    except Decline as decline:
+        reason = if_not_listed if if_not_listed and isinstance(decline, NotListed) else str(decline)
         try:
-            return replace(_with_prepared_columns(plan), declined=str(reason))
+            return replace(_with_prepared_columns(plan), declined=reason)
         except Decline:
-            raise reason from None
+            raise Decline(reason) from None
     return replace(plan, evaluator=evaluator, shortcut=evaluator.answers.name)
 
 
 def approximated(plan: Plan) -> Plan:
-    """The plan of out-of-bag members in place of one of LOOCV; or the same plan, with the reason why not."""
+    """A plan of out-of-bag members in place of LOOCV. If there is none, the same plan, which will report why."""
     from daskresample.shortcuts.out_of_bag import out_of_bag_plan
 
     try:
         _check_no_params(plan)
         return out_of_bag_plan(plan)
     except Decline as reason:
-        return replace(plan, accelerate=partial(_exactly, str(reason)))
+        return replace(plan, accelerate=partial(accelerate, if_not_listed=str(reason)))
+
+
+def solved(plan: Plan) -> Any:
+    """The evaluator that serves a plan of one model with a solver."""
+    # Imported here, so that a bootstrap of a statistic does not wait for scikit-learn.
+    from daskresample.shortcuts.evaluators import folds, importance, new_rows, parameters, permutations, validation
+
+    builders: dict[type, Callable[[Any, Any, Any], Any]] = {
+        FitPredict: folds.SolvedFolds.of,
+        ModelStatistic: parameters.SolvedParameters.of,
+        PermuteColumns: importance.SolvedShuffles.of,
+        PermutedScore: permutations.SolvedPermutations.of,
+        PredictNew: new_rows.solve_new_rows,
+        Validate: validation.SolvedValidation.of,
+    }
+    return builders[_kind(plan)](plan.data, plan.scheme, plan.evaluator)
+
+
+def _kind(plan: Plan) -> type:
+    """The key of a plan in the tables. The evaluators of statistics are shared, so there the data decide."""
+    if isinstance(plan.data, ModelStatistic):
+        return ModelStatistic
+    return BoundStatistic if isinstance(plan.data, BoundStatistic) else type(plan.evaluator)
 
 
 def _check_no_params(plan: Plan) -> None:
@@ -60,75 +86,84 @@ def _check_no_params(plan: Plan) -> None:
         raise Decline("only real fits take params")
 
 
-def _exactly(not_approximately: str, plan: Plan) -> Plan:
-    def explained(reason: str) -> str:
-        return not_approximately if reason.startswith("no shortcut is known for") else reason
-
-    try:
-        plan = accelerate(plan)
-    except Decline as reason:
-        raise Decline(explained(str(reason))) from None
-    return replace(plan, declined=plan.declined and explained(plan.declined))
-
-
-def solved(plan: Plan) -> Any:
-    """The evaluator that serves a plan of one model by a solver. Only the statistics' kernels load without it."""
-    from daskresample.shortcuts.data import Data
-    from daskresample.shortcuts.evaluators import folds, importance, new_rows, parameters, permutations, validation
-
-    plain, scheme = plan.evaluator, plan.scheme
-    if isinstance(plan.data, ModelStatistic):
-        return parameters.SolvedParameters.of(plan.data, scheme, plain)  # type: ignore[arg-type]
-    if isinstance(plain, Validate):
-        return validation.SolvedValidation.of(plan.data, scheme, plain)  # type: ignore[arg-type]
-    if isinstance(plain, PermutedScore):
-        splits: Any = plain.plan(plan.data).scheme
-        found = folds.solve_folds([plain.folds], Data(plan.data, plain.folds.fitter), splits, scheme.n_draws)
-        return permutations.SolvedPermutations(*found, plain, splits)
-    if isinstance(plain, PermuteColumns):
-        return importance.SolvedShuffles.of(plain, plan.data, scheme)  # type: ignore[arg-type]
-    if isinstance(plain, PredictNew):
-        return new_rows.solve_new_rows(plain, plan.data, scheme)  # type: ignore[arg-type]
-    assert isinstance(plain, FitPredict)
-    return folds.SolvedFolds(*folds.solve_folds([plain], Data(plan.data, plain.fitter), scheme), plain)  # type: ignore[arg-type]
-
-
 def _with_prepared_columns(plan: Plan) -> Plan:
-    """Nothing but the package may see a model whose first step is a stand-in."""
     from daskresample.shortcuts.prepared_columns import NAME, ColumnPreparer
 
-    def prepared(fitter: Fitter, sample: Sample, exposed: Any, fits: int = plan.scheme.n_draws) -> Fitter:
-        if exposed:
-            raise Decline("the user's code reads the fitted model")
-        return ColumnPreparer(sample).prepare(fitter, fits)
+    def prepare(fitter: Fitter, sample: Sample) -> Fitter:
+        return ColumnPreparer(sample).prepare(fitter, plan.scheme.n_draws)
 
-    plain, data = plan.evaluator, plan.data
-    if isinstance(data, ModelStatistic):
-        statistic = replace(data, fitter=prepared(data.fitter, data.sample, data.extract or data.relabellings))
-        vars(statistic)["first"] = data.first
-        return replace(plan, data=statistic, shortcut=NAME)
-    if isinstance(plain, PermutedScore | PredictNew):
-        folds = replace(plain.folds, fitter=prepared(plain.folds.fitter, data, plain.folds.on_model))
-        return replace(plan, evaluator=replace(plain, folds=folds), shortcut=NAME)
-    if not isinstance(plain, FitPredict | Validate):
+    return replace(with_fitter(plan, prepare), shortcut=NAME)
+
+
+# Gives a faster fitter for a plain one and its data, or raises ``Decline``.
+Exchange = Callable[[Fitter, Sample], Fitter]
+
+
+def with_fitter(plan: Plan, exchange: Exchange) -> Plan:
+    """The plan with another fitter. Declines if the user's code would see the stand-ins that it fits."""
+    if (place := _FITTERS.get(_kind(plan))) is None:
         raise Decline("the model predicts rows that are not in the table")
-    if isinstance(plain, Validate):
-        exposed: Any = any(measure.response == "model" for measure in plain.measures)
-    else:
-        exposed = plain.extract or plain.on_model
-    return replace(plan, evaluator=replace(plain, fitter=prepared(plain.fitter, data, exposed)), shortcut=NAME)
+    return place(plan, exchange)
 
 
-def _each_candidate(plan: Plan, choice: PermutedChoice) -> Plan:
+def _check_unseen(seen: Any) -> None:
+    if seen:
+        raise Decline("the user's code reads the fitted model")
+
+
+def _in_statistic(plan: Plan, exchange: Exchange) -> Plan:
+    data = plan.data
+    _check_unseen(data.extract or data.relabellings)
+    statistic = replace(data, fitter=exchange(data.fitter, data.sample))
+    vars(statistic)["first"] = data.first
+    return replace(plan, data=statistic)
+
+
+def _in_folds(plan: Plan, exchange: Exchange) -> Plan:
+    plain: Any = plan.evaluator
+    _check_unseen(plain.extract or plain.on_model)
+    return replace(plan, evaluator=replace(plain, fitter=exchange(plain.fitter, plan.data)))
+
+
+def _in_inner_folds(plan: Plan, exchange: Exchange) -> Plan:
+    plain: Any = plan.evaluator
+    folds = _in_folds(replace(plan, evaluator=plain.folds), exchange).evaluator
+    return replace(plan, evaluator=replace(plain, folds=folds))
+
+
+def _in_validation(plan: Plan, exchange: Exchange) -> Plan:
+    plain: Any = plan.evaluator
+    _check_unseen(any(measure.response == "model" for measure in plain.measures))
+    return replace(plan, evaluator=replace(plain, fitter=exchange(plain.fitter, plan.data)))
+
+
+# Where each kind of plan keeps its fitter.
+_FITTERS: dict[type, Callable[[Plan, Exchange], Plan]] = {
+    FitPredict: _in_folds,
+    ModelStatistic: _in_statistic,
+    PermutedScore: _in_inner_folds,
+    PredictNew: _in_inner_folds,
+    Validate: _in_validation,
+}
+
+
+def _dropped_columns(plan: Plan) -> Plan:
+    plain: Any = plan.evaluator
+    name = solved(plain.plan(plan.data, plan.scheme.splits, 0)).answers.name  # type: ignore[attr-defined]
+    return replace(plan, evaluator=replace(plain, solve=solved), shortcut=name)
+
+
+def _permuted_candidates(plan: Plan) -> Plan:
+    plain: Any = plan.evaluator
     plans = []
-    for own in (replace(plan, evaluator=candidate) for candidate in choice.candidates):
+    for own in (replace(plan, evaluator=candidate) for candidate in plain.candidates):
         try:
             plans.append(accelerate(own))
         except Decline as reason:
             plans.append(replace(own, declined=str(reason)))
     if not (names := ", ".join(dict.fromkeys(own.shortcut for own in plans if own.shortcut))):
         raise Decline(plans[0].declined)
-    return replace(plan, evaluator=replace(choice, candidates=tuple(own.evaluator for own in plans)), shortcut=names)
+    return replace(plan, evaluator=replace(plain, candidates=tuple(own.evaluator for own in plans)), shortcut=names)
 
 
 def _candidates(plan: Plan) -> Plan:
@@ -146,3 +181,13 @@ def _candidates(plan: Plan) -> Plan:
         plain.names, plain.candidates, group_candidates, tuple(groups)
     )
     return replace(plan, evaluator=fast, shortcut=names or None, declined=None if names else declined)
+
+
+# The plans that are not of a single model.
+_COMPOSITES: dict[type, Callable[[Plan], Plan]] = {
+    BoundStatistic: kernels.accelerate,
+    CandidateEvaluator: _candidates,
+    DropColumns: _dropped_columns,
+    PermutedChoice: _permuted_candidates,
+    ThreadedCandidateEvaluator: _candidates,
+}

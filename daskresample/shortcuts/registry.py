@@ -12,6 +12,10 @@ from daskresample.core.errors import Decline
 from daskresample.core.sklearn_adapter import CLONED_SETTINGS
 
 
+class NotListed(Decline):
+    """The registry has no entry for an estimator."""
+
+
 @dataclass(frozen=True)
 class Known:
     """A class whose behaviour a shortcut reproduces, with its parameters in any tested release.
@@ -319,13 +323,11 @@ def recognise(estimator: Any, registry: Registry, unknown: str = "no shortcut is
     if not entries or getattr(sys.modules.get(entries[0].module), name, None) is not kind:
         if parent := next((base.__name__ for base in kind.__mro__[1:] if base.__name__ in registry), None):
             raise Decline(f"{name} is a subclass of {parent}, and may fit differently")
-        raise Decline(unknown.format(name))
-    objections = []
+        raise NotListed(unknown.format(name))
     for known in entries:
         if not (objection := _objection(estimator, known)):
             return known
-        objections.append(objection)
-    raise Decline(min(objections, key=lambda objection: "does not know" not in objection))
+    raise Decline(objection)
 
 
 def _objection(estimator: Any, known: Known) -> str | None:

@@ -134,6 +134,11 @@ class SolvedFolds(ShortcutEvaluator):
 
     plain: FitPredict
 
+    @classmethod
+    def of(cls, sample: Sample, splits: Splits, plain: FitPredict) -> SolvedFolds:
+        """The verified evaluator, or ``Decline``."""
+        return cls(*solve_folds([plain], Data(sample, plain.fitter), splits), plain)
+
     @property
     def max_batch(self) -> int:
         return min(self.answers.block, most_folds(self.answers, self.plain))

@@ -34,7 +34,7 @@ class SolvedShuffles(ShortcutEvaluator):
     plain: PermuteColumns
 
     @classmethod
-    def of(cls, plain: PermuteColumns, sample: Sample, splits: Splits) -> SolvedShuffles:
+    def of(cls, sample: Sample, splits: Splits, plain: PermuteColumns) -> SolvedShuffles:
         """The verified shortcut, or ``Decline``."""
         check_outputs(plain.folds)
         if not is_linear((fitter := plain.folds.fitter).template):

@@ -29,7 +29,7 @@ from daskresample.shortcuts.verify import verified
 _BATCH_VALUES = 2**19
 
 
-def solve_new_rows(plain: PredictNew, sample: Sample, splits: Splits) -> SolvedNewRows:
+def solve_new_rows(sample: Sample, splits: Splits, plain: PredictNew) -> SolvedNewRows:
     """The verified shortcut, or ``Decline``."""
     fitter = plain.folds.fitter
     if isinstance(splits, EachRow) and is_linear(fitter.template):

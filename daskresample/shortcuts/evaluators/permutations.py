@@ -6,6 +6,7 @@ import numbers
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +21,10 @@ from daskresample.schemes.leave_one_out import EachRow, LeaveOneOut
 from daskresample.schemes.listed import ListedSplits
 from daskresample.schemes.permutations import Permutations
 from daskresample.schemes.splits import Layout, Splits, Splitter
+from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws, Target, padded
 from daskresample.shortcuts.evaluators.base import ShortcutEvaluator
-from daskresample.shortcuts.evaluators.folds import refit
+from daskresample.shortcuts.evaluators.folds import refit, solve_folds
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.scoring import Scorer
 
@@ -51,6 +53,12 @@ class SolvedPermutations(ShortcutEvaluator):
 
     plain: PermutedScore
     splits: Splits
+
+    @classmethod
+    def of(cls, sample: Sample, scheme: Permutations, plain: PermutedScore) -> SolvedPermutations:
+        """The verified evaluator, or ``Decline``."""
+        splits: Any = plain.plan(sample).scheme
+        return cls(*solve_folds([plain.folds], Data(sample, plain.folds.fitter), splits, scheme.n_draws), plain, splits)
 
     @property
     def _fixed(self) -> bool:
