@@ -14,7 +14,7 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.features import Features
-from daskresample.shortcuts.models.solver import BLOCK_VALUES, Cost, Solver, Task
+from daskresample.shortcuts.models.solver import BLOCK_VALUES, Solver, Task, Traits
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.registry import CONTAINERS, MODELS, recognise, steps_of
 from daskresample.shortcuts.steps.step import Chain
@@ -45,25 +45,21 @@ class Answers:
     Attributes:
         name: What ``run.shortcut`` reports.
         models: The members, unfitted.
-        cost: That of a draw.
+        traits: What its solvers say about the task.
         converged: For each kind of estimator that iterates, the parameters under which it reaches the optimum.
-        often_in_doubt: Whether ordinary data can leave most draws to refits.
-        stacks_targets: Whether it fits each output as it would fit that alone.
     """
 
     name: str
     models: Sequence[Any]
     data: Data
     request: Request
-    cost: Cost
+    traits: Traits
     converged: Mapping[type, Mapping[str, Any]]
-    often_in_doubt: bool
-    stacks_targets = False
 
     @property
     def block(self) -> int:
         """How many draws to ask for at once."""
-        width = self.cost.width
+        width = self.traits.width
         return max(min(_FEWEST_DRAWS, _MOST_VALUES // width), BLOCK_VALUES // width, 1)
 
     def problems(self) -> Sequence[Problem]:
@@ -105,24 +101,23 @@ class Problem(Answers):
             if (reference := next(iter(self._steps.under(Features(data.table, draws))), None)) is None:
                 raise Decline("the steps do not fit on all the rows as usual")
             self.reference, table = reference, reference.table
-            task = Task(data.classes, data.weights, wants_parameters, request.fits, table.stored is not None)
+            task = Task(
+                data.classes, data.weights, wants_parameters, request.fits, table.stored is not None, request.one_out
+            )
             self.solver: Solver = known.load()(self.estimators, task)
+            self.traits = self._assess()
             self._check(last, task)
-            self.cost = self._cost()
             if trial and (request.one_out or not self.solver.converged):  # The guard tries those that iterate.
                 self._solve(self._trial() if request.one_out else reference)
         self.converged = {type(last): self.solver.converged} if self.solver.converged else {}
-        self.often_in_doubt = self.solver.often_in_doubt
-        self.stacks_targets = self.solver.stacks_targets and data.classes is None and not self._steps.supervised
 
     def _check(self, last: Any, task: Task) -> None:
         name, target = type(last).__name__, self.data.sample.target
-        _ = self.reference.table.finite
-        if task.parameters and not self.solver.gives_parameters:
+        if task.parameters and not self.traits.gives_parameters:
             raise Decline(f"the {self.name} shortcut gives no parameters")
-        if task.sparse and not self.solver.takes_sparse:
+        if task.sparse and not self.traits.takes_sparse:
             raise Decline(f"{name} gets a sparse matrix; ask the steps for a dense one")
-        if target.dtype.kind == "f" and target.dtype.itemsize != 8 and self.solver.keeps_precision:
+        if target.dtype.kind == "f" and target.dtype.itemsize != 8 and self.traits.keeps_precision:
             raise Decline(f"the target is {target.dtype}, so refits round differently; convert it to float64")
 
     def _trial(self) -> Features:
@@ -131,14 +126,16 @@ class Problem(Answers):
         row = np.array([np.argmax(target.values[0] == target.class_sizes.argmax()) if target.n_classes else 0])
         return replace(self.reference, draws=Draws(target, row * 0, row[None], left_out=row, strict=True))
 
-    def _cost(self) -> Cost:
+    def _assess(self) -> Traits:
         table, mixing = self.reference.table, self.reference.mixing
-        seconds, width = self.solver.cost(table, self.request.one_out and (mixing is None or self.solver.mixes_one_out))
+        _ = table.finite
+        own = self.solver.assess(table, self.request.one_out and mixing is None)
         steps = len(self._steps.steps) * (
             table.source.shape[1] * 1e-8 if self.request.one_out else table.source.size * 3e-10
         )
-        width = max(width, 0 if mixing is None else mixing.size, 0 if self.request.one_out else table.n_rows // 4)
-        return Cost(seconds + steps, max(width, 1))
+        width = max(own.width, 0 if mixing is None else mixing.size, 0 if self.request.one_out else table.n_rows // 4)
+        stacks = own.stacks_targets and self.data.classes is None and not self._steps.supervised
+        return replace(own, seconds=own.seconds + steps, width=max(width, 1), stacks_targets=stacks)
 
     def problems(self) -> Sequence[Problem]:
         return [self]
@@ -165,7 +162,7 @@ class Problem(Answers):
             wide = not self.solver.intercept and features.offset is not None and features.table.width > table.n_rows
             for group in features.separated() if wide else [features]:
                 try:
-                    if (group.table.stored is not None) == self.solver.task.sparse or self.solver.takes_sparse:
+                    if (group.table.stored is not None) == self.solver.task.sparse or self.traits.takes_sparse:
                         yield group, self._solve(group)
                 except (Decline, np.linalg.LinAlgError):
                     continue

@@ -325,17 +325,16 @@ def recognise(estimator: Any, registry: Registry, unknown: str = "no shortcut is
             raise Decline(f"{name} is a subclass of {parent}, and may fit differently")
         raise NotListed(unknown.format(name))
     for known in entries:
-        if not (objection := _objection(estimator, known)):
+        if not (objection := _unsupported_setting(estimator, known)):
+            admitted = {*known.limited, *known.free.split(), *CLONED_SETTINGS}
+            if "*" not in admitted and (others := [key for key in vars(estimator) if key not in admitted]):
+                raise Decline(f"{name} has a parameter that the shortcut does not know: {others[0]}")
             return known
     raise Decline(objection)
 
 
-def _objection(estimator: Any, known: Known) -> str | None:
-    name, free = type(estimator).__name__, (*known.free.split(), *CLONED_SETTINGS)
+def _unsupported_setting(estimator: Any, known: Known) -> str | None:
     for parameter, value in vars(estimator).items():
-        if parameter in known.limited:
-            if getattr(value, "shape", ()) or value not in known.limited[parameter]:
-                return f"no shortcut is known for {name} with {parameter}={value!r}"
-        elif parameter not in free and "*" not in free:
-            return f"{name} has a parameter that the shortcut does not know: {parameter}"
+        if parameter in known.limited and (getattr(value, "shape", ()) or value not in known.limited[parameter]):
+            return f"no shortcut is known for {type(estimator).__name__} with {parameter}={value!r}"
     return None

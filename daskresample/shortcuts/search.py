@@ -21,7 +21,7 @@ from daskresample.metrics.table import METRICS
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws, Target, padded
 from daskresample.shortcuts.grouping import paths
-from daskresample.shortcuts.models.solver import Cost
+from daskresample.shortcuts.models.solver import Traits
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.problem import Answers, Problem, Request
 from daskresample.shortcuts.registry import MODELS
@@ -65,11 +65,15 @@ class Search(Answers):
         self._paths = paths(dict(enumerate(candidates)), MODELS)
         self._problems = [Problem([candidates[at] for at in members], data, inner) for members in self._paths]
         self.name = ", ".join(dict.fromkeys(problem.name for problem in self._problems)) + " in a grid search"
-        costs = [problem.cost for problem in self._problems]
-        self.cost = Cost((folds + 1) * sum(c.seconds for c in costs) + 1e-3, folds * max(c.width for c in costs))
+        each = [problem.traits for problem in self._problems]
+        self.traits = Traits(
+            (folds + 1) * sum(own.seconds for own in each) + 1e-3,
+            folds * max(own.width for own in each),
+            often_needs_refit=self._scoring in ("roc_auc", "balanced_accuracy")
+            or any(own.often_needs_refit for own in each),
+            most_refits=min(own.most_refits for own in each),
+        )
         self.converged = {kind: values for problem in self._problems for kind, values in problem.converged.items()}
-        self.often_in_doubt = self._scoring in ("roc_auc", "balanced_accuracy")
-        self.often_in_doubt |= any(problem.often_in_doubt for problem in self._problems)
 
     def _check(self) -> None:
         cv, target = self._cv, self.data.target

@@ -58,19 +58,19 @@ def verified(
         raise Decline("so few refits cost no more than a shortcut")
     for problem in answers.problems():
         check_convergence(problem)
-    solves = n_draws if answers.stacks_targets else request.fits
-    long = request.fits >= LONG_DRAWS or answers.cost.seconds * solves > _LONG_SECONDS
+    solves = n_draws if answers.traits.stacks_targets else request.fits
+    long = request.fits >= LONG_DRAWS or answers.traits.seconds * solves > _LONG_SECONDS
     refits = min(request.fits // _DRAWS_PER_REFIT, _REFITS) * long
     refits = refits if release_is_tested() and request.fits < LONG_DRAWS else _REFITS
     refits = min(refits, 1) if data.sample.n_rows >= _MANY_ROWS else refits
-    if not (refits or answers.often_in_doubt):
+    if not (refits or answers.traits.often_needs_refit):
         return answers, 0.0
     count = _PROBES if request.one_out else max(refits, min(_REFITS, 1 + n_draws // 20))
     numbers = np.unique(np.linspace(0, n_draws - 1, count).astype(int)).tolist()
     draws = draws_of(numbers)
     with capture_warnings():
         valid = answers.answer(draws).valid
-    if (doubt := 1 - valid.mean()) > min(problem.solver.most_doubt for problem in answers.problems()) and (
+    if (doubt := 1 - valid.mean()) > answers.traits.most_refits and (
         long or request.fits > _PROBES or not request.one_out
     ):
         raise Decline("ties or rows of high leverage leave most draws to refits")

@@ -36,7 +36,7 @@ class ShortcutEvaluator(Evaluator):
 
     @property
     def seconds(self) -> float | None:
-        return self.answers.cost.seconds if self.threaded else None
+        return self.answers.traits.seconds if self.threaded else None
 
     @property
     def max_batch(self) -> int:

@@ -36,7 +36,7 @@ class SolvedCandidates(CandidateGroup):
         self.shortcut = ", ".join(dict.fromkeys(answers.name for _, answers, _ in solved))
         self.max_batch = min(min(answers.block, most_folds(answers, own[0])) for _, answers, own in self._paths)
         if max(doubt for _, _, doubt in solved) <= MOST_DOUBT_ON_THREADS:
-            seconds = sum(answers.cost.seconds for _, answers, _ in solved)
+            seconds = sum(answers.traits.seconds for _, answers, _ in solved)
             self.threaded = True
             self.seconds = seconds / len(self.members) * (1 if seconds * splits.n_draws > _WORTH_THREADS else 0.1)
 

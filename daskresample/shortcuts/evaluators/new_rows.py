@@ -111,7 +111,7 @@ class SolvedLines(SolvedNewRows):
 
     @property
     def max_batch(self) -> int:
-        return max(1, _BATCH_VALUES // max(len(self.new), self.new.shape[1] ** 2, self.answers.cost.width // 8))
+        return max(1, _BATCH_VALUES // max(len(self.new), self.new.shape[1] ** 2, self.answers.traits.width // 8))
 
     def _solve(self, splits: Splits, folds: range) -> tuple[FoldPredictions, Array]:
         rows = np.arange(folds.start, folds.stop)

@@ -117,7 +117,7 @@ class SolvedParameters(ShortcutEvaluator):
 
     def _solved(self, statistic: ModelStatistic, scheme: Resamples, numbers: range) -> Sequence[Partial]:
         problem, parts = self.answers.problems()[0], []
-        stacked = isinstance(scheme, NewErrors) and self.answers.stacks_targets
+        stacked = isinstance(scheme, NewErrors) and self.answers.traits.stacks_targets
         for features, found in problem.solved(self._draws(statistic, scheme, numbers, stacked)):
             lines, valid, index = found.responses["parameters"][0], found.valid[0, :, 0], features.draws.index
             if stacked:

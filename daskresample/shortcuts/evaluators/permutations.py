@@ -71,11 +71,11 @@ class SolvedPermutations(ShortcutEvaluator):
     @property
     def _stacked(self) -> bool:
         """Whether the shuffles can be so many outputs of one fit."""
-        return self._fixed and self.answers.stacks_targets
+        return self._fixed and self.answers.traits.stacks_targets
 
     @property
     def seconds(self) -> float | None:
-        each = self.answers.cost.seconds * self.splits.n_draws
+        each = self.answers.traits.seconds * self.splits.n_draws
         return (each / 50 if self._stacked else each) + 5e-5 if self.threaded else None
 
     @property

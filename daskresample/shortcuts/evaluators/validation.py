@@ -40,7 +40,7 @@ class SolvedValidation(ShortcutEvaluator):
     @property
     def seconds(self) -> float | None:
         scoring = 6e-8 * self.answers.data.table.n_rows * len(self.plain.measures)
-        return self.answers.cost.seconds + scoring if self.threaded else None
+        return self.answers.traits.seconds + scoring if self.threaded else None
 
     @property
     def max_batch(self) -> int:

@@ -19,10 +19,10 @@ from daskresample.shortcuts.models.families import Binomial, Family, Multinomial
 from daskresample.shortcuts.models.newton import Objective
 from daskresample.shortcuts.models.quasi_newton import ACCURACY, FullFit, QuasiNewton
 from daskresample.shortcuts.models.solver import (
-    Cost,
     DeclineMembers,
     Solver,
     Task,
+    Traits,
     clear_of_zero,
     linear_predictors,
     parameters,
@@ -46,7 +46,6 @@ class GLMSolver(Solver):
     """
 
     converged = {"solver": "newton-cholesky", "tol": 1e-10, "max_iter": 200}  # noqa: RUF012
-    gives_parameters = mixes_one_out = True
     family: Family
     mean_loss = False
 
@@ -59,14 +58,17 @@ class GLMSolver(Solver):
         if estimators[0].tol > DEFAULT_TOL:
             raise Decline(f"with tol={estimators[0].tol}, refits stop short of the optimum")
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         (n, q), members = table.source.shape, len(self._penalties)
+        one_out = self.task.one_out
         size = self._outputs * min(n, table.width)
         if size > min(_MAX_COEFFICIENTS, _COEFFICIENTS_PER_FIT * self.task.fits * max(1, table.width // n)):
             raise Decline("with so many coefficients, Newton steps cost more than refits")
         steps = 3 if one_out and q < n else 10
         seconds = members * steps * (n * self._outputs * (4e-9 + 1e-10 * q) + 1e-10 * size**2 + 2e-8 * q + 2e-7)
-        return Cost(seconds, self._outputs * members * (8 * q if one_out else max(n // 4, 8 * q)))
+        return Traits(
+            seconds, self._outputs * members * (8 * q if one_out else max(n // 4, 8 * q)), gives_parameters=True
+        )
 
     def weights_of(self, features: Features) -> tuple[Array, Array | None]:
         """Each row's weight in the fit on all the rows, and in each draw unless that only lacks a row."""

@@ -13,7 +13,7 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.draws import Target
 from daskresample.shortcuts.features import Features
-from daskresample.shortcuts.models.solver import Cost, DrawByDraw, Task
+from daskresample.shortcuts.models.solver import DrawByDraw, Task, Traits
 from daskresample.shortcuts.predictions import Predictions, from_values, stack
 from daskresample.shortcuts.table import Table
 from daskresample.shortcuts.turns import SKLEARN
@@ -26,8 +26,6 @@ _MOST_ROWS_ALONE = 400
 class KernelRidge(DrawByDraw):
     """On a fixed table, one inverse A = (K + alpha I)⁻¹ serves every fold: its residuals are A_SS⁻¹ c_S for rows S."""
 
-    stacks_targets = True
-
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         model = estimators[0]
@@ -37,8 +35,9 @@ class KernelRidge(DrawByDraw):
         self._settings = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
         self._first: tuple[Table, Target, Array] | None = None
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
-        return Cost(2e-8, 4) if one_out else Cost(2e-4 + 2e-12 * table.n_rows**3, table.n_rows)
+    def assess(self, table: Table, one_out: bool) -> Traits:
+        seconds, width = (2e-8, 4) if one_out else (2e-4 + 2e-12 * table.n_rows**3, table.n_rows)
+        return Traits(seconds, width, stacks_targets=True)
 
     def leave_one_out(self, features: Features) -> Predictions | None:
         if not features.fixed:

@@ -16,10 +16,10 @@ from daskresample.shortcuts.linalg import at_least
 from daskresample.shortcuts.models.active_set import Quadratic, flat_directions, minimise
 from daskresample.shortcuts.models.lasso_path import follow, root_of
 from daskresample.shortcuts.models.solver import (
-    Cost,
     DeclineMembers,
     Solver,
     Task,
+    Traits,
     linear_predictors,
     parameters,
 )
@@ -42,26 +42,30 @@ class Lasso(Solver):
     """
 
     converged = {"tol": 1e-13, "max_iter": 1_000_000}  # noqa: RUF012
-    gives_parameters = mixes_one_out = True
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         self._alphas, self._ratio = np.array([model.alpha for model in estimators], float), estimators[0].l1_ratio
         self.intercept, self.hardest = bool(estimators[0].fit_intercept), np.argsort(self._alphas).tolist()
-        self.often_in_doubt = task.parameters
         if not self._alphas.all():
             raise DeclineMembers("with no penalty, coordinate descent converges badly", self.hardest[:1])
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         (n, q), members = table.source.shape, len(self._alphas)
         # Rare columns can be alike in a draw but not in its tested rows, whose predictions are then open.
-        self.often_in_doubt |= self._ratio == 1 and 2 * q > n and table.has_rare_values
+        unsure = self.task.parameters or (self._ratio == 1 and 2 * q > n and table.has_rare_values)
+        one_out = self.task.one_out
         used = min(n, q) if q <= _GRAM_COLUMNS else min(n, q) / 2
         seconds = members * (1e-5 + 3e-8 * used**2 + 1e-7 * q) + (0 if one_out else 3e-9 * n + 3e-11 * n * q * used)
         if not one_out and self._follows(n, q):
             seconds = members * (1e-4 + 1e-9 * q * min(n, q)) + 3e-9 * n + 3e-11 * n * q * used
         gram = q**2 if q <= (_ONE_OUT_GRAM_COLUMNS if one_out else _GRAM_COLUMNS) else 0
-        return Cost(seconds, max(gram // 4, q * members // 4, q, 0 if one_out else n))
+        return Traits(
+            seconds,
+            max(gram // 4, q * members // 4, q, 0 if one_out else n),
+            gives_parameters=True,
+            often_needs_refit=unsure,
+        )
 
     def is_near(self, fitted: Any) -> bool:
         """A duality gap under ``tol`` keeps the fitted values within √(2 tol) of the target's spread, on average."""

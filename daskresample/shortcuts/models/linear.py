@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,10 +16,10 @@ from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.linalg import at_least, solve_where
 from daskresample.shortcuts.models.leverage import Leverages
 from daskresample.shortcuts.models.solver import (
-    Cost,
     DeclineMembers,
     Solver,
     Task,
+    Traits,
     clear_of_zero,
     linear_predictors,
     parameters,
@@ -41,20 +42,25 @@ _LEAST_EIGENVALUE = 1e-4
 class Linear(Solver):
     """What the two share: the ways to solve a block of draws, and the answer from their coefficients."""
 
-    gives_parameters = stacks_targets = True
     alphas: Array
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         self.intercept = bool(estimators[0].fit_intercept)
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         (n, q), members = table.source.shape, len(self.alphas)
         size = min(n, q)
         if one_out:
-            return Cost(5e-8 + 6e-9 * q + 1e-10 * q * size + 2e-8 * members, q + members)
+            return Traits(
+                5e-8 + 6e-9 * q + 1e-10 * q * size + 2e-8 * members,
+                q + members,
+                gives_parameters=True,
+                stacks_targets=True,
+            )
         seconds = 3e-6 + 2e-9 * n + 2e-11 * n * q * size + min(members, _LONG_PATH) * (2e-11 * size + 1e-8) * size**2
-        return Cost(seconds, max(size * q, n // 2 if self.task.parameters else n * members))
+        width = max(size * q, n // 2 if self.task.parameters else n * members)
+        return Traits(seconds, width, gives_parameters=True, stacks_targets=True)
 
     def weights_of(self, features: Features) -> Array | None:
         """The weight of each row, or of each row in each draw."""
@@ -128,7 +134,11 @@ class Ridge(Linear):
         self.alphas = np.array([np.ravel(model.alpha)[0] for model in estimators], dtype=float)
         self.hardest = np.argsort(self.alphas).tolist()
         if task.sparse:
-            self.converged, self.takes_sparse = {"tol": 1e-13}, estimators[0].solver == "auto"
+            self.converged = {"tol": 1e-13}
+        self._solver = estimators[0].solver
+
+    def assess(self, table: Table, one_out: bool) -> Traits:
+        return replace(super().assess(table, one_out), takes_sparse=self._solver == "auto")
 
     def leave_one_out(self, features: Features) -> Predictions | None:
         weights, ratios = self.weights_of(features), variance_ratios(features)
@@ -190,9 +200,8 @@ class LeastSquares(Linear):
         if task.sparse:
             self.converged, self._cutoff = {"tol": 1e-14}, max(estimators[0].tol, _LEAST_CUTOFF)
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
-        self.often_in_doubt = not one_out and 2 * table.width > table.n_rows
-        return super().cost(table, one_out)
+    def assess(self, table: Table, one_out: bool) -> Traits:
+        return replace(super().assess(table, one_out), often_needs_refit=not one_out and 2 * table.width > table.n_rows)
 
     def _spectrum(self, table: Table) -> Spectrum:
         spectrum = Spectrum.of(table, Centred.of(table, self.task.weights, self.intercept))

@@ -17,9 +17,9 @@ from daskresample.shortcuts.linalg import at_least, solve_where
 from daskresample.shortcuts.models.solver import (
     EPSILON,
     LEAST_REMAINDER,
-    Cost,
     Solver,
     Task,
+    Traits,
     check_priors,
     clear_of_zero,
     linear_predictors,
@@ -45,9 +45,6 @@ def _spends_degrees_of_freedom() -> bool:
 class LinearDiscriminant(Solver):
     """Works on whitened features, so no scaler can change the result."""
 
-    gives_parameters = True
-    takes_sparse = False
-
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         model = estimators[0]
@@ -60,13 +57,15 @@ class LinearDiscriminant(Solver):
                 f"with solver={model.solver!r}, priors weight the covariances and coefficients are not centred"
             )
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         (n, q), classes = table.source.shape, len(self.task.classes)  # type: ignore[arg-type]
         if self._components > min(classes - 1, table.width):
             raise Decline("n_components is more than the data allow")
         if one_out:
-            return Cost(5e-7 + 5e-9 * classes * q + 2e-7 * classes**2 * (classes > 2), classes * max(q, classes))
-        return Cost(5e-6 + 4e-9 * n * classes + 2e-11 * n * q**2 + 2e-8 * q**2, max(n * classes, q**2))
+            seconds, width = 5e-7 + 5e-9 * classes * q + 2e-7 * classes**2 * (classes > 2), classes * max(q, classes)
+        else:
+            seconds, width = 5e-6 + 4e-9 * n * classes + 2e-11 * n * q**2 + 2e-8 * q**2, max(n * classes, q**2)
+        return Traits(seconds, width, gives_parameters=True, takes_sparse=False)
 
     def _spectrum(self, table: Table) -> tuple[Spectrum, float]:
         """The table's spectrum, and the least whitened scatter at which a refit keeps the same directions."""

@@ -13,9 +13,9 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.solver import (
     LEAST_REMAINDER,
-    Cost,
     DrawByDraw,
     Task,
+    Traits,
     check_priors,
     priors_of,
     variance_ratios,
@@ -31,15 +31,14 @@ _LEAST_SPREAD = 1e-6
 class NaiveBayes(DrawByDraw):
     """A scaler matters only through the smoothing, which is a share of the largest variance."""
 
-    takes_sparse = False
-
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         self._smoothing, self._priors = estimators[0].var_smoothing, check_priors(estimators[0].priors, task.classes)
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         n, p = table.source.shape
-        return Cost(3e-7 + 5e-8 * p, p + 4) if one_out else Cost(1e-4 + 6e-9 * n * p, n)
+        seconds, width = (3e-7 + 5e-8 * p, p + 4) if one_out else (1e-4 + 6e-9 * n * p, n)
+        return Traits(seconds, width, takes_sparse=False)
 
     def _moments(self, X: Array, codes: Array, weights: Array) -> tuple[Array, Array, Array, float]:
         """The classes' totals, means and variances, and what the smoothing adds to those."""

@@ -12,7 +12,7 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.neighbour_search import Found, NeighbourSearch
-from daskresample.shortcuts.models.solver import EPSILON, Cost, DeclineMembers, DrawByDraw, Task
+from daskresample.shortcuts.models.solver import EPSILON, DeclineMembers, DrawByDraw, Task, Traits
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.table import Table
 
@@ -27,8 +27,6 @@ _ACCURACY = 1e-8
 class Neighbours(DrawByDraw):
     """A resample's copies of a row are neighbours of their own. A tie for the last place that matters is refitted."""
 
-    often_in_doubt = keeps_precision = True
-
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         model, self._counts = estimators[0], np.array([model.n_neighbors or 0 for model in estimators])
@@ -38,9 +36,8 @@ class Neighbours(DrawByDraw):
             raise Decline(f"no shortcut is known for metric={model.metric!r} with p={model.p}")
         self._power, self._by_distance = power, model.weights == "distance"
         self._algorithm = "brute" if task.sparse else model.algorithm
-        self.takes_sparse = power in (1, 2)
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         (n, p), most, members = table.source.shape, self._counts.max(), len(self._counts)
         if most >= n:
             raise DeclineMembers(
@@ -48,7 +45,8 @@ class Neighbours(DrawByDraw):
             )
         search = min(2.0 ** min(p, 30) * 3e-7, n * (2e-9 + p * 1e-10))
         row, width = (most + _SPARE) * 3e-7 + search + 5e-8 * members, (most + _SPARE) * 4 + 4 * members
-        return Cost(row, width) if one_out else Cost(3e-4 + row * n / 5, width * n)
+        seconds, width = (row, width) if one_out else (3e-4 + row * n / 5, width * n)
+        return Traits(seconds, width, takes_sparse=self._power in (1, 2), keeps_precision=True, often_needs_refit=True)
 
     def leave_one_out(self, features: Features) -> Predictions:
         X, rows, stretched = features.table.features, features.draws.left_out, features.scale is not None

@@ -13,7 +13,7 @@ import numpy as np
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.features import Features
-from daskresample.shortcuts.models.solver import Cost, DeclineMembers, Solver, Task, linear_predictors
+from daskresample.shortcuts.models.solver import DeclineMembers, Solver, Task, Traits, linear_predictors
 from daskresample.shortcuts.moments import Moments
 from daskresample.shortcuts.predictions import Predictions, from_values
 from daskresample.shortcuts.table import Table
@@ -25,22 +25,18 @@ _LEAST_VARIANCE = 1e-13
 class PLS(Solver):
     """Serves a path over the number of components, since each model's are the first of the next one's."""
 
-    gives_parameters = mixes_one_out = True
-    takes_sparse = False
-
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         model, self._counts = estimators[0], np.array([each.n_components for each in estimators])
         self._scales, self._tol, self._max_iter = model.scale, model.tol, model.max_iter
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         (n, q), most = table.source.shape, self._counts.max()
         if (beyond := np.flatnonzero(self._counts > min(n - 1, table.width))).size:
             raise DeclineMembers("n_components is more than the data allow", beyond.tolist())
-        rows = min(n, 3 * q) if one_out else n
-        return Cost(
-            most * (8e-11 * rows * q + q * (1e-8 + 5e-10 * most) + 2e-9 * n * (not one_out)), q * max(most // 4, 2)
-        )
+        rows = min(n, 3 * q) if self.task.one_out else n
+        seconds = most * (8e-11 * rows * q + q * (1e-8 + 5e-10 * most) + 2e-9 * n * (not self.task.one_out))
+        return Traits(seconds, q * max(most // 4, 2), gives_parameters=True, takes_sparse=False)
 
     def fit(self, features: Features) -> Predictions:
         moments, draws = Moments(features), features.draws

@@ -13,9 +13,9 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.solver import (
     LEAST_REMAINDER,
-    Cost,
     DrawByDraw,
     Task,
+    Traits,
     check_priors,
     priors_of,
     variance_ratios,
@@ -41,20 +41,18 @@ class _Class(NamedTuple):
 class QuadraticDiscriminant(DrawByDraw):
     """A scaler matters only with ``reg_param``, whose ridge is in each draw's own units."""
 
-    takes_sparse = False
-
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         model = estimators[0]
         self._priors, self._tol = check_priors(model.priors, task.classes), model.tol
         self._ridge, self._condition = model.reg_param * (model.solver == "svd"), _MAX_CONDITION[model.solver]
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         n, p = table.source.shape
         if one_out:
             width = (p + 1) ** 2 if self._ridge else p + 4
-            return Cost(3e-7 + 2e-8 * width + 2e-10 * p**2, width)
-        return Cost(3e-4 + 2e-7 * p**2 + 2e-10 * n * p**2, n)
+            return Traits(3e-7 + 2e-8 * width + 2e-10 * p**2, width, takes_sparse=False)
+        return Traits(3e-4 + 2e-7 * p**2 + 2e-10 * n * p**2, n, takes_sparse=False)
 
     def _classes(self, X: Array, codes: Array) -> list[_Class]:
         classes = []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ class Task(NamedTuple):
         parameters: Whether the coefficients are wanted, in place of predictions.
         fits: How many draws there will be in all.
         sparse: Whether the real steps hand the model a sparse matrix.
+        one_out: Whether each draw lacks one row, and predicts just that row.
     """
 
     classes: Array | None
@@ -38,13 +40,32 @@ class Task(NamedTuple):
     parameters: bool
     fits: int
     sparse: bool = False
+    one_out: bool = False
 
 
-class Cost(NamedTuple):
-    """The rough seconds of one draw for the whole path, and the doubles that it adds to the largest array."""
+@dataclass(frozen=True)
+class Traits:
+    """What a solver says about a task that it accepts.
+
+    Attributes:
+        seconds: The rough time of one draw, for the whole path.
+        width: The doubles that one draw adds to the largest array.
+        gives_parameters: Whether it can give coefficients.
+        takes_sparse: Whether it follows the estimator on a sparse matrix too.
+        keeps_precision: Whether the estimator computes in the target's own precision.
+        stacks_targets: Whether, as a regressor, it fits each output as it would fit that output alone.
+        often_needs_refit: Whether ordinary data can leave most draws to refits, as ties do.
+        most_refits: The share of refitted draws beyond which the shortcut is not worth having.
+    """
 
     seconds: float
     width: int
+    gives_parameters: bool = False
+    takes_sparse: bool = True
+    keeps_precision: bool = False
+    stacks_targets: bool = False
+    often_needs_refit: bool = False
+    most_refits: float = 0.75
 
 
 class DeclineMembers(Decline):
@@ -64,31 +85,17 @@ class Solver:
         intercept: Whether the model's predictions stay the same when a column is shifted.
         converged: For a model that iterates, the parameters under which a refit reaches the optimum.
         hardest: The members, from the one whose refit is least likely to converge; none, if all are sure to.
-        often_in_doubt: Whether ordinary data can leave most draws to refits, as ties do.
-        most_doubt: The share of draws left to refits beyond which the shortcut is not worth having.
-        gives_parameters: Whether it can answer a task for coefficients.
-        takes_sparse: Whether the estimator gives the same for a sparse matrix.
-        stacks_targets: Whether, as a regressor, it fits each output as it would fit that alone.
-        keeps_precision: Whether the estimator computes in the target's own precision.
-        mixes_one_out: Whether leaving one row out stays cheap where the features have extra columns.
     """
 
     intercept = True
     converged: Mapping[str, Any] = {}
-    often_in_doubt = False
-    most_doubt = 0.75
-    gives_parameters = False
-    takes_sparse = True
-    stacks_targets = False
-    keeps_precision = False
-    mixes_one_out = False
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         self.task, self.hardest = task, list(range(len(estimators)))
         self.prepared = Cache()  # What it has worked out for a table and a target.
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
-        """What a draw costs, by ``leave_one_out`` or by ``fit``. Declines where refits would cost no more."""
+    def assess(self, table: Table, one_out: bool) -> Traits:
+        """Accept the task on this table, or raise ``Decline``. ``one_out`` says that ``leave_one_out`` will serve."""
         raise NotImplementedError
 
     def fit(self, features: Features) -> Predictions:

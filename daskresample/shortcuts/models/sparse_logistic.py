@@ -23,7 +23,7 @@ from daskresample.shortcuts.models.class_weights import ClassWeights
 from daskresample.shortcuts.models.glm import DEFAULT_TOL
 from daskresample.shortcuts.models.lasso import unmoved
 from daskresample.shortcuts.models.quasi_newton import ACCURACY
-from daskresample.shortcuts.models.solver import Cost, DeclineMembers, Solver, Task, linear_predictors, parameters
+from daskresample.shortcuts.models.solver import DeclineMembers, Solver, Task, Traits, linear_predictors, parameters
 from daskresample.shortcuts.moments import Centred
 from daskresample.shortcuts.predictions import Predictions, from_decisions
 from daskresample.shortcuts.table import Table
@@ -112,7 +112,6 @@ class SparseLogistic(Solver):
     """Serves a path of penalties. Each draw starts from the fit on all the rows."""
 
     converged = {"tol": 1e-9, "max_iter": 20_000}  # noqa: RUF012
-    gives_parameters = mixes_one_out = True
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
@@ -125,7 +124,6 @@ class SparseLogistic(Solver):
         self._constant = float(model.fit_intercept) * (model.intercept_scaling if scaled else 1)
         self.intercept = bool(model.fit_intercept) and not self._liblinear
         self._class_weights, self.hardest = ClassWeights(model.class_weight, task), np.argsort(self._strengths).tolist()
-        self.often_in_doubt = task.parameters
         if model.tol > DEFAULT_TOL:
             raise Decline(f"with tol={model.tol}, refits stop short of the optimum")
         if self._several and (self._liblinear or task.parameters):
@@ -135,16 +133,21 @@ class SparseLogistic(Solver):
         if not self._strengths.all():
             raise DeclineMembers("with no penalty, this solver may not converge", self.hardest[:1])
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         (n, q), members = table.source.shape, len(self._strengths)
         outputs = len(self.task.classes) if self._several else 1  # type: ignore[arg-type]
         if not self._ratio and table.width > _MOST_DENSE:
             raise Decline("with so many coefficients, Newton steps cost more than refits")
         if self._liblinear and 2 * q > n:
             raise Decline("with so many columns, liblinear's refits cost less than Newton steps")
-        self.often_in_doubt |= self._ratio == 1 and 2 * q > n and table.has_rare_values
+        unsure = self.task.parameters or (self._ratio == 1 and 2 * q > n and table.has_rare_values)
         used = outputs * min(q, n // 4, _MOST_DENSE)
-        return Cost(members * 3 * (1e-5 + n * (2e-8 + 3e-9 * used + 3e-10 * q) * outputs), max(n, q) * outputs * 2)
+        return Traits(
+            members * 3 * (1e-5 + n * (2e-8 + 3e-9 * used + 3e-10 * q) * outputs),
+            max(n, q) * outputs * 2,
+            gives_parameters=True,
+            often_needs_refit=unsure,
+        )
 
     def fit(self, features: Features) -> Predictions:
         draws, centred = features.draws, Centred.of(features.table, None, self.intercept)

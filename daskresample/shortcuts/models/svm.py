@@ -14,7 +14,7 @@ from daskresample.core.sklearn_adapter import libsvm_solver
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.class_weights import ClassWeights
-from daskresample.shortcuts.models.solver import Cost, Solver, Task
+from daskresample.shortcuts.models.solver import Solver, Task, Traits
 from daskresample.shortcuts.models.svm_dual import Dual, pivot
 from daskresample.shortcuts.models.svm_kernel import Expansion, Kernels
 from daskresample.shortcuts.moments import Moments
@@ -81,7 +81,6 @@ class SupportVectors(Solver):
     """
 
     converged = {"tol": 1e-9}  # noqa: RUF012
-    mixes_one_out = True
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
@@ -98,18 +97,18 @@ class SupportVectors(Solver):
         if not np.isfinite(self._costs).all() or (self._kind == "poly" and self._coef0 < 0):
             raise Decline("the margin is hard, or the kernel is not positive definite")
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         (n, q), members = table.source.shape, len(self._costs)
-        if one_out:
-            return Cost(members * (1e-4 + n**2 * (1e-9 + 1e-11 * q)), 2 * n)
+        if self.task.one_out:
+            return Traits(members * (1e-4 + n**2 * (1e-9 + 1e-11 * q)), 2 * n)
         if n > _MOST_ROWS:
             raise Decline("with so many rows, the whole kernel costs more than refits")
         if self._kind == "linear" and 4 * q < n:
             raise Decline("with so few columns, a linear kernel saves refits nothing")
         if len(self._pairs) > 6 and n**2 * max(q, 16) < _WORK_PER_PAIR * len(self._pairs):
             raise Decline("with so many small classes, solving each pair costs more than refits")
-        self.often_in_doubt = self.task.fits >= _WORTH_A_PROBE
-        return Cost(n**2 * (3e-9 + 4e-11 * q) + members * (1e-4 + 5e-9 * n**2), n * members * len(self._pairs))
+        seconds = n**2 * (3e-9 + 4e-11 * q) + members * (1e-4 + 5e-9 * n**2)
+        return Traits(seconds, n * members * len(self._pairs), often_needs_refit=self.task.fits >= _WORTH_A_PROBE)
 
     def fit(self, features: Features) -> Predictions:
         draws = features.draws

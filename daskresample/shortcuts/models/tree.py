@@ -20,7 +20,7 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.draws import Target
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.class_weights import ClassWeights
-from daskresample.shortcuts.models.solver import Cost, Solver, Task
+from daskresample.shortcuts.models.solver import Solver, Task, Traits
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.table import Table
 
@@ -35,8 +35,6 @@ _MANY_ALIKE = 8
 class Tree(Solver):
     """A scaler keeps each column's order, so it matters only to a row that lies on a threshold."""
 
-    often_in_doubt, most_doubt = True, 0.4
-
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         model = estimators[0]
@@ -49,10 +47,10 @@ class Tree(Solver):
         ):
             raise Decline("balanced classes, and rows of no weight, change every split in every fold")
 
-    def cost(self, table: Table, one_out: bool) -> Cost:
+    def assess(self, table: Table, one_out: bool) -> Traits:
         if not one_out:
             raise Decline("trees share nodes only in LOOCV, and only behind steps that keep each column's order")
-        return Cost(1e-6, 8)
+        return Traits(1e-6, 8, often_needs_refit=True, most_refits=0.4)
 
     def fit(self, features: Features) -> Predictions:
         raise Decline("trees share nodes only where each fold lacks one row")
