@@ -128,6 +128,8 @@ class RoundRunner:
         if not wanted:
             return {}
         tracker = DrawTracker(wanted, plan.reducer, store.load(self._job.skip, wanted) if store else ())
+        if store and tracker.left:
+            store.require_writable()
         self._advance.skip(resumed := tracker.done)
         later = max(0, plan.scheme.n_draws - account.draws - tracker.done - tracker.left)
         report = partial(_report, store, self._advance)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from daskresample import stored
 from daskresample.core.run import Run
 from daskresample.results.numbers import format_number
 
@@ -112,16 +113,10 @@ class Result:
         return f"<div><b>{html.escape(self.title)}</b>{table}<small>{notes}</small></div>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from daskresample.results import storage
-
-        return storage.reduce(self)
+        return stored.reduce(self)
 
 
-def _restore(kind: type[Result], state: bytes) -> Any:
-    """The pickles of release 0.1.0 call this function by name."""
-    from daskresample.results import storage
-
-    return storage.load_unversioned(kind, state)
+_restore = stored.load_unversioned  # Results stored in format 0 call it by this name.
 
 
 def json_ready(value: Any) -> Any:

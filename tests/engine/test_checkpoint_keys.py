@@ -129,7 +129,7 @@ def test_earlier_draws_that_are_random_resume_with_one_warning(tmp_path, as_rele
 def test_the_released_files_migrate(tmp_path, monkeypatch):
     for module in (sklearn, sklearn.base):  # Its version is part of the key.
         monkeypatch.setattr(module, "__version__", "1.9.1")
-    shutil.copytree(Path(__file__).parent / "checkpoint_format_1", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(Path(__file__).parents[1] / "released/checkpoint_format_1", tmp_path, dirs_exist_ok=True)
     y = (np.arange(40.0) * 7 % 11).reshape(20, 2)[:, 0] + np.arange(20) % 3
     with sklearn.config_context(assume_finite=True):
         result = dr.bootstrap(y, "median", resamples=40, engine=dr.Engine(workers=1, checkpoint=tmp_path))

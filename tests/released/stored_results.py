@@ -1,6 +1,6 @@
 """Results of every kind, and the script that stores them.
 
-To pin a format, run this with the release that writes it on the path: ``python stored_results.py format_1.tar.xz``.
+To pin a format, run this with the release that writes it on the path: ``python stored_results.py format_2.tar.xz``.
 An archive is never written again. It holds each result as pickled before and after use, and the figures it gave.
 """
 
@@ -141,6 +141,46 @@ if bad:  # From format 1 on.
             KMeans(2, n_init=1), X, extract=lambda m: m.inertia_, scheme=dr.Blocks(2), **few),
         "scores of one class": lambda: dr.bootstrap_score(labels, chances, bad, resamples=10, **here),
         "folds of one class": lambda: dr.cross_validate(GaussianNB(), X, labels, cv=3, metric=bad, **here),
+    }
+if hasattr(dr, "randomization_test"):  # From the last release of format 1 on.
+    import dask.dataframe
+    from sklearn.ensemble import HistGradientBoostingRegressor
+    from sklearn.preprocessing import TargetEncoder
+    wide = X.assign(y=y, yes=(y > 0) * 1)
+    parts = dask.dataframe.from_pandas(wide, 2)
+    events = np.rec.fromarrays([w > 1.3, np.exp(-y)], names="event,time")
+    cases |= {
+        "randomization": lambda: dr.randomization_test((y, long), "mean_difference", permutations=39, **here),
+        "curve": lambda: dr.learning_curve(Ridge(), X, y, cv=3, **here),
+        "importance": lambda: dr.importance(Ridge(), X, y, cv=3, **here),
+        "prediction": lambda: dr.predict_interval(Ridge(), X, y, X[:3], **here),
+        "race": lambda: dr.select(ridges, X, y, cv=12, race=True, **here),
+        "select of a stopped booster": lambda: dr.select(
+            {"only": dr.EarlyStopping(HistGradientBoostingRegressor(max_iter=2))}, X, y, cv=2, **here),
+        "select of an encoder": lambda: dr.select(
+            {"only": make_pipeline(TargetEncoder(), Ridge())}, s[:, None], y, cv=2, groups=g, **here),
+        "compare by several": lambda: dr.compare(ridges, X, y, cv=5, metric=["mae", "mape"], **here),
+        "groups left out": lambda: dr.loocv(Ridge(), X, y, groups=g, metric=["mse", "neg_mean_absolute_error"], **here),
+        "hashed folds": lambda: dr.cross_validate(Ridge(), X, y, cv=dr.HashFolds(3), **here),
+        "folds of partitions": lambda: dr.cross_validate(
+            Ridge(), parts[["a", "b"]], parts.y, cv=3, metric=["mse", "r2", "neg_root_mean_squared_error"], **here),
+        "classes of partitions": lambda: dr.cross_validate(
+            GaussianNB(), parts[["b", "c"]], parts.yes, cv=2,
+            metric=["mcc", "auc", "f1_macro", dr.Metric("accuracy", threshold=0.3)], **here),
+        "select of partitions": lambda: dr.select(ridges, parts[["a", "b"]], parts.y, cv=3, **here),
+        "wild clusters": lambda: dr.bootstrap_model(
+            LinearRegression(), X, y, groups=g, scheme=dr.Residuals(wild=True), **few),
+        "crossed": lambda: dr.bootstrap(
+            X.assign(g=g, t=np.arange(36) % 6), dr.from_sums("a", np.sum), groups=["g", "t"],
+            scheme=dr.Poisson(crossed=True), **few),
+        "scores of rates": lambda: dr.bootstrap_score(
+            labels, {"one": np.where(X.a > 0, "yes", "no"), "two": np.where(X.a > 0.5, "yes", "no")},
+            ["accuracy", "specificity", "npv"], **few).difference("one", "two"),
+        "scores of rankings": lambda: dr.bootstrap_score(
+            labels, chances, ["average_precision", metrics.roc_auc_score], **few),
+        "scores of survival": lambda: dr.bootstrap_score(events, X.a, "c_index", **few),
+        "permutation of a scorer": lambda: dr.permutation_test(
+            GaussianNB(), X, labels, metric="score", permutations=19, cv=2, **here),
     }
 """
 

@@ -2,7 +2,7 @@
 
 import json
 import pickle
-import pickletools
+import re
 import sys
 import tarfile
 import warnings
@@ -12,10 +12,10 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
 
 import daskresample as dr
-from daskresample.results import storage
+from daskresample import stored as storage
+from daskresample.stored import bytecode, kinds
 
 from .stored_results import figures
 
@@ -36,30 +36,30 @@ def expected(archive):
     return json.loads(contents(archive)["figures.json"])
 
 
-def without_old_default(result, pinned):
-    """The default intervals of cross-validation were corrected. The released ones are still there by name."""
+def without_old_default(result, pinned, default_was_named):
+    """The default intervals of cross-validation have changed. Those that have a name still give their figures."""
     if not isinstance(result, dr.CrossValidationResult | dr.SelectionResult | dr.PerformanceResult):
         return pinned
     if "ci default" in pinned:
         found = figures(result, ("corrected_t", "wald", "normal"))
         assert np.isfinite(found.pop("ci default")).all()
-        if getattr(result, "method", None) != "bbc":
+        if default_was_named and getattr(result, "method", None) != "bbc":
             assert any(np.allclose(ends, pinned["ci default"]) for name, ends in found.items() if name[:3] == "ci ")
     return {name: values for name, values in pinned.items() if name not in ("low", "high", "ci default")}
 
 
-def assert_figures(result, pinned):
-    pinned = without_old_default(result, pinned)
+def assert_figures(result, pinned, default_was_named=False):
+    pinned = without_old_default(result, pinned, default_was_named)
     found = figures(result, [name[3:] for name in pinned if name.startswith("ci ") and name != "ci default"])
     for name, values in pinned.items():
         np.testing.assert_allclose(found[name][: len(values)], values, rtol=1e-7, atol=1e-10, err_msg=name)
 
 
 def holds_bytecode(stored):
-    return b"CodeType" in stored or b"read_code" in stored
+    return b"CodeType" in stored or b"_make_function" in stored
 
 
-CASES = [pytest.param(path, name, id=f"{path.name[:8]}-{name}") for path in ARCHIVES for name in expected(path)]
+CASES = [pytest.param(path, name, id=f"{path.name[:-7]}-{name}") for path in ARCHIVES for name in expected(path)]
 
 
 @pytest.mark.parametrize(("archive", "name"), CASES)
@@ -75,12 +75,13 @@ def test_a_stored_result_gives_its_figures_and_is_stored_again_without_our_code(
         assert json.loads(json.dumps(used.to_dict()))["run"]["seed"] == 0
     again = pickle.dumps(pickle.loads(contents(archive)[f"new/{name}"]))
     assert holds_bytecode(again) <= ("lambda" in name)
+    assert not re.search(rb"daskresample\.(?!stored\b)", again + pickle.dumps(used)) or "lambda" in name
     if runs:
-        assert_figures(used, pinned)
+        assert_figures(used, pinned, default_was_named=archive in ARCHIVES[:2])
         assert_figures(pickle.loads(again), pinned)
 
 
-@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name[:8])
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name[:-7])
 def test_every_class_of_stored_result_plots_and_reports(archive, tmp_path):
     results = [pickle.loads(contents(archive)[f"new/{name}"]) for name in expected(archive) if "lambda" not in name]
     by_class = {type(result): result for result in reversed(results)}
@@ -98,14 +99,14 @@ def test_every_class_of_stored_result_plots_and_reports(archive, tmp_path):
     plt.close("all")
 
 
-@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name[:8])
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name[:-7])
 def test_an_archive_names_no_folder(archive):
     for stored in contents(archive).values():
         assert not any(folder in stored for folder in (b"/tmp/", b"/home/", b"/root/", b"/work/", b"/usr/"))
 
 
 def test_format_0_opens_where_its_bytecode_cannot_run(monkeypatch):
-    monkeypatch.setattr(storage.bytecode, "_decodes", lambda code: False)
+    monkeypatch.setattr(bytecode, "_decodes", lambda code: False)
     for name in ("mean", "poisson", "difference of scores"):
         assert_figures(pickle.loads(contents(ARCHIVES[0])[f"new/{name}"]), expected(ARCHIVES[0])[name])
 
@@ -117,8 +118,8 @@ def test_bytecode_is_told_from_that_of_other_pythons():
         (3, 13): "95005500520100000000000000000000000000000000000035000000000000002400",
     }
     for version, code in compiled.items():
-        assert storage.bytecode._decodes(bytes.fromhex(code)) == (version == sys.version_info[:2])
-    assert storage.bytecode._decodes(figures.__code__.co_code)
+        assert bytecode._decodes(bytes.fromhex(code)) == (version == sys.version_info[:2])
+    assert bytecode._decodes(figures.__code__.co_code)
 
 
 def test_another_python_compiles_a_function_from_its_source_or_loses_only_what_calls_it(monkeypatch):
@@ -127,7 +128,7 @@ def test_another_python_compiles_a_function_from_its_source_or_loses_only_what_c
     result = dr.bootstrap(np.arange(20.0) ** 2, statistic, resamples=50, engine=HERE)
     load, (version, _, state) = result.__reduce__()
     assert load(version, "cpython-310", state).ci(0.5, "studentized") == result.ci(0.5, "studentized")
-    monkeypatch.setattr(storage.bytecode, "source_of", lambda code: None)
+    monkeypatch.setattr(bytecode, "source_of", lambda code: None)
     result = dr.bootstrap(np.arange(20.0) ** 2, statistic, resamples=50, engine=HERE)
     opened = load(version, "cpython-310", result.__reduce__()[1][2])
     assert opened.ci(0.5) == result.ci(0.5) and repr(opened) == repr(result)
@@ -138,7 +139,7 @@ def test_another_python_compiles_a_function_from_its_source_or_loses_only_what_c
 def test_source_that_was_edited_since_it_ran_is_not_stored(tmp_path):
     code = compile("lambda v: v + 1", str(tmp_path / "edited.py"), "eval").co_consts[0]
     (tmp_path / "edited.py").write_text("lambda v: v - 1")
-    assert storage.bytecode.source_of(code) is None
+    assert bytecode.source_of(code) is None
 
 
 def test_a_later_format_is_refused():
@@ -146,12 +147,12 @@ def test_a_later_format_is_refused():
         storage.load(storage.FORMAT + 1, "laid", "out", "otherwise")
 
 
-def test_a_class_is_found_after_its_module_moves():
-    result = dr.cross_validate(Ridge(), np.eye(30), np.arange(30.0), cv=3, engine=HERE)
-    stored = pickle.dumps(result)
-    assert b"metrics.held_out" in stored
-    assert pickle.loads(stored.replace(b"metrics.held_out", b"metrics.was_here")).ci() == result.ci()
-    with pytest.raises(pickle.UnpicklingError, match="HeldOff"):
-        pickle.loads(stored.replace(b"HeldOut", b"HeldOff"))
-    named = [value for _, value, _ in pickletools.genops(stored) if str(value).startswith("daskresample")]
-    assert named == ["daskresample.results.storage"]
+@pytest.mark.parametrize("kind", kinds.KINDS)
+def test_every_kind_is_found(kind):
+    assert kinds.kind_of(kinds.find(kind)) == kind
+
+
+def test_a_kind_of_a_later_release_is_refused():
+    stored = pickle.dumps(dr.jackknife([1, 2, 4], "mean"))
+    with pytest.raises(pickle.UnpicklingError, match="'rejumbled'"):
+        pickle.loads(stored.replace(b"resampled", b"rejumbled"))

@@ -35,7 +35,7 @@ def extend(outline: str, details: list[Any]) -> str:
 
 
 class Walk:
-    """Reads a value into an outline, which is release 0.1.0's whole key and cannot change, and further details.
+    """Reads a value into an outline, which is the whole key of key version 1 and cannot change, and further details.
 
     Attributes:
         details: What tells apart values with one outline. It is empty for most values.

@@ -26,7 +26,7 @@ class Key(NamedTuple):
     """Two names for a call, which are the same for most calls.
 
     Attributes:
-        outline: What release 0.1.0 named it.
+        outline: Its name under key version 1.
         whole: A name that also covers packages' metadata, settings, environment variables and the like.
     """
 

@@ -1,0 +1,180 @@
+"""The names under which results store the package's classes and functions.
+
+A public name stands for itself. A private one has a kind here, which never changes. When the class moves or is renamed,
+change only the right-hand side.
+"""
+
+from __future__ import annotations
+
+import pickle
+from importlib import import_module
+from operator import attrgetter
+from typing import Any
+
+_PACKAGE = "daskresample"
+PUBLIC = frozenset(import_module(_PACKAGE).__all__)
+
+KINDS = {
+    # Records of a run.
+    "failure": "core.errors:Failure",
+    "mention": "core.errors:Mention",
+    "message": "core.errors:Message",
+    "decline": "core.errors:Decline",
+    "worker_lost": "engine.backends.base:WorkerLost",
+    "worker_silent": "engine.backends.base:WorkerSilent",
+    "data_lost": "engine.backends.base:DataLost",
+    "overdue": "engine.runtime.deadline:Overdue",
+    "code": "stored.bytecode:read_code",
+    "named_values": "stored.values:build",
+    # Data and designs.
+    "cache": "core.cache:Cache",
+    "fit_params": "core.fit_params:FitParams",
+    "sample": "core.sample:Sample",
+    "reassignments": "schemes.arrangements:Reassignments",
+    "swaps": "schemes.arrangements:Swaps",
+    "pairings": "schemes.arrangements:Pairings",
+    "block_resamples": "schemes.blocks:BlockResamples",
+    "hash_design": "schemes.by_hash:HashDesign",
+    "poisson_design": "schemes.by_hash:PoissonDesign",
+    "summed_splits": "schemes.by_hash:SummedSplits",
+    "deletions": "schemes.deletions:Deletions",
+    "hashed_folds": "schemes.hash_folds:HashedFolds",
+    "random_holdouts": "schemes.holdout:RandomHoldouts",
+    "fixed_test": "schemes.holdout:FixedTest",
+    "folds": "schemes.kfold:Folds",
+    "each_row": "schemes.leave_one_out:EachRow",
+    "each_group": "schemes.leave_one_out:EachGroup",
+    "pairs": "schemes.leave_pair_out:Pairs",
+    "listed_splits": "schemes.listed:ListedSplits",
+    "poisson_copies": "schemes.poisson:PoissonCopies",
+    "crossed_copies": "schemes.poisson:CrossedCopies",
+    "with_replacement": "schemes.resamples:WithReplacement",
+    "new_errors": "schemes.residuals:NewErrors",
+    "new_errors_test_weights": "schemes.residuals:NewErrors.test_weights",
+    "origins": "schemes.rolling_origin:Origins",
+    "layout": "schemes.splits:Layout",
+    "training_sizes": "schemes.training_sizes:TrainingSizes",
+    "one_size": "schemes.training_sizes:OneSize",
+    "units": "schemes.units:Units",
+    "units_totals": "schemes.units:Units.totals",
+    # Statistics and models.
+    "function_statistic": "evaluators.bound_statistics:FunctionStatistic",
+    "builtin_statistic": "evaluators.bound_statistics:BuiltinStatistic",
+    "sums_statistic": "evaluators.bound_statistics:SumsStatistic",
+    "components": "evaluators.components:Components",
+    "fitter": "evaluators.fitter:Fitter",
+    "scores": "evaluators.fixed_scores:Scores",
+    "encoder_folds": "evaluators.inner_folds:EncoderFolds",
+    "function_of_totals": "evaluators.of_totals:FunctionOfTotals",
+    "parameters": "evaluators.parameters:Parameters",
+    "first_fit": "evaluators.refit:FirstFit",
+    "model_statistic": "evaluators.refit:ModelStatistic",
+    "relabelled": "evaluators.relabelled:Relabelled",
+    "relabelling": "evaluators.relabelling:Relabelling",
+    "two_samples": "evaluators.two_samples:TwoSamples",
+    "with_group_sizes": "procedures.lone_rows:WithGroupSizes",
+    "replication": "procedures.replication:Replication",
+    "replication_acceleration": "procedures.replication:Replication.acceleration",
+    "replication_standard_errors": "procedures.replication:Replication.standard_errors",
+    "mean": "statistics.moments:Mean",
+    "variance": "statistics.moments:Variance",
+    "standard_deviation": "statistics.moments:StandardDeviation",
+    "correlation": "statistics.moments:Correlation",
+    "ratio": "statistics.moments:Ratio",
+    "paired_difference": "statistics.moments:PairedDifference",
+    "independent_difference": "statistics.moments:IndependentDifference",
+    "output_shape": "statistics.output_shape:OutputShape",
+    "quantile": "statistics.quantile:Quantile",
+    "quantile_difference": "statistics.quantile:QuantileDifference",
+    "from_sums": "statistics.sums:FromSums",
+    # Metrics and held-out predictions.
+    "summed_held_out": "evaluators.cells:SummedHeldOut",
+    "call": "metrics.custom:_call",
+    "filled": "metrics.custom:filled",
+    "held_out": "metrics.held_out:HeldOut",
+    "hits": "metrics.labels:hits",
+    "misses": "metrics.labels:misses",
+    "balanced_accuracy": "metrics.labels:balanced_accuracy",
+    "precision": "metrics.labels:precision",
+    "recall": "metrics.labels:recall",
+    "f1": "metrics.labels:f1",
+    "specificity": "metrics.labels:specificity",
+    "npv": "metrics.labels:npv",
+    "mcc": "metrics.labels:mcc",
+    "measure": "metrics.measure:Measure",
+    "scored": "metrics.measure:Scored",
+    "mean_loss_of_rows": "metrics.measure:_Mean",
+    "one_class": "metrics.one_class:OneClass",
+    "auc": "metrics.probabilities:auc",
+    "average_precision": "metrics.probabilities:average_precision",
+    "brier_losses": "metrics.probabilities:brier_losses",
+    "log_losses": "metrics.probabilities:log_losses",
+    "calibration_slope": "metrics.probabilities:calibration_slope",
+    "calibration_intercept": "metrics.probabilities:calibration_intercept",
+    "absolute_errors": "metrics.regression:absolute_errors",
+    "relative_errors": "metrics.regression:relative_errors",
+    "squared_errors": "metrics.regression:squared_errors",
+    "rmse": "metrics.regression:rmse",
+    "r2": "metrics.regression:r2",
+    "negated": "metrics.scorers:_negated",
+    "score_model": "metrics.scorers:_score_model",
+    "score_stored": "metrics.scorers:_score_stored",
+    "own_score": "metrics.scorers:own_score",
+    "c_index": "metrics.survival:c_index",
+    "of_cells": "metrics.tallies:OfCells",
+    "mean_loss": "metrics.tallies:MeanLoss",
+    "second_moments": "metrics.tallies:SecondMoments",
+    "confusion": "metrics.tallies:Confusion",
+    "ranking": "metrics.tallies:Ranking",
+    "first_column": "metrics.tallies:_first_column",
+    # Intervals.
+    "intervals": "intervals.replicates:Intervals",
+    "expansion": "intervals.expansion:Expansion",
+    "left_out": "inference.jackknife:LeftOut",
+    "mean_square": "intervals.mean_square:MeanSquare",
+    "noise": "intervals.optimism:Noise",
+    "validation_uncertainty": "intervals.optimism:Uncertainty",
+    "rate": "intervals.rates:Rate",
+    "sum_of_rates": "intervals.rates:SumOfRates",
+    "paired_rates": "intervals.rates:PairedRates",
+    "quantile_score": "intervals.rates:QuantileScore",
+    "f1_score": "intervals.rates:F1Score",
+    "auc_score": "intervals.rates:AucScore",
+    "uncertainty": "intervals.uncertainty:Uncertainty",
+    "least_squares": "evaluators.least_squares:LeastSquares",
+    "wild_draws": "intervals.wild:WildDraws",
+    "wild_test": "intervals.wild:WildTest",
+    "score_differences": "intervals.of_rates:ScoreDifferences",
+    "described": "intervals.evidence:Described",
+    # Parts of results.
+    "stability": "results.bootstrap_model:Stability",
+    "subtract": "results.bootstrap_score:_subtract",
+    "candidate_scores": "results.candidate_scores:CandidateScores",
+    "partitioned_result": "results.partitions:PartitionedResult",
+    "raced_scores": "results.raced_scores:RacedScores",
+    "resampled": "intervals.resampled:Resampled",
+    "assessment": "results.selection:Assessment",
+    "subject": "results.subject:Subject",
+}
+_BY_PLACE = {f"{_PACKAGE}.{place}": kind for kind, place in KINDS.items()}
+
+
+def kind_of(value: Any) -> str | None:
+    """The kind of one of the package's classes or functions, or ``None`` if it has none."""
+    module, name = str(value.__module__), value.__qualname__
+    if not module.startswith(f"{_PACKAGE}."):
+        return None
+    return name if name in PUBLIC and find(name) is value else _BY_PLACE.get(f"{module}:{name}")
+
+
+def find(kind: str) -> Any:
+    """Today's class or function of this kind."""
+    if kind in KINDS:
+        module, name = KINDS[kind].split(":")
+        return attrgetter(name)(import_module(f"{_PACKAGE}.{module}"))
+    if kind not in PUBLIC:
+        raise pickle.UnpicklingError(
+            f"This result holds a {kind!r}, which this release of daskresample does not know. "
+            "Open it with the release that stored it, or a later one."
+        )
+    return getattr(import_module(_PACKAGE), kind)

@@ -1,0 +1,139 @@
+"""Reads results of formats 0 and 1, which named the package's classes and functions and stored their attributes.
+
+Each old name is turned into a kind, and the old attributes into today's fields. Only ``kinds.py`` knows where the
+classes are now.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from daskresample.stored import kinds
+from daskresample.stored.values import Reader, build
+
+Fields = dict[str, Any]
+
+# An old name in snake case is its kind, except for these.
+_KINDS = {
+    "bytecode.read_code": "code",
+    "form.Form": "output_shape",
+    "measure._Mean": "mean_loss_of_rows",
+    "optimism.Uncertainty": "validation_uncertainty",
+    "refit.Refitted": "model_statistic",
+    "standings.Standings": "candidate_scores",
+    "subjects.Called": "function_statistic",
+    "subjects.Computed": "builtin_statistic",
+    "subjects.Summed": "sums_statistic",
+}
+
+# Kinds that no longer exist. Each opens as a namespace of its old fields, for its owner's upgrade to read or drop.
+_GONE: set[str] = set()
+
+# The old named tuples, which stored their values without names.
+_TUPLES = {
+    "assessment": "method result choices",
+    "components": "step attribute rows",
+    "described": "interval label doubts",
+    "expansion": "freedom inflation acceleration",
+    "first_fit": "parameters value output_shape predictions components",
+    "fit_params": "by_row whole",
+    "intervals": "ends fallbacks constant",
+    "left_out": "values sizes",
+    "mention": "text argument value",
+    "noise": "error expansion rate squares",
+    "parameters": "names values size",
+    "rate": "value trials freedom",
+    "scored": "y prediction weights classes",
+    "subject": "model data",
+    "validation_uncertainty": "own test test_score",
+}
+
+# By kind: each old field's new name, or None if it is dropped.
+_RENAMED: dict[str, dict[str, str | None]] = {
+    "builtin_statistic": {"form": "output_shape"},
+    "ComparisonResult": {"_standings": "_scores"},
+    "deletions": {"lots": "blocks"},
+    "replication": {"subject": "bound_statistic", "_lots": "_jackknife_blocks"},
+    "resampled": {"form": "output_shape"},
+    "scores": {"form": "output_shape"},
+    "SelectionResult": {"_standings": "_scores"},
+}
+
+# By kind: the fields that an old object may lack, and the value that each then takes.
+_ADDED: dict[str, Fields] = {}
+
+
+def read(python: str | None, state: bytes, kind: type | None = None) -> Any:
+    """Open a result of format 1, or of format 0, which stored its class apart from its fields."""
+    reader = _OlderReader(python, state)
+    result = build(kind, reader.load()) if kind else build(*reader.load())
+    # An object is memoised before its parts, so in reverse the parts are upgraded first.
+    for each in [*reversed(reader.memo.copy().values()), result]:
+        if not isinstance(each, tuple | type):
+            for own in filter(None, map(kinds.kind_of, type(each).__mro__)):
+                _upgrade(own, vars(each))
+    return result
+
+
+class _OlderReader(Reader):
+    def find_class(self, module: str, name: str) -> Any:
+        if module.partition(".")[0] != "daskresample":
+            found = super().find_class(module, name)
+            if module.startswith("cloudpickle") and name == "_builtin_type":  # How format 0 stored bytecode.
+                return lambda kind: partial(self.read_code, None) if kind == "CodeType" else found(kind)
+            return found
+        if name in ("load", "_restore"):  # One result within another.
+            return super().find_class(module, name)
+        snake_case = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\.", "_", name).lower().strip("_")
+        kind = name if name in kinds.PUBLIC else _KINDS.get(f"{module.rpartition('.')[2]}.{name}", snake_case)
+        if kind in _TUPLES:
+            return type(kind, (), {"__new__": lambda _, *values: _from_tuple(kind, values)})
+        return type(kind, (SimpleNamespace,), {}) if kind in _GONE else self.persistent_load(kind)
+
+
+def _from_tuple(kind: str, values: tuple[Any, ...]) -> Any:
+    fields = dict(zip(_TUPLES[kind].split(), values, strict=False))
+    if kind in _GONE:
+        return SimpleNamespace(**fields)
+    _upgrade(kind, fields)
+    return build(kinds.find(kind), fields)
+
+
+def _upgrade(kind: str, fields: Fields) -> None:
+    """Bring one object's fields up to date, in place. Fields that are up to date are left as they are."""
+    for old, new in _RENAMED.get(kind, {}).items():
+        if old in fields:
+            value = fields.pop(old)
+            if new:
+                fields[new] = value
+    for name, default in _ADDED.get(kind, {}).items():
+        fields.setdefault(name, default)
+    if kind in _TRANSLATIONS:
+        _TRANSLATIONS[kind](fields)
+
+
+def _resampled(fields: Fields) -> None:
+    fields["acceleration"] = _without_lambda(fields["acceleration"], "acceleration")
+    fields["errors"] = _without_lambda(fields["errors"], "standard_errors")
+
+
+def _without_lambda(function: Any, method: str) -> Any:
+    """Format 0 held lambdas that gave a known array, or called a replication. Only their variables are read."""
+    if isinstance(function, partial):
+        return partial(_without_lambda(function.func, method), *function.args)
+    if not getattr(function, "__closure__", None):
+        return function
+    held = dict(zip(function.__code__.co_freevars, (cell.cell_contents for cell in function.__closure__), strict=True))
+    if "known" in held:
+        return partial(np.asarray, held["known"])
+    return partial(getattr(held["self"], method), held["partial"])
+
+
+# By kind: the changes that the tables above cannot express.
+_TRANSLATIONS: dict[str, Callable[[Fields], None]] = {"resampled": _resampled}
