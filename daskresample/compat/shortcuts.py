@@ -25,9 +25,9 @@ from daskresample.engine.graph.nodes import Job, choose_shortcuts
 from daskresample.engine.runtime.captured_warnings import capture_warnings, reissue_warnings
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import METHODS, final_step, parts_of
+from daskresample.evaluators.model_parts import final_step, parts_of
 from daskresample.metrics.held_out import HeldOut
-from daskresample.metrics.measure import Measure
+from daskresample.metrics.measure import METHODS, Measure
 from daskresample.metrics.scorers import from_scorer, from_scorer_name
 from daskresample.metrics.table import METRICS
 from daskresample.procedures.cross_validation import fold_plan

@@ -60,8 +60,8 @@ class FitPredict(Evaluator):
         return {
             **self.fitter.identity(),
             "responses": self.responses,
-            "model scores": [measure.source for measure in self.on_model],
-            "train scores": [measure.source for measure in self.on_train],
+            "model scores": [measure.key for measure in self.on_model],
+            "train scores": [measure.key for measure in self.on_train],
             "extract": self.extract,
         }
 

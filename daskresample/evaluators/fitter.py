@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
@@ -24,12 +24,12 @@ from daskresample.evaluators.inner_folds import (
     splits_inside,
 )
 from daskresample.evaluators.model_parts import (
-    METHODS,
     final_step,
     fit_weight_keyword,
     is_survival_model,
     needs_consecutive_labels,
     parts_of,
+    predicts_times,
     rows_fitted_on,
     sampler_before,
     shares_random_state,
@@ -38,7 +38,7 @@ from daskresample.evaluators.model_parts import (
     takes_keyword,
 )
 from daskresample.evaluators.relabelled import with_labels
-from daskresample.metrics.resolve import Setting
+from daskresample.metrics.measure import METHODS, Setting
 
 # Held while fitting a model whose random generator belongs to the whole process.
 SHARED_GENERATOR = threading.RLock()
@@ -58,9 +58,6 @@ class Fitter:
         weight_keyword: The keyword by which weights reach the fit, if they do.
         splits_inside: Whether the model cross-validates as it fits.
     """
-
-    _relabels = False  # Fitters in results that an earlier release stored lack it.
-    _stopping: Sequence[Any] = ()
 
     def __init__(self, model: Any, sample: Sample, *, fit_weights: bool = True, copies: bool = False) -> None:
         self.template = _clone(model)
@@ -105,7 +102,8 @@ class Fitter:
         target = None if sample.y is None else sample.target
         ranks = is_survival_model(final_step(self.template))
         weighted, has_score = sample.weights is not None, hasattr(self.template, "score")
-        return Setting(target, self.classifying, self.classes, self.responses, weighted, ranks, has_score)
+        times = predicts_times(self.template)
+        return Setting(target, self.classifying, self.classes, self.responses, weighted, ranks, has_score, times)
 
     def identity(self) -> dict[str, Any]:
         """What decides the fits, for a checkpoint's key."""

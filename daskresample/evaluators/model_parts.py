@@ -9,7 +9,6 @@ from typing import Any
 from daskresample.core.rows import library_of
 from daskresample.metrics.custom import parameters_of
 
-METHODS = {"label": "predict", "probability": "predict_proba", "decision": "decision_function"}
 _TREE_MODELS = ("DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
 
 
@@ -88,6 +87,11 @@ def is_survival_model(model: Any) -> bool:
     """Whether it is, or wraps, a predictor of scikit-survival's, whose ``score`` is a concordance."""
     predictors = (part for part, _ in parts_of(model) if hasattr(part, "predict"))
     return any(base.__module__.startswith("sksurv.") for part in predictors for base in type(part).__mro__)
+
+
+def predicts_times(model: Any) -> bool:
+    """Whether it is, or wraps, a scikit-survival model whose predictions are times, and not risks."""
+    return any(getattr(part, "_predict_risk_score", True) is False for part, _ in parts_of(model))
 
 
 def rows_fitted_on(fitted: Any) -> int | None:

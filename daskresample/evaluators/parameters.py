@@ -27,11 +27,18 @@ class Parameters(NamedTuple):
     size: int
 
 
-def read_parameters(fitted: Any, columns: Sequence[Hashable] | None) -> Parameters | None:
-    """The parameters of the last step of a model fitted on these columns, or ``None`` if it shows none."""
+def read_parameters(fitted: Any, columns: Sequence[Hashable] | None, width: int | None = None) -> Parameters | None:
+    """The parameters of the last step of a model fitted on these columns, or ``None`` if it shows none by feature.
+
+    Args:
+        width: How many columns there were, for a model that does not record it.
+    """
     steps, last = unwrap(fitted)
     if (coefficients := getattr(last, "coef_", None)) is not None:
         table = np.atleast_2d(coefficients.toarray() if sparse.issparse(coefficients) else coefficients).astype(float)
+        if (laid_out := _by_feature(table, last, getattr(last, "n_features_in_", None if steps else width))) is None:
+            return None
+        table = laid_out
         size, intercept = int(np.count_nonzero(table)), getattr(last, "intercept_", None)
     elif (importances := getattr(last, "feature_importances_", None)) is not None:
         table, intercept = np.array([importances], dtype=float), None
@@ -44,6 +51,24 @@ def read_parameters(fitted: Any, columns: Sequence[Hashable] | None) -> Paramete
     if len(table) > 1:
         names = [(output, name) for output in _outputs(last, len(table)) for name in names]
     return Parameters(names, table.ravel(), size)
+
+
+def _by_feature(table: Array, model: Any, width: int | None) -> Array | None:
+    """Coefficients with a row per output and a column per feature, or ``None`` if their layout is not clear."""
+    if any(kind.__module__.startswith("sklearn.") and "fit" in vars(kind) for kind in type(model).__mro__):
+        return table
+    if table.ndim != 2 or 1 < len(table) == table.shape[1]:
+        return None
+    return table if width in (None, table.shape[1]) else table.T if width == len(table) else None
+
+
+def features_left_out(fitted: Any) -> int:
+    """How many features the selectors in a fitted model dropped."""
+    steps, last = unwrap(fitted)
+    branches = [getattr(step, "transformers_", getattr(step, "transformer_list", ())) for step in (*steps, last)]
+    inside = sum(features_left_out(entry[1]) for entries in branches for entry in entries)
+    selectors = [step for step in (*steps, last) if hasattr(step, "get_support")]
+    return inside + sum(int(np.count_nonzero(~step.get_support())) for step in selectors)
 
 
 def is_unpenalised(model: Any) -> bool:

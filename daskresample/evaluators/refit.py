@@ -77,7 +77,7 @@ class ModelStatistic(BoundStatistic):
             output_shape = OutputShape.of(extracted := self.extract(fitted))
             return FirstFit(parameters, output_shape.flatten(extracted), output_shape, predictions, components)
         if parameters is None:
-            rule = "The model's last step must have coef_ or feature_importances_. "
+            rule = "The model's last step must have feature_importances_, or coef_ with a column per feature. "
             remedy = Mention("Pass extract=, a function of the fitted model", "extract")
             raise ValueError(Message(rule, f"Got a {type(fitted).__name__} without either. ", remedy, "."))
         return FirstFit(parameters, parameters.values, OutputShape.named(parameters.names), predictions, components)
@@ -93,7 +93,7 @@ class ModelStatistic(BoundStatistic):
         return None if columns is None else list(columns)
 
     def parameters(self, fitted: Any) -> Parameters | None:
-        return read_parameters(fitted, self.columns)
+        return read_parameters(fitted, self.columns, (*getattr(self.sample.X, "shape", ()), None, None)[1])
 
     def final_features(self, steps: Sequence[Any]) -> Any:
         """What these steps of the first fit hand on, or ``None`` if that is not a table of numbers for each row."""

@@ -20,10 +20,8 @@ from daskresample.evaluators.fixed_scores import score_of_rows
 from daskresample.evaluators.refit import ORIGINAL, as_sample, fit_resample
 from daskresample.evaluators.relabelling import Relabelling
 from daskresample.inference.curves import calibration_totals
-from daskresample.metrics import regression
 from daskresample.metrics.describe import positive_of
 from daskresample.metrics.measure import Measure, Scored
-from daskresample.metrics.table import METRICS
 from daskresample.reducers import add, concatenate
 from daskresample.schemes.resamples import Resamples
 from daskresample.statistics.output_shape import OutputShape
@@ -31,7 +29,6 @@ from daskresample.statistics.output_shape import OutputShape
 SIDES = ("resample", "original", "oob", "holdout")
 
 _ADDED = ("oob losses", "oob times", "calibration")
-_OF_TWO_MOMENTS = (METRICS["mse"].score, regression.rmse, regression.r2)
 _MOST_CROSSED = 20_000_000
 _MOST_SHIFTS = 100
 
@@ -202,7 +199,7 @@ class FittedOn:
     def _stand_ins(self, measure: Measure) -> tuple[Array, Array] | None:
         """A few values with shares, which the measure cannot tell from the distribution of the target."""
         scored = self.scored(measure)
-        if scored.y.ndim == 1 and measure.score in _OF_TWO_MOMENTS:
+        if scored.y.ndim == 1 and (measure.sums == "moments" or measure.kind == "mse"):
             mean = scored.mean(scored.y)
             return mean + np.sqrt(scored.mean((scored.y - mean) ** 2)) * np.array([-1, 1]), np.array([0.5, 0.5])
         if scored.classes is not None and len(scored.classes) * scored.prediction.size <= _MOST_CROSSED:

@@ -19,7 +19,6 @@ from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import balanced_accuracy, positive_class, recall, specificity
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.one_class import recoded
-from daskresample.metrics.ranges import within_range
 from daskresample.schemes.splits import Splits
 
 
@@ -213,7 +212,7 @@ def named_interval(evidence: ScoredFolds, estimate: float, level: float, method:
         doubts.append(no_width(evidence.measure, entry.needs))
     elif evidence.n_units <= entry.few and not (method == "corrected_t" and evidence.one_round):
         doubts.append(f"{too_few(evidence)} That of method='auto' is safer.")
-    return Described(within_range(evidence.measure, estimate - half, estimate + half), entry.label, doubts)
+    return Described(evidence.measure.clip(estimate - half, estimate + half), entry.label, doubts)
 
 
 def no_width(measure: Measure, parts: str) -> str:

@@ -30,10 +30,8 @@ from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import hits
 from daskresample.metrics.measure import mean_of
 from daskresample.metrics.one_class import recoded
-from daskresample.metrics.ranges import is_share, range_of, within_range
 from daskresample.metrics.regression import rmse, squared_errors
 from daskresample.metrics.smoothness import rests_on_quantile
-from daskresample.metrics.table import is_concordance, is_slope
 
 ADJUSTED = "adjusted"
 _UNITS = "held-out rows or groups"
@@ -51,7 +49,7 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
     Args:
         rounds: The same rows' predictions in further rounds of k-fold, if there are any.
     """
-    if is_slope(evidence.measure):
+    if evidence.measure.kind == "calibration_slope":
         return _slope_interval(evidence, estimate, level)
     if evidence.measure.score is rmse and evidence.held.target is not None and evidence.held.target.ndim == 1:
         return _root_interval(evidence, estimate, level, rounds)
@@ -77,7 +75,7 @@ def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, roun
     bias = pessimism(evidence, rounds) * spread.se / (uncertainty.se or 1)
     allowance += " and for the rows that each fit lacks" * (bias > _NOTABLE_BIAS)
     low, high = uncertainty.ends(estimate, level, bias if evidence.measure.best == "high" else -bias)
-    interval = within_range(evidence.measure, min(low, reported), max(high, reported))
+    interval = evidence.measure.clip(min(low, reported), max(high, reported))
     around = f" around the pooled score of {estimate:.3g}" * small
     stretched = ", and stretched to hold the estimate" * (not low <= reported <= high)
     return Described(interval, uncertainty.label + around + allowance + stretched, doubts)
@@ -147,7 +145,7 @@ def independent_spread(evidence: ScoredFolds, by_fold: bool = True) -> Spread:
 
 def shaped(evidence: ScoredFolds, estimate: float, spread: Spread, seen: float) -> Uncertainty:
     """The uncertainty of a rate, or else of a score whose deviations have the skewness ``seen``."""
-    losses, (least, most) = evidence.losses, range_of(evidence.measure)
+    losses, (least, most) = evidence.losses, evidence.measure.limits
     if is_rate(evidence):
         return _of_rate(evidence, estimate, spread)
     if losses is not None and math.isinf(least) and math.isinf(most):
@@ -210,7 +208,7 @@ def short_series(spread: Spread) -> list[str]:
 def _folds_bias(evidence: ScoredFolds) -> bool:
     """Whether the estimate is a mean over folds of so few rows or groups that a metric such as R² is biased on each."""
     measure, held = evidence.measure, evidence.held
-    if measure.losses is not None or measure.ranks or measure.response == "model" or is_share(measure):
+    if measure.losses is not None or measure.ranks or measure.response == "model" or measure.share:
         return False
     if evidence.aggregate != "folds" or not (evidence.has_fold_scores or evidence.splits.kind == "loo"):
         return False
@@ -224,7 +222,7 @@ def _rows_say_more(evidence: ScoredFolds) -> bool:
     share of a class's rows.
     """
     measure = evidence.measure
-    if measure.losses is not None or measure.response == "model" or is_concordance(measure):
+    if measure.losses is not None or measure.response == "model" or measure.task == "survival":
         return False
     return (
         bool(evidence.counted)
@@ -256,7 +254,7 @@ def _in_time_order(evidence: ScoredFolds) -> Array:
 def is_rate(evidence: ScoredFolds) -> bool:
     """Whether the score is a share, which gets Wilson's interval."""
     losses = evidence.losses
-    if is_share(evidence.measure):
+    if evidence.measure.share:
         return True
     if losses is None or evidence.held.classes is None:
         return False

@@ -20,7 +20,6 @@ from daskresample.intervals.stability import assumed_share
 from daskresample.intervals.tails import dispersion
 from daskresample.metrics import labels, regression
 from daskresample.metrics.measure import Measure, Scored
-from daskresample.metrics.ranges import is_share
 from daskresample.metrics.smoothness import rests_on_quantile
 from daskresample.schemes.deletions import Deletions
 from daskresample.schemes.units import Units
@@ -92,7 +91,7 @@ def _shaped(measure: Measure, score: float, noise: Noise, sample: Sample) -> Noi
     if measure.score is regression.rmse:
         skewness = 6 * float(np.nan_to_num(noise.expansion.acceleration or 0.0))
         return noise._replace(squares=MeanSquare(0.0, 0.0, noise.expansion.freedom, skewness, _DISPERSION, 0.5))
-    if not is_share(measure) or sample.target.ndim > 1:
+    if not measure.share or sample.target.ndim > 1:
         return noise
     rarest = float(np.unique(sample.target, return_counts=True)[1].min()) if measure.per_class else sample.n_rows / 2
     trials = score * (1 - score) / noise.error**2 if noise.error > 1e-12 and 0 < score < 1 else rarest

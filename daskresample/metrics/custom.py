@@ -9,15 +9,15 @@ import sys
 import warnings
 from collections.abc import Callable, Hashable, Mapping
 from contextvars import ContextVar
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
 from daskresample.core.arguments import check_choice, check_share
-from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.measure import Measure, Scored, Setting
+from daskresample.metrics.sklearn_functions import calls, responses_called, traits_of
 
-_RANKING = re.compile(r"(?i)(^|_)(auc|auroc|average_precision|concordance)(_|$)")
-_BY_PREDICTED = re.compile(r"precision(_score)?$|matthews_corrcoef$")
+_NAMES_SCORES = re.compile(r"(?i)(y_)?(pred_)?(probs?|probas?|probabilit(y|ies))$|y_scores?$")
 # scikit-learn words its warning so where only a part of an average over classes or rows is undefined.
 _WHOLLY_UNDEFINED = r"(?!.* in (labels|samples) with)"
 _FILLING = ContextVar("filling", default=False)
@@ -28,11 +28,15 @@ class Metric:
     """A metric of your own, or a built-in one for a chosen class or threshold.
 
     Args:
-        function: The name of a metric, such as ``"recall"``. Or a function, called as ``function(y_true, y_pred)``,
-            and with ``sample_weight=`` or ``weights=`` if the data are weighted, that returns one number.
+        function: The name of a metric, such as ``"recall"``. Or a function that returns one number. It is called as
+            ``function(y_true, y_pred)``, with ``sample_weight=`` or ``weights=`` if the data are weighted. A scorer,
+            or a function of three arguments, is called as ``function(model, X, y)``.
         response: What a function gets. ``"label"`` passes what ``predict`` gave. ``"probability"`` passes the later
-            class's probability if there are two classes, else a column per class.
-        best: Whether ``"low"`` or ``"high"`` values of a function are good. A named metric knows its own.
+            class's probability if there are two classes, else a column per class. By default, probabilities if it is
+            or calls one of scikit-learn's metrics that need them, or if its second parameter has a name such as
+            ``y_score`` or ``proba``. Otherwise, labels.
+        best: Whether ``"low"`` or ``"high"`` values of a function are good. By default, the end at which perfect
+            predictions score; and high for a function of the model, as in scikit-learn.
         name: Its name in results. By default, the function's.
         positive: The class to score against the rest. A function then gets 1 for that class and 0 for the others,
             or that class's probability.
@@ -49,8 +53,8 @@ class Metric:
     """
 
     function: Callable[..., float] | str
-    response: Literal["label", "probability"] = "label"
-    best: Literal["low", "high"] = "low"
+    response: Literal["label", "probability"] | None = None
+    best: Literal["low", "high"] | None = None
     name: str | None = None
     _: KW_ONLY
     positive: Hashable = None
@@ -61,8 +65,10 @@ class Metric:
             raise TypeError(
                 f"A Metric needs a name or a function (y_true, y_pred). Got {self.function!r}. Pass one, such as 'f1'."
             )
-        check_choice("response", self.response, ("label", "probability"))
-        check_choice("best", self.best, ("low", "high"))
+        if self.response is not None:
+            check_choice("response", self.response, ("label", "probability"))
+        if self.best is not None:
+            check_choice("best", self.best, ("low", "high"))
         if self.threshold is not None:
             check_share("threshold", self.threshold, 0.15)
 
@@ -88,21 +94,6 @@ def name_of(function: Any) -> str:
     return "metric" if name == "<lambda>" else name
 
 
-def compares_rows(function: Any) -> bool:
-    """Whether a function's name, or that of one it calls, shows that it scores a ranking, as AUC does."""
-    return any(map(_RANKING.search, _names_in(function)))
-
-
-def divides_by_predicted(function: Any) -> bool:
-    """Whether those names show that it divides by how often a class is predicted, as precision does."""
-    return any(map(_BY_PREDICTED.match, _names_in(function)))
-
-
-def _names_in(function: Any) -> list[str]:
-    function = getattr(function, "func", function)
-    return [name_of(function), *getattr(getattr(function, "__code__", None), "co_names", ())]
-
-
 def nan_if_undefined(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     """Call a metric, but give NaN where scikit-learn would warn that it is undefined and put 0 in its place."""
     if (undefined := getattr(sys.modules.get("sklearn.exceptions"), "UndefinedMetricWarning", None)) is None:
@@ -124,22 +115,38 @@ def filled(score: Callable[..., float], /, *arguments: Any) -> float:
         _FILLING.reset(token)
 
 
-def from_metric(metric: Metric) -> Measure:
-    """The measure that calls a user's function."""
+def from_metric(metric: Metric, setting: Setting | None) -> Measure:
+    """The measure that calls a user's function. Its direction is found later, unless the user stated it."""
     assert callable(metric.function)
-    keyword = weight_keyword(metric.function)
-    ranks = metric.response == "probability" and (compares_rows(metric.function) or metric.name == "auc")
+    responses: Any = (metric.response,) if metric.response else _responses_of(metric, setting)
+    on_scores, keyword = responses != ("label",), weight_keyword(metric.function)
+    traits = traits_of(metric.function, on_scores)
+    traits["per_class"] = traits["ranks"] = traits["ranks"] or (on_scores and metric.name == "auc")
     return Measure(
-        metric.name or name_of(metric.function),
-        metric.best,
-        partial(_call, metric, keyword),
-        (metric.response,),
-        task="classification" if metric.response == "probability" else None,
-        per_class=ranks,
-        ranks=ranks,
+        name_of(metric.function),
+        "low",
+        partial(_call, replace(metric, response="probability" if on_scores else "label"), keyword),
+        responses,
+        task="classification" if on_scores else None,
         weighted=keyword is not None,
-        by_predicted=metric.response == "label" and divides_by_predicted(metric.function),
+        directed=False,
+        **traits,
     )
+
+
+def _responses_of(metric: Metric, setting: Setting | None) -> tuple[str, ...]:
+    """What a function reads, judged by the metrics that it calls and by the name of its second parameter."""
+    if metric.threshold is not None or (setting and setting.classes is None):
+        return ("label",)
+    if (called := responses_called(metric.function)) and called != ("label",):
+        if setting and setting.classes[0] == 1 and calls(metric.function, "average_precision_score"):  # type: ignore[index]
+            raise ValueError(
+                f"{name_of(metric.function)} calls average_precision_score, whose positive class is 1, but a function "
+                "gets the probability of the later class. Name the class, as in Metric(function, positive=1)."
+            )
+        return called
+    named_so = not called and any(map(_NAMES_SCORES.match, list(parameters_of(metric.function))[1:2]))
+    return ("probability",) if named_so else ("label",)
 
 
 def _call(metric: Metric, keyword: Any, rows: Scored) -> float:

@@ -11,14 +11,11 @@ import numpy as np
 
 from daskresample.core.errors import Mention, Message, mention, warn
 from daskresample.core.rows import Array
-from daskresample.metrics import labels
 from daskresample.metrics.custom import filled
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
-from daskresample.metrics.table import is_concordance, is_slope
 
 AGGREGATES = ("auto", "folds", "pooled")
-_BLIND_TO_BALANCE = ("balanced_accuracy", "recall", "sensitivity", "specificity")
 _PAIRS = Mention("cv=LeavePairOut()", "cv", "pairs")
 
 
@@ -135,14 +132,16 @@ class HeldOut:
             fill: Whether that goes for every metric that scikit-learn finds undefined, whatever its name.
         """
         name, automatic = measure.name, aggregate == "auto"
-        if self.paired and not measure.ranks and name not in _BLIND_TO_BALANCE and self.target is not None:
+        if self.paired and not measure.ranks and not measure.within_classes and self.target is not None:
             share = np.mean(self.target == self.target[0])
             if abs(share - 0.5) > 0.05:
                 warn(
                     f"Pairs count both classes equally, but one is {min(share, 1 - share):.1%} of the rows, so "
                     f"{name} is not that of such data. Use pairs for 'auc', and k-fold for {name}."
                 )
-        if aggregate == "folds" or (automatic and not self.too_small(measure) and not (strict and is_slope(measure))):
+        if aggregate == "folds" or (
+            automatic and not self.too_small(measure) and not (strict and measure.kind == "calibration_slope")
+        ):
             scores = self.fold_scores(measure)
             if self.weights is None and not math.isnan(total := float(scores.sum())):
                 return total / len(scores), "folds"
@@ -155,7 +154,7 @@ class HeldOut:
         value = measure.score(self.scored(measure))
         if np.isnan(value) and (fill or measure.by_predicted) and not strict:
             value = filled(measure.score, self.scored(measure))
-            if measure.by_predicted or recoded(measure, self.scored(measure))[0].score in (labels.npv, labels.mcc):
+            if measure.by_predicted or measure.sums == "class totals":
                 return 0.0 if np.isnan(value) else value, "pooled"
         if strict and measure.by_predicted and (unpredicted := self._never_predicted(measure)):
             warn(f"The class {unpredicted[0]!r} is never predicted, so {name} is undefined for it and counts it as 0.")
@@ -221,7 +220,7 @@ def check_aggregate(measure: Measure, aggregate: str | None, test_sizes: Callabl
         )
     if measure.ranks and aggregate != "pooled" and test_sizes().max() < 2:
         folds = Mention("a longer horizon, such as RollingOrigin(..., horizon=20)", "horizon") if timed else None
-        if measure.response == "model" or is_concordance(measure):
+        if measure.response == "model" or measure.task == "survival":
             rule = "A survival model's score compares rows within a fold. Got folds of one row. Use "
             raise ValueError(Message(rule, folds or Message("k folds, such as ", mention("cv", 10)), "."))
         rule = f"{measure.name} compares rows within a fold. Got folds of one row, and pooling those is biased, down "

@@ -7,6 +7,7 @@ more, they are the plain mean over the classes, in which such a class counts as 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import wraps
 from typing import NamedTuple
 
 import numpy as np
@@ -37,42 +38,6 @@ def confusion(rows: Scored) -> Array:
     return np.bincount(cells, rows.weights, minlength=k * k).reshape(k, k)
 
 
-def balanced_accuracy(rows: Scored) -> float:
-    return _from_totals(balanced_accuracy, rows)
-
-
-def precision(rows: Scored) -> float:
-    return _from_totals(precision, rows)
-
-
-def recall(rows: Scored) -> float:
-    return _from_totals(recall, rows)
-
-
-def f1(rows: Scored) -> float:
-    return _from_totals(f1, rows)
-
-
-def specificity(rows: Scored) -> float:
-    return _from_totals(specificity, rows)
-
-
-def npv(rows: Scored) -> float:
-    return _from_totals(npv, rows)
-
-
-def mcc(rows: Scored) -> float:
-    return _from_totals(mcc, rows)
-
-
-def _from_totals(metric: Callable[[Scored], float], rows: Scored) -> float:
-    assert rows.classes is not None
-    table = confusion(rows)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        totals = ClassTotals(table.diagonal(), table.sum(axis=1), table.sum(axis=0), positive_class(rows.classes))
-        return float(OF_TOTALS[metric](totals))
-
-
 class ClassTotals(NamedTuple):
     """The weight of each class's hits, true rows and predicted rows, along the last axis of any number of draws."""
 
@@ -93,25 +58,60 @@ class ClassTotals(NamedTuple):
         outside = _rest(marked)
         return self.rate(np.clip(outside - (others - self.hits), 0, outside), outside)
 
-    def correlation(self) -> Array:
-        """Matthews's, for any number of classes (Gorodkin 2004, equation 8). NaN if either side is of one class."""
-        spreads = np.vecdot(self.true, _rest(self.true)) * np.vecdot(self.predicted, _rest(self.predicted))
-        agreement = self.hits.sum(axis=-1) * self.true.sum(axis=-1) - np.vecdot(self.true, self.predicted)
-        return np.where(spreads > 0, agreement / np.sqrt(spreads), np.nan)
-
 
 def _rest(totals: Array) -> Array:
     """The total of the other classes, which is exactly 0 where they have none."""
     return np.asarray(totals.sum(axis=-1, keepdims=True) - totals, dtype=float)
 
 
-# The one formula of each score, which serves a single set of rows and the bootstrap's many alike.
-OF_TOTALS: dict[Callable[..., float], Callable[[ClassTotals], Array]] = {
-    balanced_accuracy: lambda t: np.nansum(t.hits / t.true, axis=-1) / (t.true > 0).sum(axis=-1),
-    precision: lambda t: t.rate(t.hits, t.predicted),
-    recall: lambda t: t.rate(t.hits, t.true),
-    f1: lambda t: t.rate(2 * t.hits, t.true + t.predicted),
-    specificity: lambda t: t.rejection_rate(t.true, t.predicted),
-    npv: lambda t: t.rejection_rate(t.predicted, t.true),
-    mcc: ClassTotals.correlation,
-}
+def of_class_totals(formula: Callable[[ClassTotals], Array]) -> Callable[[Scored], float]:
+    """Turn a formula of class totals into a score of rows. The same formula serves the bootstrap's many draws."""
+
+    @wraps(formula)
+    def score(rows: Scored) -> float:
+        assert rows.classes is not None
+        table = confusion(rows)
+        totals = ClassTotals(table.diagonal(), table.sum(axis=1), table.sum(axis=0), positive_class(rows.classes))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return float(formula(totals))
+
+    return score
+
+
+@of_class_totals
+def balanced_accuracy(totals: ClassTotals) -> Array:
+    return np.asarray(np.nansum(totals.hits / totals.true, axis=-1) / (totals.true > 0).sum(axis=-1))
+
+
+@of_class_totals
+def precision(totals: ClassTotals) -> Array:
+    return totals.rate(totals.hits, totals.predicted)
+
+
+@of_class_totals
+def recall(totals: ClassTotals) -> Array:
+    return totals.rate(totals.hits, totals.true)
+
+
+@of_class_totals
+def f1(totals: ClassTotals) -> Array:
+    return totals.rate(2 * totals.hits, totals.true + totals.predicted)
+
+
+@of_class_totals
+def specificity(totals: ClassTotals) -> Array:
+    return totals.rejection_rate(totals.true, totals.predicted)
+
+
+@of_class_totals
+def npv(totals: ClassTotals) -> Array:
+    return totals.rejection_rate(totals.predicted, totals.true)
+
+
+@of_class_totals
+def mcc(totals: ClassTotals) -> Array:
+    """Matthews's correlation, for any number of classes (Gorodkin 2004, equation 8). NaN if a side is of one class."""
+    hits, true, predicted, _ = totals
+    spreads = np.vecdot(true, _rest(true)) * np.vecdot(predicted, _rest(predicted))
+    agreement = hits.sum(axis=-1) * true.sum(axis=-1) - np.vecdot(true, predicted)
+    return np.where(spreads > 0, agreement / np.sqrt(spreads), np.nan)

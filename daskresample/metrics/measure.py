@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import inspect
+from collections.abc import Callable, Collection
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 
 Response = Literal["label", "probability", "decision", "model"]
+METHODS = {"label": "predict", "probability": "predict_proba", "decision": "decision_function"}
+SHARE, UNBOUNDED = (0.0, 1.0), (-np.inf, np.inf)
 
 
 class Scored(NamedTuple):
@@ -47,49 +52,131 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True)
 class Measure:
-    """A metric, with what the procedures must know of it.
+    """The record of a metric: everything that procedures, shortcuts and intervals need to know about it.
 
     Attributes:
         score: Scores some rows, or gives NaN where the metric is undefined on them. For the response
             ``"model"`` it is called on the worker, as ``score(fitted, X, y, weights)``.
-        responses: What it can score, by preference. Once fitted to a model, the first is the one in use.
+        responses: What it can score, by preference. Once it is matched to a model, the first is the one in use.
         losses: A value per row whose weighted mean is the score, if the metric has that form.
-        task: The only kind of model it suits, if there is one.
+        sums: The sums that decide it. They give it fast resampling, and a score on Dask collections.
+        kind: The name of the built-in metric that it computes, however it was spelled. Empty if there is none.
+        sign: -1 if it is the negative of that metric, as scikit-learn's ``neg_`` scorers are.
+        limits: Its least and greatest value.
+        ideal: The value at which it is best, if that is not an extreme. It then cannot rank models.
+        task: The only kind of target it suits, if there is one.
         per_class: Whether rows must hold every class for the score to mean anything.
+        within_classes: Whether it is made of rates within the true classes, so that their balance does not matter.
+        of_positives: Whether it depends on which of two classes is positive.
+        by_predicted: Whether it divides by how often a class is predicted, as precision does.
+        divides_by_y: Whether it is undefined where the true value is 0.
         ranks: Whether it compares rows with each other, so that pooling different fits biases it.
         weighted: Whether it can take weights.
-        source: What the user passed, which identifies it in a checkpoint's key.
+        directed: False if ``best`` is a guess, for a user's function that neither states nor shows its direction.
+        source: What the user passed.
+        key: What stands for it in a checkpoint's key.
         positive: The label of the class that it treats as positive, if its value depends on one.
         threshold: The probability from which a row is predicted positive, if not by the model's own rule.
-        by_predicted: Whether it divides by how often a class is predicted, as precision does.
         has_weights: Whether the rows that it scores are weighted.
-        trial: For a plain function, a few true values on which to try which way it points.
     """
 
     name: str
     best: Literal["low", "high"]
     score: Callable[..., float]
     responses: tuple[Response, ...] = ("label",)
+    _: KW_ONLY
     losses: Callable[[Scored], Array] | None = None
-    task: Literal["regression", "classification"] | None = None
+    sums: Literal["losses", "moments", "class totals", "pairs", "ranking"] | None = None
+    kind: str = ""
+    sign: int = 1
+    limits: tuple[float, float] = UNBOUNDED
+    ideal: float | None = None
+    task: Literal["regression", "classification", "survival"] | None = None
     per_class: bool = False
+    within_classes: bool = False
+    of_positives: bool = False
+    by_predicted: bool = False
+    divides_by_y: bool = False
     ranks: bool = False
     weighted: bool = True
+    directed: bool = True
     source: Any = None
+    key: Any = None
     positive: Any = None
     threshold: float | None = None
-    by_predicted: bool = False
     has_weights: bool = False
-    trial: Array | None = field(default=None, compare=False, repr=False)
 
     @property
     def response(self) -> Response:
         return self.responses[0]
 
+    @property
+    def share(self) -> bool:
+        """Whether it is a share of rows or of pairs."""
+        return self.limits == SHARE
+
+    @property
+    def formula(self) -> Callable[..., Any]:
+        """The score as a function of its moments, class totals or ranking. ``recoded`` measures have one."""
+        formula = inspect.unwrap(self.unsigned().score)
+        return formula if self.sign > 0 else partial(_negated, formula)
+
+    def clip(self, low: float, high: float) -> Interval:
+        """An interval, cut to the values that the metric can take."""
+        least, most = self.limits
+        return Interval(min(max(float(low), least), most), max(min(float(high), most), least))
+
+    def unsigned(self) -> Measure:
+        """The measure itself, or the loss of which it is the negative."""
+        return self if self.sign > 0 else negated(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What the metrics will be asked to score.
+
+    Attributes:
+        target: The true values, or ``None``.
+        classes: The sorted classes, for a classifier of one column.
+        responses: What the model can give.
+        own_score_ranks: Whether the model's own ``score`` compares rows with each other.
+        has_score: Whether it has a ``score`` at all.
+        predicts_times: Whether a survival model predicts times, and not risks.
+    """
+
+    target: Array | None
+    classifying: bool
+    classes: Array | None
+    responses: Collection[str]
+    weighted: bool
+    own_score_ranks: bool = False
+    has_score: bool = True
+    predicts_times: bool = False
+
 
 def mean_of(name: str, best: Literal["low", "high"], losses: Callable[[Scored], Array], **traits: Any) -> Measure:
     """The measure that averages a value per row."""
-    return Measure(name, best, _Mean(losses), losses=losses, **traits)
+    return Measure(name, best, _Mean(losses), losses=losses, sums="losses", **traits)
+
+
+def negated(measure: Measure) -> Measure:
+    """The measure with the opposite sign."""
+    return replace(
+        measure,
+        best="high" if measure.best == "low" else "low",
+        score=_negative_of(measure.score),
+        losses=measure.losses and _negative_of(measure.losses),
+        sign=-measure.sign,
+        limits=(0.0 - measure.limits[1], 0.0 - measure.limits[0]),
+    )
+
+
+def _negative_of(function: Any) -> Any:
+    return function.args[0] if getattr(function, "func", None) is _negated else partial(_negated, function)
+
+
+def _negated(function: Callable[..., Any], *arguments: Any) -> Any:
+    return -function(*arguments)
 
 
 @dataclass(frozen=True)

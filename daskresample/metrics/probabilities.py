@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, wraps
 
 import numpy as np
 
@@ -44,14 +44,20 @@ def _area(positive: Array, scores: Array, weights: Array) -> float:
     return min(float(above @ (np.cumsum(below) - below / 2) / pairs), 1.0) if pairs else np.nan
 
 
-def average_precision(rows: Scored) -> float:
+def of_ranking(formula: Callable[[Scored], Callable[[Array], Array]]) -> Callable[[Scored], float]:
+    """Turn a formula into a score of rows. It sorts the rows once, and then scores any weights, a line per draw."""
+
+    @wraps(formula)
+    def score(rows: Scored) -> float:
+        weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+        return float(formula(rows)(weights[None])[0])
+
+    return score
+
+
+@of_ranking
+def average_precision(rows: Scored) -> Callable[[Array], Array]:
     """The precision at each threshold, weighted by the gain in recall; for many classes, its mean over them."""
-    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
-    return float(average_precisions(rows)(weights[None])[0])
-
-
-def average_precisions(rows: Scored) -> Callable[[Array], Array]:
-    """The same as a function of the rows' weights, a line per draw. The scores are sorted once."""
     assert rows.classes is not None
     codes, columns = rows.codes(rows.y), rows.prediction.reshape(len(rows.y), -1).T
     against_rest = list(enumerate(columns))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import wraps
+
 import numpy as np
 
 from daskresample.core.rows import Array
@@ -20,17 +23,29 @@ def relative_errors(rows: Scored) -> Array:
     return _over_outputs(np.abs(_residuals(rows)) / np.maximum(np.abs(rows.y.astype(float)), np.finfo(float).eps))
 
 
-def rmse(rows: Scored) -> float:
-    return float(np.mean([np.sqrt(rows.mean(column**2)) for column in _columns(_residuals(rows))]))
+def of_moments(formula: Callable[[Array, Array], Array]) -> Callable[[Scored], float]:
+    """Turn a formula of the mean squared error and the target's variance into a score of rows.
+
+    The variance of a constant target is NaN. The same formula serves the bootstrap's many draws.
+    """
+
+    @wraps(formula)
+    def score(rows: Scored) -> float:
+        errors = [rows.mean(column**2) for column in _columns(_residuals(rows))]
+        variances = [rows.mean((y - rows.mean(y)) ** 2) if np.ptp(y) else 0 for y in _columns(rows.y.astype(float))]
+        return float(np.mean(formula(np.array(errors), np.array([each or np.nan for each in variances]))))
+
+    return score
 
 
-def r2(rows: Scored) -> float:
-    """One minus the squared error over the target's variance; NaN for a constant target."""
-    shares = []
-    for y, residuals in zip(_columns(rows.y.astype(float)), _columns(_residuals(rows)), strict=True):
-        spread = rows.mean((y - rows.mean(y)) ** 2) if np.ptp(y) else 0.0
-        shares.append(rows.mean(residuals**2) / spread if spread else np.nan)
-    return 1 - float(np.mean(shares))
+@of_moments
+def rmse(error: Array, variance: Array) -> Array:
+    return np.asarray(np.sqrt(error))
+
+
+@of_moments
+def r2(error: Array, variance: Array) -> Array:
+    return 1 - error / variance
 
 
 def _residuals(rows: Scored) -> Array:

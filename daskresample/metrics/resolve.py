@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,120 +13,99 @@ from daskresample.core.errors import Mention, Message, mention, python_only
 from daskresample.core.rows import Array
 from daskresample.core.sample import survival_fields
 from daskresample.core.sklearn_adapter import scorer_parts
-from daskresample.metrics import labels, probabilities, regression
-from daskresample.metrics.custom import Metric, from_metric, name_of, parameters_of
-from daskresample.metrics.direction import trial_targets, warn_if_backwards
-from daskresample.metrics.measure import Measure
+from daskresample.metrics.custom import Metric, from_metric, parameters_of
+from daskresample.metrics.direction import direction_of
+from daskresample.metrics.labels import positive_class
+from daskresample.metrics.measure import METHODS, Measure, Setting
 from daskresample.metrics.one_class import for_class
-from daskresample.metrics.scorers import from_scorer, from_scorer_name, on_model, own_score, pos_label_of
-from daskresample.metrics.table import METRICS, ideal_of, is_concordance
-
-_TAKE_PROBABILITIES = ("roc_auc_score", "average_precision_score", "log_loss", "brier_score_loss")
-_OF_POSITIVES = (
-    labels.precision,
-    labels.recall,
-    labels.f1,
-    labels.specificity,
-    labels.npv,
-    probabilities.average_precision,
+from daskresample.metrics.scorers import (
+    from_any_scorer,
+    from_scorer_name,
+    from_sklearn_function,
+    on_model,
+    own_score,
+    pos_label_of,
+    scorer_in,
 )
-_METHODS = {
-    "label": "predict",
-    "probability": "predict_proba",
-    "decision": "decision_function",
-    "model": "score",
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Setting:
-    """What the metrics will be asked to score.
-
-    Attributes:
-        target: The true values, or ``None``.
-        classes: The sorted classes, for a classifier of one column.
-        responses: What the model can give.
-        own_score_ranks: Whether the model's own ``score`` compares rows with each other.
-        has_score: Whether it has a ``score`` at all.
-    """
-
-    target: Array | None
-    classifying: bool
-    classes: Array | None
-    responses: Collection[str]
-    weighted: bool
-    own_score_ranks: bool = False
-    has_score: bool = True
+from daskresample.metrics.sklearn_functions import is_from_sklearn
+from daskresample.metrics.survival import c_index_of_times
+from daskresample.metrics.table import METRICS
 
 
 def resolve_metrics(metric: Any, setting: Setting) -> tuple[Measure, ...]:
     """The measures that ``metric`` names, main one first, each with the response it will score."""
     # Records, such as a survival time with its event, have no default loss.
     if metric is None and (setting.target is None or setting.target.dtype.names or "label" not in setting.responses):
-        return (_suit(read_metric("score"), setting),)
+        metric = "score"
     if metric is None:
         metric = "error_rate" if setting.classifying else "mse"
     if isinstance(metric, Mapping):
-        measures = [replace(read_metric(spec), name=str(name)) for name, spec in metric.items()]
+        measures = [replace(read_metric(spec, setting), name=str(name)) for name, spec in metric.items()]
     else:
         specs = sorted(metric) if isinstance(metric, set) else metric if isinstance(metric, list | tuple) else [metric]
-        measures = [read_metric(spec) for spec in specs]
+        measures = [read_metric(spec, setting) for spec in specs]
     names = [measure.name for measure in measures]
     if not names or len(set(names)) < len(names):
         raise ValueError(f"metric needs at least one entry, each with its own name. Got {names}. Name them in a dict.")
     return tuple(_suit(measure, setting) for measure in measures)
 
 
-def read_metric(spec: Any) -> Measure:
-    """The measure for one name, function, scorer or ``Metric``."""
-    if isinstance(spec, str):
-        measure = on_model(own_score, spec) if spec == "score" else METRICS.get(spec) or _by_scorer_name(spec)
-    elif isinstance(spec, Metric):
-        measure = _from_named(spec) if isinstance(spec.function, str) else from_metric(spec)
-    elif not callable(spec):
+def read_metric(spec: Any, setting: Setting | None = None) -> Measure:
+    """The measure for one name, function, scorer or ``Metric``, before it is checked against a model."""
+    if not (callable(spec) or isinstance(spec, str | Metric)):
         raise TypeError(f"A metric is a name, a function, a scorer or a Metric. Got {spec!r}. Try 'mse'.")
-    elif sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters_of(spec).values()) > 2:
-        measure = from_scorer(spec)
+    metric = _as_metric(spec)
+    function = metric.function
+    if setting and setting.classes is not None and _for_one_class(metric):
+        setting = replace(setting, classes=np.array([0, 1]))
+    if isinstance(function, str):
+        measure = _by_name(function, setting)
+        if metric.best not in (None, measure.best) or metric.response not in (None, "label", *measure.responses):
+            raise ValueError(f"The metric {function!r} has its own response and best. Leave both out of the Metric.")
+    elif sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters_of(function).values()) > 2:
+        measure = from_any_scorer(function, setting)
+    elif is_from_sklearn(function):
+        measure = from_sklearn_function(function, metric.response, setting)
     else:
-        measure = _from_function(spec)
-    return replace(measure, source=spec)
+        measure = from_metric(metric, setting)
+    directed = measure.directed or metric.best is not None
+    name, best = metric.name or measure.name, metric.best or measure.best
+    return replace(measure, name=name, best=best, directed=directed, source=spec)
 
 
 def check_ranks_models(measure: Measure) -> None:
-    """Where models are to be ranked by a measure, refuse one with no better end, and warn of one that is reversed."""
-    if (ideal := ideal_of(measure)) is not None:
+    """Refuse a measure that cannot say which of two scores is better."""
+    if measure.ideal is not None:
         raise ValueError(
-            f"The main metric must be best at one end. Got {measure.name}, which is best at {ideal:g}. "
-            "Make it 'log_loss' or 'brier'."
+            f"{measure.name} is best at {measure.ideal:g}, not at one end, so it cannot be the main metric here. "
+            "Put 'log_loss' or 'brier' first."
         )
-    warn_if_backwards([measure])
+    check_directed(measure)
 
 
-def _from_named(spec: Metric) -> Measure:
-    measure = read_metric(spec.function)
-    if spec.best == "high" != measure.best or spec.response not in ("label", *measure.responses):
+def check_directed(measure: Measure) -> None:
+    """Refuse a user's function whose direction is neither stated nor clear from a trial."""
+    if not measure.directed:
         raise ValueError(
-            f"A named metric has its own response and best. Got others for {measure.name}. Leave both out, or pass "
-            "a function."
+            f"It is not clear whether a low or a high {measure.name} is better: a trial did not put perfect "
+            "predictions at either end. Pass Metric(function, best='low'), or best='high'."
         )
-    return replace(measure, name=spec.name or measure.name)
 
 
-def _from_function(function: Any) -> Measure:
-    """A plain function is a loss on labels, except scikit-learn's own, whose names say what they are."""
-    if not _is_from_sklearn(function):
-        return from_metric(Metric(function))
-    name = name_of(function)
-    high = name.endswith(("_score", "corrcoef"))
-    metric = Metric(function, "probability" if name in _TAKE_PROBABILITIES else "label", "high" if high else "low")
-    return from_metric(metric)
+def _as_metric(spec: Any) -> Metric:
+    return spec if isinstance(spec, Metric) else Metric(spec)
 
 
-def _is_from_sklearn(function: Any) -> bool:
-    return str(getattr(getattr(function, "func", function), "__module__", "")).startswith("sklearn.metrics")
+def _for_one_class(metric: Metric) -> bool:
+    return metric.positive is not None or metric.threshold is not None
 
 
-def _by_scorer_name(name: str) -> Measure:
+def _by_name(name: str, setting: Setting | None) -> Measure:
+    if name == "score":
+        return on_model(own_score, name)
+    # scikit-learn's average precision also serves several labels a row, and detectors of outliers.
+    if name in METRICS and not (name == "average_precision" and setting and setting.classes is None):
+        return METRICS[name]
     from sklearn.metrics import get_scorer_names
 
     if name not in get_scorer_names():
@@ -134,77 +113,100 @@ def _by_scorer_name(name: str) -> Measure:
             f"metric must be one of {', '.join(METRICS)}, score, or a scikit-learn scorer name. Got {name!r}."
             + (did_you_mean(name, [*METRICS, *get_scorer_names()]) or " Pick one, or pass a function.")
         )
-    return from_scorer_name(name)
+    return from_scorer_name(name, setting)
 
 
 def _suit(measure: Measure, setting: Setting) -> Measure:
-    target, name, spec = setting.target, measure.name, measure.source
-    for_one_class = isinstance(spec, Metric) and (spec.positive is not None or spec.threshold is not None)
-    if for_one_class:
-        _check_one_class(measure, spec, setting)
-    if measure.score is probabilities.average_precision and setting.classes is None:
-        # scikit-learn's also serves several labels a row, and detectors of outliers.
-        measure = replace(from_scorer_name("average_precision"), name=name, source=spec)
-    if _name_in(spec) == "score":
-        if not setting.has_score:
-            raise ValueError("The metric score is the model's own. Got a model without score(). Name another metric.")
+    """The measure as it applies to this model and target."""
+    metric, classes = _as_metric(measure.source), setting.classes
+    if one_class := _for_one_class(metric):
+        _check_one_class(measure, metric, setting)
+    _check_suits(measure, setting)
+    measure = replace(measure, has_weights=setting.weighted)
+    if metric.function == "score":
         measure = replace(measure, ranks=setting.own_score_ranks)
-    if setting.weighted:
-        measure = replace(measure, has_weights=True)
+    if measure.task == "survival" and setting.predicts_times:
+        measure = replace(measure, score=c_index_of_times)
+    if setting.classifying and classes is None and measure.response != "model":
+        measure = _for_several_labels(measure)
+    measure = _with_response(measure, setting)
+    if one_class:
+        assert classes is not None
+        measure = for_class(measure, _chosen_class(metric, classes), metric.threshold)
+    elif classes is not None and measure.response != "model":
+        measure = _with_positive_class(measure, classes)
+    if not measure.directed and setting.target is not None and (best := direction_of(measure, setting.target, classes)):
+        measure = replace(measure, best=best, directed=True)
+    return replace(measure, key=_key_of(measure, setting))
+
+
+def _check_suits(measure: Measure, setting: Setting) -> None:
+    target, name = setting.target, measure.name
+    if _as_metric(measure.source).function == "score" and not setting.has_score:
+        raise ValueError("The metric 'score' calls the model's score(), and this model has none. Name another metric.")
     if setting.weighted and not measure.weighted:
-        raise ValueError(
-            f"With weights, every metric must take them. Got {name}, which does not. Give it a sample_weight parameter."
-        )
+        raise ValueError(f"The rows are weighted, but {name} takes no weights. Give it a sample_weight parameter.")
     if measure.response == "model":
-        return measure
+        return
     if target is None:
         raise ValueError(f"{name} compares predictions with y. Got y=None. Pass y, or leave metric out.")
-    if is_concordance(measure) and survival_fields(target) is None:
+    if measure.task == "survival" and survival_fields(target) is None:
         raise ValueError(
             f"{name} needs a y of records, each a boolean event and a time. Got {target.dtype}. Build one with "
             "np.rec.fromarrays([event.astype(bool), time], names='event,time')."
         )
     if measure.task == "regression" and target.dtype.kind not in "biuf":
         raise ValueError(f"{name} needs a numeric y. Got {target.dtype} labels. Use 'error_rate' or 'accuracy'.")
-    if measure.losses is regression.relative_errors and (zeros := np.count_nonzero(target == 0)):
+    if measure.divides_by_y and (zeros := np.count_nonzero(target == 0)):
         raise ValueError(f"{name} divides by y. Got {zeros:,} zeros in y. Use 'mae'.")
     if measure.task == "classification" and not setting.classifying:
         use = Mention("Use", "model", "classifier")
         raise ValueError(
-            Message(f"{name} scores classifiers. Got a model that is not one. ", use, " 'mse', 'mae' or 'r2'.")
+            Message(f"{name} scores classifiers, and the model is not one. ", use, " 'mse', 'mae' or 'r2'.")
         )
-    if setting.classifying and setting.classes is None and (measure.per_class or measure.response != "label"):
-        measure = _for_several_labels(measure)
-    if (
-        ideal_of(measure) is not None
-        and not for_one_class
-        and setting.classes is not None
-        and len(setting.classes) != 2
-    ):
-        raise ValueError(f"{name} needs two classes. Got {len(setting.classes)}. Use 'log_loss' or 'brier'.")
-    usable = [response for response in measure.responses if response in (*setting.responses, "model")]
-    if not usable:
-        raise ValueError(
-            f"{name} needs a model with {' or '.join(_METHODS[response] for response in measure.responses)}. "
-            "Got one without. Choose another metric, or wrap a classifier in CalibratedClassifierCV."
-        )
-    measure = replace(measure, responses=(usable[0],))
-    if for_one_class:
-        assert setting.classes is not None
-        if callable(spec.function) and (measure.best, measure.response) == ("low", "label"):
-            measure = replace(measure, trial=np.array([0, 0, 0, 1, 1, 1]))
-        return for_class(measure, _chosen_class(spec, setting.classes), spec.threshold)
-    if callable(spec) and measure.best == "low" and not _is_from_sklearn(spec):
-        return replace(measure, trial=trial_targets(target, setting.classes))
-    if setting.classes is not None and len(setting.classes) == 2 and measure.losses is None:
-        return replace(measure, positive=_default_class(measure, setting.classes))
-    return measure
 
 
-def _name_in(spec: Any) -> str | None:
-    """The name by which a metric was asked for, if it was."""
-    spec = spec.function if isinstance(spec, Metric) else spec
-    return spec if isinstance(spec, str) else None
+def _with_response(measure: Measure, setting: Setting) -> Measure:
+    """The measure with the first of its responses that the model gives."""
+    for response in measure.responses:
+        if response in (*setting.responses, "model"):
+            return replace(measure, responses=(response,))
+    remedy = "Choose another metric"
+    if setting.classifying and "probability" in measure.responses:
+        remedy += ", or wrap the classifier in CalibratedClassifierCV"
+    methods = " or ".join(METHODS[response] for response in measure.responses)
+    raise ValueError(f"{measure.name} needs {methods}, which the model does not have. {remedy}.")
+
+
+def _with_positive_class(measure: Measure, classes: Array) -> Measure:
+    """The measure with the one of two classes that it treats as positive, if its value depends on that."""
+    known = classes.tolist()
+    if len(known) != 2:
+        if measure.ideal is not None:
+            raise ValueError(f"{measure.name} needs two classes. Got {len(known)}. Use 'log_loss' or 'brier'.")
+        return measure
+    usual, label = known[positive_class(classes)], pos_label_of(measure)
+    if measure.positive not in (None, usual):  # A pos_label that was given to scikit-learn's function.
+        return for_class(measure, measure.positive, None)
+    if measure.of_positives or measure.losses is not None:
+        return replace(measure, positive=usual if measure.of_positives else measure.positive)
+    return replace(measure, positive=label if label in known else None if measure.response == "label" else known[1])
+
+
+def _key_of(measure: Measure, setting: Setting) -> Any:
+    """What the user passed, and whatever else decides the scores that a checkpoint stores."""
+    metric = _as_metric(measure.source)
+    key = measure.source
+    if key is metric:  # Stating a default changes no score.
+        response = None if metric.response == "label" else metric.response
+        key = replace(metric, response=response, best=None if metric.best == "low" else metric.best)
+    if measure.score is c_index_of_times:
+        return key, "times"
+    if isinstance(metric.function, str) or measure.response in ("label", "model") or metric.threshold is not None:
+        return key
+    by_later_class = setting.classes is None or measure.positive in (None, setting.classes.tolist()[-1])
+    said = metric.response or (measure.source is not metric and (measure.kind or scorer_parts(metric.function)))
+    return key if said and (by_later_class or _for_one_class(metric)) else (key, measure.response, measure.positive)
 
 
 def _check_one_class(measure: Measure, spec: Metric, setting: Setting) -> None:
@@ -224,7 +226,7 @@ def _check_one_class(measure: Measure, spec: Metric, setting: Setting) -> None:
         raise ValueError(
             Message(
                 given,
-                " needs a model with predict_proba. Got one without. Leave it out, or choose another model.",
+                " needs predict_proba, which the model does not have. Leave it out, or choose another model.",
                 python_only(" CalibratedClassifierCV gives any classifier probabilities."),
             )
         )
@@ -234,7 +236,7 @@ def _chosen_class(spec: Metric, classes: Array) -> Any:
     """The class that a ``Metric`` names, as the data spell it. Of two classes it need not name one."""
     known = classes.tolist()
     if spec.positive is None and len(known) == 2:
-        return known[labels.positive_class(classes)]
+        return known[positive_class(classes)]
     if getattr(spec.positive, "ndim", 0) == 0 and spec.positive in known:
         return known[known.index(spec.positive)]
     raise ValueError(
@@ -246,29 +248,16 @@ def _chosen_class(spec: Metric, classes: Array) -> Any:
     )
 
 
-def _default_class(measure: Measure, classes: Array) -> Any:
-    """Which of two classes a measure treats as positive of its own accord, if its value depends on that."""
-    known = classes.tolist()
-    if measure.score in _OF_POSITIVES:
-        return known[labels.positive_class(classes)]
-    if (label := pos_label_of(measure)) in known and measure.response == "label":
-        return label
-    # Scores of probabilities read those of the later class, except that a scorer reads its pos_label's.
-    return None if measure.response == "label" else label if label in known else known[1]
-
-
 def _for_several_labels(measure: Measure) -> Measure:
     """Where a row has several labels, scikit-learn's scorers are left to read the model themselves."""
-    from sklearn.metrics import get_scorer
-
-    spec: Any = measure.source.function if isinstance(measure.source, Metric) else measure.source
-    if isinstance(spec, str) and (spec not in METRICS or spec == "average_precision"):
-        spec = get_scorer(spec)
-    if scorer_parts(spec) is None:
+    if measure.response == "label" and not measure.per_class:
+        return measure
+    if (scorer := scorer_in(measure)) is None:
         raise ValueError(
             f"{measure.name} needs y to be one column. Got several. Use 'accuracy', or a scikit-learn scorer "
             "name such as 'f1_macro' or 'roc_auc'."
         )
     if measure.response == "label":
         return replace(measure, per_class=False, by_predicted=False)
-    return replace(on_model(spec, measure.name), source=measure.source, has_weights=measure.has_weights)
+    called = on_model(scorer, measure.name)
+    return replace(called, best=measure.best, source=measure.source, has_weights=measure.has_weights)

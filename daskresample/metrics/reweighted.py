@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from daskresample.core.rows import Array
-from daskresample.metrics import labels, probabilities, regression
+from daskresample.metrics import labels, regression
 from daskresample.metrics.measure import Measure, Scored
-from daskresample.metrics.one_class import OneClass, recoded
+from daskresample.metrics.one_class import recoded
 
 _DENSE_CLASSES = 8
 
@@ -21,27 +21,26 @@ _DENSE_CLASSES = 8
 def reweighted_scores(measure: Measure, rows: Scored, counts: Array) -> Array:
     """A score for each row of ``counts``, which says how often each prediction occurs; NaN where undefined."""
     measure, rows = recoded(measure, rows)
-    if measure.score is probabilities.auc:
+    if measure.sums == "pairs":
         return ReweightedAUC.of(rows, np.arange(len(rows.y)))(counts)
-    fast = _FAST.get(measure.score) if rows.y.ndim == 1 else None
+    fast = _FAST.get(measure.sums) if rows.y.ndim == 1 else None
     if fast is None:
         return np.array([_repeated(measure, rows, times) for times in counts.astype(np.intp)])
     with np.errstate(invalid="ignore", divide="ignore"):
-        return fast(rows, counts if rows.weights is None else counts * rows.weights)
+        return fast(measure.formula, rows, counts if rows.weights is None else counts * rows.weights)
 
 
 def is_vectorised(measure: Measure) -> bool:
     """Whether a measure is reweighted by the package's own array code, and not by a call for each weighting."""
-    score = measure.score.function if isinstance(measure.score, OneClass) else measure.score
-    return score is probabilities.auc or score in _FAST
+    return measure.sums == "pairs" or measure.sums in _FAST
 
 
 def reweighter(measure: Measure, rows: Scored, units: Array) -> Callable[[Array], Array]:
     """``reweighted_scores`` as a function of the counts of units, with the work that all counts share done once."""
     measure, rows = recoded(measure, rows)
-    if measure.score is probabilities.auc:
+    if measure.sums == "pairs":
         return ReweightedAUC.of(rows, units)
-    if measure.score in labels.OF_TOTALS:
+    if measure.sums == "class totals":
         assert rows.classes is not None
         y, predicted = rows.codes(rows.y), rows.codes(rows.prediction)
         if len(rows.classes) == 2 and not labels.positive_class(rows.classes):
@@ -110,15 +109,10 @@ def _repeated(measure: Measure, rows: Scored, times: Array) -> float:
     return np.nan if lacks_class or not len(taken.y) else measure.score(taken)
 
 
-def _rmse(rows: Scored, weights: Array) -> Array:
-    return np.asarray(np.sqrt(weights @ regression.squared_errors(rows) / weights.sum(axis=1)))
-
-
-def _r2(rows: Scored, weights: Array) -> Array:
+def _of_moments(formula: Callable[[Array, Array], Array], rows: Scored, weights: Array) -> Array:
     y = rows.y - rows.y.mean()
-    total, first, second, errors = np.array([np.ones(len(y)), y, y**2, regression.squared_errors(rows)]) @ weights.T
-    spread = second - first**2 / total
-    return np.where(spread > 1e-12 * second, 1 - errors / spread, np.nan)
+    first, second, error = np.array([y, y**2, regression.squared_errors(rows)]) @ weights.T / weights.sum(axis=1)
+    return formula(error, np.where(second - first**2 > 1e-12 * second, second - first**2, np.nan))
 
 
 def _class_totals(rows: Scored, weights: Array) -> tuple[Array, Array, Array]:
@@ -138,9 +132,8 @@ def _of_class_totals(formula: Callable[[labels.ClassTotals], Array], rows: Score
     return formula(labels.ClassTotals(*_class_totals(rows, weights), labels.positive_class(rows.classes)))
 
 
-_FAST: dict[Callable[..., float], Callable[[Scored, Array], Array]] = {
-    regression.rmse: _rmse,
-    regression.r2: _r2,
-    probabilities.average_precision: lambda rows, weights: probabilities.average_precisions(rows)(weights),
-    **{score: partial(_of_class_totals, formula) for score, formula in labels.OF_TOTALS.items()},
+_FAST: dict[str | None, Callable[[Any, Scored, Array], Array]] = {
+    "moments": _of_moments,
+    "class totals": _of_class_totals,
+    "ranking": lambda formula, rows, weights: formula(rows)(weights),
 }

@@ -31,6 +31,11 @@ def c_index(rows: Scored) -> float:
     return agreeing / pairs
 
 
+def c_index_of_times(rows: Scored) -> float:
+    """The same for predicted times, of which the shorter is the higher risk."""
+    return c_index(rows._replace(prediction=-rows.prediction))
+
+
 def _outlived(cells: Array, order: Array, first: Array, second: Array) -> float:
     """The sum of ``first[i] * second[j]`` over the pairs of one cell in which ``j`` comes later than ``i``."""
     width = int(order.max()) + 1

@@ -1,59 +1,52 @@
-"""The package's own metrics, by name."""
+"""The record of each built-in metric. A new metric is a function in this package and a line here."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+from math import inf
 from typing import Any
 
 from daskresample.metrics import labels, probabilities, regression, survival
-from daskresample.metrics.measure import Measure, mean_of
-from daskresample.metrics.one_class import OneClass
+from daskresample.metrics.measure import SHARE, Measure, mean_of
 
-_BY_CLASS: dict[str, Any] = {"task": "classification", "per_class": True}
-_CHANCES: dict[str, Any] = {"task": "classification", "responses": ("probability",)}
-_RANKING: dict[str, Any] = {**_BY_CLASS, "responses": ("decision", "probability"), "ranks": True}
+_ERROR: dict[str, Any] = {"task": "regression", "limits": (0.0, inf)}
+_LABELS: dict[str, Any] = {"task": "classification", "limits": SHARE}
+_RATE: dict[str, Any] = {**_LABELS, "per_class": True, "sums": "class totals"}
+_RANKING: dict[str, Any] = {**_LABELS, "per_class": True, "ranks": True}
+_PROBABILITIES: dict[str, Any] = {"task": "classification", "responses": ("probability",)}
+_CALIBRATION: dict[str, Any] = {**_PROBABILITIES, "per_class": True}
 
-METRICS = {
-    measure.name: measure
-    for measure in (
-        mean_of("mse", "low", regression.squared_errors, task="regression"),
-        Measure("rmse", "low", regression.rmse, task="regression"),
-        mean_of("mae", "low", regression.absolute_errors, task="regression"),
-        mean_of("mape", "low", regression.relative_errors, task="regression"),
-        Measure("r2", "high", regression.r2, task="regression"),
-        mean_of("error_rate", "low", labels.misses, task="classification"),
-        mean_of("accuracy", "high", labels.hits, task="classification"),
-        Measure("balanced_accuracy", "high", labels.balanced_accuracy, **_BY_CLASS),
-        Measure("precision", "high", labels.precision, by_predicted=True, **_BY_CLASS),
-        Measure("recall", "high", labels.recall, **_BY_CLASS),
-        Measure("f1", "high", labels.f1, **_BY_CLASS),
-        Measure("sensitivity", "high", labels.recall, **_BY_CLASS),
-        Measure("specificity", "high", labels.specificity, **_BY_CLASS),
-        Measure("npv", "high", labels.npv, **_BY_CLASS),
-        Measure("mcc", "high", labels.mcc, **_BY_CLASS),
-        Measure("average_precision", "high", probabilities.average_precision, **_RANKING),
-        Measure("auc", "high", probabilities.auc, ("probability", "decision"), ranks=True, **_BY_CLASS),
-        mean_of("log_loss", "low", probabilities.log_losses, **_CHANCES),
-        mean_of("brier", "low", probabilities.brier_losses, **_CHANCES),
-        Measure("calibration_slope", "high", probabilities.calibration_slope, per_class=True, **_CHANCES),
-        Measure("calibration_intercept", "high", probabilities.calibration_intercept, per_class=True, **_CHANCES),
-        Measure("c_index", "high", survival.c_index, ranks=True),
-    )
-}
+_RECORDS = (
+    mean_of("mse", "low", regression.squared_errors, **_ERROR),
+    Measure("rmse", "low", regression.rmse, sums="moments", **_ERROR),
+    mean_of("mae", "low", regression.absolute_errors, **_ERROR),
+    mean_of("mape", "low", regression.relative_errors, divides_by_y=True, **_ERROR),
+    Measure("r2", "high", regression.r2, sums="moments", task="regression", limits=(-inf, 1.0)),
+    mean_of("error_rate", "low", labels.misses, **_LABELS),
+    mean_of("accuracy", "high", labels.hits, **_LABELS),
+    Measure("balanced_accuracy", "high", labels.balanced_accuracy, within_classes=True, **_RATE),
+    Measure("precision", "high", labels.precision, of_positives=True, by_predicted=True, **_RATE),
+    Measure("recall", "high", labels.recall, of_positives=True, within_classes=True, **_RATE),
+    Measure("f1", "high", labels.f1, of_positives=True, **_RATE),
+    Measure("specificity", "high", labels.specificity, of_positives=True, within_classes=True, **_RATE),
+    Measure("npv", "high", labels.npv, of_positives=True, **_RATE),
+    Measure("mcc", "high", labels.mcc, **dict(_RATE, limits=(-1.0, 1.0))),
+    Measure(
+        "average_precision",
+        "high",
+        probabilities.average_precision,
+        ("decision", "probability"),
+        sums="ranking",
+        of_positives=True,
+        **_RANKING,
+    ),
+    Measure("auc", "high", probabilities.auc, ("probability", "decision"), sums="pairs", **_RANKING),
+    mean_of("log_loss", "low", probabilities.log_losses, limits=(0.0, inf), **_PROBABILITIES),
+    mean_of("brier", "low", probabilities.brier_losses, limits=(0.0, inf), **_PROBABILITIES),
+    Measure("calibration_slope", "high", probabilities.calibration_slope, ideal=1.0, **_CALIBRATION),
+    Measure("calibration_intercept", "high", probabilities.calibration_intercept, ideal=0.0, **_CALIBRATION),
+    Measure("c_index", "high", survival.c_index, task="survival", ranks=True, limits=SHARE),
+)
 
-# These are best at a value, not at an extreme, so they can describe a model but not rank several.
-IDEALS = {METRICS["calibration_slope"].score: 1.0, METRICS["calibration_intercept"].score: 0.0}
-
-
-def ideal_of(measure: Measure) -> float | None:
-    """The value at which a measure is best, if that is not an extreme."""
-    return IDEALS.get(measure.score.function if isinstance(measure.score, OneClass) else measure.score)
-
-
-def is_slope(measure: Measure) -> bool:
-    """Whether a measure is the calibration slope. That of few rows is far too high, and so is the mean over folds."""
-    return ideal_of(measure) == 1
-
-
-def is_concordance(measure: Measure) -> bool:
-    """Whether a measure is the package's own score of a survival target."""
-    return measure.score is survival.c_index
+METRICS = {record.name: replace(record, kind=record.name) for record in _RECORDS}
+METRICS["sensitivity"] = replace(METRICS["recall"], name="sensitivity")

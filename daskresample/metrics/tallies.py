@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.metrics import probabilities, regression
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import OneClass, at_threshold, recoded
 
@@ -65,7 +63,9 @@ class Tally:
         """The measure of cells, whose response under this key is their means."""
         responses: Any = (key,)
         losses = _first_column if isinstance(self, MeanLoss) else None
-        return replace(self.measure, score=OfCells(self), losses=losses, responses=responses, by_predicted=False)
+        return replace(
+            self.measure, score=OfCells(self), losses=losses, sums=None, responses=responses, by_predicted=False
+        )
 
     def _pairs(self, weights: Array | None = None) -> Scored:
         """A row for each pair of a true and a predicted class."""
@@ -98,11 +98,11 @@ class MeanLoss(Tally):
     def __init__(self, measure: Measure, classes: Array | None) -> None:
         super().__init__(measure, classes)
         assert self._plain.losses is not None
-        self._losses, self.quadratic = self._plain.losses, _function(self._plain.losses) is regression.squared_errors
+        self._losses, self.quadratic = self._plain.losses, measure.kind == "mse"
         self._table = self._losses(self._pairs()) if classes is not None and self._plain.response == "label" else None
 
     def _add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
-        if _function(self._losses) is regression.relative_errors and not rows.y.all():
+        if self.measure.divides_by_y and not rows.y.all():
             raise ValueError(f"{self.measure.name} divides by y. Got zeros in y. Use 'mae'.")
         losses = self._losses(rows) if self._table is None else self._table[_pair_numbers(rows)]
         return _by_cell(cells, losses, rows.weights, n_cells)[:, None]
@@ -165,7 +165,7 @@ class Ranking(Tally):
         for scores, _ in _against_rest(recoded(self._coded, sample)[1]):
             values = np.unique(np.quantile(scores, np.linspace(0, 1, BINS), method="nearest"))
             edges = (values[1:] + values[:-1]) / 2
-            if self._plain.score is not probabilities.auc:
+            if self.measure.sums == "ranking":
                 edges = np.union1d(edges, _top_edges(scores, self.response == "probability"))
             self._edges.append(edges)
         self._bins = max(map(len, self._edges)) + 1
@@ -212,12 +212,8 @@ def tally_for(measure: Measure, classes: Array | None, centre: Array) -> Tally:
 def check_summable(measure: Measure, classifying: bool) -> type[Tally]:
     """The kind of sums that decide a measure, or an error that says which measures have some."""
     plain = _plain(measure)
-    if plain.losses is not None:
-        return MeanLoss
-    if _function(plain.score) in (regression.rmse, regression.r2):
-        return SecondMoments
-    if plain.ranks and getattr(plain.score, "__module__", "") == probabilities.__name__:
-        return Ranking
+    if measure.sums in _TALLIES:
+        return _TALLIES[measure.sums]
     if classifying and plain.response == "label" and plain.weighted:
         return Confusion
     known = "'log_loss', 'brier', 'auc', or any metric of labels that takes weights" if classifying else ""
@@ -227,6 +223,12 @@ def check_summable(measure: Measure, classifying: bool) -> type[Tally]:
     )
 
 
+_TALLIES: dict[str | None, type[Tally]] = {
+    "losses": MeanLoss,
+    "moments": SecondMoments,
+    "pairs": Ranking,
+    "ranking": Ranking,
+}
 _REGRESSION = "'mse', 'rmse', 'mae', 'mape' or 'r2'"
 
 
@@ -236,11 +238,6 @@ def _plain(measure: Measure) -> Measure:
         return measure
     values = np.zeros(0) if score.response == "label" else np.zeros((0, 1))
     return recoded(measure, Scored(np.zeros(0), values, None, np.array([score.positive], dtype=object)))[0]
-
-
-def _function(score: Any) -> Any:
-    """A built-in function, under any change of sign."""
-    return score.args[0] if isinstance(score, partial) and score.args else score
 
 
 def _by_cell(cells: Array, values: Array, weights: Array | None, n_cells: int) -> Array:

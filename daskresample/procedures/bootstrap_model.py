@@ -22,7 +22,7 @@ from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
-from daskresample.evaluators.parameters import INTERCEPT, input_names
+from daskresample.evaluators.parameters import INTERCEPT, features_left_out, input_names
 from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.intervals.of_parameters import for_model
 from daskresample.intervals.resampled import Resampled
@@ -127,7 +127,8 @@ def bootstrap_model(
             check.warn(partial)
         if has_parameters:
             names, terms = _all_terms(bound_statistic, partial)
-            whole, stability = bound_statistic.over(names), stability_of(names, terms, partial["sizes"])
+            whole = bound_statistic.over(names)
+            stability = stability_of(names, terms, partial["sizes"], _features_offered(bound_statistic))
             partial = partial if extract else {**partial, "values": terms}
             with capture_warnings():
                 lost, doubts = find_unidentified(bound_statistic, names, bound, partial["draws"])
@@ -158,6 +159,14 @@ def _fit_first(bound_statistic: ModelStatistic) -> bool:
     """Fit on all the data, and say whether the model has parameters. Its warnings are left to the refits."""
     with capture_warnings():
         return bound_statistic.first.parameters is not None
+
+
+def _features_offered(bound_statistic: ModelStatistic) -> int:
+    """How many features the first fit chose from."""
+    first: Any = bound_statistic.first.parameters
+    kept = {name[-1] if isinstance(name, tuple) else name for name in first.names} - {INTERCEPT}
+    with capture_warnings():
+        return len(kept) + features_left_out(bound_statistic.first_model)
 
 
 def _all_terms(bound_statistic: ModelStatistic, partial: Partial) -> tuple[list[Hashable], Array]:

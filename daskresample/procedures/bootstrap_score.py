@@ -21,10 +21,9 @@ from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fixed_scores import Scores
 from daskresample.intervals.of_rates import ScoreDifferences
 from daskresample.intervals.of_statistics import unit_masses
-from daskresample.metrics.custom import Metric
-from daskresample.metrics.measure import Measure, Scored
-from daskresample.metrics.ranges import range_of
-from daskresample.metrics.resolve import Setting, resolve_metrics
+from daskresample.metrics.describe import named_class
+from daskresample.metrics.measure import Measure, Scored, Setting
+from daskresample.metrics.resolve import resolve_metrics
 from daskresample.procedures.rare_classes import warn_of_rare_classes
 from daskresample.procedures.replication import Replication, population_of
 from daskresample.results.bootstrap_score import ScoreBootstrapResult
@@ -104,7 +103,7 @@ def bootstrap_score(
     bound = bind_scheme(None, population_of(sample, groups), resamples, check_seed(seed))
     doubts = warn_of_rare_classes([(m, rows.y, rows.prediction) for m, rows in pairs], bound.units, absent=0.368)
     identity = {"procedure": "bootstrap_score", **sample.identity(), "predictions": arrays}
-    identity["metrics"] = [measure.source for measure in measures]
+    identity["metrics"] = [measure.key for measure in measures]
     replication = Replication(bound_statistic, bound, identity, check_engine(engine))
     if not lazy:
         _check_defined(bound_statistic)
@@ -113,7 +112,7 @@ def bootstrap_score(
         _check_defined(bound_statistic)
         left_out = replication.left_out(partials[1:])
         resampled = replication.resampled(", ".join(metrics), partials[0], setting.weighted, left_out)
-        limits = np.array([range_of(measure) for measure, _ in pairs]).T
+        limits = np.array([measure.limits for measure, _ in pairs]).T
         resampled = replace(resampled, measures=measures, doubts=doubts, limits=tuple(limits))
         design = bound.units.sizes, unit_masses(bound_statistic, bound)
         return ScoreBootstrapResult(
@@ -168,7 +167,7 @@ def _by_class(measure: Measure, values: Array, classes: Array, measures: Sequenc
     """Probabilities with a column per class. A measure of ranks takes any scores in their place."""
     shape, chances = values.shape, measure.response == "probability" and not measure.ranks
     n_classes = len(classes)
-    named = {m.positive for m in measures if isinstance(m.source, Metric) and m.source.positive is not None}
+    named = {measure.positive for measure in measures if named_class(measure) is not None}
     if len(shape) == 1 and len(named) > 1:
         raise ValueError(
             f"One column of predictions belongs to one class. Got metrics for {len(named)} positive classes. Pass a "

@@ -27,9 +27,8 @@ from daskresample.evaluators.validate import BY_DRAW_AND_ROW, SIDES, ApparentSco
 from daskresample.inference.curves import corrected_calibration
 from daskresample.intervals import of_validation
 from daskresample.intervals.optimism import ESTIMATORS, Uncertainty, ValidationScores
-from daskresample.metrics.direction import warn_if_backwards
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.resolve import resolve_metrics
+from daskresample.metrics.resolve import check_directed, resolve_metrics
 from daskresample.metrics.table import METRICS
 from daskresample.procedures.rare_classes import warn_of_rare_classes
 from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
@@ -107,7 +106,8 @@ def bootstrap_validate(
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=True)
     measures = resolve_metrics(metric, fitter.setting(sample))
     if method == ".632+":  # It alone depends on which way is better.
-        warn_if_backwards(measures)
+        for measure in measures:
+            check_directed(measure)
     bound, evaluator = (
         bind_scheme(None, population_of(sample, groups), resamples, seed),
         Validate(fitter, measures, seed),
@@ -116,7 +116,7 @@ def bootstrap_validate(
         scored = [(measure, sample.target, sample.target) for measure in measures]
         warn_of_rare_classes(scored, bound.units, absent=0.368 if method == "optimism" else 0.632)
     identity = {"procedure": "bootstrap_validate", **sample.identity(), **fitter.identity()}
-    identity["metrics"] = [measure.source for measure in measures]
+    identity["metrics"] = [measure.key for measure in measures]
     probe = own_scores = ApparentScores(evaluator, sample)
     check = None
     if relabel is not False and (relabelling := relabelling_for(fitter, sample, groups)):

@@ -15,7 +15,6 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.metrics.held_out import check_aggregate
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
-from daskresample.metrics.table import is_concordance
 from daskresample.reducers import CONCATENATE
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.schemes.cv import timed
@@ -60,7 +59,9 @@ class Candidates:
             except (TypeError, ValueError) as error:
                 kind = ValueError if isinstance(error, ValueError) else TypeError
                 raise kind(Message("In ", Mention(f"{argument}[{name!r}]", "candidate", name), ": ", error)) from None
-        self.classifying = self.fitters[0].classifying or any(map(is_concordance, self.measures[0]))
+        self.classifying = self.fitters[0].classifying or any(
+            measure.task == "survival" for measure in self.measures[0]
+        )
         check_ranks_models(self.measures[0][0])
 
     def check_sizes(self, splits: Splits) -> None:

@@ -98,7 +98,7 @@ def importance(
     folds = FitPredict.for_measures(task.fitter, task.seed, [measure])
     folds = replace(folds, responses=tuple(responses_of([measure])))
     identity = {"procedure": "importance", **sample.identity(), **task.fitter.identity(), "cv": design}
-    identity |= {"metric": measure.source, "features": columns, "repeats": repeats if method != "drop" else method}
+    identity |= {"metric": measure.key, "features": columns, "repeats": repeats if method != "drop" else method}
     if method == "drop":
         scheme = Refits(splits, check_count("features * folds", (len(columns) + 1) * splits.n_draws))
         plan = Plan(sample, scheme, DropColumns(folds, measure, columns), CONCATENATE, task.seed, identity, accelerate)

@@ -9,7 +9,6 @@ from daskresample.core.rows import warn_of_crossed_groups
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fitter import Fitter
 from daskresample.metrics.resolve import resolve_metrics
-from daskresample.metrics.table import is_concordance
 from daskresample.results.subject import Subject
 from daskresample.schemes.cv import bind_cv, timed
 from daskresample.schemes.splits import Splits
@@ -28,7 +27,7 @@ class ModelTask:
         self.sample, self.groups = sample, groups
         self.fitter, self.seed = Fitter(model, sample, fit_weights=fit_weights), check_seed(seed)
         self.measures = resolve_metrics(metric, self.fitter.setting(sample))
-        self.stratifying = self.fitter.classifying or any(map(is_concordance, self.measures))
+        self.stratifying = self.fitter.classifying or any(measure.task == "survival" for measure in self.measures)
 
     @property
     def subject(self) -> Subject:

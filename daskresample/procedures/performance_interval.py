@@ -24,7 +24,6 @@ from daskresample.intervals.nested import Repeat, nested_error
 from daskresample.metrics.held_out import HeldOut, check_aggregate
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
-from daskresample.metrics.table import is_slope
 from daskresample.procedures.cross_validation import fold_plan
 from daskresample.results.performance import PerformanceResult
 from daskresample.results.subject import Subject, named
@@ -139,7 +138,7 @@ def _conservative_z(held: HeldOut, measure: Measure, splits: PairedHalves) -> tu
     series, count = held.folds // splits.holdouts, splits.n_draws // splits.holdouts
     scores = held.fold_scores(measure)
     weights = np.where(np.isnan(scores), 0, held.fold_weights)
-    if np.isnan(scores[held.fold_weights > 0]).any() or held.too_small(measure) or is_slope(measure):
+    if np.isnan(scores[held.fold_weights > 0]).any() or held.too_small(measure) or measure.kind == "calibration_slope":
         means = _pooled_by_series(held, measure, series, count)
     else:
         with np.errstate(invalid="ignore"):

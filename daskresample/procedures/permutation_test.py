@@ -28,7 +28,7 @@ from daskresample.evaluators.permuted_score import PermutedScore
 from daskresample.metrics.custom import filled
 from daskresample.metrics.held_out import check_aggregate
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
+from daskresample.metrics.resolve import check_directed, check_ranks_models, resolve_metrics
 from daskresample.procedures.candidates import Candidates
 from daskresample.procedures.cross_validation import fold_plan
 from daskresample.reducers import CONCATENATE
@@ -107,6 +107,7 @@ def permutation_test(
     if not field:
         check_ranks_models(measures[0])
     for measure in measures:
+        check_directed(measure)
         check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
     if splits.kind == "time":
         for fitter in fitters:
@@ -118,7 +119,7 @@ def permutation_test(
     ]
     observed = [fold_plan(each.folds, sample, splits, design) for each in evaluators]
     identity = {**observed[0].identity, "procedure": "permutation test", "permute": mode}
-    identity["metrics"] = [measure.source for measure in measures]
+    identity["metrics"] = [measure.key for measure in measures]
     if field:
         identity["candidates"] = [each.folds.identity() for each in evaluators]
     if evaluators[0].folds.on_model:  # Under the plain key, cross_validate stores NaN for an undefined score.

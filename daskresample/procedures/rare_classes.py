@@ -9,7 +9,6 @@ import pandas as pd
 
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
-from daskresample.metrics import labels
 from daskresample.metrics.measure import Measure
 from daskresample.schemes.units import Units
 
@@ -26,8 +25,7 @@ def warn_of_rare_classes(
         absent: The chance that a unit is not among the rows that a draw scores. Under a half, they are the drawn ones.
     """
     for measure, true, predicted in scored:
-        divisor = {labels.recall: true, labels.precision: predicted}.get(measure.score)
-        divisor = {"recall_macro": true, "precision_macro": predicted}.get(measure.name, divisor)
+        divisor = {"recall": true, "precision": predicted}.get(measure.kind) if measure.positive is None else None
         if divisor is None or divisor.ndim > 1 or len(pd.unique(true)) <= 2:
             continue
         codes, classes = pd.factorize(divisor)

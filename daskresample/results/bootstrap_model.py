@@ -39,14 +39,18 @@ class Stability:
         )
 
 
-def stability_of(names: list[Hashable], terms: Array, sizes: Array) -> Stability:
-    """From each refit's terms. With several outputs, a feature is used if any of them uses it."""
+def stability_of(names: list[Hashable], terms: Array, sizes: Array, offered: int = 0) -> Stability:
+    """From each refit's terms. With several outputs, a feature is used if any of them uses it.
+
+    Args:
+        offered: How many features there were to choose from, if some are not among the names.
+    """
     used: dict[Hashable, Array] = {}
     for name, nonzero in zip(names, terms.T != 0, strict=True):
         if (feature := name[-1] if isinstance(name, tuple) else name) != INTERCEPT:
             used[feature] = nonzero | used.get(feature, False)
     table = np.array(list(used.values())).reshape(len(used), len(terms))
-    return Stability(pd.Series(table.mean(axis=1), list(used)), sizes, stability_index(table.T))
+    return Stability(pd.Series(table.mean(axis=1), list(used)), sizes, stability_index(table.T, offered))
 
 
 class ModelBootstrapResult(BootstrapResult):

@@ -30,8 +30,6 @@ from daskresample.intervals.optimism import (
 )
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.ranges import within_range
-from daskresample.metrics.table import ideal_of
 from daskresample.results.base import Result
 
 # The sides of a refit whose scores each method's estimate rests on.
@@ -203,13 +201,13 @@ class ValidationResult(Result):
     @property
     def _near_perfect(self) -> list[str]:
         """The metrics that show that the model memorises its rows. Calibration is perfect for an honest fit too."""
-        return [name for name in self._memorised if ideal_of(self._measures[name]) is None]
+        return [name for name in self._memorised if self._measures[name].ideal is None]
 
     def _interval_side(self, name: str, method: str | None = None) -> str:
         """The side whose scores give a location-shifted interval its width."""
         if (method or self.method) == "holdout":
             return "holdout"
-        pinned = ideal_of(self._measures[name]) is not None
+        pinned = self._measures[name].ideal is not None
         if name in self._near_perfect or (pinned and self._near_perfect):
             return "oob"
         pinned |= self.all_scores["resample", name].std() < 0.01 * self.all_scores["original", name].std()
@@ -221,7 +219,7 @@ class ValidationResult(Result):
             return None
         if method == "holdout":
             return known.test if np.isfinite(known.test_score) else None
-        return known.own if ideal_of(self._measures[name]) is None else None
+        return known.own if self._measures[name].ideal is None else None
 
     def _interval(self, name: str, tail: float, method: str | None = None) -> Interval:
         method, estimates = method or self.method, self._by_method[name]
@@ -231,11 +229,11 @@ class ValidationResult(Result):
             )
             finite = [centre for centre in centres if np.isfinite(centre)]
             ends = [*(noise.between(finite, tail) if finite else ()), estimates[method]]
-            return within_range(self._measures[name], min(ends), max(ends))
+            return self._measures[name].clip(min(ends), max(ends))
         side = self._interval_side(name, method)
         scores = self.all_scores[side, name].dropna()
         centre = estimates["apparent"] if side == "resample" else scores.mean()
-        return within_range(self._measures[name], *location_shifted(scores.to_numpy(), centre, estimates[method], tail))
+        return self._measures[name].clip(*location_shifted(scores.to_numpy(), centre, estimates[method], tail))
 
     def _small_sample_doubts(self, name: str, method: str) -> list[str]:
         noise = self._noise(name, method)

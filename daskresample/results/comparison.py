@@ -125,7 +125,7 @@ class ComparisonResult(Result):
             scope = "for all pairs at once" if self.correction in SIMULTANEOUS else "for each pair alone"
             notes.append(f"Correction of p-values for many pairs: {self.correction}. The intervals hold {scope}.")
         notes += ["There is no correction for the number of metrics."] * bool(self._others)
-        notes += metric_notes(self._measures[: len(methods)], ranked=True)
+        notes += metric_notes(self._measures[: len(methods)])
         return notes + [f"No score: {self._scores.describe_marks()}."] * bool(self._scores.marks)
 
     @property
@@ -193,7 +193,7 @@ class ComparisonResult(Result):
             "estimates": self.estimates,
             "table": self.table,
             "tables": self.tables,
-            **metric_fields(self._measures, ranked=True),
+            **metric_fields(self._measures),
         }
 
 

@@ -82,11 +82,11 @@ class ImportanceResult(Result):
             if self.table["low"].notna().any()
             else "An interval needs several folds that are not in time order."
         )
-        return [meaning, intervals, *metric_notes(self._measures, ranked=True)]
+        return [meaning, intervals, *metric_notes(self._measures)]
 
     def _fields(self) -> dict[str, Any]:
         names = ("estimate", "baseline", "method", "metric", "table")
-        return {name: getattr(self, name) for name in names} | metric_fields(self._measures, ranked=True)
+        return {name: getattr(self, name) for name in names} | metric_fields(self._measures)
 
 
 def _fold_weights(splits: Splits, weights: Array | None) -> Array:

@@ -20,7 +20,6 @@ from daskresample.intervals.tails import skewness
 from daskresample.intervals.uncertainty import Uncertainty
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.ranges import within_range
 from daskresample.results.base import Result
 
 _SHAPES = ("auto", "normal")
@@ -120,7 +119,7 @@ class PerformanceResult(Result):
     def _interval(self, measure: Measure, level: float, method: str = "auto") -> Interval:
         estimate, se = self._figures[measure.name]
         known = self._uncertainties.get(measure.name) if method == "auto" else None
-        return within_range(measure, *(known or Uncertainty(se, math.inf)).ends(estimate, level))
+        return measure.clip(*(known or Uncertainty(se, math.inf)).ends(estimate, level))
 
     def _fields(self) -> dict[str, Any]:
         return {

@@ -12,9 +12,7 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.inference.choice import ROUNDING, as_losses
 from daskresample.metrics.describe import metric_fields, metric_notes
-from daskresample.metrics.direction import warn_if_backwards
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.table import ideal_of
 from daskresample.results.base import Result
 
 SHUFFLES = {"rows": "of the rows", "between": "between groups", "within": "within groups"}
@@ -48,7 +46,6 @@ class PermutationResult(Result):
     ) -> None:
         if np.isnan(estimates[0]):
             raise ValueError(f"A test needs a score. Got NaN for {measures[0].name}. Use another metric.")
-        warn_if_backwards(measures[1:])  # The main one was checked before the run.
         self._measures, self.best = tuple(measures), best
         self._nulls, self._design, self.permute, self.run = nulls, design, mode, run
         self.estimates = {measure.name: value for measure, value in zip(measures, estimates, strict=True)}
@@ -68,7 +65,7 @@ class PermutationResult(Result):
         count = len(self.null)
         least = f"{count:,} shuffles of y {SHUFFLES[self.permute]}; no p-value can be under {1 / (1 + count):.3g}."
         chosen = f"The score is that of the best candidate, {self.best}. Each shuffle has its own best."
-        return [least, *[chosen] * (self.best is not None), *metric_notes(self._measures, ranked=True)]
+        return [least, *[chosen] * (self.best is not None), *metric_notes(self._measures)]
 
     def _fields(self) -> dict[str, Any]:
         names = (
@@ -81,13 +78,13 @@ class PermutationResult(Result):
             "null",
             *["best"] * (self.best is not None),
         )
-        return {name: getattr(self, name) for name in names} | metric_fields(self._measures, ranked=True)
+        return {name: getattr(self, name) for name in names} | metric_fields(self._measures)
 
 
 def _pvalue(measure: Measure, estimate: float, null: Array) -> float:
     """The data count as one of the shuffles (Phipson and Smyth 2010), and so does a shuffle without a score."""
     scores = np.append(estimate, null)
-    ideal = ideal_of(measure)
+    ideal = measure.ideal
     losses = as_losses(scores, measure.best) if ideal is None else np.abs(scores - ideal)
     rounding = ROUNDING * np.median(np.abs(losses[np.isfinite(losses)])) if np.isfinite(losses).any() else 0
     return float(np.mean(~(losses > losses[0] + rounding)))

@@ -23,9 +23,7 @@ from daskresample.inference.bias_correction import RESAMPLES, SCALES, corrected_
 from daskresample.intervals.evidence import pick_measure
 from daskresample.intervals.of_folds import adjusted_interval, is_rate
 from daskresample.metrics.describe import metric_fields, metric_notes
-from daskresample.metrics.direction import direction_doubts
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.table import ideal_of
 from daskresample.results.base import PRINTED_ROWS, Result
 from daskresample.results.bias_correction import out_of_bag_scores
 from daskresample.results.candidate_scores import CandidateScores
@@ -157,7 +155,7 @@ class SelectionResult(Result):
             return self.assessment.estimates
         own = self._scores.values[self._scores.winner(self.rule)]
         return {
-            measure.name: float(self._replicates(measure.name).mean() if ideal_of(measure) is None else value)
+            measure.name: float(self._replicates(measure.name).mean() if measure.ideal is None else value)
             for measure, value in zip(self._measures, own, strict=True)
         }
 
@@ -183,7 +181,7 @@ class SelectionResult(Result):
         check_choice("method", method, SCALES)
         level, name = check_share("level", level), (measure := pick_measure(self._measures, metric)).name
         column = [each.name for each in self._measures].index(name)
-        if ideal_of(measure) is not None:
+        if measure.ideal is not None:
             winner = self._scores.winner(self.rule)
             evidence, value = self._scores.evidence(winner, column), float(self._scores.values[winner, column])
             interval, _, doubts = adjusted_interval(evidence, value, level)
@@ -226,7 +224,7 @@ class SelectionResult(Result):
             )
         if self._scores.splits.kind in ("loo", "pairs"):
             notes.append("Training scores come from one fit on all the rows.")
-        return [*notes, *metric_notes(self._measures, ranked=True), *direction_doubts(self._measures[:1]), *doubts]
+        return [*notes, *metric_notes(self._measures), *doubts]
 
     def _best_first(self) -> Array:
         """The candidates' positions, by how far they got in a race and then by score."""
@@ -293,5 +291,5 @@ class SelectionResult(Result):
             "naive": self.naive,
             "table": self.summary(),
             "choices": self.choices,
-            **metric_fields(self._measures, ranked=True),
+            **metric_fields(self._measures),
         }

@@ -15,7 +15,6 @@ from daskresample.intervals.of_folds import doubts_of, independent_spread, shape
 from daskresample.intervals.overlap import overlap_share
 from daskresample.intervals.spread import Spread
 from daskresample.intervals.tails import skewness
-from daskresample.metrics.ranges import within_range
 from daskresample.results.candidate_scores import CandidateScores
 
 _RIVALS = 20
@@ -46,7 +45,7 @@ def winner_interval(scores: CandidateScores, rule: str, column: int, estimate: f
     share, allowance = overlap_share(evidence)
     uncertainty = shaped(evidence, estimate, blend, skewness(blend.deviations))
     uncertainty = replace(uncertainty, se=math.sqrt(variance * (1 + share)))
-    interval = within_range(evidence.measure, *uncertainty.ends(estimate, level))
+    interval = evidence.measure.clip(*uncertainty.ends(estimate, level))
     return Described(interval, uncertainty.label + allowance, doubts_of(evidence, estimate, uncertainty, blend))
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
-from daskresample.evaluators.model_parts import METHODS
+from daskresample.metrics.measure import METHODS
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.linalg import threads_for
 from daskresample.shortcuts.models.solver import DeclineMembers

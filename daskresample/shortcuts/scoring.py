@@ -7,7 +7,6 @@ from collections.abc import Callable
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.metrics import probabilities
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.table import METRICS
 from daskresample.shortcuts.data import Data
@@ -38,7 +37,7 @@ class Scorer:
         self._measure, self._data, self._weights, self._score = measure, data, weights, score or measure.score
         self._truths, self._predictions = np.broadcast_to(truths, (len(predictions), *truths.shape[1:])), predictions
         self.losses = None if measure.losses is None else self._losses()
-        self._ranking = self._rank() if measure.score is probabilities.auc and data.target.n_classes == 2 else None
+        self._ranking = self._rank() if measure.score is METRICS["auc"].score and data.target.n_classes == 2 else None
 
     def __call__(self, counts: Array) -> Array:
         """Each draw's score, with each row as often as it counts."""

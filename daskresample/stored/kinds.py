@@ -9,6 +9,7 @@ from __future__ import annotations
 import pickle
 from importlib import import_module
 from operator import attrgetter
+from types import FunctionType
 from typing import Any
 
 _PACKAGE = "daskresample"
@@ -92,35 +93,14 @@ KINDS = {
     "call": "metrics.custom:_call",
     "filled": "metrics.custom:filled",
     "held_out": "metrics.held_out:HeldOut",
-    "hits": "metrics.labels:hits",
-    "misses": "metrics.labels:misses",
-    "balanced_accuracy": "metrics.labels:balanced_accuracy",
-    "precision": "metrics.labels:precision",
-    "recall": "metrics.labels:recall",
-    "f1": "metrics.labels:f1",
-    "specificity": "metrics.labels:specificity",
-    "npv": "metrics.labels:npv",
-    "mcc": "metrics.labels:mcc",
     "measure": "metrics.measure:Measure",
     "scored": "metrics.measure:Scored",
     "mean_loss_of_rows": "metrics.measure:_Mean",
     "one_class": "metrics.one_class:OneClass",
-    "auc": "metrics.probabilities:auc",
-    "average_precision": "metrics.probabilities:average_precision",
-    "brier_losses": "metrics.probabilities:brier_losses",
-    "log_losses": "metrics.probabilities:log_losses",
-    "calibration_slope": "metrics.probabilities:calibration_slope",
-    "calibration_intercept": "metrics.probabilities:calibration_intercept",
-    "absolute_errors": "metrics.regression:absolute_errors",
-    "relative_errors": "metrics.regression:relative_errors",
-    "squared_errors": "metrics.regression:squared_errors",
-    "rmse": "metrics.regression:rmse",
-    "r2": "metrics.regression:r2",
-    "negated": "metrics.scorers:_negated",
+    "negated": "metrics.measure:_negated",
     "score_model": "metrics.scorers:_score_model",
     "score_stored": "metrics.scorers:_score_stored",
     "own_score": "metrics.scorers:own_score",
-    "c_index": "metrics.survival:c_index",
     "of_cells": "metrics.tallies:OfCells",
     "mean_loss": "metrics.tallies:MeanLoss",
     "second_moments": "metrics.tallies:SecondMoments",
@@ -155,6 +135,17 @@ KINDS = {
     "resampled": "intervals.resampled:Resampled",
     "assessment": "results.selection:Assessment",
     "subject": "results.subject:Subject",
+}
+# The formulas of metrics are stored under their own names.
+_FORMULAS = ("metrics.labels", "metrics.probabilities", "metrics.regression", "metrics.survival")
+KINDS |= {
+    name: f"{module}:{name}"
+    for module in _FORMULAS
+    for name, value in vars(import_module(f"{_PACKAGE}.{module}")).items()
+    if isinstance(value, FunctionType)
+    and value.__module__.endswith(module)
+    and not name.startswith("_")
+    and name not in KINDS
 }
 _BY_PLACE = {f"{_PACKAGE}.{place}": kind for kind, place in KINDS.items()}
 

@@ -1,6 +1,7 @@
-"""Takes over the draws of checkpoints of key version 1. See ``docs/checkpoints.md``.
+"""Takes over the draws of checkpoints of key versions 1 and 2. See ``docs/checkpoints.md``.
 
-That version's key was today's outline, which several calls can share. It also stored 0 for an undefined score.
+The key of version 1 was today's outline, which several calls can share. It also stored 0 for an undefined score.
+Under both versions, some shortcuts scored another fit than the model's own.
 """
 
 from __future__ import annotations
@@ -18,6 +19,9 @@ from daskresample.core.plan import Plan
 from daskresample.core.rows import Array
 
 _VERIFYING_SECONDS = 1.0
+_ITERATIVE = {"LogisticRegression", "PoissonRegressor", "Lasso", "ElasticNet", "SVC", "SVR"}
+_LINEAR = {"Ridge", "RidgeClassifier", "LinearRegression"}
+_TREES = {"DecisionTreeClassifier", "DecisionTreeRegressor"}
 Outcome = Any
 
 
@@ -47,6 +51,9 @@ def migrate(store: Store, recompute: Callable[[range, bool], Outcome], agree: Ca
         recompute: Evaluates some draws in the caller, with shortcuts or without.
         agree: Whether two partials are equal but for rounding.
     """
+    if _had_inexact_shortcut(store.plan):
+        store.least_key_version = 3
+        return
     columns, marker = _undefinable_columns(store.plan), store.folder / "migrated"
 
     def old_draws() -> Iterator[tuple[Outcome, Outcome]]:
@@ -80,6 +87,23 @@ def migrate(store: Store, recompute: Callable[[range, bool], Outcome], agree: Ca
         for stored, mended in old_draws():
             if mended is not stored:
                 store.adopt(mended)
+
+
+def _had_inexact_shortcut(plan: Plan) -> bool:
+    """Whether the plan fits a model whose stored draws may not be those of its own ``fit``."""
+    names = set(_estimator_names(plan.identity))
+    return bool(names & (_ITERATIVE | _TREES) or ("OneHotEncoder" in names and names & _LINEAR))
+
+
+def _estimator_names(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = [each for name, each in value.items() if name not in ("X", "y")]
+    if isinstance(value, list | tuple):
+        for each in value:
+            yield from _estimator_names(each)
+    elif hasattr(type(value), "get_params"):
+        yield type(value).__name__
+        yield from _estimator_names(value.get_params(deep=False))
 
 
 def _rescored(stored: Outcome, columns: dict[str, Array], recompute: Callable[[range, bool], Outcome]) -> Outcome:

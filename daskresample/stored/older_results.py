@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
@@ -59,6 +60,7 @@ _RENAMED: dict[str, dict[str, str | None]] = {
     "builtin_statistic": {"form": "output_shape"},
     "ComparisonResult": {"_standings": "_scores"},
     "deletions": {"lots": "blocks"},
+    "measure": {"trial": None},
     "replication": {"subject": "bound_statistic", "_lots": "_jackknife_blocks"},
     "resampled": {"form": "output_shape"},
     "scores": {"form": "output_shape"},
@@ -66,7 +68,9 @@ _RENAMED: dict[str, dict[str, str | None]] = {
 }
 
 # By kind: the fields that an old object may lack, and the value that each then takes.
-_ADDED: dict[str, Fields] = {}
+_ADDED: dict[str, Fields] = {
+    "fitter": {"_relabels": False, "_stopping": ()},
+}
 
 
 def read(python: str | None, state: bytes, kind: type | None = None) -> Any:
@@ -118,6 +122,24 @@ def _upgrade(kind: str, fields: Fields) -> None:
         _TRANSLATIONS[kind](fields)
 
 
+def _measure(fields: Fields) -> None:
+    """Give a measure the traits of the built-in metric whose function it holds."""
+    if "kind" in fields:
+        return
+    score: Any = fields["score"]
+    of_cells = hasattr(score, "tally")
+    score = score.tally.measure.score if of_cells else score
+    score = getattr(score, "function", score)  # Of one class.
+    sign = -1 if getattr(score, "func", None) is kinds.find("negated") else 1
+    for record in import_module("daskresample.metrics.table").METRICS.values():
+        if record.score == (score if sign > 0 else score.args[0]):
+            traits = ("kind", "sums", "ideal", "task", "within_classes", "of_positives", "divides_by_y")
+            fields.update({name: getattr(record, name) for name in traits}, sign=sign)
+            fields["limits"] = tuple(sorted(sign * end for end in record.limits))
+    if of_cells:
+        fields["sums"] = None
+
+
 def _resampled(fields: Fields) -> None:
     fields["acceleration"] = _without_lambda(fields["acceleration"], "acceleration")
     fields["errors"] = _without_lambda(fields["errors"], "standard_errors")
@@ -136,4 +158,4 @@ def _without_lambda(function: Any, method: str) -> Any:
 
 
 # By kind: the changes that the tables above cannot express.
-_TRANSLATIONS: dict[str, Callable[[Fields], None]] = {"resampled": _resampled}
+_TRANSLATIONS: dict[str, Callable[[Fields], None]] = {"measure": _measure, "resampled": _resampled}

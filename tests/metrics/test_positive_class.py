@@ -58,7 +58,7 @@ def test_one_of_three_classes_against_the_rest():
     ("metric", "message"),
     [
         (dr.Metric("recall", positive="Bad"), "one of 'bad', 'good'. Got positive='Bad'. Did you mean 'bad'"),
-        (dr.Metric("recall", threshold=0.2), "needs a model with predict_proba"),
+        (dr.Metric("recall", threshold=0.2), "needs predict_proba"),
         (dr.Metric("auc", threshold=0.2), "scores the probabilities themselves"),
         (dr.Metric("mse", positive="bad"), "is for metrics of classes"),
         (dr.Metric("error_rate", best="high"), "its own response and best"),

@@ -3,14 +3,12 @@ import pytest
 
 from daskresample.metrics.measure import Scored
 from daskresample.metrics.reweighted import reweighted_scores
-from daskresample.metrics.table import IDEALS, METRICS
+from daskresample.metrics.table import METRICS
 
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize(
-    "name", sorted(name for name in METRICS if METRICS[name].score not in IDEALS and name != "c_index")
-)
+@pytest.mark.parametrize("name", sorted(name for name in METRICS if METRICS[name].ideal is None and name != "c_index"))
 def test_counts_equal_repeated_rows(name, n_classes, weighted):
     rng, measure = np.random.default_rng(0), METRICS[name]
     chances = rng.integers(1, 4, size=(12, n_classes)) / 1.0

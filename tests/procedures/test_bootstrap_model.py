@@ -155,3 +155,23 @@ def test_a_resample_of_one_class_suggests_strata():
 def test_bad_input_is_refused(model, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         dr.bootstrap_model(model, X, Y > 0, **options)
+
+
+class OwnLayout:
+    """Least squares whose ``coef_`` is laid out by a function."""
+
+    def __init__(self, layout):
+        self.layout = layout
+
+    def fit(self, X, y):
+        self.coef_ = self.layout(np.linalg.lstsq(X, y)[0])
+        return self
+
+
+def test_coefficients_in_another_layout_are_named_by_feature_or_refused():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=list("abc"))
+    targets, options = table[["a", "c"]] * [2, 5], {"resamples": 3, "engine": dr.Engine(workers=1)}
+    found = dr.bootstrap_model(OwnLayout(np.asarray), table, targets, **options).estimate
+    assert (found[0, "a"], found[1, "c"], found[1, "a"]) == pytest.approx((2, 5, 0), abs=1e-9)
+    with pytest.raises(ValueError, match="coef_ with a column per feature"):
+        dr.bootstrap_model(OwnLayout(lambda values: np.append(1, values)), table, table.a, **options)

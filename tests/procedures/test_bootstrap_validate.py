@@ -109,7 +109,7 @@ def test_bad_methods_are_refused(method, message):
         dr.bootstrap_validate(LinearRegression(), X, Y, method=method)
 
 
-def test_the_632_plus_estimate_warns_of_a_score_that_it_takes_for_a_loss():
+def test_the_632_plus_estimate_follows_the_direction_of_a_plain_function():
     def call(metric, **options):
         data = np.sin(np.arange(40.0))[:, None], np.arange(40) % 2
         return dr.bootstrap_validate(KNeighborsClassifier(1), *data, metric=metric, resamples=9, **options).estimate
@@ -117,7 +117,4 @@ def test_the_632_plus_estimate_warns_of_a_score_that_it_takes_for_a_loss():
     def hits(y, predicted):
         return np.mean(y == predicted)
 
-    with pytest.warns(dr.ResamplingWarning, match="taken for a loss"):
-        flattered = call(hits)
-    assert call(dr.Metric(hits, best="high")) < flattered
-    assert call(hits, method=".632") == flattered
+    assert call(hits) == call(dr.Metric(hits, best="high")) < call(dr.Metric(hits, best="low"))

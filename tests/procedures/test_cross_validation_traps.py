@@ -186,7 +186,7 @@ def test_a_row_on_both_sides_warns():
         ({"metric": "rmes"}, "Did you mean 'rmse'"),
         ({"metric": "auc"}, "scores classifiers"),
         ({"metric": ["mse", "mse"]}, "its own name"),
-        ({"metric": lambda y, p: 0, "weights": Y}, "every metric must take them"),
+        ({"metric": lambda y, p: 0, "weights": Y}, "takes no weights"),
         ({"weights": -Y}, "not negative"),
         ({"groups": [None, *"abcdefg"]}, "1 missing"),
         ({"aggregate": "mean"}, "aggregate must be"),

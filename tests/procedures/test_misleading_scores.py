@@ -49,9 +49,7 @@ def hit_rate(y, predicted):
 
 @pytest.mark.parametrize("name", ["select", "compare", "permutation_test"])
 def test_a_plain_function_that_rewards_good_predictions(name):
-    with pytest.warns(dr.ResamplingWarning, match=r"hit_rate is taken for a loss.*best='high'"):
-        assert "Lower is better for hit_rate" in repr(PROCEDURES[name](Y, metric=hit_rate))
-    mended = PROCEDURES[name](Y, metric=dr.Metric(hit_rate, best="high"))
+    mended = PROCEDURES[name](Y, metric=hit_rate)
     assert "Higher is better for hit_rate" in repr(mended)
     assert name != "select" or mended.best == "logistic"
     assert PROCEDURES[name](Y, metric=lambda y, p: np.mean(y != p)).to_dict()["better"] == "lower"

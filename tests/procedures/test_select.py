@@ -258,7 +258,7 @@ def test_a_nan_score_never_wins():
         (ValueError, "With outer=2", {"cv": 40, "outer": 2}),
         (
             ValueError,
-            "best at one end",
+            "not at one end",
             {"candidates": {"a": LogisticRegression()}, "y": Y > 0, "metric": "calibration_slope"},
         ),
         (ValueError, "LeavePairOut", {"candidates": {"a": SVC()}, "y": Y > 0, "metric": "auc", "cv": "loo"}),

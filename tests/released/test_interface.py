@@ -66,6 +66,9 @@ def released():
     return json.loads(PINNED.read_text())
 
 
+NOW_INFERRED = {("Metric", "response"), ("Metric", "best")}  # See the changelog.
+
+
 def test_every_released_call_still_binds_with_the_same_defaults(released):
     current = python_names()
     assert not released["python"].keys() - current.keys()
@@ -78,7 +81,7 @@ def test_every_released_call_still_binds_with_the_same_defaults(released):
         for key, (kind, default) in old.items():
             if kind != "VAR_KEYWORD":
                 assert key in new and new[key][0] in (kind, "POSITIONAL_OR_KEYWORD"), (name, key)
-                assert default in (None, new[key][1]), (name, key)
+                assert default in (None, new[key][1]) or (name, key) in NOW_INFERRED, (name, key)
         required = {key for key, (kind, default) in new.items() if default is None and not kind.startswith("VAR")}
         assert required <= old.keys(), name
 

@@ -11,10 +11,12 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import Lasso, LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 import daskresample as dr
+from daskresample.engine.checkpoints import store
 
 from .stored_checkpoints import CALLS, KEY_VERSION_2, MORE, X
 
@@ -97,3 +99,12 @@ def test_an_undefined_score_that_was_stored_as_0_is_left_out(name, read_only, tm
         resumed = UNDEFINED[name](engine=dr.Engine(workers=1, checkpoint=tmp_path))
         assert resumed.run.resumed == resumed.run.draws
         np.testing.assert_allclose(getattr(resumed, scores), fresh)
+
+
+@pytest.mark.parametrize(("model", "kept"), [(LinearRegression(), 4), (make_pipeline(Lasso()), 0)])
+def test_older_draws_are_recomputed_where_a_shortcut_has_changed(model, kept, tmp_path, monkeypatch):
+    call = partial(dr.cross_validate, model, X, X[:, 0], cv=4, engine=dr.Engine(workers=1, checkpoint=tmp_path))
+    with monkeypatch.context() as older:
+        older.setattr(store, "_KEY_VERSION", 2)
+        call()
+    assert [call().run.resumed for _ in range(2)] == [kept, 4]

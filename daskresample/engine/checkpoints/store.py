@@ -27,7 +27,7 @@ from daskresample.engine.runtime.captured_warnings import CapturedWarning
 from daskresample.stored import older_checkpoints
 
 FORMAT = 1
-_KEY_VERSION = 2
+_KEY_VERSION = 3
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 _NAME = re.compile(r"(\d+)-(\d+)\.npz")
 

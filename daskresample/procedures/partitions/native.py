@@ -17,8 +17,8 @@ from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.rounds import RoundRunner
 from daskresample.evaluators.cells import Cells
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import METHODS, parts_of
-from daskresample.metrics.measure import Scored
+from daskresample.evaluators.model_parts import parts_of
+from daskresample.metrics.measure import METHODS, Scored
 from daskresample.metrics.tallies import Tally
 from daskresample.procedures.partitions.arguments import Collections
 from daskresample.reducers import CONCATENATE, SUM, add

@@ -14,7 +14,7 @@ from daskresample.core.plan import Piece
 from daskresample.core.rows import Array
 from daskresample.core.sample import flat
 from daskresample.engine.graph.partitions import Partitions
-from daskresample.evaluators.model_parts import METHODS
+from daskresample.metrics.measure import METHODS
 from daskresample.procedures.partitions.arguments import Collections
 from daskresample.procedures.partitions.native import read_responses
 from daskresample.schemes.by_hash import HashDesign

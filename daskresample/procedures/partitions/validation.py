@@ -17,8 +17,8 @@ from daskresample.core.sample import Sample
 from daskresample.engine.rounds import RoundRunner
 from daskresample.evaluators.cells import MAX_UNITS, Cells, SummedHeldOut
 from daskresample.evaluators.fitter import Fitter
-from daskresample.metrics.measure import Measure, Scored
-from daskresample.metrics.resolve import Setting, read_metric, resolve_metrics
+from daskresample.metrics.measure import Measure, Scored, Setting
+from daskresample.metrics.resolve import read_metric, resolve_metrics
 from daskresample.metrics.tallies import Ranking, Tally, check_summable, tally_for
 from daskresample.procedures.partitions.arguments import Collections, Options, takes_collections
 from daskresample.procedures.partitions.native import Folds

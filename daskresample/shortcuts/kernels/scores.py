@@ -13,7 +13,7 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.evaluators.fixed_scores import Scores
 from daskresample.evaluators.replicate import Replicate
-from daskresample.metrics import labels, probabilities, regression
+from daskresample.metrics import labels, regression
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
 from daskresample.metrics.reweighted import ReweightedAUC
@@ -26,7 +26,7 @@ def for_scores(bound_statistic: Scores, scheme: Resamples, plain: Replicate) -> 
     """The shortcut's name and evaluator."""
     effort, kernels = Effort.of(scheme, passes=3 * len(bound_statistic.pairs)), []
     for measure, rows in (recoded(*pair) for pair in bound_statistic.pairs):
-        build = _mean_loss if measure.losses else _BUILDERS.get(measure.score) if rows.y.ndim == 1 else None
+        build = _mean_loss if measure.losses else _BUILDERS.get(measure.sums) if rows.y.ndim == 1 else None
         if build is None:
             raise Decline(f"{measure.name} has no kernel")
         kernels.append(build(measure, rows, scheme, effort.compiling))
@@ -61,16 +61,16 @@ def _mean_loss(measure: Measure, rows: Scored, *how: Any) -> Kernel:
     return _of_means(np.asarray, [measure.losses(rows)], rows, *how)
 
 
-def _rmse(measure: Measure, rows: Scored, *how: Any) -> Kernel:
-    return _of_means(np.sqrt, [regression.squared_errors(rows)], rows, *how)
+def _of_moments(measure: Measure, rows: Scored, *how: Any) -> Kernel:
+    formula, errors = measure.formula, regression.squared_errors(rows)
+    if not np.isnan(formula(1.0, np.nan)):  # The variance has no part in it, so two sums are saved.
+        return _of_means(lambda error: formula(error, np.nan), [errors], rows, *how)
 
-
-def _r2(measure: Measure, rows: Scored, *how: Any) -> Kernel:
-    def r2(errors: Array, first: Array, second: Array) -> Array:
-        return np.where(second - first**2 > 1e-5 * second, 1 - errors / (second - first**2), np.nan)
+    def scores(error: Array, first: Array, second: Array) -> Array:
+        return np.asarray(formula(error, np.where(second - first**2 > 1e-5 * second, second - first**2, np.nan)))
 
     y = rows.y.astype(float) - np.median(rows.y.astype(float))
-    return _of_means(r2, [regression.squared_errors(rows), y, y**2], rows, *how)
+    return _of_means(scores, [errors, y, y**2], rows, *how)
 
 
 def _of_class_totals(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
@@ -81,7 +81,7 @@ def _of_class_totals(measure: Measure, rows: Scored, scheme: Resamples, compilin
     entries = np.append(np.arange(n), wrong), np.append(true + k * (true != predicted), predicted[wrong] + 2 * k)
     columns = sparse.csr_array((_weights(rows)[entries[0]], entries), (n, 3 * k))
     totals_of = totals_kernel(scheme, columns.toarray() if 3 * k <= 16 else columns, compiling)
-    formula, positive = labels.OF_TOTALS[measure.score], labels.positive_class(rows.classes)
+    formula, positive = measure.formula, labels.positive_class(rows.classes)
 
     def kernel(draws: range) -> Array:
         totals = totals_of(draws)
@@ -108,23 +108,22 @@ def _auc(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> 
     return lambda draws: np.concatenate([areas(table) for table in count_tables(scheme, draws, compiling, cells)])
 
 
-def _average_precision(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
+def _of_ranking(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
     """Likewise. A draw of one class is left to the plain evaluator."""
-    of_row, precisions = scheme.units.spread(None), probabilities.average_precisions(rows)
+    of_row, ranked = scheme.units.spread(None), measure.formula(rows)
     others = rows.y != rows.y[0]
 
     def scores(table: Array) -> Array:
         weights = table.take(of_row, axis=1) * _weights(rows)
-        return np.where((weights @ others > 0) & (weights @ ~others > 0), precisions(weights), np.nan)
+        return np.where((weights @ others > 0) & (weights @ ~others > 0), ranked(weights), np.nan)
 
     cells = (1 << 16) * scheme.units.count // len(of_row)
     return lambda draws: np.concatenate([scores(table) for table in count_tables(scheme, draws, compiling, cells)])
 
 
-_BUILDERS: dict[Callable[..., float], Callable[..., Kernel]] = {
-    regression.rmse: _rmse,
-    regression.r2: _r2,
-    probabilities.auc: _auc,
-    probabilities.average_precision: _average_precision,
-    **dict.fromkeys(labels.OF_TOTALS, _of_class_totals),
+_BUILDERS: dict[str | None, Callable[..., Kernel]] = {
+    "moments": _of_moments,
+    "class totals": _of_class_totals,
+    "pairs": _auc,
+    "ranking": _of_ranking,
 }

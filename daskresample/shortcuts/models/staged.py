@@ -15,7 +15,7 @@ from sklearn.utils import check_array, check_random_state
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.core.sample import flat
-from daskresample.evaluators.model_parts import METHODS
+from daskresample.metrics.measure import METHODS
 
 Responses = dict[str, Array]
 

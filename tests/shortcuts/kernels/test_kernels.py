@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.linear_model import LinearRegression, Ridge
 
 import daskresample as dr
-from daskresample.metrics.table import IDEALS, METRICS
+from daskresample.metrics.table import METRICS
 from daskresample.schemes.poisson import poisson_weights, position_ids
 from daskresample.shortcuts import moments
 from daskresample.shortcuts.kernels import totals
@@ -104,7 +104,7 @@ def test_metrics(design, n_classes):
     y, labels = np.arange(N) % n_classes, rng.integers(n_classes, size=N)
     chances = rng.integers(1, 4, size=(N, n_classes))
     for measure in METRICS.values():
-        if measure.score not in IDEALS and measure.name != "c_index":
+        if measure.ideal is None and measure.name != "c_index":
             given = labels if measure.response == "label" else chances / chances.sum(axis=1, keepdims=True)
             data = (A + 1e6, B + 1e6) if measure.task == "regression" else (y, given)
             with warnings.catch_warnings(action="ignore", category=dr.ResamplingWarning):
