@@ -12,7 +12,7 @@ from daskresample.cli.terminal import in_options, say
 from daskresample.core.arguments import check_seed
 from daskresample.engine.settings import Engine
 from daskresample.results.base import Result
-from daskresample.results.subject import Subject, named
+from daskresample.results.subject import Subject
 
 _ADDRESS = re.compile(r"((tcp|tls|ws|wss|ucx)://)?[^/\s]+:[0-9]{1,5}")
 
@@ -42,11 +42,12 @@ def start(options: SimpleNamespace) -> Engine:
 def show(result: Result, options: SimpleNamespace, stdout: TextIO, heading: Sequence[str] = ()) -> None:
     """Print the result under a heading, or only as JSON, and write its report."""
     say(json.dumps(result.to_dict()) if options.json else "\n".join([*heading, "", _printed(result)]), stdout)
+    subject = None
     if file := getattr(options, "file", None):
         lines = [line for line in heading if not line.startswith("Model: ")]
         model = next((line.removeprefix("Model: ") for line in heading if line not in lines), "")
-        named(result, Subject(model, ". ".join(lines) or file.name))
-    write_report(result, options, stdout)
+        subject = Subject(model, ". ".join(lines) or file.name)
+    write_report(result, options, stdout, subject)
 
 
 def _printed(result: Result) -> str:
@@ -56,9 +57,11 @@ def _printed(result: Result) -> str:
     return text
 
 
-def write_report(result: Result, options: SimpleNamespace, stdout: TextIO) -> None:
-    """Write the report, if one was asked for."""
+def write_report(result: Result, options: SimpleNamespace, stdout: TextIO, subject: Subject | None = None) -> None:
+    """Write the report, if one was asked for. ``subject`` describes the model and data in the command's own words."""
     if options.report:
-        result.report(options.report)
+        from daskresample.results import report
+
+        report.write_report(result, options.report, subject or result._subject)
         if not options.json:
             say(f"Report: {options.report}", stdout)

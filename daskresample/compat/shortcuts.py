@@ -30,7 +30,7 @@ from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import METHODS, Measure
 from daskresample.metrics.scorers import from_scorer, from_scorer_name
 from daskresample.metrics.table import METRICS
-from daskresample.procedures.cross_validation import fold_plan
+from daskresample.planning.model_task import fold_plan
 from daskresample.shortcuts.dispatch import solved
 from daskresample.shortcuts.registry import steps_of
 

@@ -9,6 +9,10 @@ from typing import Any
 from daskresample.core.rows import library_of
 from daskresample.metrics.custom import parameters_of
 
+_CHEAP_TO_PREDICT = tuple(
+    f"sklearn.{module}"
+    for module in ("linear_model", "discriminant_analysis", "naive_bayes", "cross_decomposition", "tree", "dummy")
+)
 _TREE_MODELS = ("DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
 
 
@@ -87,6 +91,11 @@ def is_survival_model(model: Any) -> bool:
     """Whether it is, or wraps, a predictor of scikit-survival's, whose ``score`` is a concordance."""
     predictors = (part for part, _ in parts_of(model) if hasattr(part, "predict"))
     return any(base.__module__.startswith("sksurv.") for part in predictors for base in type(part).__mro__)
+
+
+def predicts_cheaply(model: Any) -> bool:
+    """Whether predicting the training rows costs little beside the fit."""
+    return type(final_step(model)).__module__.startswith(_CHEAP_TO_PREDICT)
 
 
 def predicts_times(model: Any) -> bool:

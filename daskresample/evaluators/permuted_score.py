@@ -61,7 +61,7 @@ class PermutedScore(Evaluator):
     def read(self, partial: Partial, plan: Plan) -> list[float]:
         """The scores of a finished cross-validation."""
         assert isinstance(plan.scheme, Splits)
-        held = self.folds.held_out(partial, plan.data, paired=plan.scheme.kind == "pairs")
+        held = self.folds.held_out(partial, plan.data, paired=plan.scheme.paired)
         return [held.estimate(measure, fill=True)[0] for measure in self.measures]
 
 

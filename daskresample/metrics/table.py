@@ -12,6 +12,7 @@ from daskresample.metrics.measure import SHARE, Measure, mean_of
 _ERROR: dict[str, Any] = {"task": "regression", "limits": (0.0, inf)}
 _LABELS: dict[str, Any] = {"task": "classification", "limits": SHARE}
 _RATE: dict[str, Any] = {**_LABELS, "per_class": True, "sums": "class totals"}
+_CORRELATION: dict[str, Any] = {**_RATE, "limits": (-1.0, 1.0)}
 _RANKING: dict[str, Any] = {**_LABELS, "per_class": True, "ranks": True}
 _PROBABILITIES: dict[str, Any] = {"task": "classification", "responses": ("probability",)}
 _CALIBRATION: dict[str, Any] = {**_PROBABILITIES, "per_class": True}
@@ -30,7 +31,7 @@ _RECORDS = (
     Measure("f1", "high", labels.f1, of_positives=True, **_RATE),
     Measure("specificity", "high", labels.specificity, of_positives=True, within_classes=True, **_RATE),
     Measure("npv", "high", labels.npv, of_positives=True, **_RATE),
-    Measure("mcc", "high", labels.mcc, **dict(_RATE, limits=(-1.0, 1.0))),
+    Measure("mcc", "high", labels.mcc, **_CORRELATION),
     Measure(
         "average_precision",
         "high",

@@ -14,9 +14,9 @@ from daskresample.core.types import Column, Rows, Statistic
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import SumsStatistic
-from daskresample.procedures.observations import check_observations
-from daskresample.procedures.repeated_labels import LabelCheck
-from daskresample.procedures.replication import Replication, refuse_residuals
+from daskresample.planning.observations import check_observations
+from daskresample.planning.repeated_labels import LabelCheck
+from daskresample.planning.replication import Replication, refuse_residuals
 from daskresample.results.bootstrap import BootstrapResult
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import Resampler, WithReplacement, bind_scheme

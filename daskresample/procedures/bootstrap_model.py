@@ -26,12 +26,12 @@ from daskresample.evaluators.parameters import INTERCEPT, features_left_out, inp
 from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.intervals.of_parameters import for_model
 from daskresample.intervals.resampled import Resampled
+from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
+from daskresample.planning.replication import Replication, population_of
+from daskresample.planning.unidentified import find_unidentified
 from daskresample.procedures import partitions
-from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
-from daskresample.procedures.replication import Replication, population_of
-from daskresample.procedures.unidentified import find_unidentified
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
-from daskresample.results.subject import Subject, named
+from daskresample.results.subject import Subject
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import Resampler, bind_scheme
 from daskresample.schemes.residuals import Residuals
@@ -137,8 +137,9 @@ def bootstrap_model(
         resampled = replace(replication, bound_statistic=whole).resampled(name, partial, weighted)
         with capture_warnings():
             resampled = for_model(resampled, bound_statistic, bound)
-        found = ModelBootstrapResult(_without(resampled, lost, doubts), stability, run)
-        return named(found, Subject.of([fitter.template], sample))
+        return ModelBootstrapResult(
+            _without(resampled, lost, doubts), stability, run, Subject.of([fitter.template], sample)
+        )
 
     plan = replication.plan(Refit())
     with check.explaining_failure() if check else nullcontext():

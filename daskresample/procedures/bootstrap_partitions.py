@@ -20,8 +20,8 @@ from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.of_totals import FunctionOfTotals
 from daskresample.intervals.of_statistics import with_poisson_interval
 from daskresample.intervals.resampled import Resampled
+from daskresample.planning.observations import is_paired, one_per_sample, statistic_name
 from daskresample.procedures.lone_rows import WithGroupSizes, units_of, warn_of_lone_rows
-from daskresample.procedures.observations import is_paired, one_per_sample, statistic_name
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import BootstrapResult
 from daskresample.schemes.poisson import Poisson, is_crossed

@@ -24,8 +24,8 @@ from daskresample.intervals.of_statistics import unit_masses
 from daskresample.metrics.describe import named_class
 from daskresample.metrics.measure import Measure, Scored, Setting
 from daskresample.metrics.resolve import resolve_metrics
-from daskresample.procedures.rare_classes import warn_of_rare_classes
-from daskresample.procedures.replication import Replication, population_of
+from daskresample.planning.rare_classes import warn_of_rare_classes
+from daskresample.planning.replication import Replication, population_of
 from daskresample.results.bootstrap_score import ScoreBootstrapResult
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.statistics.output_shape import OutputShape

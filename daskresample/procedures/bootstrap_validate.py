@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from daskresample.core.arguments import check_choice, check_seed
+from daskresample.core.arguments import check_choice
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
@@ -21,20 +21,19 @@ from daskresample.core.types import Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine
-from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.validate import BY_DRAW_AND_ROW, SIDES, ApparentScores, Validate
 from daskresample.inference.curves import corrected_calibration
 from daskresample.intervals import of_validation
 from daskresample.intervals.optimism import ESTIMATORS, Uncertainty, ValidationScores
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.resolve import check_directed, resolve_metrics
+from daskresample.metrics.resolve import check_directed
 from daskresample.metrics.table import METRICS
-from daskresample.procedures.rare_classes import warn_of_rare_classes
-from daskresample.procedures.repeated_labels import LabelCheck, relabelling_for
-from daskresample.procedures.replication import population_of
+from daskresample.planning.model_task import ModelTask
+from daskresample.planning.rare_classes import warn_of_rare_classes
+from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
+from daskresample.planning.replication import population_of
 from daskresample.results.bootstrap_validate import ValidationResult
-from daskresample.results.subject import Subject, named
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.schemes.units import Units
 from daskresample.shortcuts.dispatch import accelerate
@@ -102,9 +101,9 @@ def bootstrap_validate(
         name, remedy = ("y", "the target") if y is None else ("test", "test=(X, y)")
         raise ValueError(f"The {method} estimate needs {name}. Got {name}=None. Pass {remedy}.")
     check_choice("relabel", relabel, (None, True, False))
-    sample, seed = check_sample(X, y, strata=strata, groups=groups, weights=weights, test=test), check_seed(seed)
-    fitter = Fitter(model, sample, fit_weights=fit_weights, copies=True)
-    measures = resolve_metrics(metric, fitter.setting(sample))
+    sample = check_sample(X, y, strata=strata, groups=groups, weights=weights, test=test)
+    task = ModelTask(model, sample, metric, groups, fit_weights, seed, copies=True)
+    fitter, measures, seed = task.fitter, task.measures, task.seed
     if method == ".632+":  # It alone depends on which way is better.
         for measure in measures:
             check_directed(measure)
@@ -142,10 +141,18 @@ def bootstrap_validate(
             values = known if probe is own_scores else np.full((len(known), 1), np.nan)
             check.warn({"draws": partial["draws"], "values": values}, unit)
         evidence = _evidence(measures, partial, apparent, chance, sample.weights)
-        found = ValidationResult(
-            method, measures, evidence, partial["draws"], partial["scores"], run, uncertainty, bound.groups, calibration
+        return ValidationResult(
+            method,
+            measures,
+            evidence,
+            partial["draws"],
+            partial["scores"],
+            run,
+            uncertainty,
+            bound.groups,
+            calibration,
+            task.subject,
         )
-        return named(found, Subject.of([fitter.template], sample))
 
     plan = Plan(
         sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, None if evaluator.relabelling else accelerate

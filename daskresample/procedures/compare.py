@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from daskresample.core.arguments import check_choice, check_seed, check_share
 from daskresample.core.plan import Partial
-from daskresample.core.rows import warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
@@ -17,12 +16,10 @@ from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.inference.multiplicity import CORRECTIONS
 from daskresample.metrics.held_out import HeldOut
+from daskresample.planning.candidates import Candidates
 from daskresample.procedures import partitions
-from daskresample.procedures.candidates import Candidates
 from daskresample.procedures.extra_rounds import extra_rounds
 from daskresample.results.comparison import ComparisonResult, check_test
-from daskresample.results.subject import Subject, named
-from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.hash_folds import HashFolds
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.rounds import Round
@@ -106,34 +103,31 @@ def compare(
         options, cv = partitions.Options(metric, fit_weights, seed, engine, lazy), _HASHED if cv is _REPEATED else cv
         return partitions.compare(models, data, options, cv, chosen, level, method)
     sample = check_sample(X, y, groups=groups, weights=weights)
-    warn_of_crossed_groups(sample.groups, groups)
-    field = Candidates("models", models, 2, sample, metric, fit_weights, seed)
-    splits, design = bind_cv(cv, sample, field.classifying, seed, groups)
-    field.check_design(splits)
+    task = Candidates("models", models, 2, sample, metric, groups, fit_weights, seed)
+    splits, design = task.bind(cv)
     check_test(method, splits.kind, splits.n_draws, splits.label)
-    plan = field.plan([Round(splits)], [design])
+    plan = task.plan([Round(splits)], [design])
 
     def finish(merged: list[Partial], run: Run) -> ComparisonResult:
-        candidate_scores = field.candidate_scores(plan, field.unpack(merged[0]))
+        candidate_scores = task.candidate_scores(plan, task.unpack(merged[0]))
         candidate_scores.require(2)
         candidate_scores.warn_of_marks()
         repeated = any(len(held.rows) > splits.n_rows for held in candidate_scores.held.values())
         wanted = method == "auto" and not repeated
-        rounds = _further_rounds(field, splits, check_engine(engine).shortcuts) if wanted else {}
-        found = ComparisonResult(candidate_scores, chosen, level, run, rounds, method)
-        return named(found, Subject.of([*models.values()], sample))
+        rounds = _further_rounds(task, splits, check_engine(engine).shortcuts) if wanted else {}
+        return ComparisonResult(candidate_scores, chosen, level, run, rounds, method, subject=task.subject)
 
     result: ComparisonResult = execute([plan], finish, engine, lazy)
     return result
 
 
-def _further_rounds(field: Candidates, splits: Splits, shortcuts: bool) -> dict[int, HeldOut]:
+def _further_rounds(task: Candidates, splits: Splits, shortcuts: bool) -> dict[int, HeldOut]:
     """Further rounds of k-fold for each of a few models for which they are of use, and nearly free."""
-    if len(field.names) > _MOST_REFITTED:
+    if len(task.names) > _MOST_REFITTED:
         return {}
     found = {}
-    for at, (fitter, measures) in enumerate(zip(field.fitters, field.measures, strict=True)):
-        refit = extra_rounds(fitter, field.sample, splits, measures, field.seed, shortcuts)
+    for at, (fitter, measures) in enumerate(zip(task.fitters, task.by_model, strict=True)):
+        refit = extra_rounds(fitter, task.sample, splits, measures, task.seed, shortcuts)
         if refit and (rounds := refit()) is not None:
             found[at] = rounds
     return found

@@ -8,23 +8,21 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from daskresample.core.arguments import check_choice, check_extract
-from daskresample.core.plan import Partial, Plan
+from daskresample.core.plan import Partial
 from daskresample.core.run import Run
-from daskresample.core.sample import Sample, check_sample
+from daskresample.core.sample import check_sample
 from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
-from daskresample.metrics.held_out import AGGREGATES, check_aggregate
+from daskresample.metrics.held_out import AGGREGATES
+from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.procedures import partitions
 from daskresample.procedures.extra_rounds import extra_rounds
-from daskresample.procedures.model_task import ModelTask
-from daskresample.reducers import CONCATENATE
-from daskresample.results.cross_validation import CrossValidationResult
-from daskresample.results.subject import named
+from daskresample.results.cross_validation import CrossValidationResult, RowLabels
 from daskresample.schemes.holdout import FixedTest, Holdout
 from daskresample.schemes.splits import Splits
-from daskresample.shortcuts.dispatch import accelerate, approximated
+from daskresample.shortcuts.dispatch import approximated
 
 
 def cross_validate(
@@ -62,7 +60,7 @@ def cross_validate(
             list or dict of these. The first is the main one. By default ``"mse"`` or ``"error_rate"``.
         groups: A label per row. A group's rows stay together, in searches inside the model too.
         weights: A sampling weight per row. They reach the scores and the final step's fit.
-        strata: A label per row, which the splits share out evenly in place of the classes.
+        strata: A label per row, by which the splits are stratified in place of the classes.
         params: Further keywords for the model's ``fit``. Those with an entry per row are sliced with the rows.
         aggregate: ``"folds"`` averages the folds' scores, and ``"pooled"`` scores all the predictions
             together. ``"auto"`` is the first, unless the metric is undefined on a fold, a fold is too small for
@@ -98,7 +96,7 @@ def cross_validate(
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, params=params)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed)
     outputs = aggregate, train_scores, extract, engine, lazy
-    return _validate(task, task.bind(cv), *outputs, check_choice("approximate", approximate, (False, True)))
+    return _validate(task, task.bind(cv, aggregate), *outputs, check_choice("approximate", approximate, (False, True)))
 
 
 def loocv(
@@ -135,7 +133,7 @@ def loocv(
             list or dict of these. The first is the main one. By default ``"mse"`` or ``"error_rate"``.
         groups: A label per row. A group's rows stay together, in searches inside the model too.
         weights: A sampling weight per row. They reach the scores and the final step's fit.
-        strata: Taken as by ``cross_validate``. Leaving one out has nothing to share out.
+        strata: Ignored for leave-one-out.
         params: Further keywords for the model's ``fit``. Those with an entry per row are sliced with the rows.
         aggregate: ``"folds"`` averages the folds' scores, and ``"pooled"`` scores all the predictions
             together. ``"auto"`` is the first, unless the metric is undefined on a fold, a fold is too small for
@@ -171,7 +169,9 @@ def loocv(
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, params=params)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed)
     outputs = aggregate, train_scores, extract, engine, lazy
-    return _validate(task, task.bind("loo"), *outputs, check_choice("approximate", approximate, (False, True)))
+    return _validate(
+        task, task.bind("loo", aggregate), *outputs, check_choice("approximate", approximate, (False, True))
+    )
 
 
 def holdout(
@@ -211,7 +211,7 @@ def holdout(
             list or dict of these. The first is the main one. By default ``"mse"`` or ``"error_rate"``.
         groups: A label per row. A group's rows stay together, in searches inside the model too.
         weights: A sampling weight per row. They reach the scores and the final step's fit.
-        strata: A label per row, which the splits share out evenly in place of the classes.
+        strata: A label per row, by which the splits are stratified in place of the classes.
         params: Further keywords for the model's ``fit``. Those with an entry per row are sliced with the rows.
         aggregate: ``"folds"`` averages the folds' scores, and ``"pooled"`` scores all the predictions
             together. ``"auto"`` is the first, unless the metric is undefined on a fold, a fold is too small for
@@ -247,7 +247,7 @@ def holdout(
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, test=test, params=params)
     task, scheme = ModelTask(model, sample, metric, groups, fit_weights, seed), Holdout(test_size, repeats=repeats)
     if sample.test is None:
-        design = task.bind(scheme)
+        design = task.bind(scheme, aggregate)
     elif scheme != Holdout() or strata is not None or (groups is not None and not task.fitter.splits_inside):
         got = (
             f"test_size={test_size}, repeats={repeats}"
@@ -259,13 +259,8 @@ def holdout(
         raise ValueError(f"With a fixed test set nothing is split. Got {got}. Drop that, or drop test.")
     else:
         design = FixedTest(sample.n_rows, sample.test.n_rows), "fixed test"
+        task.adopt(design[0], aggregate)
     return _validate(task, design, aggregate, train_scores, extract, engine, lazy)
-
-
-def fold_plan(evaluator: FitPredict, sample: Sample, splits: Splits, cv: Any) -> Plan:
-    """The plan that fits a model on each split. ``cv`` identifies the splits in a checkpoint's key."""
-    identity = {"procedure": "cross-validation", **sample.identity(), **evaluator.identity(), "cv": cv}
-    return Plan(sample, splits, evaluator, CONCATENATE, evaluator.seed, identity, accelerate)
 
 
 def _validate(
@@ -281,8 +276,6 @@ def _validate(
     (splits, cv), sample, measures, groups = design, task.sample, task.measures, task.groups
     check_choice("aggregate", aggregate, AGGREGATES)
     check_extract(extract)
-    for measure in measures:
-        check_aggregate(measure, aggregate, splits.test_sizes, splits.kind == "time")
     evaluator = FitPredict.for_measures(task.fitter, task.seed, measures, train_scores, extract)
     exact = fold_plan(evaluator, sample, splits, cv)
     shortcuts = check_engine(engine).shortcuts
@@ -290,11 +283,13 @@ def _validate(
 
     def finish(partials: list[Partial], run: Run) -> CrossValidationResult:
         partial = partials[0] if plan.scheme is splits else plan.evaluator.as_folds(partials[0], evaluator, sample)  # type: ignore[attr-defined]
-        held = evaluator.held_out(partial, sample, paired=splits.kind == "pairs")
+        held = evaluator.held_out(partial, sample, paired=splits.paired)
         extras = partial.get("train_scores"), partial.get("extracted")
-        found = CrossValidationResult(held, measures, splits, aggregate, run, *extras)
+        found = CrossValidationResult(
+            held, measures, splits, aggregate, run, *extras, labels=RowLabels.of(sample, groups), subject=task.subject
+        )
         found._may_refit(extra_rounds(task.fitter, sample, splits, measures, task.seed, shortcuts))
-        return named(found._name_rows(sample, groups), task.subject)
+        return found
 
     result: CrossValidationResult = execute([plan], finish, engine, lazy)
     return result

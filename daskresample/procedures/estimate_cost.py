@@ -19,11 +19,8 @@ from daskresample.engine.cost.forecast import Capacity, Work, data_bytes, set_up
 from daskresample.engine.cost.probes import Reading, probe
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
-from daskresample.evaluators.fitter import Fitter
-from daskresample.metrics.held_out import check_aggregate
-from daskresample.metrics.resolve import resolve_metrics
-from daskresample.procedures.candidates import Candidates
-from daskresample.procedures.cross_validation import fold_plan
+from daskresample.planning.candidates import Candidates
+from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.results.cost import CostEstimate
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.holdout import Holdout
@@ -119,19 +116,21 @@ def estimate_cost(
 
 def _plans(model: Any, sample: Sample, cv: Any, groups: Any, seed: int) -> tuple[dict[str, Plan], str]:
     """A plan for each design that the data allow, and the name of the one asked for."""
-    field = Candidates("model", model, 1, sample, None, True, seed) if isinstance(model, Mapping) else None
-    fitter = Fitter(model, sample) if field is None else field.fitters[0]
-    (measure,) = resolve_metrics(None, fitter.setting(sample))
+    task = (
+        Candidates("model", model, 1, sample, None, groups, True, seed)
+        if isinstance(model, Mapping)
+        else ModelTask(model, sample, None, groups, True, seed)
+    )
+    fitter, (measure,) = task.fitter, task.measures
     evaluator = FitPredict.for_measures(fitter, seed, [measure])
 
     def plan(splits: Splits, scheme: Any) -> Plan:
-        if field is None:
-            unscorable = measure.ranks and splits.kind == "loo"  # Its fits are timed all the same.
+        if not isinstance(task, Candidates):
+            unscorable = measure.ranks and splits.leaves_one_out  # Its fits are timed all the same.
             return fold_plan(replace(evaluator, on_model=()) if unscorable else evaluator, sample, splits, scheme)
-        return field.plan([Round(splits)], [scheme], train_scores=splits.kind not in ("loo", "pairs"))
+        return task.plan([Round(splits)], [scheme], trainable=not splits.nearly_whole)
 
-    splits, scheme = bind_cv(cv, sample, fitter.classifying, seed, groups)
-    check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
+    splits, scheme = task.bind(cv)
     units = sample.n_rows if sample.groups is None else int(sample.groups.max()) + 1
     plans = {
         name: plan(*bind_cv(design, sample, fitter.classifying, seed))

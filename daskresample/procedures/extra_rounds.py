@@ -54,7 +54,7 @@ def _make(evaluator: FitPredict, sample: Sample, splits: Splits, shortcuts: bool
     """One more round like the result's own; or two, if its folds are too small to vary what is left out with a unit."""
     layout = Layout(sample.n_rows, sample.groups, sample.target, evaluator.fitter.classifying)
     most = min(_FOLDS, layout.n_units // 2)
-    if most < 2 or (splits.kind == "kfold" and splits.test_sizes().sum() > splits.n_rows):
+    if most < 2 or (splits.in_rounds and splits.test_sizes().sum() > splits.n_rows):
         return None
     scheme = KFold(splits.n_draws) if 2 <= splits.n_draws <= most else KFold(most, repeats=2)
     # The interval does without the rounds if a fit fails, and the result has already given any warnings.

@@ -23,10 +23,9 @@ from daskresample.evaluators.fit_predict import FitPredict, responses_of
 from daskresample.evaluators.importance import DropColumns, PermuteColumns, Refits
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_ranks_models
-from daskresample.procedures.model_task import ModelTask
+from daskresample.planning.model_task import ModelTask
 from daskresample.reducers import CONCATENATE
 from daskresample.results.importance import ImportanceResult
-from daskresample.results.subject import named
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.dispatch import accelerate
 
@@ -117,7 +116,7 @@ def importance(
         scores = np.full((plan.scheme.n_draws, partials[0]["scores"].shape[1]), np.nan)
         scores[partials[0]["draws"]] = partials[0]["scores"]
         by_fold = scores.reshape(-1, splits.n_draws).T if method == "drop" else scores
-        return named(ImportanceResult(names, by_fold, method, measure, splits, sample.weights, run), task.subject)
+        return ImportanceResult(names, by_fold, method, measure, splits, sample.weights, run, task.subject)
 
     result: ImportanceResult = execute([plan], finish, engine, lazy)
     return result

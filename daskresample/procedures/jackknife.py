@@ -18,8 +18,8 @@ from daskresample.intervals.mean_squares import mean_square_intervals
 from daskresample.intervals.of_rates import quantile_intervals, score_intervals
 from daskresample.intervals.of_statistics import limits_of, too_few_rows, unit_masses
 from daskresample.intervals.resampled import Resampled
-from daskresample.procedures.observations import check_observations
-from daskresample.procedures.replication import Replication
+from daskresample.planning.observations import check_observations
+from daskresample.planning.replication import Replication
 from daskresample.results.jackknife import JackknifeResult
 from daskresample.schemes.deletions import Deletions
 from daskresample.statistics.moments import OfTotals

@@ -17,13 +17,9 @@ from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict, responses_of
 from daskresample.evaluators.fold_predictions import FoldPredictions
-from daskresample.metrics.held_out import check_aggregate
-from daskresample.procedures.cross_validation import fold_plan
-from daskresample.procedures.model_task import ModelTask
+from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.learning_curve import LearningCurveResult
-from daskresample.results.subject import named
-from daskresample.schemes.splits import Layout
 from daskresample.schemes.training_sizes import training_sizes
 
 
@@ -82,10 +78,7 @@ def learning_curve(
     task = ModelTask(model, check_sample(X, y, groups=groups, weights=weights), metric, groups, fit_weights, seed)
     splits, design = task.bind(cv)
     sample, measures = task.sample, task.measures
-    for measure in measures:
-        check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
-    layout = Layout(sample.n_rows, sample.groups, None if y is None else sample.target, task.stratifying)
-    scheme = training_sizes(sizes, splits, layout, task.seed)
+    scheme = training_sizes(sizes, splits, task.layout(task.stratifying), task.seed)
     evaluator = FitPredict.for_measures(task.fitter, task.seed, measures)
     evaluator = replace(evaluator, responses=tuple(responses_of(measures)), on_train=measures[:1])
 
@@ -98,13 +91,11 @@ def learning_curve(
             )
             validation, training = None, np.nan
             if len(part.folds):
-                held = evaluator.held_out(
-                    part._replace(folds=part.folds % count).partial(), sample, own.kind == "pairs"
-                )
+                held = evaluator.held_out(part._replace(folds=part.folds % count).partial(), sample, own.paired)
                 validation = CrossValidationResult(held, measures, own, "auto", replace(run, failures=[]))
                 training = np.ma.masked_invalid(part.per_fold["train_scores"]).mean(axis=0).filled(np.nan)[0]
             points.append((scheme.mean_rows(at), training, validation))
-        return named(LearningCurveResult(points, measures, splits.label, run), task.subject)
+        return LearningCurveResult(points, measures, splits.label, run, task.subject)
 
     plan = fold_plan(evaluator, sample, scheme, ("learning curve", design, scheme.sizes))
     try:

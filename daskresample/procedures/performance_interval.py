@@ -8,25 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from daskresample.core.arguments import check_choice, check_count, check_seed
+from daskresample.core.arguments import check_choice, check_count
 from daskresample.core.plan import Partial
-from daskresample.core.rows import Array, warn_of_crossed_groups
+from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.core.types import Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
-from daskresample.evaluators.fitter import Fitter
 from daskresample.intervals.conservative_z import conservative_z
 from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.nested import Repeat, nested_error
-from daskresample.metrics.held_out import HeldOut, check_aggregate
+from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.resolve import resolve_metrics
-from daskresample.procedures.cross_validation import fold_plan
+from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.results.performance import PerformanceResult
-from daskresample.results.subject import Subject, named
 from daskresample.schemes.nested_folds import NestedFolds
 from daskresample.schemes.paired_halves import PairedHalves
 from daskresample.schemes.splits import Layout
@@ -84,31 +81,27 @@ def performance_interval(
         >>> result.ci().low < result.estimate < result.ci().high
         True
     """
-    chosen, seed = METHODS[check_choice("method", method, METHODS)], check_seed(seed)
+    chosen = METHODS[check_choice("method", method, METHODS)]
     folds = chosen.folds if folds is None else check_count("folds", folds, least=3, most=1_000)
     repeats = chosen.repeats if repeats is None else check_count("repeats", repeats)
     sample = check_sample(X, y, groups=groups, weights=weights)
-    warn_of_crossed_groups(sample.groups, groups)
-    fitter = Fitter(model, sample, fit_weights=fit_weights)
-    measures = resolve_metrics(metric, fitter.setting(sample))
-    layout = Layout(sample.n_rows, sample.groups, None if y is None else sample.target, fitter.classifying)
-    splits = chosen.splits(layout, folds, repeats, seed)
+    task = ModelTask(model, sample, metric, groups, fit_weights, seed)
+    measures, splits = task.measures, chosen.splits(task.layout(task.fitter.classifying), folds, repeats, task.seed)
+    task.adopt(splits)
     for measure in measures:
-        check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
         if chosen.needs_losses and measure.losses is None:
             raise ValueError(
                 f"method={method!r} needs a metric that is a mean over rows, such as 'mse', 'error_rate' or "
                 f"'log_loss'. Got {measure.name}. Use method='conservative_z', which takes any metric."
             )
-    evaluator = FitPredict.for_measures(fitter, seed, measures)
+    evaluator = FitPredict.for_measures(task.fitter, task.seed, measures)
     plan = fold_plan(evaluator, sample, splits, {"interval": method, "folds": folds, "repeats": repeats})
 
     def finish(partials: list[Partial], run: Run) -> PerformanceResult:
         held = evaluator.held_out(partials[0], sample)
         figures = [chosen.figures(held, measure, splits) for measure in measures]
         evidence = [ScoredFolds(held, measure, splits, "pooled") for measure in measures if chosen.needs_losses]
-        found = PerformanceResult(measures, figures, method, splits.label, run, evidence)
-        return named(found, Subject.of([model], sample))
+        return PerformanceResult(measures, figures, method, splits.label, run, evidence, task.subject)
 
     result: PerformanceResult = execute([plan], finish, engine, lazy)
     return result
@@ -118,7 +111,7 @@ def _nested(held: HeldOut, measure: Measure, splits: NestedFolds) -> tuple[float
     assert measure.losses is not None
     whole = np.flatnonzero(np.bincount(held.folds // len(splits.pairs)) == len(splits.pairs))
     if not len(whole):
-        raise ValueError("Some repeat must have all its fits. Got a failure in each. Mend the cause.")
+        raise ValueError("Every repeat had a failed fit, so there is no interval. Fix the model's errors.")
     units = np.arange(splits.n_rows) if held.groups is None else held.groups
     weights = np.ones(splits.n_rows) if held.weights is None else held.weights
     losses = np.split(measure.losses(held.scored(measure)) * weights[held.rows], held.starts[1:])

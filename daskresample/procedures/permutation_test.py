@@ -12,10 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from daskresample.core.arguments import check_seed
 from daskresample.core.errors import warn
 from daskresample.core.plan import Partial, Plan
-from daskresample.core.rows import warn_of_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.core.types import CV, Estimator, Metrics, Rows
@@ -26,15 +24,12 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.permuted_choice import PermutedChoice, winner
 from daskresample.evaluators.permuted_score import PermutedScore
 from daskresample.metrics.custom import filled
-from daskresample.metrics.held_out import check_aggregate
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.resolve import check_directed, check_ranks_models, resolve_metrics
-from daskresample.procedures.candidates import Candidates
-from daskresample.procedures.cross_validation import fold_plan
+from daskresample.metrics.resolve import check_directed, check_ranks_models
+from daskresample.planning.candidates import check_named
+from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.reducers import CONCATENATE
 from daskresample.results.permutation import PermutationResult
-from daskresample.results.subject import Subject, named
-from daskresample.schemes.cv import bind_cv, timed
 from daskresample.schemes.permutations import Permutations, read_permute
 from daskresample.shortcuts.dispatch import accelerate
 
@@ -94,49 +89,46 @@ def permutation_test(
     """
     if y is None:
         raise ValueError("A permutation test shuffles the target. Got y=None. Pass y.")
-    sample, seed = check_sample(X, y, groups=groups, weights=weights), check_seed(seed)
-    warn_of_crossed_groups(sample.groups, groups)
-    field = Candidates("model", model, 1, sample, metric, fit_weights, seed) if isinstance(model, Mapping) else None
-    fitters = field.fitters if field else [Fitter(model, sample, fit_weights=fit_weights)]
+    sample, choosing = check_sample(X, y, groups=groups, weights=weights), isinstance(model, Mapping)
+    if choosing:
+        check_named("model", model, 1)
+    task = ModelTask(model, sample, metric, groups, fit_weights, seed, argument="model" if choosing else None)
+    measures, seed = task.measures, task.seed
+    check_ranks_models(measures[0])
+    for measure in measures[1:]:
+        check_directed(measure)
     mode = read_permute(permute, sample.target, sample.groups)
     scheme = Permutations(permutations, sample.n_rows, sample.groups, mode, seed)
     reusable = isinstance(cv, str | numbers.Integral) or hasattr(cv, "split")
-    splits, design = bind_cv(copy.deepcopy(cv) if reusable else cv, sample, fitters[0].classifying, seed, groups)
-    by_model = field.measures if field else [resolve_metrics(metric, fitters[0].setting(sample))]
-    measures, sample = by_model[0], timed(sample, splits)
-    if not field:
-        check_ranks_models(measures[0])
-    for measure in measures:
-        check_directed(measure)
-        check_aggregate(measure, None, splits.test_sizes, splits.kind == "time")
-    if splits.kind == "time":
-        for fitter in fitters:
-            fitter.check_time_order()
+    splits, design = task.bind(copy.deepcopy(cv) if reusable else cv, stratify=task.fitter.classifying)
+    sample = task.sample
+    if splits.time_ordered:
         warn("Shuffling y breaks its order in time too, so trends in X and y that are unrelated can look like signal.")
     evaluators = [
         PermutedScore(_folds(fitter, seed, own), own, cv if reusable else splits, groups)
-        for fitter, own in zip(fitters, by_model, strict=True)
+        for fitter, own in zip(task.fitters, task.by_model, strict=True)
     ]
     observed = [fold_plan(each.folds, sample, splits, design) for each in evaluators]
     identity = {**observed[0].identity, "procedure": "permutation test", "permute": mode}
     identity["metrics"] = [measure.key for measure in measures]
-    if field:
+    if choosing:
         identity["candidates"] = [each.folds.identity() for each in evaluators]
     if evaluators[0].folds.on_model:  # Under the plain key, cross_validate stores NaN for an undefined score.
         observed = [replace(each, identity={**each.identity, "undefined scores": "filled"}) for each in observed]
-    evaluator = PermutedChoice(tuple(evaluators), measures[0].best) if field else evaluators[0]
+    evaluator = PermutedChoice(tuple(evaluators), measures[0].best) if choosing else evaluators[0]
     plan = Plan(sample, scheme, evaluator, CONCATENATE, seed, identity, accelerate)
 
     def finish(partials: list[Partial], run: Run) -> PermutationResult:
         if (done := min(len(found.get("folds", ())) for found in partials[1:])) < splits.n_draws:
             raise ValueError(
-                f"The unshuffled data must be scored on every fold. Got {done} of {splits.n_draws}. Mend the model."
+                f"Only {done} of {splits.n_draws} folds of the unshuffled data have a score. Fix the model's errors."
             )
         estimates = [each.read(found, own) for each, found, own in zip(evaluators, partials[1:], observed, strict=True)]
         at = winner(np.array(estimates), measures[0].best)
-        best = field.names[at] if field else None
-        found = PermutationResult(measures, estimates[at], partials[0]["scores"], mode, splits.label, run, best)
-        return named(found, Subject.of([fitter.template for fitter in fitters], sample))
+        best = task.names[at] if choosing else None
+        return PermutationResult(
+            measures, estimates[at], partials[0]["scores"], mode, splits.label, run, best, task.subject
+        )
 
     result: PermutationResult = execute([plan, *observed], finish, engine, lazy)
     return result

@@ -20,10 +20,9 @@ from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.predict_new import PredictNew
 from daskresample.inference.conformal import fewest_rows, plus_interval, tail_rank
-from daskresample.procedures.model_task import ModelTask
+from daskresample.planning.model_task import ModelTask
 from daskresample.reducers import CONCATENATE
 from daskresample.results.prediction import PredictionResult
-from daskresample.results.subject import named
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.dispatch import accelerate
 
@@ -107,9 +106,8 @@ def predict_interval(
         _check_enough(len(found["rows"]), level)
         ends = plus_interval(found["new"], found["sizes"], sample.target[found["rows"]] - found["label"], level)
         index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
-        return named(
-            PredictionResult(prediction() if early is None else early, *ends, level, splits, index, run), task.subject
-        )
+        predicted = prediction() if early is None else early
+        return PredictionResult(predicted, *ends, level, splits, index, run, task.subject)
 
     early = None if lazy else prediction()  # A model that cannot predict X_new is refused before the folds.
     plan = Plan(whole, splits, PredictNew(folds), CONCATENATE, task.seed, identity, accelerate)
@@ -129,10 +127,11 @@ def _check_regression(task: ModelTask) -> None:
 
 
 def _check_design(splits: Splits, new_rows: int) -> None:
-    if splits.kind not in ("loo", "kfold") or not splits.complement or splits.test_sizes().sum() != splits.n_rows:
+    if not (splits.partitions and splits.complement) or splits.test_sizes().sum() != splits.n_rows:
+        caveat = ", though a drift in time then makes the intervals too narrow" if splits.time_ordered else ""
         raise ValueError(
             f"Jackknife+ and CV+ need each row held out once, from a fit on all the others. Got {splits.label}. "
-            f"Use cv='loo' or cv=10{', though a drift in time then makes them too narrow' * (splits.kind == 'time')}."
+            f"Use cv='loo' or cv=10{caveat}."
         )
     if splits.n_draws * new_rows > MAX_PREDICTIONS:
         raise ValueError(

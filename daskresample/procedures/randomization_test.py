@@ -20,7 +20,7 @@ from daskresample.evaluators.replicate import Replicate
 from daskresample.evaluators.two_samples import TwoSamples
 from daskresample.intervals.inversion import ALTERNATIVES
 from daskresample.intervals.resampled import Resampled
-from daskresample.procedures.observations import (
+from daskresample.planning.observations import (
     DesignedSample,
     as_data,
     check_takes_weights,

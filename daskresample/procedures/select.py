@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from daskresample.core.arguments import check_choice, check_seed
+from daskresample.core.arguments import check_choice
 from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Partial, Plan
-from daskresample.core.rows import Array, warn_of_crossed_groups
+from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
 from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
@@ -22,16 +22,14 @@ from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.intervals.evidence import refuse_time_order
+from daskresample.planning.candidates import Candidates
+from daskresample.planning.nesting import Nesting
+from daskresample.planning.racing import check_race, run_race
 from daskresample.procedures import partitions
-from daskresample.procedures.candidates import Candidates
-from daskresample.procedures.nesting import Nesting
-from daskresample.procedures.racing import check_race, run_race
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.candidate_settings import settings_of
-from daskresample.results.cross_validation import CrossValidationResult
+from daskresample.results.cross_validation import CrossValidationResult, RowLabels
 from daskresample.results.selection import Assessment, SelectionResult
-from daskresample.results.subject import Subject, named
-from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.holdout import FixedTest
 from daskresample.schemes.rounds import AllRows, Round
 from daskresample.schemes.splits import Splits
@@ -53,6 +51,7 @@ def select(
     weights: ArrayLike | None = None,
     strata: Rows | None = None,
     params: Mapping[str, object] | None = None,
+    train_scores: bool | None = None,
     fit_weights: bool = True,
     seed: int | None = 0,
     engine: Engine | None = None,
@@ -85,6 +84,8 @@ def select(
         weights: A sampling weight per row. They reach the scores and the final step's fit.
         strata: A label per row, which the splits share out evenly in place of the classes.
         params: Further keywords for every model's ``fit``. Those with an entry per row are sliced with the rows.
+        train_scores: Whether to fill the table's ``training`` column. By default only where that is nearly free: for
+            linear models, discriminants, naive Bayes and single trees, and under leave-one-out. A race takes none.
         fit_weights: ``False`` keeps the weights from the fit.
         seed: Fixes the folds, and any ``random_state`` that is ``None``. ``None`` picks a fresh one.
         engine: Where and how to run.
@@ -106,6 +107,7 @@ def select(
         {'alpha': 0.1}
     """
     check_choice("rule", rule, ("best", "one_se"))
+    check_choice("train_scores", train_scores, (None, True, False))
     if test is not None and outer is not None:
         raise ValueError(f"The estimate comes from test or from outer. Got both, with outer={outer!r}. Drop one.")
     if data := partitions.collections(X, y, groups, weights):
@@ -113,51 +115,47 @@ def select(
         options.without(outer=outer, race=race, strata=strata, params=params)
         return partitions.select(candidates, data, options, cv, rule, test)
     whole = check_sample(X, y, groups=groups, weights=weights, strata=strata, test=test, params=params)
-    seed = check_seed(seed)
-    warn_of_crossed_groups(whole.groups, groups)
     sample = replace(whole, test=None)
-    field = Candidates("candidates", candidates, 1, sample, metric, fit_weights, seed)
-    splits, design = bind_cv(cv, sample, field.classifying, seed, groups)
-    field.check_design(splits)
+    task = Candidates("candidates", candidates, 1, sample, metric, groups, fit_weights, seed)
+    splits, design = task.bind(cv)
     if check_choice("race", race, (False, True)):
         check_race(splits, outer)
-    nesting = None if outer is None else Nesting(field, Round(splits), cv, outer, groups)
+    nesting = None if outer is None else Nesting(task, Round(splits), cv, outer)
     if whole.test is not None:
-        field.check_design(FixedTest(whole.n_rows, whole.test.n_rows))
+        task.adopt(FixedTest(whole.n_rows, whole.test.n_rows))
     elif nesting is None:
-        _check_correctable(field, splits)
+        _check_correctable(task, splits)
     kept_engine = None if lazy else engine  # A lazy result is made on a worker, where a client cannot go.
 
     def conclude(scores: CandidateScores, training: Array, run: Run, nested: Assessment) -> SelectionResult:
         scores.warn_of_marks()
-        winner, models = scores.winner(rule), [fitter.template for fitter in field.fitters]
-        model = field.fitters[winner].fit(field.sample, np.arange(sample.n_rows), seed, 0)
-        assessment = nested if whole.test is None else _on_test(field, winner, model, whole, run)
-        if assessment.result is not None:
-            assessment.result._name_rows(whole, groups)
-        settings = settings_of(field.names, models)
-        found = SelectionResult(scores, rule, model, training, assessment, run, kept_engine, with_kernels, settings)
-        return named(found, Subject.of(models, sample))
+        winner, models = scores.winner(rule), [fitter.template for fitter in task.fitters]
+        model = task.fitters[winner].fit(task.sample, np.arange(sample.n_rows), task.seed, 0)
+        assessment = nested if whole.test is None else _on_test(task, winner, model, whole, run)
+        settings = settings_of(task.names, models)
+        return SelectionResult(
+            scores, rule, model, training, assessment, run, kept_engine, with_kernels, settings, task.subject
+        )
 
     def raced(rounds: RoundRunner) -> SelectionResult:
-        scores = run_race(field, splits, rule, rounds)
+        scores = run_race(task, splits, rule, rounds)
         run = rounds.record()
         scores.require(1)
-        return conclude(scores, np.full(len(field.names), np.nan), run, Assessment())
+        return conclude(scores, np.full(len(task.names), np.nan), run, Assessment())
 
     if race:
-        return execute_rounds([field.plan([Round(splits)], [design])], raced, engine, lazy)
+        return execute_rounds([task.plan([Round(splits)], [design])], raced, engine, lazy)
     # Where a fold lacks only a row or a group, one fit on all rows stands for the folds' training scores.
-    by_fold = splits.kind not in ("loo", "pairs")
+    by_fold = not splits.nearly_whole
     rounds, design = (nesting.rounds, [design, nesting.design]) if nesting else ([Round(splits)], [design])
-    plans = [field.plan(rounds, design, train_scores=by_fold)]
-    plans += [] if by_fold else [field.plan([Round(AllRows(sample.n_rows))], "all rows")]
+    plans = [task.plan(rounds, design, by_fold, train_scores)]
+    plans += [] if by_fold or train_scores is False else [task.plan([Round(AllRows(sample.n_rows))], "all rows")]
 
     def finish(merged: list[Partial], run: Run) -> SelectionResult:
-        partials = field.unpack(merged[0])
-        scores = field.candidate_scores(plans[0], partials)
+        partials = task.unpack(merged[0])
+        scores = task.candidate_scores(plans[0], partials)
         scores.require(1)
-        training = _fold_training(scores, partials) if by_fold else _full_training(field, plans[1], merged[1])
+        training = _full_training(task, plans[1], merged[1]) if merged[1:] else _fold_training(scores, partials)
         return conclude(
             scores, training, run, nesting.assess(plans[0], partials, rule, run) if nesting else Assessment()
         )
@@ -166,11 +164,11 @@ def select(
     return result
 
 
-def _check_correctable(field: Candidates, splits: Splits) -> None:
+def _check_correctable(task: Candidates, splits: Splits) -> None:
     remedy = Message("Pass ", Mention("test=(X, y), or outer=", "outer"), " for nested cross-validation.")
     refuse_time_order(splits, "The bias correction of the winner's score", remedy)
-    on_model = [measure.name for measure in field.measures[0] if measure.response == "model"]
-    if on_model and splits.kind != "pairs" and (splits.n_draws < 2 or splits.test_sizes().sum() > splits.n_rows):
+    on_model = [measure.name for measure in task.measures if measure.response == "model"]
+    if on_model and not splits.paired and (splits.n_draws < 2 or splits.test_sizes().sum() > splits.n_rows):
         rule = f"{on_model[0]} scores the model itself, so the bias correction needs several folds that share no rows. "
         raise ValueError(Message(rule, f"Got {splits.label}. ", remedy))
 
@@ -178,24 +176,27 @@ def _check_correctable(field: Candidates, splits: Splits) -> None:
 def _fold_training(candidate_scores: CandidateScores, partials: list[Partial]) -> Array:
     training = np.full(len(partials), np.nan)
     for at in candidate_scores.held:
-        scores = partials[at]["train_scores"]
+        scores = partials[at].get("train_scores", np.empty(0))
         if len(defined := scores[~np.isnan(scores)]):
             training[at] = defined.sum() / len(defined)
     return training
 
 
-def _full_training(field: Candidates, plan: Plan, merged: Partial) -> Array:
-    training = np.full(len(field.names), np.nan)
-    for at, partial in enumerate(field.unpack(merged)):
+def _full_training(task: Candidates, plan: Plan, merged: Partial) -> Array:
+    training = np.full(len(task.names), np.nan)
+    for at, partial in enumerate(task.unpack(merged)):
         if partial:
-            training[at] = field.candidate(at).held_out(partial, plan.data).fold_scores(field.measures[at][0])[0]
+            training[at] = task.candidate(at).held_out(partial, plan.data).fold_scores(task.by_model[at][0])[0]
     return training
 
 
-def _on_test(field: Candidates, winner: int, model: Any, whole: Sample, run: Run) -> Assessment:
+def _on_test(task: Candidates, winner: int, model: Any, whole: Sample, run: Run) -> Assessment:
     """Score the refitted winner on the test set, which may hold classes that the training rows lack."""
-    splits, measures = FixedTest(whole.n_rows, whole.held_out.n_rows), field.measures[winner]
-    fitter = Fitter(field.fitters[winner].template, whole, fit_weights=False)
-    evaluator = FitPredict.for_measures(fitter, field.seed, measures)
+    splits, measures = FixedTest(whole.n_rows, whole.held_out.n_rows), task.by_model[winner]
+    fitter = Fitter(task.fitters[winner].template, whole, fit_weights=False)
+    evaluator = FitPredict.for_measures(fitter, task.seed, measures)
     held = evaluator.held_out(evaluator.read(model, whole, splits.split(0), 0), whole)
-    return Assessment("test", CrossValidationResult(held, measures, splits, "auto", replace(run, failures=[])))
+    result = CrossValidationResult(
+        held, measures, splits, "auto", replace(run, failures=[]), labels=RowLabels.of(whole, task.groups)
+    )
+    return Assessment("test", result)

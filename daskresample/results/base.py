@@ -20,6 +20,8 @@ from daskresample.results.numbers import format_number
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from daskresample.results.subject import Subject
+
 PRINTED_ROWS = 30
 
 
@@ -31,6 +33,7 @@ class Result:
     """
 
     run: Run
+    _subject: Subject | None = None
 
     @property
     def title(self) -> str:
@@ -94,7 +97,7 @@ class Result:
         """
         from daskresample.results.report import write_report
 
-        return write_report(self, path)
+        return write_report(self, path, self._subject)
 
     def _fields(self) -> dict[str, Any]:
         """The entries of ``to_dict``, as any arrays or tables."""

@@ -15,6 +15,7 @@ from daskresample.evaluators.parameters import INTERCEPT
 from daskresample.inference.stability import stability_index
 from daskresample.intervals.resampled import Resampled
 from daskresample.results.bootstrap import BootstrapResult
+from daskresample.results.subject import Subject
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,10 @@ def stability_of(names: list[Hashable], terms: Array, sizes: Array, offered: int
 class ModelBootstrapResult(BootstrapResult):
     """How a model's parameters vary over refits on resamples."""
 
-    def __init__(self, resampled: Resampled, stability: Stability | None, run: Run) -> None:
+    def __init__(
+        self, resampled: Resampled, stability: Stability | None, run: Run, subject: Subject | None = None
+    ) -> None:
+        self._subject = subject
         super().__init__(resampled, run)
         self._stability = stability
 

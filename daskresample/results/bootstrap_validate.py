@@ -31,6 +31,7 @@ from daskresample.intervals.optimism import (
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
+from daskresample.results.subject import Subject
 
 # The sides of a refit whose scores each method's estimate rests on.
 _READS = {"holdout": ["holdout"], "optimism": ["resample", "original"]}
@@ -69,7 +70,9 @@ class ValidationResult(Result):
         uncertainty: Sequence[Uncertainty] = (),
         groups: int = 0,
         calibration: tuple[Any, Array] | None = None,
+        subject: Subject | None = None,
     ) -> None:
+        self._subject = subject
         if calibration is not None:
             self._positive, bins = calibration
             fields = ["predicted", "observed", "low", "high", "apparent"]

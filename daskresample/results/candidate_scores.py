@@ -54,7 +54,7 @@ class CandidateScores:
         self.marks: dict[int, str] = {}
         for at, partial in enumerate(partials):
             if partial and len(partial["folds"]) == len(self.folds):
-                self.held[at] = candidates[at].held_out(partial, sample, paired=splits.kind == "pairs")
+                self.held[at] = candidates[at].held_out(partial, sample, paired=splits.paired)
             else:
                 done = len(partial.get("folds", ()))
                 self.marks[at] = f"failed on {splits.n_draws - done:,} of {splits.n_draws:,} folds"

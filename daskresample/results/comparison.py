@@ -26,6 +26,7 @@ from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.numbers import format_number
+from daskresample.results.subject import Subject
 
 _LABELS = {
     "corrected_t": INTERVALS["corrected_t"].label,
@@ -63,7 +64,9 @@ class ComparisonResult(Result):
         run: Run,
         rounds: Mapping[int, HeldOut] | None = None,
         method: str = "auto",
+        subject: Subject | None = None,
     ) -> None:
+        self._subject = subject
         self._scores, self.correction, self.level, self.run = candidate_scores, correction, level, run
         self.metric, rounds = candidate_scores.main.name, rounds or {}
         columns = [measure.name for measure in candidate_scores.measures[0]]
@@ -117,7 +120,7 @@ class ComparisonResult(Result):
                 f"One round cannot show how stable the models are, so {which} allow for unstable ones, and are too "
                 "wide for stable ones. The default, 10 folds with 5 repeats, shows it."
             )
-        if self._scores.splits.kind == "loo" and (self._overlap_added or not self._overlap_measured):
+        if self._scores.splits.leaves_one_out and (self._overlap_added or not self._overlap_measured):
             notes.append(
                 "Leave-one-out can be erratic for a shallow tree or the like, and then overstates the evidence."
             )
@@ -204,7 +207,7 @@ def check_test(method: str, kind: str, n_folds: int, label: str) -> None:
 
 
 def _method_for(evidence: ScoredFolds) -> str:
-    if evidence.splits.kind == "time":
+    if evidence.splits.time_ordered:
         return "diebold_mariano"
     if not evidence.has_fold_scores or (evidence.one_round and evidence.losses is not None):
         return "wald"

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -27,6 +27,7 @@ from daskresample.metrics.measure import Measure
 from daskresample.metrics.one_class import at_threshold
 from daskresample.metrics.table import METRICS
 from daskresample.results.base import Result
+from daskresample.results.subject import Subject
 from daskresample.schemes.splits import Splits
 
 # Folds are called uneven from this ratio of the largest to the smallest.
@@ -35,6 +36,22 @@ _UNEVEN = 3
 Refit = Callable[[], HeldOut | None]
 # Kept outside the result, as it holds the features.
 _REFITS: WeakKeyDictionary[CrossValidationResult, Refit] = WeakKeyDictionary()
+
+
+class RowLabels(NamedTuple):
+    """The user's labels for the held-out rows and for their groups. ``None`` where they are simply numbered."""
+
+    rows: pd.Index | None = None
+    groups: pd.Index | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, groups: Any) -> RowLabels:
+        tested = sample.held_out
+        rows = tested.X.index if isinstance(tested.X, pd.DataFrame | pd.Series) else None
+        return cls(rows, None if tested.groups is None else group_names(groups, tested.groups))
+
+
+_NUMBERED = RowLabels()
 
 
 class CrossValidationResult(Result):
@@ -51,9 +68,6 @@ class CrossValidationResult(Result):
         train_scores: With ``train_scores=True``, each fold's scores on its own training rows.
     """
 
-    # The labels of the rows and of the groups, where they are not simply numbered.
-    _index: pd.Index | None = None
-    _group_names: pd.Index | None = None
     # The rows' predictions under other partitions, if any were made.
     _rounds: HeldOut | None = None
 
@@ -66,7 +80,10 @@ class CrossValidationResult(Result):
         run: Run,
         train_scores: Array | None = None,
         extracted: Array | None = None,
+        labels: RowLabels = _NUMBERED,
+        subject: Subject | None = None,
     ) -> None:
+        self._subject, (self._index, self._group_names) = subject, labels
         self._held, self._measures, self._splits, self.run = held, tuple(measures), splits, run
         both = {measure.name: held.estimate(measure, aggregate, strict=True) for measure in measures}
         self.estimates = {name: value for name, (value, _) in both.items()}
@@ -137,7 +154,7 @@ class CrossValidationResult(Result):
         table["repeat"] = np.repeat(self._splits.repeats_of(held.folds), held.sizes)
         if held.groups is not None:
             table["group"] = self._names_of(held.groups[held.rows])
-        if self._splits.kind == "time":
+        if self._splits.time_ordered:
             table["horizon"] = self._splits.horizons(held.folds, held.sizes, held.rows)
         return pd.DataFrame(table)
 
@@ -158,7 +175,7 @@ class CrossValidationResult(Result):
         held = self._held.by_group()
         scores = {measure.name: held.fold_scores(measure) for measure in self._measures}
         table = pd.DataFrame({**scores, "rows": np.bincount(groups)[held.folds]}, self._names_of(held.folds))
-        return table.sort_index() if self._splits.kind == "time" else table
+        return table.sort_index() if self._splits.time_ordered else table
 
     def by_horizon(self) -> pd.DataFrame:
         """The scores of a time-ordered design's predictions, by how many periods ahead they lie.
@@ -169,7 +186,7 @@ class CrossValidationResult(Result):
         Raises:
             ValueError: If the design was not time-ordered.
         """
-        if self._splits.kind != "time":
+        if not self._splits.time_ordered:
             raise ValueError(
                 f"Horizons need a time-ordered design. Got {self._splits.label}. Use cv=RollingOrigin(..., horizon=3)."
             )
@@ -270,15 +287,6 @@ class CrossValidationResult(Result):
             self._rounds = refit()
             _REFITS.pop(self, None)
         return self._rounds
-
-    def _name_rows(self, sample: Sample, groups: Any) -> CrossValidationResult:
-        """Keep the user's labels for the rows and groups, and return the result."""
-        tested = sample.held_out
-        if isinstance(tested.X, pd.DataFrame | pd.Series):
-            self._index = tested.X.index
-        if tested.groups is not None:
-            self._group_names = group_names(groups, tested.groups)
-        return self
 
     def _names_of(self, codes: Array) -> pd.Index:
         return pd.Index(codes, name="group") if self._group_names is None else self._group_names[codes]

@@ -17,6 +17,7 @@ from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.results.numbers import format_number
+from daskresample.results.subject import Subject
 from daskresample.schemes.splits import Splits
 
 _WITHOUT = {"permutation": "a feature is shuffled", "drop": "the model is refitted without a feature"}
@@ -42,7 +43,9 @@ class ImportanceResult(Result):
         splits: Splits,
         row_weights: Array | None,
         run: Run,
+        subject: Subject | None = None,
     ) -> None:
+        self._subject = subject
         self.method, self.metric, self.run = method, measure.name, run
         self._measures, self._design = (measure,), splits.label
         weights = _fold_weights(splits, row_weights)
@@ -92,13 +95,13 @@ class ImportanceResult(Result):
 def _fold_weights(splits: Splits, weights: Array | None) -> Array:
     if weights is None:
         return np.ones(splits.n_draws)
-    total = np.prod if splits.kind == "pairs" else np.sum
+    total = np.prod if splits.paired else np.sum
     return np.array([total(weights[splits.test_rows(i)]) for i in range(splits.n_draws)])
 
 
 def _margins(losses: Array, weights: Array, splits: Splits) -> Array:
     """Half the width of each feature's interval, by the corrected t (Nadeau and Bengio 2003)."""
-    if len(losses) < 2 or splits.kind in ("time", "pairs"):
+    if len(losses) < 2 or splits.time_ordered or splits.paired:
         return np.full(losses.shape[1], np.nan)
     tested = splits.test_sizes().mean()
     trained = splits.n_rows - tested if splits.complement else len(splits.split(0).train)

@@ -15,6 +15,7 @@ from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.results.cross_validation import CrossValidationResult
+from daskresample.results.subject import Subject
 
 # A size's mean number of training rows, its training score, and its cross-validation unless every fit failed.
 Point = tuple[int, float, CrossValidationResult | None]
@@ -27,7 +28,15 @@ class LearningCurveResult(Result):
         metric: The main metric's name.
     """
 
-    def __init__(self, points: Sequence[Point], measures: Sequence[Measure], design: str, run: Run) -> None:
+    def __init__(
+        self,
+        points: Sequence[Point],
+        measures: Sequence[Measure],
+        design: str,
+        run: Run,
+        subject: Subject | None = None,
+    ) -> None:
+        self._subject = subject
         self._points, self._measures, self._design, self.run = list(points), tuple(measures), design, run
         self.metric = measures[0].name
 

@@ -26,12 +26,9 @@ class Predictions(Protocol):
 class PartitionedResult(CrossValidationResult):
     """Its scores come from sums. ``predictions``, ``probabilities`` and ``to_frame()`` are lazy Dask collections."""
 
-    _confusion: Array
-    _predictions: Predictions | None
-
-    def _keep(self, confusion: Array, predictions: Predictions) -> PartitionedResult:
+    def __init__(self, confusion: Array, predictions: Predictions | None, *scores: Any, **names: Any) -> None:
+        super().__init__(*scores, **names)
         self._confusion, self._predictions = confusion, predictions
-        return self
 
     def to_frame(self) -> Any:
         """Every held-out prediction, as a lazy Dask frame with the columns that data in memory would give."""

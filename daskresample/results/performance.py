@@ -21,6 +21,7 @@ from daskresample.intervals.uncertainty import Uncertainty
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
+from daskresample.results.subject import Subject
 
 _SHAPES = ("auto", "normal")
 _NOTES = {
@@ -52,7 +53,9 @@ class PerformanceResult(Result):
         design: str,
         run: Run,
         evidence: Sequence[ScoredFolds] = (),
+        subject: Subject | None = None,
     ) -> None:
+        self._subject = subject
         self._measures, self._design, self.method, self.run = tuple(measures), design, method, run
         self._figures = {measure.name: pair for measure, pair in zip(measures, figures, strict=True)}
         for name, (estimate, se) in self._figures.items():

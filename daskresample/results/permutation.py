@@ -14,6 +14,7 @@ from daskresample.inference.choice import ROUNDING, as_losses
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
+from daskresample.results.subject import Subject
 
 SHUFFLES = {"rows": "of the rows", "between": "between groups", "within": "within groups"}
 
@@ -43,7 +44,9 @@ class PermutationResult(Result):
         design: str,
         run: Run,
         best: Any = None,
+        subject: Subject | None = None,
     ) -> None:
+        self._subject = subject
         if np.isnan(estimates[0]):
             raise ValueError(f"A test needs a score. Got NaN for {measures[0].name}. Use another metric.")
         self._measures, self.best = tuple(measures), best

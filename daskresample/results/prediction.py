@@ -9,6 +9,7 @@ import pandas as pd
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.results.base import Result
+from daskresample.results.subject import Subject
 from daskresample.schemes.splits import Splits
 
 
@@ -23,8 +24,17 @@ class PredictionResult(Result):
     """
 
     def __init__(
-        self, prediction: Array, low: Array, high: Array, level: float, splits: Splits, index: pd.Index | None, run: Run
+        self,
+        prediction: Array,
+        low: Array,
+        high: Array,
+        level: float,
+        splits: Splits,
+        index: pd.Index | None,
+        run: Run,
+        subject: Subject | None = None,
     ) -> None:
+        self._subject = subject
         self.prediction, self.low, self.high, self.level, self.run = prediction, low, high, level, run
         self.method = "jackknife+" if splits.n_draws == splits.n_rows else "CV+"
         self._design, self._index = splits.label, index

@@ -70,7 +70,7 @@ class RacedScores(CandidateScores):
         return self._completed
 
     def _carried_on(self, partials: Sequence[Partial], seed: int) -> list[Partial]:
-        repeats = self.splits.repeats_of(self.folds) if self.splits.kind == "kfold" else self.folds * 0
+        repeats = self.splits.repeats_of(self.folds) if self.splits.in_rounds else self.folds * 0
         folds = self.folds[repeats == repeats[:1]]
         parts = [[of_folds(partial, folds)] if partial else [] for partial in partials]
         kinds = [frozenset(partial) for partial in partials]

@@ -21,6 +21,7 @@ from daskresample.metrics.describe import positive_of
 from daskresample.results.numbers import format_number
 from daskresample.results.plots import FIGURE
 from daskresample.results.plots.table import Plot, plots_of
+from daskresample.results.subject import Subject
 
 _MOST_ROWS = 1_000
 _LIBRARIES = ("dask", "distributed", "numpy", "pandas", "scikit-learn", "scipy", "numba")
@@ -33,14 +34,14 @@ _PAGES = jinja2.Environment(
 )
 
 
-def write_report(result: Any, path: str | os.PathLike[str]) -> Path:
+def write_report(result: Any, path: str | os.PathLike[str], subject: Subject | None) -> Path:
     """Write the result's tables, plots, method, seed and versions to ``path``, and return it."""
     target = _check_path(path)
     plots = [plot for plot in plots_of(result).values() if plot.reported(result)]
     details = {plot.heading: plot.table(result) for plot in plots if plot.table}
     page = _PAGES.get_template("report.html").render(
         result=result,
-        subject=_subject(result),
+        subject=_subject(result, subject),
         summary=_cells(result.summary()),
         pictures=[(plot.heading, _picture(plot, result)) for plot in plots],
         details={heading: _cells(table) for heading, table in details.items()},
@@ -52,9 +53,9 @@ def write_report(result: Any, path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def _subject(result: Any) -> dict[str, str]:
+def _subject(result: Any, subject: Subject | None) -> dict[str, str]:
     """The model, the data and the positive class, as far as the result knows them."""
-    subject, measures = getattr(result, "_subject", None), getattr(result, "_measures", ())
+    measures = getattr(result, "_measures", ())
     facts = {name.capitalize(): text for name, text in subject._asdict().items() if text} if subject else {}
     positive = positive_of(
         [*(measures.values() if isinstance(measures, dict) else measures)], getattr(result, "classes", None)

@@ -29,6 +29,7 @@ from daskresample.results.bias_correction import out_of_bag_scores
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.numbers import format_number
+from daskresample.results.subject import Subject
 from daskresample.results.winner_interval import winner_interval
 
 _BEST = 15
@@ -62,8 +63,6 @@ class SelectionResult(Result):
         choices: For ``"nested"``, the winner inside each outer fold.
     """
 
-    _settings: Sequence[Mapping[str, Any]] = ()  # Results that an earlier release stored have none.
-
     def __init__(
         self,
         candidate_scores: CandidateScores,
@@ -75,7 +74,9 @@ class SelectionResult(Result):
         engine: Engine | None = None,
         with_kernels: Callable[[Plan], Plan] | None = None,
         settings: Sequence[Mapping[str, Any]] = (),
+        subject: Subject | None = None,
     ) -> None:
+        self._subject = subject
         self._settings = settings
         _RUNS_ON[self] = engine or Engine(), with_kernels
         self._scores, self._training, self.rule, self.model, self.run = (
@@ -222,7 +223,7 @@ class SelectionResult(Result):
                 f"The race took {ran.sum():,} of {len(ran) * self._scores.splits.n_draws:,} fits, and no training "
                 "scores. A dropped candidate's score is that of its few folds, so it cannot be set against the rest."
             )
-        if self._scores.splits.kind in ("loo", "pairs"):
+        if self._scores.splits.nearly_whole and not np.isnan(self._training).all():
             notes.append("Training scores come from one fit on all the rows.")
         return [*notes, *metric_notes(self._measures), *doubts]
 
@@ -233,9 +234,9 @@ class SelectionResult(Result):
         return np.lexsort([losses, *([-table["folds"]] if "folds" in table else [])])
 
     def _printed(self) -> pd.DataFrame:
-        """Of more candidates than fit, the best. A race has no training scores."""
+        """Of more candidates than fit, the best. Training scores are left out if none were taken."""
         table = self.summary()
-        table = table.drop(columns="training") if "folds" in table else table
+        table = table.drop(columns="training") if table["training"].isna().all() else table
         if len(table) <= PRINTED_ROWS:
             return table
         return table.iloc[self._best_first()[:_BEST]].rename_axis(f"the best {_BEST} of {len(table):,}")

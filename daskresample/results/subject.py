@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from daskresample.core.sample import Sample
 from daskresample.evaluators.model_parts import stops_early
 from daskresample.metrics.custom import parameters_of
-
-R = TypeVar("R")
 
 _MOST_NAMES = 5
 _LONGEST_VALUE = 40
@@ -26,12 +24,6 @@ class Subject(NamedTuple):
         names = list(dict.fromkeys(_model_name(model, settings=len(models) == 1) for model in models))
         listed = "; ".join(names[:_MOST_NAMES]) + "; ..." * (len(names) > _MOST_NAMES)
         return cls(listed if len(models) == 1 else f"{len(models):,} candidates: {listed}", _data_name(sample))
-
-
-def named(result: R, subject: Subject) -> R:
-    """The result, which from now on knows its subject."""
-    vars(result)["_subject"] = subject
-    return result
 
 
 def _model_name(model: Any, settings: bool) -> str:

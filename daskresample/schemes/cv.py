@@ -97,4 +97,4 @@ def _warn_if_out_of_order(index: Any) -> None:
 
 def timed(sample: Sample, splits: Splits) -> Sample:
     """The sample, told of each row's place in time if these splits are time-ordered."""
-    return replace(sample, periods=splits.periods()) if splits.kind == "time" else sample
+    return replace(sample, periods=splits.periods()) if splits.time_ordered else sample

@@ -87,7 +87,48 @@ class Layout:
             raise ValueError(Message(scheme, rule, remedy))
 
 
-class Splits:
+class Design:
+    """What follows from the family of a design."""
+
+    kind: Kind
+
+    @property
+    def time_ordered(self) -> bool:
+        """Whether each draw trains on the past and tests on what follows."""
+        return self.kind == "time"
+
+    @property
+    def paired(self) -> bool:
+        """Whether each draw holds out a pair of rows, one of each class."""
+        return self.kind == "pairs"
+
+    @property
+    def leaves_one_out(self) -> bool:
+        """Whether each draw holds out one row or one group."""
+        return self.kind == "loo"
+
+    @property
+    def nearly_whole(self) -> bool:
+        """Whether each training set lacks only one row, group or pair."""
+        return self.kind in ("loo", "pairs")
+
+    @property
+    def in_rounds(self) -> bool:
+        """Whether the draws are rounds of k folds."""
+        return self.kind == "kfold"
+
+    @property
+    def partitions(self) -> bool:
+        """Whether every row is held out equally often."""
+        return self.kind in ("kfold", "loo")
+
+    @property
+    def random_splits(self) -> bool:
+        """Whether the draws are folds or holdouts, which another seed would deal differently."""
+        return self.kind in ("kfold", "holdout")
+
+
+class Splits(Design):
     """A scheme bound to some data: ``split(i)`` is a pure function of ``i``.
 
     Attributes:
@@ -96,7 +137,6 @@ class Splits:
         complement: Whether each draw trains on exactly the rows that it does not test, in row order.
     """
 
-    kind: Kind
     label: str
     n_rows: int
     n_draws: int

@@ -71,7 +71,7 @@ class TrainingSizes(Splits):
         """The least share at which every training set has two classes; of very many folds, evenly spaced ones."""
         shares, count = [], self.splits.n_draws
         # Stratified rows start with one of each class in every fold alike.
-        alike = self.kind in ("kfold", "loo") and self._strata is not None and len(self._strata) == self.n_rows
+        alike = self.partitions and self._strata is not None and len(self._strata) == self.n_rows
         for fold in range(0, count, count if alike else -(-count // _MEASURED_FOLDS)):
             train, _, places, units = self._folds.get(fold, partial(self._ranked, fold))
             others = places[target[train] != target[train[places.argmin()]]]
@@ -93,7 +93,7 @@ class TrainingSizes(Splits):
 
     def _order(self, train: Array, fold: int) -> Array:
         """A training set's units, in the order in which they join it."""
-        if self.kind == "time":
+        if self.time_ordered:
             latest = self._units[train[np.argsort(-self.splits.periods()[train], kind="stable")]]
             return np.asarray(latest[np.sort(np.unique(latest, return_index=True)[1])])
         units = np.flatnonzero(np.bincount(self._units[train]))

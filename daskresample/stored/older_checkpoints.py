@@ -54,10 +54,16 @@ def migrate(store: Store, recompute: Callable[[range, bool], Outcome], agree: Ca
     if _had_inexact_shortcut(store.plan):
         store.least_key_version = 3
         return
+    if _takes_no_training_scores(store.plan):
+        for version in (1, 2):
+            for stored in store.of_version(store.folder, version):
+                store.adopt(_without_training_scores(stored))
     columns, marker = _undefinable_columns(store.plan), store.folder / "migrated"
 
     def old_draws() -> Iterator[tuple[Outcome, Outcome]]:
-        return ((stored, _rescored(stored, columns, recompute)) for stored in store.of_version(store.outline, 1))
+        found = store.of_version(store.outline, 1)
+        found = map(_without_training_scores, found) if _takes_no_training_scores(store.plan) else found
+        return ((stored, _rescored(stored, columns, recompute)) for stored in found)
 
     def are_own() -> bool:
         deadline = time.monotonic() + _VERIFYING_SECONDS
@@ -104,6 +110,17 @@ def _estimator_names(value: Any) -> Iterator[str]:
     elif hasattr(type(value), "get_params"):
         yield type(value).__name__
         yield from _estimator_names(value.get_params(deep=False))
+
+
+def _takes_no_training_scores(plan: Plan) -> bool:
+    """Whether the plan leaves out the training scores that ``select`` once always stored."""
+    if plan.identity.get("procedure") != "contest":
+        return False
+    return bool(plan.identity["candidates"][0]["train scores"]) and not plan.evaluator.candidates[0].on_train  # type: ignore[attr-defined]
+
+
+def _without_training_scores(stored: Outcome) -> Outcome:
+    return replace(stored, partial={name: held for name, held in stored.partial.items() if "/train_scores" not in name})
 
 
 def _rescored(stored: Outcome, columns: dict[str, Array], recompute: Callable[[range, bool], Outcome]) -> Outcome:

@@ -69,6 +69,8 @@ _RENAMED: dict[str, dict[str, str | None]] = {
 
 # By kind: the fields that an old object may lack, and the value that each then takes.
 _ADDED: dict[str, Fields] = {
+    "CrossValidationResult": {"_index": None, "_group_names": None},
+    "SelectionResult": {"_settings": ()},
     "fitter": {"_relabels": False, "_stopping": ()},
 }
 

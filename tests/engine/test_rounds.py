@@ -7,7 +7,7 @@ from daskresample.engine.rounds import execute_rounds
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.fold_predictions import FoldPredictions
-from daskresample.procedures.cross_validation import fold_plan
+from daskresample.planning.model_task import fold_plan
 from daskresample.schemes.cv import bind_cv
 
 

@@ -79,7 +79,7 @@ def test_auto_curve_and_both_rules(auto):
 
 @pytest.mark.parametrize("options", [{}, {"groups": GROUPS}, {"weights": 1 + GROUPS, "fit_weights": False}])
 def test_each_candidate_gets_the_folds_and_seeds_of_cross_validate(options):
-    result = select(MIXED, metric=["mae", "r2"], seed=3, **options)
+    result = select(MIXED, metric=["mae", "r2"], seed=3, train_scores=True, **options)
     for name, model in MIXED.items():
         alone = dr.cross_validate(
             model, X, Y, cv=4, metric=["mae", "r2"], seed=3, train_scores=True, engine=SERIAL, **options

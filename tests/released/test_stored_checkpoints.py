@@ -108,3 +108,17 @@ def test_older_draws_are_recomputed_where_a_shortcut_has_changed(model, kept, tm
         older.setattr(store, "_KEY_VERSION", 2)
         call()
     assert [call().run.resumed for _ in range(2)] == [kept, 4]
+
+
+def test_select_takes_costly_training_scores_only_when_asked_and_resumes_without_them(tmp_path, monkeypatch):
+    models = dr.grid(KNeighborsClassifier(), n_neighbors=[1, 3])
+    call = partial(dr.select, models, *NEIGHBOURS[1:], cv=2, engine=dr.Engine(workers=1, checkpoint=tmp_path))
+    with monkeypatch.context() as older:
+        older.setattr(store, "_KEY_VERSION", 2)
+        older.setattr("daskresample.planning.candidates.predicts_cheaply", lambda model: True)
+        older.setattr(store.Checkpoint, "migrate", lambda *_: None)
+        before = call().table
+    resumed = call()
+    assert resumed.run.resumed == 4 and resumed.table["training"].isna().all()
+    pd.testing.assert_series_equal(resumed.table["validation"], before["validation"])
+    pd.testing.assert_frame_equal(call(train_scores=True).table, before)

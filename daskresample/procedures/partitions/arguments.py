@@ -150,7 +150,7 @@ class Collections:
 
 def _refusal(model: Any, design: HashDesign | PoissonDesign, reason: str) -> str:
     """Why a model cannot be fitted on collections, and then what can."""
-    kind, folds = type(final_step(model)), isinstance(design, HashDesign) and design.kind != "loo"
+    kind, folds = type(final_step(model)), isinstance(design, HashDesign) and not design.leaves_one_out
     steps = [step for _, step in getattr(model, "steps", ()) if step not in (None, "passthrough")]
     if folds and any(map(takes_collections, steps)):
         other = type(next(step for step in steps if not takes_collections(step))).__name__

@@ -14,7 +14,7 @@ from daskresample.engine.graph.partitions import as_collection
 from daskresample.engine.rounds import RoundRunner, execute_rounds
 from daskresample.metrics.held_out import AGGREGATES
 from daskresample.metrics.resolve import check_ranks_models
-from daskresample.procedures.candidates import check_named
+from daskresample.planning.candidates import check_named
 from daskresample.procedures.partitions.arguments import Collections, Options
 from daskresample.procedures.partitions.validation import Summed, Validation
 from daskresample.results.candidate_scores import CandidateScores
@@ -22,7 +22,7 @@ from daskresample.results.candidate_settings import settings_of
 from daskresample.results.comparison import ComparisonResult, check_test
 from daskresample.results.partitions import PartitionedResult
 from daskresample.results.selection import Assessment, SelectionResult
-from daskresample.results.subject import named
+from daskresample.results.subject import Subject
 from daskresample.schemes.by_hash import HashDesign, hash_design
 from daskresample.schemes.holdout import Holdout
 from daskresample.shortcuts.kernels.bias_correction import with_kernels
@@ -47,7 +47,7 @@ def cross_validate(
             got = "groups" if data.grouped else f"test_size={cv.test_size}, repeats={cv.repeats}"
             raise ValueError(f"With a fixed test set nothing is split. Got {got}. Drop that, or drop test.")
         design, tested = HashDesign("holdout", "a fixed test set", options.seed), _test_set(test, data)
-    if design.kind == "loo" and (train_scores or extract or aggregate == "folds"):
+    if design.leaves_one_out and (train_scores or extract or aggregate == "folds"):
         raise ValueError(
             "Leave-one-out on Dask collections makes no fit for each row, and pools the rows. Got train_scores, "
             "extract or aggregate='folds'. Leave them out, or use cross_validate(cv=10)."
@@ -63,8 +63,8 @@ def cross_validate(
             training = validation.score(on_training)[0].training if on_training else None
             summed = validation.score_test(0, tested)._replace(training=training)
         extracted = extract and [extract(validation.model(0, draw)) for draw in range(design.n_draws)]
-        how = "pooled" if design.kind == "loo" else aggregate
-        return named(_result(summed, how, validation.record(), extracted), validation.subject())
+        how = "pooled" if design.leaves_one_out else aggregate
+        return _result(summed, how, validation.record(), extracted, validation.subject())
 
     return execute_rounds([], work, options.engine, options.lazy, [model])
 
@@ -86,8 +86,9 @@ def select(
         training = np.array([np.mean(each.training) for each in summed])  # type: ignore[arg-type]
         settings = settings_of(scores.names, [fitter.template for fitter in validation.fitters])
         here = None if options.lazy else options.engine
-        found = SelectionResult(scores, rule, model, training, assessment, run, here, with_kernels, settings)
-        return named(found, validation.subject())
+        return SelectionResult(
+            scores, rule, model, training, assessment, run, here, with_kernels, settings, validation.subject()
+        )
 
     return execute_rounds([], work, options.engine, options.lazy, candidates.values())
 
@@ -103,8 +104,8 @@ def compare(
 
     def work(rounds: RoundRunner) -> ComparisonResult:
         scores, _ = _compete(list(models), validation, rounds, least=2, on_training=0)
-        return named(
-            ComparisonResult(scores, correction, level, validation.record(), method=method), validation.subject()
+        return ComparisonResult(
+            scores, correction, level, validation.record(), method=method, subject=validation.subject()
         )
 
     return execute_rounds([], work, options.engine, options.lazy, models.values())
@@ -123,9 +124,11 @@ def _compete(
     return scores, summed
 
 
-def _result(summed: Summed, aggregate: str, run: Run, extracted: Any = None) -> PartitionedResult:
-    result = PartitionedResult(summed.held, summed.measures, summed.splits, aggregate, run, summed.training, extracted)
-    return result._keep(summed.confusion, summed.predictions)
+def _result(
+    summed: Summed, aggregate: str, run: Run, extracted: Any = None, subject: Subject | None = None
+) -> PartitionedResult:
+    scores = summed.held, summed.measures, summed.splits, aggregate, run, summed.training, extracted
+    return PartitionedResult(summed.confusion, summed.predictions, *scores, subject=subject)
 
 
 def _test_set(test: Any, data: Collections) -> Collections:

@@ -117,7 +117,7 @@ def _frame(held_out: HeldOutRows, kinds: list[str], columns: Columns, design: Ha
     draws = np.concatenate([np.full(len(own), draw) for draw, own, _ in parts])
     found = _labelled({kind: np.concatenate([each[kind] for *_, each in parts]) for kind in kinds}, columns)
     X, positions = piece.tables["X"], rows + piece.first_row
-    table = {"row": positions, "fold": positions if design.kind == "loo" else draws}
+    table = {"row": positions, "fold": positions if design.leaves_one_out else draws}
     for name, values in (("y", flat(piece.tables["y"])[rows]), ("prediction", found["label"])):
         table |= {name: values} if values.ndim == 1 else {f"{name}_{at}": each for at, each in enumerate(values.T)}
     if columns.classes is not None and "probability" in found:

@@ -83,7 +83,7 @@ class Validation:
         fitter = self.data.fitter(model, fit_weights)
         if self.fitters and fitter.classifying != self.fitters[0].classifying:
             raise ValueError("The models must all be classifiers, or none. Got both kinds. Cross-validate them apart.")
-        if self.design.kind == "loo" or not takes_collections(fitter.template):
+        if self.design.leaves_one_out or not takes_collections(fitter.template):
             self._summed[len(self.fitters)] = self.data.summed(fitter, self.design)
         self.fitters.append(fitter)
 
@@ -120,7 +120,7 @@ class Validation:
         n_rows = int(self._fitting.summaries[-1].count)
         units = found.groups if self.data.grouped else position_ids(0, min(n_rows, MAX_UNITS + 1))
         fits = {at: own[:-1] for at, own in self._fits.items()}
-        if design.kind == "loo":
+        if design.leaves_one_out:
             fits = {at: [self._fitting.leave_one_out(self._summed[at], own[-1])] for at, own in self._fits.items()}
         estimators = {at: own[: design.n_draws] for at, own in self._estimators.items()}
         predictor = self._predictor(design, fits, found.marks)
@@ -145,7 +145,7 @@ class Validation:
         ways = {"Newton passes" if model.iterates else "moments of partitions" for model in self._summed.values()}
         declined = "the model takes Dask collections itself" if self._estimators else None
         n_rows = int(self._fitting.summaries[-1].count)
-        draws = len(self.fitters) * (n_rows if self.design.kind == "loo" else self.design.n_draws)
+        draws = len(self.fitters) * (n_rows if self.design.leaves_one_out else self.design.n_draws)
         shortcut = ", ".join(sorted(ways)) or None
         return replace(self._rounds.record(), seed=self.design.seed, draws=draws, shortcut=shortcut, declined=declined)
 

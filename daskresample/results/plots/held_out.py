@@ -86,7 +86,7 @@ def predictions(result: Any, ax: Any) -> None:
 
 def has_horizons(result: Any) -> bool:
     """Whether a time-ordered design predicted several periods ahead, for a metric of predictions."""
-    return result._splits.kind == "time" and result._measures[0].response != "model" and len(result.by_horizon()) > 1
+    return result._splits.time_ordered and result._measures[0].response != "model" and len(result.by_horizon()) > 1
 
 
 def horizons(result: Any, ax: Any) -> None:

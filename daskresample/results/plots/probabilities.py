@@ -35,7 +35,7 @@ def roc(result: Any, ax: Any) -> None:
     found = _outcomes(result)
     assert found is not None
     curve = roc_band(*found[1:], result.run.seed)
-    if result._splits.kind != "time" and curve.low is not None:
+    if not result._splits.time_ordered and curve.low is not None:
         ax.fill_between(curve.grid, curve.low, curve.high, color=MAIN, alpha=0.15, lw=0, label="pointwise 95% band")
     area = float(np.trapezoid(curve.hits, curve.alarms))
     ax.plot(curve.alarms, curve.hits, color=MAIN, label=f"all folds pooled: AUC {brief(area)}")
@@ -49,7 +49,7 @@ def calibration_table(result: Any) -> pd.DataFrame:
     found = _outcomes(result)
     assert found is not None
     table = pd.DataFrame(calibration_bins(*found[1:]), columns=["predicted", "observed", "low", "high"])
-    return table.iloc[:, : 2 if result._splits.kind == "time" else 4].rename_axis("bin")
+    return table.iloc[:, : 2 if result._splits.time_ordered else 4].rename_axis("bin")
 
 
 def calibration(result: Any, ax: Any) -> None:

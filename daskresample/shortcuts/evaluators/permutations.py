@@ -168,7 +168,7 @@ class SolvedPermutations(ShortcutEvaluator):
     def _mean_losses(self, sample: Sample, values: Array, shuffles: Sequence[_Shuffle]) -> Array | None:
         """The scores of several shuffles at once, if all are means over folds of the rows' finite losses."""
         measures = self.plain.measures
-        if sample.weights is not None or self.splits.kind == "pairs" or not all(m.losses for m in measures):
+        if sample.weights is not None or self.splits.paired or not all(m.losses for m in measures):
             return None
         if len({each.tested.shape for each in shuffles}) != 1 or not all(each.found.valid.all() for each in shuffles):
             return None

@@ -61,7 +61,7 @@ class SummedModel:
         if isinstance(design, PoissonDesign):
             if by_extremes:
                 raise Decline(f"{by_extremes[0]} needs each resample's extremes, which StandardScaler does not")
-        elif design.kind == "loo":
+        elif design.leaves_one_out:
             alpha = getattr(self.last, "alpha", 0)
             if self.name not in ("LinearRegression", "Ridge") or self.last.positive or np.size(alpha) != 1:
                 raise Decline(
@@ -186,7 +186,7 @@ class Fitting:
                 continue
             own = slice(columns.starts[which], columns.starts[which + 1])
             counts = np.array([each.plain_mean[own] * each.count for each in self.summaries]).min(axis=0)
-            if design.kind == "loo" or encoder.handle_unknown == "error":
+            if design.leaves_one_out or encoder.handle_unknown == "error":
                 level, name = columns.levels[which][counts.argmin()], columns.names[source]
-                if counts.min() < (1.5 if design.kind == "loo" else 0.5) and isinstance(encoder.categories, str):
+                if counts.min() < (1.5 if design.leaves_one_out else 0.5) and isinstance(encoder.categories, str):
                     raise unseen_level(f"one fold holds out every row with {level!r} in {name!r}")

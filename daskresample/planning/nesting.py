@@ -15,9 +15,9 @@ from daskresample.core.plan import Partial, Plan
 from daskresample.core.run import Run
 from daskresample.evaluators.candidates import of_folds, of_round
 from daskresample.metrics.measure import Measure
-from daskresample.procedures.candidates import Candidates
+from daskresample.planning.candidates import Candidates
 from daskresample.reducers import concatenate
-from daskresample.results.cross_validation import CrossValidationResult
+from daskresample.results.cross_validation import CrossValidationResult, RowLabels
 from daskresample.results.selection import Assessment
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.rolling_origin import RollingOrigin
@@ -36,20 +36,19 @@ class Nesting:
         design: What identifies the outer and inner splits in a checkpoint's key.
     """
 
-    def __init__(self, field: Candidates, main: Round, cv: Any, outer: Any, groups: Any) -> None:
+    def __init__(self, task: Candidates, main: Round, cv: Any, outer: Any) -> None:
         if not (isinstance(cv, str | numbers.Integral) or hasattr(cv, "split")):
             raise ValueError(
                 "With outer, cv must be able to split each outer training set. Got a fixed list of splits. "
                 "Pass a number of folds or a scheme."
             )
-        if any(fitter.pairwise for fitter in field.fitters):
+        if any(fitter.pairwise for fitter in task.fitters):
             name, got = Mention("outer", "outer"), "Got a model of precomputed kernels or distances."
             remedy = Message("Leave ", name, " out, or let the model compute its kernel.")
             raise ValueError(Message("With ", name, f", X must hold features. {got} ", remedy))
-        self._field = field
+        self._task = task
         try:
-            self._outer, design = bind_cv(outer, field.sample, field.classifying, field.seed, groups)
-            field.check_design(self._outer)
+            self._outer, design = task.bind(outer)
             inner = [self._inner(cv, fold) for fold in range(self._outer.n_draws)]
         except ValueError as error:
             raise ValueError(Message("With ", Mention(f"outer={outer!r:.60}", "outer", outer), ": ", error)) from None
@@ -59,34 +58,41 @@ class Nesting:
 
     def assess(self, plan: Plan, partials: Sequence[Partial], rule: str, run: Run) -> Assessment:
         """Choose inside each outer fold, and gather the winners' predictions for those folds."""
-        field, scheme = self._field, plan.scheme
+        task, scheme = self._task, plan.scheme
         assert isinstance(scheme, Rounds)
         parts, winners = [], []
         for fold in range(self._outer.n_draws):
-            candidate_scores = field.candidate_scores(plan, partials, self._at + 1 + fold)
+            candidate_scores = task.candidate_scores(plan, partials, self._at + 1 + fold)
             candidate_scores.require(1, f" inside outer fold {fold}")
             winners.append(candidate_scores.winner(rule))
             whole = of_round(partials[winners[-1]], scheme, self._at)
             parts.append(of_folds(whole, [fold]) if whole and fold in whole["folds"] else {})
         if not any(parts):
-            raise ValueError("Some outer fold's winner must predict that fold. Got only failures. Mend the models.")
+            raise ValueError("In every outer fold, the winner failed to fit or predict. Fix those errors first.")
         failures = [Failure(fold, RuntimeError("its winner failed")) for fold, part in enumerate(parts) if not part]
-        measures = _common_measures([field.measures[at] for at in winners])
+        measures = _common_measures([task.by_model[at] for at in winners])
         merged = concatenate(
-            [_aligned(part, field.measures[at], measures) for part, at in zip(parts, winners, strict=True)]
+            [_aligned(part, task.by_model[at], measures) for part, at in zip(parts, winners, strict=True)]
         )
-        reader = replace(field.candidate(winners[0]), responses=tuple({m.response for m in measures} - {"model"}))
-        held = reader.held_out(merged, field.sample, paired=self._outer.kind == "pairs")
-        result = CrossValidationResult(held, measures, self._outer, "auto", replace(run, failures=failures))
-        choices = pd.Series([field.names[at] for at in winners], name="choice").rename_axis("fold")
+        reader = replace(task.candidate(winners[0]), responses=tuple({m.response for m in measures} - {"model"}))
+        held = reader.held_out(merged, task.sample, paired=self._outer.paired)
+        result = CrossValidationResult(
+            held,
+            measures,
+            self._outer,
+            "auto",
+            replace(run, failures=failures),
+            labels=RowLabels.of(task.sample, task.groups),
+        )
+        choices = pd.Series([task.names[at] for at in winners], name="choice").rename_axis("fold")
         return Assessment("nested", result, choices)
 
     def _inner(self, cv: Any, fold: int) -> tuple[Round, Any]:
-        field = self._field
-        sample = subsample(field.sample, self._outer.split(fold).train)
+        task = self._task
+        sample = subsample(task.sample, self._outer.split(fold).train)
         labels = sample.periods if isinstance(cv, RollingOrigin) else sample.groups
-        splits, identity = bind_cv(cv, sample, field.classifying, field.seed, labels)
-        field.check_sizes(splits)
+        splits, identity = bind_cv(cv, sample, task.stratifying, task.seed, labels)
+        task.check_sizes(splits)
         return Round(splits, (self._outer, fold)), identity
 
 

@@ -10,7 +10,7 @@ from daskresample.core.rows import Array
 from daskresample.engine.rounds import RoundRunner
 from daskresample.inference.choice import as_losses
 from daskresample.inference.race import FIRST_FOLDS, race
-from daskresample.procedures.candidates import Candidates
+from daskresample.planning.candidates import Candidates
 from daskresample.reducers import concatenate
 from daskresample.results.raced_scores import RacedScores
 from daskresample.schemes.splits import Splits
@@ -23,28 +23,28 @@ def check_race(splits: Splits, outer: object) -> None:
     if outer is not None:
         got = Mention(f"outer={outer!r:.60}", "outer", outer)
         raise ValueError(Message(_RACE, " cannot be nested. Got ", got, ". Drop one of the two."))
-    if splits.n_draws <= FIRST_FOLDS or splits.kind == "pairs" or splits.test_sizes().max() < 2:
+    if splits.n_draws <= FIRST_FOLDS or splits.paired or splits.test_sizes().max() < 2:
         rule = f" needs at least {FIRST_FOLDS + 1} folds of several rows. Got {splits.label}. Use "
         raise ValueError(Message(_RACE, rule, mention("cv", 10), "."))
 
 
-def run_race(field: Candidates, splits: Splits, rule: str, rounds: RoundRunner) -> RacedScores:
+def run_race(task: Candidates, splits: Splits, rule: str, rounds: RoundRunner) -> RacedScores:
     """Race the candidates through the first plan. Each round's draws depend on the scores before it alone."""
-    width, best = len(field.names), field.measures[0][0].best
-    candidates = [field.candidate(at) for at in range(width)]
+    width, best = len(task.names), task.measures[0].best
+    candidates = [task.candidate(at) for at in range(width)]
     pieces: list[list[Partial]] = [[] for _ in range(width)]
 
     def run(alive: list[int], folds: range) -> Array:
-        found = field.unpack(rounds.run(0, (range(i * width + at, i * width + at + 1) for i in folds for at in alive)))
+        found = task.unpack(rounds.run(0, (range(i * width + at, i * width + at + 1) for i in folds for at in alive)))
         losses, done = np.full((len(folds), len(alive)), np.inf), np.zeros(len(folds), dtype=bool)
         for column, at in enumerate(alive):
             if found[at]:
                 pieces[at].append(found[at])
-                held = candidates[at].held_out(found[at], field.sample)
-                losses[held.folds - folds.start, column] = as_losses(held.fold_scores(field.measures[at][0]), best)
+                held = candidates[at].held_out(found[at], task.sample)
+                losses[held.folds - folds.start, column] = as_losses(held.fold_scores(task.by_model[at][0]), best)
                 done[held.folds - folds.start] = True
         return np.where(done[:, None], losses, np.nan)  # A fold on which all fail counts against none.
 
     drops = race(run, width, splits.n_draws, rule, max(1.0, splits.test_sizes().sum() / splits.n_rows))
     partials = [concatenate(own) for own in pieces]
-    return RacedScores(field.names, candidates, field.measures, partials, field.sample, splits, drops)
+    return RacedScores(task.names, candidates, task.by_model, partials, task.sample, splits, drops)

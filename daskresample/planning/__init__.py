@@ -1,0 +1,1 @@
+"""From a procedure's arguments to its plans: the checks and the set-up that procedures share."""

@@ -1,0 +1,121 @@
+"""The set-up of every model procedure: data, models, metrics and splits, checked against each other once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from daskresample.core.arguments import check_seed
+from daskresample.core.errors import Mention, Message
+from daskresample.core.plan import Plan
+from daskresample.core.rows import warn_of_crossed_groups
+from daskresample.core.sample import Sample
+from daskresample.evaluators.fast_clone import clone_fitter
+from daskresample.evaluators.fit_predict import FitPredict
+from daskresample.evaluators.fitter import Fitter
+from daskresample.metrics.held_out import check_aggregate
+from daskresample.metrics.measure import Measure
+from daskresample.metrics.resolve import resolve_metrics
+from daskresample.reducers import CONCATENATE
+from daskresample.results.subject import Subject
+from daskresample.schemes.cv import bind_cv, timed
+from daskresample.schemes.splits import Layout, Splits
+from daskresample.shortcuts.dispatch import accelerate
+
+
+class ModelTask:
+    """One model, or a dict of them, with the sample and the metrics that score them.
+
+    Args:
+        argument: The name of the argument that holds a dict of models. Without it, ``models`` is one model.
+        copies: Whether training rows can repeat, as in the bootstrap.
+
+    Attributes:
+        groups: The user's own labels.
+        by_model: Each model's measures. They differ only in how they read its predictions.
+    """
+
+    def __init__(
+        self,
+        models: Any,
+        sample: Sample,
+        metric: Any,
+        groups: Any,
+        fit_weights: bool,
+        seed: Any,
+        *,
+        argument: str | None = None,
+        copies: bool = False,
+    ) -> None:
+        self.sample, self.groups, self.seed = sample, groups, check_seed(seed)
+        if not copies:
+            warn_of_crossed_groups(sample.groups, groups)
+        by_name: Mapping[Any, Any] = models if argument else {None: models}
+        self.names = list(by_name)
+        self.fitters: list[Fitter] = []
+        self.by_model: list[tuple[Measure, ...]] = []
+        for name, model in by_name.items():
+            try:
+                self._add(model, metric, fit_weights, copies)
+            except (TypeError, ValueError) as error:
+                if not argument:
+                    raise
+                kind = ValueError if isinstance(error, ValueError) else TypeError
+                raise kind(Message("In ", Mention(f"{argument}[{name!r}]", "candidate", name), ": ", error)) from None
+        self.fitter, self.measures = self.fitters[0], self.by_model[0]
+
+    @property
+    def stratifying(self) -> bool:
+        """Whether splits are stratified by the target, unless the scheme says otherwise."""
+        return self.fitter.classifying or any(measure.task == "survival" for measure in self.measures)
+
+    @property
+    def subject(self) -> Subject:
+        return Subject.of([fitter.template for fitter in self.fitters], self.sample)
+
+    def layout(self, stratify: bool) -> Layout:
+        """What a scheme may know of the sample."""
+        sample = self.sample
+        return Layout(sample.n_rows, sample.groups, None if sample.y is None else sample.target, stratify)
+
+    def bind(self, cv: Any, aggregate: str | None = None, stratify: bool | None = None) -> tuple[Splits, Any]:
+        """The checked splits of ``cv``, and what identifies them in a checkpoint's key."""
+        stratify = self.stratifying if stratify is None else stratify
+        splits, design = bind_cv(cv, self.sample, stratify, self.seed, self.groups)
+        self.adopt(splits, aggregate)
+        return splits, design
+
+    def adopt(self, splits: Splits, aggregate: str | None = None) -> None:
+        """Check splits of the whole sample against the metrics and models. The sample takes on their time order."""
+        self.check_sizes(splits, aggregate)
+        for fitter in self.fitters if splits.time_ordered else ():
+            fitter.check_time_order()
+        self.sample = timed(self.sample, splits)
+
+    def check_sizes(self, splits: Splits, aggregate: str | None = None) -> None:
+        """Refuse folds that are too small for the metrics."""
+        for measure in self.measures:
+            check_aggregate(measure, aggregate, splits.test_sizes, splits.time_ordered)
+
+    def _add(self, model: Any, metric: Any, fit_weights: bool, copies: bool) -> None:
+        if self.fitters and (twin := clone_fitter(self.fitters[-1], model)):
+            self.fitters.append(twin)
+            self.by_model.append(self.by_model[-1])
+            return
+        fitter = Fitter(model, self.sample, fit_weights=fit_weights, copies=copies)
+        measures = resolve_metrics(metric, fitter.setting(self.sample))
+        if self.fitters and fitter.classifying != self.fitters[0].classifying:
+            raise ValueError(
+                f"The models must all be classifiers, or none. Got one that differs from {self.names[0]!r}. "
+                "Cross-validate the two kinds apart."
+            )
+        if self.by_model and (name := measures[0].name) != (first := self.by_model[0][0].name):
+            raise ValueError(f"The models must share a metric. Got {name} against {first}. Name one.")
+        self.fitters.append(fitter)
+        self.by_model.append(measures)
+
+
+def fold_plan(evaluator: FitPredict, sample: Sample, splits: Splits, cv: Any) -> Plan:
+    """The plan that fits a model on each split. ``cv`` identifies the splits in a checkpoint's key."""
+    identity = {"procedure": "cross-validation", **sample.identity(), **evaluator.identity(), "cv": cv}
+    return Plan(sample, splits, evaluator, CONCATENATE, evaluator.seed, identity, accelerate)
