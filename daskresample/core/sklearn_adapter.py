@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Mapping
-from functools import cache
-from types import SimpleNamespace
+from functools import cache, update_wrapper
+from types import CellType, FunctionType, SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -98,6 +98,22 @@ def named_scorers(scorer: Any) -> Mapping[str, Any] | None:
 def calls_own_score(scorer: Any) -> bool:
     """Whether the scorer is known to be the one that ``check_scoring`` gives for the model's own ``score``."""
     return type(scorer) is _find("metrics._scorer", "_PassthroughScorer")
+
+
+def rebound(function: Any, **names: Any) -> Any:
+    """A copy of one of the library's functions that finds these objects under some of its module's names.
+
+    It runs the release's own code, decorators included. A name that the release does not use changes nothing.
+    """
+    inner, cells = getattr(function, "__wrapped__", None), function.__closure__
+    if inner is None:
+        names = {**function.__globals__, **names}
+    else:
+        twin, names = rebound(inner, **names), function.__globals__
+        cells = tuple(CellType(twin) if cell.cell_contents is inner else cell for cell in cells)
+    copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, cells)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return update_wrapper(copy, function) if inner else copy
 
 
 def validation_helpers() -> SimpleNamespace | None:

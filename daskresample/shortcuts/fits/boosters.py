@@ -1,0 +1,84 @@
+"""Quick fits of boosters. One of fewer rounds is the first rounds of one with more, so that is fitted once."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from daskresample.core.errors import Decline
+from daskresample.shortcuts.fits.shared import Shared, settings_of
+
+# LightGBM's other names for its rounds and its booster, and what stops a booster early.
+_ALIASES = ("num_iter", "n_iter", "num_tree", "num_round", "nrounds", "num_boost", "max_iter", "early_stop", "boost")
+
+
+def by_rounds(
+    parameter: str, shorten: Callable[[Any, int], None], model: Any, shared: Shared, X: Any, y: Any, **weights: Any
+) -> None:
+    """Fit the model, or ``shorten`` the last candidate if it had the same settings and at least as many rounds."""
+    rounds, settings = getattr(model, parameter), settings_of(model)
+    seed = settings.get("random_state")
+    seeded = isinstance(seed, numbers.Integral) or (seed is None and not type(model).__module__.startswith("sklearn"))
+    if shared.candidates < 2 or not seeded or not isinstance(rounds, numbers.Integral) or rounds < 1:
+        raise Decline("no other fit has these rounds")
+    del settings[parameter]
+    key = (type(model), np.asarray(y), *map(np.asarray, weights.values()), *settings, *settings.values())
+    longest: dict[str, Any] = shared.get(X, "rounds", key, dict)
+    if longest.get(parameter, 0) >= rounds:
+        vars(model).update(longest, **{parameter: rounds})
+        shorten(model, int(rounds))
+    else:
+        type(model).fit(model, X, y, **weights)
+        longest.update(settings_of(model))
+
+
+def _refuse_aliases(model: Any) -> None:
+    others = {**settings_of(model), **getattr(model, "kwargs", {})}
+    if any(name.startswith(_ALIASES) and others[name] for name in others.keys() - {"boosting_type", "booster"}):
+        raise Decline("the booster's rounds, kind or stopping are set under another name")
+
+
+def _shorten_xgboost(model: Any, rounds: int) -> None:
+    model._Booster = model._Booster[:rounds]
+
+
+def _shorten_lightgbm(model: Any, rounds: int) -> None:
+    whole = model._Booster
+    model._Booster = type(whole)(model_str=whole.model_to_string(num_iteration=rounds))
+
+
+def _shorten_histogram(model: Any, rounds: int) -> None:
+    model._predictors = model._predictors[:rounds]
+    model.train_score_, model.validation_score_ = model.train_score_[: rounds + 1], model.validation_score_[: rounds + 1]
+
+
+def _fit_other_library(shorten: Any, model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
+    _refuse_aliases(model)
+    by_rounds("n_estimators", shorten, model, shared, X, y, **weighted(sample_weight))
+
+
+def _fit_histogram(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
+    by_rounds("max_iter", _shorten_histogram, model, shared, X, y, **weighted(sample_weight))
+
+
+def weighted(sample_weight: Any) -> dict[str, Any]:
+    """The keywords of a fit with these weights."""
+    return {} if sample_weight is None else {"sample_weight": sample_weight}
+
+
+def _binned_table(model: Any, shared: Shared, ref: Any, **given: Any) -> Any:
+    """XGBoost's table of binned features, made once for all candidates."""
+    others = [value if np.isscalar(value) or value is None else np.asarray(value) for name, value in given.items() if name != "data"]
+    if ref is not None or model.tree_method not in (None, "auto", "hist"):
+        raise Decline("the table is not the binned training rows")
+    key = (model.max_bin, model.device, *others)
+    return shared.get(given["data"], "binned", key, lambda: type(model)._create_dmatrix(model, ref, **given))
+
+
+XGBOOST = {"fit": partial(_fit_other_library, _shorten_xgboost), "_create_dmatrix": _binned_table}
+LIGHTGBM = {"fit": partial(_fit_other_library, _shorten_lightgbm)}
+HISTOGRAM = {"fit": _fit_histogram}

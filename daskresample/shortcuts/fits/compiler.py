@@ -1,0 +1,93 @@
+"""Decides when trees start to come from the compiled kernel.
+
+The library's builder grows the same trees, so nothing waits for the compiler. A process loads the kernel from Numba's
+cache once its trees have cost about as much as that does. If it is not there, another process compiles it meanwhile.
+"""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import threading
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from daskresample.shortcuts.fits.tree_inputs import Columns, Limits, Nodes, Rows, Scratch
+
+_WORTH_LOADING = 0.4  # Seconds in the library's builder, spent or foreseen.
+_WORTH_COMPILING = 20.0  # The same, where there is no cache and the process must compile for itself.
+
+
+class Compiler:
+    """The state of one kernel in this process: the one for two classes and regression, or the ``wide`` one."""
+
+    def __init__(self, wide: bool) -> None:
+        self._wide, self._lock = wide, threading.Lock()
+        self._spent, self._kernels = 0.0, None
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def ready(self, spent: float = 0.0, foreseen: float = 0.0) -> Any:
+        """The kernels or ``None``, given the seconds that the library's builder just took, and will take."""
+        if self._kernels is None and self._lock.acquire(blocking=False):
+            try:
+                self._spent += spent
+                self._consider(self._spent + foreseen)
+            finally:
+                self._lock.release()
+        return self._kernels
+
+    def load(self) -> None:
+        """Load the kernels now, and compile them if need be."""
+        kernels: Any = SimpleNamespace()
+        for name, (function, signature) in _signatures(self._wide).items():
+            function.compile(signature)
+            setattr(kernels, name, function)
+        self._kernels = kernels
+
+    def _consider(self, seconds: float) -> None:
+        if self._child is not None and self._child.poll() is None:
+            return
+        if seconds < _WORTH_LOADING and "numba.cpython.numbers" not in sys.modules:
+            return
+        kernels = _signatures(self._wide).values()
+        if all(_is_cached(*each) for each in kernels):
+            self.load()
+        elif self._child is None and all(function.stats.cache_path for function, _ in kernels):
+            code = f"import sys; sys.path[0] = sys.argv[1]; import {__name__} as m; m.Compiler({self._wide}).load()"
+            command, quiet = [sys.executable, "-c", code, str(Path(__file__).parents[3])], subprocess.DEVNULL
+            self._child = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+            threading.Thread(target=self._child.wait, daemon=True).start()
+        elif seconds > _WORTH_COMPILING:
+            self.load()
+
+
+COMPILERS = {wide: Compiler(wide) for wide in (False, True)}
+
+
+@cache
+def _signatures(wide: bool) -> dict[str, tuple[Any, tuple[Any, ...]]]:
+    from numba import typeof
+
+    from daskresample.shortcuts.fits import tree_kernel, twister
+
+    whole, matrix = np.zeros(2, np.int64), np.zeros((2, 2), np.float32)
+    columns = Columns(matrix.astype(np.uint32), matrix.ravel(), whole)
+    nodes = Nodes(*(np.zeros(4, kind)[::2] for kind in "pppddpdB"), np.zeros((2, 2)))  # type: ignore[call-arg]
+    growing = columns, Rows(whole, whole), 0, Limits(0, 0, 0, 0, 0, 0, 0.0, 0.0), Scratch.sized(2, 2, 2, 2, 2), nodes
+    examples = {
+        "rank": (tree_kernel.rank_columns, (columns, matrix, matrix)),
+        "resample": (twister.resample, (0, 0, np.zeros(2), whole)),
+        "grow": (tree_kernel.grow_wide if wide else tree_kernel.grow_narrow, growing),
+    }
+    return {name: (function, tuple(map(typeof, values))) for name, (function, values) in examples.items()}
+
+
+def _is_cached(function: Any, signature: tuple[Any, ...]) -> bool:
+    """Numba has no public way to ask, short of compiling."""
+    if signature in function.signatures:
+        return True
+    return bool(function.stats.cache_path) and any(key[0] == signature for key in function._cache._cache_file._load_index())

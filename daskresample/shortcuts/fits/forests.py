@@ -1,0 +1,184 @@
+"""Quick fits of decision trees, random forests and extra trees.
+
+The library's own ``fit`` of a single root checks the input and gives the fitted attributes. Only the growing is ours.
+"""
+
+from __future__ import annotations
+
+import copy
+import itertools
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import validate_data
+
+from daskresample.core.errors import Decline
+from daskresample.core.rows import Array
+from daskresample.core.sample import flat
+from daskresample.shortcuts.fits.growers import LARGEST_SEED, Grower, Plot
+from daskresample.shortcuts.fits.pruning import pruned
+from daskresample.shortcuts.fits.shared import Shared, settings_of
+
+_GROWTH = (
+    "max_depth min_samples_split min_samples_leaf min_weight_fraction_leaf max_features max_leaf_nodes "
+    "min_impurity_decrease"
+).split()
+_ROOT_ONLY = {"min_samples_split": LARGEST_SEED, "max_leaf_nodes": None, "ccp_alpha": 0.0, "random_state": 0}
+_FITTED = ("_n_samples", "_n_samples_bootstrap", "_sample_weight")
+_ONE_ROOT = {**_ROOT_ONLY, "n_estimators": 1, "oob_score": False, "n_jobs": None}
+
+
+def as_float32(X: Any, shared: Shared, sparse_format: str) -> Any:
+    """Features as trees take them. The library looks at a frame's columns one by one, which is slow."""
+
+    def convert() -> Any:
+        if isinstance(X, pd.DataFrame) and all(type(kind).__module__ == "numpy.dtypes" and kind.kind in "biuf" for kind in set(X.dtypes)):
+            return X.to_numpy(np.float32)
+        return check_array(X, dtype=np.float32, accept_sparse=sparse_format, ensure_all_finite=False, ensure_min_samples=0)
+
+    return shared.get(X, f"float32 {sparse_format}", (), convert)
+
+
+def fit_tree(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
+    """Fit a decision tree or an extra tree."""
+    plot, targets, weights, fitted = _checked(model, shared, X, y, sample_weight)
+    grower = Grower(plot, _growth(model), targets, weights, approximate=shared.approximate)
+    seed = model.random_state
+    seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed)
+    (tree,) = _trees(model, shared, grower, [seed], lambda seed, to_come: grower.grow(seed, 4 * shared.candidates))
+    vars(model).update(fitted, max_features_=grower.columns_tried, tree_=tree)
+
+
+def fit_forest(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
+    """Fit a random forest or extra trees."""
+    if not model.bootstrap and model.oob_score:
+        raise Decline("there are no out-of-bag rows")
+    plot, targets, weights, fitted = _checked(model, shared, X, y, sample_weight)
+    draws = int(fitted["_n_samples_bootstrap"] or 0)
+    grower = Grower(plot, _growth(model), targets, weights, draws, "_sample_weight" in fitted, shared.approximate)
+    balanced = draws and getattr(model, "class_weight", None) == "balanced_subsample"
+    seeds = check_random_state(model.random_state).randint(LARGEST_SEED, size=model.n_estimators).tolist()
+    trees = _trees(model, shared, grower, seeds, (lambda seed, _: grower.by_library(seed, True)) if balanced else grower.grow)
+    alike = {"ccp_alpha": model.ccp_alpha, "max_features_": grower.columns_tried}
+    members = [grower.estimator(random_state=seed, tree_=tree, **alike) for seed, tree in zip(seeds, trees, strict=True)]
+    vars(model).update(fitted, estimator_=model.estimator, estimators_=members)
+    if model.oob_score:
+        unpacked = copy.copy(model)
+        vars(unpacked).update({name: [fitted[name]] for name in ("classes_", "n_classes_") if name in fitted})
+        unpacked._set_oob_score_and_attributes(plot.X, targets[:, None], model.oob_score if callable(model.oob_score) else None)
+        vars(model).update({name: value for name, value in vars(unpacked).items() if name.startswith("oob_")})
+
+
+def _growth(model: Any) -> dict[str, Any]:
+    return {name: getattr(model, name) for name in _GROWTH}
+
+
+def _checked(model: Any, shared: Shared, X: Any, y: Any, weights: Any) -> tuple[Plot, Array, Array | None, dict[str, Any]]:
+    """The plot, the targets and the weights that trees are given, and the model's fitted attributes."""
+    y, weights = np.asarray(y), None if weights is None else np.asarray(weights, dtype=float)
+    if y.ndim != 1 or (weights is not None and weights.shape != y.shape):
+        raise Decline("the target is not one column")
+    class_weight = getattr(model, "class_weight", None)
+
+    def check() -> Any:
+        matrix, twin = as_float32(X, shared, "csc"), object.__new__(type(model))
+        own = {name: value for name, value in settings_of(model).items() if not name.endswith("_") and name not in _FITTED}
+        vars(twin).update(own, **{name: value for name, value in _ONE_ROOT.items() if name in own})
+        root = getattr(twin.fit(matrix, y, sample_weight=weights), "estimators_", [twin])[0]
+        if hasattr(X, "columns"):
+            validate_data(twin, X, skip_check_array=True)
+        fitted = {name: value for name, value in vars(twin).items() if name not in own}
+        targets = np.searchsorted(twin.classes_, y) if hasattr(twin, "classes_") else y
+        total = fitted.get("_sample_weight", weights)
+        per_resample = class_weight == "balanced_subsample" and model.bootstrap
+        if "_sample_weight" not in fitted and class_weight is not None and not per_resample:
+            by_class = compute_sample_weight("balanced" if isinstance(class_weight, str) else class_weight, y)
+            total = by_class if weights is None else weights * by_class
+        return Plot(matrix, root), np.array(targets, dtype=float), total, fitted
+
+    settings = (getattr(model, name, None) for name in ("criterion", "splitter", "bootstrap", "max_samples"))
+    try:
+        return shared.get(X, "plot", (type(model), y, weights, class_weight, *settings), check)  # type: ignore[no-any-return]
+    except (TypeError, ValueError) as error:
+        raise Decline("the library refuses this input, and its own fit says why") from error
+
+
+def _trees(model: Any, shared: Shared, grower: Grower, seeds: list[Any], grow: Callable[[Any, int], Any]) -> list[Any]:
+    """Each seed's tree. One from the last candidate serves if only the depth limit differs, and neither was reached."""
+    depth, key = grower.limits.depth, (grower.limits._replace(depth=0), model.max_leaf_nodes, seeds[0])
+    known: dict[Any, tuple[int, Any]] = shared.get(grower.plot, "trees", key, dict)
+    trees, places = [None] * len(seeds), itertools.count()
+
+    def work() -> None:
+        while (at := next(places)) < len(seeds):
+            limit, tree = known.get(seed := seeds[at], (0, None))
+            if limit != depth and (tree is None or tree.max_depth >= min(limit, depth)):
+                tree = grow(seed, 4 * len(seeds))
+                if not isinstance(seed, np.random.RandomState):
+                    known[seed] = depth, tree
+            trees[at] = _prune(grower, tree, model.ccp_alpha) if model.ccp_alpha else tree
+
+    threads = min(max(shared.threads, effective_n_jobs(getattr(model, "n_jobs", None) or 1)), len(seeds))
+    if threads == 1:
+        work()
+        return trees
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(work) for _ in range(threads - 1)]
+        try:
+            work()
+        finally:
+            places = itertools.count(len(seeds))  # An interrupt stops the other threads too.
+    for other in others:
+        other.result()
+    return trees
+
+
+def _prune(grower: Grower, tree: Any, alpha: float) -> Any:
+    if grower.attributes["max_leaf_nodes"] is None and (found := pruned(grower.plot, tree, alpha)) is not None:
+        return found
+    estimator = grower.estimator(tree_=tree, ccp_alpha=alpha)
+    estimator._prune_tree()
+    return estimator.tree_
+
+
+def _mean_of_leaves(model: Any, shared: Shared, X: Any) -> Array:
+    """By row and class, or in one column for a regression."""
+    members = getattr(model, "estimators_", [model])
+    if getattr(model, "n_outputs_", None) != 1:
+        raise Decline("the model is not fitted to one column")
+    try:
+        matrix = as_float32(X, shared, "csr")
+    except (TypeError, ValueError) as error:
+        raise Decline("the library refuses this input") from error
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    if not matrix.shape[0] or not (np.isfinite(values).all() or _takes_missing(members[0], matrix)):
+        raise Decline("the library refuses this input")
+    validate_data(model, X, reset=False, skip_check_array=True)
+
+    def mean() -> Array:
+        total = np.zeros((matrix.shape[0], members[0].tree_.max_n_classes))
+        for member in members:
+            total += member.tree_.predict(matrix)
+        return total / len(members)
+
+    return shared.get(matrix, "leaves", (members if len(members) > 1 else members[0].tree_,), mean).copy()
+
+
+def _takes_missing(tree: Any, matrix: Any) -> bool:
+    return isinstance(matrix, np.ndarray) and tree._support_missing_values(matrix) and not np.isinf(matrix).any()
+
+
+def predict(model: Any, shared: Shared, X: Any) -> Array:
+    """Labels or values, without the library's task for each tree."""
+    values = _mean_of_leaves(model, shared, X)
+    return model.classes_.take(values.argmax(axis=1)) if hasattr(model, "classes_") else flat(values)
+
+
+METHODS = {"predict": predict, "predict_proba": _mean_of_leaves}
+TREE, FOREST = {"fit": fit_tree, **METHODS}, {"fit": fit_forest, **METHODS}
