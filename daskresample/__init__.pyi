@@ -1,3 +1,4 @@
+from .compat.accelerator import accelerate as accelerate
 from .core.errors import DrawError as DrawError
 from .core.errors import ResamplingWarning as ResamplingWarning
 from .core.interval import Interval as Interval

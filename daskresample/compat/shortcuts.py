@@ -1,43 +1,48 @@
-"""Answers a call from the package's exact shortcuts, where scikit-learn would give the same.
+"""Answers scikit-learn's tasks from the package's solvers, where the tasks would give the same.
 
-Whatever is unusual, a failed fit or score included, raises ``Decline``. The refits then meet it in
+A candidate with anything unusual, a failed fit or score included, is left to its tasks, which meet that in
 scikit-learn's own way.
 """
 
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn import metrics
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import is_classifier
 
-from daskresample.compat.refits import Call
+from daskresample.compat.arguments import Settings
+from daskresample.compat.scorers import default_scorer, quick_scorer
 from daskresample.core.errors import Decline, DrawError
-from daskresample.core.plan import Plan
-from daskresample.core.rows import Array, library_of
-from daskresample.core.sample import check_sample
+from daskresample.core.plan import Batch, Evaluator, Partial, Plan
+from daskresample.core.sample import Sample, check_sample
 from daskresample.core.sklearn_adapter import calls_own_score, named_scorers, scorer_parts
 from daskresample.engine.graph.nodes import Job, choose_shortcuts
 from daskresample.engine.runtime.captured_warnings import capture_warnings, reissue_warnings
+from daskresample.evaluators.candidates import CandidateGroup, by_candidate
+from daskresample.evaluators.fast_clone import clone_fitter
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import final_step, parts_of
+from daskresample.evaluators.model_parts import METHODS, final_step
 from daskresample.metrics.held_out import HeldOut
-from daskresample.metrics.measure import METHODS, Measure
+from daskresample.metrics.measure import Measure
 from daskresample.metrics.scorers import from_scorer, from_scorer_name
 from daskresample.metrics.table import METRICS
 from daskresample.planning.model_task import fold_plan
 from daskresample.shortcuts.dispatch import solved
-from daskresample.shortcuts.registry import steps_of
+from daskresample.shortcuts.evaluators.candidates import solved_candidates
+from daskresample.shortcuts.registry import CONTAINERS, MODELS, recognise
 
-_SIMPLE_STEPS = ("StandardScaler", "PolynomialFeatures", "Normalizer", "Binarizer", "FunctionTransformer")
-_DEFAULT_SCORERS = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
+if TYPE_CHECKING:
+    from daskresample.compat.fold_fits import Fits
 
-# These are scored for all folds at once, by the package's own version of the metric.
+# Over many folds, these are scored for all at once, by the package's own version of the metric.
+_MANY_FOLDS = 100
 _OWN_MEASURES = {
     (metrics.accuracy_score, 1): METRICS["accuracy"],
     (metrics.mean_absolute_error, -1): from_scorer_name("neg_mean_absolute_error"),
@@ -46,95 +51,161 @@ _OWN_MEASURES = {
 }
 
 
-def shortcut_scores(call: Call, scorer: Any) -> dict[str, Array]:
-    """``cross_validate``'s result. The times are the whole run's, shared equally among the folds."""
-    scorers: Mapping[str, Any] = named_scorers(scorer) or {"score": scorer}
-    measures = {name: _measure(one, call.estimator) for name, one in scorers.items()}
-    began = time.perf_counter()
-    held = _held_out(call, {measure.response for measure in measures.values()})
-    fitted = time.perf_counter()
-    with capture_warnings() as caught:
+def solved_results(fits: Fits, settings: Settings) -> tuple[dict[int, list[Any]], dict[int, str]]:
+    """For the candidates that solvers serve, what the task of each split would return. For others, why not."""
+    options, reasons, began = fits.options, {}, time.perf_counter()
+    try:
+        sample = _sample(fits, settings)
+        evaluators, measures = _evaluators(fits, sample, reasons)
+        partials = _partials(fits, settings, sample, evaluators, reasons)
+    except Decline as reason:
+        return {}, dict.fromkeys(range(len(fits.models)), str(reason)) | reasons
+    seconds, results = (time.perf_counter() - began) / len(partials) / fits.splits.n_draws, {}
+    for at, partial in partials.items():
         try:
-            scores = {f"test_{name}": held.fold_scores(measure).astype(float) for name, measure in measures.items()}
-        except Exception as error:
-            raise Decline(f"scoring failed: {error}") from error
-    reissue_warnings(caught)
-    shares = np.full(call.splits.n_draws, 1 / call.splits.n_draws)
-    return {"fit_time": shares * (fitted - began), "score_time": shares * (time.perf_counter() - fitted), **scores}
+            held = evaluators[at].held_out(partial, sample)
+            if evaluators[at].responses != ("label",) and _holds_out_a_class(held):
+                raise Decline("a training set lacks a class")
+            if "method" in options:
+                results[at] = np.split(held.responses[evaluators[at].responses[0]], np.cumsum(held.sizes)[:-1])
+            else:
+                results[at] = _scores(held, partial.get("train_scores"), measures[at], options["scorer"], seconds)
+        except Decline as reason:
+            reasons[at] = str(reason)
+    return results, reasons
 
 
-def shortcut_predictions(call: Call, method: str) -> Array:
-    """``cross_val_predict``'s result, for splits that are a partition."""
-    response = next((response for response, name in METHODS.items() if name == method), method)
-    held = _held_out(call, {response})
-    return held.responses[response][np.argsort(held.rows)]
+def _sample(fits: Fits, settings: Settings) -> Sample:
+    options = fits.options
+    if not settings.engine.shortcuts:
+        raise Decline("shortcuts are off")
+    if not any(type(final_step(model)).__name__ in {*MODELS, *CONTAINERS} for model in fits.models):
+        raise Decline(f"no shortcut is known for {type(final_step(fits.models[0])).__name__}")
+    if options.get("verbose", 0) > 1 or any(map(options.get, ("fit_params", "score_params", "return_estimator"))):
+        raise Decline("the call has params, or asks to see each fit")
+    if not fits.splits.complement or np.ndim(fits.y) != 1:
+        raise Decline("the training sets leave out rows, or the target is not one column")
+    try:
+        sample = check_sample(fits.X, y := np.asarray(fits.y))
+    except (TypeError, ValueError) as error:
+        raise Decline(str(error)) from error
+    if sample.target.dtype != y.dtype:
+        raise Decline("the target's type is not one that shortcuts give")
+    return sample
 
 
-def _measure(scorer: Any, estimator: Any) -> Measure:
+def _evaluators(fits: Fits, sample: Sample, reasons: dict[int, str]) -> tuple[dict[int, FitPredict], dict[int, Any]]:
+    """The plain evaluator of each candidate that may have a solver, and its measures by name."""
+    options, evaluators, measures, fitter = fits.options, {}, {}, None
+    scorers = {} if "method" in options else named_scorers(options["scorer"]) or {"score": options["scorer"]}
+    for at, model in enumerate(fits.models):
+        try:
+            last = final_step(model)
+            recognise(last, {**MODELS, **CONTAINERS})
+            if hasattr(last, "splitter") and (last.random_state is None or fits.splits.kind != "loo"):
+                raise Decline("a tree's solver needs a random_state, and leave-one-out")
+            fitter = (fitter and clone_fitter(fitter, model)) or Fitter(model, sample)
+            own = measures[at] = {name: _measure(one, model, fits.splits.n_draws) for name, one in scorers.items()}
+            wanted = {one.response for one in own.values()}
+            wanted = wanted or {response for response, name in METHODS.items() if name == options["method"]}
+            if not wanted or not wanted <= set(fitter.responses):
+                raise Decline("the response is not one that shortcuts give")
+            on_train = tuple(own.values()) if options.get("return_train_score") else ()
+            evaluators[at] = FitPredict(
+                fitter, 0, tuple(name for name in fitter.responses if name in wanted), (), on_train
+            )
+        except (Decline, TypeError, ValueError) as reason:
+            reasons[at] = str(reason)
+    if not evaluators:
+        raise Decline("no candidate has a solver")
+    return evaluators, measures
+
+
+def _measure(scorer: Any, estimator: Any, n_folds: int) -> Measure:
     """The measure that gives a scorer's value from stored predictions."""
-    default = _DEFAULT_SCORERS.get(getattr(type(final_step(estimator)), "score", None))
-    if calls_own_score(scorer) and default:
-        scorer = metrics.get_scorer(default)
-    parts = scorer_parts(scorer)
-    if parts is None or not getattr(parts.function, "__module__", "").startswith("sklearn.metrics"):
+    if calls_own_score(scorer):
+        scorer = default_scorer(estimator)
+    if (parts := scorer_parts(scorer)) is None:
         raise Decline("the scorer is the user's own")
-    measure = from_scorer(scorer)
-    own = _OWN_MEASURES.get((parts.function, parts.sign))
-    suits = own is not None and (own.task == "classification") == isinstance(final_step(estimator), ClassifierMixin)
+    measure = from_scorer(quick_scorer(scorer))
+    own = _OWN_MEASURES.get((parts.function, parts.sign)) if n_folds > _MANY_FOLDS else None
+    suits = own is not None and (own.task == "classification") == is_classifier(final_step(estimator))
     if own and suits and measure.response == "label" and not parts.kwargs:
         measure = own
     usable = [response for response in measure.responses if hasattr(estimator, METHODS.get(response, ""))]
-    if not usable:
-        raise Decline("the model lacks the scorer's response")
+    if not usable or not getattr(parts.function, "__module__", "").startswith("sklearn.metrics"):
+        raise Decline("the scorer is the user's own, or the model lacks its response")
     return replace(measure, responses=(usable[0],))
 
 
-def _held_out(call: Call, responses: Collection[str]) -> HeldOut:
-    """Every held-out prediction of these kinds, by a shortcut."""
-    if not call.engine.shortcuts or call.verbose > 1 or not call.splits.complement:
-        raise Decline("the call asks for each fit")
-    if library_of(final_step(call.estimator)) != "sklearn" or np.ndim(call.y) != 1:
-        raise Decline("the model or the target is not of a known kind")
-    try:
-        sample = check_sample(call.X, np.asarray(call.y))
-        fitter = Fitter(call.estimator, sample)
-    except (TypeError, ValueError) as error:
-        raise Decline(str(error)) from error
-    if not set(responses) <= set(fitter.responses) or sample.target.dtype != np.asarray(call.y).dtype:
-        raise Decline("the response or the target's type is not one that shortcuts give")
-    evaluator = FitPredict(fitter, 0, tuple(response for response in fitter.responses if response in responses))
-    plan = fold_plan(evaluator, sample, call.splits, call.identity())
-    job = choose_shortcuts(Job((replace(plan, accelerate=_matching_sklearn),)), allowed=True)
-    if job.plans[0].shortcut is None:
-        raise Decline(job.plans[0].declined)
+@dataclass(frozen=True)
+class _Solved(Evaluator):
+    """A draw is one fold of all the candidates that solvers serve."""
+
+    group: CandidateGroup
+
+    threaded = property(lambda self: self.group.threaded)
+    seconds = property(lambda self: self.group.seconds and self.group.seconds * len(self.group.members))
+    max_batch = property(lambda self: self.group.max_batch)
+
+    def evaluate(self, data: Sample, scheme: Any, batch: Batch) -> Partial:
+        found = self.group.evaluate(data, scheme, dict.fromkeys(self.group.members, batch))
+        return {f"{member}/{name}": values for member, own in found.items() for name, values in own.items()}
+
+
+def _partials(
+    fits: Fits, settings: Settings, sample: Sample, evaluators: Mapping[int, FitPredict], reasons: dict[int, str]
+) -> dict[int, Partial]:
+    """The held-out predictions of the candidates that solvers serve."""
+    numbers, plains = list(evaluators), list(evaluators.values())
+
+    def accelerate(plan: Plan) -> Plan:
+        if len(fits.models) == 1:
+            evaluator = solved(plan)
+            return replace(plan, evaluator=evaluator, shortcut=evaluator.answers.name)
+        declined: dict[int, str] = {}
+        group = solved_candidates(plains, sample, fits.splits, declined)
+        reasons.update({numbers[member]: reason for member, reason in declined.items()})
+        if group is None:
+            raise Decline("no candidate has a solver")
+        return replace(plan, evaluator=_Solved(group), shortcut=group.shortcut)
+
+    plan = fold_plan(plains[0], sample, fits.splits, {"cv": fits.cv()})
+    job = choose_shortcuts(Job((replace(plan, accelerate=accelerate),)), allowed=True)
+    if (chosen := job.plans[0]).shortcut is None:
+        raise Decline(chosen.declined)
+    identity, group = dict(plan.identity), getattr(chosen.evaluator, "group", None)
+    if group is not None:
+        identity["candidates"] = {member: plains[member].identity() for member in group.members}
     with capture_warnings() as caught:
         try:
-            partial, _ = call.run(replace(job.plans[0], identity=plan.identity))
-        except DrawError as error:
+            merged = settings.run(replace(chosen, identity=identity))
+        except (DrawError, Warning) as error:
             raise Decline(str(error)) from error
     if caught or job.captured:
         raise Decline("a fit warned")
-    held = evaluator.held_out(partial, sample)
-    if set(responses) != {"label"} and _holds_out_a_class(held):
-        raise Decline("a training set lacks a class")
-    return held
+    partials = [merged] if group is None else by_candidate(merged, len(plains))
+    return {at: partial for at, partial in zip(numbers, partials, strict=True) if partial}
 
 
-def _matching_sklearn(plan: Plan) -> Plan:
-    """The plan with a solver, unless that would change scikit-learn's numbers.
-
-    An iterative model's optimum stands in for its refits only in LOOCV of a logistic or Poisson regression behind
-    the simplest steps. A model without a ``random_state`` would draw on our seed, not on NumPy's.
-    """
-    evaluator = solved(plan)
-    answers = evaluator.answers
-    model = answers.models[0]
-    simple = all(type(step).__name__ in _SIMPLE_STEPS for step in steps_of(model)[:-1])
-    if answers.converged and not (answers.request.one_out and simple and answers.name in ("logistic", "Poisson")):
-        raise Decline("the model's own iterations stop short of the optimum")
-    if any(hasattr(part, "splitter") and part.random_state is None for part, _ in parts_of(model)):
-        raise Decline("the tree has no random_state")
-    return replace(plan, evaluator=evaluator, shortcut=answers.name)
+def _scores(held: HeldOut, on_train: Any, measures: Mapping[str, Measure], scorer: Any, seconds: float) -> list[Any]:
+    """The results of ``_fit_and_score``. The times are the whole run's, shared equally."""
+    began, scores = time.perf_counter(), None
+    with capture_warnings() as caught, suppress(Exception):
+        scores = np.column_stack([held.fold_scores(measure) for measure in measures.values()]).astype(float)
+    sides = {"test_scores": scores} | ({} if on_train is None else {"train_scores": on_train})
+    if scores is None or any(np.isnan(values).any() for values in sides.values()):
+        raise Decline("a score failed")  # scikit-learn says why.
+    try:
+        reissue_warnings(caught)
+    except Warning as error:  # A warning that is an error fails its own fold, in the tasks.
+        raise Decline(str(error)) from error
+    common = {"fit_error": None, "fit_time": seconds, "score_time": (time.perf_counter() - began) / len(scores)}
+    results = [{**common, "n_test_samples": size} for size in held.sizes.tolist()]
+    for side, values in sides.items():
+        for result, row in zip(results, values.tolist(), strict=True):
+            result[side] = row[0] if named_scorers(scorer) is None else dict(zip(measures, row, strict=True))
+    return results
 
 
 def _holds_out_a_class(held: HeldOut) -> bool:

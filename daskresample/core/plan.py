@@ -80,6 +80,7 @@ class Evaluator:
 
     Attributes:
         threaded: True if it releases the GIL and runs none of the user's code, so local threads suit it.
+        refits: True if its draws are real fits, which a timeout applies to even where threads suit them.
         seconds: A rough cost of one draw, if one is known without timing.
         max_batch: The most draws that one node should take, where memory grows with the batch.
         stride: How many consecutive draws share their work, so that batches are best cut at its multiples.
@@ -87,6 +88,10 @@ class Evaluator:
 
     @property
     def threaded(self) -> bool:
+        return False
+
+    @property
+    def refits(self) -> bool:
         return False
 
     @property

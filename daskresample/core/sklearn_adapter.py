@@ -5,30 +5,17 @@ Each is looked up when it is needed, and each function says what a release witho
 
 from __future__ import annotations
 
+import copy
 import importlib
 from collections.abc import Callable, Mapping
 from functools import cache, update_wrapper
-from types import CellType, FunctionType, SimpleNamespace
-from typing import Any, NamedTuple, TypeVar
+from types import CellType, FunctionType
+from typing import Any, NamedTuple
 
 import numpy as np
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 # The attributes that ``clone`` copies besides parameters: those of ``set_output`` and of metadata requests.
 CLONED_SETTINGS = ("_sklearn_output_config", "_metadata_request")
-
-_VALIDATION_HELPERS = (
-    "aggregate_score_dicts",
-    "check_groups_routing_disabled",
-    "check_is_permutation",
-    "fit_and_predict",
-    "fit_and_score",
-    "insert_error_scores",
-    "normalize_score_results",
-    "num_samples",
-    "warn_or_raise_about_fit_failures",
-)
 
 
 class ScorerParts(NamedTuple):
@@ -69,14 +56,6 @@ def validate_values(estimator: Any, values: Mapping[str, Any]) -> bool:
     return True
 
 
-def validated_like(original: Any) -> Callable[[F], F]:
-    """A decorator that checks a function's arguments as those of ``original`` are, or else changes nothing."""
-    decorator = _find("utils._param_validation", "validate_params")
-    if decorator is None or not hasattr(original, "_skl_parameter_constraints"):
-        return lambda function: function
-    return decorator(original._skl_parameter_constraints, prefer_skip_nested_validation=False)
-
-
 def scorer_parts(scorer: Any) -> ScorerParts | None:
     """The parts of a scorer from ``make_scorer`` or ``get_scorer``. ``None`` means: call it on the fitted model."""
     kind = type(scorer)
@@ -111,18 +90,29 @@ def rebound(function: Any, **names: Any) -> Any:
     else:
         twin, names = rebound(inner, **names), function.__globals__
         cells = tuple(CellType(twin) if cell.cell_contents is inner else cell for cell in cells)
-    copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, cells)
-    copy.__kwdefaults__ = function.__kwdefaults__
-    return update_wrapper(copy, function) if inner else copy
+    made = FunctionType(function.__code__, names, function.__name__, function.__defaults__, cells)
+    made.__kwdefaults__ = function.__kwdefaults__
+    return update_wrapper(made, function) if inner else made
 
 
-def validation_helpers() -> SimpleNamespace | None:
-    """The functions behind ``cross_validate`` and ``cross_val_predict``, named without their underscores.
+def with_parts(scorer: Any, function: Any = None, scorers: Mapping[str, Any] | None = None) -> Any:
+    """A copy of a scorer with another metric, or of joined scorers with others under their names."""
+    twin = copy.copy(scorer)
+    vars(twin).update({"_score_func": function} if scorers is None else {"_scorers": scorers})
+    return twin
 
-    ``None`` if one is missing, and ``compat`` then hands the whole call to scikit-learn.
-    """
-    found = {name: _find("model_selection._validation", f"_{name}") for name in _VALIDATION_HELPERS}
-    return SimpleNamespace(**found) if all(found.values()) else None
+
+def count_rows(X: Any) -> int:
+    """The rows of anything that the library can split. ``compat`` cannot do without it."""
+    return int(_find("utils.validation", "_num_samples")(X))
+
+
+def search_classes() -> tuple[Any, Any, Any]:
+    """The base of all searches, and the two halving ones, which the library makes public only on request."""
+    halving = (
+        _find("model_selection._search_successive_halving", f"Halving{kind}SearchCV") for kind in ("Grid", "Random")
+    )
+    return _find("model_selection._search", "BaseSearchCV"), *halving  # type: ignore[return-value]
 
 
 def libsvm_solver() -> Callable[..., tuple[Any, Any, float]] | None:

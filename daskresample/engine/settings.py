@@ -66,6 +66,10 @@ class Engine:
     checkpoint: str | os.PathLike[str] | None = None
     timeout: float | None = None
 
+    def __sklearn_clone__(self) -> Engine:
+        """A search's clones share its engine, whose client cannot be copied."""
+        return self
+
     def __post_init__(self) -> None:
         is_client = hasattr(self.client, "scheduler_info") or hasattr(self.client, "scheduler_address")
         if not (self.client is None or isinstance(self.client, str) or is_client):

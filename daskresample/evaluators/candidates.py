@@ -89,6 +89,10 @@ class CandidateEvaluator(Evaluator):
         return sum((group.seconds or 0) * len(group.members) for group in self.first) / len(self.candidates)
 
     @property
+    def refits(self) -> bool:
+        return any(group.seconds is None for group in self.first)
+
+    @property
     def stride(self) -> int:
         """The fewest candidates at a time that cut no path."""
         width, paths = len(self.candidates), [path for group in self.first for path in group.paths]

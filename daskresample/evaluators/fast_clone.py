@@ -40,6 +40,20 @@ def _copy(value: Any, copies: dict[int, Any]) -> Any:
     return twin
 
 
+def quick_clone(model: Any) -> Any:
+    """What scikit-learn's ``clone`` gives, without its inspection of each class where the model is plain."""
+    from sklearn.base import clone
+
+    try:
+        copies: dict[int, Any] = {}
+        twin = _copy(model, copies)
+        if not any(name.endswith("_") or name.startswith("_") for part in copies.values() for name in vars(part)):
+            return twin
+    except _NotPlain:
+        pass
+    return clone(model)
+
+
 def describe(value: Any) -> Hashable | None:
     """A key that is equal for models with equal parameters, or ``None`` unless the model is plain."""
 

@@ -55,6 +55,14 @@ class FitPredict(Evaluator):
         on_model = tuple(measure for measure in measures if measure.response == "model")
         return cls(fitter, seed, responses, on_model, measures if train_scores else (), extract)
 
+    @property
+    def threaded(self) -> bool:
+        return self.fitter.threaded and not (self.on_model or self.on_train or self.extract)
+
+    @property
+    def refits(self) -> bool:
+        return True
+
     def identity(self) -> dict[str, Any]:
         """What decides the partials, for a checkpoint's key."""
         return {
@@ -131,9 +139,7 @@ def responses_of(measures: Iterable[Measure]) -> list[str]:
 def respond_once(fitter: Fitter, fitted: Any, X: Any, kinds: Sequence[str]) -> dict[str, Array]:
     """Several kinds of prediction, for which the rows go through a pipeline's steps once."""
     while len(kinds) > 1 and type(fitted).__name__ == "Pipeline" and library_of(fitted) == "sklearn":
-        for _, step in fitted.steps[:-1]:
-            X = X if step in (None, "passthrough") else step.transform(X)
-        fitted = fitted.steps[-1][1]
+        X, fitted = fitter.through_steps(fitted, X), fitted.steps[-1][1]
     found: dict[str, Array] = {}
     if {"label", "probability"} == set(kinds) and predicts_likeliest(fitted, fitter.classes):
         odds = respond_once(fitter, fitted, X, ["probability"])["probability"]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,12 @@ class Fitter:
         responses: Which of ``"label"``, ``"probability"`` and ``"decision"`` the model gives.
         weight_keyword: The keyword by which weights reach the fit, if they do.
         splits_inside: Whether the model cross-validates as it fits.
+        quick: Gives the block within which a model is fitted or read. A shortcut speeds up its methods there.
+        threaded: Whether local threads then suit its fits.
     """
+
+    quick: Callable[[Any], AbstractContextManager[Any]] = nullcontext
+    threaded = False
 
     def __init__(self, model: Any, sample: Sample, *, fit_weights: bool = True, copies: bool = False) -> None:
         self.template = _clone(model)
@@ -109,12 +114,18 @@ class Fitter:
         """What decides the fits, for a checkpoint's key."""
         return {"model": self.template, "weighted fit": self.weight_keyword is not None}
 
+    def fresh(self, seed: int, draw: int, copies: dict[int, Any] | None = None) -> Any:
+        """An unfitted copy, whose parts without a seed have this draw's. ``copies`` is the memo of ``deepcopy``."""
+        model, unseeded = copy.deepcopy((self.template, self._unseeded), copies)
+        for position, part in enumerate(unseeded):
+            vars(part)["random_state"] = subkey(draw_key(seed, Purpose.MODEL, draw), position) >> 33
+        return model
+
     def fit(self, sample: Sample, train: Array, seed: int, draw: int, extra: Mapping[str, Any] | None = None) -> Any:
         """Fit a fresh copy on these rows. ``extra`` holds further keywords for ``fit``."""
         splitting = self._splitting or (self._stopping if sample.periods is not None else [])
-        model, unseeded, splitting = copy.deepcopy((self.template, self._unseeded, splitting))
-        for position, part in enumerate(unseeded):
-            vars(part)["random_state"] = subkey(draw_key(seed, Purpose.MODEL, draw), position) >> 33
+        copies: dict[int, Any] = {}
+        model, splitting = self.fresh(seed, draw, copies), copy.deepcopy(splitting, copies)
         given = [part.cv for part in splitting]
         reaching: dict[int, Array] = {}
         for part in splitting:  # An owner comes before its parts, which never see its stopping rows.
@@ -134,6 +145,7 @@ class Fitter:
                 stack.enter_context(config_context(enable_metadata_routing=False))
             if self._exclusive:
                 stack.enter_context(SHARED_GENERATOR)
+            stack.enter_context(self.quick(model))
             model.fit(*data, **keywords)
         for part, cv in zip(splitting, given, strict=True):
             part.cv = cv  # The splits suit these rows only, and the model may be cloned or fitted again.
@@ -154,9 +166,17 @@ class Fitter:
             return X
         return X.iloc[:, train] if hasattr(X, "iloc") else X[:, train]
 
+    def through_steps(self, pipeline: Any, X: Any) -> Any:
+        """What the last step of a fitted pipeline is given to predict from."""
+        with self.quick(pipeline):
+            for _, step in pipeline.steps[:-1]:
+                X = X if step in (None, "passthrough") else step.transform(X)
+        return X
+
     def respond(self, fitted: Any, X: Any, response: str) -> Array:
         """One kind of prediction. Columns by class are aligned to ``classes``, though the fit lacked some."""
-        values = getattr(fitted, METHODS[response])(X)
+        with self.quick(fitted):
+            values = getattr(fitted, METHODS[response])(X)
         if response == "label":
             return flat(values)
         values, seen = np.asarray(values, dtype=float), getattr(fitted, "classes_", None)

@@ -13,6 +13,7 @@ _CHEAP_TO_PREDICT = tuple(
     f"sklearn.{module}"
     for module in ("linear_model", "discriminant_analysis", "naive_bayes", "cross_decomposition", "tree", "dummy")
 )
+_EXACT_SOLVERS = ("auto", "cholesky", "cyclic", "lbfgs", "lsqr", "newton-cg", "newton-cholesky", "sparse_cg", "svd")
 _TREE_MODELS = ("DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
 
 
@@ -64,6 +65,16 @@ def takes_keyword(model: Any, keyword: str) -> bool:
         return bool(rest) and name in dict(model.steps) and takes_keyword(dict(model.steps)[name], rest)
     parameters = parameters_of(getattr(model, "fit", None))
     return not parameters or keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+
+
+def draws_from_numpy(part: Any) -> bool:
+    """Whether an estimator or a splitter may draw from NumPy's global generator, for want of a seed."""
+    if getattr(part, "random_state", 0) is not None or library_of(part) in ("xgboost", "lightgbm"):
+        return False
+    if hasattr(part, "get_n_splits"):
+        return bool(getattr(part, "shuffle", True))
+    solver = getattr(part, "solver", getattr(part, "selection", None))
+    return not (type(part).__module__.startswith("sklearn.linear_model") and solver in _EXACT_SOLVERS)
 
 
 def stops_early(part: Any) -> bool:

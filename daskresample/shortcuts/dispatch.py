@@ -27,35 +27,40 @@ from daskresample.shortcuts import kernels
 from daskresample.shortcuts.registry import NotListed
 
 
-def accelerate(plan: Plan, if_not_listed: str | None = None) -> Plan:
+def accelerate(plan: Plan, if_not_listed: str | None = None, approximate: bool = False) -> Plan:
     """Return the plan with a faster evaluator, or raise ``Decline``.
 
     Args:
         if_not_listed: A better reason to give, if the registry has no entry for the model.
+        approximate: Whether trees of any target may come from the kernel.
     """
-    _check_no_params(plan)
-    if composite := _COMPOSITES.get(_kind(plan)):
-        return composite(plan)
     try:
+        _check_no_params(plan)
+        if composite := _COMPOSITES.get(_kind(plan)):
+            return composite(plan)
         evaluator = solved(plan)
     except Decline as decline:
         reason = if_not_listed if if_not_listed and isinstance(decline, NotListed) else str(decline)
-        try:
-            return replace(_with_prepared_columns(plan), declined=reason)
-        except Decline:
+        if _kind(plan) not in _FITTERS or (faster := _with_faster_fits(plan, approximate)).shortcut is None:
             raise Decline(reason) from None
+        return replace(faster, declined=reason)
     return replace(plan, evaluator=evaluator, shortcut=evaluator.answers.name)
 
 
 def approximated(plan: Plan) -> Plan:
-    """A plan of out-of-bag members in place of LOOCV. If there is none, the same plan, which will report why."""
+    """A plan of out-of-bag members in place of LOOCV, or else one whose trees may all come from the kernel."""
+    from daskresample.shortcuts.fits.quick import rounds_targets
     from daskresample.shortcuts.out_of_bag import out_of_bag_plan
 
     try:
         _check_no_params(plan)
         return out_of_bag_plan(plan)
     except Decline as reason:
-        return replace(plan, accelerate=partial(accelerate, if_not_listed=str(reason)))
+        rounded = rounds_targets(plan.evaluator.fitter.template)  # type: ignore[attr-defined]
+        identity = {**plan.identity, "approximate": "trees"} if rounded else plan.identity
+        return replace(
+            plan, identity=identity, accelerate=partial(accelerate, if_not_listed=str(reason), approximate=rounded)
+        )
 
 
 def solved(plan: Plan) -> Any:
@@ -86,61 +91,58 @@ def _check_no_params(plan: Plan) -> None:
         raise Decline("only real fits take params")
 
 
-def _with_prepared_columns(plan: Plan) -> Plan:
-    from daskresample.shortcuts.prepared_columns import NAME, ColumnPreparer
+def _with_faster_fits(plan: Plan, approximate: bool) -> Plan:
+    """The plan with real fits that are made sooner, if they can be."""
+    from daskresample.shortcuts.fits.quick import faster_fitter
+    from daskresample.shortcuts.prepared_columns import ColumnPreparer
 
-    def prepare(fitter: Fitter, sample: Sample) -> Fitter:
-        return ColumnPreparer(sample).prepare(fitter, plan.scheme.n_draws)
+    names = []
 
-    return replace(with_fitter(plan, prepare), shortcut=NAME)
+    def exchange(fitter: Fitter, sample: Sample, seen: Any) -> Fitter:
+        preparer = None if seen or sample.params else ColumnPreparer(sample)
+        fitter, name = faster_fitter(fitter, plan.scheme.n_draws, preparer, approximate)
+        names.append(name)
+        return fitter
 
-
-# Gives a faster fitter for a plain one and its data, or raises ``Decline``.
-Exchange = Callable[[Fitter, Sample], Fitter]
-
-
-def with_fitter(plan: Plan, exchange: Exchange) -> Plan:
-    """The plan with another fitter. Declines if the user's code would see the stand-ins that it fits."""
-    if (place := _FITTERS.get(_kind(plan))) is None:
-        raise Decline("the model predicts rows that are not in the table")
-    return place(plan, exchange)
+    return replace(_FITTERS[_kind(plan)](plan, exchange), shortcut=names[0])
 
 
-def _check_unseen(seen: Any) -> None:
-    if seen:
-        raise Decline("the user's code reads the fitted model")
+# Gives a faster fitter for a plain one and its data. Its third argument says that the steps must be the real ones,
+# because the user's code sees the fitted model, or the model predicts rows that are not in the table.
+Exchange = Callable[[Fitter, Sample, Any], Fitter]
 
 
 def _in_statistic(plan: Plan, exchange: Exchange) -> Plan:
     data = plan.data
-    _check_unseen(data.extract or data.relabellings)
-    statistic = replace(data, fitter=exchange(data.fitter, data.sample))
+    statistic = replace(data, fitter=exchange(data.fitter, data.sample, data.extract or data.relabellings))
     vars(statistic)["first"] = data.first
     return replace(plan, data=statistic)
 
 
-def _in_folds(plan: Plan, exchange: Exchange) -> Plan:
+def _in_folds(plan: Plan, exchange: Exchange, seen: bool = False) -> Plan:
     plain: Any = plan.evaluator
-    _check_unseen(plain.extract or plain.on_model)
-    return replace(plan, evaluator=replace(plain, fitter=exchange(plain.fitter, plan.data)))
+    fitter = exchange(plain.fitter, plan.data, seen or plain.extract or plain.on_model)
+    return replace(plan, evaluator=replace(plain, fitter=fitter))
 
 
-def _in_inner_folds(plan: Plan, exchange: Exchange) -> Plan:
+def _in_inner_folds(plan: Plan, exchange: Exchange, seen: bool = False) -> Plan:
     plain: Any = plan.evaluator
-    folds = _in_folds(replace(plan, evaluator=plain.folds), exchange).evaluator
+    folds = _in_folds(replace(plan, evaluator=plain.folds), exchange, seen).evaluator
     return replace(plan, evaluator=replace(plain, folds=folds))
 
 
 def _in_validation(plan: Plan, exchange: Exchange) -> Plan:
     plain: Any = plan.evaluator
-    _check_unseen(any(measure.response == "model" for measure in plain.measures))
-    return replace(plan, evaluator=replace(plain, fitter=exchange(plain.fitter, plan.data)))
+    seen = any(measure.response == "model" for measure in plain.measures)
+    return replace(plan, evaluator=replace(plain, fitter=exchange(plain.fitter, plan.data, seen)))
 
 
 # Where each kind of plan keeps its fitter.
 _FITTERS: dict[type, Callable[[Plan, Exchange], Plan]] = {
+    DropColumns: partial(_in_inner_folds, seen=True),
     FitPredict: _in_folds,
     ModelStatistic: _in_statistic,
+    PermuteColumns: partial(_in_inner_folds, seen=True),
     PermutedScore: _in_inner_folds,
     PredictNew: _in_inner_folds,
     Validate: _in_validation,

@@ -22,7 +22,7 @@ class Known:
 
     Attributes:
         module: Its public module.
-        code: ``module:name``, in this package, of its solver or step.
+        code: ``module:name``, in this package, of its solver, step or quick methods.
         free: The parameters, separated by spaces, that do not matter or that the code reads. ``*`` admits any.
         limited: The other parameters, each with the values that it may have.
         path: The parameters, separated by spaces, of which one fit serves many values.
@@ -36,13 +36,13 @@ class Known:
     path: str = ""
     name: str = ""
 
-    @property
-    def staged(self) -> bool:
-        """Whether its code reads a path from one real fit, and is no solver."""
-        return self.code.startswith("models.staged:")
+    def describes(self, kind: type) -> bool:
+        """Whether a class is the library's own of its name, and not one that was put in its place."""
+        same_library = kind.__module__.partition(".")[0] == self.module.partition(".")[0]
+        return same_library and getattr(sys.modules.get(self.module), kind.__name__, None) is kind
 
     def load(self) -> Any:
-        """Import the solver or step."""
+        """Import the code."""
         module, name = self.code.split(":")
         return getattr(import_module(f"{__package__}.{module}"), name)
 
@@ -197,36 +197,40 @@ def _both(family: str, known: Known) -> Registry:
 
 _AFRESH = {"warm_start": (False,)}
 _NUMERIC = {"categorical_features": (None,)}
-_FOREST = Known("sklearn.ensemble", "models.staged:Forest", "*", _AFRESH | _NUMERIC, "n_estimators", "forest")
 _BAGGED = Known("sklearn.ensemble", "out_of_bag:OutOfBag", "*", {"class_weight": (None,), **_NUMERIC})
+_GROWN = {**_AFRESH, **_NUMERIC, "monotonic_cst": (None,), "verbose": (0,)}
+_FOREST = Known("sklearn.ensemble", "fits.forests:FOREST", "*", _GROWN, "n_estimators max_depth", "forest")
+_ONE_TREE = Known("sklearn.tree", "fits.forests:TREE", "*", _GROWN, "max_depth ccp_alpha", "tree")
+_BOOSTED = {**_AFRESH, "verbose": (0,)}
+_KERNELS = {"kernel": ("rbf", "linear", "poly", "sigmoid"), "verbose": (False,)}
+_KERNEL_MATRIX = Known("sklearn.svm", "fits.support_vectors:SUPPORT_VECTORS", "*", _KERNELS, "C", "kernel matrix")
+_WORDS = Known("sklearn.feature_extraction.text", "fits.words:WORDS", "*", {"input": ("content",)}, name="word counts")
+_XGBOOST = {"booster": (None, "gbtree"), "callbacks": (None,)}
+_PLAIN_STEPS = {"memory": (None,), "transform_input": (None, ("X_val",)), "verbose": (False,)}
 
-# Models whose whole path can be read from one real fit.
-STAGED: Registry = {
-    **_both("DecisionTree", Known("sklearn.tree", "models.staged:Pruning", "*", _NUMERIC, "ccp_alpha", "pruning")),
+
+def _boosting(module: str, code: str, limited: Mapping[str, tuple[Any, ...]], rounds: str = "n_estimators") -> Known:
+    return Known(module, f"fits.{code}", "*", limited, rounds, "boosting")
+
+
+# Models and steps with quick fits.
+QUICK: Registry = {
+    **_both("DecisionTree", _ONE_TREE),
+    **_both("ExtraTree", _ONE_TREE),
     **_both("RandomForest", _FOREST),
     **_both("ExtraTrees", _FOREST),
-    **_both(
-        "GradientBoosting",
-        Known("sklearn.ensemble", "models.staged:Boosting", "*", _AFRESH, "n_estimators", "boosting"),
-    ),
-    **_both(
-        "HistGradientBoosting",
-        Known("sklearn.ensemble", "models.staged:Boosting", "*", _AFRESH, "max_iter", "boosting"),
-    ),
-    **_both(
-        "XGB",
-        Known(
-            "xgboost",
-            "models.staged:Rounds",
-            "*",
-            {"booster": (None, "gbtree"), "callbacks": (None,)},
-            "n_estimators",
-            "boosting",
-        ),
-    ),
-    **_both(
-        "LGBM", Known("lightgbm", "models.staged:Rounds", "*", {"boosting_type": ("gbdt",)}, "n_estimators", "boosting")
-    ),
+    **_both("GradientBoosting", _boosting("sklearn.ensemble", "gradient_boosting:GRADIENT_BOOSTING", _BOOSTED)),
+    **_both("HistGradientBoosting", _boosting("sklearn.ensemble", "boosters:HISTOGRAM", _BOOSTED, "max_iter")),
+    **_both("XGB", _boosting("xgboost", "boosters:XGBOOST", _XGBOOST)),
+    **_both("LGBM", _boosting("lightgbm", "boosters:LIGHTGBM", {"boosting_type": ("gbdt",)})),
+    "SVC": _KERNEL_MATRIX,
+    "SVR": _KERNEL_MATRIX,
+    "CountVectorizer": _WORDS,
+    "TfidfVectorizer": _WORDS,
+    "Pipeline": [
+        Known(module, "fits.pipelines:PIPELINE", "*", _PLAIN_STEPS, name="shared steps")
+        for module in ("sklearn.pipeline", "imblearn.pipeline")
+    ],
 }
 
 # Ensembles whose out-of-bag members can stand in for LOOCV, on request.
@@ -319,8 +323,8 @@ def recognise(estimator: Any, registry: Registry, unknown: str = "no shortcut is
     """The first entry for this exact type that admits its parameters. Declines a subclass."""
     kind = type(estimator)
     name, listed = kind.__name__, registry.get(kind.__name__, ())
-    entries = [listed] if isinstance(listed, Known) else listed
-    if not entries or getattr(sys.modules.get(entries[0].module), name, None) is not kind:
+    entries = [known for known in ([listed] if isinstance(listed, Known) else listed) if known.describes(kind)]
+    if not entries:
         if parent := next((base.__name__ for base in kind.__mro__[1:] if base.__name__ in registry), None):
             raise Decline(f"{name} is a subclass of {parent}, and may fit differently")
         raise NotListed(unknown.format(name))

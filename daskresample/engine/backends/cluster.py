@@ -151,7 +151,7 @@ class Cluster(Backend):
                 future
                 for future, (bundle, token, *_) in self._held.items()
                 if not future.done()
-                and not self._job.plans[bundle.plan].evaluator.threaded
+                and not self._job.on_threads(bundle.plan)
                 and any(draw in bundle.draws for draw in draws_in(keys, token, bundle.plan))
             ]
             for future in stuck:

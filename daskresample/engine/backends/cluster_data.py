@@ -108,7 +108,7 @@ def _limit_for(worker: Status, size: int, copies: float) -> float:
 
 def _copied_share(plan: Plan) -> float:
     """The share of the rows that a draw copies for the user's code."""
-    if plan.evaluator.threaded:
+    if plan.evaluator.threaded and not plan.evaluator.refits:
         return 0.0
     splits = getattr(plan.scheme, "rounds", [[plan.scheme]])[0][0]
     return len(splits.split(0).train) / splits.n_rows if hasattr(splits, "test_rows") else 1.0

@@ -79,6 +79,7 @@ class Job:
         name: The call, as in ``loocv(Ridge)``.
         size: The bytes of its data, without what a shortcut adds, where those have been counted.
         threads: The cap on native threads in a node, or ``None``.
+        threads_per_fit: How many threads a forest may share its trees among.
         captured: Warnings raised while shortcuts were set up.
         state: In a job that was sent to another process, the caller's state that came with it.
     """
@@ -90,6 +91,7 @@ class Job:
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     size: int = 0
     threads: int | None = None
+    threads_per_fit: int = 1
     captured: tuple[CapturedWarning, ...] = ()
     config: dict[str, Any] | None = field(default_factory=_sklearn_config)
     float_errors: Any = field(default_factory=np.geterr)
@@ -98,6 +100,16 @@ class Job:
 
     def __sizeof__(self) -> int:
         return self.size
+
+    def on_threads(self, index: int) -> bool:
+        """Whether a plan's local draws run on threads. Those cannot be stopped at a timeout."""
+        evaluator = self.plans[index].evaluator
+        return evaluator.threaded and not (evaluator.refits and self.timeout)
+
+
+def threads_per_fit() -> int:
+    """How many threads a fit in this thread's node may use."""
+    return int(getattr(getattr(_thread, "job", None), "threads_per_fit", 1))
 
 
 def inside_node() -> bool:
@@ -158,7 +170,7 @@ def choose_shortcuts(job: Job, allowed: bool) -> Job:
 def evaluate(holder: Job | SerializedJob, index: int, start: int, stop: int) -> Outcome:
     """Evaluate a batch of plan ``index``."""
     job: Job = holder if isinstance(holder, Job) else unwrap(holder)
-    run = _evaluate if job.timeout is None or job.plans[index].evaluator.threaded else _evaluate_in_time
+    run = _evaluate if job.timeout is None or job.on_threads(index) else _evaluate_in_time
     if job.state is None:
         return run(job, index, start, stop)
     adopted = job.state.adopt()

@@ -82,7 +82,8 @@ class Placement:
         if self._client is not None:
             cluster = self._backend("cluster")
             assert isinstance(cluster, Cluster)
-            if pace.partitions or not self._job.plans[index].evaluator.threaded or cluster.suits_shortcut():
+            evaluator = None if pace.partitions else self._job.plans[index].evaluator
+            if evaluator is None or evaluator.refits or not evaluator.threaded or cluster.suits_shortcut():
                 return cluster
             self._client = None
             self._open.pop("cluster").close()
@@ -97,7 +98,7 @@ class Placement:
             return self._backend("serial")
         longest = min(left, math.ceil(left / pace.stride / self._workers) * pace.stride)
         saving = (pace.seconds or 0.0) * (left - longest)
-        if self._job.plans[index].evaluator.threaded:
+        if self._job.on_threads(index):
             return self._backend("threads" if saving > _THREAD_START or "threads" in self._open else "serial")
         if self.isolate or "processes" in self._open:
             return self.processes()
@@ -110,7 +111,7 @@ class Placement:
 
     def patience(self, index: int) -> float | None:
         """How long an untimed draw may hold the caller before the other cores are put to work."""
-        if self._workers == 1 or self._job.plans[index].evaluator.threaded:
+        if self._workers == 1 or self._job.on_threads(index):
             return None
         return _WARM_START if RESERVE.warm else COLD_START / 2
 
@@ -153,5 +154,10 @@ class Placement:
         if name == "graph":
             return SharedGraph(self._job, self._workers)
         if name == "processes":
-            return Processes(replace(self._job, threads=self.native_threads()), self._workers, self._share)
-        return Threads(self._job, self._workers) if name == "threads" else Serial(self._job)
+            spare = self.native_threads()
+            return Processes(replace(self._job, threads=spare, threads_per_fit=spare), self._workers, self._share)
+        if name == "threads":  # Twice its share, so that the last fits to finish leave no core idle.
+            spare = min(self._workers, 2 * self.native_threads())
+            return Threads(replace(self._job, threads_per_fit=spare), self._workers)
+        alone = self._job.plans and self._job.on_threads(0)
+        return Serial(replace(self._job, threads_per_fit=self._workers) if alone else self._job)

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from daskresample.core.errors import Decline
 from daskresample.core.plan import Batch, Partial
 from daskresample.core.sample import Sample
 from daskresample.evaluators.candidates import CandidateGroup, SingleCandidate
@@ -16,7 +14,8 @@ from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.evaluators.base import MOST_DOUBT_ON_THREADS
 from daskresample.shortcuts.evaluators.folds import Folds, most_folds, solve_folds
 from daskresample.shortcuts.evaluators.shared_steps import SharedSteps
-from daskresample.shortcuts.prepared_columns import NAME, ColumnPreparer
+from daskresample.shortcuts.fits.quick import faster_fitter
+from daskresample.shortcuts.prepared_columns import ColumnPreparer
 from daskresample.shortcuts.problem import Answers
 from daskresample.shortcuts.verify import verified_paths
 
@@ -53,23 +52,29 @@ class SolvedCandidates(CandidateGroup):
         return {member: partials[member] for member in batches}
 
 
-def group_candidates(candidates: Sequence[FitPredict], sample: Sample, splits: Splits) -> list[CandidateGroup]:
-    """Put each candidate in the first group that takes it."""
+def solved_candidates(
+    candidates: Sequence[FitPredict], sample: Sample, splits: Splits, declined: dict[int, str]
+) -> SolvedCandidates | None:
+    """The candidates that solvers serve, if there are any. ``declined`` gets the others' reasons."""
     data = Data(sample, candidates[0].fitter)
-    declined: dict[int, str] = {}
     fitters = {member: candidate.fitter for member, candidate in enumerate(candidates)}
     solved = list(
         verified_paths(fitters, lambda own: solve_folds([candidates[at] for at in own], data, splits), declined)
     )
-    groups: list[CandidateGroup] = [SolvedCandidates(solved, candidates, splits)] if solved else []
+    return SolvedCandidates(solved, candidates, splits) if solved else None
+
+
+def group_candidates(candidates: Sequence[FitPredict], sample: Sample, splits: Splits) -> list[CandidateGroup]:
+    """Put each candidate in the first group that takes it."""
+    declined: dict[int, str] = {}
+    groups: list[CandidateGroup] = list(filter(None, [solved_candidates(candidates, sample, splits, declined)]))
     others, preparer = {member: candidates[member] for member in sorted(declined)}, ColumnPreparer(sample)
     shared = SharedSteps(others, sample, splits, preparer)
     groups += [shared] * bool(shared.members)
     for member in others.keys() - set(shared.members):
-        single = SingleCandidate(member, others[member], declined=declined[member])
-        with suppress(Decline):
-            if not others[member].on_model:
-                fitter = preparer.prepare(others[member].fitter, splits.n_draws)
-                single = SingleCandidate(member, replace(others[member], fitter=fitter), NAME)
-        groups.append(single)
+        candidate = others[member]
+        fitter, name = faster_fitter(candidate.fitter, splits.n_draws, None if candidate.on_model else preparer)
+        groups.append(
+            SingleCandidate(member, replace(candidate, fitter=fitter), name, None if name else declined[member])
+        )
     return groups

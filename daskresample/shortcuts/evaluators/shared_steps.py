@@ -1,11 +1,13 @@
-"""Candidates that need real fits, but share their first steps, or one fit for a whole path, within each fold."""
+"""Candidates that need real fits, but share work within each fold: their first steps, their trees or their rounds."""
 
 from __future__ import annotations
 
+import copy
+import threading
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,21 +15,37 @@ import numpy as np
 
 from daskresample.core.cache import Cache
 from daskresample.core.errors import Decline
-from daskresample.core.plan import Batch, Partial
+from daskresample.core.plan import Batch, Partial, Split
+from daskresample.core.rows import Array, take
 from daskresample.core.sample import Sample
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.evaluators.candidates import CandidateGroup
 from daskresample.evaluators.fit_predict import FitPredict
+from daskresample.evaluators.model_parts import final_step
 from daskresample.reducers import concatenate
 from daskresample.schemes.splits import Splits
-from daskresample.shortcuts.evaluators.stages import Stage
+from daskresample.shortcuts.evaluators.finished_features import solve_path
+from daskresample.shortcuts.fits.methods import takes_shared_rows
+from daskresample.shortcuts.fits.pipelines import fit_first_steps, transformed
+from daskresample.shortcuts.fits.quick import Quick, paths_of, shared_names, suits_threads
+from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.grouping import key_of, paths
 from daskresample.shortcuts.prepared_columns import ColumnPreparer
-from daskresample.shortcuts.registry import MODELS, STAGED, Known, recognise, steps_of
+from daskresample.shortcuts.registry import MODELS, recognise
 from daskresample.shortcuts.verify import agree, differs, release_is_tested
 
 # Nodes run in any order, so a process keeps the shared work of a few folds.
 _OPEN_FOLDS = 4
+
+
+@dataclass
+class _Fold:
+    """What one thread has made for one fold."""
+
+    shared: Shared
+    split: Split
+    solved: dict[int, Partial] = field(default_factory=dict)
+    served: int = 0
 
 
 class SharedSteps(CandidateGroup):
@@ -36,110 +54,105 @@ class SharedSteps(CandidateGroup):
     def __init__(
         self, candidates: Mapping[int, FitPredict], sample: Sample, splits: Splits, preparer: ColumnPreparer
     ) -> None:
-        whole = {at: each for at, each in candidates.items() if not (each.on_model or each.fitter.pairwise)}
-        self._steps = {at: _first_steps(each.fitter.template) for at, each in whole.items()}
-        self._paths: dict[int, tuple[Known, list[int]]] = {}
-        for registry in (MODELS, STAGED):
-            for members in paths({at: each.fitter.template for at, each in whole.items()}, registry):
-                with suppress(Decline):
-                    known = recognise(self._last(whole[members[0]], members[0]), registry)
-                    self._paths |= dict.fromkeys(members, (known, members)) if len(members) > 1 else {}
-        counts = Counter(steps[: depth + 1] for steps in self._steps.values() for depth in range(len(steps)))
-        depths = {at: sum(counts[s[: depth + 1]] > 1 for depth in range(len(s))) for at, s in self._steps.items()}
-        self._paths = {at: path for at, path in self._paths.items() if depths[at] == len(self._steps[at])}
+        whole = {at: each.fitter for at, each in candidates.items() if not (each.on_model or each.fitter.pairwise)}
+        models = {at: fitter.template for at, fitter in whole.items() if takes_shared_rows(fitter.template)}
+        starts = {
+            at: key_of(model.steps[0][1]) if final_step(model) is not model else type(model)
+            for at, model in models.items()
+        }
+        counts = Counter(starts.values())
+        models = {at: model for at, model in models.items() if counts[starts[at]] > 1}
+        quick = paths_of(models)
+        self.members = tuple(member for path in quick for member in path)
         # A solver that declined the sample itself would decline each fold too.
-        self._paths = {at: path for at, path in self._paths.items() if depths[at] or path[0].staged}
-        self._depths = {at: depth for at, depth in depths.items() if depth or at in self._paths}
-        self.members, self._candidates = tuple(self._depths), {at: whole[at] for at in self._depths}
-        for at, candidate in self._candidates.items():
+        pipelines = {at: model for at, model in models.items() if final_step(model) is not model}
+        self._solvers = {at: path for path in paths(pipelines, MODELS) for at in path if len(path) > 1}
+        self._candidates, self._quick, self._open = {}, Quick(), Cache(_OPEN_FOLDS)
+        for at in self.members:
+            self._candidates[at] = candidates[at]
             with suppress(Decline):
-                self._candidates[at] = replace(candidate, fitter=preparer.prepare(candidate.fitter, splits.n_draws))
-        self._open = Cache(_OPEN_FOLDS)
+                self._candidates[at] = replace(candidates[at], fitter=preparer.prepare(whole[at], splits.n_draws))
         if not release_is_tested():
             self._verify(candidates, sample, splits)
-        self.paths = [members for member, (_, members) in self._paths.items() if member == members[0]]
+        solved = [path for at, path in self._solvers.items() if at == path[0]]
+        self.paths = [path for path in quick if len(path) > 1 and path[0] not in self._solvers] + solved
+        self.threaded = all(suits_threads(model, len(models) * splits.n_draws) for model in models.values())
+        names = shared_names(models, [path for path in quick if path[0] not in self._solvers])
+        solvers = (recognise(final_step(models[path[0]]), MODELS) for path in solved)
         # An iterative model's solver is tried on each fold, and often declines what unknown steps give.
-        names = [f"{known.name} path" for known, _ in self._paths.values() if not _iterates(known)]
-        self.shortcut = ", ".join(dict.fromkeys(["shared steps"] * any(self._depths.values()) + names)) or None
-
-    def _last(self, candidate: FitPredict, member: int) -> Any:
-        model = candidate.fitter.template
-        return model.steps[-1][1] if self._steps[member] else model
+        names += [f"{known.name} path" for known in solvers if not getattr(known.load(), "converged", None)]
+        self.shortcut = ", ".join(dict.fromkeys(names)) or None
 
     def _verify(self, candidates: Mapping[int, FitPredict], sample: Sample, splits: Splits) -> None:
-        """Drop the paths unless they match real refits."""
-        for known, members in {members[0]: (known, members) for known, members in self._paths.values()}.values():
-            for member in (members[0], members[-1]):
-                try:
-                    with capture_warnings():
-                        found = self._one_fold(sample, splits, member, 0)
-                        expected = candidates[member].one_fold(sample, splits.split(0), 0)
-                except Exception:
-                    continue  # The run itself reports a draw that fails.
-                tolerance = 0.05 if _iterates(known) else 1e-6
-                numbers = [name for name, values in expected.items() if tolerance < 0.05 or values.dtype.kind == "f"]
-                if not all(agree(found[name], expected[name], tolerance) for name in numbers):
-                    self._paths, self.declined, self._open = {}, str(differs(known.name, 0)), Cache(_OPEN_FOLDS)
-                    return
+        """Drop the solvers unless they match real refits."""
+        for member in [at for at, path in self._solvers.items() if at in (path[0], path[-1])]:
+            try:
+                with capture_warnings():
+                    found = self._one_fold(sample, splits, member, 0)
+                    expected = candidates[member].one_fold(sample, splits.split(0), 0)
+            except Exception:
+                continue  # The run itself reports a draw that fails.
+            if not all(agree(found[name], expected[name], 1e-3) for name in expected):
+                name = recognise(final_step(candidates[member].fitter.template), MODELS).name
+                self._solvers, self.declined = {}, str(differs(name, 0))
+                break
+        self._open = Cache(_OPEN_FOLDS)
 
     def evaluate(self, sample: Sample, splits: Splits, batches: Mapping[int, Batch]) -> dict[int, Partial]:
         parts: dict[int, list[Partial]] = {member: [] for member in batches}
-        for fold, member in sorted((fold, member) for member, batch in batches.items() for fold in batch.draws):
-            results = batches[member].map(partial(self._one_fold, sample, splits, member), [fold])
-            parts[member] += [part for _, part in results]
+        for fold in sorted({fold for batch in batches.values() for fold in batch.draws}):
+            for member in (at for at in self.members if at in batches and fold in batches[at].draws):
+                results = batches[member].map(partial(self._one_fold, sample, splits, member), [fold])
+                parts[member] += [part for _, part in results]
         return {member: concatenate(found) for member, found in parts.items()}
 
-    def _one_fold(self, sample: Sample, splits: Splits, member: int, fold: int) -> Partial:
-        shared: dict[Hashable, Any] = self._open.get(fold, dict)
+    def _one_fold(self, sample: Sample, splits: Splits, member: int, draw: int) -> Partial:
+        def opened() -> _Fold:
+            return _Fold(self._quick.shared(len(self.members)), splits.split(draw))
+
+        fold = self._open.get((draw, threading.get_ident()), opened)
         try:
-            return self._from_shared(shared, sample, splits, member, fold)
+            if member in self._solvers and member not in fold.solved:
+                fold.solved |= self._solve(self._solvers[member], sample, fold, draw)
+            return fold.solved.get(member) or self._on_shared_rows(member, fold).one_fold(sample, fold.split, draw)
         finally:
-            shared.setdefault("served", set()).add(member)
-            if len(shared["served"]) == len(self.members):
-                shared.clear()
+            fold.served += 1
+            if fold.served == len(self.members):
+                vars(fold).update(vars(opened()))
 
-    def _from_shared(
-        self, shared: dict[Hashable, Any], sample: Sample, splits: Splits, member: int, fold: int
-    ) -> Partial:
-        candidate, steps = self._candidates[member], self._steps[member][: self._depths[member]]
-        if steps[:1] not in shared:
-            stage = Stage.start(candidate, sample, splits.split(fold), fold)
-            shared[steps[:1]] = stage.after(candidate, 0) if steps else stage
-        for depth in range(1, len(steps)):
-            if steps[: depth + 1] not in shared:
-                shared[steps[: depth + 1]] = shared[steps[:depth]].after(candidate, depth)
-        if member in self._paths:
-            known, members = self._paths[member]
-            if members[0] not in shared:
-                shared[members[0]] = self._whole_path(shared[steps], known, members)
-            if found := shared[members[0]].get(member):
-                return found
-        return shared[steps].finish(candidate, len(steps))
+    def _on_shared_rows(self, member: int, fold: _Fold) -> FitPredict:
+        """The candidate, with a fitter that takes each side's features once for all."""
+        candidate, shared = self._candidates[member], fold.shared
+        fitter: Any = copy.copy(candidate.fitter)
 
-    def _whole_path(self, stage: Stage, known: Known, members: Sequence[int]) -> dict[int, Partial]:
-        """The partials that one fit vouches for. Refits give the others, or the model's own error."""
-        candidates = [self._candidates[at] for at in members]
-        estimators = [self._last(each, at) for each, at in zip(candidates, members, strict=True)]
-        try:
-            with np.errstate(all="ignore"):
-                if known.staged:
-                    found = stage.by_stages(
-                        known.load()(estimators, known.path), candidates, len(self._steps[members[0]])
-                    )
-                else:
-                    found = stage.by_solver(estimators, candidates)
-        except (Decline, ValueError):
-            return {}
-        return dict(zip(members, found, strict=True))
+        def features(sample: Sample, rows: Array, train: Array) -> Any:
+            side, made = (
+                "training" if rows is train else "test",
+                partial(candidate.fitter.features, sample, rows, train),
+            )
+            return shared.get(None, f"{side} rows", (type(fitter), rows), made)
 
+        def through_steps(pipeline: Any, X: Any) -> Any:
+            with fitter.quick(pipeline):
+                return copy.deepcopy(transformed(pipeline, shared, X))
 
-def _iterates(known: Known) -> bool:
-    return bool(getattr(known.load(), "converged", None))
+        fitter.features, fitter.through_steps = features, through_steps
+        fitter.quick = replace(self._quick, fold=shared)
+        return replace(candidate, fitter=fitter)
 
-
-def _first_steps(model: Any) -> tuple[Hashable, ...]:
-    """A key for each step of a pipeline but the last."""
-    try:
-        return tuple(key_of(step) for _, step in model.steps[:-1]) if steps_of(model)[0] is not model else ()
-    except (Decline, IndexError):
-        return ()
+    def _solve(self, path: Sequence[int], sample: Sample, fold: _Fold, draw: int) -> dict[int, Partial]:
+        """The partials that the solver vouches for. Refits give the others, or the model's own error."""
+        first, (train, test) = self._on_shared_rows(path[0], fold), fold.split
+        fitter, found = first.fitter, [{}] * len(path)  # type: ignore[var-annotated]
+        with suppress(Decline, ValueError), np.errstate(all="ignore"):
+            if fitter.splits_inside:
+                raise Decline("a step needs folds of its own")
+            pipeline = fitter.fresh(first.seed, draw)
+            with fitter.quick(pipeline):
+                X, _ = fit_first_steps(
+                    pipeline, fold.shared, fitter.features(sample, train, train), take(sample.y, train)
+                )
+                sides = [(sample.held_out, test), *[(sample, train)] * bool(first.on_train)]
+                predicted = [transformed(pipeline, fold.shared, fitter.features(*side, train)) for side in sides]
+            found = solve_path([self._candidates[at] for at in path], sample, fold.split, draw, [X, *predicted])
+        return dict(zip(path, found, strict=True))

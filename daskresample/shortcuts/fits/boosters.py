@@ -53,7 +53,10 @@ def _shorten_lightgbm(model: Any, rounds: int) -> None:
 
 def _shorten_histogram(model: Any, rounds: int) -> None:
     model._predictors = model._predictors[:rounds]
-    model.train_score_, model.validation_score_ = model.train_score_[: rounds + 1], model.validation_score_[: rounds + 1]
+    model.train_score_, model.validation_score_ = (
+        model.train_score_[: rounds + 1],
+        model.validation_score_[: rounds + 1],
+    )
 
 
 def _fit_other_library(shorten: Any, model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
@@ -72,7 +75,11 @@ def weighted(sample_weight: Any) -> dict[str, Any]:
 
 def _binned_table(model: Any, shared: Shared, ref: Any, **given: Any) -> Any:
     """XGBoost's table of binned features, made once for all candidates."""
-    others = [value if np.isscalar(value) or value is None else np.asarray(value) for name, value in given.items() if name != "data"]
+    others = [
+        value if np.isscalar(value) or value is None else np.asarray(value)
+        for name, value in given.items()
+        if name != "data"
+    ]
     if ref is not None or model.tree_method not in (None, "auto", "hist"):
         raise Decline("the table is not the binned training rows")
     key = (model.max_bin, model.device, *others)

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.core.errors import warn
 from daskresample.shortcuts.fits.tree_inputs import Columns, Limits, Nodes, Rows, Scratch
 
 _WORTH_LOADING = 0.4  # Seconds in the library's builder, spent or foreseen.
@@ -27,11 +28,13 @@ class Compiler:
 
     def __init__(self, wide: bool) -> None:
         self._wide, self._lock = wide, threading.Lock()
-        self._spent, self._kernels = 0.0, None
+        self._spent = 0.0
+        self._kernels: Any = None
         self._child: subprocess.Popen[bytes] | None = None
+        self.checked: set[Any] = set()  # The kinds of tree that were seen to equal the library's.
 
     def ready(self, spent: float = 0.0, foreseen: float = 0.0) -> Any:
-        """The kernels or ``None``, given the seconds that the library's builder just took, and will take."""
+        """The kernels if they can be used, given the seconds that the library's builder just took, and will take."""
         if self._kernels is None and self._lock.acquire(blocking=False):
             try:
                 self._spent += spent
@@ -47,6 +50,11 @@ class Compiler:
             function.compile(signature)
             setattr(kernels, name, function)
         self._kernels = kernels
+
+    def distrust(self) -> None:
+        """Leave all further trees to the library's builder."""
+        self._kernels = False
+        warn("The tree kernel differs from scikit-learn, so its slower builder is used. Please report its version.")
 
     def _consider(self, seconds: float) -> None:
         if self._child is not None and self._child.poll() is None:
@@ -90,4 +98,6 @@ def _is_cached(function: Any, signature: tuple[Any, ...]) -> bool:
     """Numba has no public way to ask, short of compiling."""
     if signature in function.signatures:
         return True
-    return bool(function.stats.cache_path) and any(key[0] == signature for key in function._cache._cache_file._load_index())
+    return bool(function.stats.cache_path) and any(
+        key[0] == signature for key in function._cache._cache_file._load_index()
+    )

@@ -25,10 +25,15 @@ from daskresample.shortcuts.fits.growers import LARGEST_SEED, Grower, Plot
 from daskresample.shortcuts.fits.pruning import pruned
 from daskresample.shortcuts.fits.shared import Shared, settings_of
 
-_GROWTH = (
-    "max_depth min_samples_split min_samples_leaf min_weight_fraction_leaf max_features max_leaf_nodes "
-    "min_impurity_decrease"
-).split()
+_GROWTH = [
+    "max_depth",
+    "min_samples_split",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+    "max_features",
+    "max_leaf_nodes",
+    "min_impurity_decrease",
+]
 _ROOT_ONLY = {"min_samples_split": LARGEST_SEED, "max_leaf_nodes": None, "ccp_alpha": 0.0, "random_state": 0}
 _FITTED = ("_n_samples", "_n_samples_bootstrap", "_sample_weight")
 _ONE_ROOT = {**_ROOT_ONLY, "n_estimators": 1, "oob_score": False, "n_jobs": None}
@@ -38,9 +43,13 @@ def as_float32(X: Any, shared: Shared, sparse_format: str) -> Any:
     """Features as trees take them. The library looks at a frame's columns one by one, which is slow."""
 
     def convert() -> Any:
-        if isinstance(X, pd.DataFrame) and all(type(kind).__module__ == "numpy.dtypes" and kind.kind in "biuf" for kind in set(X.dtypes)):
+        if isinstance(X, pd.DataFrame) and all(
+            type(kind).__module__ == "numpy.dtypes" and kind.kind in "biuf" for kind in set(X.dtypes)
+        ):
             return X.to_numpy(np.float32)
-        return check_array(X, dtype=np.float32, accept_sparse=sparse_format, ensure_all_finite=False, ensure_min_samples=0)
+        return check_array(
+            X, dtype=np.float32, accept_sparse=sparse_format, ensure_all_finite=False, ensure_min_samples=0
+        )
 
     return shared.get(X, f"float32 {sparse_format}", (), convert)
 
@@ -64,14 +73,20 @@ def fit_forest(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = 
     grower = Grower(plot, _growth(model), targets, weights, draws, "_sample_weight" in fitted, shared.approximate)
     balanced = draws and getattr(model, "class_weight", None) == "balanced_subsample"
     seeds = check_random_state(model.random_state).randint(LARGEST_SEED, size=model.n_estimators).tolist()
-    trees = _trees(model, shared, grower, seeds, (lambda seed, _: grower.by_library(seed, True)) if balanced else grower.grow)
+    trees = _trees(
+        model, shared, grower, seeds, (lambda seed, _: grower.by_library(seed, True)) if balanced else grower.grow
+    )
     alike = {"ccp_alpha": model.ccp_alpha, "max_features_": grower.columns_tried}
-    members = [grower.estimator(random_state=seed, tree_=tree, **alike) for seed, tree in zip(seeds, trees, strict=True)]
+    members = [
+        grower.estimator(random_state=seed, tree_=tree, **alike) for seed, tree in zip(seeds, trees, strict=True)
+    ]
     vars(model).update(fitted, estimator_=model.estimator, estimators_=members)
     if model.oob_score:
         unpacked = copy.copy(model)
         vars(unpacked).update({name: [fitted[name]] for name in ("classes_", "n_classes_") if name in fitted})
-        unpacked._set_oob_score_and_attributes(plot.X, targets[:, None], model.oob_score if callable(model.oob_score) else None)
+        unpacked._set_oob_score_and_attributes(
+            plot.X, targets[:, None], model.oob_score if callable(model.oob_score) else None
+        )
         vars(model).update({name: value for name, value in vars(unpacked).items() if name.startswith("oob_")})
 
 
@@ -79,7 +94,9 @@ def _growth(model: Any) -> dict[str, Any]:
     return {name: getattr(model, name) for name in _GROWTH}
 
 
-def _checked(model: Any, shared: Shared, X: Any, y: Any, weights: Any) -> tuple[Plot, Array, Array | None, dict[str, Any]]:
+def _checked(
+    model: Any, shared: Shared, X: Any, y: Any, weights: Any
+) -> tuple[Plot, Array, Array | None, dict[str, Any]]:
     """The plot, the targets and the weights that trees are given, and the model's fitted attributes."""
     y, weights = np.asarray(y), None if weights is None else np.asarray(weights, dtype=float)
     if y.ndim != 1 or (weights is not None and weights.shape != y.shape):
@@ -88,7 +105,9 @@ def _checked(model: Any, shared: Shared, X: Any, y: Any, weights: Any) -> tuple[
 
     def check() -> Any:
         matrix, twin = as_float32(X, shared, "csc"), object.__new__(type(model))
-        own = {name: value for name, value in settings_of(model).items() if not name.endswith("_") and name not in _FITTED}
+        own = {
+            name: value for name, value in settings_of(model).items() if not name.endswith("_") and name not in _FITTED
+        }
         vars(twin).update(own, **{name: value for name, value in _ONE_ROOT.items() if name in own})
         root = getattr(twin.fit(matrix, y, sample_weight=weights), "estimators_", [twin])[0]
         if hasattr(X, "columns"):

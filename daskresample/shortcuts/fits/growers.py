@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import numbers
 import threading
@@ -15,6 +16,7 @@ from scipy import sparse
 from daskresample.core.rows import Array
 from daskresample.shortcuts.fits.compiler import COMPILERS
 from daskresample.shortcuts.fits.tree_inputs import CRITERIA, ENTROPY, FIELDS, Columns, Limits, Nodes, Rows, Scratch
+from daskresample.shortcuts.verify import release_is_tested
 
 LARGEST_SEED = 2**31 - 1
 _EXACT = 2.0**53  # Whole numbers up to this are exact as floats.
@@ -36,6 +38,7 @@ class Plot:
         self.missing = None if sparse.issparse(X) else root._compute_missing_values_in_feature_mask(X)
         self.blank, self.state = root.tree_.__reduce__()[:2], root.tree_.__getstate__()
         self._columns: Columns | None = None
+        self.checked: set[Any] = set()
         self._lock, self._local = threading.Lock(), threading.local()
 
     def columns(self, kernels: Any) -> Columns:
@@ -69,7 +72,9 @@ class Plot:
         if "split_kind" in (table.dtype.names or ()):
             table["split_kind"] = np.where(table["left_child"] < 0, self.state["nodes"]["split_kind"][0], 0)
         tree = self.blank[0](*self.blank[1])
-        tree.__setstate__({**self.state, "max_depth": depth, "node_count": len(table), "nodes": table, "values": values})
+        tree.__setstate__(
+            {**self.state, "max_depth": depth, "node_count": len(table), "nodes": table, "values": values}
+        )
         return tree
 
 
@@ -97,7 +102,7 @@ class Grower:
     ) -> None:
         self.plot, self.y, self.draws, self.cumulative = plot, y, draws, _NO_PROBABILITIES
         self.attributes = {**vars(plot.root), **settings, "class_weight": None, "ccp_alpha": 0.0}
-        self.weights, self.scale = weights, 1.0
+        self.weights, self.scale, self.rounded = weights, 1.0, False
         if draws and weights is not None and drawn_by_weight:
             self.cumulative, self.weights = np.cumsum(weights / np.sum(weights)), None
             self.cumulative /= self.cumulative[-1]
@@ -115,7 +120,7 @@ class Grower:
     def grow(self, random_state: Any, to_come: int = 0) -> Any:
         """The ``Tree`` of a seed or a generator. ``to_come`` more will be asked for."""
         if self.rows is not None and (kernels := self._compiler.ready()):
-            return self._by_kernel(kernels, self.rows, random_state)
+            return self._checked_by_kernel(kernels, self.rows, random_state)
         started, tree = time.perf_counter(), self.by_library(random_state)
         if self.rows is not None:
             seconds = time.perf_counter() - started
@@ -151,13 +156,32 @@ class Grower:
         if plot.classifying and plot.root.n_classes_ < 2:
             return None
         self.most_weight = total = int(self.draws * weights.max() if self.draws else weights.sum())
-        if weights.min() < 0 or (weights % 1).any() or not 0 < total < (20 * n if limits.criterion == ENTROPY else 2**26):
+        if (
+            weights.min() < 0
+            or (weights % 1).any()
+            or not 0 < total < (20 * n if limits.criterion == ENTROPY else 2**26)
+        ):
             return None
         if not plot.classifying and ((y % 1).any() or total * np.abs(y).max() ** 2 >= _EXACT):
             if not approximate or limits.gain:
                 return None
+            self.rounded = True
             self.scale = 2.0 ** math.floor(math.log2(_EXACT / total / np.abs(y).max()))
         return Rows(np.rint(y * self.scale).astype(np.int64), weights.astype(np.int64))
+
+    def _checked_by_kernel(self, kernels: Any, rows: Rows, random_state: Any) -> Any:
+        """The first tree of each kind is grown both ways: in each process, or on each plot under an untested release."""
+        kind = self.limits.criterion, self.limits.at_random, self.plot.missing is None, bool(self.draws)
+        checked = self._compiler.checked if release_is_tested() else self.plot.checked
+        if kind in checked or self.rounded:
+            return self._by_kernel(kernels, rows, random_state)
+        found = self._by_kernel(kernels, rows, copy.deepcopy(random_state)).__getstate__()
+        expected = (tree := self.by_library(random_state)).__getstate__()
+        if np.array_equal(found["values"], expected["values"]) and np.array_equal(found["nodes"], expected["nodes"]):
+            checked.add(kind)
+        else:
+            self._compiler.distrust()
+        return tree
 
     def _by_kernel(self, kernels: Any, rows: Rows, random_state: Any) -> Any:
         limits = self.limits

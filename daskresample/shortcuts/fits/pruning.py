@@ -33,4 +33,5 @@ def pruned(plot: Plot, tree: Any, alpha: float) -> Any:
     for side in ("left_child", "right_child"):
         table[side] = np.where(leaves, -1, places[table[side]])
     table["feature"][leaves] = table["threshold"][leaves] = -2
+    table["missing_go_to_left"][leaves] = 0
     return plot.tree_of(table, tree.value[kept], depth)

@@ -38,7 +38,9 @@ def _kernel_matrix(model: Any, X: Any, others: Any) -> Array:
     return found
 
 
-def _solve(model: Any, shared: Shared, X: Any, y: Array, weights: Array, kind: int, kernel: str, random_seed: int) -> None:
+def _solve(
+    model: Any, shared: Shared, X: Any, y: Array, weights: Array, kind: int, kernel: str, random_seed: int
+) -> None:
     (n, p), is_sparse = X.shape, sparse.issparse(X)
     if n > _MOST_ROWS or (n > _FEW_ROWS and p < _MANY_COLUMNS and shared.candidates < 3) or not np.all(weights > 0):
         raise Decline("a kernel matrix would not pay")

@@ -177,7 +177,13 @@ def _scan(
     """Move the occupied ranks before ``stop`` to the left one by one, after the rank ``missing`` unless that is -1.
 
     Returns the best merit so far, and the place of the last rank on the left if that merit is new, or else -1."""
-    tallies, occupied, total, left, right = scratch.tallies, scratch.occupied, scratch.total, scratch.left, scratch.right
+    tallies, occupied, total, left, right = (
+        scratch.tallies,
+        scratch.occupied,
+        scratch.total,
+        scratch.left,
+        scratch.right,
+    )
     head = second = 0
     for k in range(u64(2), u64(width)):
         left[k] = tallies[u64(missing * width) + k] if missing >= 0 else 0
@@ -269,7 +275,9 @@ def _find_split(
 
 
 @_part
-def _partition(columns: Columns, column: int, threshold: float, side: int, start: int, end: int, scratch: Scratch) -> int:
+def _partition(
+    columns: Columns, column: int, threshold: float, side: int, start: int, end: int, scratch: Scratch
+) -> int:
     """Put the rows that go left first. Returns where the others start."""
     values, ranks = columns.values[columns.starts[column] : columns.starts[column + 1]], columns.ranks[column]
     last, span, missing = 0, len(values), len(values) if side == 1 else -1

@@ -18,9 +18,18 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.grouping import key_of
 
-_ANALYSIS = (
-    "encoding decode_error strip_accents lowercase preprocessor tokenizer stop_words token_pattern ngram_range analyzer"
-).split()
+_ANALYSIS = [
+    "encoding",
+    "decode_error",
+    "strip_accents",
+    "lowercase",
+    "preprocessor",
+    "tokenizer",
+    "stop_words",
+    "token_pattern",
+    "ngram_range",
+    "analyzer",
+]
 
 
 class _Corpus:
@@ -33,11 +42,11 @@ class _Corpus:
         self._words, self._alphabetical = np.zeros(0, object), np.zeros(0, np.intp)
         self._lock = threading.Lock()
 
-    def read(self, documents: list[str], model: Any) -> tuple[Array, Array, Array]:
+    def read(self, documents: list[str], analyse: Any) -> tuple[Array, Array, Array]:
         """The numbers of these documents' words, where each document starts among them, and the word of each number."""
         with self._lock:
             if new := [document for document in dict.fromkeys(documents) if document not in self._rows]:
-                analyse, number = model.build_analyzer(), self._numbers.__getitem__
+                number = self._numbers.__getitem__
                 lines = [list(map(number, analyse(document))) for document in new]
                 self._rows.update(zip(new, itertools.count(len(self._rows))))
                 self._tokens = np.append(self._tokens, np.fromiter(itertools.chain.from_iterable(lines), np.int32))
@@ -46,7 +55,11 @@ class _Corpus:
             rows = np.fromiter(map(self._rows.__getitem__, documents), np.intp)
             sizes = self._ends[rows + 1] - self._ends[rows]
             starts = np.append(0, np.cumsum(sizes))
-            return self._tokens[np.arange(starts[-1]) + np.repeat(self._ends[rows] - starts[:-1], sizes)], starts, self._words
+            return (
+                self._tokens[np.arange(starts[-1]) + np.repeat(self._ends[rows] - starts[:-1], sizes)],
+                starts,
+                self._words,
+            )
 
     def alphabetical(self) -> Array:
         """The numbers of the words, in the words' order."""
@@ -64,7 +77,7 @@ def _count(model: Any, shared: Shared, raw_documents: Any, fixed_vocab: bool) ->
     if set(map(type, documents)) != {str}:
         raise Decline("the documents are not all text")
     corpus = shared.call.get(tuple(key_of(getattr(model, name)) for name in _ANALYSIS), _Corpus)
-    tokens, starts, words = corpus.read(documents, model)
+    tokens, starts, words = corpus.read(documents, model.build_analyzer())
     if not 0 < len(tokens) < 2**31:
         raise Decline("there are no words, or too many")
     if fixed_vocab:

@@ -1,5 +1,6 @@
 """One real fit serves a path of sizes, rounds or prunings, and a step's path shares its decomposition."""
 
+from functools import wraps
 from importlib import import_module
 
 import numpy as np
@@ -11,7 +12,8 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 import daskresample as dr
-from daskresample.shortcuts.registry import STAGED
+from daskresample.shortcuts.fits.growers import Grower
+from daskresample.shortcuts.registry import QUICK
 
 X, SIGNAL = table(60)
 SETTINGS = {
@@ -31,22 +33,32 @@ def selecting(values, metric):
     return run
 
 
-@pytest.mark.parametrize("name", STAGED)
-def test_equals_refits_from_one_fit_a_fold(name, refits):
-    known, family, classifying = (
-        STAGED[name],
-        name.removesuffix("Classifier").removesuffix("Regressor"),
-        "Class" in name,
-    )
-    model = getattr(import_module(known.module), name)(**SETTINGS.get(family, {}))
+@pytest.fixture
+def grown(monkeypatch):
+    """A mark for each tree that a quick fit grows."""
+    grow, marks = Grower.grow, []
+    monkeypatch.setattr(Grower, "grow", lambda *call: marks.append(1) or grow(*call))
+    return marks
+
+
+@pytest.mark.parametrize("name", [name for name in QUICK if name.endswith(("Classifier", "Regressor"))])
+def test_equals_refits_from_one_fit_a_fold(name, grown, monkeypatch):
+    known, family = QUICK[name], name.removesuffix("Classifier").removesuffix("Regressor")
+    model, classifying = getattr(import_module(known.module), name)(**SETTINGS.get(family, {})), "Class" in name
     y = np.unique(target_for(model, SIGNAL, 2 + len(name) % 2), return_inverse=True)[1] if classifying else SIGNAL
-    values = [0.0731, 0.0213, 0.0] if known.path == "ccp_alpha" else [2, 6, 4]
-    run, features = selecting({known.path: values}, ["brier", "accuracy"] if classifying else "mse"), X[["a", "b", "c"]]
-    assert compare_with_refits(run, model, features, y, 1e-12).shortcut == f"{known.name} path"
-    assert len(refits) == (3 + 1) + (3 * 3 + 1)
+    values = {"ccp_alpha": [0.0731, 0.0213, 0.0]} if known.name == "tree" else {known.path.split()[0]: [2, 6, 4]}
+    fit, fits = type(model).fit, []
+    monkeypatch.setattr(type(model), "fit", wraps(fit)(lambda *call, **named: fits.append(1) or fit(*call, **named)))
+    run, features = selecting(values, ["brier", "accuracy"] if classifying else "mse"), X[["a", "b", "c"]]
+    expected = "pruning path" if known.name == "tree" else f"{known.name} path"
+    assert compare_with_refits(run, model, features, y, 1e-12).shortcut == expected
+    fits.clear()
+    grown.clear()
+    run(model, features, y, seed=0, engine=dr.Engine(workers=1))
+    assert (len(fits), len(grown)) == (3 + 1, {"tree": 3, "forest": 3 * 6, "boosting": 0}[known.name])
 
 
-def test_a_path_for_each_combination_of_the_other_axes_behind_prepared_columns(refits):
+def test_a_path_for_each_combination_of_the_other_axes_behind_prepared_columns(grown):
     from sklearn.ensemble import RandomForestRegressor
 
     front, columns = STEPS["ColumnTransformer"]
@@ -56,7 +68,7 @@ def test_a_path_for_each_combination_of_the_other_axes_behind_prepared_columns(r
         compare_with_refits(selecting(values, "mse"), model, X[columns], SIGNAL, 1e-12).shortcut
         == "shared steps, forest path"
     )
-    assert len(refits) == (3 * (1 + 2) + 1) + (3 * 4 + 1)
+    assert len(grown) <= 3 * 2 * 3
 
 
 @pytest.mark.parametrize(
@@ -79,7 +91,7 @@ def test_a_path_over_a_step(step, parameter, monkeypatch):
     assert calls.count(3) == 1
 
 
-def test_a_fold_s_candidates_stay_in_one_node_however_slow(refits, monkeypatch):
+def test_a_fold_s_candidates_stay_in_one_node_however_slow(grown, monkeypatch):
     from sklearn.ensemble import RandomForestRegressor
 
     from daskresample.engine.scheduling.pacing import Pace
@@ -87,18 +99,4 @@ def test_a_fold_s_candidates_stay_in_one_node_however_slow(refits, monkeypatch):
     monkeypatch.setattr(Pace, "costly", lambda self, backend: True)
     candidates = dr.grid(RandomForestRegressor(), n_estimators=[1, 2, 3, 4])
     dr.select(candidates, X[["a", "b"]], SIGNAL, cv=3, engine=dr.Engine(workers=1))
-    assert len(refits) == 3 + 1
-
-
-@pytest.mark.parametrize("settings", [{}, {"bootstrap": False}, {"max_features": 1, "min_samples_leaf": 0.1}])
-def test_a_forest_grown_tree_by_tree_is_the_estimator_s_own(settings):
-    from sklearn.base import clone
-    from sklearn.ensemble import RandomForestClassifier
-
-    from daskresample.shortcuts.models.staged import Forest
-
-    model, features = RandomForestClassifier(5, random_state=3, **settings), X[["a", "b", "c"]]
-    y, stages = target_for(model, SIGNAL, 3), Forest([model], "n_estimators")
-    stages.fit(grown := clone(model), features, y)
-    (found,) = stages.predict(grown, features + 0.3, ["probability"])
-    np.testing.assert_allclose(found["probability"], model.fit(features, y).predict_proba(features + 0.3), 1e-12)
+    assert len(grown) == 3 * 4

@@ -1,0 +1,72 @@
+"""Gives models without a seed the numbers that they would draw from NumPy's generator, were they fitted in turn.
+
+After ``np.random.seed``, scikit-learn's results depend on the order of its fits. Where each fit's draws can be
+foreseen, it gets a copy of the generator as it would have found it, and the fits can then run in any order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from daskresample.core.errors import Decline
+from daskresample.core.sklearn_adapter import validate_params
+from daskresample.evaluators.model_parts import draws_from_numpy, final_step, parts_of
+from daskresample.shortcuts.registry import QUICK, recognise
+
+State = tuple[Any, ...]
+_LARGEST_SEED = 2**31 - 1
+
+
+def follows_global_seed(*parts: Any) -> bool:
+    """Whether ``np.random.seed`` was called, and decides what these models or splitters do."""
+    seeded = np.random.get_bit_generator().seed_seq is None  # type: ignore[attr-defined]
+    return seeded and any(draws_from_numpy(part) for part, _ in parts_of(parts))
+
+
+def seeds_drawn(model: Any, y: Any) -> int | None:
+    """How many seeds a fit takes from the generator, or ``None`` if that cannot be foreseen."""
+    drawing, last = [part for part, _ in parts_of(model) if draws_from_numpy(part)], final_step(model)
+    if not drawing:
+        return 0
+    if len(drawing) > 1 or drawing[0] is not last:
+        return None
+    try:
+        known = recognise(last, QUICK)
+        validate_params(last)
+    except Decline:
+        return None
+    except ValueError:
+        return 0
+    if known.name != "boosting":
+        return int(getattr(last, "n_estimators", 1))
+    if getattr(last, "subsample", 0) != 1 or last.n_iter_no_change is not None:
+        return None
+    classes = len(set(np.ravel(y).tolist())) if is_classifier(last) else 1
+    return int(last.n_estimators) * (classes if classes > 2 else 1)
+
+
+def set_aside(seeds: int) -> tuple[State, State]:
+    """Take a fit's draws from the generator. Returns its state before and after."""
+    before = np.random.get_state()
+    np.random.randint(_LARGEST_SEED, size=seeds)
+    return before, np.random.get_state()  # type: ignore[return-value]
+
+
+@contextmanager
+def drawing_from(model: Any, states: tuple[State, State], wrong: list[bool]) -> Iterator[None]:
+    """Within the block the model draws from a generator in the first state. If it does not leave that in the second,
+    ``wrong`` gets an entry."""
+    last, generator = final_step(model), np.random.RandomState(0)
+    generator.set_state(states[0])
+    last.random_state = generator
+    try:
+        yield
+    finally:
+        last.random_state = None
+        if not all(map(np.array_equal, generator.get_state()[1:3], states[1][1:3])):
+            wrong.append(True)

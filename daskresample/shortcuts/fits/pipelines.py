@@ -1,0 +1,105 @@
+"""Pipelines whose first steps are the same fit those steps once a fold. imbalanced-learn's are served too."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Hashable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+
+from daskresample.core.errors import Decline
+from daskresample.evaluators.model_parts import draws_from_numpy, parts_of
+from daskresample.shortcuts.fits.methods import only_reads, plain
+from daskresample.shortcuts.fits.shared import Shared
+from daskresample.shortcuts.grouping import key_of
+
+
+def step_keys(pipeline: Any) -> tuple[Hashable, ...]:
+    """A key for each first step, as far as their fits are sure to repeat."""
+    keys = []
+    for _, step in pipeline.steps[:-1]:
+        if any(draws_from_numpy(part) for part, _ in parts_of(step)):
+            break
+        keys.append(getattr(step, "shared_key", None) or key_of(plain(step)))
+    return tuple(keys)
+
+
+def _check(pipeline: Any, shared: Shared, X: Any) -> None:
+    if (
+        not shared.holds(X)
+        or shared.candidates < 2
+        or len(pipeline.steps) < 2
+        or pipeline.steps[-1][1] in (None, "passthrough")
+    ):
+        raise Decline("there is nothing to share")
+    if get_config()["enable_metadata_routing"]:
+        raise Decline("the pipeline routes metadata")
+
+
+def _own(shared: Shared, data: Any, step: Any) -> Any:
+    """The data, or a copy for a step that might change it."""
+    return copy.deepcopy(data) if shared.holds(data) and not only_reads(step) else data
+
+
+def fit_first_steps(pipeline: Any, shared: Shared, X: Any, y: Any) -> tuple[Any, Any]:
+    """Fit all steps but the last, or put fitted ones in their places. Returns what the last step is to be given."""
+    keys = step_keys(pipeline)
+    pipeline.steps = list(pipeline.steps)
+    pipeline._validate_steps()
+    for at, (name, step) in enumerate(pipeline.steps[:-1]):
+        if step in (None, "passthrough"):
+            continue
+        fit = partial(_fit_step, step, shared, X, y)
+        step, X, y = shared.get(X, f"step {at}", (keys[at], np.asarray(y)), fit) if at < len(keys) else fit()
+        pipeline.steps[at] = name, step
+    return X, y
+
+
+def _fit_step(step: Any, shared: Shared, X: Any, y: Any) -> tuple[Any, Any, Any]:
+    X = _own(shared, X, step)
+    if hasattr(step, "fit_resample"):
+        return step, *step.fit_resample(X, y)
+    return step, step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X), y
+
+
+def _fit(pipeline: Any, shared: Shared, X: Any, y: Any = None, **params: Any) -> None:
+    _check(pipeline, shared, X)
+    name, last = pipeline.steps[-1]
+    if not all(keyword.startswith(f"{name}__") for keyword in params):
+        raise Decline("a first step takes params")
+    X, y = fit_first_steps(pipeline, shared, X, y)
+    last.fit(_own(shared, X, last), y, **{keyword[len(name) + 2 :]: value for keyword, value in params.items()})
+
+
+def transformed(pipeline: Any, shared: Shared, X: Any) -> Any:
+    """What the last step is given to predict from."""
+    for at, (_, step) in enumerate(pipeline.steps[:-1]):
+        if step not in (None, "passthrough") and not hasattr(step, "fit_resample"):
+            X = shared.get(X, f"through step {at}", (step,), partial(_transform, step, shared, X))
+    return X
+
+
+def _transform(step: Any, shared: Shared, X: Any) -> Any:
+    return step.transform(_own(shared, X, step))
+
+
+def _respond(method: str, pipeline: Any, shared: Shared, X: Any) -> Any:
+    _check(pipeline, shared, X)
+    last = pipeline.steps[-1][1]
+    return getattr(last, method)(_own(shared, transformed(pipeline, shared, X), last))
+
+
+def _score(pipeline: Any, shared: Shared, X: Any, y: Any) -> Any:
+    _check(pipeline, shared, X)
+    last = pipeline.steps[-1][1]
+    return last.score(_own(shared, transformed(pipeline, shared, X), last), y)
+
+
+PIPELINE = {
+    "fit": _fit,
+    "score": _score,
+    **{method: partial(_respond, method) for method in ("predict", "predict_proba", "decision_function")},
+}

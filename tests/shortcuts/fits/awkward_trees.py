@@ -1,0 +1,98 @@
+"""Seeded awkward tables and settings, on which quick forests must equal scikit-learn's. As a script it runs them all."""
+
+import numpy as np
+import pytest
+from sklearn import ensemble, tree
+from sklearn.base import clone
+
+from daskresample.shortcuts.fits.compiler import COMPILERS
+from daskresample.shortcuts.fits.methods import quick_methods
+from daskresample.shortcuts.fits.shared import Shared
+
+COLUMNS = {
+    "real": lambda rng, n: rng.normal(size=n),
+    "ties": lambda rng, n: rng.integers(0, rng.choice([2, 5, 70]), n),
+    "constant": lambda rng, n: np.full(n, 3.0),
+    "close": lambda rng, n: rng.random(n) * 1e-5,
+    "huge": lambda rng, n: rng.normal(size=n) * 1e30,
+    "rare": lambda rng, n: rng.random(n) < 0.03,
+    "zeros": lambda rng, n: rng.choice([-0.0, 0.0, 1.0], n),
+}
+SETTINGS = {
+    "max_depth": [None, None, 1, 4],
+    "min_samples_split": [2, 2, 7, 0.1],
+    "min_samples_leaf": [1, 1, 3, 0.05],
+    "min_weight_fraction_leaf": [0.0, 0.0, 0.0, 0.07],
+    "max_features": [None, "sqrt", "log2", 1, 0.6],
+    "min_impurity_decrease": [0.0, 0.0, 0.0, 0.004],
+    "ccp_alpha": [0.0, 0.0, 0.0, 0.01],
+    "max_leaf_nodes": [None] * 9 + [6],
+    "class_weight": [None, None, "balanced", {0: 3}],
+    "bootstrap": [True, True, False],
+}
+
+
+def case(seed):
+    """A model, features, a target and weights."""
+    rng = np.random.default_rng(seed)
+
+    def pick(options):
+        return options[rng.integers(len(options))]
+
+    n, family = pick([2, 9, 60, 300]), pick(["DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"])
+    X = np.column_stack([pick(list(COLUMNS.values()))(rng, n) for _ in range(pick([1, 3, 12]))]).astype(float)
+    if rng.random() < 0.3:
+        X[rng.random(X.shape) < rng.choice([0, 0.2, 1], X.shape[1], p=[0.4, 0.5, 0.1])] = np.nan
+    classes = pick([0, 0, 2, 2, 3, 40])
+    y = np.arange(n) % classes if classes else rng.integers(-50, 50, n) / pick([1, 1, 1, 7])
+    kind = getattr(tree if family.endswith("Tree") else ensemble, family + ("Classifier" if classes else "Regressor"))
+    model = kind(random_state=seed, criterion=pick(["gini", "entropy"]) if classes else "squared_error")
+    model.set_params(**{name: pick(values) for name, values in SETTINGS.items() if name in model.get_params()})
+    if hasattr(model, "bootstrap"):
+        model.set_params(n_estimators=4, max_samples=pick([None, None, n // 2]) if model.bootstrap else None)
+    return model, X, rng.permutation(y), pick([None, None, rng.integers(0, 4, n) + (np.arange(n) == 0), rng.random(n)])
+
+
+def large_cases():
+    """More than 65,536 distinct values, and a tree with a level for every row."""
+    rng = np.random.default_rng(0)
+    X = rng.permutation(70_000)[:, None] + np.array([0.0, 0.5])
+    yield tree.DecisionTreeClassifier(random_state=0), X, (X[:, 0] // 9_000 + (rng.random(70_000) < 0.001)) % 2, None
+    yield tree.DecisionTreeClassifier(random_state=0), np.arange(1_500.0)[:, None], np.arange(1_500) % 2, None
+
+
+def assert_same_trees(ours, theirs):
+    for own, other in zip(*(getattr(model, "estimators_", [model]) for model in (ours, theirs)), strict=True):
+        found, expected = own.tree_.__getstate__(), other.tree_.__getstate__()
+        for name in expected["nodes"].dtype.names:
+            np.testing.assert_array_equal(found["nodes"][name], expected["nodes"][name], err_msg=f"{name} of {theirs}")
+        np.testing.assert_array_equal(found["values"], expected["values"])
+        assert found["max_depth"] == expected["max_depth"]
+        assert vars(own).keys() == vars(other).keys()
+        assert own.get_params() == other.get_params()
+
+
+def check(model, X, y, weights):
+    ours, theirs = clone(model), clone(model)
+    try:
+        theirs.fit(X, y, sample_weight=weights)
+    except ValueError as error:  # A class of no weight cannot be balanced.
+        with quick_methods(ours, Shared()), pytest.raises(ValueError, match=str(error)[:20]):
+            ours.fit(X, y, sample_weight=weights)
+        return
+    with quick_methods(ours, Shared()):
+        predicted = ours.fit(X, y, sample_weight=weights).predict(X[::-1])
+    assert_same_trees(ours, theirs)
+    assert vars(ours).keys() == vars(theirs).keys()
+    np.testing.assert_array_equal(predicted, theirs.predict(X[::-1]))
+    np.testing.assert_array_equal(ours.feature_importances_, theirs.feature_importances_)
+
+
+if __name__ == "__main__":
+    import sys
+
+    for compiler in COMPILERS.values():
+        compiler.load()
+    for arguments in (*map(case, range(int(sys.argv[1]))), *large_cases()):
+        check(*arguments)
+    print(*(bool(compiler.ready() and compiler.checked) for compiler in COMPILERS.values()))

@@ -1,0 +1,232 @@
+"""A quick fit leaves the estimator that the library's own fit would."""
+
+import copy
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMClassifier
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC, SVR
+from sklearn.tree import DecisionTreeRegressor
+from xgboost import XGBClassifier
+
+import daskresample as dr
+from daskresample.shortcuts.fits import compiler, forests, growers, guard
+from daskresample.shortcuts.fits.methods import quick_methods
+from daskresample.shortcuts.fits.shared import Shared
+
+WINE, KIND = load_wine(return_X_y=True, as_frame=True)
+PATIENTS, PROGRESS = load_diabetes(return_X_y=True)
+WORDS = np.array(["the", "cat", "dog", "sat", "ran", "on", "Under", "mat", "é", "log", "a", "zebra"])
+TEXTS = [" ".join(np.random.default_rng(i).choice(WORDS[: 3 + i % 10], i % 7)) + f" w{i % 31}" for i in range(90)]
+
+
+@pytest.fixture
+def kernel():
+    compiler.COMPILERS[False].load()
+
+
+def quickly(model, X, y, shared=None, **keywords):
+    model = clone(model)
+    with quick_methods(model, shared or Shared()):
+        return model.fit(X, y, **keywords)
+
+
+@pytest.mark.slow
+def test_the_kernel_keeps_its_bounds_and_grows_the_library_s_trees_on_awkward_data(tmp_path):
+    script, environment = Path(__file__).with_name("awkward_trees.py"), {"NUMBA_BOUNDSCHECK": "1"}
+    environment |= {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, script, "250"], env=environment, capture_output=True, text=True)
+    assert done.stdout.split() == ["True", "True"], done.stderr[-3000:]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomForestClassifier(7, oob_score=True, random_state=1),
+        RandomForestClassifier(7, class_weight="balanced_subsample", random_state=1),
+        RandomForestClassifier(7, random_state=np.random.RandomState(2), n_jobs=2),
+        GradientBoostingClassifier(n_estimators=5, subsample=0.7, max_features=3, random_state=1),
+        CalibratedClassifierCV(RandomForestClassifier(4, random_state=1), cv=2),
+    ],
+    ids=repr,
+)
+@pytest.mark.filterwarnings("ignore:Some inputs do not have OOB")
+@pytest.mark.parametrize("form", [lambda X: X, lambda X: sparse.csr_matrix(X.to_numpy())], ids=["frame", "sparse"])
+def test_the_fitted_model_is_the_library_s_and_plain(model, form):
+    ours, theirs = quickly(model, form(WINE), KIND), clone(model).fit(form(WINE), KIND)
+    assert vars(ours).keys() == vars(theirs).keys()
+    assert b"daskresample" not in pickle.dumps(ours)
+    np.testing.assert_allclose(ours.predict_proba(form(WINE)), theirs.predict_proba(form(WINE)), rtol=1e-15)
+    for name in ("feature_importances_", "oob_decision_function_", "feature_names_in_", "train_score_"):
+        np.testing.assert_array_equal(getattr(ours, name, None), getattr(theirs, name, None))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [RandomForestRegressor(3), DecisionTreeRegressor(), GradientBoostingRegressor(n_estimators=3), SVR()],
+    ids=repr,
+)
+def test_a_model_without_a_seed_takes_the_same_draws_from_numpy(model):
+    found = []
+    for fit in (quickly, lambda model, X, y: clone(model).fit(X, y)):
+        np.random.seed(4)
+        found.append([*fit(model, PATIENTS, PROGRESS).predict(PATIENTS + 0.01), np.random.random()])
+    np.testing.assert_allclose(*found, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("model", "size"),
+    [
+        (RandomForestClassifier(random_state=0), "n_estimators"),
+        (GradientBoostingClassifier(subsample=0.8, random_state=0), "n_estimators"),
+        (HistGradientBoostingClassifier(random_state=0), "max_iter"),
+        (XGBClassifier(subsample=0.8, n_jobs=1), "n_estimators"),
+        (LGBMClassifier(subsample=0.8, subsample_freq=1, n_jobs=1, verbose=-1), "n_estimators"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_candidates_that_share_a_fold_equal_their_own_fits(model, size):
+    shared, X = Shared(candidates=6), WINE.rename(columns=lambda name: name.replace("/", "_"))
+    for depth, count, weights in [
+        (9, 5, None),
+        (9, 2, None),
+        (8, 4, None),
+        (2, 4, None),
+        (2, 6, None),
+        (2, 3, KIND + 1),
+    ]:
+        model = clone(model).set_params(max_depth=depth, **{size: count})
+        ours, theirs = (
+            quickly(model, shared.hold(X), KIND, shared, sample_weight=weights),
+            clone(model).fit(X, KIND, sample_weight=weights),
+        )
+        np.testing.assert_array_equal(ours.predict_proba(X * 1.01), theirs.predict_proba(X * 1.01))
+
+
+@pytest.mark.parametrize("kernel_name", ["linear", "rbf", "poly", "sigmoid"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_support_vectors_from_a_kernel_matrix(kernel_name, form):
+    X, model = form((WINE - WINE.mean()) / WINE.std()), SVC(kernel=kernel_name, class_weight="balanced", coef0=0.3)
+    ours, theirs = quickly(model, X, KIND), clone(model).fit(X, KIND)
+    np.testing.assert_array_equal(ours.support_, theirs.support_)
+    np.testing.assert_allclose(ours.decision_function(X), expected := theirs.decision_function(X), atol=1e-6)
+    with quick_methods(ours, Shared()):
+        np.testing.assert_allclose(ours.decision_function(X), expected, atol=1e-6)
+        np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
+@pytest.mark.parametrize("kind", [CountVectorizer, TfidfVectorizer])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"ngram_range": (1, 2), "min_df": 2},
+        {"max_features": 5, "binary": True},
+        {"vocabulary": ["dog", "cat"]},
+        {"analyzer": "char", "max_df": 0.6},
+    ],
+    ids=str,
+)
+def test_each_fold_has_the_words_of_its_own_documents(kind, settings):
+    shared = Shared()
+    for train, test in ((TEXTS[:40], TEXTS[40:]), (pd.Series(TEXTS[55:]), np.array(TEXTS[:55], dtype=object))):
+        ours, theirs = kind(**settings), kind(**settings)
+        with quick_methods(ours, shared):
+            found = ours.fit_transform(train), ours.transform(test)
+        for own, expected in zip(found, (theirs.fit_transform(train), theirs.transform(test)), strict=True):
+            assert (type(own), own.dtype) == (type(expected), expected.dtype)
+            np.testing.assert_array_equal(own.toarray(), expected.toarray())
+        assert list(ours.vocabulary_.items()) == list(theirs.vocabulary_.items())
+        assert vars(ours).keys() == vars(theirs).keys()
+
+
+def test_documents_are_split_once_for_all_folds_inside_a_column_transformer():
+    seen, frame = [], pd.DataFrame({"text": TEXTS})
+    words = CountVectorizer(analyzer=lambda text: seen.append(text) or text.split())
+    model = make_pipeline(make_column_transformer((words, "text")), MultinomialNB())
+    quick, plain = (dr.Engine(workers=1, shortcuts=allowed) for allowed in (True, False))
+    found = dr.cross_validate(model, frame, np.arange(90) % 2, cv=3, seed=0, engine=quick)
+    assert (found.run.shortcut, len(seen)) == ("word counts", len(set(TEXTS)))
+    assert found.estimate == dr.cross_validate(model, frame, np.arange(90) % 2, cv=3, seed=0, engine=plain).estimate
+
+
+def test_a_copy_made_inside_the_block_has_the_library_s_methods():
+    with quick_methods(model := RandomForestClassifier(2, random_state=0), Shared()):
+        stored, twin = pickle.dumps(model.fit(WINE, KIND)), copy.deepcopy(model)
+    assert b"daskresample" not in stored
+    assert twin.fit(WINE[:100], KIND[:100]).n_classes_ == 2
+    assert model.n_classes_ == 3
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "settings"),
+    [
+        (WINE * np.inf, KIND, {}),
+        (WINE, KIND + 0.5, {}),
+        (WINE, KIND[1:], {}),
+        (WINE, KIND, {"max_depth": 0}),
+        (WINE.astype(str) + "x", KIND, {}),
+    ],
+)
+def test_bad_input_gets_the_library_s_error(X, y, settings):
+    with pytest.raises(ValueError, match=r".") as expected:
+        RandomForestClassifier(2, **settings).fit(X, y)
+    with pytest.raises(type(expected.value)) as found:
+        quickly(RandomForestClassifier(2, **settings), X, y)
+    assert str(found.value) == str(expected.value)
+
+
+@pytest.mark.slow
+def test_a_kernel_that_grows_other_trees_is_dropped(kernel, monkeypatch):
+    own = copy.copy(compiler.COMPILERS[False])
+    own.checked, real = set(), growers.Grower._by_kernel
+    monkeypatch.setitem(compiler.COMPILERS, False, own)
+    monkeypatch.setattr(growers.Grower, "_by_kernel", lambda self, kernels, rows, seed: real(self, kernels, rows, 7))
+    model = RandomForestRegressor(4, random_state=0)
+    with pytest.warns(dr.ResamplingWarning, match="differs from scikit-learn"):
+        found = quickly(model, PATIENTS, PROGRESS).predict(PATIENTS)
+    np.testing.assert_array_equal(found, model.fit(PATIENTS, PROGRESS).predict(PATIENTS))
+
+
+def test_an_untested_release_that_fits_otherwise_costs_only_speed(monkeypatch):
+    monkeypatch.setattr(guard, "_TESTED", {})
+    monkeypatch.setattr(guard, "_verdicts", {})
+    monkeypatch.setattr(forests, "LARGEST_SEED", 1_000)
+    model = RandomForestRegressor(4, random_state=0)
+    with pytest.warns(dr.ResamplingWarning, match="differ from this release"):
+        found = quickly(model, PATIENTS, PROGRESS).predict(PATIENTS)
+    np.testing.assert_array_equal(found, model.fit(PATIENTS, PROGRESS).predict(PATIENTS))
+    for other in (SVC(), TfidfVectorizer(), XGBClassifier(), GradientBoostingRegressor(), DecisionTreeRegressor()):
+        quickly(other, *((TEXTS, None) if hasattr(other, "analyzer") else (WINE, KIND)))
+    assert sorted(guard._verdicts.values()) == [False] + [True] * 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [RandomForestRegressor(20), GradientBoostingRegressor(n_estimators=20)], ids=repr)
+def test_approximate_trees_of_any_target_come_from_the_kernel(model, kernel):
+    exact, rough = (
+        dr.cross_validate(model, PATIENTS, np.sqrt(PROGRESS), cv=3, seed=0, approximate=flag) for flag in (False, True)
+    )
+    assert rough.run.shortcut == f"{exact.run.shortcut} (approximate)"
+    assert rough.estimate == pytest.approx(exact.estimate, rel=0.03)
