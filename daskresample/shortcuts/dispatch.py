@@ -43,7 +43,8 @@ def accelerate(plan: Plan, if_not_listed: str | None = None, approximate: bool =
         reason = if_not_listed if if_not_listed and isinstance(decline, NotListed) else str(decline)
         if _kind(plan) not in _FITTERS or (faster := _with_faster_fits(plan, approximate)).shortcut is None:
             raise Decline(reason) from None
-        return replace(faster, declined=reason)
+        needless = isinstance(decline, NotListed) and not if_not_listed and faster.shortcut != "prepared columns"
+        return replace(faster, declined=None if needless else reason)
     return replace(plan, evaluator=evaluator, shortcut=evaluator.answers.name)
 
 

@@ -64,7 +64,7 @@ def test_every_procedure_takes_the_shortcut(name, design, refits):
     X, y = X[examples.NUMBERS], target_for(model, signal)
     run = compare_with_refits(DESIGNS[design], model, X, y)
     if examples.may_decline(model, None, design):
-        assert run.shortcut is None
+        assert run.shortcut in (None, "tree", "kernel matrix")
         return
     assert run.shortcut in (registry.recognise(model, registry.MODELS).name, "weighted Gram matrices"), run.declined
     refits.clear()

@@ -54,7 +54,7 @@ def test_it_says_so_and_is_never_the_default(client):
     assert "approximate" in here.run.shortcut
     assert "predictions are approximate" in str(here)
     np.testing.assert_allclose(there.predictions, here.predictions)
-    assert dr.loocv(forest, NUMBERS, SIGNAL, engine=HERE).run.shortcut is None
+    assert dr.loocv(forest, NUMBERS, SIGNAL, engine=HERE).run.shortcut == "forest"
     assert dr.loocv(Ridge(), NUMBERS, SIGNAL, approximate=True, engine=HERE).run.shortcut == "ridge"
 
 

@@ -168,7 +168,7 @@ def test_a_model_without_a_solver_gets_the_very_same_array(front, design):
     if (front, design) in [("unknown levels refused", "permutation"), ("unknown levels refused", "validation")]:
         first = mixed([SimpleImputer(), MinMaxScaler()], [one_hot()])
     run = compare_with_refits(DESIGNS[design], make_pipeline(first, ExtraTreeRegressor()), X, SIGNAL, 1e-300)
-    assert run.shortcut == "prepared columns", run.declined
+    assert run.shortcut == "prepared columns, tree", run.declined
 
 
 def test_prepared_columns_keep_missing_values():

@@ -25,15 +25,10 @@ from daskresample.shortcuts.fits.growers import LARGEST_SEED, Grower, Plot
 from daskresample.shortcuts.fits.pruning import pruned
 from daskresample.shortcuts.fits.shared import Shared, settings_of
 
-_GROWTH = [
-    "max_depth",
-    "min_samples_split",
-    "min_samples_leaf",
-    "min_weight_fraction_leaf",
-    "max_features",
-    "max_leaf_nodes",
-    "min_impurity_decrease",
-]
+_GROWTH = (
+    *("max_depth", "max_features", "max_leaf_nodes"),
+    *("min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf", "min_impurity_decrease"),
+)
 _ROOT_ONLY = {"min_samples_split": LARGEST_SEED, "max_leaf_nodes": None, "ccp_alpha": 0.0, "random_state": 0}
 _FITTED = ("_n_samples", "_n_samples_bootstrap", "_sample_weight")
 _ONE_ROOT = {**_ROOT_ONLY, "n_estimators": 1, "oob_score": False, "n_jobs": None}

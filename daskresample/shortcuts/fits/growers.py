@@ -170,7 +170,7 @@ class Grower:
         return Rows(np.rint(y * self.scale).astype(np.int64), weights.astype(np.int64))
 
     def _checked_by_kernel(self, kernels: Any, rows: Rows, random_state: Any) -> Any:
-        """The first tree of each kind is grown both ways: in each process, or on each plot under an untested release."""
+        """The first tree of each kind is grown both ways: once a process, or once a plot if the release is new."""
         kind = self.limits.criterion, self.limits.at_random, self.plot.missing is None, bool(self.draws)
         checked = self._compiler.checked if release_is_tested() else self.plot.checked
         if kind in checked or self.rounded:

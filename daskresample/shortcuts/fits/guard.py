@@ -35,9 +35,7 @@ def is_trusted(model: Any, known: Known, quick_methods: Any) -> bool:
         with capture_warnings():
             _verdicts[key] = _agrees(type(model), named, known, quick_methods)
         if not _verdicts[key]:
-            warn(
-                f"Quick fits of {type(model).__name__} differ from this release's, so they are not used. Please report it."
-            )
+            warn(f"Quick fits of {type(model).__name__} differ from this release's, so they go unused. Report it.")
     return _verdicts[key]
 
 

@@ -172,7 +172,7 @@ def _may_reach(best: float, head: int, second: int, width: int, criterion: int, 
 
 @_part
 def _scan(
-    values: Array, first: int, stop: int, missing: int, best: float, width: int, limits: Limits, scratch: Scratch
+    values: Array, stop: int, missing: int, best: float, width: int, limits: Limits, scratch: Scratch
 ) -> tuple[float, int]:
     """Move the occupied ranks before ``stop`` to the left one by one, after the rank ``missing`` unless that is -1.
 
@@ -200,9 +200,9 @@ def _scan(
         other = total[0] - head
         if min(head & _LOW_HALF, other & _LOW_HALF) < limits.leaf_rows or min(head, other) >> 32 < limits.leaf_weight:
             continue
-        if first >= 0 and occupied[j + u64(1)] < len(values):
-            if values[occupied[j + u64(1)]] <= values[occupied[j]] + _TOO_CLOSE:
-                continue
+        rank, following = occupied[j], occupied[j + u64(1)]
+        if not limits.at_random and following < len(values) and values[following] <= values[rank] + _TOO_CLOSE:
+            continue
         left[0], left[1] = head, second
         for k in range(u64(width)):
             right[k] = total[k] - left[k]
@@ -254,7 +254,7 @@ def _find_split(
                 occupied[0], occupied[1], count, present = 0, 1, 2, 2
             for missing_left in range(1 + (present < count)):
                 missing, stop = (len(values), present - 1) if missing_left else (-1, count - 1)
-                best, place = _scan(values, -limits.at_random, stop, missing, best, width, limits, scratch)
+                best, place = _scan(values, stop, missing, best, width, limits, scratch)
                 if place >= 0:
                     chosen, side, threshold = np.int64(column), missing_left if present < count else -1, cut
                     if place == present - 1:

@@ -18,18 +18,10 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.grouping import key_of
 
-_ANALYSIS = [
-    "encoding",
-    "decode_error",
-    "strip_accents",
-    "lowercase",
-    "preprocessor",
-    "tokenizer",
-    "stop_words",
-    "token_pattern",
-    "ngram_range",
-    "analyzer",
-]
+_ANALYSIS = (
+    *("encoding", "decode_error", "strip_accents", "lowercase", "preprocessor"),
+    *("tokenizer", "stop_words", "token_pattern", "ngram_range", "analyzer"),
+)
 
 
 class _Corpus:

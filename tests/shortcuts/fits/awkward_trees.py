@@ -1,4 +1,4 @@
-"""Seeded awkward tables and settings, on which quick forests must equal scikit-learn's. As a script it runs them all."""
+"""Seeded awkward tables and settings, on which quick forests must equal scikit-learn's. Run it as a script."""
 
 import numpy as np
 import pytest
