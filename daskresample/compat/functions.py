@@ -1,4 +1,4 @@
-"""scikit-learn's functions of cross-validation. Each runs the library's own code, with our engine in place of joblib."""
+"""scikit-learn's functions of cross-validation. Each runs its own code, with our engine in place of joblib."""
 
 from __future__ import annotations
 

@@ -28,9 +28,9 @@ from daskresample.evaluators.candidates import CandidateGroup, by_candidate
 from daskresample.evaluators.fast_clone import clone_fitter
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import METHODS, final_step
+from daskresample.evaluators.model_parts import final_step
 from daskresample.metrics.held_out import HeldOut
-from daskresample.metrics.measure import Measure
+from daskresample.metrics.measure import METHODS, Measure
 from daskresample.metrics.scorers import from_scorer, from_scorer_name
 from daskresample.metrics.table import METRICS
 from daskresample.planning.model_task import fold_plan
