@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from daskresample.cli.options import FILE, FOLDS, MAX_RESAMPLES, MODEL, RUN
+from daskresample.cli.options import FILE, FOLDS, MAX_RESAMPLES, MODEL, RUN, WHERE
 from daskresample.cli.terminal import command
 from daskresample.core.version import __version__
 
@@ -129,3 +129,20 @@ def select(**options: Any) -> None:
 def cost(**options: Any) -> None:
     """Predict how long cross-validation would take."""
     _run("analyses", "cost", options)
+
+
+@main.command(
+    context_settings={"allow_interspersed_args": False},
+    epilog=_examples("run train.py --data churn.csv", "run --checkpoint saved --explain -m models.tune"),
+)
+@click.argument("script")
+@click.argument("args", nargs=-1, type=click.UNPROCESSED)
+@click.option("-m", "module", is_flag=True, help="SCRIPT is the name of a module.")
+@WHERE
+@click.option("--explain", is_flag=True, help="End with each call's time, and its shortcut or why it had none.")
+def run(**given: Any) -> None:
+    """Run an unedited scikit-learn script faster, with the same numbers."""
+    options, runner = SimpleNamespace(**given), import_module("daskresample.cli.run")
+    with command(False):
+        runner.set_up(options)
+    runner.run(options)

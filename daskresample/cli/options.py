@@ -94,8 +94,7 @@ FILE = together(
     click.option("--skip-footer", type=click.IntRange(0), metavar="N", help="Rows to leave out at the end."),
 )
 
-RUN = together(
-    click.option("--seed", type=int, default=0, show_default=True, help="Fixes every random choice."),
+WHERE = together(
     click.option("--workers", type=int, metavar="N", help="Local cores to use. Default: all."),
     click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler: tcp://host:8786 or tls://host:8786."),
     click.option(
@@ -104,6 +103,11 @@ RUN = together(
         metavar="DIR",
         help="Keep finished draws here; the same command resumes.",
     ),
+)
+
+RUN = together(
+    click.option("--seed", type=int, default=0, show_default=True, help="Fixes every random choice."),
+    WHERE,
     click.option("--no-shortcuts", is_flag=True, help="Refit every fold, even where a formula is exact."),
     click.option("--timeout", type=float, metavar="SECONDS", help="The time that one draw may take before it fails."),
     click.option("--skip-failures", is_flag=True, help="Leave out draws that fail, and count them."),

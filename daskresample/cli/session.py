@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import TextIO
+from typing import Any, TextIO
 
 from daskresample.cli.terminal import in_options, say
 from daskresample.core.arguments import check_seed
@@ -22,21 +22,20 @@ def start(options: SimpleNamespace) -> Engine:
     report, file = options.report, getattr(options, "file", None)
     if report and file and report.exists() and report.samefile(file):
         raise ValueError(f"The report must not replace the data. Got {str(report)!r} for both. Name another --report.")
+    check_seed(options.seed)
+    on_error = "skip" if options.skip_failures else "raise"
+    return engine_of(options, shortcuts=not options.no_shortcuts, on_error=on_error, timeout=options.timeout)
+
+
+def engine_of(options: SimpleNamespace, **settings: Any) -> Engine:
+    """The engine that ``--workers``, ``--scheduler`` and ``--checkpoint`` ask for."""
     if options.scheduler is not None and options.workers is not None:
         raise ValueError("--workers counts local cores, so it cannot go with --scheduler. Got both. Drop one.")
     if options.scheduler is not None and not _ADDRESS.fullmatch(options.scheduler):
         raise ValueError(
             f"--scheduler needs a host and a port. Got {options.scheduler!r}. Write tcp://HOST:8786 or tls://HOST:8786."
         )
-    check_seed(options.seed)
-    return Engine(
-        options.scheduler,
-        workers=options.workers,
-        shortcuts=not options.no_shortcuts,
-        on_error="skip" if options.skip_failures else "raise",
-        checkpoint=options.checkpoint,
-        timeout=options.timeout,
-    )
+    return Engine(options.scheduler, workers=options.workers, checkpoint=options.checkpoint, **settings)
 
 
 def show(result: Result, options: SimpleNamespace, stdout: TextIO, heading: Sequence[str] = ()) -> None:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from daskresample.compat.report import Report
 from daskresample.core.arguments import MAX_DRAWS
 from daskresample.core.errors import DrawError
-from daskresample.core.plan import Partial, Plan
+from daskresample.core.plan import Batch, Evaluator, Partial, Plan
 from daskresample.core.rows import Array
 from daskresample.engine.execute import execute
 from daskresample.engine.graph.nodes import inside_node, threads_per_fit
@@ -28,19 +29,37 @@ OTHER_ROWS: Any = object()  # In place of a training set: all rows but those of 
 ACCELERATING: list[Engine | None] = []
 
 
+class Count(NamedTuple):
+    """The scheme of draws that are simply numbered."""
+
+    n_draws: int
+
+
+@dataclass(frozen=True)
+class _OneDraw(Evaluator):
+    """Gives one draw's value, and the state in which it left NumPy's generator."""
+
+    inner: Evaluator
+    draw: int
+
+    def evaluate(self, data: Any, scheme: Count, batch: Batch) -> Partial:
+        (value,) = self.inner.evaluate(data, scheme, replace(batch, draws=range(self.draw, self.draw + 1)))["folds"]
+        return {"folds": np.fromiter([value, np.random.get_state()], dtype=object)}
+
+
 @dataclass(frozen=True)
 class Settings:
     """Where a call's fits run.
 
     Attributes:
         engine: ``n_jobs`` counts only where the user's engine names neither a client nor workers.
-        told: Whether the user's engine did name one of those.
-        unasked: Whether scikit-learn would stay in this process, though the call did not ask for that.
+        in_turn: Whether scikit-learn would run the fits one after another, in this process.
+        binding: Whether the call itself asked for other processes, so that what cannot go there is an error.
     """
 
     engine: Engine
-    told: bool
-    unasked: bool
+    in_turn: bool
+    binding: bool
     verbose: int
     report: Report
 
@@ -56,34 +75,46 @@ class Settings:
             )
         if engine is None and inside_node():
             chosen = Engine(shortcuts=chosen.shortcuts)  # The outer call has the cores and the checkpoint.
-        if not (told := chosen.client is not None or chosen.workers is not None):
+        told = chosen.client is not None or chosen.workers is not None
+        if not told:
             if getattr(get_active_backend()[0], "supports_sharedmem", False):  # joblib's threads, or no pool at all.
                 chosen = replace(chosen, workers=1)
             elif n_jobs not in (None, -1):
                 chosen = replace(chosen, workers=workers)
-        # Under the accelerator, a script's output stays its own.
-        verbose = 0 if ACCELERATING and engine is None else verbose
-        return cls(
-            replace(chosen, progress=True) if verbose and not given else chosen, told, n_jobs is None, verbose, report
-        )
+        verbose = 0 if ACCELERATING and engine is None else verbose  # A script's output stays its own.
+        chosen = replace(chosen, progress=True) if verbose and not given else chosen
+        return cls(chosen, workers == 1, workers > 1 or (told and engine is not None), verbose, report)
 
     @property
     def threads(self) -> int:
         """How many threads a fit in the calling thread may use."""
         return threads_per_fit() if inside_node() else local_workers(self.engine)
 
-    def in_order(self) -> Settings:
-        """For fits that must run here, one after another. Only a single batch keeps its order."""
-        return replace(self, engine=replace(self.engine, workers=1, batch_size=MAX_DRAWS))
-
     def for_cargo(self, *cargo: Any) -> Settings:
         """Stay in this process if these could not be sent to another, since some scripts count on that."""
-        if self.unasked and not self.told and self.engine.workers is None:
+        if not self.binding and self.engine.workers != 1:
             try:
                 pack(cargo)
             except TypeError:
-                return replace(self, engine=replace(self.engine, workers=1))
+                self.report.reasons["the model, scorer or data cannot be pickled, so the fits ran here"] = None
+                return replace(self, engine=replace(self.engine, client=None, workers=1, checkpoint=None))
         return self
+
+    def run_in_order(self, plan: Plan) -> list[Any]:
+        """The value of each draw, where the draws take numbers from NumPy's generator in turn."""
+        self.report.reasons["np.random.seed decides the fits, so they ran here in turn"] = None
+        # Only a batch keeps its order.
+        here = replace(self, engine=replace(self.engine, client=None, workers=1, batch_size=MAX_DRAWS))
+        if self.engine.checkpoint is None:
+            return here.run_as_library(plan)
+        values = []
+        for draw in range(plan.scheme.n_draws):
+            identity = {**plan.identity, "draw": draw, "generator": np.random.get_state()}
+            own = replace(plan, scheme=Count(1), evaluator=_OneDraw(plan.evaluator, draw), identity=identity)
+            value, state = here.run_as_library(own)
+            np.random.set_state(state)
+            values.append(value)
+        return values
 
     def run(self, plan: Plan) -> Partial:
         """Execute a plan, and with ``verbose`` say on stderr how it went."""

@@ -17,8 +17,8 @@ import numpy as np
 from sklearn.base import clone
 
 from daskresample.compat import global_seed
-from daskresample.compat.arguments import OTHER_ROWS, Settings, UncheckedSplits
-from daskresample.compat.other_tasks import Count, Surroundings, Task, values_of, why_plain
+from daskresample.compat.arguments import OTHER_ROWS, Count, Settings, UncheckedSplits
+from daskresample.compat.other_tasks import Surroundings, Task, values_of, why_plain
 from daskresample.compat.scorers import only_predicts, quick_scorer
 from daskresample.compat.shortcuts import solved_results
 from daskresample.core.cache import Cache
@@ -30,6 +30,7 @@ from daskresample.reducers import CONCATENATE
 from daskresample.schemes.leave_one_out import EachRow
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.fits.methods import plain, takes_shared_rows
+from daskresample.shortcuts.fits.pipelines import step_keys
 from daskresample.shortcuts.fits.quick import name_of, paths_of, shared_names, suits_threads
 from daskresample.shortcuts.fits.shared import Shared
 
@@ -134,7 +135,7 @@ class EachPath(Evaluator):
     """A draw is one split of the candidates along a path. It keeps what the library's task returns for each.
 
     Attributes:
-        sharing: For each candidate, whether it is given the very rows that the others get.
+        sharing: The ``step_keys`` of each candidate that is given the very rows that the others get.
     """
 
     work: Callable[..., Any]
@@ -143,7 +144,7 @@ class EachPath(Evaluator):
     splits: Splits
     draws: Sequence[Sequence[Fit]]
     surroundings: Surroundings
-    sharing: Sequence[bool]
+    sharing: Mapping[int, tuple[int, ...]]
     on_threads: bool
     _open: Cache = field(default_factory=lambda: Cache(64), init=False)
 
@@ -175,8 +176,8 @@ class EachPath(Evaluator):
         if "scorer" in options:
             options["parameters"] = options.get("parameters") and _Printed(options["parameters"])
             options["scorer"] = quick_scorer(options["scorer"]) if self.surroundings.quick else options["scorer"]
-        if self.sharing[fit.candidate]:
-            work = _sharing_rows(work, shared)
+        if fit.candidate in self.sharing:
+            work, shared.steps = _sharing_rows(work, shared), self.sharing[fit.candidate]
         drawing = global_seed.drawing_from(model, fit.states, wrong) if fit.states else nullcontext()
         with drawing, self.surroundings.around(model, shared):
             found = work(model, *data, train=split[0], test=split[1], **options)
@@ -219,7 +220,7 @@ def _splits_between_fits(first: Task, splitter: Any, settings: Settings) -> bool
     lazily = "split_progress" not in first.keywords and draws_from_numpy(splitter) and not hasattr(splitter, "shuffle")
     return (
         lazily
-        and not settings.told
+        and settings.in_turn
         and global_seed.follows_global_seed(model)
         and global_seed.seeds_drawn(model, y) is None
     )
@@ -235,11 +236,11 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     if not wanted:
         return {}
     models = {fit.candidate: fits.models[fit.candidate] for fit in wanted}
-    surroundings, options, own = Surroundings.of(list(models.values()), settings), fits.options, settings
+    surroundings, options = Surroundings.of(list(models.values()), settings), fits.options
     seeded, quick = global_seed.follows_global_seed(list(models.values())), surroundings.quick is not None
     paths = paths_of(models) if quick and len(models) > 1 else [[candidate] for candidate in models]
-    if seeded and not fits.foreseen and not settings.told:
-        surroundings, own = replace(surroundings, threads=settings.threads), settings.in_order()
+    if in_order := seeded and not fits.foreseen and settings.in_turn:
+        surroundings = replace(surroundings, threads=settings.threads)
         draws = [[fit] for fit in wanted]
     else:
         table = {fit[:2]: fit for fit in wanted}
@@ -247,15 +248,17 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
             [table[candidate, split] for candidate in path] for split in range(fits.splits.n_draws) for path in paths
         ]
     predicting = quick and only_predicts(options.get("scorer"))
-    sharing = [predicting and len(models) > 1 and takes_shared_rows(model) for model in fits.models]
+    takers = {at: model for at, model in models.items() if predicting and len(models) > 1 and takes_shared_rows(model)}
+    sharing = step_keys(takers, seeded=False)
     on_threads = predicting and all(suits_threads(models[path[0]], len(wanted)) for path in paths)
     evaluator = EachPath(fits.work, fits.models, options, fits.splits, draws, surroundings, sharing, on_threads)
-    names = shared_names(models, paths) if any(sharing) else [name_of(model) for model in models.values() if quick]
-    slow = [at for at, model in models.items() if not (quick and (sharing[at] or name_of(final_step(model))))]
+    names = shared_names(models, paths) if sharing else [name_of(model) for model in models.values() if quick]
+    slow = [at for at, model in models.items() if not (quick and (at in sharing or name_of(final_step(model))))]
     declined = "; ".join(dict.fromkeys(reasons.get(at) or why_plain(models[at], settings) for at in slow))
     plan = Plan((fits.X, fits.y), Count(len(draws)), evaluator, CONCATENATE, 0, _key(fits, draws, seeded))
     plan = replace(plan, shortcut=", ".join(dict.fromkeys(filter(None, names))) or None, declined=declined or None)
-    values = (own if on_threads else own.for_cargo(fits.X, fits.y, models, options)).run_as_library(plan)
+    own = settings if on_threads else settings.for_cargo(fits.X, fits.y, models, options)
+    values = own.run_in_order(plan) if in_order else own.run_as_library(plan)
     values = values if len(fits.models) > 1 else [[value] for value in values]
     found = {
         fit[:2]: value for draw, own in zip(draws, values, strict=True) for fit, value in zip(draw, own, strict=True)
@@ -272,4 +275,4 @@ def _key(fits: Fits, draws: Sequence[Sequence[Fit]], seeded: bool) -> dict[str, 
     key |= {"parameters": None} if "scorer" in fits.options else {}
     if len(fits.models) > 1:
         key |= {"model": fits.models, "order": [[fit[:2] for fit in draw] for draw in draws]}
-    return key | fits.options | ({"generator": (fits.start, fits.foreseen)} if seeded else {})
+    return key | fits.options | ({"generator": fits.start} if seeded else {})

@@ -123,5 +123,5 @@ class _EachRow(LeaveOneOut):  # type: ignore[misc]
     """Leave-one-out that does not list its training rows, which would take time as the square of the rows."""
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Any, Any]]:
-        train, _ = next(super().split(X, y, groups))  # For the splitter's own errors and warnings.
+        train, _ = next(LeaveOneOut().split(X, y, groups))  # For the splitter's own errors and warnings.
         return zip(itertools.repeat(OTHER_ROWS), np.arange(len(train) + 1)[:, None])

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from daskresample.compat.arguments import ACCELERATING, Settings
+from daskresample.compat.arguments import ACCELERATING, Count, Settings
 from daskresample.compat.global_seed import follows_global_seed
 from daskresample.compat.scorers import quick_scorer
 from daskresample.core.plan import Batch, Evaluator, Partial, Plan
@@ -33,12 +33,6 @@ class Task(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     keywords: Mapping[str, Any]
-
-
-class Count(NamedTuple):
-    """The scheme of draws that are simply numbered."""
-
-    n_draws: int
 
 
 @dataclass(frozen=True)
@@ -121,20 +115,16 @@ class _EachTask(Evaluator):
 def run_other_tasks(first: Task, tasks: Iterator[Task], settings: Settings, splitter: Any) -> list[Any]:
     """What each task returns."""
     model, found = plain(first.arguments[0]), []
-    evaluator = _EachTask(Surroundings.of(model, settings))
-    state = None
-    if follows_global_seed(model, splitter) and not settings.told:
-        evaluator = _EachTask(replace(evaluator.surroundings, threads=settings.threads))
-        settings, state = settings.in_order(), np.random.get_state()
-    settings = settings.for_cargo(first)
-    own_bytes = sum(getattr(part, "nbytes", 0) for part in first.arguments[2:] if np.ndim(part) == 1)
-    size = 1 if state else max(1, _BYTES_AT_ONCE // (own_bytes + 1))
-    name = name_of(model) if settings.engine.shortcuts else None
-    while some := [Task(task[0], (model, *task[1][1:]), task[2]) for task in itertools.islice(tasks, size)]:
+    surroundings, settings = Surroundings.of(model, settings), settings.for_cargo(first)
+    in_order = settings.in_turn and follows_global_seed(model, splitter)
+    evaluator = _EachTask(replace(surroundings, threads=settings.threads) if in_order else surroundings)
+    own_bytes = sum(part.nbytes for part in first.arguments[2:] if hasattr(part, "nbytes"))
+    name = (name_of(model) or None) if settings.engine.shortcuts else None
+    declined = None if name else why_plain(model, settings)
+    # Making a task may draw from NumPy's generator too.
+    while some := list(itertools.islice(tasks, 1 if in_order else max(1, _BYTES_AT_ONCE // (own_bytes + 1)))):
+        some = [task._replace(arguments=(model, *task.arguments[1:])) for task in some]
         identity = {"procedure": first.function.__name__, "tasks": [task[1:] for task in some]}
-        identity |= {"generator": np.random.get_state()} if state else {}
-        plan = Plan(some, Count(len(some)), evaluator, CONCATENATE, 0, identity)
-        found += settings.run_as_library(
-            replace(plan, shortcut=name or None, declined=None if name else why_plain(model, settings))
-        )
+        plan = Plan(some, Count(len(some)), evaluator, CONCATENATE, 0, identity, shortcut=name, declined=declined)
+        found += settings.run_in_order(plan) if in_order else settings.run_as_library(plan)
     return found

@@ -49,7 +49,7 @@ class Report:
     def outcome(self) -> str:
         """The shortcuts, and why other fits had none."""
         reasons = "; ".join(list(self.reasons)[:3])
-        parts = [", ".join(self.shortcuts), reasons and f"plain fits: {reasons}", self.resumed and "resumed"]
+        parts = [", ".join(self.shortcuts), reasons, self.resumed and "resumed"]
         return "; ".join(part for part in parts if part) or "no fits"  # type: ignore[misc]
 
 

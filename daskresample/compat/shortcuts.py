@@ -176,7 +176,7 @@ def _partials(
         raise Decline(chosen.declined)
     identity, group = dict(plan.identity), getattr(chosen.evaluator, "group", None)
     if group is not None:
-        identity["candidates"] = {member: plains[member].identity() for member in group.members}
+        identity["solved"] = {member: plains[member].identity() for member in group.members}
     with capture_warnings() as caught:
         try:
             merged = settings.run(replace(chosen, identity=identity))

@@ -33,7 +33,7 @@ def _copy(value: Any, copies: dict[int, Any]) -> Any:
         return type(value)([_copy(item, copies) for item in value])
     if type(value) is dict:
         return {key: _copy(item, copies) for key, item in value.items()}
-    if not _is_own(value) or hasattr(value, "n_features_in_"):
+    if not _is_own(value) or not vars(value).keys().isdisjoint(("n_features_in_", "_metadata_request")):
         raise _NotPlain
     twin = copies[id(value)] = object.__new__(type(value))
     vars(twin).update(_copy(vars(value), copies))

@@ -62,11 +62,6 @@ class PreparedColumns(TransformerMixin, BaseEstimator):
     def __init__(self, source: _Source) -> None:
         self.source = source
 
-    @property
-    def shared_key(self) -> Hashable:
-        """Equal for stand-ins of equal steps."""
-        return self.source
-
     def fit(self, rows: Array, y: Any = None) -> PreparedColumns:
         self.fit_transform(rows, y)
         return self

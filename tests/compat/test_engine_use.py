@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 from sklearn import model_selection as ms
 from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, Ridge, SGDRegressor
 
 import daskresample as dr
 from daskresample import compat
-from daskresample.compat.arguments import choose_engine
-from daskresample.core import sklearn_adapter
+from daskresample.compat.arguments import Settings
 
 X = np.random.default_rng(0).normal(size=(30, 3))
 Y = X @ [1, 2, 3] + np.random.default_rng(1).normal(size=30)
@@ -56,16 +55,17 @@ def test_a_globally_seeded_script_keeps_its_numbers(global_seed):
     assert results[0] == results[1]
 
 
-def test_only_a_seeded_random_model_stays_in_this_process(global_seed):
-    assert choose_engine(None, None, 0, ExtraTreesRegressor()).workers is None
+@pytest.mark.parametrize(
+    ("model", "in_turn"),
+    [(SGDRegressor(), True), (SGDRegressor(random_state=0), False), (ExtraTreesRegressor(2), False), (Ridge(), False)],
+)
+def test_only_draws_that_cannot_be_foreseen_keep_the_fits_in_turn(model, in_turn, global_seed, monkeypatch):
+    run, calls = Settings.run_in_order, []
+    monkeypatch.setattr(Settings, "run_in_order", lambda *given: calls.append(1) or run(*given))
+    compat.cross_val_score(model, X, Y, cv=2)
     global_seed(3)
-    assert choose_engine(None, None, 0, ExtraTreesRegressor()).workers == 1
-    for model in (
-        ExtraTreesRegressor(random_state=0),
-        LogisticRegression(),
-        ms.GridSearchCV(Ridge(), {}, cv=ms.KFold()),
-    ):
-        assert choose_engine(None, None, 0, model).workers is None
+    compat.cross_val_score(model, X, Y, cv=2)
+    assert len(calls) == in_turn
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_only_a_seeded_random_model_stays_in_this_process(global_seed):
     [(None, -1, None), (None, 1, 1), (None, 3, 3), (dr.Engine(workers=2), 5, 2), (dr.Engine(batch_size=1), 3, 3)],
 )
 def test_n_jobs_counts_unless_the_engine_says_where(engine, n_jobs, workers):
-    assert choose_engine(engine, n_jobs, 0, Ridge()).workers == workers
+    assert Settings.read(engine, n_jobs, 0, None).engine.workers == workers
 
 
 def test_what_cannot_be_pickled_runs_here():
@@ -129,14 +129,6 @@ def test_joblibs_threading_backend_keeps_side_effects_in_this_process():
     with joblib.parallel_config(backend="threading"):
         compat.cross_val_score(Ridge(), X, Y, cv=3, n_jobs=2, scoring=lambda _, X, y: sizes.append(len(y)) or 0.0)
     assert sizes == [10] * 3
-
-
-def test_a_scikit_learn_without_the_private_helpers_runs_the_call_itself(monkeypatch):
-    monkeypatch.setattr(sklearn_adapter, "_find", lambda module, name: None)
-    for name in ("cross_val_score", "cross_val_predict"):
-        with pytest.warns(RuntimeWarning, match="runs the call itself"):
-            ours = getattr(compat, name)(Ridge(), X, Y, cv=3)
-        np.testing.assert_array_equal(ours, getattr(ms, name)(Ridge(), X, Y, cv=3))
 
 
 def test_a_failed_fit_s_traceback_is_no_sign_of_other_state():

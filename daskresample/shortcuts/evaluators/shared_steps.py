@@ -26,7 +26,7 @@ from daskresample.reducers import concatenate
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.evaluators.finished_features import solve_path
 from daskresample.shortcuts.fits.methods import takes_shared_rows
-from daskresample.shortcuts.fits.pipelines import fit_first_steps, transformed
+from daskresample.shortcuts.fits.pipelines import fit_first_steps, step_keys, transformed
 from daskresample.shortcuts.fits.quick import Quick, paths_of, shared_names, suits_threads
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.grouping import key_of, paths
@@ -63,6 +63,7 @@ class SharedSteps(CandidateGroup):
         counts = Counter(starts.values())
         models = {at: model for at, model in models.items() if counts[starts[at]] > 1}
         quick = paths_of(models)
+        self._steps = step_keys(models, seeded=True)
         self.members = tuple(member for path in quick for member in path)
         # A solver that declined the sample itself would decline each fold too.
         pipelines = {at: model for at, model in models.items() if final_step(model) is not model}
@@ -124,6 +125,7 @@ class SharedSteps(CandidateGroup):
         """The candidate, with a fitter that takes each side's features once for all."""
         candidate, shared = self._candidates[member], fold.shared
         fitter: Any = copy.copy(candidate.fitter)
+        shared.steps = self._steps[member]
 
         def features(sample: Sample, rows: Array, train: Array) -> Any:
             side, made = (

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable
+import itertools
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,19 +14,26 @@ from sklearn import get_config
 
 from daskresample.core.errors import Decline
 from daskresample.evaluators.model_parts import draws_from_numpy, parts_of
-from daskresample.shortcuts.fits.methods import only_reads, plain
+from daskresample.shortcuts.fits.methods import only_reads
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.grouping import key_of
 
 
-def step_keys(pipeline: Any) -> tuple[Hashable, ...]:
-    """A key for each first step, as far as their fits are sure to repeat."""
-    keys = []
-    for _, step in pipeline.steps[:-1]:
-        if any(draws_from_numpy(part) for part, _ in parts_of(step)):
-            break
-        keys.append(getattr(step, "shared_key", None) or key_of(plain(step)))
-    return tuple(keys)
+def step_keys(models: Mapping[int, Any], seeded: bool) -> dict[int, tuple[int, ...]]:
+    """For each model, a number for each of its first steps. Steps of the same number fit alike.
+
+    Args:
+        seeded: Whether steps without a seed will be given one. Otherwise the numbers stop before such a step.
+    """
+
+    def repeats(step: Any) -> bool:
+        return seeded or not any(draws_from_numpy(part) for part, _ in parts_of(step))
+
+    numbers: defaultdict[Hashable, int] = defaultdict(itertools.count().__next__)
+    fronts = {at: [step for _, step in getattr(model, "steps", [])[:-1]] for at, model in models.items()}
+    return {
+        at: tuple(numbers[key_of(step)] for step in itertools.takewhile(repeats, front)) for at, front in fronts.items()
+    }
 
 
 def _check(pipeline: Any, shared: Shared, X: Any) -> None:
@@ -46,7 +55,7 @@ def _own(shared: Shared, data: Any, step: Any) -> Any:
 
 def fit_first_steps(pipeline: Any, shared: Shared, X: Any, y: Any) -> tuple[Any, Any]:
     """Fit all steps but the last, or put fitted ones in their places. Returns what the last step is to be given."""
-    keys = step_keys(pipeline)
+    keys = shared.steps
     pipeline.steps = list(pipeline.steps)
     pipeline._validate_steps()
     for at, (name, step) in enumerate(pipeline.steps[:-1]):

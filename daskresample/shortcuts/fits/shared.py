@@ -25,12 +25,14 @@ class Shared:
         threads: How many threads one fit may use.
         approximate: Whether trees of any target may come from the kernel, where rounding picks among tied splits.
         candidates: How many models will be fitted to these rows.
+        steps: The ``step_keys`` of the candidate that is being fitted.
     """
 
     call: Cache = field(default_factory=Cache)
     threads: int = 1
     approximate: bool = False
     candidates: int = 1
+    steps: tuple[int, ...] = ()
     _made: dict[int, tuple[Any, dict[str, tuple[Any, Any]]]] = field(default_factory=lambda: {id(None): (None, {})})
 
     def hold(self, data: T) -> T:
