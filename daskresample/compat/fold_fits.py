@@ -210,6 +210,11 @@ def run_fold_fits(first: Task, tasks: Iterator[Task], settings: Settings, splitt
         return [_at_once(task, surroundings) for task in tasks]
     fits = Fits(first, tasks)
     solved, reasons = solved_results(fits, settings)
+    if not fits.foreseen and global_seed.follows_global_seed(fits.models):
+        # The steps before a solver draw nothing, but the model's own fit may have.
+        seeds = sum(global_seed.seeds_drawn(final_step(fits.models[at]), fits.y) or 0 for at in solved)
+        solved = {} if seeds and len(solved) < len(fits.models) else solved
+        global_seed.set_aside(seeds * fits.splits.n_draws * bool(solved))
     found = _refit(fits, [fit for fit in fits.each if fit.candidate not in solved], settings, reasons)
     return [solved[fit.candidate][fit.split] if fit.candidate in solved else found[fit[:2]] for fit in fits.each]
 

@@ -23,7 +23,7 @@ class _NotPlain(Exception):
 
 
 def _is_own(value: Any) -> bool:
-    return library_of(value) == "sklearn" and hasattr(value, "__dict__")
+    return library_of(value) == "sklearn" and hasattr(value, "__dict__") and "_metadata_request" not in vars(value)
 
 
 def _copy(value: Any, copies: dict[int, Any]) -> Any:
@@ -33,7 +33,7 @@ def _copy(value: Any, copies: dict[int, Any]) -> Any:
         return type(value)([_copy(item, copies) for item in value])
     if type(value) is dict:
         return {key: _copy(item, copies) for key, item in value.items()}
-    if not _is_own(value) or not vars(value).keys().isdisjoint(("n_features_in_", "_metadata_request")):
+    if not _is_own(value) or hasattr(value, "n_features_in_"):
         raise _NotPlain
     twin = copies[id(value)] = object.__new__(type(value))
     vars(twin).update(_copy(vars(value), copies))
