@@ -33,7 +33,7 @@ def _repeat_random_choices(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not (file := folder / "numpy-seed").exists() or not file.stat().st_size:
         file.write_bytes(secrets.token_bytes(16))
-    np.random.set_bit_generator(np.random.MT19937(int.from_bytes(file.read_bytes())))
+    np.random.set_bit_generator(np.random.MT19937(int.from_bytes(file.read_bytes())))  # type: ignore[attr-defined]
 
 
 def run(options: SimpleNamespace) -> None:

@@ -122,7 +122,7 @@ class Settings:
         if self.verbose:
             print(f"[daskresample] {run}", file=sys.stderr)
         self.report.add(run)
-        return partial  # type: ignore[no-any-return]
+        return partial
 
     def run_as_library(self, plan: Plan) -> list[Any]:
         """The value of each draw. A draw's error is raised as itself, as scikit-learn does."""
@@ -147,7 +147,7 @@ class UncheckedSplits(ListedSplits):
             return super()._check_pair(i, pair)
         except (TypeError, ValueError):
             self._faulty = True
-            return pair  # type: ignore[no-any-return]
+            return pair
 
     def _infer_kind(self) -> Kind:
         return "holdout" if self._faulty else super()._infer_kind()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
@@ -9,10 +10,12 @@ from sklearn import feature_selection, model_selection
 
 from daskresample.compat.functions import ENGINE, cross_val_score, describe
 from daskresample.compat.library_call import LibraryCall
-from daskresample.core.sklearn_adapter import rebound, search_classes
+from daskresample.core.sklearn_adapter import rebound, search_class
 from daskresample.engine.settings import Engine
 
-BaseSearchCV, _HalvingGridSearchCV, _HalvingRandomSearchCV = search_classes()
+BaseSearchCV: Any = search_class("BaseSearchCV")
+_HalvingGridSearchCV: Any = search_class("HalvingGridSearchCV")
+_HalvingRandomSearchCV: Any = search_class("HalvingRandomSearchCV")
 _Selector = feature_selection.SequentialFeatureSelector
 _OWN = {
     "search": BaseSearchCV.fit,
@@ -60,15 +63,16 @@ METHODS = {
 
 
 class _WithEngine:
-    """Adds the parameter ``engine`` to the library's class that a subclass also derives from."""
+    """Marks the classes that have an engine of their own. Under the accelerator, the library's use its engine."""
 
     engine: Engine | None
 
-    def __init_subclass__(cls, summary: str | None = None, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        if summary is None:
-            return
-        base: Any = cls.__bases__[1]
+
+def _adding_engine(summary: str) -> Callable[[type], Any]:
+    """Gives a subclass the library's signature, with ``engine`` last."""
+
+    def decorate(kind: Any) -> Any:
+        base = kind.__bases__[1]
 
         def __init__(self: Any, *arguments: Any, engine: Engine | None = None, **named: Any) -> None:
             base.__init__(self, *arguments, **named)
@@ -76,41 +80,44 @@ class _WithEngine:
 
         own = signature(base.__init__)
         vars(__init__)["__signature__"] = own.replace(parameters=[*own.parameters.values(), ENGINE])
-        cls.__init__, cls.__doc__ = __init__, describe(base.__name__, base.__module__.split(".")[1], summary)  # type: ignore[method-assign]
-        cls._parameter_constraints = {**base._parameter_constraints, "engine": [Engine, None]}  # type: ignore[attr-defined]
+        kind.__init__, kind.__doc__ = __init__, describe(base.__name__, base.__module__.split(".")[1], summary)
+        kind._parameter_constraints = {**base._parameter_constraints, "engine": [Engine, None]}
+        return kind
+
+    return decorate
 
 
-class _Search(BaseSearchCV):  # type: ignore[misc, valid-type]
+class _Search(BaseSearchCV):
     """It comes just before the library's base class, whose ``fit`` the halving searches call."""
 
     fit = fit_search
 
 
-class GridSearchCV(
-    _WithEngine, model_selection.GridSearchCV, _Search, summary="Tries every combination of some parameters."
-):  # type: ignore[misc]
+@_adding_engine("Tries every combination of some parameters.")
+class GridSearchCV(_WithEngine, model_selection.GridSearchCV, _Search):
     pass
 
 
-class RandomizedSearchCV(
-    _WithEngine, model_selection.RandomizedSearchCV, _Search, summary="Tries parameters drawn at random."
-):  # type: ignore[misc]
+@_adding_engine("Tries parameters that are drawn at random.")
+class RandomizedSearchCV(_WithEngine, model_selection.RandomizedSearchCV, _Search):
     pass
 
 
-class HalvingGridSearchCV(_WithEngine, _HalvingGridSearchCV, _Search, summary="Searches a grid by successive halving."):  # type: ignore[misc, valid-type]
+@_adding_engine("Searches a grid by successive halving.")
+class HalvingGridSearchCV(_WithEngine, _HalvingGridSearchCV, _Search):
     pass
 
 
-class HalvingRandomSearchCV(
-    _WithEngine, _HalvingRandomSearchCV, _Search, summary="Searches at random by successive halving."
-):  # type: ignore[misc, valid-type]
+@_adding_engine("Searches at random by successive halving.")
+class HalvingRandomSearchCV(_WithEngine, _HalvingRandomSearchCV, _Search):
     pass
 
 
-class RFECV(_WithEngine, feature_selection.RFECV, summary="Eliminates features, as far as cross-validation advises."):  # type: ignore[misc]
+@_adding_engine("Eliminates features, as far as cross-validation advises.")
+class RFECV(_WithEngine, feature_selection.RFECV):
     fit = fit_elimination
 
 
-class SequentialFeatureSelector(_WithEngine, _Selector, summary="Adds or removes the best feature at each step."):  # type: ignore[misc, valid-type]
+@_adding_engine("Adds or removes the best feature at each step.")
+class SequentialFeatureSelector(_WithEngine, feature_selection.SequentialFeatureSelector):
     _get_best_new_feature_score = best_new_feature

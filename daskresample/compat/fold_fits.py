@@ -160,7 +160,8 @@ class EachPath(Evaluator):
         return values_of(batch, partial(self._draw, data))
 
     def _draw(self, data: tuple[Any, Any], i: int) -> Any:
-        fits, opened = self.draws[i], self._open.get(threading.get_ident(), dict)
+        fits = self.draws[i]
+        opened: dict[int, Any] = self._open.get(threading.get_ident(), dict)
         if (split := fits[0].split) not in opened:
             opened.clear()
             opened[split] = self.surroundings.shared(len(self.models)), self.splits.split(split)

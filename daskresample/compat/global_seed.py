@@ -18,7 +18,7 @@ from daskresample.core.sklearn_adapter import validate_params
 from daskresample.evaluators.model_parts import draws_from_numpy, final_step, parts_of
 from daskresample.shortcuts.registry import QUICK, recognise
 
-State = tuple[Any, ...]
+State = Any  # As np.random.get_state gives it.
 _LARGEST_SEED = 2**31 - 1
 
 
@@ -54,14 +54,15 @@ def set_aside(seeds: int) -> tuple[State, State]:
     """Take a fit's draws from the generator. Returns its state before and after."""
     before = np.random.get_state()
     np.random.randint(_LARGEST_SEED, size=seeds)
-    return before, np.random.get_state()  # type: ignore[return-value]
+    return before, np.random.get_state()
 
 
 @contextmanager
 def drawing_from(model: Any, states: tuple[State, State], wrong: list[bool]) -> Iterator[None]:
     """Within the block the model draws from a generator in the first state. If it does not leave that in the second,
     ``wrong`` gets an entry."""
-    last, generator = final_step(model), np.random.RandomState(0)
+    last = final_step(model)
+    generator: Any = np.random.RandomState(0)
     generator.set_state(states[0])
     last.random_state = generator
     try:

@@ -34,7 +34,9 @@ class LibraryCall(ExitStack):
     def __init__(self, name: str, engine: Engine | None, n_jobs: Any, verbose: Any) -> None:
         super().__init__()
         self._given, self._report = (engine, n_jobs, verbose), self.enter_context(Report(name))
-        self._listing, self._settings, self._splitter = False, None, None  # type: ignore[var-annotated]
+        self._listing = False
+        self._settings: Settings | None = None
+        self._splitter: Any = None
 
     def of_function(self, function: Callable[..., Any], keywords: Mapping[str, Any]) -> Any:
         """One of the library's functions, on this call."""
@@ -119,7 +121,7 @@ class _FirstAlone:
         return self._call.run([Task(self.original, arguments, keywords)])[0]
 
 
-class _EachRow(LeaveOneOut):  # type: ignore[misc]
+class _EachRow(LeaveOneOut):
     """Leave-one-out that does not list its training rows, which would take time as the square of the rows."""
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Any, Any]]:

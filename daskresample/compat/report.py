@@ -50,7 +50,7 @@ class Report:
         """The shortcuts, and why other fits had none."""
         reasons = "; ".join(list(self.reasons)[:3])
         parts = [", ".join(self.shortcuts), reasons, self.resumed and "resumed"]
-        return "; ".join(part for part in parts if part) or "no fits"  # type: ignore[misc]
+        return "; ".join(part for part in parts if part) or "no fits"
 
 
 def table(lines: dict[tuple[str, str], Report]) -> str:

@@ -53,7 +53,8 @@ _OWN_MEASURES = {
 
 def solved_results(fits: Fits, settings: Settings) -> tuple[dict[int, list[Any]], dict[int, str]]:
     """For the candidates that solvers serve, what the task of each split would return. For others, why not."""
-    options, reasons, began = fits.options, {}, time.perf_counter()
+    options, began = fits.options, time.perf_counter()
+    reasons: dict[int, str] = {}
     try:
         sample = _sample(fits, settings)
         evaluators, measures = _evaluators(fits, sample, reasons)
@@ -69,7 +70,7 @@ def solved_results(fits: Fits, settings: Settings) -> tuple[dict[int, list[Any]]
             if "method" in options:
                 results[at] = np.split(held.responses[evaluators[at].responses[0]], np.cumsum(held.sizes)[:-1])
             else:
-                results[at] = _scores(held, partial.get("train_scores"), measures[at], options["scorer"], seconds)
+                results[at] = _scores(held, partial.get("train_scores"), measures[at], options, seconds)
         except Decline as reason:
             reasons[at] = str(reason)
     return results, reasons
@@ -106,7 +107,7 @@ def _evaluators(fits: Fits, sample: Sample, reasons: dict[int, str]) -> tuple[di
                 raise Decline("a tree's solver needs a random_state, and leave-one-out")
             fitter = (fitter and clone_fitter(fitter, model)) or Fitter(model, sample)
             own = measures[at] = {name: _measure(one, model, fits.splits.n_draws) for name, one in scorers.items()}
-            wanted = {one.response for one in own.values()}
+            wanted: set[str] = {one.response for one in own.values()}
             wanted = wanted or {response for response, name in METHODS.items() if name == options["method"]}
             if not wanted or not wanted <= set(fitter.responses):
                 raise Decline("the response is not one that shortcuts give")
@@ -188,23 +189,26 @@ def _partials(
     return {at: partial for at, partial in zip(numbers, partials, strict=True) if partial}
 
 
-def _scores(held: HeldOut, on_train: Any, measures: Mapping[str, Measure], scorer: Any, seconds: float) -> list[Any]:
+def _scores(held: HeldOut, on_train: Any, measures: Mapping[str, Measure], options: Any, seconds: float) -> list[Any]:
     """The results of ``_fit_and_score``. The times are the whole run's, shared equally."""
     began, scores = time.perf_counter(), None
     with capture_warnings() as caught, suppress(Exception):
         scores = np.column_stack([held.fold_scores(measure) for measure in measures.values()]).astype(float)
-    sides = {"test_scores": scores} | ({} if on_train is None else {"train_scores": on_train})
+    sides: dict[str, Any] = {"test_scores": scores} | ({} if on_train is None else {"train_scores": on_train})
     if scores is None or any(np.isnan(values).any() for values in sides.values()):
         raise Decline("a score failed")  # scikit-learn says why.
     try:
         reissue_warnings(caught)
     except Warning as error:  # A warning that is an error fails its own fold, in the tasks.
         raise Decline(str(error)) from error
-    common = {"fit_error": None, "fit_time": seconds, "score_time": (time.perf_counter() - began) / len(scores)}
-    results = [{**common, "n_test_samples": size} for size in held.sizes.tolist()]
+    common: dict[str, Any] = {"fit_error": None}
+    if options.get("return_times"):
+        common |= {"fit_time": seconds, "score_time": (time.perf_counter() - began) / len(scores)}
+    sized, several = options.get("return_n_test_samples"), named_scorers(options["scorer"]) is not None
+    results = [common | ({"n_test_samples": size} if sized else {}) for size in held.sizes.tolist()]
     for side, values in sides.items():
         for result, row in zip(results, values.tolist(), strict=True):
-            result[side] = row[0] if named_scorers(scorer) is None else dict(zip(measures, row, strict=True))
+            result[side] = dict(zip(measures, row, strict=True)) if several else row[0]
     return results
 
 

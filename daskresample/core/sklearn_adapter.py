@@ -107,12 +107,9 @@ def count_rows(X: Any) -> int:
     return int(_find("utils.validation", "_num_samples")(X))
 
 
-def search_classes() -> tuple[Any, Any, Any]:
-    """The base of all searches, and the two halving ones, which the library makes public only on request."""
-    halving = (
-        _find("model_selection._search_successive_halving", f"Halving{kind}SearchCV") for kind in ("Grid", "Random")
-    )
-    return _find("model_selection._search", "BaseSearchCV"), *halving  # type: ignore[return-value]
+def search_class(name: str) -> Any:
+    """The base of all searches, or a halving one, which the library makes public only on request."""
+    return _find("model_selection._search_successive_halving", name)
 
 
 def libsvm_solver() -> Callable[..., tuple[Any, Any, float]] | None:

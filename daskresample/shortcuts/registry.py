@@ -339,6 +339,6 @@ def recognise(estimator: Any, registry: Registry, unknown: str = "no shortcut is
 
 def _unsupported_setting(estimator: Any, known: Known) -> str | None:
     for parameter, value in vars(estimator).items():
-        if parameter in known.limited and (getattr(value, "shape", ()) or value not in known.limited[parameter]):
+        if parameter in known.limited and (len(getattr(value, "shape", ())) or value not in known.limited[parameter]):
             return f"no shortcut is known for {type(estimator).__name__} with {parameter}={value!r}"
     return None

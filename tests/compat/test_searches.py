@@ -68,7 +68,7 @@ def assert_same_search(ours, expected):
             np.testing.assert_allclose(ours.cv_results_[key], values, rtol=1e-9, atol=1e-12, err_msg=key)
     assert ours.best_index_ == expected.best_index_
     assert b"daskresample" not in pickle.dumps(ours.best_estimator_)
-    np.testing.assert_allclose(ours.predict(X), expected.predict(X), rtol=1e-9)
+    np.testing.assert_allclose(ours.predict(X.copy()), expected.predict(X.copy()), rtol=1e-9)
 
 
 SEARCHES = {
@@ -83,14 +83,18 @@ SEARCHES = {
     "steps that overwrite": (
         make_pipeline(StandardScaler(copy=False), PCA(copy=False), SVC()),
         {"pca__n_components": [2, 3], "svc__C": [0.1, 1], "svc__kernel": ["rbf", "sigmoid"]},
-        {"return_train_score": True},
+        {},
     ),
     "steps as candidates": (
         make_pipeline(StandardScaler(), FOREST),
         {"standardscaler": ["passthrough", PCA(2)], "randomforestclassifier": [FOREST, KNeighborsClassifier(), SVC()]},
         {},
     ),
-    "sampler": (with_sampler(SMOTE(random_state=0), FOREST), {"randomforestclassifier__max_depth": [1, 3]}, {}),
+    "sampler": (
+        with_sampler(SMOTE(random_state=0), FOREST),
+        {"randomforestclassifier__max_depth": [1, 3]},
+        {"return_train_score": True},
+    ),
     "solver": (Ridge(), {"alpha": np.logspace(-1, 2, 4)}, {"return_train_score": True}),
     "search in a search": (ms.GridSearchCV(FOREST, SIZES, cv=2), {"estimator__max_features": [1, 2]}, {}),
 }
@@ -99,13 +103,15 @@ SEARCHES = {
 @pytest.mark.parametrize("case", SEARCHES)
 def test_a_grid_search_is_scikit_learn_s(case):
     model, grid, options = SEARCHES[case]
-    assert_same_search(*both("GridSearchCV", lambda kind: kind(model, grid, **{"cv": 3, **options}).fit(X, Y)))
+    assert_same_search(*both("GridSearchCV", lambda kind: kind(model, grid, **{"cv": 3, **options}).fit(X.copy(), Y)))
 
 
 @pytest.mark.parametrize("name", ["RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"])
 def test_the_other_searches(name, capsys):
     options = {"n_iter": 3} if name.startswith("Random") else {"min_resources": 40, "factor": 2}
-    assert_same_search(*both(name, lambda kind: kind(RandomForestClassifier(), SIZES, cv=2, verbose=1, **options).fit(X, Y)))
+    assert_same_search(
+        *both(name, lambda kind: kind(RandomForestClassifier(), SIZES, cv=2, verbose=1, **options).fit(X, Y))
+    )
     assert "shortcut: forest" in capsys.readouterr().err
 
 
@@ -114,7 +120,9 @@ def test_weights_are_routed_to_the_fit_and_the_scorer():
     with sklearn.config_context(enable_metadata_routing=True):
         model = clone(FOREST).set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
         search = {"cv": ms.GroupKFold(3), "param_grid": SIZES}
-        found = both("GridSearchCV", lambda kind: kind(model, **search).fit(X, Y, sample_weight=weights, groups=X.index % 7))
+        found = both(
+            "GridSearchCV", lambda kind: kind(model, **search).fit(X, Y, sample_weight=weights, groups=X.index % 7)
+        )
     assert_same_search(*found)
 
 
@@ -133,7 +141,11 @@ def test_draws_that_were_foreseen_wrongly_are_made_again_in_turn(monkeypatch):
     assert_same_search(*both("GridSearchCV", lambda kind: kind(RandomForestClassifier(), SIZES, cv=2).fit(X, Y)))
 
 
-@pytest.mark.parametrize("model", [FOREST, RandomForestClassifier(3), LinearDiscriminantAnalysis(), SGDClassifier(max_iter=3, tol=None)], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [FOREST, RandomForestClassifier(3), LinearDiscriminantAnalysis(), SGDClassifier(max_iter=3, tol=None)],
+    ids=repr,
+)
 @pytest.mark.parametrize(
     ("name", "options"),
     [
@@ -163,20 +175,27 @@ def test_the_selectors(name, model):
 
 @pytest.mark.parametrize("name", compat.__all__)
 def test_the_signature_is_scikit_learn_s_and_an_engine(name):
-    assert list(inspect.signature(getattr(compat, name)).parameters) == [*inspect.signature(theirs(name)).parameters, "engine"]
+    assert list(inspect.signature(getattr(compat, name)).parameters) == [
+        *inspect.signature(theirs(name)).parameters,
+        "engine",
+    ]
 
 
 def test_a_search_inside_a_pipeline_inside_a_cross_validation_keeps_its_shortcut(capsys):
     def nested(kind, **options):
         return make_pipeline(StandardScaler(), kind(Ridge(), {"alpha": [1, 10]}, cv=4, **options))
 
-    ours = compat.cross_val_score(nested(compat.GridSearchCV, verbose=1, engine=dr.Engine(workers=1)), X, Y, cv=2, n_jobs=1)
+    ours = compat.cross_val_score(
+        nested(compat.GridSearchCV, verbose=1, engine=dr.Engine(workers=1)), X, Y, cv=2, n_jobs=1
+    )
     assert capsys.readouterr().err.count("ridge path") == 2
     np.testing.assert_allclose(ours, ms.cross_val_score(nested(ms.GridSearchCV), X, Y, cv=2))
 
 
 def test_each_fit_s_line_is_printed(capsys):
-    printed = both("GridSearchCV", lambda kind: kind(FOREST, SIZES, cv=2, verbose=3).fit(X, Y) and capsys.readouterr().out)
+    printed = both(
+        "GridSearchCV", lambda kind: kind(FOREST, SIZES, cv=2, verbose=3).fit(X, Y) and capsys.readouterr().out
+    )
     ours, expected = (sorted(line.partition(" total time")[0] for line in text.splitlines()) for text in printed)
     assert ours == expected
 
@@ -193,7 +212,10 @@ def test_quick_metrics_are_the_library_s_to_the_last_bit(function):
 
     rng = np.random.default_rng(0)
     for _ in range(120):
-        n, labels = rng.choice([1, 3, 40, 300]), [[0, 1], [0, 1], [1, 2, 5], [True, False], ["a", "b"], [0.0, 1.0], [0.5, 1]][rng.integers(7)]
+        n, labels = (
+            rng.choice([1, 3, 40, 300]),
+            [[0, 1], [0, 1], [1, 2, 5], [True, False], ["a", "b"], [0.0, 1.0], [0.5, 1]][rng.integers(7)],
+        )
         y, predicted, named = rng.choice(labels, n), rng.choice(labels, n), {}
         if function is metrics.roc_auc_score or function.__name__.endswith(("error", "r2_score")):
             predicted = rng.random(n).round(rng.choice([1, 9])).astype(rng.choice(["f8", "f8", "f4"]))

@@ -103,7 +103,7 @@ def test_common_steps_are_fitted_once_per_fold():
 
     model = make_pipeline(Counted("first"), Counted("a"), DecisionTreeRegressor())
     candidates = dr.grid(model, **{"counted-2__name": ["a", "b"], "decisiontreeregressor__max_depth": [1, 2, 3]})
-    result = dr.select(candidates, SMOOTH, Y, cv=3, engine=dr.Engine(workers=1, batch_size=1))
+    result = dr.select(candidates, SMOOTH, Y, cv=3, engine=dr.Engine(workers=1, batch_size=3))
     assert result.run.shortcut == "shared steps, tree path"
     assert (fits.count("first"), len(fits)) == (3 + 1, 3 * 3 + 2)  # The winner's refit adds one of each step.
 

@@ -118,7 +118,7 @@ def _checked(
 
     settings = (getattr(model, name, None) for name in ("criterion", "splitter", "bootstrap", "max_samples"))
     try:
-        return shared.get(X, "plot", (type(model), y, weights, class_weight, *settings), check)  # type: ignore[no-any-return]
+        return shared.get(X, "plot", (type(model), y, weights, class_weight, *settings), check)
     except (TypeError, ValueError) as error:
         raise Decline("the library refuses this input, and its own fit says why") from error
 

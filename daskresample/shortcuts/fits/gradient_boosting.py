@@ -32,7 +32,7 @@ def _shorten(model: Any, rounds: int) -> None:
 def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
     plots: list[Plot] = []
 
-    class Tree(DecisionTreeRegressor):  # type: ignore[misc]
+    class Tree(DecisionTreeRegressor):
         def fit(self, X: Any, y: Array, sample_weight: Array, check_input: bool) -> None:
             self.__class__ = DecisionTreeRegressor
             if not shared.approximate or self.ccp_alpha:
@@ -43,7 +43,7 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
                 plots.append(Plot(X, root.fit(X, y)))
             grower = Grower(plots[0], vars(self), y, sample_weight, approximate=True)
             tree = grower.grow(self.random_state, 4 * model.n_estimators)
-            vars(self).update(grower.attributes, max_features_=grower.columns_tried, tree_=tree)
+            self.__dict__.update(grower.attributes, max_features_=grower.columns_tried, tree_=tree)
 
     names = {"DecisionTreeRegressor": Tree, "_update_terminal_regions": _leaf_update(type(model)._fit_stage.__module__)}
     model._fit_stage = rebound(type(model)._fit_stage, **names).__get__(model)

@@ -234,4 +234,4 @@ def _seeded(random_state: Any) -> np.random.RandomState:
     if not hasattr(_generators, "own"):
         _generators.own = np.random.RandomState()
     _generators.own.seed(random_state)
-    return _generators.own  # type: ignore[no-any-return]
+    return _generators.own

@@ -43,7 +43,7 @@ def _agrees(kind: type, named: dict[str, Any], known: Known, quick_methods: Any)
     """On a small table with ties, with and without weights, for a larger model and then a smaller one."""
     rng, example = np.random.default_rng(0), kind(**named)
     X = np.round(rng.normal(size=(150, 4)), 1)
-    y = np.round(X[:, 0] + rng.normal(size=150))
+    y: Any = np.round(X[:, 0] + rng.normal(size=150))
     y = np.digitize(y, (0, 1)) if is_classifier(example) else y + 9
     if hasattr(example, "build_analyzer"):
         X = np.array([" ".join(f"w{value * 10:.0f}" for value in row) for row in X], dtype=object)

@@ -37,7 +37,7 @@ class Shared:
 
     def hold(self, data: T) -> T:
         """Promise that nothing will change this data, or any part of a tuple of data."""
-        for part in data if type(data) is tuple else (data,):
+        for part in _parts(data):
             self._made.setdefault(id(part), (part, {}))
         return data
 
@@ -58,13 +58,17 @@ class Shared:
             self._release(made.pop(name, (None, None))[1], source)
             value = self.hold(make())
             made[name] = tuple(part.copy() if isinstance(part, np.ndarray) else part for part in key), value
-        return value  # type: ignore[no-any-return]
+        return value
 
     def _release(self, data: Any, source: Any) -> None:
-        for part in data if type(data) is tuple else (data,):
+        for part in _parts(data):
             if part is not source and part is not None:
                 for _, value in self._made.pop(id(part), (None, {}))[1].values():
                     self._release(value, part)
+
+
+def _parts(data: Any) -> tuple[Any, ...]:
+    return data if type(data) is tuple else (data,)
 
 
 def _same(one: Any, other: Any) -> bool:

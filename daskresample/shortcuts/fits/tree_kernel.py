@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -21,7 +22,9 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.fits.tree_inputs import ENTROPY, SQUARED_ERROR, Columns, Limits, Nodes, Rows, Scratch
 from daskresample.shortcuts.kernels.compiled import kernel
 
-u32, u64 = np.uint32, np.uint64
+u32 = np.uint32
+u64: Any = np.uint64
+i64: Any = np.int64
 _LOW_HALF = 0xFFFFFFFF
 _LARGEST_DRAW = 0x7FFFFFFF
 _EPSILON = float(np.finfo(float).eps)
@@ -64,7 +67,7 @@ def _next_state(state: int) -> int:
 
 
 @_part
-def _add(tallies: Array, rank: u64, width: int, scratch: Scratch, j: u64) -> None:
+def _add(tallies: Array, rank: int, width: int, scratch: Scratch, j: int) -> None:
     at = rank * u64(width)
     tallies[at] += scratch.heads[j]
     tallies[at + u64(1 if width == 2 else scratch.words[j])] += scratch.amounts[j]
@@ -113,7 +116,7 @@ def _extremes(ranks: Array, start: int, end: int, order: Array) -> tuple[int, in
     for j in range(u64(start), u64(end)):
         rank = ranks[order[j]]
         low, high = min(low, rank), max(high, rank)
-    return np.int64(low), np.int64(high)
+    return i64(low), i64(high)
 
 
 @_part
@@ -208,7 +211,7 @@ def _scan(
             right[k] = total[k] - left[k]
         merit = _merit(left, right, width, limits.criterion)
         if merit > best:
-            best, place = merit, np.int64(j)
+            best, place = merit, i64(j)
     return best, place
 
 
@@ -223,7 +226,7 @@ def _find_split(
     undrawn, visited, skipped, constant = len(drawn), 0, 0, known
     while undrawn > constant and (visited < limits.columns or visited <= constant - known + skipped):
         visited, state = visited + 1, _next_state(state)
-        pick = skipped + np.int64(u32(state & _LARGEST_DRAW) % u32(undrawn - (constant - known) - skipped))
+        pick = skipped + i64(u32(state & _LARGEST_DRAW) % u32(undrawn - (constant - known) - skipped))
         if pick < known:
             drawn[u64(skipped)], drawn[u64(pick)] = drawn[u64(pick)], drawn[u64(skipped)]
             skipped += 1
@@ -237,7 +240,7 @@ def _find_split(
         else:
             count = _tally(ranks, len(values) + 1, start, end, width, scratch)
             present = count - (occupied[u64(count - 1)] == len(values))
-            low, high = np.int64(occupied[0]), np.int64(occupied[u64(max(present - 1, 0))])
+            low, high = i64(occupied[0]), i64(occupied[u64(max(present - 1, 0))])
         if low == len(values) or (present == count and values[u64(high)] <= values[u64(low)] + _TOO_CLOSE):
             drawn[u64(pick)], drawn[u64(constant)] = drawn[u64(constant)], column
             constant += 1
@@ -256,7 +259,7 @@ def _find_split(
                 missing, stop = (len(values), present - 1) if missing_left else (-1, count - 1)
                 best, place = _scan(values, stop, missing, best, width, limits, scratch)
                 if place >= 0:
-                    chosen, side, threshold = np.int64(column), missing_left if present < count else -1, cut
+                    chosen, side, threshold = i64(column), missing_left if present < count else -1, cut
                     if place == present - 1:
                         threshold = np.inf
                     elif not limits.at_random:
@@ -293,7 +296,7 @@ def _partition(
         middle, others = middle + goes_left, others + u64(1) - goes_left
     for j in range(others):
         order[middle + j] = spare[j]
-    return np.int64(middle)
+    return i64(middle)
 
 
 @_part
