@@ -6,20 +6,16 @@ and accurate cross-validation": choose on a resample of the held-out predictions
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_key, integers
 from daskresample.inference.choice import as_losses, choose
 
 RESAMPLES = 1_000
-# The mean of a random share 1/e of some values varies e - 1 times as much as the mean of a fresh sample of them.
-SCALES = {"auto": (math.e - 1) ** -0.5, "percentile": 1.0}
 # Resamples share a random key until they have drawn this many units. It fixes which units they draw.
 _KEY_CELLS = 2**18
 
@@ -88,9 +84,3 @@ def out_of_bag(metrics: Sequence[MeanScores | SeparateScores], best: str, allowa
     winners = choose(as_losses(metrics[0].of_all(counts), best), allowances)
     left_out = (counts == 0).astype(counts.dtype)
     return np.column_stack([metric.of_winners(left_out, winners) for metric in metrics])
-
-
-def corrected_interval(scores: Array, level: float, method: str) -> Interval:
-    """The percentile interval of the out-of-bag scores, drawn towards their mean by the method's scale."""
-    ends = np.quantile(scores, [(1 - level) / 2, (1 + level) / 2])
-    return Interval(*(ends + (1 - SCALES[method]) * (scores.mean() - ends)).tolist())

@@ -26,14 +26,6 @@ def bias(estimate: Array, values: Array, sizes: Array) -> Array:
     return np.asarray(_shrinkage(sizes) @ (values - estimate))
 
 
-def t_interval(estimate: Array, error: Array, freedom: int, level: float) -> tuple[Array, Array]:
-    """The ends of Student's interval."""
-    from scipy.special import stdtrit
-
-    reach = stdtrit(freedom, (1 + level) / 2) * error
-    return estimate - reach, estimate + reach
-
-
 def acceleration(values: Array, sizes: Array) -> Array:
     """BCa's acceleration; NaN where a value is undefined, or all are equal up to rounding."""
     with np.errstate(divide="ignore", invalid="ignore"):

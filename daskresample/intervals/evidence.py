@@ -1,20 +1,17 @@
-"""One model's held-out predictions as evidence for an interval, and the two published spreads of their score."""
+"""One model's held-out predictions as the evidence for an interval."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from daskresample.core.arguments import check_choice
 from daskresample.core.errors import Message
-from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
-from daskresample.inference.choice import ROUNDING
-from daskresample.intervals.spread import Spread, clustered, corrected, jackknifed, margin, over_pairs
+from daskresample.intervals.spread import effective_count
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import balanced_accuracy, positive_class, recall, specificity
 from daskresample.metrics.measure import Measure
@@ -36,13 +33,15 @@ class ScoredFolds:
     aggregate: str
 
     def units(self) -> Array:
-        """The unit of each prediction, numbered from 0: its group, or else its row."""
+        """The unit of each prediction, numbered from 0: its group, or else its row. A series has periods."""
         return self._units
 
     @cached_property
     def _units(self) -> Array:
         held = self.held
         codes = held.rows if held.groups is None else held.groups[held.rows]
+        if self.splits.time_ordered:
+            codes = self.splits.periods()[held.rows]
         return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
 
     @cached_property
@@ -72,14 +71,38 @@ class ScoredFolds:
         return int(self.units().max()) + 1
 
     @property
+    def unit_name(self) -> str:
+        return "held-out rows" if self.held.groups is None else "held-out groups"
+
+    @cached_property
+    def n_tested(self) -> int:
+        """How many different rows were held out."""
+        return int(np.count_nonzero(np.bincount(self.held.rows)))
+
+    @cached_property
+    def trials(self) -> float:
+        """The effective number of units; for a metric that is no mean over rows, at most those of its rarest class."""
+        held, units = self.held, self.units()
+        trials = effective_count(np.bincount(units, self.shares()))
+        if self.losses is not None or held.classes is None or held.target is None or held.target.ndim > 1:
+            return trials
+        masks = self.counted or [held.target[held.rows] == label for label in held.classes]
+        return min([trials, *(len(np.unique(units[own])) for own in masks if own.any())])
+
+    def unit_totals(self) -> tuple[Array, Array]:
+        """Each unit's weighted total of the losses, and its weight."""
+        shares = self.shares()
+        return np.bincount(self._units, shares * self.losses), np.bincount(self._units, shares)
+
+    @property
     def one_round(self) -> bool:
-        """Whether this is a k-fold design without repeats."""
+        """Whether this is k-fold without repeats."""
         return self.splits.kind == "kfold" and len(self.held.rows) <= self.splits.n_rows
 
     @property
     def several_fits(self) -> bool:
         """Whether the predictions come from more than one fit. Leave-one-out of partitions is held as one fold."""
-        return len(self.held.folds) > 1 or self.splits.kind == "loo"
+        return len(self.held.folds) > 1 or self.splits.leaves_one_out
 
     def shares(self) -> Array:
         """How much each prediction's loss counts in the estimate."""
@@ -108,29 +131,13 @@ class ScoredFolds:
         several = self.splits.kind in ("kfold", "holdout") and len(self.held.folds) > 1
         return several and (self.aggregate == "folds" or self._folds_scored())
 
-    def spread(self, method: str) -> Spread:
-        """The estimate's spread by a method of the table, or a ``ValueError`` that says why there is none."""
-        refuse_time_order(self.splits, f"The {method} interval", "Use method='auto', which allows for that.")
-        with np.errstate(invalid="ignore"):
-            return self.checked(INTERVALS[method].spread(self), method, INTERVALS[method].needs)
-
-    def checked(self, spread: Spread, method: str, needs: str) -> Spread:
-        """The spread, unless it rests on too little or is not finite."""
-        if spread.df < 1 or not np.isfinite(spread.se):
-            got = "only one" if spread.df < 1 else f"{self.measure.name} undefined or infinite on some"
-            raise ValueError(
-                f"The {method} interval needs scores of at least two {needs}. Got {got}. "
-                "Try another method, or a design that holds out more."
-            )
-        return spread
-
     def _folds_scored(self) -> bool:
         return not self.held.too_small(self.measure) and bool(np.isfinite(self.fold_scores()).all())
 
 
 def refuse_time_order(splits: Splits, what: str, remedy: str) -> None:
     """Raise for a time-ordered design, whose errors are not independent."""
-    if splits.kind == "time":
+    if splits.time_ordered:
         rule = f"{what} needs held-out rows that are independent. Got the time-ordered design {splits.label}. "
         raise ValueError(Message(rule, remedy))
 
@@ -139,90 +146,3 @@ def pick_measure(measures: Sequence[Measure], metric: str | None) -> Measure:
     """The measure of that name, or the main one."""
     by_name = {measure.name: measure for measure in measures}
     return measures[0] if metric is None else by_name[check_choice("metric", metric, by_name)]
-
-
-def corrected_t(evidence: ScoredFolds) -> Spread:
-    """The spread of the folds' scores, widened because their training sets overlap."""
-    held, splits = evidence.held, evidence.splits
-    scores = evidence.fold_scores()
-    if held.too_small(evidence.measure) and evidence.aggregate == "pooled":
-        scores = scores * np.nan
-    tested = held.sizes.mean()
-    trained = splits.n_rows - tested if splits.complement else np.mean([len(splits.split(i).train) for i in held.folds])
-    return corrected(scores, evidence.fold_weights, tested / trained)
-
-
-def wald(evidence: ScoredFolds) -> Spread:
-    """The spread of the rows' or groups' losses.
-
-    From Bayle, Bayle, Janson and Mackey (2020), "Cross-validation confidence intervals for test error". A
-    metric that is no mean of losses gets the jackknife of its held-out predictions, which for a mean is the same.
-    """
-    held, measure = evidence.held, evidence.measure
-    if held.paired and evidence.aggregate == "folds":
-        return over_pairs(evidence.fold_scores(), evidence.fold_weights, evidence.units())
-    if evidence.losses is not None:
-        units, shares = evidence.units(), evidence.shares()
-        return clustered(np.bincount(units, shares * evidence.losses), np.bincount(units, shares))
-    if evidence.splits.kind == "loo" and evidence.aggregate == "folds":
-        return clustered(evidence.fold_scores() * evidence.fold_weights, evidence.fold_weights)
-    if measure.response == "model":
-        raise ValueError(
-            f"An interval from rows needs a metric of predictions. Got {measure.name}, which scores the model itself. "
-            "Use several folds with method='corrected_t', or a function (y_true, y_pred)."
-        )
-    measure, rows = recoded(measure, held.scored(measure))
-    return jackknifed(lambda kept: measure.score(rows.take(kept)), evidence.units())
-
-
-class Method(NamedTuple):
-    """A way to an interval: its spread, what that is taken over, and its name in a sentence.
-
-    Attributes:
-        few: With this many held-out rows or groups, or fewer, its 95% intervals can cover under 92% of the time.
-    """
-
-    spread: Callable[[ScoredFolds], Spread]
-    needs: str
-    label: str
-    few: int
-
-
-INTERVALS = {
-    "corrected_t": Method(corrected_t, "folds", "the corrected t over the folds (Nadeau and Bengio)", 50),
-    "wald": Method(
-        wald, "held-out rows or groups", "Wald's method over the held-out rows or groups (Bayle et al.)", 100
-    ),
-}
-
-
-class Described(NamedTuple):
-    """An interval, its method's name in a sentence, and any reasons to doubt it."""
-
-    interval: Interval
-    label: str
-    doubts: list[str]
-
-
-def named_interval(evidence: ScoredFolds, estimate: float, level: float, method: str) -> Described:
-    """Student's interval with the spread of a method of the table."""
-    spread, entry = evidence.spread(method), INTERVALS[method]
-    half, doubts = margin(spread.se, spread.df, level), []
-    if half <= ROUNDING * abs(estimate):
-        doubts.append(no_width(evidence.measure, entry.needs))
-    elif evidence.n_units <= entry.few and not (method == "corrected_t" and evidence.one_round):
-        doubts.append(f"{too_few(evidence)} That of method='auto' is safer.")
-    return Described(evidence.measure.clip(estimate - half, estimate + half), entry.label, doubts)
-
-
-def no_width(measure: Measure, parts: str) -> str:
-    """The doubt about a score that does not vary."""
-    return (
-        f"{measure.name} shows no spread over the {parts}, which gives its interval no width and understates the doubt."
-    )
-
-
-def too_few(evidence: ScoredFolds) -> str:
-    """The doubt about an interval from few units."""
-    units = "rows" if evidence.held.groups is None else "groups"
-    return f"With only {evidence.n_units} held-out {units}, this interval tends to be too narrow."

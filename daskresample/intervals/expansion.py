@@ -13,6 +13,8 @@ import numpy as np
 
 from daskresample.core.rows import Array
 from daskresample.inference.jackknife import acceleration, influence
+from daskresample.intervals.shapes import student_quantile
+from daskresample.intervals.spread import design_freedom, long_run_variance
 
 _LEAST_FREEDOM = 1.5
 
@@ -36,9 +38,7 @@ class Expansion(NamedTuple):
 
     def reach(self, tail: float) -> Any:
         """What takes the place of the normal quantile that has this tail above it."""
-        from scipy.special import stdtrit
-
-        return -stdtrit(self.freedom, tail) * self.inflation
+        return student_quantile(self.freedom, tail) * self.inflation
 
 
 def of_design(sizes: Array, masses: Array | None = None) -> Expansion:
@@ -86,10 +86,8 @@ def of_replicates(counts: Array, values: Array, sizes: Array, masses: Array | No
 def of_series(series: Array, kept: Array) -> Expansion:
     """The expansion of a block bootstrap, for each column of a series of leave-one-out values.
 
-    The long-run variance is the mean square of the lowest cosine coefficients, which has exactly that many degrees of
-    freedom (Lazarus, Lewis, Stock and Watson 2018), after prewhitening by an AR(1) (Andrews and Monahan 1992). The
-    inflation sets it against the variance that the blocks give the same series. The acceleration is from the skewness
-    of the sums of overlapping batches (Götze and Künsch 1996).
+    The inflation sets the long-run variance against the variance that the blocks give the same series. The acceleration
+    is from the skewness of the sums of overlapping batches (Götze and Künsch 1996).
 
     Args:
         kept: For the lags 0, 1, ..., the chance that two rows so far apart in a resample are in one block.
@@ -97,17 +95,12 @@ def of_series(series: Array, kept: Array) -> Expansion:
     from scipy import fft
 
     n = len(series)
-    freedom = max(1, min(n - 1, max(3, round(0.2 * n ** (2 / 3)))))
     with np.errstate(all="ignore"):
         centred = (series - series.mean(axis=0)) / np.ptp(series, axis=0)
         size = fft.next_fast_len(n + len(kept), real=True)
-        products = fft.irfft(np.abs(fft.rfft(centred, size, axis=0)) ** 2, size, axis=0)[: max(2, len(kept))]
-        rho = products[1] / products[0]
-        rho = np.clip(rho + (1 + 4 * rho) / n, -0.97, 0.97)  # Kendall's correction of its bias.
-        cosines = np.cos(np.pi * np.arange(1, freedom + 1) / n)[:, None]
-        power = fft.dct(centred, norm="ortho", axis=0)[1 : freedom + 1] ** 2
-        long_run = (power * (1 + rho**2 - 2 * rho * cosines)).mean(axis=0) / (1 - rho) ** 2
-        inflation = np.sqrt(n * long_run / (2 * kept @ products[: len(kept)] - products[0]))
+        products = fft.irfft(np.abs(fft.rfft(centred, size, axis=0)) ** 2, size, axis=0)[: len(kept)]
+        long_run, freedom = long_run_variance(centred)
+        inflation = np.sqrt(n * long_run / (2 * kept @ products - products[0]))
         totals, batch = np.cumsum(np.pad(-centred, ((1, 0), (0, 0))), axis=0), max(1, n // freedom // 2)
         sums = totals[batch:] - totals[:-batch]
         skewness = (sums**3).mean(axis=0) / (sums**2).mean(axis=0) ** 1.5 * np.sqrt(batch / n)
@@ -138,19 +131,6 @@ def of_crossed(values: Array | None, factors: Sequence[Array]) -> Expansion:
     return Expansion(np.fmax(freedom, fewest.freedom), np.where(np.isfinite(inflation), inflation, fewest.inflation))
 
 
-def abc_ends(estimate: Any, error: Any, expansion: Expansion, tail: float) -> tuple[Any, Any]:
-    """The expanded BCa interval of a linear statistic, without replicates: ABC (DiCiccio and Efron 1992).
-
-    An end lies ``w / (1 - a w)^2`` standard errors away, for ``w = a + z``, and no nearer than Student's.
-    """
-    from scipy.special import ndtri
-
-    a = 0.0 if expansion.acceleration is None else np.nan_to_num(expansion.acceleration)
-    reach, z = expansion.reach(tail), min(-ndtri(tail), 3)
-    low, high = ((a + side * reach) / (1 - a * (a + side * z)) ** 2 for side in (-1, 1))
-    return estimate + error * np.minimum(low, ndtri(tail)), estimate + error * np.maximum(high, -ndtri(tail))
-
-
 def _expansion(relative_variance: Any, lost: Any) -> Expansion:
     """Strata lose a known share of the variance. Few degrees of freedom lose at least one unit's worth."""
     freedom = np.maximum(2 / relative_variance, _LEAST_FREEDOM)
@@ -167,5 +147,4 @@ def _imbalance(masses: Array | None) -> float:
     """What unequal units add to 2 / freedom: their number counts as Kish's (1965) effective one."""
     if masses is None or np.count_nonzero(masses) < 2:
         return 0.0
-    shares = masses / masses.sum()
-    return float(2 / max(1 / (shares @ shares) - 1, 1) - 2 / (len(masses) - 1))
+    return 2 / design_freedom(masses) - 2 / (len(masses) - 1)

@@ -10,9 +10,7 @@ from daskresample.core.rows import Array
 from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic
 from daskresample.evaluators.fixed_scores import Scores
 from daskresample.inference.jackknife import LeftOut, acceleration, standard_error
-from daskresample.intervals.mean_square import MeanSquare
-from daskresample.intervals.replicates import InvertedTest
-from daskresample.intervals.tails import dispersion
+from daskresample.intervals.shapes import Shape, SkewedT, dispersion
 from daskresample.metrics import regression
 from daskresample.statistics.moments import StandardDeviation, Variance
 
@@ -22,25 +20,26 @@ _LEAST_DISPERSION = 1.0
 
 def mean_square_intervals(
     statistic: BoundStatistic, estimate: Array, left_out: LeftOut, freedom: float
-) -> dict[int, InvertedTest]:
+) -> dict[int, Shape]:
     """The interval of each such number, by position. ``freedom`` is that of the design."""
-    found: dict[int, InvertedTest] = {}
-    for at, squares, weights, power in _squares(statistic):
-        values = left_out.values[:, [at]] ** (1 / power)
+    found: dict[int, Shape] = {}
+    for at, squares, weights, root in _squares(statistic):
+        values = left_out.values[:, [at]] ** (2 if root else 1)
         skewness, dispersed = 6 * float(acceleration(values, left_out.sizes)[0]), dispersion(squares, weights)
         error = float(standard_error(values, left_out.sizes)[0])
         if dispersed >= _LEAST_DISPERSION and np.isfinite(skewness) and 0 < error < np.inf:
-            found[at] = MeanSquare(float(estimate[at] ** (1 / power)), error, freedom, skewness, dispersed, power)
+            value = float(estimate[at])
+            found[at] = SkewedT(value, error / (2 * value) if root else error, freedom, skewness, 0.0, dispersed, root)
     return found
 
 
-def _squares(statistic: BoundStatistic) -> Iterator[tuple[int, Array, Array | None, float]]:
-    """Each such number's position, its rows' squares and weights, and the power to which it raises their mean."""
+def _squares(statistic: BoundStatistic) -> Iterator[tuple[int, Array, Array | None, bool]]:
+    """Each such number's position, its rows' squares and weights, and whether it is the root of their mean."""
     if isinstance(statistic, Scores):
         for at, (measure, rows) in enumerate(statistic.pairs):
             if measure.losses is regression.squared_errors or measure.score is regression.rmse:
-                yield at, regression.squared_errors(rows), rows.weights, 1.0 if measure.losses else 0.5
+                yield at, regression.squared_errors(rows), rows.weights, measure.losses is None
     elif isinstance(statistic, BuiltinStatistic) and isinstance(statistic.statistic, Variance):
-        power, weights = 0.5 if isinstance(statistic.statistic, StandardDeviation) else 1.0, statistic.weights
+        root, weights = isinstance(statistic.statistic, StandardDeviation), statistic.weights
         for at, values in enumerate(statistic.values.T):
-            yield at, (values - np.average(values, weights=weights)) ** 2, weights, power
+            yield at, (values - np.average(values, weights=weights)) ** 2, weights, root

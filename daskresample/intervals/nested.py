@@ -67,3 +67,13 @@ def _terms(totals: Array, weights: Array, own: Array) -> tuple[float, ...]:
         inner, outer = (totals[side].sum() / weights[side].sum() for side in (~own, own))
         naive, noise = (clustered(totals[side], weights[side]).se ** 2 for side in (~own, own))
     return inner, outer, (inner - outer) ** 2 - noise, naive, weights[own].sum() / weights.sum()
+
+
+def conservative_z(means: Array) -> tuple[float, float]:
+    """The estimate and its standard error, from the whole sample's mean score followed by those of pairs of halves.
+
+    Halves share no rows, so ``mean((a - b) ** 2) / 2`` is the variance of an estimate, though from half the data.
+    """
+    gaps = means[1::2] - means[2::2]
+    gaps = gaps[~np.isnan(gaps)]
+    return float(means[0]), float(np.sqrt(np.mean(gaps**2) / 2)) if len(gaps) else np.nan

@@ -1,281 +1,179 @@
-"""The default interval of a cross-validated score, from whatever evidence the design and the metric give."""
+"""The intervals of a cross-validated score."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from daskresample.core.errors import Message, mention
 from daskresample.core.interval import Interval
-from daskresample.core.rows import Array
 from daskresample.inference.choice import ROUNDING
-from daskresample.intervals.evidence import Described, ScoredFolds, corrected_t, no_width, too_few, wald
-from daskresample.intervals.overlap import drift_of, overlap_share, pessimism, row_losses
-from daskresample.intervals.spread import (
-    Spread,
-    effective_count,
-    few_clusters,
-    jackknifed,
-    long_run,
-    margin,
-    over_some_pairs,
-    subsampled,
-)
-from daskresample.intervals.stability import MOST
-from daskresample.intervals.tails import dispersion, skewness, too_heavy
-from daskresample.intervals.uncertainty import Uncertainty, bounded
+from daskresample.intervals import constants
+from daskresample.intervals.doubts import few_units, no_width
+from daskresample.intervals.evidence import ScoredFolds
+from daskresample.intervals.overlap import overlap_share, pessimism
+from daskresample.intervals.rates import Rate
+from daskresample.intervals.shapes import Shape, SkewedT, between, dispersion
+from daskresample.intervals.spread import Spread, long_run
+from daskresample.intervals.standard_errors import PUBLISHED, UNITS, independent_spread, needs_folds, published_spread
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import hits
 from daskresample.metrics.measure import mean_of
 from daskresample.metrics.one_class import recoded
-from daskresample.metrics.regression import rmse, squared_errors
-from daskresample.metrics.smoothness import rests_on_quantile
+from daskresample.metrics.regression import squared_errors
 
 ADJUSTED = "adjusted"
-_UNITS = "held-out rows or groups"
-# Below these, docs/validity.md does not vouch for an interval.
-_FEWEST_ROWS, FEWEST_GROUPS = 25, 10
-_NOTABLE_BIAS = 0.3  # In standard errors.
-_SMALL_FOLD, _ENOUGH_A_FOLD = 100, 10
-# A few folds' AUCs may agree by chance, but a row of the rarest class is seldom worth more trials than this.
-_MOST_A_ROW = 6.5
+CHECK_FOLDS = 5
 
 
-def adjusted_interval(evidence: ScoredFolds, estimate: float, level: float, rounds: HeldOut | None = None) -> Described:
-    """Wilson's or the skewness-corrected interval, with a variance that suits the design.
+class Described(NamedTuple):
+    """An interval, its method's name in a sentence, and any reasons to doubt it."""
+
+    interval: Interval
+    label: str
+    doubts: list[str]
+
+
+def published_interval(evidence: ScoredFolds, estimate: float, level: float, method: str) -> Described:
+    """Student's interval with the standard error of a published method."""
+    spread, (_, parts, label) = published_spread(evidence, method), PUBLISHED[method]
+    shape = SkewedT(estimate, spread.se, spread.df)
+    interval = evidence.measure.clip(*shape.ends((1 - level) / 2))
+    return Described(interval, label, doubts_of(evidence, shape, parts))
+
+
+def adjusted_interval(evidence: ScoredFolds, reported: float, level: float, k_fold: float = math.nan) -> Described:
+    """The default: Wilson's or the skewness-corrected interval, with a variance that suits the design.
 
     Args:
-        rounds: The same rows' predictions in further rounds of k-fold, if there are any.
+        k_fold: The estimate by k-fold, if a leave-one-out estimate was checked against that.
     """
-    if evidence.measure.kind == "calibration_slope":
-        return _slope_interval(evidence, estimate, level)
-    if evidence.measure.score is rmse and evidence.held.target is not None and evidence.held.target.ndim == 1:
-        return _root_interval(evidence, estimate, level, rounds)
-    reported, small = estimate, _folds_bias(evidence)
-    if small:
-        estimate = evidence.measure.score(evidence.held.scored(evidence.measure))
-        evidence = replace(evidence, aggregate="pooled") if evidence.splits.kind == "loo" else evidence
-    spread, doubts = independent_spread(evidence, by_fold=not (evidence.one_round and _rows_say_more(evidence))), []
-    if evidence.splits.kind == "time":
-        whole, allowance = long_run(spread), ", allowing for autocorrelation"
-        doubts += short_series(whole)
-        uncertainty = shaped(evidence, estimate, whole, skewness(spread.deviations))
-    else:
-        share, allowance = overlap_share(evidence, rounds)
-        if (drift := drift_of(evidence, rounds)) ** 2 > share * spread.se**2 > 0:
-            share = (drift / spread.se) ** 2
-        uncertainty = shaped(evidence, estimate, spread, skewness(spread.deviations))
-        uncertainty = replace(uncertainty, se=uncertainty.se * math.sqrt(1 + share))
-        low, high = uncertainty.ends(estimate, 0.95)
-        if share > 2 * MOST or (uncertainty.trials and not low <= estimate + drift <= high):
-            doubts.append(_erratic(evidence, estimate + drift))
-    doubts += doubts_of(evidence, estimate, uncertainty, spread)
-    bias = pessimism(evidence, rounds) * spread.se / (uncertainty.se or 1)
-    allowance += " and for the rows that each fit lacks" * (bias > _NOTABLE_BIAS)
-    low, high = uncertainty.ends(estimate, level, bias if evidence.measure.best == "high" else -bias)
-    interval = evidence.measure.clip(min(low, reported), max(high, reported))
-    around = f" around the pooled score of {estimate:.3g}" * small
-    stretched = ", and stretched to hold the estimate" * (not low <= reported <= high)
-    return Described(interval, uncertainty.label + around + allowance + stretched, doubts)
+    measure, held, tail = evidence.measure, evidence.held, (1 - level) / 2
+    if measure.sign < 0 and measure.response in ("label", "probability", "decision"):
+        found = adjusted_interval(replace(evidence, measure=measure.unsigned()), -reported, level, -k_fold)
+        return found._replace(interval=Interval(-found.interval.high, -found.interval.low))
+    if measure.kind == "rmse" and measure.response == "label" and held.target is not None and held.target.ndim == 1:
+        return _root_interval(evidence, reported, level)
+    estimate, around = reported, ""
+    if _biased_on_folds(evidence):
+        evidence, estimate = replace(evidence, aggregate="pooled"), measure.score(held.scored(measure))
+        around = f" around the pooled score of {estimate:.3g}"
+    spread, allowance = _allowing_for_dependence(evidence)
+    shape = shape_of(evidence, estimate, spread)
+    centres, doubts = [estimate], doubts_of(evidence, shape)
+    if not evidence.splits.time_ordered and (gain := pessimism(evidence, estimate) * spread.se):
+        centres.append(estimate + gain if measure.best == "high" else estimate - gain)
+    if math.isfinite(k_fold):
+        centres.append(k_fold)
+        low, high = shape.ends(0.005)
+        doubts += [] if low <= k_fold <= high else [_erratic(measure.name, estimate, k_fold)]
+    low, high = between(shape, centres, tail)
+    stretched = "" if low <= reported <= high else ", and stretched to hold the estimate"
+    interval = measure.clip(min(low, reported), max(high, reported))
+    return Described(interval, f"{shape.label}{around}{allowance}{stretched}", doubts)
 
 
-def _root_interval(evidence: ScoredFolds, reported: float, level: float, rounds: HeldOut | None) -> Described:
-    """The RMSE's: the roots of the ends for the pooled mean squared error."""
+def shape_of(evidence: ScoredFolds, estimate: float, spread: Spread) -> Shape:
+    """Wilson's interval for a share, and the skewness-corrected t for any other score."""
+    losses, measure = evidence.losses, evidence.measure
+    if is_rate(evidence):
+        return _rate(evidence, estimate, spread)
+    if measure.kind == "calibration_slope":  # Its jackknife shows a long tail on the side where it seldom misses.
+        return SkewedT(estimate, spread.se, spread.df)
+    least, most = measure.limits
+    if losses is not None and math.isinf(least) and math.isinf(most):
+        least, most = 0.0 if losses.min() >= 0 else least, 0.0 if losses.max() <= 0 else most
+    bound = min(least, most, key=lambda end: abs(estimate - end))
+    if measure.kind == "r2" and measure.response == "label":
+        losses = squared_errors(evidence.held.scored(measure))
+    # A classifier's losses are bounded, or nearly so.
+    dispersed = 0.0 if losses is None or evidence.held.classes is not None else dispersion(losses, evidence.shares())
+    return SkewedT(estimate, spread.se, spread.df, spread.skewness, bound, dispersed)
+
+
+def is_rate(evidence: ScoredFolds) -> bool:
+    """Whether the score is a share, such as that of the rows whose predicted label meets some condition."""
+    losses, of_labels = evidence.losses, evidence.held.classes is not None and evidence.measure.response == "label"
+    return evidence.measure.share or (of_labels and losses is not None and bool(np.isin(losses, (0, 1)).all()))
+
+
+def may_be_erratic(held: HeldOut) -> bool:
+    """Whether a classifier's leave-one-out predictions should be checked against k-fold.
+
+    Leaving out a row makes its class rarer. A model that is undecided follows that, and so gets every row wrong or
+    every row right. Among few rows, so does a single leaf of a tree, and any model whose predictions move in steps.
+    """
+    if held.classes is None or "label" not in held.responses or held.target is None or held.target.ndim > 1:
+        return False
+    right, n_folds = np.mean(held.responses["label"] == held.target[held.rows]), len(held.folds)
+    probabilities = held.responses.get("probability")
+    in_steps = probabilities is None or len(np.unique(probabilities[:, 0])) <= len(probabilities) / 2
+    extreme = right < 1 / len(held.classes) or (right == 1 and in_steps)
+    return bool(n_folds >= 4 * CHECK_FOLDS and (extreme or (in_steps and n_folds <= constants.FEW_FOLDS)))
+
+
+def doubts_of(evidence: ScoredFolds, shape: Shape, parts: str = UNITS) -> list[str]:
+    """Why an interval may cover less often than it says."""
+    if isinstance(shape, SkewedT) and shape.error <= ROUNDING * abs(shape.value):
+        return [no_width(evidence.measure.name, parts)]
+    return few_units(evidence.n_units, evidence.unit_name)
+
+
+def _allowing_for_dependence(evidence: ScoredFolds) -> tuple[Spread, str]:
+    """The estimate's spread, and words for what it allows for."""
+    by_fold = needs_folds(evidence)
+    spread = independent_spread(evidence, by_fold)
+    if evidence.splits.time_ordered:
+        return long_run(spread), ", allowing for autocorrelation"
+    share = 0.0 if by_fold and not evidence.one_round else overlap_share(evidence)  # The corrected t has its own.
+    return spread.widened(share), ", allowing for overlapping training sets" if evidence.several_fits else ""
+
+
+def _rate(evidence: ScoredFolds, estimate: float, spread: Spread) -> Rate:
+    """A share with the number of independent trials that would give its variance (Kish 1965)."""
+    held, rows, variance, freedom = evidence.held, evidence.trials, spread.se**2, spread.df
+    independent = held.groups is None and held.weights is None and not evidence.splits.time_ordered
+    if independent and evidence.losses is not None:  # The variance then follows from the share, and is not estimated.
+        variance, freedom = variance * (1 - 1 / rows), math.inf
+    elif independent and evidence.counted and len(held.rows) == evidence.n_units:
+        right = hits(recoded(evidence.measure, held.scored(evidence.measure))[1])
+        variance = sum(right[own].var() / own.sum() for own in evidence.counted) / len(evidence.counted) ** 2
+        variance, freedom = variance * (1 + overlap_share(evidence)), math.inf
+    trials = estimate * (1 - estimate) / variance if variance > ROUNDING**2 and 0 < estimate < 1 else rows
+    if evidence.measure.ranks:  # A ranking's variance is mostly that among the rarest class.
+        freedom = min(freedom, max(rows - 1, 1))
+        if min(rows, spread.df) < constants.RARE_CLASS:
+            trials = min(trials, constants.TRIALS_PER_RARE_ROW * rows)
+    return Rate(estimate, trials, freedom)
+
+
+def _root_interval(evidence: ScoredFolds, reported: float, level: float) -> Described:
+    """The RMSE gets the roots of the ends for the pooled mean squared error."""
     squares = mean_of(evidence.measure.name, "low", squared_errors, task="regression")
     pooled = replace(evidence, measure=squares, aggregate="pooled")
-    ends, label, doubts = adjusted_interval(pooled, squares.score(evidence.held.scored(squares)), level, rounds)
+    ends, label, doubts = adjusted_interval(pooled, squares.score(evidence.held.scored(squares)), level)
     low, high = (math.sqrt(max(end, 0)) for end in ends)
     return Described(Interval(min(low, reported), max(high, reported)), label, doubts)
 
 
-def _slope_interval(evidence: ScoredFolds, reported: float, level: float) -> Described:
-    """Student's interval around the pooled calibration slope, by the jackknife.
-
-    Each fold's fit overfits more than the fit on all the rows, so cross-validation errs low, and the more so the
-    further the slope is below 1 and the more is held out. Only the upper end allows for that, by a factor that was
-    set by simulation.
-    """
-    held, measure = evidence.held, evidence.measure
-    slope = measure.score(held.scored(measure))
-    spread, doubts = independent_spread(replace(evidence, aggregate="pooled"), by_fold=False), []
-    label, upwards = "Student's t" + f" around the pooled score of {slope:.3g}" * (evidence.aggregate == "folds"), 1.0
-    if evidence.splits.kind == "time":
-        spread, label = long_run(spread), label + ", allowing for autocorrelation"
-        doubts += short_series(spread)
-    elif evidence.several_fits:
-        overfitting = min(max(1 - slope, 0), 1) * (0.5 + 5 * held.sizes.mean() / evidence.splits.n_rows)
-        upwards = math.sqrt(1 + overlap_share(evidence)[0]) * (1 + overfitting)
-        label += ", lengthened upwards because each fold's fit has fewer rows"
-    if _has_few_units(evidence):
-        doubts.append(too_few(evidence))
-    reach = margin(spread.se, spread.df, level)
-    interval = Interval(min(slope - reach, reported), max(float(slope + reach * upwards), reported))
-    return Described(interval, label, doubts)
-
-
-def independent_spread(evidence: ScoredFolds, by_fold: bool = True) -> Spread:
-    """The estimate's spread were the units' scores independent. In a time-ordered design it is in time order.
-
-    It is taken over the units' losses; for a metric that has none, over the folds if ``by_fold`` allows and they
-    can each be scored, and else by the jackknife.
-    """
-    held, measure, timed = evidence.held, evidence.measure, evidence.splits.kind == "time"
-    units = _in_time_order(evidence) if timed else evidence.units()
-    with np.errstate(invalid="ignore", divide="ignore"):
-        if evidence.losses is not None:
-            shares = evidence.shares()
-            spread = few_clusters(np.bincount(units, shares * evidence.losses), np.bincount(units, shares))
-        elif by_fold and evidence.has_fold_scores:
-            spread = _over_folds(evidence)
-        elif timed and evidence.aggregate == "folds" and (len(held.folds) > 1 or measure.response == "model"):
-            spread = few_clusters(evidence.fold_scores() * evidence.fold_weights, evidence.fold_weights)
-        elif timed:
-            plain, rows = recoded(measure, held.scored(measure))
-            spread = jackknifed(lambda kept: plain.score(rows.take(kept)), units, in_order=True)
-        elif held.paired and evidence.aggregate == "folds":
-            spread = over_some_pairs(evidence.fold_scores(), evidence.fold_weights, units)
-        elif measure.response != "model" and rests_on_quantile(measure, rows := held.scored(measure)):
-            spread = subsampled(lambda kept: measure.score(rows.take(kept)), units)
-        else:
-            spread = wald(evidence)
-    return evidence.checked(spread, ADJUSTED, _UNITS)
-
-
-def shaped(evidence: ScoredFolds, estimate: float, spread: Spread, seen: float) -> Uncertainty:
-    """The uncertainty of a rate, or else of a score whose deviations have the skewness ``seen``."""
-    losses, (least, most) = evidence.losses, evidence.measure.limits
-    if is_rate(evidence):
-        return _of_rate(evidence, estimate, spread)
-    if losses is not None and math.isinf(least) and math.isinf(most):
-        least, most = 0.0 if losses.min() >= 0 else least, 0.0 if losses.max() <= 0 else most
-    nearer = min(estimate - least, estimate - most, key=abs)
-    return bounded(spread.se, spread.df, seen, nearer, _dispersion(evidence))
-
-
-def _of_rate(evidence: ScoredFolds, estimate: float, spread: Spread) -> Uncertainty:
-    """The variance of a share of independent rows follows from the share, so it needs no degrees of freedom."""
-    held, trials = evidence.held, _trials(evidence)
-    if evidence.measure.ranks:  # A ranking's variance is mostly that among the rarest class.
-        least = math.sqrt(max(estimate * (1 - estimate), 0) / (_MOST_A_ROW * trials)) * (spread.df < _FEWEST_ROWS)
-        return Uncertainty(max(spread.se, least), min(spread.df, max(trials - 1, 1)), trials=trials)
-    independent = held.groups is None and held.weights is None and evidence.splits.kind != "time"
-    if independent and trials > 1 and evidence.losses is not None:
-        return Uncertainty(spread.se * math.sqrt(1 - 1 / trials), math.inf, trials=trials)
-    if independent and evidence.counted and len(held.rows) == evidence.n_units:
-        right = hits(recoded(evidence.measure, held.scored(evidence.measure))[1])
-        se = math.sqrt(sum(right[own].var() / own.sum() for own in evidence.counted)) / len(evidence.counted)
-        return Uncertainty(se, math.inf, trials=trials)
-    return Uncertainty(spread.se, spread.df, trials=trials)
-
-
-def _dispersion(evidence: ScoredFolds) -> float:
-    """That of a regression's losses, row by row. A classifier's are bounded, or nearly so."""
-    if evidence.held.classes is not None or (losses := row_losses(evidence)) is None:
-        return 0.0
-    return dispersion(losses, evidence.shares())
-
-
-def doubts_of(evidence: ScoredFolds, estimate: float, uncertainty: Uncertainty, spread: Spread) -> list[str]:
-    """Why an interval may cover less often than it says."""
-    rate = uncertainty.trials is not None
-    if not rate and uncertainty.se <= ROUNDING * abs(estimate):
-        return [no_width(evidence.measure, _UNITS)]
-    if _has_few_units(evidence):
-        return [too_few(evidence)]
-    if rate or not too_heavy(skewness(spread.deviations), _dispersion(evidence), len(spread.deviations) < _FEWEST_ROWS):
-        return []
-    sturdier = "mae" if evidence.held.classes is None else "brier"
-    return [
-        f"A few rows or groups make most of the variance of {evidence.measure.name}. With a tail so heavy, any "
-        "interval may miss. More data would help"
-        + f", or a metric such as {sturdier!r}" * (evidence.measure.name != sturdier)
-        + "."
-    ]
-
-
-def _has_few_units(evidence: ScoredFolds) -> bool:
-    return evidence.n_units < (_FEWEST_ROWS if evidence.held.groups is None else FEWEST_GROUPS)
-
-
-def short_series(spread: Spread) -> list[str]:
-    """The doubt about a long-run variance that has the fewest degrees of freedom allowed."""
-    doubt = "The held-out series is short for its autocorrelation, so intervals are rough. Hold out more periods."
-    return [doubt] * (spread.df <= 2)
-
-
-def _folds_bias(evidence: ScoredFolds) -> bool:
+def _biased_on_folds(evidence: ScoredFolds) -> bool:
     """Whether the estimate is a mean over folds of so few rows or groups that a metric such as R² is biased on each."""
-    measure, held = evidence.measure, evidence.held
+    measure = evidence.measure
     if measure.losses is not None or measure.ranks or measure.response == "model" or measure.share:
         return False
-    if evidence.aggregate != "folds" or not (evidence.has_fold_scores or evidence.splits.kind == "loo"):
+    if evidence.aggregate != "folds" or not (evidence.has_fold_scores or evidence.splits.leaves_one_out):
         return False
-    return bool(evidence.n_units * held.sizes.mean() / np.count_nonzero(np.bincount(held.rows)) < _SMALL_FOLD)
+    return bool(evidence.n_units * evidence.held.sizes.mean() / evidence.n_tested < constants.SMALL_FOLD)
 
 
-def _rows_say_more(evidence: ScoredFolds) -> bool:
-    """Whether a jackknife of the predictions should stand in for the spread of a few folds' scores.
-
-    It is far less noisy, but misses what very small folds add to the variance of their mean. They add nothing to a
-    share of a class's rows.
-    """
-    measure = evidence.measure
-    if measure.losses is not None or measure.response == "model" or measure.task == "survival":
-        return False
-    return (
-        bool(evidence.counted)
-        or _folds_bias(evidence)
-        or _trials(evidence) >= _ENOUGH_A_FOLD * len(evidence.held.folds)
-    )
-
-
-def _over_folds(evidence: ScoredFolds) -> Spread:
-    """From the folds' scores. Repeats bring no new rows, so they add degrees of freedom only up to the units'."""
-    weights = evidence.fold_weights
-    if evidence.one_round:
-        return few_clusters(evidence.fold_scores() * weights, weights)
-    spread = corrected_t(evidence)  # It has its own allowance for the overlap, which is not to count twice.
-    return Spread(spread.deviations / math.sqrt(1 + overlap_share(evidence)[0]), min(spread.df, units_df(evidence)))
-
-
-def units_df(evidence: ScoredFolds) -> float:
-    """The degrees of freedom that the held-out rows or groups can give a variance."""
-    weights = np.bincount(evidence.units(), evidence.shares())
-    return few_clusters(weights, weights).df
-
-
-def _in_time_order(evidence: ScoredFolds) -> Array:
-    """The period of each prediction, numbered from 0 in time order."""
-    return np.unique(evidence.splits.periods()[evidence.held.rows], return_inverse=True)[1]
-
-
-def is_rate(evidence: ScoredFolds) -> bool:
-    """Whether the score is a share, which gets Wilson's interval."""
-    losses = evidence.losses
-    if evidence.measure.share:
-        return True
-    if losses is None or evidence.held.classes is None:
-        return False
-    return evidence.measure.response == "label" and bool(((losses == 0) | (losses == 1)).all())
-
-
-def _trials(evidence: ScoredFolds) -> float:
-    """The number of units, or for a metric that is no mean over rows, of those that have the rarest class it counts."""
-    held, units = evidence.held, evidence.units()
-    trials = effective_count(np.bincount(units, evidence.shares()))
-    if evidence.losses is None and held.classes is not None and held.target is not None and held.target.ndim == 1:
-        target = held.target[held.rows]
-        counts = [len(np.unique(units[own])) for own in evidence.counted or (target == label for label in held.classes)]
-        trials = min([trials, *filter(None, counts)])
-    return trials
-
-
-def _erratic(evidence: ScoredFolds, other: float) -> str:
+def _erratic(name: str, estimate: float, k_fold: float) -> str:
     return Message(
-        f"Leave-one-out is erratic for this model: k-fold puts {evidence.measure.name} at {other:.3g}. The interval "
-        "may miss. Prefer ",
+        f"Leave-one-out is erratic for this model: it puts {name} at {estimate:.3g}, and k-fold at {k_fold:.3g}. "
+        "Leaving out a row changes the balance of the classes, and the model follows that. The interval holds both "
+        "estimates. Use ",
         mention("cv", 10),
         ".",
     )

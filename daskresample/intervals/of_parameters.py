@@ -10,8 +10,8 @@ from daskresample.evaluators.least_squares import least_squares_fits, least_squa
 from daskresample.evaluators.parameters import unwrap
 from daskresample.evaluators.refit import ModelStatistic
 from daskresample.intervals.expansion import Expansion, of_crossed
-from daskresample.intervals.replicates import InvertedTest
 from daskresample.intervals.resampled import Resampled
+from daskresample.intervals.shapes import Shape
 from daskresample.intervals.wild import WildDraws, WildTest
 from daskresample.schemes.poisson import CrossedCopies
 from daskresample.schemes.resamples import Resamples
@@ -52,13 +52,13 @@ def _for_residuals(expansion: Expansion, statistic: ModelStatistic) -> Expansion
     return Expansion(min(expansion.freedom, n - used), expansion.inflation * np.sqrt((n - 1) / (n - used)))
 
 
-def _wild_tests(resampled: Resampled, statistic: ModelStatistic, scheme: NewErrors) -> dict[int, InvertedTest]:
+def _wild_tests(resampled: Resampled, statistic: ModelStatistic, scheme: NewErrors) -> dict[int, Shape]:
     """The test of each number whose replicates show it to be a least-squares coefficient of fixed features."""
     count, parameters = scheme.units.count, statistic.first.parameters
     if parameters is None or count not in _CLUSTERS or count * len(parameters.values) ** 2 > _MOST_PRODUCTS:
         return {}
     label = f"wild bootstrap-t (null imposed, {'six-point weights' if count <= FEW_CLUSTERS else 'random signs'})"
-    draws, tests = resampled.draws[:20], dict[int, InvertedTest]()
+    draws, tests = resampled.draws[:20], dict[int, Shape]()
     signs, seen = scheme.signs(range(draws[-1] + 1))[draws], np.vstack([resampled.estimate, resampled.values[:20]])
     for fit in least_squares_fits(statistic, scheme.units):
         shared = WildDraws(fit, scheme.test_weights, scheme.n_draws)
@@ -67,7 +67,7 @@ def _wild_tests(resampled: Resampled, statistic: ModelStatistic, scheme: NewErro
         varying = (shared.errors > 1e-7 * classical) & (shared.errors > 1e-12 * np.abs(fit.coefficients))
         for position in np.flatnonzero(varying).tolist():
             same = np.isclose(seen, expected[:, [position]], 1e-9, 1e-4 * shared.errors[position]).all(axis=0)
-            tests |= dict.fromkeys(np.flatnonzero(same).tolist(), WildTest(shared, position, scheme.n_draws, label))
+            tests |= dict.fromkeys(np.flatnonzero(same).tolist(), WildTest(shared, position, label))
     return tests
 
 

@@ -12,10 +12,11 @@ from daskresample.core.rows import Array
 from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic
 from daskresample.evaluators.fixed_scores import Scores
 from daskresample.inference.jackknife import standard_error
+from daskresample.intervals.constants import AUC_GROUP_EXPONENT, ENOUGH_EVENTS, RARE_CLASS
 from daskresample.intervals.expansion import of_design
 from daskresample.intervals.rates import AucScore, F1Score, PairedRates, QuantileScore, Rate, SumOfRates
-from daskresample.intervals.replicates import InvertedTest
-from daskresample.intervals.spread import effective_count, margin
+from daskresample.intervals.shapes import Shape, student_quantile
+from daskresample.intervals.spread import design_freedom, effective_count
 from daskresample.metrics import labels, probabilities
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
@@ -23,11 +24,6 @@ from daskresample.schemes.units import Units
 from daskresample.statistics.moments import IndependentDifference, Mean, PairedDifference
 from daskresample.statistics.quantile import Quantile
 
-# With fewer events, a design is not trusted to beat independent trials.
-ENOUGH_EVENTS = 10
-# From this many rows in the smaller class, the replicates of an AUC say more than a formula, unless it is near 1.
-_ENOUGH_FOR_AUC = 30
-_TOWARDS_GROUPS = 0.35  # On the log scale; set by simulation.
 _MOST_CLASSES = 50
 _OF_MEANS = (Mean, IndependentDifference, PairedDifference)
 # The rows among which a score counts hits, given those that are positive and those that are predicted to be.
@@ -40,9 +36,9 @@ _AMONG: dict[Callable[..., float], Callable[[Array, Array], Array]] = {
 }
 
 
-def score_intervals(statistic: BoundStatistic, units: Units, replicates: Array) -> dict[int, InvertedTest]:
+def score_intervals(statistic: BoundStatistic, units: Units, replicates: Array) -> dict[int, Shape]:
     """The score interval of each number that has one, by position."""
-    found: list[InvertedTest | None] = []
+    found: list[Shape | None] = []
     if isinstance(statistic, Scores):
         found = [
             _of_score(*recoded(*pair), units, own) for pair, own in zip(statistic.pairs, replicates.T, strict=True)
@@ -53,7 +49,7 @@ def score_intervals(statistic: BoundStatistic, units: Units, replicates: Array) 
         binary = ((values == 0) | (values == 1)).all(axis=0)
         if isinstance(statistic.statistic, Mean):
             columns = zip(values.T, binary, strict=True)
-            found = [SumOfRates([rate_of(own, weights, units)]) if is_rate else None for own, is_rate in columns]
+            found = [rate_of(own, weights, units) if is_rate else None for own, is_rate in columns]
         elif isinstance(statistic.statistic, PairedDifference):
             found = [paired_rates(values[:, 0], values[:, 1], weights, units)] if binary.all() else []
         elif binary[0]:
@@ -61,7 +57,7 @@ def score_intervals(statistic: BoundStatistic, units: Units, replicates: Array) 
     return {at: test for at, test in enumerate(found) if test}
 
 
-def quantile_intervals(statistic: BoundStatistic, units: Units) -> dict[int, InvertedTest]:
+def quantile_intervals(statistic: BoundStatistic, units: Units) -> dict[int, Shape]:
     """Those of a built-in quantile, whose jackknife says nothing of its spread."""
     if not (isinstance(statistic, BuiltinStatistic) and isinstance(statistic.statistic, Quantile)):
         return {}
@@ -71,17 +67,18 @@ def quantile_intervals(statistic: BoundStatistic, units: Units) -> dict[int, Inv
         order = np.flatnonzero(weights)[np.argsort(values[weights > 0])]
         ordered, middles = values[order], (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
         for level in levels:
-            below = rate_of((values <= next(estimates)) * 1.0, weights, units)._replace(value=level)
+            below = rate_of((values <= next(estimates)) * 1.0, weights, units).around(level)
             found.append(QuantileScore(ordered, middles, below))
     return dict(enumerate(found))
 
 
 def paired_rates(first: Array, second: Array, weights: Array, units: Units) -> PairedRates:
     """The difference of the means of two columns of 0s and 1s."""
-    shares, (_, trials, freedom) = weights / weights.sum(), rate_of((first * 1.0 - second + 1) / 2, weights, units)
+    shares, rate = weights / weights.sum(), rate_of((first * 1.0 - second + 1) / 2, weights, units)
+    trials = rate.trials
     if np.count_nonzero(weights * (first != second)) < ENOUGH_EVENTS:
         trials = min(trials, 1 / float(shares @ shares))
-    return PairedRates(float(shares @ (first > second)), float(shares @ (first < second)), trials, freedom)
+    return PairedRates(float(shares @ (first > second)), float(shares @ (first < second)), trials, rate.freedom)
 
 
 def zero_one_losses(measure: Measure, rows: Scored) -> Array | None:
@@ -115,11 +112,11 @@ def rate_of(hits: Array, weights: Array, units: Units) -> Rate:
     return Rate(value, trials, float(of_design(held[held > 0].clip(2), masses[masses > 0]).freedom))
 
 
-def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -> InvertedTest | None:
+def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -> Shape | None:
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     if measure.losses is not None:
         losses = zero_one_losses(measure, rows)
-        return None if losses is None else SumOfRates([rate_of(losses, weights, units)])
+        return None if losses is None else rate_of(losses, weights, units)
     if rows.classes is None or rows.y.ndim > 1 or not 2 <= len(rows.classes) <= _MOST_CLASSES:
         return None
     true, binary = rows.codes(rows.y), len(rows.classes) == 2
@@ -133,7 +130,7 @@ def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -
         return None
     actual, predicted = (codes == labels.positive_class(rows.classes) for codes in (true, rows.codes(rows.prediction)))
     rate = rate_of(labels.hits(rows), weights * _AMONG[measure.score](actual, predicted), units)
-    return F1Score(rate) if measure.score is labels.f1 else SumOfRates([rate])
+    return F1Score(rate) if measure.score is labels.f1 else rate
 
 
 def _of_auc(area: float, true: Array, weights: Array, units: Units, replicates: Array) -> AucScore | None:
@@ -142,14 +139,15 @@ def _of_auc(area: float, true: Array, weights: Array, units: Units, replicates: 
     if not all(own.any() for own in classes):
         return None
     sizes = [(effective_count(own), effective_count(units.totals(own))) for own in classes]
-    fewer, more = sorted(rows * (groups / rows) ** _TOWARDS_GROUPS for rows, groups in sizes)
+    fewer, more = sorted(rows * (groups / rows) ** AUC_GROUP_EXPONENT for rows, groups in sizes)
     found = AucScore(area, fewer, more)
-    if fewer >= _ENOUGH_FOR_AUC and found.misranked >= 1:
+    # With enough rows the replicates say more than a formula, unless the AUC is near 1.
+    if fewer >= RARE_CLASS and found.misranked >= 1:
         return None
     variance = float(finite.var()) if len(finite := replicates[np.isfinite(replicates)]) else 0.0
     if units.grouped:
-        freedom = max(effective_count(units.totals(weights)) - 1, 1)
-        variance *= (margin(1, freedom, 0.95) / margin(1, math.inf, 0.95)) ** 2 * (1 + 1 / freedom)
+        freedom = max(design_freedom(units.totals(weights)), 1)
+        variance *= (student_quantile(freedom, 0.025) / student_quantile(math.inf, 0.025)) ** 2 * (1 + 1 / freedom)
     return replace(found, variance=variance)
 
 
@@ -160,7 +158,7 @@ class ScoreDifferences:
     scores: Scores
     units: Units
 
-    def __call__(self, a: int, b: int) -> InvertedTest | None:
+    def __call__(self, a: int, b: int) -> Shape | None:
         first, second = (zero_one_losses(*recoded(*self.scores.pairs[at])) for at in (a, b))
         if first is None or second is None:
             return None

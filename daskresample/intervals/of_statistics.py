@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -18,8 +18,6 @@ from daskresample.intervals import expansion
 from daskresample.intervals.expansion import Expansion
 from daskresample.intervals.mean_squares import mean_square_intervals
 from daskresample.intervals.of_rates import score_intervals
-from daskresample.intervals.rates import AucScore
-from daskresample.intervals.replicates import InvertedTest
 from daskresample.intervals.resampled import Resampled
 from daskresample.schemes.blocks import BlockResamples
 from daskresample.schemes.poisson import CrossedCopies, PoissonCopies, poisson_weights
@@ -32,7 +30,6 @@ from daskresample.statistics.quantile import Quantile, QuantileDifference
 MOST_UNITS = 1_000
 _MOST_DRAWS = 2_000
 _MOST_SERIES = 50
-_FEWEST_MISRANKED = 0.3
 _NO_ROWS = (
     "With few labels in a column, a resample can hold no rows or lack a level. Cluster by the other column alone."
 )
@@ -62,7 +59,7 @@ def with_default_interval(
         found = _from_replicates(resampled, scheme.counts, units.sizes, masses)
     has_rates = not isinstance(scheme, BlockResamples | CrossedCopies)
     tests = score_intervals(statistic, units, resampled.values) if has_rates else None
-    limitation = _near_perfect(tests) if tests else too_few_rows(statistic, units)
+    limitation = "" if tests else too_few_rows(statistic, units)
     if left_out is not None:
         freedom = expansion.of_design(units.sizes, masses).freedom
         tests = {**(tests or {}), **mean_square_intervals(statistic, resampled.estimate, left_out, freedom)}
@@ -78,16 +75,6 @@ def with_default_interval(
         limitation=limitation,
         if_undefined=_NO_ROWS if isinstance(scheme, CrossedCopies) else resampled.if_undefined,
     )
-
-
-def _near_perfect(tests: Mapping[int, InvertedTest]) -> str:
-    """An interval that reaches an AUC of 1 can miss on one side only, so it covers at least 97.5% of the time."""
-    if any(isinstance(test, AucScore) and test.misranked < _FEWEST_MISRANKED for test in tests.values()):
-        return (
-            "Hardly any pair of rows is out of order, so the interval of the AUC rests on a formula and tends to be "
-            "too wide. More rows of the smaller class would help."
-        )
-    return ""
 
 
 def too_few_rows(statistic: BoundStatistic, units: Units) -> str:

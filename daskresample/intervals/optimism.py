@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.intervals.expansion import Expansion, abc_ends
-from daskresample.intervals.mean_square import MeanSquare
-from daskresample.intervals.rates import Rate
 
 
 class ValidationScores(NamedTuple):
@@ -32,56 +28,6 @@ class ValidationScores(NamedTuple):
     out_of_bag: float
     optimism: float
     holdout: float
-
-
-class Noise(NamedTuple):
-    """How a score varies with the rows that it is measured on: as a rate does, or else by a standard error.
-
-    Attributes:
-        squares: For a mean of squares or its root, what its interval needs besides the score and the error.
-    """
-
-    error: float = 0.0
-    expansion: Expansion = Expansion(np.inf)
-    rate: Rate | None = None
-    squares: MeanSquare | None = None
-
-    def ends(self, score: float, tail: float) -> tuple[float, float]:
-        """The interval about a score."""
-        if self.rate:
-            return self.rate._replace(value=float(np.clip(score, 0, 1))).ends(tail)
-        if self.squares and score > 0:
-            value, power = score ** (1 / self.squares.power), self.squares.power
-            return replace(self.squares, value=value, error=self.error * value / score / power).ends(tail)
-        return abc_ends(score, self.error, self.expansion, tail)
-
-    def between(self, scores: Sequence[float], tail: float) -> tuple[float, float]:
-        """The interval of a value that is somewhere among those that the scores estimate (Imbens and Manski 2004).
-
-        The value cannot be at both ends of that range. So the longer the range, the nearer each end's tail to double.
-        """
-        from scipy.optimize import brentq
-        from scipy.special import ndtr, ndtri
-
-        least, most = min(scores), max(scores)
-        low, high = self.ends((least + most) / 2, float(ndtr(-1)))
-        if tail < 0.25 and 0 < (gap := 2 * (most - least) / (high - low or np.inf)) < np.inf:
-            z = brentq(lambda z: ndtr(-z) + ndtr(-z - gap) - 2 * tail, -1, 1 - ndtri(tail))
-            tail = float(ndtr(-z))
-        return self.ends(least, tail)[0], self.ends(most, tail)[1]
-
-
-class Uncertainty(NamedTuple):
-    """What one metric's intervals are made from.
-
-    Attributes:
-        own: The noise of an estimate from the training data.
-        test: That of a score on the test set, where the fit on all the training data has ``test_score``.
-    """
-
-    own: Noise | None
-    test: Noise | None = None
-    test_score: float = np.nan
 
 
 def point_632(seen: ValidationScores) -> float:

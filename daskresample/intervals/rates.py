@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.intervals.replicates import InvertedTest
+from daskresample.intervals.shapes import Shape, student_quantile
 
 _FEW_EVENTS = 3
 
 
-class Rate(NamedTuple):
+@dataclass(frozen=True)
+class Rate(Shape):
     """A share of some trials.
 
     Attributes:
@@ -27,17 +27,21 @@ class Rate(NamedTuple):
     trials: float
     freedom: float = math.inf
 
+    method = "score"
+    label = "Wilson score"
+
     def ends(self, tail: float) -> tuple[float, float]:
         """Wilson's (1927) interval."""
-        return self._low(self.value, tail), 1 - self._low(1 - self.value, tail)
+        rate = min(max(self.value, 0.0), 1.0)
+        return self._low(rate, tail), 1 - self._low(1 - rate, tail)
 
     def _low(self, p: float, tail: float) -> float:
         """A few events get the Poisson bound of Brown, Cai and DasGupta (2001, section 4.1.1)."""
-        from scipy.special import gammaincinv, stdtrit
+        from scipy.special import gammaincinv
 
         if p <= 0 or math.isinf(self.trials):
             return max(p, 0.0)
-        k = stdtrit(self.freedom, tail) ** 2 / self.trials
+        k = student_quantile(self.freedom, tail) ** 2 / self.trials
         low = (p + k / 2 - math.sqrt(k * max(p * (1 - p), 0) + k * k / 4)) / (1 + k)
         if 0.5 < (events := p * self.trials) < _FEW_EVENTS + 0.5 and p < 0.5:
             low = min(low, gammaincinv(events, 2 * tail) / self.trials)
@@ -45,11 +49,11 @@ class Rate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SumOfRates(InvertedTest):
+class SumOfRates(Shape):
     """A weighted sum of independent rates, whose distances to their own ends add in squares (Newcombe 1998)."""
 
     rates: Sequence[Rate]
-    factors: Sequence[float] = (1.0,)
+    factors: Sequence[float]
 
     method = "score"
     label = "Wilson score"
@@ -63,7 +67,7 @@ class SumOfRates(InvertedTest):
 
 
 @dataclass(frozen=True)
-class PairedRates(InvertedTest):
+class PairedRates(Shape):
     """Tango's (1998) interval for the difference of two rates on the same rows. At 0 it is McNemar's test.
 
     Attributes:
@@ -85,9 +89,8 @@ class PairedRates(InvertedTest):
     def _low(self, gains: float, losses: float, tail: float) -> float:
         """Under a difference d, a row's variance is 2q + d(1 - d), for the likeliest share q of losses."""
         from scipy.optimize import brentq
-        from scipy.special import stdtrit
 
-        seen, reach = gains - losses, -stdtrit(self.freedom, tail) / math.sqrt(self.trials)
+        seen, reach = gains - losses, student_quantile(self.freedom, tail) / math.sqrt(self.trials)
 
         def gap(d: float) -> float:
             b = (2 - seen) * d - gains - losses
@@ -99,7 +102,7 @@ class PairedRates(InvertedTest):
 
 
 @dataclass(frozen=True, eq=False)
-class QuantileScore(InvertedTest):
+class QuantileScore(Shape):
     """Woodruff's (1952) interval: the quantiles at the levels from which the share below the estimate does not differ.
 
     Attributes:
@@ -115,16 +118,15 @@ class QuantileScore(InvertedTest):
     label = "Woodruff"
 
     def ends(self, tail: float) -> tuple[float, float]:
-        from scipy.special import stdtrit
 
-        level, trials, freedom = self.below
-        reach = -stdtrit(freedom, tail) * math.sqrt(level * (1 - level) / trials)
+        level = self.below.value
+        reach = student_quantile(self.below.freedom, tail) * math.sqrt(level * (1 - level) / self.below.trials)
         low, high = np.interp([level - reach, level + reach], self.levels, self.ordered)
         return float(low), float(high)
 
 
 @dataclass(frozen=True)
-class F1Score(InvertedTest):
+class F1Score(Shape):
     """F1 is 2J / (1 + J), for the rate J of hits among hits, misses and false alarms (Lam and others 2023)."""
 
     jaccard: Rate
@@ -138,7 +140,7 @@ class F1Score(InvertedTest):
 
 
 @dataclass(frozen=True)
-class AucScore(InvertedTest):
+class AucScore(Shape):
     """Newcombe's (2006) method 5: the areas within z of their own Hanley-McNeil standard errors of the estimate.
 
     Attributes:

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from daskresample.core.rows import Array
 from daskresample.intervals.expansion import Expansion
-from daskresample.intervals.inversion import inverted
+from daskresample.intervals.shapes import Shape, inverted
 
 _NORMAL = NormalDist()
 # A quantile is read off the replicates as long as this many lie beyond it.
@@ -22,31 +22,6 @@ _BEYOND = 5
 
 class Undefined(Exception):
     """A method has no answer for these replicates. The message is the reason."""
-
-
-class InvertedTest:
-    """An interval that holds the values which a test of its own does not reject.
-
-    Attributes:
-        method: Its short name. ``label`` is the one to print.
-        draws: How many random draws the test rests on.
-    """
-
-    method: ClassVar[str]
-    label: str
-    draws: int
-
-    @property
-    def doubtful(self) -> bool:
-        """Whether the data have too heavy a tail for it."""
-        return False
-
-    def ends(self, tail: float) -> tuple[float, float]:
-        raise NotImplementedError
-
-    def two_sided(self, null: float) -> float | None:
-        """The p-value, where it is quicker to compute than to search for."""
-        return None
 
 
 @dataclass(eq=False)
@@ -58,7 +33,7 @@ class Replicates:
         acceleration: BCa's acceleration.
         errors: The standard error of each replicate, and ``error`` that of the estimate.
         expansion: What widens the expanded interval, which stays within the ``limits``.
-        test: A test whose interval replaces the expanded one.
+        test: An interval of another shape, which replaces the expanded one.
     """
 
     estimate: float
@@ -68,7 +43,7 @@ class Replicates:
     error: float = math.nan
     expansion: Expansion | None = None
     limits: tuple[float, float] = (-math.inf, math.inf)
-    test: InvertedTest | None = None
+    test: Shape | None = None
 
     @cached_property
     def rounding(self) -> float:
@@ -219,7 +194,7 @@ def monte_carlo_error(draws: Replicates, tail: float, method: str) -> float:
     The share of replicates below an end is binomial. BCa's bias correction, a share too, moves both ends.
     """
     if draws.test:
-        if not (count := getattr(draws.test, "draws", 0)):
+        if not (count := draws.test.draws):
             return 0.0
         step = min(math.sqrt(2 * tail * (1 - 2 * tail) / count) / 2, tail / 2)
         wide, narrow = (np.array(_ends(draws, method, tail + side * step)[0][:2]) for side in (-1, 1))

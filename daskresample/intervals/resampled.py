@@ -11,7 +11,7 @@ import pandas as pd
 
 from daskresample.core.rows import Array
 from daskresample.intervals.expansion import Expansion
-from daskresample.intervals.replicates import InvertedTest
+from daskresample.intervals.shapes import Shape
 from daskresample.metrics.measure import Measure
 from daskresample.statistics.output_shape import OutputShape
 
@@ -60,7 +60,7 @@ class Resampled:
     explained: bool = False
     measures: tuple[Measure, ...] = ()
     expansion: Expansion | None = None
-    tests: Mapping[int, InvertedTest] | None = None
+    tests: Mapping[int, Shape] | None = None
     limits: tuple[Any, ...] = (-np.inf, np.inf)
     groups: int = 0
     narrowing: float = 1.0

@@ -1,4 +1,4 @@
-"""Standard errors of cross-validated scores, and Student's intervals and tests from them."""
+"""Standard errors of means and of other statistics, with their degrees of freedom."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, permutation, root_key
+from daskresample.intervals import constants
 
 _JACKKNIFE_ROWS = 2_000_000
 _JACKKNIFE_BLOCKS = (20, 200)
@@ -31,6 +32,12 @@ class Spread:
     def se(self) -> float:
         return float(np.sqrt(self.deviations @ self.deviations))
 
+    @property
+    def skewness(self) -> float:
+        """The estimate's skewness, as its deviations show it. It lies between -1 and 1."""
+        scaled = self.deviations / (self.se or 1)
+        return float((scaled * scaled) @ scaled)
+
     def widened(self, share: float) -> Spread:
         """The spread with this share added to its variance."""
         return Spread(self.deviations * np.sqrt(1 + share), self.df)
@@ -44,6 +51,11 @@ def effective_count(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
+def design_freedom(weights: Array) -> float:
+    """The degrees of freedom that units of these weights can give a variance."""
+    return max(effective_count(weights) - 1, 1.0) if np.count_nonzero(weights) > 1 else 0.0
+
+
 def clustered(totals: Array, weights: Array) -> Spread:
     """The spread of ``totals.sum() / weights.sum()`` over independent units, each with one total and one weight."""
     count, weight = int(np.count_nonzero(weights)), weights.sum()
@@ -54,33 +66,40 @@ def clustered(totals: Array, weights: Array) -> Spread:
 def few_clusters(totals: Array, weights: Array) -> Spread:
     """The same spread, corrected for units that are few or unequal. For equal weights it is that of ``clustered``.
 
-    A unit with a share w of the weight pulls the mean towards itself, so its residual is divided by ``sqrt(1 - w)``.
-    The degrees of freedom are Satterthwaite's for units whose means vary alike, ``(Σw²)² / Σw⁴ - 1`` (after Bell and
-    McCaffrey 2002, "Bias reduction in standard errors for linear regression with multi-stage samples").
+    A unit with a share w of the weight pulls the mean towards itself, so its residual is divided by ``sqrt(1 - w)``
+    (Bell and McCaffrey 2002).
     """
     if np.count_nonzero(weights) < 2:
         return Spread(np.zeros(len(weights)), 0)
     shares = weights / weights.sum()
-    residuals, squares = (totals - shares * totals.sum()) / weights.sum(), shares * shares
-    return Spread(residuals / np.sqrt(1 - shares), max(effective_count(squares) - 1, 1.0))
+    return Spread((totals - shares * totals.sum()) / weights.sum() / np.sqrt(1 - shares), design_freedom(weights))
 
 
 def long_run(series: Spread) -> Spread:
-    """The spread of a mean whose deviations are in time order, and may be autocorrelated.
+    """The spread of a mean whose deviations are in time order, and may be autocorrelated."""
+    if series.df < 1 or not 0 < series.se < np.inf:
+        return series
+    variance, freedom = long_run_variance(series.deviations[:, None] / series.se)
+    return Spread(series.deviations * np.sqrt((len(series.deviations) - 1) * variance[0]), freedom)
 
-    The variance is the mean square of their first ``0.4 T^(2/3)`` cosine transforms, which is also its degrees of
-    freedom (Lazarus, Lewis, Stock and Watson 2018, "HAR inference: recommendations for practice"). A persistent
-    series gets fewer: as many as keep the bias under a tenth for a first-order autoregression.
+
+def long_run_variance(centred: Array) -> tuple[Array, int]:
+    """For each column of a centred series, its length times the variance of its mean; and the degrees of freedom.
+
+    It is the mean square of the lowest cosine coefficients, which has exactly that many degrees of freedom (Lazarus,
+    Lewis, Stock and Watson 2018), after prewhitening by a first-order autoregression (Andrews and Monahan 1992).
     """
     from scipy.fft import dct
 
-    values, length = series.deviations, len(series.deviations)
-    if series.df < 1 or not np.isfinite(series.se):
-        return series
-    lag = float(values[1:] @ values[:-1]) / series.se**2 if series.se else 0.0
-    unbiased = np.sqrt(0.3) / np.pi * length * (1 - lag) / np.sqrt(lag) if lag > 0 else np.inf
-    count = min(max(int(min(0.4 * length ** (2 / 3), unbiased)), 2), length - 1)
-    return Spread(dct(values, norm="ortho")[1 : count + 1] * np.sqrt((length - 1) / count), count)
+    n = len(centred)
+    freedom = max(
+        1, min(n - 1, max(constants.LEAST_LONG_RUN_FREEDOM, round(constants.LONG_RUN_FREEDOM * n ** (2 / 3))))
+    )
+    rho = (centred[1:] * centred[:-1]).sum(axis=0) / (centred**2).sum(axis=0)
+    rho = np.clip(rho + (1 + 4 * rho) / n, -0.97, 0.97)  # Kendall's correction of its bias.
+    cosines = np.cos(np.pi * np.arange(1, freedom + 1) / n)[:, None]
+    power = dct(centred, norm="ortho", axis=0)[1 : freedom + 1] ** 2
+    return (power * (1 + rho**2 - 2 * rho * cosines)).mean(axis=0) / (1 - rho) ** 2, freedom
 
 
 def corrected(scores: Array, weights: Array, test_to_train: float) -> Spread:
@@ -113,14 +132,14 @@ def over_some_pairs(scores: Array, weights: Array, units: Array) -> Spread:
     return both.widened(-min((own / both.se) ** 2, 0.5)) if both.se else both
 
 
-def jackknifed(statistic: Callable[[Array], float], units: Array, in_order: bool = False) -> Spread:
+def jackknifed(statistic: Callable[[Array], float], units: Array, in_order: bool = False, most: int = 200) -> Spread:
     """The spread of a statistic of the rows marked true, by leaving out each unit in turn (Tukey 1958).
 
     Many units are dealt into blocks that are left out together, so that the cost stays linear in the rows.
-    With ``in_order`` the blocks are of consecutive units.
+    There are at ``most`` so many blocks, and with ``in_order`` they are of consecutive units.
     """
     n_units = int(units.max()) + 1
-    count = min(n_units, _affordable_calls(units))
+    count = min(n_units, _affordable_calls(units), most)
     if count < 2:
         return Spread(np.zeros(1), 0)
     if in_order:
@@ -146,17 +165,3 @@ def subsampled(statistic: Callable[[Array], float], units: Array) -> Spread:
 
 def _affordable_calls(units: Array) -> int:
     return int(np.clip(_JACKKNIFE_ROWS // len(units), *_JACKKNIFE_BLOCKS))
-
-
-def margin(se: float, df: float, level: float) -> float:
-    """Half the width of Student's interval; of the normal one where ``df`` is infinite."""
-    from scipy.special import stdtrit
-
-    return float(-stdtrit(df, (1 - level) / 2) * se)
-
-
-def two_sided_pvalue(difference: float, se: float, df: float) -> float:
-    """The chance of a t statistic at least this far from 0."""
-    from scipy.special import stdtr
-
-    return float(2 * stdtr(df, -abs(difference) / se)) if se else float(difference == 0)

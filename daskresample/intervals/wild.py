@@ -19,7 +19,8 @@ import numpy as np
 
 from daskresample.core.rows import Array
 from daskresample.evaluators.least_squares import LeastSquares
-from daskresample.intervals.replicates import InvertedTest, Undefined
+from daskresample.intervals.replicates import Undefined
+from daskresample.intervals.shapes import Shape
 
 _CELLS = 1 << 21
 _RIDGE = 1e-9  # Stands in for a generalised inverse where only one cluster has some column.
@@ -96,15 +97,18 @@ def _terms(row: Array, W: Array, S: list[Array], v: Array, squares: Array) -> li
 
 
 @dataclass(frozen=True, eq=False)
-class WildTest(InvertedTest):
+class WildTest(Shape):
     """The test of one coefficient."""
 
     shared: WildDraws
     position: int
-    draws: int
     label: str
 
     method = "wild"
+
+    @property
+    def draws(self) -> int:  # type: ignore[override]
+        return self.shared.count
 
     def two_sided(self, null: float) -> float:
         """The share of draws, and the data, whose absolute t is at least that of the data."""

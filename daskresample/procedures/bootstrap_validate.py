@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial as bind
 from typing import Any
 
 import numpy as np
@@ -24,8 +23,8 @@ from daskresample.engine.settings import Engine
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.validate import BY_DRAW_AND_ROW, SIDES, ApparentScores, Validate
 from daskresample.inference.curves import corrected_calibration
-from daskresample.intervals import of_validation
-from daskresample.intervals.optimism import ESTIMATORS, Uncertainty, ValidationScores
+from daskresample.intervals.of_validation import validation_shapes
+from daskresample.intervals.optimism import ESTIMATORS, ValidationScores
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_directed
 from daskresample.metrics.table import METRICS
@@ -35,7 +34,6 @@ from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
 from daskresample.planning.replication import population_of
 from daskresample.results.bootstrap_validate import ValidationResult
 from daskresample.schemes.resamples import bind_scheme
-from daskresample.schemes.units import Units
 from daskresample.shortcuts.dispatch import accelerate
 
 
@@ -134,7 +132,7 @@ def bootstrap_validate(
         with capture_warnings():  # The refits have reported the same kinds of warning.
             apparent, chance = own_scores.with_chance
             unit = probe.rough_error() if check else 0.0
-            uncertainty = _uncertainty(own_scores, partial, bound.units)
+            shapes = list(validation_shapes(own_scores, partial, bound.units))
             calibration = _calibration(own_scores, partial)
         if check:
             known = partial["scores"][:, SIDES.index("resample")]
@@ -148,7 +146,7 @@ def bootstrap_validate(
             partial["draws"],
             partial["scores"],
             run,
-            uncertainty,
+            shapes,
             bound.groups,
             calibration,
             task.subject,
@@ -175,31 +173,6 @@ def _evidence(
             ValidationScores(sign, apparent[at], chance[at], oob, (resample - original).mean(), holdout.mean())
         )
     return evidence
-
-
-def _uncertainty(fit: ApparentScores, partial: Partial, units: Units) -> list[Uncertainty]:
-    sample, found, losses = fit.sample, [], iter(partial.get("oob losses", ()))
-    test = sample.test if sample.test is not None and sample.test.n_rows > 1 else None
-    scorer = test and fit.scorer(test)
-    for at, measure in enumerate(fit.validate.measures):
-        if measure.losses is None:
-            own = of_validation.of_unseen_scores(measure, partial["scores"][:, SIDES.index("oob"), at], sample, units)
-        else:
-            times = partial["oob times"]
-            counted = (times > 0) * (1.0 if sample.weights is None else sample.weights)
-            own = of_validation.of_losses(measure, next(losses) / np.maximum(times, 1), counted, units)
-            own = own and of_validation.with_overlap(own, units)
-        if not (test and scorer):
-            found.append(Uncertainty(own))
-            continue
-        if measure.losses is None:
-            noise = of_validation.of_test_scores(measure, bind(scorer.score, measure), test, fit.validate.seed)
-        else:
-            weights = np.ones(test.n_rows) if test.weights is None else test.weights
-            on_test = measure.losses(scorer.scored(measure))
-            noise = of_validation.of_losses(measure, on_test, weights, Units(test.n_rows))
-        found.append(Uncertainty(own, noise, scorer.score(measure, np.arange(test.n_rows))))
-    return found
 
 
 def _calibration(fit: ApparentScores, partial: Partial) -> tuple[Any, Array] | None:

@@ -13,20 +13,17 @@ from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
-from daskresample.engine.settings import Engine, check_engine
+from daskresample.engine.settings import Engine
 from daskresample.inference.multiplicity import CORRECTIONS
-from daskresample.metrics.held_out import HeldOut
 from daskresample.planning.candidates import Candidates
+from daskresample.planning.k_fold_check import k_fold_check
 from daskresample.procedures import partitions
-from daskresample.procedures.extra_rounds import extra_rounds
 from daskresample.results.comparison import ComparisonResult, check_test
 from daskresample.schemes.hash_folds import HashFolds
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.rounds import Round
-from daskresample.schemes.splits import Splits
 
 MAX_MODELS = 500
-_MOST_REFITTED = 20
 _REPEATED, _HASHED = KFold(10, repeats=5), HashFolds(10, repeats=5)
 
 
@@ -50,12 +47,9 @@ def compare(
     """Test whether models differ in each metric, pair by pair, on the same folds.
 
     Folds share training rows, so a plain t-test of their scores rejects far too often. By default this is the
-    corrected t-test (Nadeau and Bengio 2003, "Inference for the generalization error"; Bouckaert and Frank 2004 for
-    repeated k-fold), with more variance where the repeats show a model to be unstable, as trees and 1-NN are.
-    With one round of k-fold, leave-one-out or one holdout it is Wald's test of the paired losses (Bayle et al. 2020),
-    or the folds' paired t for a metric that has none. Where refits are nearly free, up to 20 more for each model show
-    how much those must allow for overlapping training sets.
-    In a time-ordered design it is that of Diebold and Mariano (1995), which allows for autocorrelation.
+    corrected t-test (Nadeau and Bengio 2003; Bouckaert and Frank 2004). One round of k-fold, leave-one-out and one
+    holdout get Wald's test of the paired losses (Bayle et al. 2020), or the folds' paired t for a metric such as AUC.
+    A time-ordered design gets the test of Diebold and Mariano (1995), which allows for autocorrelation.
 
     ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
     then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
@@ -69,7 +63,7 @@ def compare(
         correction: For the number of pairs: ``"holm"``, ``"bonferroni"``, ``"fdr"`` (Benjamini-Hochberg), or
             ``"none"``. With the first two, the intervals hold for all pairs at once.
         level: The intervals' confidence level.
-        method: ``"auto"``, or ``"corrected_t"`` for that test with nothing added, on k-fold or repeated holdouts.
+        method: ``"auto"``, or ``"corrected_t"`` for that test on any k-fold or repeated holdouts.
         groups: A label per row. A group's rows stay together, and count as one unit in the tests.
         weights: A sampling weight per row. They reach the scores and the final step's fit.
         fit_weights: ``False`` keeps the weights from the fit.
@@ -112,22 +106,8 @@ def compare(
         candidate_scores = task.candidate_scores(plan, task.unpack(merged[0]))
         candidate_scores.require(2)
         candidate_scores.warn_of_marks()
-        repeated = any(len(held.rows) > splits.n_rows for held in candidate_scores.held.values())
-        wanted = method == "auto" and not repeated
-        rounds = _further_rounds(task, splits, check_engine(engine).shortcuts) if wanted else {}
-        return ComparisonResult(candidate_scores, chosen, level, run, rounds, method, subject=task.subject)
+        k_fold = k_fold_check(task, candidate_scores.held if splits.leaves_one_out else {}, engine, lazy)
+        return ComparisonResult(candidate_scores, chosen, level, run, k_fold, method, subject=task.subject)
 
     result: ComparisonResult = execute([plan], finish, engine, lazy)
     return result
-
-
-def _further_rounds(task: Candidates, splits: Splits, shortcuts: bool) -> dict[int, HeldOut]:
-    """Further rounds of k-fold for each of a few models for which they are of use, and nearly free."""
-    if len(task.names) > _MOST_REFITTED:
-        return {}
-    found = {}
-    for at, (fitter, measures) in enumerate(zip(task.fitters, task.by_model, strict=True)):
-        refit = extra_rounds(fitter, task.sample, splits, measures, task.seed, shortcuts)
-        if refit and (rounds := refit()) is not None:
-            found[at] = rounds
-    return found

@@ -16,9 +16,9 @@ from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.metrics.held_out import AGGREGATES
+from daskresample.planning.k_fold_check import k_fold_check
 from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.procedures import partitions
-from daskresample.procedures.extra_rounds import extra_rounds
 from daskresample.results.cross_validation import CrossValidationResult, RowLabels
 from daskresample.schemes.holdout import FixedTest, Holdout
 from daskresample.schemes.splits import Splits
@@ -120,7 +120,8 @@ def loocv(
 ) -> CrossValidationResult:
     """Leave each row out in turn, or with ``groups`` each group.
 
-    An exact shortcut replaces the refits where one applies; ``run.shortcut`` and ``run.declined`` say so.
+    An exact shortcut replaces the refits where one applies; ``run.shortcut`` and ``run.declined`` say so. Where a
+    classifier's predictions may be an artefact of leaving one out, five more fits check them, and the result says so.
 
     ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
     then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
@@ -285,11 +286,10 @@ def _validate(
         partial = partials[0] if plan.scheme is splits else plan.evaluator.as_folds(partials[0], evaluator, sample)  # type: ignore[attr-defined]
         held = evaluator.held_out(partial, sample, paired=splits.paired)
         extras = partial.get("train_scores"), partial.get("extracted")
-        found = CrossValidationResult(
-            held, measures, splits, aggregate, run, *extras, labels=RowLabels.of(sample, groups), subject=task.subject
-        )
-        found._may_refit(extra_rounds(task.fitter, sample, splits, measures, task.seed, shortcuts))
-        return found
+        checked = {0: held} if splits.leaves_one_out and not approximate else {}
+        k_fold = k_fold_check(task, checked, engine, lazy).get(0)
+        labels = RowLabels.of(sample, groups)
+        return CrossValidationResult(held, measures, splits, aggregate, run, *extras, labels, task.subject, k_fold)
 
     result: CrossValidationResult = execute([plan], finish, engine, lazy)
     return result

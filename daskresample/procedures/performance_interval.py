@@ -17,9 +17,8 @@ from daskresample.core.types import Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
-from daskresample.intervals.conservative_z import conservative_z
 from daskresample.intervals.evidence import ScoredFolds
-from daskresample.intervals.nested import Repeat, nested_error
+from daskresample.intervals.nested import Repeat, conservative_z, nested_error
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
 from daskresample.planning.model_task import ModelTask, fold_plan

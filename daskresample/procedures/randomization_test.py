@@ -18,8 +18,8 @@ from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.replicate import Replicate
 from daskresample.evaluators.two_samples import TwoSamples
-from daskresample.intervals.inversion import ALTERNATIVES
 from daskresample.intervals.resampled import Resampled
+from daskresample.intervals.shapes import ALTERNATIVES
 from daskresample.planning.observations import (
     DesignedSample,
     as_data,

@@ -15,8 +15,7 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.types import Numbers
-from daskresample.intervals.doubts import small_sample_doubts
-from daskresample.intervals.inversion import ALTERNATIVES
+from daskresample.intervals.doubts import few_units
 from daskresample.intervals.replicates import (
     INTERVALS,
     Intervals,
@@ -28,6 +27,7 @@ from daskresample.intervals.replicates import (
     uncorrected,
 )
 from daskresample.intervals.resampled import Resampled
+from daskresample.intervals.shapes import ALTERNATIVES
 from daskresample.metrics.describe import metric_fields, metric_label, metric_notes
 from daskresample.results.base import Result
 
@@ -296,9 +296,7 @@ class BootstrapResult(Result):
 
     def _doubts(self) -> list[str]:
         resampled = self._resampled
-        if resampled.limitation:
-            return [resampled.limitation]
-        return small_sample_doubts(resampled.groups, resampled.expansion, self._some, resampled.tests)
+        return [resampled.limitation] if resampled.limitation else few_units(resampled.groups)
 
     def _warn_of_small_samples(self, method: str) -> None:
         if method == "auto":

@@ -14,8 +14,8 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.intervals.expansion import of_jackknife
-from daskresample.intervals.replicates import InvertedTest
 from daskresample.intervals.resampled import Resampled
+from daskresample.intervals.shapes import Shape
 from daskresample.results.bootstrap import BootstrapResult
 from daskresample.statistics.output_shape import OutputShape
 
@@ -33,7 +33,7 @@ class ScoreBootstrapResult(BootstrapResult):
     # The units of each stratum with each unit's mass, and what gives the test of the difference of two positions.
     # Results that an earlier release stored have neither.
     _design: tuple[Array, Array | None] | None = None
-    _paired_test: Callable[[int, int], InvertedTest | None] | None = None
+    _paired_test: Callable[[int, int], Shape | None] | None = None
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class ScoreBootstrapResult(BootstrapResult):
         left_out: LeftOut,
         run: Run,
         design: tuple[Array, Array | None] | None = None,
-        paired_test: Callable[[int, int], InvertedTest | None] | None = None,
+        paired_test: Callable[[int, int], Shape | None] | None = None,
     ) -> None:
         self._design, self._paired_test = design, paired_test
         super().__init__(resampled, run)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Real
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -17,17 +16,10 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.evaluators.validate import SIDES
-from daskresample.intervals.doubts import small_sample_doubts
-from daskresample.intervals.evidence import no_width
-from daskresample.intervals.inversion import ALTERNATIVES, inverted
-from daskresample.intervals.optimism import (
-    ESTIMATORS,
-    Noise,
-    Uncertainty,
-    ValidationScores,
-    location_shifted,
-    memorises,
-)
+from daskresample.intervals.doubts import few_units, no_width
+from daskresample.intervals.of_validation import ValidationShapes
+from daskresample.intervals.optimism import ESTIMATORS, ValidationScores, location_shifted, memorises
+from daskresample.intervals.shapes import ALTERNATIVES, Shape, between, inverted
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
@@ -56,7 +48,6 @@ class ValidationResult(Result):
     # Results that an earlier release stored have none of these.
     calibration: pd.DataFrame | None = None
     _positive: Any = None
-    _uncertainty: Mapping[str, Uncertainty] = MappingProxyType({})
     _groups = 0
 
     def __init__(
@@ -67,7 +58,7 @@ class ValidationResult(Result):
         draws: Array,
         scores: Array,
         run: Run,
-        uncertainty: Sequence[Uncertainty] = (),
+        shapes: Sequence[ValidationShapes] = (),
         groups: int = 0,
         calibration: tuple[Any, Array] | None = None,
         subject: Subject | None = None,
@@ -80,7 +71,7 @@ class ValidationResult(Result):
         names, sides = [measure.name for measure in measures], SIDES[: scores.shape[1]]
         self.method, self.metric, self.run = method, names[0], run
         self._measures = dict(zip(names, measures, strict=True))
-        self._uncertainty, self._groups = dict(zip(names, uncertainty, strict=False)), groups
+        self._shapes, self._groups = dict(zip(names, shapes, strict=False)), groups
         self._memorised = [name for name, seen in zip(names, evidence, strict=True) if memorises(seen)]
         rows = {name: [estimator(seen) for seen in evidence] for name, estimator in ESTIMATORS.items()}
         rows = {"apparent": [seen.apparent for seen in evidence], **rows}
@@ -121,7 +112,7 @@ class ValidationResult(Result):
         interval = self._interval(name, tail, method)
         for doubt in self._small_sample_doubts(name, method):
             warn(doubt)
-        if (len(self.scores) + 1) * tail < 1 and not self._noise(name, method):
+        if (len(self.scores) + 1) * tail < 1 and not self._shape(name, method):
             warn(
                 f"{len(self.scores):,} resamples are too few for level={level:g}: an end rests on the most extreme "
                 f"scores. Use at least {5 / tail:,.0f} resamples, or a lower level."
@@ -153,7 +144,7 @@ class ValidationResult(Result):
             warn(doubt)
         if np.isnan(self._by_method[name][chosen]):
             return np.nan
-        least = 1e-12 if self._noise(name, chosen) else 1 / (len(self.scores) + 1)
+        least = 1e-12 if self._shape(name, chosen) else 1 / (len(self.scores) + 1)
         return inverted(lambda tail: self._interval(name, tail, chosen), float(null), alternative, least)
 
     def summary(self) -> pd.DataFrame:
@@ -177,10 +168,9 @@ class ValidationResult(Result):
     def _kind(self, name: str) -> str:
         """A metric's interval in words."""
         tested = self.method == "holdout"
-        if noise := self._noise(name, self.method):
-            kind = "Wilson score" if noise.rate else "t" if noise.expansion.acceleration is None else "expanded ABC"
-            kind = noise.squares.label if noise.squares else kind
-            return f"{kind} interval " + ("on the test set" if tested else "about the .632+ and out-of-bag estimates")
+        if shape := self._shape(name, self.method):
+            where = "on the test set" if tested else "about the .632+ and out-of-bag estimates"
+            return f"{shape.label} interval {where}"
         sides = {"oob": ", from the out-of-bag scores", "original": ", from the scores on the original data"}
         shifted = f"location-shifted interval{sides.get(self._interval_side(name), '')}"
         return "percentile interval of the test scores" if tested else shifted
@@ -216,22 +206,20 @@ class ValidationResult(Result):
         pinned |= self.all_scores["resample", name].std() < 0.01 * self.all_scores["original", name].std()
         return "original" if pinned else "resample"
 
-    def _noise(self, name: str, method: str) -> Noise | None:
-        """What gives a metric's interval its width, unless that is location-shifted."""
-        if (known := self._uncertainty.get(name)) is None or np.isnan(self._by_method[name][method]):
+    def _shape(self, name: str, method: str) -> Shape | None:
+        """The shape of a metric's interval, unless that is location-shifted."""
+        if (known := self._shapes.get(name)) is None or np.isnan(self._by_method[name][method]):
             return None
         if method == "holdout":
-            return known.test if np.isfinite(known.test_score) else None
+            return known.test if known.test and np.isfinite(known.test.value) else None
         return known.own if self._measures[name].ideal is None else None
 
     def _interval(self, name: str, tail: float, method: str | None = None) -> Interval:
         method, estimates = method or self.method, self._by_method[name]
-        if noise := self._noise(name, method):
-            centres = (
-                [self._uncertainty[name].test_score] if method == "holdout" else [estimates[".632+"], estimates["oob"]]
-            )
+        if shape := self._shape(name, method):
+            centres = [shape.value] if method == "holdout" else [estimates[".632+"], estimates["oob"]]
             finite = [centre for centre in centres if np.isfinite(centre)]
-            ends = [*(noise.between(finite, tail) if finite else ()), estimates[method]]
+            ends = [*(between(shape, finite, tail) if finite else ()), estimates[method]]
             return self._measures[name].clip(min(ends), max(ends))
         side = self._interval_side(name, method)
         scores = self.all_scores[side, name].dropna()
@@ -239,18 +227,16 @@ class ValidationResult(Result):
         return self._measures[name].clip(*location_shifted(scores.to_numpy(), centre, estimates[method], tail))
 
     def _small_sample_doubts(self, name: str, method: str) -> list[str]:
-        noise = self._noise(name, method)
-        if noise and not (noise.rate or noise.error > 0):
-            return [no_width(self._measures[name], "held-out rows or groups")]
-        groups, tests = self._groups * (method != "holdout"), {0: noise.squares} if noise and noise.squares else None
-        return small_sample_doubts(groups, noise and noise.expansion, lambda at: name, tests)
+        if getattr(self._shape(name, method), "error", None) == 0:
+            return [no_width(name, "held-out rows or groups")]
+        return [] if method == "holdout" else few_units(self._groups)
 
     def _doubts(self) -> list[str]:
         doubts: list[str] = []
         complete = not (np.isnan(self.all_scores.to_numpy()).any() or np.isnan(list(self.estimates.values())).any())
         for name, measure in () if complete else self._measures.items():
             sides = _READS.get(self.method, [] if measure.losses else ["oob"])
-            sides = list({*sides, *([] if self._noise(name, self.method) else [self._interval_side(name)])})
+            sides = list({*sides, *([] if self._shape(name, self.method) else [self._interval_side(name)])})
             undefined = int(self.all_scores[[(side, name) for side in sides]].isna().any(axis=1).sum())
             if undefined or np.isnan(self.estimates[name]):
                 doubts.append(

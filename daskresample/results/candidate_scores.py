@@ -16,8 +16,9 @@ from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.inference.choice import as_losses, choose
-from daskresample.intervals.evidence import ScoredFolds, wald
+from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.spread import clustered
+from daskresample.intervals.standard_errors import wald
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
 from daskresample.schemes.splits import Splits

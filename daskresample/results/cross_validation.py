@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -18,8 +17,9 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, group_names
-from daskresample.intervals.evidence import INTERVALS, Described, ScoredFolds, named_interval, pick_measure
-from daskresample.intervals.of_folds import ADJUSTED, adjusted_interval
+from daskresample.intervals.evidence import ScoredFolds, pick_measure
+from daskresample.intervals.of_folds import ADJUSTED, CHECK_FOLDS, Described, adjusted_interval, published_interval
+from daskresample.intervals.standard_errors import PUBLISHED
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import confusion
@@ -32,10 +32,6 @@ from daskresample.schemes.splits import Splits
 
 # Folds are called uneven from this ratio of the largest to the smallest.
 _UNEVEN = 3
-
-Refit = Callable[[], HeldOut | None]
-# Kept outside the result, as it holds the features.
-_REFITS: WeakKeyDictionary[CrossValidationResult, Refit] = WeakKeyDictionary()
 
 
 class RowLabels(NamedTuple):
@@ -68,9 +64,6 @@ class CrossValidationResult(Result):
         train_scores: With ``train_scores=True``, each fold's scores on its own training rows.
     """
 
-    # The rows' predictions under other partitions, if any were made.
-    _rounds: HeldOut | None = None
-
     def __init__(
         self,
         held: HeldOut,
@@ -82,7 +75,9 @@ class CrossValidationResult(Result):
         extracted: Array | None = None,
         labels: RowLabels = _NUMBERED,
         subject: Subject | None = None,
+        k_fold: Mapping[str, float] | None = None,
     ) -> None:
+        self._k_fold = k_fold or {}
         self._subject, (self._index, self._group_names) = subject, labels
         self._held, self._measures, self._splits, self.run = held, tuple(measures), splits, run
         both = {measure.name: held.estimate(measure, aggregate, strict=True) for measure in measures}
@@ -224,7 +219,7 @@ class CrossValidationResult(Result):
             level: The confidence level.
             method: ``"auto"``, or ``"adjusted"``, is Wilson's interval for a rate and a skewness-corrected t for any
                 other score. It allows for few or unequal groups, overlapping training sets, and autocorrelation in a
-                time-ordered design. Where refits are nearly free, it makes up to 20 to see how stable the model is.
+                time-ordered design. It fits nothing.
                 ``"corrected_t"`` (Nadeau and Bengio 2003) is a symmetric interval from the folds' scores, and
                 ``"wald"`` (Bayle et al. 2020) one from the rows' or groups' losses.
             metric: The name of one of the result's metrics; by default the main one.
@@ -244,7 +239,7 @@ class CrossValidationResult(Result):
             >>> [round(end, 2) for end in dr.loocv(GaussianNB(), X, y).ci()]
             [0.0, 0.09]
         """
-        check_choice("method", method, ("auto", ADJUSTED, *INTERVALS))
+        check_choice("method", method, ("auto", ADJUSTED, *PUBLISHED))
         found = self._interval(pick_measure(self._measures, metric), check_share("level", level), method)
         for doubt in found.doubts:
             warn(doubt)
@@ -264,29 +259,16 @@ class CrossValidationResult(Result):
         for label in dict.fromkeys(found.label for found in self._defaults.values()):
             names = [name for name, found in self._defaults.items() if found.label == label]
             which = "" if len(names) == len(self.estimates) else f" for {', '.join(names)}"
-            notes.append(f"Approximate 95% interval{which} by {label}.")
+            notes.append(f"Approximate 95% interval{which}: {label}.")
+        if self.metric in self._k_fold:
+            value = self._k_fold[self.metric]
+            notes.append(f"As a check, {CHECK_FOLDS} more fits put {self.metric} at {value:.3g} by k-fold.")
         notes += [*metric_notes(self._measures), *self._uneven_folds()]
         return [*notes, *dict.fromkeys(doubt for found in self._defaults.values() for doubt in found.doubts)]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        self._extra_rounds()  # A pickle holds no features, so it could not make them later.
-        return super().__reduce__()
 
     @property
     def _thresholded(self) -> Measure | None:
         return next((measure for measure in self._measures if measure.threshold is not None), None)
-
-    def _may_refit(self, refit: Refit | None) -> CrossValidationResult:
-        """Keep a way to score the rows under other partitions, for when an interval is wanted. Return the result."""
-        if refit is not None:
-            _REFITS[self] = refit
-        return self
-
-    def _extra_rounds(self) -> HeldOut | None:
-        if (refit := _REFITS.get(self)) is not None:
-            self._rounds = refit()
-            _REFITS.pop(self, None)
-        return self._rounds
 
     def _names_of(self, codes: Array) -> pd.Index:
         return pd.Index(codes, name="group") if self._group_names is None else self._group_names[codes]
@@ -307,13 +289,9 @@ class CrossValidationResult(Result):
         outcome = f", which gives {', '.join(means)}." if means else "."
         return [Message(note, " With ", mention("aggregate", "pooled"), " every row does", outcome)]
 
-    @property
-    def _defaults(self) -> dict[str, Described]:
-        """The default interval of each metric that has one. Earlier releases stored theirs under this name."""
-        return self._adjusted
-
     @cached_property
-    def _adjusted(self) -> dict[str, Described]:
+    def _defaults(self) -> dict[str, Described]:
+        """The default interval of each metric that has one."""
         found = {}
         for measure in self._measures:
             # A user's metric may refuse a subset of the rows, or warn of it. Printing does neither.
@@ -326,11 +304,9 @@ class CrossValidationResult(Result):
 
     def _interval(self, measure: Measure, level: float, method: str) -> Described:
         evidence, estimate = self._evidence(measure), self.estimates[measure.name]
-        if method in INTERVALS:
-            return named_interval(evidence, estimate, level, method)
-        rounds = self._extra_rounds()  # Stored ones may hold only what the means of losses read.
-        usable = rounds is not None and measure.response in rounds.responses
-        return adjusted_interval(evidence, estimate, level, rounds if usable else None)
+        if method in PUBLISHED:
+            return published_interval(evidence, estimate, level, method)
+        return adjusted_interval(evidence, estimate, level, self._k_fold.get(measure.name, np.nan))
 
     def _fields(self) -> dict[str, Any]:
         intervals = {

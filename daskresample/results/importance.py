@@ -12,7 +12,8 @@ from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.inference.choice import ROUNDING, as_losses
-from daskresample.intervals.spread import corrected, margin
+from daskresample.intervals.shapes import student_quantile
+from daskresample.intervals.spread import corrected
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
@@ -106,4 +107,4 @@ def _margins(losses: Array, weights: Array, splits: Splits) -> Array:
     tested = splits.test_sizes().mean()
     trained = splits.n_rows - tested if splits.complement else len(splits.split(0).train)
     spreads = (corrected(column, weights, tested / trained) for column in losses.T)
-    return np.array([margin(spread.se, spread.df, 0.95) for spread in spreads])
+    return np.array([student_quantile(spread.df, 0.025) * spread.se for spread in spreads])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -15,11 +16,11 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.types import Numbers
-from daskresample.inference.jackknife import acceleration, bias, standard_error, t_interval
-from daskresample.intervals.doubts import small_sample_doubts
-from daskresample.intervals.expansion import Expansion, abc_ends, of_jackknife
-from daskresample.intervals.inversion import ALTERNATIVES, inverted
+from daskresample.inference.jackknife import acceleration, bias, standard_error
+from daskresample.intervals.doubts import few_units
+from daskresample.intervals.expansion import Expansion, of_jackknife
 from daskresample.intervals.resampled import Resampled
+from daskresample.intervals.shapes import ALTERNATIVES, Abc, inverted
 from daskresample.results.base import Result
 
 
@@ -53,7 +54,7 @@ class JackknifeResult(Result):
                 f"{len(defined) - len(values):,} of {len(defined):,} replicates are NaN or infinite, and are left out."
             )
         self._se, self._freedom = standard_error(values, sizes), int((sizes - 1).sum())
-        self._expansion = of_jackknife(values, sizes, sizes, masses)._replace(inflation=1.0)
+        self._expansion = of_jackknife(values, sizes, sizes, masses)
         self._bias = bias(resampled.estimate, values, sizes)
         self.estimate, self.se, self.bias = map(output_shape.one, (resampled.estimate, self._se, self._bias))
         self.acceleration = output_shape.one(acceleration(values, sizes))
@@ -141,19 +142,16 @@ class JackknifeResult(Result):
 
     def _doubts(self) -> list[str]:
         resampled = self._resampled
-        if resampled.limitation:
-            return [resampled.limitation]
-        labels = resampled.output_shape.labels(self.name)
-        return small_sample_doubts(resampled.groups, self._expansion, lambda at: labels[at[0]], resampled.tests)
+        return [resampled.limitation] if resampled.limitation else few_units(resampled.groups)
 
     def _ends(self, level: float, method: str = "auto") -> Array:
         resampled, tail = self._resampled, (1 - level) / 2
         if method == "t" or self._expansion is None:
-            return np.array(t_interval(resampled.estimate, self._se, self._freedom, level))
-        ends = np.clip(abc_ends(resampled.estimate, self._se, self._expansion, tail), *resampled.limits)
-        if resampled.limits == (-1, 1) and (np.abs(resampled.estimate) < 1).all():  # A correlation, on Fisher's scale.
-            r = resampled.estimate
-            ends = np.tanh(abc_ends(np.arctanh(r), self._se / (1 - r * r), self._expansion, tail))
+            return np.array(Abc(resampled.estimate, self._se, self._freedom).ends(tail))
+        shape = Abc(r := resampled.estimate, self._se, self._expansion.freedom, self._expansion.acceleration)
+        ends = np.clip(shape.ends(tail), *resampled.limits)
+        if resampled.limits == (-1, 1) and (np.abs(r) < 1).all():  # A correlation, on Fisher's scale.
+            ends = np.tanh(replace(shape, value=np.arctanh(r), error=self._se / (1 - r * r)).ends(tail))
         for at, test in (resampled.tests or {}).items() if method != "abc" else ():
             ends[:, at] = test.ends(tail)
         return np.asarray(ends)

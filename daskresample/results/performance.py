@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from types import MappingProxyType
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -14,10 +12,11 @@ from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.run import Run
+from daskresample.intervals.doubts import no_width
 from daskresample.intervals.evidence import ScoredFolds, pick_measure
-from daskresample.intervals.of_folds import doubts_of, independent_spread, shaped
-from daskresample.intervals.tails import skewness
-from daskresample.intervals.uncertainty import Uncertainty
+from daskresample.intervals.of_folds import doubts_of, shape_of
+from daskresample.intervals.shapes import Shape, SkewedT
+from daskresample.intervals.standard_errors import independent_spread
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
@@ -41,10 +40,6 @@ class PerformanceResult(Result):
         method: ``"nested"`` or ``"conservative_z"``.
     """
 
-    # Each metric's sampling distribution, where more is known of it than its standard error.
-    _uncertainties: Mapping[str, Uncertainty] = MappingProxyType({})
-    _doubts: Mapping[str, list[str]] = MappingProxyType({})
-
     def __init__(
         self,
         measures: Sequence[Measure],
@@ -67,12 +62,12 @@ class PerformanceResult(Result):
         self.estimates = {name: estimate for name, (estimate, _) in self._figures.items()}
         self.metric = measures[0].name
         self.estimate, self.se = figures[0]
-        uncertainties, doubts = {}, {}
+        self._shapes: dict[str, Shape] = {}
+        self._doubts: dict[str, list[str]] = {}
         for each in evidence:
-            (estimate, se), spread = self._figures[name := each.measure.name], independent_spread(each)
-            uncertainties[name] = replace(shaped(each, estimate, spread, skewness(spread.deviations)), se=se)
-            doubts[name] = doubts_of(each, estimate, uncertainties[name], spread)
-        self._uncertainties, self._doubts = uncertainties, doubts
+            (estimate, se), spread = self._figures[name := each.measure.name], independent_spread(each, by_fold=False)
+            self._shapes[name] = shape_of(each, estimate, spread.widened((se / spread.se) ** 2 - 1 if spread.se else 0))
+            self._doubts[name] = doubts_of(each, self._shapes[name])
 
     @property
     def title(self) -> str:
@@ -104,7 +99,7 @@ class PerformanceResult(Result):
         measure = pick_measure(self._measures, metric)
         interval = self._interval(measure, check_share("level", level), check_choice("method", method, _SHAPES))
         if interval.low == interval.high:
-            warn(f"{measure.name} is the same in every fit, so its interval has no width and understates the doubt.")
+            warn(no_width(measure.name, "fits"))
         else:
             for doubt in self._doubts.get(measure.name, ()):
                 warn(doubt)
@@ -115,14 +110,14 @@ class PerformanceResult(Result):
         return pd.DataFrame.from_dict(rows, "index", columns=["estimate", "se", "low", "high"]).rename_axis("metric")
 
     def notes(self) -> list[str]:
-        shapes = [f"The ends for {name} are by {each.label}." for name, each in self._uncertainties.items()]
+        shapes = [f"For {name} it is a {each.label} interval." for name, each in self._shapes.items()]
         doubts = dict.fromkeys(doubt for each in self._doubts.values() for doubt in each)
         return [_NOTES[self.method], *shapes, *metric_notes(self._measures), *doubts]
 
     def _interval(self, measure: Measure, level: float, method: str = "auto") -> Interval:
         estimate, se = self._figures[measure.name]
-        known = self._uncertainties.get(measure.name) if method == "auto" else None
-        return measure.clip(*(known or Uncertainty(se, math.inf)).ends(estimate, level))
+        known = self._shapes.get(measure.name) if method == "auto" else None
+        return measure.clip(*(known or SkewedT(estimate, se, math.inf)).ends((1 - level) / 2))
 
     def _fields(self) -> dict[str, Any]:
         return {

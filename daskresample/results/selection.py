@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -19,7 +18,8 @@ from daskresample.core.plan import Plan
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.engine.settings import Engine
-from daskresample.inference.bias_correction import RESAMPLES, SCALES, corrected_interval
+from daskresample.inference.bias_correction import RESAMPLES
+from daskresample.intervals.doubts import few_units, no_width
 from daskresample.intervals.evidence import pick_measure
 from daskresample.intervals.of_folds import adjusted_interval, is_rate
 from daskresample.metrics.describe import metric_fields, metric_notes
@@ -30,7 +30,6 @@ from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.numbers import format_number
 from daskresample.results.subject import Subject
-from daskresample.results.winner_interval import winner_interval
 
 _BEST = 15
 _RULES = {"best": "the best score", "one_se": "the first within one standard error of the best"}
@@ -165,10 +164,9 @@ class SelectionResult(Result):
 
         Args:
             level: The confidence level.
-            method: After bias correction, ``"percentile"`` spans the middle of the resamples' scores, as in the
-                paper. Each of those rests on about a third of the rows, so it errs wide. ``"auto"`` is the default
-                interval of cross-validation, over the candidates that might have won. Otherwise, a method of
-                ``assessment.ci``.
+            method: After bias correction, ``"percentile"`` spans the middle of the resamples' scores (Tsamardinos et
+                al. 2018). ``"auto"`` is the same, except that a rate, for which that is too wide, gets Wilson's
+                interval. Otherwise, a method of ``assessment.ci``.
             metric: The name of one of the result's metrics; by default the main one.
 
         Returns:
@@ -179,26 +177,18 @@ class SelectionResult(Result):
         """
         if self.assessment is not None:
             return self.assessment.ci(level, method, metric=metric)
-        check_choice("method", method, SCALES)
+        check_choice("method", method, ("auto", "percentile"))
         level, name = check_share("level", level), (measure := pick_measure(self._measures, metric)).name
-        column = [each.name for each in self._measures].index(name)
-        if measure.ideal is not None:
-            winner = self._scores.winner(self.rule)
-            evidence, value = self._scores.evidence(winner, column), float(self._scores.values[winner, column])
-            interval, _, doubts = adjusted_interval(evidence, value, level)
-            for doubt in doubts:
-                warn(doubt)
-            return interval
-        replicates = self._replicates(name)
-        interval = corrected_interval(replicates, level, method)
-        if method == "auto":
-            with suppress(ValueError):  # Some rival's score has no spread, so the resamples' own must serve.
-                scores = self._scores.to_correct()
-                interval, _, doubts = winner_interval(scores, self.rule, column, float(replicates.mean()), level)
-                for doubt in doubts if interval.low < interval.high else ():
-                    warn(doubt)
-        if interval.low == interval.high:
-            warn(f"{name} is the same in nearly all resamples, so its interval understates the uncertainty.")
+        at = self._scores.winner(self.rule), [each.name for each in self._measures].index(name)
+        evidence = self._scores.evidence(*at)
+        if measure.ideal is None and (method == "percentile" or not is_rate(evidence)):
+            interval = Interval(*np.quantile(self._replicates(name), [(1 - level) / 2, (1 + level) / 2]).tolist())
+            doubts = [no_width(name, "resamples")] if interval.low == interval.high else []
+            doubts += few_units(evidence.n_units, evidence.unit_name)
+        else:
+            interval, _, doubts = adjusted_interval(evidence, self.estimates[name], level)
+        for doubt in doubts:
+            warn(doubt)
         return interval
 
     def summary(self) -> pd.DataFrame:
@@ -215,9 +205,6 @@ class SelectionResult(Result):
             )
         if self.method == "bbc" and self._scores.evidence(min(self._scores.held)).n_units < _FEW_UNITS:
             notes.append("With so few rows or groups, the bias correction leaves some of the flattery in.")
-        if self.method == "bbc" and interval:
-            rate = is_rate(self._scores.evidence(min(self._scores.held)))
-            notes.append("The interval is " + ("Wilson's." if rate else "Student's, with a correction for skewness."))
         if (ran := self._scores.folds_run) is not None:
             notes.append(
                 f"The race took {ran.sum():,} of {len(ran) * self._scores.splits.n_draws:,} fits, and no training "

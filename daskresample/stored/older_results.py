@@ -34,7 +34,7 @@ _KINDS = {
 }
 
 # Kinds that no longer exist. Each opens as a namespace of its old fields, for its owner's upgrade to read or drop.
-_GONE: set[str] = set()
+_GONE = {"mean_square", "noise", "uncertainty", "validation_uncertainty"}
 
 # The old named tuples, which stored their values without names.
 _TUPLES = {
@@ -59,19 +59,23 @@ _TUPLES = {
 _RENAMED: dict[str, dict[str, str | None]] = {
     "builtin_statistic": {"form": "output_shape"},
     "ComparisonResult": {"_standings": "_scores"},
+    "CrossValidationResult": {"_rounds": None, "_adjusted": None, "_defaults": None},
     "deletions": {"lots": "blocks"},
     "measure": {"trial": None},
     "replication": {"subject": "bound_statistic", "_lots": "_jackknife_blocks"},
     "resampled": {"form": "output_shape"},
     "scores": {"form": "output_shape"},
-    "SelectionResult": {"_standings": "_scores"},
+    "SelectionResult": {"_standings": "_scores", "_figures": None},
+    "wild_test": {"draws": None},
 }
 
 # By kind: the fields that an old object may lack, and the value that each then takes.
 _ADDED: dict[str, Fields] = {
-    "CrossValidationResult": {"_index": None, "_group_names": None},
+    "ComparisonResult": {"_k_fold": {}},
+    "CrossValidationResult": {"_index": None, "_group_names": None, "_k_fold": {}},
     "SelectionResult": {"_settings": ()},
     "fitter": {"_relabels": False, "_stopping": ()},
+    "PerformanceResult": {"_doubts": {}},
 }
 
 
@@ -145,6 +149,49 @@ def _measure(fields: Fields) -> None:
 def _resampled(fields: Fields) -> None:
     fields["acceleration"] = _without_lambda(fields["acceleration"], "acceleration")
     fields["errors"] = _without_lambda(fields["errors"], "standard_errors")
+    if tests := fields.get("tests"):
+        fields["tests"] = {at: _of_squares(t) if isinstance(t, SimpleNamespace) else t for at, t in tests.items()}
+
+
+def _of_squares(old: SimpleNamespace, error: float | None = None) -> Any:
+    """The shape of an old mean square, whose value and error were those of the square even for its root."""
+    root = old.power != 1
+    value = old.value**old.power
+    if error is None:
+        error = old.error / (2 * value) if root else old.error
+    return kinds.find("skewed_t")(value, error, old.freedom, old.skewness, 0.0, old.dispersion, root)
+
+
+def _validation(fields: Fields) -> None:
+    def shape(noise: Any, value: float) -> Any:
+        if noise is None:
+            return None
+        if noise.rate:
+            return noise.rate.around(value)
+        if getattr(noise, "squares", None):
+            return _of_squares(noise.squares, noise.error).around(value)
+        return kinds.find("abc")(value, noise.error, noise.expansion.freedom, noise.expansion.acceleration or 0.0)
+
+    both, old = kinds.find("validation_shapes"), fields.pop("_uncertainty", {})
+    shapes = {name: both(shape(each.own, 0.0), shape(each.test, each.test_score)) for name, each in old.items()}
+    fields.setdefault("_shapes", shapes)
+
+
+def _performance(fields: Fields) -> None:
+    shapes = fields.setdefault("_shapes", {})
+    for name, old in fields.pop("_uncertainties", {}).items():
+        value = fields["estimates"][name]
+        if old.trials is None:
+            shapes[name] = kinds.find("skewed_t")(value, old.se, old.df, old.skewness, 0.0 if old.sure else np.inf)
+        else:
+            trials = value * (1 - value) / old.se**2 if old.se and 0 < value < 1 else old.trials
+            shapes[name] = kinds.find("rate")(value, trials, old.df)
+
+
+def _comparison(fields: Fields) -> None:
+    """The tables are kept as they were. The note on overlap needs the share, where one was assumed for all pairs."""
+    old = {name: fields.pop(name, None) for name in ("_assumed", "_overlap_added", "_overlap_measured", "_unstable")}
+    fields.setdefault("_added", old["_assumed"] if old["_overlap_added"] and not old["_overlap_measured"] else 0.0)
 
 
 def _without_lambda(function: Any, method: str) -> Any:
@@ -160,4 +207,10 @@ def _without_lambda(function: Any, method: str) -> Any:
 
 
 # By kind: the changes that the tables above cannot express.
-_TRANSLATIONS: dict[str, Callable[[Fields], None]] = {"measure": _measure, "resampled": _resampled}
+_TRANSLATIONS: dict[str, Callable[[Fields], None]] = {
+    "ComparisonResult": _comparison,
+    "measure": _measure,
+    "PerformanceResult": _performance,
+    "resampled": _resampled,
+    "ValidationResult": _validation,
+}

@@ -17,7 +17,6 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, OneHotEncoder, Sta
 
 import daskresample as dr
 from daskresample.evaluators import cells
-from daskresample.procedures import extra_rounds
 from daskresample.shortcuts.partitions import newton
 
 REFITS, HERE = dr.Engine(workers=1, shortcuts=False), dr.Engine(workers=1)
@@ -97,7 +96,7 @@ def test_any_partitioning(table, layout):
     ours = dr.cross_validate(Ridge(), X, y, cv=cv)
     theirs = dr.cross_validate(Ridge(), kept[NUMBERS], kept["y"], cv=cv, engine=REFITS)
     close(ours.scores, theirs.scores, 1e-9)
-    close(ours.ci(), theirs.ci(), 1e-4)  # Sums cannot show what a fit on all the rows would gain.
+    close(ours.ci(), theirs.ci())
     columns = ["row", "fold", "y", "prediction", "repeat"]
     close(*(rows.sort_values(["fold", "row"])[columns] for rows in (ours.to_frame().compute(), theirs.to_frame())))
 
@@ -114,8 +113,7 @@ def test_leave_one_out_is_exact(table, model):
     ours, theirs = both(dr.loocv, model, few, dd.from_pandas(few, 4), "y", weights="w", metric=["mse", "r2"])
     close(ours.predictions.compute(), theirs.predictions, 1e-8)
     close(list(ours.estimates.values()), list(theirs.estimates.values()), 1e-8)
-    with pytest.warns(dr.ResamplingWarning, match="only 62 held-out rows"):
-        close(ours.ci(method="wald"), theirs.ci(method="wald"))
+    close(ours.ci(method="wald"), theirs.ci(method="wald"))
 
 
 @pytest.mark.parametrize("call", [dr.cross_validate, dr.loocv])
@@ -166,14 +164,13 @@ def test_compare(table, frame):
     close(ours.table, theirs.table, 1e-4)
 
 
-def test_leave_one_out_allows_for_its_overlapping_training_sets(table, monkeypatch):
-    monkeypatch.setattr(extra_rounds, "MOST_ROWS", 0)  # Partitions get no further rounds.
+def test_leave_one_out_allows_for_its_overlapping_training_sets(table):
     table, models = table[::22], {"ridge": Ridge(100), "least squares": LinearRegression()}
     frame = dd.from_pandas(table, 3)
     ours, theirs = both(dr.compare, models, table, frame, "y", "loo")
     close(ours.table, theirs.table, 1e-4)
-    added = f"{0.16 + 10 / len(table):.0%} added to the variance"
-    assert added in repr(dr.loocv(Ridge(100), frame[NUMBERS], frame["y"], engine=HERE))
+    ours, theirs = both(dr.cross_validate, LinearRegression(), table, frame, "y", "loo")
+    close(ours.ci(), theirs.ci())
 
 
 def test_holdouts_and_test_sets(table, frame):

@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 import daskresample as dr
-from daskresample.intervals.optimism import Noise
 from daskresample.intervals.rates import AucScore
+from daskresample.intervals.shapes import SkewedT, between
 from daskresample.schemes.residuals import NewErrors
 from daskresample.schemes.units import Units
 
@@ -86,8 +86,7 @@ def test_scores_that_are_rates_get_wilsons_interval():
 
 
 def test_a_perfect_auc_has_a_lower_end():
-    with pytest.warns(dr.ResamplingWarning, match="Hardly any pair"):
-        low, high = dr.bootstrap_score(np.arange(20) > 9, np.arange(20.0), "auc", resamples=20).ci()
+    low, high = dr.bootstrap_score(np.arange(20) > 9, np.arange(20.0), "auc", resamples=20).ci()
     variance = low * (1 - low) * (1 + 9 * ((1 - low) / (2 - low) + low / (1 + low))) / 100
     assert (1 - low, high) == pytest.approx((1.959964 * variance**0.5, 1))
     assert AucScore(0.0, 10, 10).ends(0.025) == pytest.approx((0, 1 - low))
@@ -193,12 +192,9 @@ def test_the_end_of_a_range_lies_beyond_the_maximum():
     assert low == x.max() and high > 1
 
 
-def test_hopeless_samples_warn():
-    with pytest.warns(dr.ResamplingWarning, match="With 4 groups"):
+def test_few_groups_warn():
+    with pytest.warns(dr.ResamplingWarning, match="only 4 groups"):
         dr.bootstrap(SKEWED, "mean", groups=np.arange(60) % 4).ci()
-    for procedure in (dr.bootstrap, dr.jackknife):
-        with pytest.warns(dr.ResamplingWarning, match="hold most of the variance"):
-            procedure(np.append(SKEWED, 90), "mean").ci()
 
 
 def test_a_validation_interval_counts_the_rows_that_it_scores():
@@ -214,7 +210,7 @@ def test_a_validation_interval_counts_the_rows_that_it_scores():
 
 @pytest.mark.parametrize("gap", [0, 0.5, 2, 20])
 def test_an_interval_between_two_estimates_covers_either_one_as_often_as_it_says(gap):
-    low, high = Noise(1.0).between([0, gap], 0.025)
+    low, high = between(SkewedT(0.0, 1.0, np.inf), [0, gap], 0.025)
     assert stats.norm.cdf(high) - stats.norm.cdf(low) == pytest.approx(0.95)
     assert low == pytest.approx(gap - high)
 
@@ -241,8 +237,7 @@ def test_paired_rates_get_tangos_interval_and_mcnemars_test():
 
 def test_groups_and_weights_lower_the_end_of_a_perfect_auc():
     def low(**design):
-        with pytest.warns(dr.ResamplingWarning, match="Hardly any pair"):
-            return dr.bootstrap_score(np.arange(60) >= 30, np.arange(60.0), "auc", resamples=50, **design).ci().low
+        return dr.bootstrap_score(np.arange(60) >= 30, np.arange(60.0), "auc", resamples=50, **design).ci().low
 
     assert low(groups=np.arange(60) // 5) < low(weights=1 + np.arange(60) % 3) < low() < 1
     assert low(weights=np.full(60, 3.0)) == pytest.approx(low())
@@ -253,8 +248,7 @@ def test_a_number_that_never_varies_is_named():
 
 
 def test_a_perfect_auc_of_many_rows_has_a_width():
-    with pytest.warns(dr.ResamplingWarning, match="Hardly any pair"):
-        low, high = dr.bootstrap_score(np.arange(100) >= 50, np.arange(100.0), "auc", resamples=200).ci()
+    low, high = dr.bootstrap_score(np.arange(100) >= 50, np.arange(100.0), "auc", resamples=200).ci()
     assert 0.94 < low < 0.99 and high == 1
 
 

@@ -6,7 +6,6 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -63,23 +62,21 @@ def test_equally_good_models_rarely_differ_though_a_plain_t_test_says_so():
     assert plain >= 12
 
 
-@pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "auc", "r2"])
-def test_unstable_models_get_as_much_allowance_as_under_leave_one_out(metric):
+@pytest.mark.parametrize("metric", ["accuracy", "auc", "r2"])
+def test_unstable_models_get_the_corrected_t_as_published(metric):
     tree, y = (DecisionTreeRegressor, Y) if metric == "r2" else (DecisionTreeClassifier, Y > 0)
     trees = {seed: tree(splitter="random", random_state=seed) for seed in (0, 1)}
     result = compare(trees, y=y, metric=metric, cv=dr.KFold(10, repeats=5))
     gaps = result.scores[0] - result.scores[1]
-    statistic = gaps.mean() / np.sqrt(1.8 / 10 * gaps.var())
+    statistic = gaps.mean() / np.sqrt((1 / 50 + 1 / 9) * gaps.var())
     assert result.table["pvalue"].item() == pytest.approx(2 * stats.t.sf(abs(statistic), 49))
-    assert "variance is raised" in repr(result)
-    assert "variance is raised" not in repr(compare())
 
 
 def test_leaving_groups_out_pairs_the_groups():
     result = compare(cv="loo", groups=np.arange(60) % 12, correction="none")
     assert result.method == "wald"
     plain = stats.ttest_rel(result.scores["line"], result.scores["mean"]).statistic
-    expected = 2 * stats.t.sf(abs(plain) / np.sqrt(4 / 3), 11)
+    expected = 2 * stats.t.sf(abs(plain) / np.sqrt(1.2), 11)
     assert result.table.loc[("line", "mean"), "pvalue"] == pytest.approx(expected)
 
 
@@ -89,14 +86,12 @@ def added_under_leave_one_out(models, X=X, y=Y, **options):
     return (np.ptp(result.table[["low", "high"]].to_numpy()) / np.ptp(plain)) ** 2 - 1, result
 
 
-def test_leave_one_out_allows_for_as_much_overlap_as_further_fits_show():
-    added, result = added_under_leave_one_out([LinearRegression(), Ridge(60)])
-    assert 0 < added < 0.2 and "by further fits" in repr(result) and "too wide" not in repr(result)
-    plain = added_under_leave_one_out([LinearRegression(), Ridge(60)], engine=dr.Engine(workers=1, shortcuts=False))
-    assert plain[0] == pytest.approx(added)
-    assert added_under_leave_one_out([KNeighborsClassifier(1), KNeighborsClassifier(3)], y=Y > 0)[0] > 0.6
-    added, result = added_under_leave_one_out([Slope(0), Slope(1)])
-    assert added == pytest.approx(1 / 3) and "33% added" in repr(result) and "too wide" in repr(result)
+def test_leave_one_out_allows_for_the_overlap_whatever_the_models():
+    for models in ([LinearRegression(), Ridge(60)], [Slope(0), Slope(1)]):
+        added, result = added_under_leave_one_out(models)
+        assert added == pytest.approx(0.2) and "20% is added" in repr(result)
+    added, _ = added_under_leave_one_out([GaussianNB(), GaussianNB(var_smoothing=0.1)], y=Y > 0, metric="brier")
+    assert added == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize(("metric", "method"), [("mse", "wald"), ("r2", "paired_t")])
@@ -117,22 +112,11 @@ def test_one_round_of_k_fold_is_narrower_than_the_corrected_t_which_can_be_named
         compare(cv="loo", method="corrected_t")
 
 
-@pytest.mark.parametrize("cv", [5, 20, "loo"])
-@pytest.mark.parametrize("metric", [None, "f1", "log_loss", ["brier", "balanced_accuracy"]], ids=str)
-def test_further_fits_serve_classifiers_whatever_their_metrics_read(cv, metric):
-    result = compare({"near": KNeighborsClassifier(9), "bayes": GaussianNB()}, y=Y > 0, cv=cv, metric=metric)
-    assert "by further fits." in repr(result)
-    assert all(
-        ((each["low"] < each["difference"]) & (each["difference"] < each["high"])).all()
-        for each in result.tables.values()
-    )
-
-
 def test_a_tree_that_tips_against_each_row_left_out_is_not_found_worse_than_a_coin():
     features, labels = np.column_stack([np.zeros(40), X[:40, 0]]), np.arange(40) % 2
     models = [make_pipeline(ColumnTransformer([("", "passthrough", [at])]), DecisionTreeClassifier()) for at in (0, 1)]
     result = added_under_leave_one_out(models, features, labels)[1]
-    assert result.estimates.iloc[0].item() == 1
+    assert result.estimates.iloc[0].item() == 1 and "5 more fits" in repr(result)
     assert stats.ttest_rel(*result.scores.to_numpy().T).pvalue < 0.001 and result.table["pvalue"].item() > 0.05
 
 

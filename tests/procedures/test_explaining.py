@@ -19,7 +19,6 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 import daskresample as dr
 from daskresample.core.stream import Purpose, draw_key, permutation
-from daskresample.procedures import extra_rounds
 from daskresample.schemes.splits import Layout
 from daskresample.schemes.training_sizes import TrainingSizes
 
@@ -184,7 +183,6 @@ def test_a_learning_curve_equals_refits_on_its_parts(engine, monkeypatch):
     assert table.index.tolist() == [13, 26]
     np.testing.assert_allclose(table["training"], scores["train_score"].reshape(2, 3).mean(axis=1))
     np.testing.assert_allclose(table["validation"], scores["test_score"].reshape(2, 3).mean(axis=1))
-    monkeypatch.setattr(extra_rounds, "MOST_ROWS", 0)  # A curve makes no further rounds.
     whole = dr.cross_validate(model, X, Y, cv=3, metric="r2")
     np.testing.assert_allclose(table.loc[26, ["low", "high"]], whole.ci())
 

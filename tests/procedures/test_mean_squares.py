@@ -39,10 +39,5 @@ def test_skewed_values_are_covered_more_often_than_by_bca():
     assert default >= 180 and bca <= 172
 
 
-def test_a_heavy_tail_warns():
-    with pytest.warns(dr.ResamplingWarning, match="most of the variance"):
-        dr.bootstrap(np.exp(EVEN), "var", **FEW).ci()
-
-
 def test_squares_without_a_tail_keep_the_replicates_interval():
     assert dr.bootstrap(np.linspace(0, 1, 200), "var", **FEW).method == "expanded"

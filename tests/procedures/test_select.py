@@ -181,8 +181,7 @@ def test_only_the_winner_meets_the_test_set_and_only_once():
     result = select(dr.grid(Watched(), alpha=[1e4, 1]), X[:47], Y[:47], test=(X[47:], Y[47:]))
     assert (result.method, seen) == ("test", [1])
     assert result.estimate == pytest.approx(mean_squared_error(Y[47:], Ridge().fit(X[:47], Y[:47]).predict(X[47:])))
-    with pytest.warns(dr.ResamplingWarning, match="only 13 held-out rows"):
-        low, high = result.ci()
+    low, high = result.ci()
     assert low < result.estimate < high
 
 

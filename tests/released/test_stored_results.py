@@ -38,7 +38,8 @@ def expected(archive):
 
 def without_old_default(result, pinned, default_was_named):
     """The default intervals of cross-validation have changed. Those that have a name still give their figures."""
-    if not isinstance(result, dr.CrossValidationResult | dr.SelectionResult | dr.PerformanceResult):
+    of_folds = dr.CrossValidationResult | dr.SelectionResult | dr.PerformanceResult | dr.LearningCurveResult
+    if not isinstance(result, of_folds):
         return pinned
     if "ci default" in pinned:
         found = figures(result, ("corrected_t", "wald", "normal"))

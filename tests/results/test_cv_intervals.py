@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import ShuffleSplit
 
 import daskresample as dr
-from daskresample.intervals.evidence import INTERVALS
+from daskresample.intervals.standard_errors import PUBLISHED
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(120, 2))
@@ -50,8 +50,7 @@ def test_wald_is_the_interval_of_the_losses(cv):
 
 def test_wald_counts_groups_and_repeated_rows_once():
     grouped = validate(cv="loo", groups=GROUPS, metric="mae")
-    with pytest.warns(dr.ResamplingWarning, match="held-out groups, this interval tends to be too narrow"):
-        assert grouped.ci(method="wald") == student(grouped.scores["mae"])
+    assert grouped.ci(method="wald") == student(grouped.scores["mae"])
     repeated = validate(cv=dr.KFold(4, repeats=3), metric="mae")
     frame = repeated.to_frame()
     assert repeated.ci(method="wald") == student((frame["y"] - frame["prediction"]).abs().groupby(frame["row"]).mean())
@@ -79,12 +78,11 @@ def test_pairs_are_as_wide_as_the_rows_allow():
     pairs = validate(LogisticRegression(), X[:24, :1], labels, cv=dr.LeavePairOut(), metric="auc")
     wins = X[:24][labels, 0][:, None] > X[:24][~labels, 0]
     delong = np.sqrt(sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1)))
-    with pytest.warns(dr.ResamplingWarning, match="only 24"):
-        low = pairs.ci(method="wald").low
+    low = pairs.ci(method="wald").low
     assert pairs.estimate - low == pytest.approx(stats.t.ppf(0.975, 22) * delong, rel=0.06)
 
 
-@pytest.mark.parametrize("method", sorted(INTERVALS))
+@pytest.mark.parametrize("method", sorted(PUBLISHED))
 def test_every_method_nests_mirrors_and_refuses_time_order(method):
     result, negated = validate(metric="mae"), validate(metric="neg_mean_absolute_error")
     narrow, wide = result.ci(0.5, method), result.ci(0.99, method)
@@ -106,11 +104,7 @@ def test_an_interval_without_width_warns_but_printing_does_not():
         assert result.ci() == (0, 0)
 
 
-def test_few_units_warn_unless_the_interval_errs_wide():
-    with pytest.warns(dr.ResamplingWarning, match="too narrow"):
-        validate(cv=dr.KFold(5, repeats=2), groups=GROUPS).ci(method="corrected_t")
-    once = validate(cv=5, groups=GROUPS)
-    assert once.ci(method="corrected_t").high > once.estimate
+def test_few_units_warn():
     with pytest.warns(dr.ResamplingWarning, match="only 6 held-out groups"):
         validate(cv=3, groups=GROUPS % 6).ci()
 
@@ -119,7 +113,7 @@ def test_the_default_interval_is_shown_where_there_is_one():
     result = validate(metric=["mae", "r2"])
     assert tuple(result.summary().loc["r2", ["low", "high"]]) == result.ci(metric="r2")
     assert result.to_dict()["ci"] == {**result.ci()._asdict(), "level": 0.95, "method": "adjusted"}
-    assert "correction for skewness" in result.notes()[0]
+    assert "skewness-corrected t" in result.notes()[0]
     for without in (validate(cv=dr.RollingOrigin(119)), validate(KMeans(2, n_init=1), y=None, cv=dr.Holdout())):
         assert (without.to_dict()["ci"], "low" in without.summary()) == (None, False)
         assert "interval" not in repr(without)
