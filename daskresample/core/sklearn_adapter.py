@@ -41,6 +41,13 @@ def _find(module: str, name: str) -> Any:
         return None
 
 
+def output_container(step: Any) -> str:
+    """What ``set_output`` or the global setting asks a transformer to give: ``"default"``, or a frame library."""
+    from sklearn import get_config
+
+    return str(getattr(step, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"]))
+
+
 def validate_params(estimator: Any) -> None:
     """Refuse the parameters that the estimator's ``fit`` would. Failing that, the first fit refuses them."""
     if hasattr(estimator, "_parameter_constraints") and hasattr(estimator, "_validate_params"):
@@ -112,6 +119,17 @@ def search_class(name: str) -> Any:
     return _find("model_selection._search_successive_halving", name)
 
 
+def coordinate_descent() -> Callable[..., Any] | None:
+    """The elastic net's solver for cross-products. Without it, lassos are refitted.
+
+    It takes the coefficients, which it overwrites; the L1 and L2 penalties on a sum of squares; XᵀX and Xᵀy; a vector
+    as long as y in norm; ``max_iter`` and ``tol``.
+    """
+    solve = _find("linear_model._cd_fast", "enet_coordinate_descent_gram")
+    no_generator = SimpleNamespace(randint=lambda *_: 1)  # It draws a seed even where the order of columns is fixed.
+    return solve and (lambda *arguments: solve(*arguments, no_generator))
+
+
 def libsvm_solver() -> Callable[..., tuple[Any, Any, float]] | None:
     """libsvm's solver without the estimator's checks, which threads cannot share. Without it, SVMs are refitted.
 
@@ -130,7 +148,7 @@ def libsvm_solver() -> Callable[..., tuple[Any, Any, float]] | None:
             X,
             y,
             svm_type=0 if classifying else 3,
-            **(kernel or {"kernel": "precomputed"}),
+            **kernel,
             tol=tol,
             epsilon=epsilon,
             class_weight=np.ones(2 * classifying),

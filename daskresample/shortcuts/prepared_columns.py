@@ -46,6 +46,8 @@ class _Source:
 
     def __init__(self, transformer: Any, sample: Sample) -> None:
         table = Table.read(sample.X, *([] if sample.test is None else [sample.test.X]))
+        if sparse.issparse(table.source):
+            raise Decline("the features are sparse")
         step = build_step(transformer, Place(build_step, sample.X))
         assert isinstance(step, Columns)
         self.step, self.inputs, self.n_rows = step, [(b, own) for b, _, own in step.inputs(table)], table.n_rows

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
@@ -46,7 +47,6 @@ class Answers:
         name: What ``run.shortcut`` reports.
         models: The members, unfitted.
         traits: What its solvers say about the task.
-        converged: For each kind of estimator that iterates, the parameters under which it reaches the optimum.
     """
 
     name: str
@@ -54,7 +54,6 @@ class Answers:
     data: Data
     request: Request
     traits: Traits
-    converged: Mapping[type, Mapping[str, Any]]
 
     @property
     def block(self) -> int:
@@ -94,6 +93,8 @@ class Problem(Answers):
             request,
         )
         with declining():
+            if transformers and sparse.issparse(data.table.source):
+                raise Decline("no shortcut is known for steps on a sparse matrix")
             self._steps = Chain(data.steps(transformers, wants_parameters))
             if data.classes is not None and not data.all_rows().class_totals(data.weights).all():
                 raise Decline("a class has no rows or no weight")
@@ -107,9 +108,8 @@ class Problem(Answers):
             self.solver: Solver = known.load()(self.estimators, task)
             self.traits = self._assess()
             self._check(last, task)
-            if trial and (request.one_out or not self.solver.converged):  # The guard tries those that iterate.
+            if trial and not self.traits.iterates:
                 self._solve(self._trial() if request.one_out else reference)
-        self.converged = {type(last): self.solver.converged} if self.solver.converged else {}
 
     def _check(self, last: Any, task: Task) -> None:
         name, target = type(last).__name__, self.data.sample.target
@@ -128,8 +128,10 @@ class Problem(Answers):
 
     def _assess(self) -> Traits:
         table, mixing = self.reference.table, self.reference.mixing
-        _ = table.finite
+        _ = table.matrix
         own = self.solver.assess(table, self.request.one_out and mixing is None)
+        if not own.reads_matrix:
+            _ = table.finite
         steps = len(self._steps.steps) * (
             table.source.shape[1] * 1e-8 if self.request.one_out else table.source.size * 3e-10
         )
@@ -162,7 +164,7 @@ class Problem(Answers):
             wide = not self.solver.intercept and features.offset is not None and features.table.width > table.n_rows
             for group in features.separated() if wide else [features]:
                 try:
-                    if (group.table.stored is not None) == self.solver.task.sparse or self.traits.takes_sparse:
+                    if group.table.stored is None or self.traits.takes_sparse:
                         yield group, self._solve(group)
                 except (Decline, np.linalg.LinAlgError):
                     continue

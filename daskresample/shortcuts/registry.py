@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from daskresample.core.errors import Decline
-from daskresample.core.sklearn_adapter import CLONED_SETTINGS
+from daskresample.core.sklearn_adapter import CLONED_SETTINGS, output_container
 
 
 class NotListed(Decline):
@@ -54,7 +54,7 @@ _LINEAR, _DISCRIMINANT, _PREPROCESSING = (
     "sklearn.discriminant_analysis",
     "sklearn.preprocessing",
 )
-_NEWTON = {"solver": ("auto", "lbfgs", "newton-cg", "newton-cholesky"), "verbose": (0,)}
+_OPTIMISERS = {"solver": ("auto", "lbfgs", "newton-cholesky"), "verbose": (0,)}
 _UNSHRUNK = {"shrinkage": (None,), "covariance_estimator": (None,)}
 _RIDGE = {"positive": (False,), "solver": ("auto", "cholesky", "svd")}
 _LOGISTIC = "alpha C tol fit_intercept intercept_scaling class_weight random_state max_iter warm_start n_jobs"
@@ -67,8 +67,8 @@ _NEIGHBOURS = Known(
     "n_neighbors",
     "nearest neighbours",
 )
-_DESCENT = "alpha l1_ratio fit_intercept max_iter copy_X tol warm_start random_state selection"
-_UNSIGNED = {"positive": (False,), "precompute": (False, True)}
+_DESCENT = "alpha l1_ratio fit_intercept max_iter copy_X tol warm_start random_state"
+_CYCLIC = {"positive": (False,), "precompute": (False, True), "selection": ("cyclic",)}
 _SUPPORT_VECTORS = Known(
     "sklearn.svm",
     "models.svm:SupportVectors",
@@ -135,34 +135,19 @@ MODELS: Registry = {
     "GaussianNB": Known(
         "sklearn.naive_bayes", "models.naive_bayes:NaiveBayes", "priors var_smoothing", name="naive Bayes"
     ),
-    "LogisticRegression": [
-        Known(
-            _LINEAR,
-            "models.glm:Logistic",
-            _LOGISTIC,
-            {"penalty": ("deprecated", "l2", None), "l1_ratio": (0, None), **_PRIMAL, **_NEWTON},
-            "C alpha",
-            "logistic",
-        ),
-        Known(
-            _LINEAR,
-            "models.sparse_logistic:SparseLogistic",
-            f"{_LOGISTIC} l1_ratio",
-            {
-                "penalty": ("deprecated", "l1", "l2", "elasticnet"),
-                "solver": ("liblinear", "saga", "auto", "newton-cd", "newton-cd-gram"),
-                "verbose": (0,),
-                **_PRIMAL,
-            },
-            "C alpha",
-            "sparse logistic",
-        ),
-    ],
+    "LogisticRegression": Known(
+        _LINEAR,
+        "models.glm:Logistic",
+        _LOGISTIC,
+        {"penalty": ("deprecated", "l2", None), "l1_ratio": (0, None), **_PRIMAL, **_OPTIMISERS},
+        "C alpha",
+        "logistic",
+    ),
     "PoissonRegressor": Known(
         _LINEAR,
         "models.glm:PoissonRegression",
         "alpha fit_intercept max_iter tol warm_start",
-        {"l1_ratio": (0,), **_NEWTON},
+        {"l1_ratio": (0,), **_OPTIMISERS},
         "alpha",
         "Poisson",
     ),
@@ -174,8 +159,8 @@ MODELS: Registry = {
         "alpha",
         "ridge classifier",
     ),
-    "Lasso": Known(_LINEAR, "models.lasso:Lasso", _DESCENT, _UNSIGNED, "alpha", "lasso"),
-    "ElasticNet": Known(_LINEAR, "models.lasso:Lasso", _DESCENT, _UNSIGNED, "alpha", "elastic net"),
+    "Lasso": Known(_LINEAR, "models.lasso:Lasso", _DESCENT, _CYCLIC, "alpha", "lasso"),
+    "ElasticNet": Known(_LINEAR, "models.lasso:Lasso", _DESCENT, _CYCLIC, "alpha", "elastic net"),
     "PLSRegression": Known(
         "sklearn.cross_decomposition",
         "models.pls:PLS",
@@ -338,6 +323,8 @@ def recognise(estimator: Any, registry: Registry, unknown: str = "no shortcut is
 
 
 def _unsupported_setting(estimator: Any, known: Known) -> str | None:
+    if getattr(estimator, "sparse_output", False) and output_container(estimator) != "default":
+        return f"{type(estimator).__name__} cannot put its sparse output in a frame, so it needs sparse_output=False"
     for parameter, value in vars(estimator).items():
         if parameter in known.limited and (len(getattr(value, "shape", ())) or value not in known.limited[parameter]):
             return f"no shortcut is known for {type(estimator).__name__} with {parameter}={value!r}"

@@ -69,11 +69,11 @@ class Search(Answers):
         self.traits = Traits(
             (folds + 1) * sum(own.seconds for own in each) + 1e-3,
             folds * max(own.width for own in each),
+            accuracy=max(own.accuracy for own in each),
             often_needs_refit=self._scoring in ("roc_auc", "balanced_accuracy")
             or any(own.often_needs_refit for own in each),
             most_refits=min(own.most_refits for own in each),
         )
-        self.converged = {kind: values for problem in self._problems for kind, values in problem.converged.items()}
 
     def _check(self) -> None:
         cv, target = self._cv, self.data.target
@@ -145,7 +145,7 @@ class Search(Answers):
         means = np.average(scores, axis=1)
         if np.isnan(means).any():
             return -1
-        close = means >= means.max() - (1e-6 if self.converged else 1e-9) * (np.abs(scores).max() + 1e-300)
+        close = means >= means.max() - self.traits.accuracy / 1_000 * (np.abs(scores).max() + 1e-300)
         return int(means.argmax()) if self._scoring == "accuracy" or close.sum() == 1 else -1
 
     def _of_winners(self, draws: Draws, winners: Array) -> Predictions:

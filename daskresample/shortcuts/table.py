@@ -17,6 +17,7 @@ from daskresample.core.rows import Array, library_of
 T = TypeVar("T")
 
 _NOT_NUMBERS = "the features are not a table of numbers"
+_MOST_DENSE, _MOST_DENSE_COLUMNS = 1 << 23, 400
 _NUMBER_KINDS = ("floating", "integer", "mixed-integer-float")
 
 
@@ -32,13 +33,16 @@ class Table:
 
     def __init__(self, source: pd.DataFrame | Array, names: Sequence[Hashable], stored: int | None = None) -> None:
         self.source, self.names, self.stored = source, names, stored
-        self.n_rows, self.width = len(source), len(names)
+        self.n_rows, self.width = source.shape[0], len(names)
         self._cache = Cache(16)
 
     @classmethod
     def read(cls, *parts: Any) -> Table:
         """The table of a user's features, with those of any test set below them."""
         first, *others = (_readable(part) for part in parts)
+        if sparse.issparse(first):
+            whole = sparse.vstack([first, *others], format="csr") if others else first
+            return cls(whole, range(first.shape[1]), whole.nnz)
         if isinstance(first, np.ndarray):
             return cls(np.vstack([first, *others]) if others else first, [f"x{at}" for at in range(first.shape[1])])
         if not all(isinstance(other, pd.DataFrame) and other.dtypes.equals(first.dtypes) for other in others):
@@ -69,7 +73,31 @@ class Table:
 
     @cached_property
     def dtypes(self) -> set[Any]:
-        return {self.source.dtype} if isinstance(self.source, np.ndarray) else set(self.source.dtypes)
+        return set(self.source.dtypes) if isinstance(self.source, pd.DataFrame) else {self.source.dtype}
+
+    @cached_property
+    def _precision(self) -> Any:
+        """The float type in which scikit-learn computes."""
+        common = (
+            np.result_type(*(getattr(dtype, "numpy_dtype", dtype) for dtype in self.dtypes)) if self.numeric else None
+        )
+        return common if common is not None and common.kind == "f" else np.dtype(float)
+
+    @cached_property
+    def matrix(self) -> Any:
+        """``finite``, unless the user's own features are sparse or float32. It then keeps that form."""
+        if any(isinstance(dtype, pd.SparseDtype) for dtype in self.dtypes):
+            raise Decline("the features are sparse")
+        if sparse.issparse(self.source) and self._precision in (np.float32, np.float64):
+            matrix = self.source.astype(self._precision, copy=False)
+            values = matrix.data
+        elif self._precision == np.float32 and all(isinstance(dtype, np.dtype) for dtype in self.dtypes):
+            matrix = values = np.ascontiguousarray(self.source, dtype=np.float32)
+        else:
+            return self.finite
+        if not np.isfinite(np.vdot(values, values)):
+            raise Decline("the features hold missing, infinite or huge values")
+        return matrix
 
     @cached_property
     def values(self) -> Array:
@@ -79,11 +107,15 @@ class Table:
             raise Decline("the features are sparse")
         if not self.width:
             raise Decline(_NOT_NUMBERS)
-        if self.numeric:
-            common = np.result_type(*(getattr(dtype, "numpy_dtype", dtype) for dtype in self.dtypes))
-            if common.kind == "f" and common.itemsize != 8:
-                raise Decline(f"the features are {common}, so refits round differently; convert them to float64")
-        elif not (isinstance(source, np.ndarray) and pd.api.types.infer_dtype(source.ravel()) in _NUMBER_KINDS):
+        if self._precision != np.float64:
+            raise Decline(f"the features are {self._precision}, so refits round differently")
+        if sparse.issparse(source):
+            if self.n_rows * self.width > max(_MOST_DENSE, 3 * source.nnz) or self.width > _MOST_DENSE_COLUMNS:
+                raise Decline("the features are sparse, and too many to lay out")
+            source = source.toarray()
+        elif not self.numeric and not (
+            isinstance(source, np.ndarray) and pd.api.types.infer_dtype(source.ravel()) in _NUMBER_KINDS
+        ):
             raise Decline(_NOT_NUMBERS)
         if isinstance(source, pd.DataFrame):
             plain = all(isinstance(dtype, np.dtype) for dtype in self.dtypes)
@@ -97,12 +129,6 @@ class Table:
             raise Decline("the features hold missing, infinite or huge values")
         return self.values
 
-    @cached_property
-    def has_rare_values(self) -> bool:
-        """Whether some feature varies, but seldom from one row to the next, as a rare indicator does."""
-        changes = np.count_nonzero(self.features[1:] != self.features[:-1], axis=0)
-        return bool(((changes > 0) & (4 * changes < self.n_rows)).any())
-
     @property
     def features(self) -> Array:
         """``finite``, without the extra columns."""
@@ -114,7 +140,9 @@ class Table:
 
 def _readable(X: Any) -> Any:
     if sparse.issparse(X):
-        raise Decline("the features are sparse")
+        if X.ndim != 2 or X.dtype.kind not in "biuf":
+            raise Decline(_NOT_NUMBERS)
+        return sparse.csr_array(X)
     if library_of(X) == "polars" and hasattr(X, "get_columns"):
         arrays = {column.name: column.to_numpy() for column in X.get_columns()}
         if any(array.ndim != 1 for array in arrays.values()):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -15,9 +14,7 @@ from daskresample.core.sample import Sample
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.evaluators.fit_predict import respond_once
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import parts_of
 from daskresample.evaluators.parameters import read_parameters
-from daskresample.shortcuts.convergence import check_convergence
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.grouping import paths
@@ -29,7 +26,6 @@ from daskresample.shortcuts.registry import MODELS
 TESTED_RELEASES = ("1.9.", "1.10.")
 LONG_DRAWS = 5_000
 FEWEST_FITS = 3
-_FEWEST_ITERATIVE_FITS = 5  # Checking convergence costs a real fit and a solve.
 _LONG_SECONDS = 0.5
 _PROBES = 16
 # Up to three draws are refitted: one for every so many. From this many rows on, one refit costs as much as LOOCV.
@@ -54,10 +50,6 @@ def verified(
     if request.fits * len(fitters) < FEWEST_FITS:
         raise Decline("so few refits cost no more than a shortcut")
     answers = answers_for([fitter.template for fitter in fitters], data, request)
-    if answers.converged and request.fits * len(fitters) < _FEWEST_ITERATIVE_FITS:
-        raise Decline("so few refits cost no more than a shortcut")
-    for problem in answers.problems():
-        check_convergence(problem)
     solves = n_draws if answers.traits.stacks_targets else request.fits
     long = request.fits >= LONG_DRAWS or answers.traits.seconds * solves > _LONG_SECONDS
     refits = min(request.fits // _DRAWS_PER_REFIT, _REFITS) * long
@@ -73,7 +65,7 @@ def verified(
     if (doubt := 1 - valid.mean()) > answers.traits.most_refits and (
         long or request.fits > _PROBES or not request.one_out
     ):
-        raise Decline("ties or rows of high leverage leave most draws to refits")
+        raise Decline("ties, rows of high leverage or slow convergence leave most draws to refits")
     for turn, member in enumerate([0, len(fitters) - 1, len(fitters) // 2][:refits]):
         if (sure := np.flatnonzero(valid[member])).size:
             number = numbers[sure[turn * len(sure) // refits]]
@@ -122,9 +114,7 @@ def _tested_features(fitter: Fitter, sample: Sample, tested: Array, train: Array
 
 
 def _matches_refit(answers: Answers, member: int, fitter: Fitter, draws: Draws, seed: int, number: int) -> bool:
-    fitter, sample, data = copy.deepcopy(fitter), answers.data.sample, answers.data
-    for part, _ in parts_of(fitter.template):
-        vars(part).update(answers.converged.get(type(part), {}))
+    sample, data = answers.data.sample, answers.data
     train = draws.train(0) if draws.ordered is None else draws.ordered(0)
     tested = np.arange(sample.n_rows) if draws.tested is None else draws.tested[0]
     try:
@@ -142,7 +132,7 @@ def _matches_refit(answers: Answers, member: int, fitter: Fitter, draws: Draws, 
                 ]
     except Exception as error:
         raise Decline(f"a trial refit failed with {type(error).__name__}: {error}") from None
-    tolerance, floor = 1e-4 if answers.converged else 1e-6, 1 if data.classes is not None else data.target.values.std()
+    tolerance, floor = answers.traits.accuracy, 1 if data.classes is not None else data.target.values.std()
     return all(
         agree(a, b, tolerance) or (b.dtype.kind == "f" and np.abs(a - b).max() < tolerance * floor) for a, b in pairs
     )

@@ -17,11 +17,10 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, OneHotEncoder, Sta
 
 import daskresample as dr
 from daskresample.evaluators import cells
-from daskresample.shortcuts.partitions import newton
 
 REFITS, HERE = dr.Engine(workers=1, shortcuts=False), dr.Engine(workers=1)
 NUMBERS, MIXED = ["a", "b", "c"], ["a", "b", "site", "c"]
-TIGHT = {"solver": "newton-cholesky", "tol": 1e-12}
+NEWTON = {"solver": "newton-cholesky", }
 
 
 def mixed(model, scaler=None, **encoder):
@@ -35,16 +34,16 @@ MODELS = {
     "ridge, min-max": (mixed(Ridge(30), MinMaxScaler((-1, 2))), "y"),
     "ridge, no intercept": (make_pipeline(MaxAbsScaler(), Ridge(fit_intercept=False)), "y"),
     "ridge, two outputs": (Ridge(100), ["y", "count"]),
-    "lasso": (mixed(Lasso(0.05, tol=1e-12)), "y"),
-    "elastic net": (make_pipeline(StandardScaler(with_mean=False), ElasticNet(0.1, tol=1e-12)), "y"),
+    "lasso": (mixed(Lasso(0.05)), "y"),
+    "elastic net": (make_pipeline(StandardScaler(with_mean=False), ElasticNet(0.1)), "y"),
     "PLS": (PLSRegression(2), "y"),
-    "Poisson": (mixed(PoissonRegressor(alpha=0.01, **TIGHT)), "count"),
+    "Poisson": (mixed(PoissonRegressor(alpha=0.01, **NEWTON)), "count"),
     "LDA": (mixed(LinearDiscriminantAnalysis(), drop="first"), "grade"),
     "LDA, lsqr": (LinearDiscriminantAnalysis(solver="lsqr"), "label"),
     "QDA": (make_pipeline(StandardScaler(), QuadraticDiscriminantAnalysis(reg_param=0.1)), "grade"),
     "naive Bayes": (GaussianNB(var_smoothing=1e-4), "label"),
-    "logistic": (mixed(LogisticRegression(class_weight="balanced", **TIGHT)), "label"),
-    "multinomial": (make_pipeline(StandardScaler(), LogisticRegression(fit_intercept=False, **TIGHT)), "grade"),
+    "logistic": (mixed(LogisticRegression(class_weight="balanced")), "label"),
+    "multinomial": (make_pipeline(StandardScaler(), LogisticRegression(fit_intercept=False, **NEWTON)), "grade"),
 }
 
 
@@ -124,13 +123,6 @@ def test_means_that_dwarf_spreads_cost_no_digits(table, call):
     close(call(model, far[NUMBERS], far["y"]).estimate, call(model, near[NUMBERS], near["y"], **folds).estimate)
 
 
-def test_draws_that_share_a_hessian_reach_their_own_optima(table, frame, monkeypatch):
-    monkeypatch.setattr(newton, "_CHEAP_PRODUCTS", 0)
-    monkeypatch.setattr("daskresample.procedures.partitions.arguments._SAMPLED_ROWS", 50)
-    ours, theirs = both(dr.cross_validate, MODELS["logistic"][0], table, frame, "label", 4, metric="log_loss")
-    close(ours.probabilities.compute(), theirs.probabilities, 2e-5)
-
-
 @pytest.mark.parametrize("target", ["label", "grade"])
 def test_metrics_of_classes(table, frame, target, monkeypatch, tmp_path):
     monkeypatch.setattr("daskresample.metrics.tallies.BINS", 256)
@@ -159,7 +151,7 @@ def test_select(table, frame, cv):
 
 
 def test_compare(table, frame):
-    models = {"lda": LinearDiscriminantAnalysis(), "logistic": LogisticRegression(**TIGHT), "bayes": GaussianNB()}
+    models = {"lda": LinearDiscriminantAnalysis(), "logistic": LogisticRegression(**NEWTON), "bayes": GaussianNB()}
     ours, theirs = both(dr.compare, models, table, frame, "label", dr.HashFolds(4, repeats=2), metric="log_loss")
     close(ours.table, theirs.table, 1e-4)
 

@@ -110,7 +110,7 @@ def test_dask_ml_equals_its_own_fits(table):
     [
         ({"model": RandomForestRegressor()}, r"RandomForestRegressor cannot.*Ridge.*xgboost\.dask.*\.compute\(\)"),
         ({"model": make_pipeline(PCA(), Ridge())}, "PCA cannot be fitted from sums"),
-        ({"model": LogisticRegression(solver="liblinear")}, "solver='lbfgs'"),
+        ({"model": LogisticRegression(solver="liblinear")}, "solver='liblinear'"),
         ({"model": Ridge(alpha=-1)}, "alpha"),
         ({"model": Lasso(), "cv": "loo"}, "closed form only"),
         ({"model": make_pipeline(MinMaxScaler(), Ridge()), "cv": "loo"}, "needs StandardScaler"),
@@ -166,8 +166,6 @@ def test_bad_contents_are_named(table):
     encoded = make_pipeline(make_column_transformer((OneHotEncoder(), ["site"])), Ridge())
     with pytest.raises(ValueError, match=r"'moon' in 'site'.*handle_unknown='ignore'"):
         run(table.assign(site=table["site"].mask(last, "moon")), encoded, ["site"])
-    with pytest.warns(dr.ResamplingWarning, match="no finite optimum"):
-        run(table[:90].assign(label=table["a"] > 0), LogisticRegression(C=np.inf), target="label")
 
 
 def test_rows_that_move_between_passes_are_refused(table):

@@ -23,11 +23,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import daskresample as dr
 from daskresample.evaluators.model_parts import final_step
 
-TIGHT = {"solver": "newton-cholesky", "tol": 1e-12, "max_iter": 3000}
 STRENGTH = "alpha" if hasattr(linear_model.LogisticRegression(), "alpha") else "C"
-SPARSE = "auto" if STRENGTH == "alpha" else "saga"  # With weights, saga does not always converge.
-_HAS_PENALTY = getattr(linear_model.LogisticRegression(), "penalty", None) == "l2"
-ELASTIC = {"l1_ratio": 0.7, **({"penalty": "elasticnet"} if _HAS_PENALTY else {})}
 
 # By the registry's name for it, each model with the values of its path, if it has one.
 MODELS = {
@@ -40,13 +36,13 @@ MODELS = {
     "QuadraticDiscriminantAnalysis": [(QuadraticDiscriminantAnalysis(reg_param=0.1), {})],
     "GaussianNB": [(GaussianNB(var_smoothing=0.01), {})],
     "LogisticRegression": [
-        (linear_model.LogisticRegression(**TIGHT), {STRENGTH: [0.3, 1, 4]}),
-        (linear_model.LogisticRegression(**ELASTIC, solver=SPARSE, tol=1e-10, max_iter=20_000), {STRENGTH: [0.5, 1.5]}),
+        (linear_model.LogisticRegression(), {STRENGTH: [0.3, 1, 4]}),
+        (linear_model.LogisticRegression(solver="newton-cholesky"), {STRENGTH: [0.5, 1.5]}),
     ],
-    "PoissonRegressor": [(linear_model.PoissonRegressor(**TIGHT), {"alpha": [3, 0.2]})],
+    "PoissonRegressor": [(linear_model.PoissonRegressor(), {"alpha": [3, 0.2]})],
     "RidgeClassifier": [(linear_model.RidgeClassifier(class_weight={"yes": 2}), {"alpha": [10, 1]})],
-    "Lasso": [(linear_model.Lasso(0.03, tol=1e-13, max_iter=100_000), {"alpha": [0.4, 0.1, 0.01]})],
-    "ElasticNet": [(linear_model.ElasticNet(0.05, tol=1e-13, max_iter=100_000), {"alpha": [0.5, 0.02]})],
+    "Lasso": [(linear_model.Lasso(0.03), {"alpha": [0.4, 0.1, 0.01]})],
+    "ElasticNet": [(linear_model.ElasticNet(0.05), {"alpha": [0.5, 0.02]})],
     "PLSRegression": [(PLSRegression(2), {"n_components": [1, 2, 3]})],
     "SVC": [(SVC(C=5, tol=1e-10), {"C": [0.5, 2, 10]})],
     "SVR": [(SVR(tol=1e-10), {"C": [0.5, 3]})],

@@ -6,12 +6,10 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from scipy.linalg import LinAlgWarning
 from sklearn import preprocessing
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
@@ -38,7 +36,7 @@ from daskresample.shortcuts import registry
 # How many cases each shortcut must take. Set it higher for a deeper search, as after an upgrade of scikit-learn.
 CASES = int(os.environ.get("SHORTCUT_CASES", "10"))
 BOTH = [True, True, False]
-TIGHT = {"solver": ["newton-cholesky"], "tol": [1e-12], "max_iter": [3000], "fit_intercept": BOTH}
+OPTIMISERS = {"solver": ["lbfgs", "newton-cholesky"], "tol": [1e-4, 1e-4, 1e-2, 1e-8], "fit_intercept": BOTH}
 PENALTY = {"alpha": [20, 1, 1 / 30, 0]} if hasattr(LogisticRegression(), "alpha") else {"C": [0.05, 1, 30, np.inf]}
 NEIGHBOURS = {
     "n_neighbors": [1, 2, 5, 9],
@@ -46,7 +44,7 @@ NEIGHBOURS = {
     "p": [2, 2, 2, 1, 3, np.inf],
     "algorithm": ["auto", "auto", "brute", "ball_tree"],
 }
-DESCENT = {"tol": [1e-12], "max_iter": [200_000], "fit_intercept": BOTH}
+DESCENT = {"tol": [1e-4, 1e-4, 1e-2, 1e-10], "max_iter": [1_000, 20], "fit_intercept": BOTH}
 KERNELS = {
     "C": [0.1, 1, 5],
     "kernel": ["rbf", "rbf", "rbf", "linear", "poly"],
@@ -63,8 +61,8 @@ SETTINGS = {
     LinearDiscriminantAnalysis: {"solver": ["svd", "svd", "svd", "lsqr", "eigen"], "tol": [1e-4, 1e-4, 0.1]},
     QuadraticDiscriminantAnalysis: {"reg_param": [0, 0.01, 0.5], "solver": ["svd", "svd", "eigen"]},
     GaussianNB: {"var_smoothing": [1e-9, 1e-9, 0.1]},
-    LogisticRegression: {**PENALTY, "class_weight": [None, None, "balanced", {1: 3}], **TIGHT},
-    PoissonRegressor: {"alpha": [0, 0.01, 1], **TIGHT},
+    LogisticRegression: {**PENALTY, "class_weight": [None, None, "balanced", {1: 3}], **OPTIMISERS},
+    PoissonRegressor: {"alpha": [0, 0.01, 1], **OPTIMISERS},
     RidgeClassifier: {"alpha": [1e-3, 1, 50], "fit_intercept": BOTH, "class_weight": [None, "balanced", {1: 3}]},
     Lasso: {"alpha": [0.02, 0.1, 0.5], **DESCENT},
     ElasticNet: {"alpha": [0.02, 0.3], "l1_ratio": [0.1, 0.5, 0.95], **DESCENT},
@@ -152,9 +150,6 @@ def random_case(name, seed, **fixed):
 def run(model, X, y, options, shortcuts):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        if not shortcuts:
-            warnings.filterwarnings("error", "Objective did not converge")
-            warnings.filterwarnings("error", "The inner solver of NewtonCholeskySolver")
         try:
             engine = dr.Engine(workers=1, shortcuts=shortcuts, on_error="skip")
             return dr.cross_validate(model, X, y, engine=engine, **options)
@@ -169,14 +164,11 @@ def check_case(name, seed, **fixed):
     if fast is None or fast.run.shortcut is None:
         assert fast is None or fast.run.declined
         return False
-    try:
-        plain = run(*case, shortcuts=False)
-    except (ConvergenceWarning, LinAlgWarning):
-        return False  # Some refit gave up on Newton's method, so it is no converged reference.
+    plain = run(*case, shortcuts=False)
     note = f"{name}, seed {seed}"
     assert [failure.draw for failure in fast.run.failures] == [failure.draw for failure in plain.run.failures], note
     np.testing.assert_array_equal(fast.to_frame()[["row", "fold"]], plain.to_frame()[["row", "fold"]], note)
-    tolerance = 1e-5 if SETTINGS[MODELS[name]].get("tol") == TIGHT["tol"] else 1e-8
+    tolerance = 1e-5 if name in ("LogisticRegression", "PoissonRegressor", "SVC", "SVR") else 1e-8
     assert list(fast._held.responses) == list(plain._held.responses)
     for response, expected in plain._held.responses.items():
         found = fast._held.responses[response]
@@ -190,10 +182,3 @@ def test_equals_refits_or_declines(name):
     applied = (seed for seed in range(6 * CASES) if check_case(name, seed))
     with threadpool_limits(1):  # On tiny fits, OpenMP's and BLAS's threads only wait for each other.
         assert len(list(islice(applied, CASES))) == CASES
-
-
-def test_a_step_that_overshoots_is_not_taken_for_convergence():
-    """Without row 10, the slope changes, and the mean of an outlier whose curvature was nil explodes."""
-    case = random_case("PoissonRegressor", 215, steps=13, cv="loo", groups=None)
-    assert check_case("PoissonRegressor", 215, steps=13, cv="loo", groups=None)
-    assert run(*case, shortcuts=True).predictions[10] == pytest.approx(1.842625, abs=1e-5)

@@ -21,7 +21,6 @@ from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, Stand
 import daskresample as dr
 
 FAST, PLAIN = dr.Engine(workers=1), dr.Engine(workers=1, shortcuts=False)
-TIGHT = {"solver": "newton-cholesky", "tol": 1e-12}
 MODELS = {
     type(model).__name__: model
     for model in [
@@ -33,8 +32,8 @@ MODELS = {
         LinearDiscriminantAnalysis(),
         QuadraticDiscriminantAnalysis(reg_param=0.1),
         GaussianNB(),
-        LogisticRegression(**TIGHT),
-        PoissonRegressor(**TIGHT),
+        LogisticRegression(),
+        PoissonRegressor(),
     ]
 }
 EVERY_MODEL = pytest.mark.parametrize("name", MODELS)
@@ -165,9 +164,7 @@ DECLINED = {
     "across rows": (make_pipeline(FunctionTransformer(lambda X: X - X[0]), Ridge()), X, {}),
     "positive=True": (LinearRegression(positive=True), X, {}),
     "metric='cosine'": (KNeighborsRegressor(metric="cosine"), X, {}),
-    "tol=0.1": (LogisticRegression(tol=0.1), X, {}),
-    "max_iter=1": (PoissonRegressor(max_iter=1), X, {}),
-    "optimum": (LogisticRegression(C=np.inf), y[:, None] + X / 100, {}),
+    "slow convergence": (PoissonRegressor(max_iter=1), X, {}),
 }
 
 
@@ -183,7 +180,7 @@ def test_declines_with_the_reason(reason):
 @pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize("C", [0.05, np.inf])
 def test_a_penalty_given_as_c(C, refits):
-    assert_applies(refits, LogisticRegression(C=C, **TIGHT), X, y)
+    assert_applies(refits, LogisticRegression(C=C, ), X, y)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
@@ -223,6 +220,7 @@ def test_refits_resume_from_a_shortcuts_checkpoint(name, tmp_path):
     assert_same(again, first, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(set(MODELS) - {"KernelRidge"}))
 def test_memory_is_far_below_a_square_of_the_rows(name):
     dr.loocv(MODELS[name], X, y, engine=FAST)

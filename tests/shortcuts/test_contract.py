@@ -35,10 +35,10 @@ def cases():
 
 def test_every_entry_has_an_example():
     assert list(STEPS) == list(registry.STEPS)
-    for name, listed in registry.MODELS.items():
-        entries = [listed] if isinstance(listed, registry.Known) else list(listed)
-        assert [registry.recognise(model, registry.MODELS) for model, _ in examples.MODELS[name]] == entries
-        assert [bool(path) for _, path in examples.MODELS[name]] == [bool(entry.path) for entry in entries]
+    for name, known in registry.MODELS.items():
+        for model, path in examples.MODELS[name]:
+            assert registry.recognise(model, registry.MODELS) == known
+            assert bool(path) == bool(known.path)
 
 
 @pytest.mark.parametrize(("name", "step", "design"), list(cases()))
@@ -50,7 +50,7 @@ def test_equals_refits_behind_a_step(name, step, design):
     y = target_for(
         model,
         signal,
-        3 if seed % 4 == 0 and "Quadratic" not in name and (name[-1], design) != ("1", "parameters") else 2,
+        3 if seed % 4 == 0 and "Quadratic" not in name else 2,
     )
     run = compare_with_refits(DESIGNS[design], examples.behind(front, model), X[columns or X.columns], y, **options)
     if run.shortcut != registry.recognise(model, registry.MODELS).name:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from shortcut_examples import DESIGNS, STEPS, STRENGTH, TIGHT, compare_with_refits, table, target_for
+from shortcut_examples import DESIGNS, STEPS, STRENGTH, compare_with_refits, table, target_for
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier
@@ -21,7 +21,7 @@ SEARCHES = {
     ),
     "tied accuracies": (KNeighborsClassifier(), {"kneighborsclassifier__n_neighbors": [1, 3, 5]}, {"cv": 2}),
     "log loss": (
-        LogisticRegression(**TIGHT),
+        LogisticRegression(),
         {f"logisticregression__{STRENGTH}": [0.2, 5]},
         {"cv": 2, "scoring": "neg_log_loss"},
     ),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from shortcut_examples import DESIGNS, TIGHT, compare_with_refits, table, target_for
+from shortcut_examples import DESIGNS, compare_with_refits, table, target_for
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -87,7 +87,7 @@ def test_a_front_equals_refits(front, design):
         LinearRegression(),
         LinearDiscriminantAnalysis(),
         Lasso(0.02, tol=1e-13, max_iter=10**5),
-        LogisticRegression(**TIGHT),
+        LogisticRegression(),
     ],
     ids=lambda model: type(model).__name__,
 )
@@ -102,7 +102,7 @@ def test_indicators_that_sum_to_one(model, design):
 
 
 @pytest.mark.parametrize(
-    "model", [Ridge(tol=1e-14), LinearRegression(tol=1e-12), LogisticRegression(**TIGHT)], ids=repr
+    "model", [Ridge(tol=1e-14), LinearRegression(tol=1e-12), LogisticRegression()], ids=repr
 )
 @pytest.mark.parametrize("design", ["loo", "folds"])
 def test_sparse_output_gives_the_converged_fit(model, design):

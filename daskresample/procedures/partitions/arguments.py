@@ -129,9 +129,9 @@ class Collections:
         weighted: bool,
         sampled: bool,
     ) -> Surveyed:
-        """The first pass. ``sampled`` asks for a sample of the rows, whatever the models need."""
+        """The first pass. ``sampled`` asks for a sample of the rows."""
         most = min(_SAMPLED_ROWS, _SAMPLED_VALUES // len(columns.names))
-        rows = -(-most // self.partitions.n_draws) * (sampled or any(model.iterates for model in models))
+        rows = -(-most // self.partitions.n_draws) * sampled
         extremes = any(model.steps.scalers - {"StandardScaler"} or model.name == "PoissonRegressor" for model in models)
         survey = Survey(columns, design, weighted, not all(model.iterates for model in models), extremes, rows)
         merged: Any = rounds.scan(self.partitions, survey, Reducer(survey.merge, compact=True), "moments")

@@ -15,7 +15,6 @@ from daskresample.evaluators.fit_predict import FitPredict, responses_of
 from daskresample.evaluators.fold_predictions import FoldPredictions
 from daskresample.metrics.measure import Scored
 from daskresample.schemes.rounds import subsample
-from daskresample.shortcuts.convergence import check_convergence
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.problem import Problem, Request
 from daskresample.shortcuts.table import Table
@@ -32,14 +31,13 @@ def solve_path(
     """
     first, n = candidates[0], len(split.train)
     rows = subsample(replace(sample, X=np.empty(sample.n_rows)), split.train)
-    X = np.vstack([Table.read(part).finite for part in features[1:]])
-    tested = Sample(X, np.repeat(rows.target[:1], len(X), axis=0), len(X))
-    data = Data(replace(rows, X=Table.read(features[0]).finite, test=tested), first.fitter)
+    X = Table.read(*features[1:]).matrix
+    tested = Sample(X, np.repeat(rows.target[:1], X.shape[0], axis=0), X.shape[0])
+    data = Data(replace(rows, X=Table.read(features[0]).matrix, test=tested), first.fitter)
     wanted = [*first.responses, *responses_of(first.on_train)]
     estimators = [candidate.fitter.template.steps[-1][1] for candidate in candidates]
     problem = Problem(estimators, data, Request(wanted, len(estimators)), trial=False)
-    check_convergence(problem)
-    responses, valid = problem.on_all_rows(n + np.arange(len(X))[None])
+    responses, valid = problem.on_all_rows(n + np.arange(X.shape[0])[None])
 
     def partial(candidate: FitPredict, own: Mapping[str, Array]) -> Partial:
         classes = candidate.fitter.classes

@@ -80,8 +80,7 @@ class SharedSteps(CandidateGroup):
         self.threaded = all(suits_threads(model, len(models) * splits.n_draws) for model in models.values())
         names = shared_names(models, [path for path in quick if path[0] not in self._solvers])
         solvers = (recognise(final_step(models[path[0]]), MODELS) for path in solved)
-        # An iterative model's solver is tried on each fold, and often declines what unknown steps give.
-        names += [f"{known.name} path" for known in solvers if not getattr(known.load(), "converged", None)]
+        names += [f"{known.name} path" for known in solvers]
         self.shortcut = ", ".join(dict.fromkeys(names)) or None
 
     def _verify(self, candidates: Mapping[int, FitPredict], sample: Sample, splits: Splits) -> None:

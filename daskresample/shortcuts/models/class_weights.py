@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from sklearn.utils.class_weight import compute_class_weight
 
 from daskresample.core.cache import Cache
 from daskresample.core.errors import Decline
@@ -53,7 +54,10 @@ def _listed(given: Any, classes: Array) -> Array:
     """The weight that a ``class_weight`` gives each class, or ones if it is not a dict."""
     if not isinstance(given, dict):
         return np.ones(len(classes))
-    weights = np.array([given.get(label, 1) for label in classes.tolist()], dtype=float)
-    if not (set(given) <= set(classes.tolist()) and weights.min() > 0):
-        raise Decline("class_weight names an unknown class, or gives a class no weight")
+    try:
+        weights: Array = compute_class_weight(given, classes=classes, y=classes)
+    except ValueError as error:
+        raise Decline(str(error)) from None
+    if not weights.min() > 0:
+        raise Decline("class_weight gives a class no weight")
     return weights

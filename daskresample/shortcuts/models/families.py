@@ -1,108 +1,152 @@
-"""The likelihoods of generalised linear models, with their canonical links.
+"""The losses of generalised linear models, with their canonical links.
 
-A linear predictor has shape ``(..., m, n)``: ``m`` numbers for each of ``n`` rows.
+Linear predictors have shape (problems, outputs, rows). Weights and targets have shape (problems, rows), or one line
+that the problems share.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
-from scipy.linalg import helmert
-from scipy.special import logsumexp, softmax
+from scipy.special import expit, softmax
 
 from daskresample.core.rows import Array
+from daskresample.shortcuts.models.lbfgs import DOUBLE, Rounding, lbfgs
+from daskresample.shortcuts.models.newton import newton
+from daskresample.shortcuts.models.optimiser import Asking, Ends
+
+_FACTORS = 128
 
 
 class Family:
-    """A row's loss is ``cumulant(eta) - observed · eta``."""
+    """A loss, and how scikit-learn minimises it."""
 
-    def observed(self, target: Array) -> Array:
-        """The sufficient statistics of a ``Target``'s values, of shape ``(draws, m, n)``."""
+    outputs = 1
+
+    def errors(self, eta: Array, target: Array, weights: Array, binary: bool = False) -> tuple[Array, Array]:
+        """Each problem's weighted loss, and its derivative by each predictor. It overwrites ``eta``.
+
+        Args:
+            binary: Whether every weight is 0 or 1.
+        """
         raise NotImplementedError
 
-    def null(self, observed: Array, weights: Array) -> Array:
-        """The intercepts from which to start."""
-        return np.zeros(len(observed))
-
-    def cumulant(self, eta: Array) -> Array:
-        """The log normaliser of each row."""
+    def curvature(self, eta: Array) -> Callable[[int, int], Array]:
+        """Gives each row's second derivative by two of the outputs."""
         raise NotImplementedError
 
-    def mean(self, eta: Array) -> Array:
-        """Its gradient. It may overwrite ``eta``."""
-        raise NotImplementedError
+    def hessians(self, eta: Array, weights: Array, rows: Array) -> Array:
+        """The Hessians by the coefficients of ``rows``, of shape (problems, outputs, columns, outputs, columns)."""
+        curvature, width = self.curvature(eta), rows.shape[1]
+        hessians = np.empty((len(eta), self.outputs, width, self.outputs, width))
+        left, right = np.triu_indices(width)
+        products = rows[:, left] * rows[:, right] if 2 * len(eta) > width and width <= 64 else None
+        for a, b in zip(*np.triu_indices(self.outputs), strict=True):
+            own, block = curvature(a, b) * weights, hessians[:, a, :, b]
+            if products is not None:
+                block[:, left, right] = block[:, right, left] = own @ products
+            else:
+                for at, line in enumerate(own):
+                    rooted = rows * np.sqrt(np.abs(line))[:, None]
+                    block[at] = rooted.T @ rooted if a == b else -(rooted.T @ rooted)
+            hessians[:, b, :, a] = block
+        return hessians
 
-    def curvature(self, eta: Array) -> Array:
-        """Its Hessian, of shape ``(n, m, m)``."""
-        raise NotImplementedError
+    def minimise(
+        self, model: Any, width: int, strengths: Array, levels: Array, rounding: Rounding = DOUBLE
+    ) -> Asking[Ends]:
+        """The model's own optimiser. A point has each output's coefficients and then its intercept, if it has one.
 
-    def outputs(self, eta: Array) -> Array:
-        """Predictors or coefficients, with ``m`` along the first axis, as the estimator itself has them."""
-        return eta
+        Args:
+            width: The number of features.
+            strengths: Each problem's penalty, for a loss that is a mean over rows.
+            levels: The intercept from which each problem starts.
+        """
+        start = np.zeros((len(strengths), self.outputs, width + bool(model.fit_intercept)))
+        penalties, free = start.copy(), np.ones(start.shape[1:], dtype=bool)
+        start[..., width:], penalties[..., :width] = levels[:, None, None], strengths[:, None, None]
+        start, penalties = start.reshape(len(start), -1), penalties.reshape(len(start), -1)
+        if not needs_hessians(model):
+            return lbfgs(start, penalties, model.tol, model.max_iter, rounding)
+        if self.outputs > 1:  # Adding one number to every class changes nothing, so the last class stays put.
+            free[-1, width if strengths.all() else 0 :] = False
+        return newton(start, penalties, model.tol, model.max_iter, free.ravel())
+
+    def coefficients(self, points: Array) -> Array:
+        """The optimiser's points by output, as the model reports them."""
+        lines = points.reshape(len(points), self.outputs, -1)
+        return lines if self.outputs == 1 else lines - lines.mean(axis=1, keepdims=True)
+
+
+def needs_hessians(model: Any) -> bool:
+    """Whether the model's optimiser is Newton's method."""
+    return bool(model.solver == "newton-cholesky")
+
+
+def family_of(n_classes: int) -> Family:
+    """The family for so many classes, or for counts if there are none."""
+    return Poisson() if not n_classes else Binomial() if n_classes == 2 else Multinomial(n_classes)
 
 
 class Poisson(Family):
     """Counts, with a log link."""
 
-    def observed(self, target: Array) -> Array:
-        return target.transpose(0, 2, 1)
+    def errors(self, eta: Array, target: Array, weights: Array, binary: bool = False) -> tuple[Array, Array]:
+        means = np.exp(eta[:, 0], where=weights > 0, out=np.zeros_like(eta[:, 0]))
+        return np.vecdot(means - target * eta[:, 0], weights), ((means - target) * weights)[:, None]
 
-    def null(self, observed: Array, weights: Array) -> Array:
-        return np.log(observed @ weights / weights.sum())
-
-    def cumulant(self, eta: Array) -> Array:
-        return np.exp(eta[0])
-
-    def mean(self, eta: Array) -> Array:
-        return np.exp(eta, out=eta)
-
-    def curvature(self, eta: Array) -> Array:
-        return np.exp(eta.T)[:, None]
+    def curvature(self, eta: Array) -> Callable[[int, int], Array]:
+        return lambda a, b: np.exp(np.minimum(eta[:, 0], 700))
 
 
 class Binomial(Family):
-    """Two classes. The predictor is the log odds of the first, which spares ``mean`` a change of sign."""
+    """Two classes. The predictor is the log odds of the second."""
 
-    def observed(self, target: Array) -> Array:
-        return -target[:, None].astype(float)
+    def errors(self, eta: Array, target: Array, weights: Array, binary: bool = False) -> tuple[Array, Array]:
+        signs = (1 - 2 * target).astype(eta.dtype)
+        margins = np.multiply(eta[:, 0], signs, out=eta[:, 0])
+        odds = np.exp(margins)
+        if binary:
+            odds *= weights
+        odds += 1
+        losses = _sum_of_logs(odds) if binary else np.vecdot(np.log(odds), weights, dtype=float)
+        errors = np.subtract(signs, np.divide(signs, odds, out=odds), out=odds)
+        if not binary:
+            errors *= weights
+        if (huge := ~np.isfinite(losses)).any():
+            losses[huge] = np.vecdot(np.logaddexp(0, margins[huge]), weights[huge])
+            errors[huge] = expit(margins[huge]) * (signs * weights)[huge]
+        return losses, errors[:, None]
 
-    def cumulant(self, eta: Array) -> Array:
-        return np.asarray(np.log1p(np.exp(-np.abs(eta[0]))) - np.minimum(eta[0], 0))
-
-    def mean(self, eta: Array) -> Array:
-        np.exp(eta, out=eta)
-        eta += 1
-        return np.divide(-1, eta, out=eta)
-
-    def curvature(self, eta: Array) -> Array:
-        return (0.5 / np.cosh(eta.T / 2))[:, None] ** 2
-
-    def outputs(self, eta: Array) -> Array:
-        return -eta
+    def curvature(self, eta: Array) -> Callable[[int, int], Array]:
+        odds = np.exp(-np.abs(eta[:, 0]))
+        return lambda a, b: odds / (1 + odds) ** 2
 
 
 class Multinomial(Family):
-    """More classes, in orthonormal contrasts: they drop the redundant direction and keep the penalty's size."""
+    """More classes, with a predictor for each."""
 
     def __init__(self, n_classes: int) -> None:
-        self._contrasts = helmert(n_classes)
+        self.outputs = n_classes
 
-    def observed(self, target: Array) -> Array:
-        return np.ascontiguousarray(self._contrasts[:, target].transpose(1, 0, 2))
+    def errors(self, eta: Array, target: Array, weights: Array, binary: bool = False) -> tuple[Array, Array]:
+        observed = target[:, None] == np.arange(self.outputs)[:, None]
+        eta -= eta.max(axis=1, keepdims=True)
+        own = np.take_along_axis(eta, target[:, None], axis=1)[:, 0]
+        totals = np.exp(eta, out=eta).sum(axis=1)
+        eta /= totals[:, None]
+        eta -= observed
+        eta *= weights[:, None]
+        return np.vecdot(np.log(totals) - own, weights, dtype=float), eta
 
-    def cumulant(self, eta: Array) -> Array:
-        return np.asarray(logsumexp(self._contrasts.T @ eta, axis=0))
+    def curvature(self, eta: Array) -> Callable[[int, int], Array]:
+        shares = softmax(eta, axis=1)
+        return lambda a, b: shares[:, a] * ((a == b) - shares[:, b])
 
-    def mean(self, eta: Array) -> Array:
-        odds = self._contrasts.T @ eta
-        odds -= odds.max(axis=-2, keepdims=True)
-        np.exp(odds, out=odds)
-        odds /= odds.sum(axis=-2, keepdims=True)
-        return np.matmul(self._contrasts, odds, out=eta)
 
-    def curvature(self, eta: Array) -> Array:
-        shares = softmax(eta.T @ self._contrasts, axis=1)
-        deviations = self._contrasts - (shares @ self._contrasts.T)[:, :, None]
-        return np.asarray((deviations * shares[:, None]) @ deviations.transpose(0, 2, 1))
-
-    def outputs(self, eta: Array) -> Array:
-        return np.tensordot(self._contrasts.T, eta, 1)
+def _sum_of_logs(values: Array) -> Array:
+    """Along each line. Multiplying is much cheaper than taking logarithms; an overflow gives infinity."""
+    starts = np.arange(0, values.shape[1], _FACTORS)
+    return np.asarray(np.log(np.multiply.reduceat(values, starts, axis=1, dtype=float)).sum(axis=1))

@@ -1,180 +1,132 @@
-"""``LogisticRegression`` and ``PoissonRegressor`` with an L2 penalty or none: what each draw's fit minimises."""
+"""``LogisticRegression`` and ``PoissonRegressor`` with an L2 penalty or none, by the model's own optimiser.
+
+All the draws and penalties take each step together, so one product with the table serves them all.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from daskresample.core.cache import Cache
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.evaluators.model_parts import logistic_penalty
-from daskresample.shortcuts.draws import Target
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.class_weights import ClassWeights
-from daskresample.shortcuts.models.families import Binomial, Family, Multinomial, Poisson
-from daskresample.shortcuts.models.newton import Objective
-from daskresample.shortcuts.models.quasi_newton import ACCURACY, FullFit, QuasiNewton
-from daskresample.shortcuts.models.solver import (
-    DeclineMembers,
-    Solver,
-    Task,
-    Traits,
-    clear_of_zero,
-    linear_predictors,
-    parameters,
-)
-from daskresample.shortcuts.models.spectrum import Spectrum, whiten
-from daskresample.shortcuts.moments import Centred
-from daskresample.shortcuts.predictions import Predictions, from_decisions, from_values, stack
+from daskresample.shortcuts.models.families import family_of, needs_hessians
+from daskresample.shortcuts.models.glm_loss import DrawLoss
+from daskresample.shortcuts.models.lbfgs import DOUBLE, SINGLE
+from daskresample.shortcuts.models.optimiser import run
+from daskresample.shortcuts.models.solver import DeclineMembers, Solver, Task, Traits
+from daskresample.shortcuts.predictions import Predictions, from_decisions, from_values
 from daskresample.shortcuts.table import Table
 
-DEFAULT_TOL = 1e-4
-_MAX_COEFFICIENTS = 3_000
-# The Hessian on all the rows costs about as much as one refit for every so many coefficients.
-_COEFFICIENTS_PER_FIT = 30
+# A label whose predictor is this near to another label's is left to a refit.
+_ACCURACY = 1e-7
+_MOST_HESSIAN_SIDE = 150
+# Beyond so many coefficients the optimiser's own arithmetic outweighs the products that the draws share.
+_MOST_COEFFICIENTS_PER_VALUE = 0.05
+_MOST_DOUBLES = 1 << 22
+# Columns whose sizes differ by more than this often make a run so long that rounding decides it.
+_UNEVEN = 30
 
 
 class GLMSolver(Solver):
-    """Serves a path of penalties, each starting from the fit on all the rows under the one before.
-
-    Attributes:
-        mean_loss: Whether the loss is a mean over rows, so that the penalty grows with the weight that a draw has.
-    """
-
-    converged = {"solver": "newton-cholesky", "tol": 1e-10, "max_iter": 200}  # noqa: RUF012
-    family: Family
-    mean_loss = False
+    """Serves a path of penalties. A fit that runs out of steps is left to a refit, which gives the model's warning."""
 
     def __init__(self, estimators: Sequence[Any], task: Task, penalties: Sequence[float]) -> None:
         super().__init__(estimators, task)
-        self._penalties, self.intercept = penalties, bool(estimators[0].fit_intercept)
-        self.hardest = np.argsort(penalties).tolist()
-        self.prepared = Cache(4 * len(penalties))
-        self._outputs = 1 if task.classes is None else len(task.classes) - 1
-        if estimators[0].tol > DEFAULT_TOL:
-            raise Decline(f"with tol={estimators[0].tol}, refits stop short of the optimum")
+        self._model, self._penalties = estimators[0], np.array(penalties)
+        self._family = family_of(0 if task.classes is None else len(task.classes))
+        if needs_hessians(self._model) and self._family.outputs > 1 and self._penalties.sum() > 0 and 0 in penalties:
+            raise DeclineMembers(
+                "Newton's steps differ without a penalty", np.flatnonzero(self._penalties == 0).tolist()
+            )
 
     def assess(self, table: Table, one_out: bool) -> Traits:
-        (n, q), members = table.source.shape, len(self._penalties)
-        one_out = self.task.one_out
-        size = self._outputs * min(n, table.width)
-        if size > min(_MAX_COEFFICIENTS, _COEFFICIENTS_PER_FIT * self.task.fits * max(1, table.width // n)):
-            raise Decline("with so many coefficients, Newton steps cost more than refits")
-        steps = 3 if one_out and q < n else 10
-        seconds = members * steps * (n * self._outputs * (4e-9 + 1e-10 * q) + 1e-10 * size**2 + 2e-8 * q + 2e-7)
+        matrix, lines = table.matrix, len(self._penalties) * self._family.outputs
+        (n, q), size = matrix.shape, self._family.outputs * (table.width + 1)
+        values = matrix.nnz if sparse.issparse(matrix) else matrix.size
+        if needs_hessians(self._model):
+            if size > _MOST_HESSIAN_SIDE or sparse.issparse(matrix) or matrix.dtype != float:
+                raise Decline("Newton's method is followed only on a small, dense table of float64")
+            seconds, width = 6 * lines * (n * (3e-8 + 5e-11 * size * q) + 1e-8 * size**2), lines * size * q
+        else:
+            if (size > 1_000 and size > _MOST_COEFFICIENTS_PER_VALUE * values) or 40 * lines * q > _MOST_DOUBLES:
+                raise Decline("with so many coefficients, fitting the draws together saves nothing")
+            seconds, width = 25 * lines * (n * 1.5e-8 + values * 1e-10 + q * 6e-8), 4 * lines * q
+        if matrix.dtype == np.float32 and (self.task.classes is None or self.task.parameters):
+            raise Decline("the features are float32, so refits round differently")
         return Traits(
-            seconds, self._outputs * members * (8 * q if one_out else max(n // 4, 8 * q)), gives_parameters=True
+            seconds,
+            max(width, len(self._penalties) * n // 4),
+            gives_parameters=True,
+            iterates=True,
+            reads_matrix=True,
+            accuracy=5e-3 if matrix.dtype == np.float32 else 1e-4,
+            often_needs_refit=self.task.fits >= 50 or self._model.max_iter < 50 or _is_uneven(matrix),
         )
 
-    def weights_of(self, features: Features) -> tuple[Array, Array | None]:
-        """Each row's weight in the fit on all the rows, and in each draw unless that only lacks a row."""
-        draws, own = features.draws, Centred.of(features.table, self.task.weights, self.intercept).weights
-        one_out = draws.left_out is not None and draws.target.shared
-        return own, None if one_out else draws.counts if self.task.weights is None else draws.counts * own
+    def weights_of(self, features: Features) -> Array:
+        """Each row's weight in each draw."""
+        counts = features.draws.counts
+        return counts if self.task.weights is None else counts * self.task.weights
+
+    def start(self, loss: DrawLoss) -> tuple[Array, Array]:
+        """By member and draw, the penalty on a mean loss; and each draw's first intercept."""
+        raise NotImplementedError
 
     def respond(self, eta: Array) -> Predictions:
-        """From the estimator's own linear predictors, with outputs along the first axis."""
+        """From the linear predictors, with outputs along the first axis."""
         raise NotImplementedError
 
     def fit(self, features: Features) -> Predictions:
-        (whole, by_draw), found, start = self.weights_of(features), {}, None
-        for member in reversed(self.hardest):
-            try:
-                found[member], start = self._fit_member(member, features, whole, by_draw, start)
-            except Decline as reason:
-                raise DeclineMembers(str(reason), self.hardest[: self.hardest.index(member) + 1]) from None
-        members = stack(found[member] for member in range(len(found)))
-        return Predictions({name: values[:, 0] for name, values in members.responses.items()}, members.valid[:, 0])
-
-    def _fit_member(
-        self, member: int, features: Features, whole: Array, by_draw: Array | None, start: Array | None
-    ) -> tuple[Predictions, Array]:
-        penalty, table, draws = self._penalties[member], features.table, features.draws
-        original = centred = Centred.of(table, self.task.weights, self.intercept)
-        white = None
-        if not penalty:  # Any basis of the columns will do, so dependent ones go.
-            spectrum = Spectrum.of(table, Centred.of(table, None, self.intercept), equal_lengths=True)
-            if not spectrum.rank or spectrum.spread < 1e-4 or (self.task.parameters and spectrum.rank < table.width):
-                raise Decline("with no penalty and columns so nearly dependent, refits depend on rounding")
-            white, original, start = whiten(features, spectrum), spectrum.centred, None
-            features, centred = white.features, Centred.of(white.features.table, None, self.intercept)
-        target = draws.target if draws.target.shared else None
-        build = partial(self._full_fit, penalty, features, centred, whole, target, start)
-        full = self.prepared.get((features.table, target, member), build)
-        totals = by_draw.sum(axis=1) if by_draw is not None else whole.sum() - whole[draws.left_out]
-        lines = QuasiNewton(full, features, centred, by_draw, penalty * totals**self.mean_loss).solve()
-        lines, width = np.moveaxis(self.family.outputs(lines.transpose(1, 0, 2)), 0, 1)[None], features.table.width
-        coefficients, levels = lines[..., :width], lines[..., width:].sum(axis=-1)
-        if not self.task.parameters:
-            found = self.respond(linear_predictors(features, centred, coefficients, levels, ties=True))
-        else:
-            if white is not None:
-                (coefficients, levels), features = white.restore(coefficients, levels, centred), white.original
-            found = parameters(features, original, coefficients, levels)
-            found = found.where(self._identified(features, original, by_draw, coefficients)[..., None])
-        return found if white is None else found.where(white.valid[:, None]), full.found.coefficients
-
-    @staticmethod
-    def _identified(features: Features, centred: Centred, by_draw: Array | None, coefficients: Array) -> Array:
-        """A column that is zero throughout a draw gets exactly 0 from a refit, but not from steps towards that."""
-        columns = features.table.features
-        rare = features.table.cached(
-            "mostly zero", lambda: np.flatnonzero(np.isin((columns != 0).sum(axis=0), range(1, 30)))
+        model, members = self._model, len(self._penalties)
+        loss = DrawLoss(self._family, features, self.weights_of(features), model.fit_intercept, needs_hessians(model))
+        (strengths, levels), rounding = (
+            self.start(loss),
+            SINGLE if features.table.matrix.dtype == np.float32 else DOUBLE,
         )
-        present = (features.draws.counts if by_draw is None else by_draw) @ (columns[:, rare] != 0)
-        return np.asarray(present.all(axis=1) & clear_of_zero(coefficients, centred))
-
-    def _full_fit(
-        self, penalty: float, features: Features, centred: Centred, weights: Array, target: Target | None, start: Any
-    ) -> FullFit:
-        table, basis = features.table, None
-        design, observed = centred.values[:, : table.width], self.family.observed(features.draws.target.values[:1])[0]
-        if table.width > table.n_rows:
-            spectrum = Spectrum.of(table, centred)
-            basis = spectrum.vectors if centred.weights.all() else np.linalg.qr(design.T)[0]
-            design, basis = design @ basis, _with_intercept(basis) if self.intercept else basis
-        penalties = np.full(design.shape[1], penalty * weights.sum() ** self.mean_loss)
-        if self.intercept:
-            design, penalties = np.c_[design, np.ones(len(design))], np.append(penalties, 0)
-        if start is None or target is None:
-            start = np.zeros((self._outputs, design.shape[1]))
-            start[:, -1] += self.family.null(observed, weights) if self.intercept else 0
-        return FullFit(Objective(self.family, design, observed, weights, penalties), start, basis, target is None)
+        width = features.table.width
+        ends = run(self._family.minimise(model, width, strengths.ravel(), np.tile(levels, members), rounding), loss.at)
+        lines = self._family.coefficients(ends.points)
+        valid = ((ends.followed & ends.converged).reshape(members, -1) & loss.clear)[..., None]
+        if not self.task.parameters:
+            return self.respond(loss.predictors(lines)).where(valid)
+        values = np.concatenate([lines[..., width:].sum(axis=2, keepdims=True), lines[..., :width]], axis=2)
+        return Predictions({"parameters": values.reshape(members, -1, *values.shape[1:])}, valid)
 
 
-def _with_intercept(basis: Array) -> Array:
-    wider = np.pad(basis, (0, 1))
-    wider[-1, -1] = 1
-    return wider
+def _is_uneven(matrix: Any) -> bool:
+    if sparse.issparse(matrix):
+        return bool(np.abs(matrix.data).max(initial=0) > _UNEVEN)
+    return bool(np.einsum("ij,ij->j", matrix, matrix).max() > _UNEVEN**2 * len(matrix))
 
 
 class Logistic(GLMSolver):
-    """The loss is a sum over rows, so the penalty is the same in every draw."""
+    """The penalty is on a sum over rows."""
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task, [logistic_penalty(model) for model in estimators])
-        self.family = Binomial() if self._outputs == 1 else Multinomial(self._outputs + 1)
         self._class_weights = ClassWeights(estimators[0].class_weight, task)
 
-    def weights_of(self, features: Features) -> tuple[Array, Array | None]:
-        weights, draws = self._class_weights, features.draws
-        if weights.plain:
+    def weights_of(self, features: Features) -> Array:
+        if self._class_weights.plain:
             return super().weights_of(features)
-        one_out = draws.left_out is not None and draws.target.shared and not weights.balanced
-        return weights.of_rows(draws.target), None if one_out else draws.counts * weights.by_draw(features)
+        return np.asarray(features.draws.counts * self._class_weights.by_draw(features))
+
+    def start(self, loss: DrawLoss) -> tuple[Array, Array]:
+        return self._penalties[:, None] / loss.totals, np.zeros(len(loss.totals))
 
     def respond(self, eta: Array) -> Predictions:
-        return from_decisions(eta, ACCURACY)
+        return from_decisions(eta, _ACCURACY)
 
 
 class PoissonRegression(GLMSolver):
-    """Counts, with a log link."""
-
-    family, mean_loss = Poisson(), True
+    """Counts, with a log link. The penalty is on a mean over rows."""
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task, [float(model.alpha) for model in estimators])
@@ -184,6 +136,9 @@ class PoissonRegression(GLMSolver):
         if values.shape[2] > 1 or values.min() < 0:
             raise Decline("the target is not one column without negative values")
         return super().fit(features)
+
+    def start(self, loss: DrawLoss) -> tuple[Array, Array]:
+        return np.repeat(self._penalties, len(loss.totals)), np.log(loss.mean_target())
 
     def respond(self, eta: Array) -> Predictions:
         return from_values(np.exp(eta[0])[..., None])

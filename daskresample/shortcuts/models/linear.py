@@ -14,6 +14,7 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.draws import Target
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.linalg import at_least, solve_where
+from daskresample.shortcuts.models.conjugate_gradients import conjugate_gradients
 from daskresample.shortcuts.models.leverage import Leverages
 from daskresample.shortcuts.models.solver import (
     DeclineMembers,
@@ -37,6 +38,11 @@ _LONG_PATH, _EIGEN_CONDITION = 8, 1e7
 # Dependent columns leave singular values at rounding level, which only a cut-off well above that drops reliably.
 _LEAST_CUTOFF = 1e-12
 _LEAST_EIGENVALUE = 1e-4
+# A draw that keeps less than the first share of a direction has lost it. Up to the second, rounding hides which.
+_LOST, _KEPT = 1e-13, 1e-7
+# The change that a twin of an iterative fit gets, and the gap allowed between the two, over the size of a residual.
+_NUDGE, _MOST_GAP = 1e-13, 1e-3
+_LEAST_TOL = 1e-9
 
 
 class Linear(Solver):
@@ -51,6 +57,12 @@ class Linear(Solver):
     def assess(self, table: Table, one_out: bool) -> Traits:
         (n, q), members = table.source.shape, len(self.alphas)
         size = min(n, q)
+        if self.task.sparse:
+            if table.width >= n:
+                raise Decline("the features are sparse, and more than the rows")
+            seconds = members * 60 * (1e-7 + 2e-8 * q + 3e-10 * q**2) + (0 if one_out else 3e-9 * n + 2e-11 * n * q**2)
+            width = 8 * q * members if one_out else max(q**2, n * members)
+            return Traits(seconds, width, accuracy=3e-3, iterates=True, gives_parameters=True, often_needs_refit=True)
         if one_out:
             return Traits(
                 5e-8 + 6e-9 * q + 1e-10 * q * size + 2e-8 * members,
@@ -83,6 +95,34 @@ class Linear(Solver):
         return self.respond(
             np.moveaxis(linear_predictors(features, moments.centred, coefficients, levels, ties), 0, -1)
         )
+
+    def by_iterations(self, features: Features, tol: float, max_iter: int, lsqr: bool = False) -> Predictions:
+        """What the model's iterations on a sparse matrix give, where a twin shows that rounding hardly changes it."""
+        if tol < _LEAST_TOL:
+            raise Decline(f"with tol={tol}, rounding decides where refits stop")
+        moments, width = Moments(features, self.weights_of(features), self.intercept), features.table.width
+        means, squares, products = moments.against(self.target_of(features))
+        constant, valid = moments.constant(moments.squares())
+        grams, used = moments.gram() if features.draws.left_out is None else None, ~constant[:, None]
+        count, outputs = squares.shape
+        twins = np.stack([products, products * (1 + _NUDGE * np.cos(np.arange(width)))], axis=1)
+        lines = np.tile(twins.reshape(count, -1, width) * used, (1, len(self.alphas), 1))
+        alphas = np.repeat(self.alphas, 2 * outputs)[:, None]
+
+        def times(vectors: Array) -> Array:
+            return np.asarray((moments.times(vectors) if grams is None else vectors @ grams) * used + alphas * vectors)
+
+        solved = conjugate_gradients(times, lines, tol, max_iter, np.tile(squares, 2) if lsqr else None)
+        own, twin = solved.reshape(count, -1, 2, outputs, width).transpose(2, 1, 0, 3, 4)
+        if self.task.parameters:
+            close = (np.abs(own - twin).max(axis=3) <= _MOST_GAP * np.abs(own).max(axis=3)).all(axis=2)[..., None]
+        else:
+            levels = -np.einsum("mbkj,bj->mbk", features.to_table(own - twin), moments.shift)
+            gaps = linear_predictors(features, moments.centred, own - twin, levels, ties=False)
+            residuals = np.sqrt((squares - np.vecdot(own, products)) / moments.total[:, None])
+            close = (np.abs(gaps) <= _MOST_GAP * residuals.transpose(2, 0, 1)[..., None]).all(axis=0)
+        valid &= features.draws.sizes >= width
+        return self.answer(features, moments, own, means).where(close & valid[:, None])
 
     def leverages(self, features: Features, spectrum: Spectrum) -> Leverages:
         target = self.target_of(features)
@@ -125,30 +165,28 @@ def _along_path(grams: Array, lines: Array, alphas: Array, accurate: bool) -> Ar
 
 
 class Ridge(Linear):
-    """Serves a path of penalties. Sparse features get the optimum that the model's iterations approach."""
+    """Serves a path of penalties."""
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         if any(np.size(model.alpha) != 1 for model in estimators):
             raise Decline("each output has a penalty of its own")
         self.alphas = np.array([np.ravel(model.alpha)[0] for model in estimators], dtype=float)
-        self.hardest = np.argsort(self.alphas).tolist()
-        if task.sparse:
-            self.converged = {"tol": 1e-13}
-        self._solver = estimators[0].solver
+        self._model = estimators[0]
 
     def assess(self, table: Table, one_out: bool) -> Traits:
-        return replace(super().assess(table, one_out), takes_sparse=self._solver == "auto")
+        return replace(super().assess(table, one_out), takes_sparse=self._model.solver == "auto")
 
     def leave_one_out(self, features: Features) -> Predictions | None:
         weights, ratios = self.weights_of(features), variance_ratios(features)
-        if weights is not None and weights.ndim == 2:
+        if features.table.stored is not None or (weights is not None and weights.ndim == 2):
             return None
         centred = Centred.of(features.table, weights, self.intercept)
         spectrum, rows = Spectrum.of(features.table, centred), features.draws.left_out
         self._check(spectrum.values[[0, -1]] ** 2, spectrum.gram_condition, spectrum.saturated and ratios is None)
         if not self.alphas.all() and spectrum.rank < features.table.width:
-            raise DeclineMembers("with dependent columns and no penalty, refits depend on rounding", self.hardest[:1])
+            reason = "with dependent columns and no penalty, refits depend on rounding"
+            raise DeclineMembers(reason, np.flatnonzero(self.alphas == 0).tolist())
         if ratios is not None and spectrum.saturated and not self.alphas.all():
             return None
         leverages = self.leverages(features, spectrum)
@@ -165,7 +203,11 @@ class Ridge(Linear):
             raise DeclineMembers(reason, np.flatnonzero(weak).tolist())
 
     def fit(self, features: Features) -> Predictions:
-        moments, table = Moments(features, self.weights_of(features), self.intercept), features.table
+        if (table := features.table).stored is not None:
+            if self._model.solver != "auto":
+                raise Decline(f"no shortcut is known for solver={self._model.solver!r} on a sparse matrix")
+            return self.by_iterations(features, self._model.tol, self._model.max_iter or 10 * table.width)
+        moments = Moments(features, self.weights_of(features), self.intercept)
         if table.width >= table.n_rows and self.alphas.all():
             return self.by_kernels(features, moments)
         grams, (means, _, products) = moments.gram(), moments.against(self.target_of(features))
@@ -181,10 +223,13 @@ class Ridge(Linear):
             equal = (grams + weakest * np.eye(table.width)) * units[:, None] * units[:, :, None]
             valid = at_least(equal, 10 / _MAX_CONDITION)
             grams[~valid] = np.eye(table.width)
-        varying = (np.einsum("bii->bi", grams) >= 1e-12 * sizes).all(axis=1)
+        constant = np.einsum("bii->bi", grams) < 1e-12 * sizes
         coefficients = _along_path(grams, products, self.alphas, mild)
         if self.task.parameters:
-            valid = valid & varying & clear_of_zero(coefficients, moments.centred)
+            valid = valid & ~constant.any(axis=1) & clear_of_zero(coefficients, moments.centred)
+        elif constant.any():  # A real fit gives such a column exactly 0, so rows that differ only there are tied.
+            coefficients = coefficients * ~constant[:, None]
+            valid = valid & moments.constant(np.where(constant, 0, sizes))[1]
         return self.answer(features, moments, coefficients, means).where(valid[..., None])
 
 
@@ -197,17 +242,16 @@ class LeastSquares(Linear):
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
         self.alphas, self._cutoff = np.zeros(1), getattr(estimators[0], "tol", 0.0)  # scikit-learn 1.6 has none.
-        if task.sparse:
-            self.converged, self._cutoff = {"tol": 1e-14}, max(estimators[0].tol, _LEAST_CUTOFF)
 
     def assess(self, table: Table, one_out: bool) -> Traits:
-        return replace(super().assess(table, one_out), often_needs_refit=not one_out and 2 * table.width > table.n_rows)
+        traits = super().assess(table, one_out)
+        return replace(traits, often_needs_refit=True) if not one_out and 2 * table.width > table.n_rows else traits
 
-    def _spectrum(self, table: Table) -> Spectrum:
+    def _spectrum(self, table: Table, truncating: bool = False) -> Spectrum:
         spectrum = Spectrum.of(table, Centred.of(table, self.task.weights, self.intercept))
         if not spectrum.rank:
             raise Decline("no column varies")
-        if spectrum.spread <= max(self._cutoff * 1.001, 2e-7):
+        if spectrum.spread <= max(self._cutoff * 1.001, 2e-7) and (spectrum.saturated or not truncating):
             raise Decline("LinearRegression drops small singular values here, or nearly; scale the columns first")
         if spectrum.rank < table.width and self._cutoff < _LEAST_CUTOFF:
             raise Decline(f"with dependent columns and tol={self._cutoff}, refits depend on rounding")
@@ -219,6 +263,8 @@ class LeastSquares(Linear):
         return (self._cutoff / spectrum.spread * stretch) ** 2
 
     def leave_one_out(self, features: Features) -> Predictions | None:
+        if features.table.stored is not None:
+            return None
         spectrum, rows = self._spectrum(features.table), features.draws.left_out
         assert rows is not None
         if spectrum.saturated and features.scale is not None:
@@ -231,7 +277,10 @@ class LeastSquares(Linear):
         return self.respond(values).where(valid)
 
     def fit(self, features: Features) -> Predictions:
-        spectrum, table = self._spectrum(features.table), features.table
+        if (table := features.table).stored is not None:
+            return self.by_iterations(features, self._cutoff or 1e-6, 2 * table.width, lsqr=True)
+        truncating = features.mixing is None and self._cutoff**2 > _LOST and not self.task.parameters
+        spectrum = self._spectrum(table, truncating)
         if spectrum.saturated:
             return self.by_kernels(features, Moments(features, self.task.weights, self.intercept), 2 * self._cutoff)
         white, dependent = whiten(features, spectrum), spectrum.rank < table.width
@@ -243,6 +292,12 @@ class LeastSquares(Linear):
         floors = np.maximum(self._least_share(features, spectrum) * largest, _LEAST_EIGENVALUE)
         valid = white.valid & at_least(grams, floors)
         coefficients = solve_where(valid, grams, products)[None]
+        if truncating and not valid.all():
+            coefficients = coefficients @ white.basis.T / (1 if features.scale is None else features.scale[:, None])
+            for draw in np.flatnonzero(~valid):
+                scale = 1.0 if features.scale is None else features.scale[draw]
+                coefficients[0, draw] = self._truncated(spectrum, scale, grams[draw], products[draw])
+            return self.answer(features, Moments(features, self.task.weights, self.intercept), coefficients, means)
         if not self.task.parameters:
             return self.answer(white.features, moments, coefficients, means)
         levels = means - np.einsum("mbkj,bj->mbk", white.features.to_table(coefficients), moments.shift)
@@ -251,6 +306,20 @@ class LeastSquares(Linear):
             coefficients = _least_norm(features, spectrum, coefficients)
         found = parameters(features, spectrum.centred, coefficients, levels)
         return found.where(clear_of_zero(coefficients, spectrum.centred)[..., None])
+
+    def _truncated(self, spectrum: Spectrum, scale: Array | float, gram: Array, products: Array) -> Array | float:
+        """One draw's coefficients without its small singular values, or NaN; from its whitened cross-products."""
+        shares, axes = np.linalg.eigh(gram)
+        kept, rank = shares > _KEPT, spectrum.rank
+        if not kept.any() or (shares[~kept] > _LOST).any():
+            return np.nan
+        roots, axes = np.sqrt(shares[kept]), axes[:, kept]
+        factor = (axes * roots).T @ (spectrum.vectors[:, :rank] * spectrum.values[:rank]).T * scale
+        left, values, right = np.linalg.svd(factor, full_matrices=False)
+        ratios = values / (self._cutoff * values[0])
+        if (np.abs(ratios - 1) < 1e-3).any():
+            return np.nan
+        return np.asarray((products @ axes / roots) @ left[:, ratios > 1] / values[ratios > 1] @ right[ratios > 1])
 
 
 def _least_norm(features: Features, spectrum: Spectrum, coefficients: Array) -> Array:

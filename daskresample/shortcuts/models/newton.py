@@ -1,79 +1,46 @@
-"""Newton's method for one penalised generalised linear model."""
+"""Newton's method with the steps and stopping rules of scikit-learn's ``solver="newton-cholesky"``."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import numpy as np
-from scipy.linalg import lapack
 
 from daskresample.core.rows import Array
-from daskresample.shortcuts.models.families import Family
+from daskresample.shortcuts.linalg import at_least, solve_where
+from daskresample.shortcuts.models.optimiser import Asking, Ends, penalised
 
-_MAX_STEPS = 30
-_MAX_HALVINGS = 30
-_MAX_CONDITION = 1e11
-_SETTLED = 1e-8
-
-
-class Optimum(NamedTuple):
-    """Coefficients of shape ``(m, columns)``, with the Hessian over them flattened, and its inverse."""
-
-    coefficients: Array
-    hessian: Array
-    inverse: Array
+_DECREASE, _MOST_HALVINGS = 2.0**-11, 21
+_ROUNDING = 16 * float(np.finfo(float).eps)
+# Near a condition number of 1e16 a real fit changes over to L-BFGS, at a step that rounding decides.
+_MAX_CONDITION = 1e14
 
 
-@dataclass(frozen=True, eq=False)
-class Objective:
-    """The weighted loss plus half of each column's ``penalty`` times its squared coefficients."""
-
-    family: Family
-    design: Array
-    observed: Array
-    weights: Array
-    penalty: Array
-
-    def value(self, coefficients: Array) -> float:
-        """The objective itself."""
-        eta = coefficients @ self.design.T
-        losses = self.family.cumulant(eta) - (self.observed * eta).sum(axis=0)
-        return float(losses @ self.weights + (coefficients**2 @ self.penalty).sum() / 2)
-
-    def around(self, coefficients: Array) -> Optimum | None:
-        """These coefficients with their Hessian; ``None`` if that is singular or nearly so."""
-        curvature = self.family.curvature(coefficients @ self.design.T) * self.weights[:, None, None]
-        outputs, width = coefficients.shape
-        hessian = np.diag(np.tile(self.penalty, outputs))
-        blocks = hessian.reshape(outputs, width, outputs, width)
-        for a in range(outputs):
-            rooted = self.design * np.sqrt(curvature[:, a, a, None])
-            blocks[a, :, a] += rooted.T @ rooted
-            for b in range(a):
-                blocks[a, :, b] = blocks[b, :, a] = (self.design.T * curvature[:, a, b]) @ self.design
-        units = np.outer(*[hessian.diagonal() ** -0.5] * 2)
-        if not np.isfinite(equal := hessian * units).all():
-            return None
-        factor, failed = lapack.dpotrf(equal)
-        if failed or not lapack.dpocon(factor, np.linalg.norm(equal, 1))[0] * _MAX_CONDITION > 1:
-            return None
-        upper = lapack.dpotri(factor)[0]
-        return Optimum(coefficients, hessian, (upper + np.triu(upper, 1).T) * units)
-
-    def minimise(self, start: Array) -> Optimum | None:
-        """The optimum, or ``None`` if there is no finite and unique one, as when classes can be separated."""
-        coefficients, value = start, self.value(start)
-        for _ in range(_MAX_STEPS):
-            if (local := self.around(coefficients)) is None:
-                return None
-            errors = (self.family.mean(coefficients @ self.design.T) - self.observed) * self.weights
-            step = (local.inverse @ (errors @ self.design + coefficients * self.penalty).ravel()).reshape(start.shape)
-            if np.abs(step @ self.design.T).max() < _SETTLED:
-                return local._replace(coefficients=coefficients - step)
-            for _ in range(_MAX_HALVINGS):
-                if (reached := self.value(coefficients - step)) <= value + 1e-12 * abs(value):
-                    break
-                step /= 2
-            coefficients, value = coefficients - step, reached
-        return None
+def newton(start: Array, penalties: Array, tol: float, max_iter: int, free: Array) -> Asking[Ends]:
+    """Minimise from each line of ``start``, moving only the coefficients marked ``free``."""
+    ends, problems, points = Ends.at(start), np.arange(len(start)), start
+    values, gradients, hessians = yield from penalised(problems, points, penalties)
+    for turn in range(max_iter):
+        assert hessians is not None
+        matrices = hessians if free.all() else hessians[:, free][:, :, free]
+        valid = at_least(matrices, np.nan_to_num(np.einsum("bii->b", matrices)) / _MAX_CONDITION)
+        steps = np.zeros(points.shape)
+        steps[:, free] = -solve_where(valid, matrices, gradients[:, None, free])[:, 0]
+        slopes, unsettled, points = np.vecdot(steps, gradients), np.flatnonzero(valid), points.copy()
+        for share in 0.5 ** np.arange(_MOST_HALVINGS):
+            if not unsettled.size:
+                break
+            tried = points[unsettled] + share * steps[unsettled]
+            reached = yield from penalised(problems[unsettled], tried, penalties)
+            change = reached.values - values[unsettled]
+            good = change <= share * _DECREASE * slopes[unsettled] + _ROUNDING * np.abs(values[unsettled])
+            for known, new in zip((points, values, gradients, hessians), (tried, *reached), strict=True):
+                known[unsettled[good]] = new[good]  # type: ignore[index]
+            unsettled = unsettled[~good]
+        valid[unsettled] = False
+        converged = (np.abs(gradients).max(axis=1) <= tol) & (-slopes / 2 <= tol)
+        ends.points[problems], ends.converged[problems], ends.followed[problems] = points, converged, valid
+        if turn + 1 == max_iter or not (going := valid & ~converged).any():
+            break
+        problems, points, values, gradients, hessians = (
+            a[going] for a in (problems, points, values, gradients, hessians)
+        )
+    return ends

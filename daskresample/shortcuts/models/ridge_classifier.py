@@ -38,4 +38,4 @@ class RidgeClassifier(Ridge):
         return self._signs.get(target, lambda: Target(2 * target.columns[..., int(target.n_classes == 2) :] - 1))
 
     def respond(self, values: Array) -> Predictions:
-        return from_decisions(np.moveaxis(values, -1, 0), 1e-5 if self.converged else 1e-8, probabilities=False)
+        return from_decisions(np.moveaxis(values, -1, 0), 1e-5 if self.task.sparse else 1e-8, probabilities=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -50,6 +50,9 @@ class Traits:
     Attributes:
         seconds: The rough time of one draw, for the whole path.
         width: The doubles that one draw adds to the largest array.
+        accuracy: How near its predictions are to a real fit's, relative to their size.
+        iterates: Whether a draw costs so much that none should be solved just as a trial.
+        reads_matrix: Whether it reads the table in the user's own form, which may be sparse or float32.
         gives_parameters: Whether it can give coefficients.
         takes_sparse: Whether it follows the estimator on a sparse matrix too.
         keeps_precision: Whether the estimator computes in the target's own precision.
@@ -60,6 +63,9 @@ class Traits:
 
     seconds: float
     width: int
+    accuracy: float = 1e-6
+    iterates: bool = False
+    reads_matrix: bool = False
     gives_parameters: bool = False
     takes_sparse: bool = True
     keeps_precision: bool = False
@@ -83,15 +89,12 @@ class Solver:
 
     Attributes:
         intercept: Whether the model's predictions stay the same when a column is shifted.
-        converged: For a model that iterates, the parameters under which a refit reaches the optimum.
-        hardest: The members, from the one whose refit is least likely to converge; none, if all are sure to.
     """
 
     intercept = True
-    converged: Mapping[str, Any] = {}
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
-        self.task, self.hardest = task, list(range(len(estimators)))
+        self.task = task
         self.prepared = Cache()  # What it has worked out for a table and a target.
 
     def assess(self, table: Table, one_out: bool) -> Traits:
@@ -101,10 +104,6 @@ class Solver:
     def fit(self, features: Features) -> Predictions:
         """Fit each draw, and predict its tested rows or give its parameters."""
         raise NotImplementedError
-
-    def is_near(self, fitted: Any) -> bool:
-        """Whether a real fit's own stopping rule shows it to be near the optimum, so that none need be solved."""
-        return False
 
     def set_up(self, features: Features) -> None:
         """Do the work that all the draws of leave-one-out share, once the shortcut is known to be used."""

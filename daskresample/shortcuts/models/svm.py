@@ -22,6 +22,9 @@ from daskresample.shortcuts.predictions import Predictions, from_values
 from daskresample.shortcuts.table import Table
 
 _TOL, _ACCURACY = 1e-7, 1e-5
+# libsvm stops within ``tol`` of the margin, so a pivoted decision is within a few times that of a real fit's. That
+# holds while C times the kernel is small enough for libsvm's float32 cache.
+_TOLS_OF_ERROR, _MOST_COST = 5, 3e3
 # A whole kernel is formed up to this many rows. Under leave-one-out the limit is on the rows near the margin.
 _MOST_ROWS = 3_000
 # The rows this close to the margin, as a share of the target's spread, are the working sets that are tried in turn.
@@ -77,10 +80,9 @@ class _Fit(NamedTuple):
 
 class SupportVectors(Solver):
     """Folds and resamples go to libsvm with their kernel ready. Leave-one-out pivots from the fit on all the rows
-    among the rows near the margin, and then checks all the others.
+    among the rows near the margin, and then checks all the others. That gives the optimum, so it serves only where
+    libsvm stops close to it.
     """
-
-    converged = {"tol": 1e-9}  # noqa: RUF012
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
@@ -89,9 +91,7 @@ class SupportVectors(Solver):
         self._epsilon = 0.0 if task.classes is not None else model.epsilon
         self._class_weights = None if task.classes is None else ClassWeights(model.class_weight, task, False)
         self._pairs = [(0, 0)] if task.classes is None else list(combinations(range(len(task.classes)), 2))
-        self.hardest = np.argsort(-self._costs).tolist()
-        if task.classes is not None and model.kernel == "rbf" and model.tol <= 1e-3 and model.max_iter < 0:
-            self.hardest = []  # libsvm's own stopping rule bounds how far each row is from its margin.
+        self._tol, self._shrinking = model.tol, model.shrinking
         if libsvm_solver() is None:
             raise Decline("this release of scikit-learn does not offer libsvm's solver")
         if not np.isfinite(self._costs).all() or (self._kind == "poly" and self._coef0 < 0):
@@ -99,8 +99,8 @@ class SupportVectors(Solver):
 
     def assess(self, table: Table, one_out: bool) -> Traits:
         (n, q), members = table.source.shape, len(self._costs)
-        if self.task.one_out:
-            return Traits(members * (1e-4 + n**2 * (1e-9 + 1e-11 * q)), 2 * n)
+        if self.task.one_out and self._stops_near(table):
+            return Traits(members * (1e-4 + n**2 * (1e-9 + 1e-11 * q)), 2 * n, accuracy=1e-2, iterates=True)
         if n > _MOST_ROWS:
             raise Decline("with so many rows, the whole kernel costs more than refits")
         if self._kind == "linear" and 4 * q < n:
@@ -108,17 +108,30 @@ class SupportVectors(Solver):
         if len(self._pairs) > 6 and n**2 * max(q, 16) < _WORK_PER_PAIR * len(self._pairs):
             raise Decline("with so many small classes, solving each pair costs more than refits")
         seconds = n**2 * (3e-9 + 4e-11 * q) + members * (1e-4 + 5e-9 * n**2)
-        return Traits(seconds, n * members * len(self._pairs), often_needs_refit=self.task.fits >= _WORTH_A_PROBE)
+        return Traits(
+            seconds,
+            n * members * len(self._pairs),
+            accuracy=5e-3,
+            iterates=True,
+            often_needs_refit=self.task.fits >= _WORTH_A_PROBE,
+        )
+
+    def _stops_near(self, table: Table) -> bool:
+        """Whether libsvm stops so near the optimum that this can stand in for it."""
+        largest = 1 if self._kind == "rbf" else np.vecdot(table.features, table.features).max()
+        heaviest = 1 if self.task.weights is None else self.task.weights.max()
+        loosest = 1e-3 if self.task.classes is not None else min(1e-3, 0.01 * self._epsilon)
+        return self._kind != "poly" and self._tol <= loosest and largest * heaviest * self._costs.max() <= _MOST_COST
 
     def fit(self, features: Features) -> Predictions:
         draws = features.draws
         if self.task.classes is None and draws.target.values.shape[2] > 1:
             raise Decline("the target is not one column")
         kernels, weights = self._kernels(features), self._weights(features)
-        if draws.leaves_one_out:
-            return self._respond(self._pivoted(kernels, weights)[..., None])
+        if draws.leaves_one_out and self._stops_near(features.table):
+            return self._respond(self._pivoted(kernels, weights)[..., None], max(_ACCURACY, _TOLS_OF_ERROR * self._tol))
         found = [self._one_draw(kernels.take(draw), weights[draw]) for draw in range(len(draws))]
-        return self._respond(np.stack(found, axis=2))
+        return self._respond(np.stack(found, axis=2), _ACCURACY)
 
     def _kernels(self, features: Features) -> Kernels:
         return Kernels(self._kind, self._degree, self._coef0, features, self._gammas(features))
@@ -144,19 +157,28 @@ class SupportVectors(Solver):
         positive, bounds = y[rows] == pair[0], bounds[..., rows]
         return rows, Dual(2.0 * positive - 1, 0.0, -bounds * ~positive, bounds * positive)
 
-    def _libsvm(self, matrix: Array, dual: Dual, **kernel: Any) -> tuple[Array, float]:
+    def _libsvm(self, matrix: Array, dual: Dual, tol: float, **kernel: Any) -> tuple[Array, float]:
         """β and b, from a kernel matrix or from features and their kernel's settings."""
         classifying, beta = self.task.classes is not None, np.zeros(len(matrix))
-        y, tol = (dual.y < 0, _TOL) if classifying else (dual.y, _TOL * min(1, np.ptp(dual.y) or 1))
+        y = dual.y < 0 if classifying else dual.y
         support, coefficients, bias = libsvm_solver()(
-            matrix, y, dual.high - dual.low if classifying else dual.high, classifying, dual.epsilon, tol, **kernel
+            matrix,
+            y,
+            dual.high - dual.low if classifying else dual.high,
+            classifying,
+            dual.epsilon,
+            tol,
+            shrinking=self._shrinking,
+            **kernel,
         )  # type: ignore[misc]
         beta[support] = coefficients
         return beta, bias
 
     def _one_draw(self, kernels: Kernels, weights: Array) -> Array:
-        """Decisions by pair, member and tested row."""
-        draws, train = kernels.features.draws, np.flatnonzero(weights)
+        """Decisions by pair, member and tested row. libsvm gets the rows in a refit's order, so takes its steps."""
+        draws = kernels.features.draws
+        train = draws.train(0) if draws.ordered is None else draws.ordered(draws.index[0])
+        train, weights = train[weights[train] > 0], weights / np.maximum(draws.counts[0], 1)
         tested = np.arange(draws.n_rows) if draws.tested is None else draws.tested[0]
         if len(train) > _MOST_ROWS:
             return np.full((len(self._pairs), len(self._costs), len(tested)), np.nan)
@@ -170,7 +192,7 @@ class SupportVectors(Solver):
             own = kernel if len(rows) == len(train) else kernel[np.ix_(rows, rows)]
             for member, cost in enumerate(self._costs):
                 dual = self._problem(y, pair, cost * weights[train])[1]
-                beta, bias = self._libsvm(own, dual)
+                beta, bias = self._libsvm(own, dual, self._tol, kernel="precomputed")
                 betas[at, member, rows], biases[at, member] = beta, bias if dual.fixes_intercept(beta) else np.nan
         support = np.flatnonzero(betas.any(axis=(0, 1)))
         lines = kernels.between(tested, train[support])[0]
@@ -183,7 +205,8 @@ class SupportVectors(Solver):
         rows, dual = self._problem(target.values[0], pair, self._costs[member] * weights)
         used, beta = np.flatnonzero(weights[rows]), np.zeros(len(rows))
         settings = {"kernel": self._kind, "gamma": kernels.gammas[0], "degree": self._degree, "coef0": self._coef0}
-        beta[used], bias = self._libsvm(whole.table.values[rows[used]], dual.take(used), **settings)
+        tol = _TOL * min(1, np.ptp(dual.y) or 1)
+        beta[used], bias = self._libsvm(whole.table.values[rows[used]], dual.take(used), tol, **settings)
         beta[np.abs(beta) < 1e-12 * np.abs(beta).max()] = 0  # What rounding left must not pass for a free row.
         support = np.flatnonzero(beta)
         if len(support) > _MOST_ROWS or np.isnan(bias):
@@ -218,11 +241,11 @@ class SupportVectors(Solver):
             found[..., draw] = self._one_draw(kernels.take(draw), weights[draw])[..., 0]
         return found
 
-    def _respond(self, decisions: Array) -> Predictions:
+    def _respond(self, decisions: Array, accuracy: float) -> Predictions:
         """From decisions by pair, member, draw and row. Each pair votes, and a tie goes to the earlier class."""
         if self.task.classes is None:
             return from_values(decisions[0][..., None])
-        valid = np.asarray((np.abs(decisions) > _ACCURACY).all(axis=0))
+        valid = np.asarray((np.abs(decisions) > accuracy).all(axis=0))
         if len(decisions) == 1:
             return Predictions({"label": (decisions[0] < 0).astype(np.intp), "decision": -decisions[0]}, valid)
         votes, sums = np.zeros((2, *valid.shape, len(self.task.classes)))

@@ -21,9 +21,9 @@ from daskresample.engine.runtime.native_threads import limit_threads
 from daskresample.reducers import SUM
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
 from daskresample.shortcuts.partitions.fits import Fit
+from daskresample.shortcuts.partitions.glm import GLMS, GLMFits, GradientPass, run_passes
 from daskresample.shortcuts.partitions.leave_one_out import LeaveOneOutFit
 from daskresample.shortcuts.partitions.moment_models import CLASSIFIERS, REGRESSORS, fit_classifier, fit_regressor
-from daskresample.shortcuts.partitions.newton import GLMS, GLMFits, NewtonPass, run_newton
 from daskresample.shortcuts.partitions.rows import Columns
 from daskresample.shortcuts.partitions.scoring import unseen_level
 from daskresample.shortcuts.partitions.steps import Features, Steps
@@ -48,11 +48,13 @@ class SummedModel:
         self.model, self._empty, (*steps, self.last) = model, empty, steps_of(model)
         self.name = name = type(self.last).__name__
         known: Any = MODELS[name] if name in (*REGRESSORS, *CLASSIFIERS, *GLMS) else None
-        module = sys.modules.get((known[0] if isinstance(known, list) else known).module) if known else None
+        module = sys.modules.get(known.module) if known else None
         if getattr(module, name, None) is not type(self.last):
             raise Decline(f"{name} cannot be fitted from sums")
-        if name not in REGRESSORS and recognise(self.last, MODELS).code.startswith("models.sparse_logistic"):
-            raise Decline("Newton's method fits LogisticRegression with an L2 penalty or none, as solver='lbfgs' does")
+        if name not in REGRESSORS:
+            recognise(self.last, MODELS)
+        elif getattr(self.last, "solver", "") in ("sag", "saga"):
+            raise Decline(f"solver={self.last.solver!r} visits the rows one by one, which solver='auto' does not")
         self.steps, self.iterates = Steps(steps, empty), name in GLMS
 
     def check_design(self, design: HashDesign | PoissonDesign) -> None:
@@ -140,17 +142,19 @@ class Fitting:
         features = [[model.steps.under(self.columns, each) for each in self.summaries] for model in models]
         for model in models:
             self._check_levels(model)
-        shared = NewtonPass(self.columns, self._design, self.centre, self.weighted, self.found.marks)
-        sample, fits, iterating = any(model.iterates for model in models) and self.found.sampled(), {}, {}
+        shared = GradientPass(self.columns, self._design, self.centre, self.weighted, self.found.marks)
+        fits, iterating = {}, {}
         with limit_threads(1), capture_warnings() as caught:
             for at, (model, own) in enumerate(zip(models, features, strict=True)):
-                if sample and model.iterates:
+                if model.iterates:
                     self._check_counts(model)
-                    iterating[at] = GLMFits(model.last, list(zip(own, self.by_class, strict=True)), shared, sample)
+                    iterating[at] = GLMFits(
+                        model.last, list(zip(own, self.by_class, strict=True)), self.columns, self.centre
+                    )
                 else:
                     fits[at] = [self._from_moments(model, each, draw) for draw, each in enumerate(own)]
         reissue_warnings(caught)
-        run_newton(list(iterating.values()), lambda asked: scan(replace(shared, requests=asked), SUM, "Newton"))
+        run_passes(list(iterating.values()), lambda asked: scan(replace(shared, requests=asked), SUM, "fitting"))
         return [fits[at] if at in fits else list(iterating[at].fits()) for at in range(len(models))]
 
     def leave_one_out(self, model: SummedModel, whole: Fit) -> Fit:
@@ -159,7 +163,10 @@ class Fitting:
 
     def _from_moments(self, model: SummedModel, features: Features, draw: int) -> Fit:
         if model.name in REGRESSORS:
-            return fit_regressor(model.last, features, self.summaries[draw], self.centre, self._flat)
+            summary = self.summaries[draw]
+            return fit_regressor(
+                model.last, features, summary, self.centre, self._flat, model.steps.is_sparse(features, summary)
+            )
         return fit_classifier(model.last, features, self.by_class[draw], self.centre, self.columns)
 
     def _check_classes(self) -> None:
@@ -182,6 +189,11 @@ class Fitting:
         """Refuse what a refit's encoder would: a held-out level that it has not seen."""
         columns, design = self.columns, self._design
         for which, source in enumerate(columns.encoded):
+            if (listed := model.steps.listed.get(source)) and (others := columns.levels[which].difference(listed)).size:
+                raise ValueError(
+                    f"Column {columns.names[source]!r} has the level {others[0]!r}, which is not in OneHotEncoder's "
+                    "categories. Add it there, or give the encoder handle_unknown='ignore'."
+                )
             if (encoder := model.steps.strict.get(source)) is None or isinstance(design, PoissonDesign):
                 continue
             own = slice(columns.starts[which], columns.starts[which + 1])

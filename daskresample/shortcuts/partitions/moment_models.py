@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from daskresample.core.rows import Array
 from daskresample.shortcuts.partitions.fits import DensityFit, Fit, LinearFit
@@ -17,21 +18,14 @@ from daskresample.shortcuts.partitions.rows import Columns
 from daskresample.shortcuts.partitions.steps import Features
 from daskresample.shortcuts.partitions.summaries import Summary, rows_like
 
-_CONVERGED = {"tol": 1e-11, "max_iter": 500_000, "precompute": False, "selection": "cyclic"}
-
-# Each regressor, with the parameters under which it reaches its optimum.
-REGRESSORS: dict[str, dict[str, Any]] = {
-    "LinearRegression": {},
-    "Ridge": {"solver": "auto", "tol": 1e-12},
-    "Lasso": _CONVERGED,
-    "ElasticNet": _CONVERGED,
-    "PLSRegression": {},
-}
+REGRESSORS = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "PLSRegression")
 CLASSIFIERS = ("LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis", "GaussianNB")
 
 
-def fit_regressor(model: Any, features: Features, summary: Summary, centre: Array, flat: bool) -> LinearFit:
-    """Fit on the rows of a summary. ``flat`` says that y is one-dimensional."""
+def fit_regressor(
+    model: Any, features: Features, summary: Summary, centre: Array, flat: bool, sparse: bool
+) -> LinearFit:
+    """Fit on the rows of a summary. ``flat`` says that y is one-dimensional, and ``sparse`` that X is sparse."""
     width, name = len(centre), type(model).__name__
     index = np.append(features.index, np.arange(width, len(summary.mean)))
     scale = np.append(features.scale, np.ones(len(summary.mean) - width))
@@ -39,7 +33,7 @@ def fit_regressor(model: Any, features: Features, summary: Summary, centre: Arra
     rows = rows_like(mean, summary.scatter[np.ix_(index, index)] * scale * scale[:, None] / summary.weight)
     X, y = np.split(rows, [len(features.index)], axis=1)
     weights = {"sample_weight": np.full(len(X), summary.weight / len(X))} if name == "Ridge" else {}
-    fitted = _fit(model, REGRESSORS[name], X, y[:, 0] if flat else y, **weights)
+    fitted = _fit(model, {}, csr_matrix(X) if sparse else X, y[:, 0] if flat else y, **weights)
     return _linear(fitted, features, fitted.predict(features.of(centre)[None]), "identity")
 
 

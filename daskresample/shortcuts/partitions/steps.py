@@ -27,6 +27,7 @@ class Feature(NamedTuple):
         source: The input column's position.
         level: The level's place among that column's; ``None`` for the column itself, and -1 if no row has it.
         scaler: The class of the step that last set the scale.
+        sparse: Whether it comes from an encoder with sparse output.
     """
 
     source: int
@@ -35,6 +36,7 @@ class Feature(NamedTuple):
     scale: float = 1.0
     offset: float = 0.0
     scaler: str = ""
+    sparse: bool = False
 
 
 class Features:
@@ -66,6 +68,7 @@ class Steps:
     Attributes:
         numeric: The input's positions that the steps read as numbers, and ``encoded`` those read as levels.
         strict: Of those, the ones at which an unseen level is an error, or changes which level is dropped.
+        listed: Of those, the levels that are allowed, where an encoder lists them and refuses others.
         scalers: The classes of its scalers.
     """
 
@@ -74,6 +77,7 @@ class Steps:
         self._inputs = [Feature(at) for at in range(empty.shape[1])]
         self._picked: dict[str, list[int]] = {}
         self.strict: dict[int, Any] = {}
+        self.listed: dict[int, list[Any]] = {}
         self.scalers: set[str] = set()
         features = self._chain(self._steps, self._inputs, None, None, "")
         if not features:
@@ -84,6 +88,12 @@ class Steps:
     def under(self, columns: Columns, summary: Summary, fitted: Sequence[Any] | None = None) -> Features:
         """The features of a fit on these rows. ``fitted`` are real steps, whose scalers are set to match."""
         return Features(self._chain(self._steps, self._inputs, (columns, summary), fitted, ""), columns)
+
+    def is_sparse(self, features: Features, summary: Summary) -> bool:
+        """Whether the real steps give a sparse matrix on these rows. Some models then fit in another way."""
+        marked = np.array([feature.sparse for feature in features.each])
+        stored = np.where(marked, summary.plain_mean[features.index] * (features.index != _ABSENT), 1)
+        return bool(marked.any() and stored.mean() < getattr(self._steps[0], "sparse_threshold", np.inf))
 
     def _chain(self, steps: Sequence[Any], features: list[Feature], rows: Any, fitted: Any, path: str) -> list[Feature]:
         for at, step in enumerate(steps):
@@ -123,6 +133,10 @@ class Steps:
         if rows is None:
             if step.handle_unknown == "error" or step.drop is not None:
                 self.strict.update(dict.fromkeys((feature.source for feature in features), step))
+            if step.handle_unknown == "error" and not isinstance(step.categories, str):
+                self.listed.update(
+                    (own.source, list(levels)) for own, levels in zip(features, step.categories, strict=True)
+                )
             return [Feature(feature.source, 0) for feature in features]
         (columns, summary), encoded = rows, []
         for at, (source, *_) in enumerate(features):
@@ -135,7 +149,7 @@ class Steps:
                 del levels[names.get_loc(step.drop[at])]
             elif step.drop == "first" or (step.drop == "if_binary" and len(levels) == 2):
                 del levels[0]
-            encoded += [Feature(source, level) for level in levels]
+            encoded += [Feature(source, level, sparse=step.sparse_output) for level in levels]
         return encoded
 
 
@@ -186,4 +200,4 @@ def _scaled(step: Any, features: list[Feature], columns: Columns, summary: Summa
         )
     sets = getattr(step, "with_std", True)
     changed = zip(features, shift, now.scale * scale, offset, strict=True)
-    return [Feature(old.source, old.level, *new, name if sets else old.scaler) for old, *new in changed]  # type: ignore[call-arg]
+    return [Feature(old.source, old.level, *new, name if sets else old.scaler, old.sparse) for old, *new in changed]  # type: ignore[call-arg]
