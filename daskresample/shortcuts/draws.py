@@ -123,6 +123,10 @@ class Draws:
             return np.delete(np.arange(self.n_rows), self.left_out[draw])
         return np.repeat(np.arange(self.n_rows), self.counts[draw].astype(np.intp))
 
+    def in_order(self, draw: int) -> Array:
+        """The same, in the order in which a refit meets them."""
+        return self.train(draw) if self.ordered is None else self.ordered(self.index[draw])
+
     def class_totals(self, weights: Array | None = None) -> Array:
         """The weight of each class in each draw."""
         target = self.target

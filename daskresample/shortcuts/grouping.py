@@ -21,7 +21,13 @@ def off_its_path(estimator: Any, path: str) -> Any:
     """A shallow copy without the numbers that vary along a path."""
     twin = object.__new__(type(estimator))
     varying = path.split()
-    vars(twin).update({k: v for k, v in vars(estimator).items() if not (k in varying and isinstance(v, numbers.Real))})
+    vars(twin).update(
+        {
+            k: v
+            for k, v in vars(estimator).items()
+            if not (k in varying and (k == "weights" or isinstance(v, numbers.Real)))
+        }
+    )
     return twin
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import blas
 
 from daskresample.core.cache import Cache
 from daskresample.core.rows import Array
@@ -15,6 +16,7 @@ from daskresample.shortcuts.table import Table
 # Each row's products are tabulated up to this many values, for blocks of at least this many draws.
 _MOST_PRODUCTS, _MANY_DRAWS = 1 << 21, 16
 _LEAST_SPREAD = 0.1
+_WIDE = 100
 # A draw that keeps less than this share of a column's variance may have none of it.
 _LEAST_RATIO = 1e-6
 
@@ -159,25 +161,14 @@ class Moments:
         if self._left_out is None:
             return features.from_table(features.from_table(self._table_gram(0)).transpose(0, 2, 1))
         own = features.from_table(self._rows[:, None])
+        if features.mixing is None and own.shape[2] > _WIDE:
+            grams = self.centred.gram * features.scale[:, None]  # type: ignore[index]
+            grams *= features.scale[:, :, None]  # type: ignore[index]
+            for gram, pull, row in zip(grams, self._pull, own[:, 0], strict=True):
+                blas.dger(-pull, row, row, a=gram.T, overwrite_a=True)
+            return np.asarray(grams)
         whole = features.from_table(features.from_table(self.centred.gram[None]).transpose(0, 2, 1))
         return np.asarray(whole - (own * self._pull[:, None, None]).transpose(0, 2, 1) * own)
-
-    def block(self, columns: Array, draws: Array) -> Array:
-        """The cross-products of a few columns in each of some draws, for features without mixing."""
-        centred, scale = self.centred, self.features.scale
-        if self._left_out is not None and centred.values.shape[1] <= 4 * len(centred.values):
-            own = self._rows[draws[:, None], columns]
-            block = centred.gram.take(columns[:, :, None] * len(centred.gram) + columns[:, None])
-            block -= (own * self._pull[draws, None])[:, :, None] * own[:, None]
-        else:
-            lines = self.features.table.cached((centred, "T"), lambda: np.ascontiguousarray(centred.values.T))[columns]
-            lines -= self.shift[draws[:, None], columns, None]
-            lines *= np.sqrt(self.counts[draws, None])
-            block = lines @ lines.transpose(0, 2, 1)
-        if scale is not None:
-            block *= scale[draws[:, None], columns, None]
-            block *= scale[draws[:, None], columns][:, None]
-        return np.asarray(block)
 
     def times(self, vectors: Array) -> Array:
         """``gram`` times vectors of shape (draws, any, features), without forming it."""

@@ -102,8 +102,9 @@ class Problem(Answers):
             if (reference := next(iter(self._steps.under(Features(data.table, draws))), None)) is None:
                 raise Decline("the steps do not fit on all the rows as usual")
             self.reference, table = reference, reference.table
+            is_sparse, untouched = table.stored is not None, not transformers
             task = Task(
-                data.classes, data.weights, wants_parameters, request.fits, table.stored is not None, request.one_out
+                data.classes, data.weights, request.responses, request.fits, is_sparse, request.one_out, untouched
             )
             self.solver: Solver = known.load()(self.estimators, task)
             self.traits = self._assess()

@@ -64,7 +64,7 @@ _NEIGHBOURS = Known(
     "models.neighbours:Neighbours",
     "n_neighbors algorithm leaf_size p metric n_jobs",
     {"weights": ("uniform", "distance", None), "metric_params": (None,), "radius": (None,)},
-    "n_neighbors",
+    "n_neighbors weights",
     "nearest neighbours",
 )
 _DESCENT = "alpha l1_ratio fit_intercept max_iter copy_X tol warm_start random_state"

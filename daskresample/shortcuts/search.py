@@ -110,7 +110,7 @@ class Search(Answers):
         laid_out, tests = [], []
         trains: list[Array] = []
         for draw in range(len(draws)):
-            rows = draws.train(draw) if draws.ordered is None else draws.ordered(draw)
+            rows = draws.in_order(draw)
             try:
                 splits = self._splits(rows, draws.target.of(draw))
             except ValueError:

@@ -115,7 +115,7 @@ def _tested_features(fitter: Fitter, sample: Sample, tested: Array, train: Array
 
 def _matches_refit(answers: Answers, member: int, fitter: Fitter, draws: Draws, seed: int, number: int) -> bool:
     sample, data = answers.data.sample, answers.data
-    train = draws.train(0) if draws.ordered is None else draws.ordered(0)
+    train = draws.in_order(0)
     tested = np.arange(sample.n_rows) if draws.tested is None else draws.tested[0]
     try:
         with capture_warnings():

@@ -20,7 +20,9 @@ from daskresample.evaluators import cells
 
 REFITS, HERE = dr.Engine(workers=1, shortcuts=False), dr.Engine(workers=1)
 NUMBERS, MIXED = ["a", "b", "c"], ["a", "b", "site", "c"]
-NEWTON = {"solver": "newton-cholesky", }
+NEWTON = {
+    "solver": "newton-cholesky",
+}
 
 
 def mixed(model, scaler=None, **encoder):

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.decomposition import KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
@@ -156,7 +155,6 @@ def test_the_last_row_of_a_class_is_refitted(name, refits):
 
 DECLINED = {
     "float32": (Ridge(), X.astype("float32"), {}),
-    "are sparse": (Ridge(), sparse.csr_array(X), {}),
     "extract": (Ridge(), X, {"extract": lambda fitted: fitted.coef_}),
     "fitted model itself": (Ridge(), X, {"metric": lambda fitted, X, y: fitted.coef_[0]}),
     "so few refits": (Ridge(), X, {"cv": dr.Holdout()}),
@@ -180,7 +178,14 @@ def test_declines_with_the_reason(reason):
 @pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize("C", [0.05, np.inf])
 def test_a_penalty_given_as_c(C, refits):
-    assert_applies(refits, LogisticRegression(C=C, ), X, y)
+    assert_applies(
+        refits,
+        LogisticRegression(
+            C=C,
+        ),
+        X,
+        y,
+    )
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])

@@ -131,7 +131,7 @@ def test_shared_steps_equal_whole_fits(steps):
 def test_texts_share_their_vectorizer():
     texts = [" ".join(RNG.choice(["red", "green", "blue", "grey"], 5)) for _ in range(18)]
     candidates = dr.grid(make_pipeline(TfidfVectorizer(), LogisticRegression()), logisticregression__C=[1, 9])
-    assert both_ways(candidates, texts, Y > 0, cv=3, metric="log_loss").run.shortcut == "shared steps"
+    assert both_ways(candidates, texts, Y > 0, cv=3, metric="log_loss").run.shortcut == "shared steps, logistic path"
 
 
 def test_a_subclass_has_no_path():

@@ -46,7 +46,7 @@ class Lasso(Solver):
         seconds = members * (2e-5 + 2e-8 * q * min(n, q)) + 3e-9 * q**2
         if not self.task.one_out:
             seconds += 3e-9 * n + 3e-11 * n * q**2
-        width = max(q**2, q * members, 0 if self.task.one_out else n)
+        width = max(q**2 * (1 if q < 200 else 8), q * members, 0 if self.task.one_out else n)
         return Traits(seconds, width, gives_parameters=True, often_needs_refit=self.task.parameters)
 
     def fit(self, features: Features) -> Predictions:

@@ -102,7 +102,8 @@ class NeighbourSearch:
     def _by_all(self, count: int, points: Array, own: Array | None, stretch: Array | None) -> tuple[Array, Array]:
         from scipy.spatial.distance import cdist
 
-        distances, lines = cdist(points, self._X, "minkowski", p=self._power), np.arange(len(points))
+        metric = {"metric": "cityblock"} if self._power == 1 else {"metric": "minkowski", "p": self._power}
+        distances, lines = cdist(points, self._X, **metric), np.arange(len(points))
         if own is not None:
             distances[lines, own] = np.inf
         neighbours = np.argpartition(distances, count - 1, axis=1)[:, :count]

@@ -1,7 +1,8 @@
-"""``KNeighborsClassifier`` and ``KNeighborsRegressor``: one search serves every number of neighbours."""
+"""``KNeighborsClassifier`` and ``KNeighborsRegressor``: one search serves every ``k`` and ``weights``."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -10,22 +11,28 @@ import numpy as np
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
+from daskresample.evaluators.model_parts import METHODS
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.neighbour_search import Found, NeighbourSearch
 from daskresample.shortcuts.models.solver import EPSILON, DeclineMembers, DrawByDraw, Task, Traits
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.table import Table
+from daskresample.shortcuts.turns import SKLEARN
 
 _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1, "chebyshev": np.inf}
 # scikit-learn leaves its trees for a brute search above this many columns.
 _TREE_COLUMNS = 15
 _SPARE = 3
+_MANY_ROWS = 2_000
 _SAFETY = 16
 _ACCURACY = 1e-8
 
 
 class Neighbours(DrawByDraw):
-    """A resample's copies of a row are neighbours of their own. A tie for the last place that matters is refitted."""
+    """A resample's copies of a row are neighbours of their own.
+
+    Where a tie matters, the model's own search decides that row. Behind steps, rounding breaks ties, so it is refitted.
+    """
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
@@ -34,7 +41,9 @@ class Neighbours(DrawByDraw):
         power = model.p if model.metric == "minkowski" else _POWERS.get(model.metric) if named else None
         if power is None or power < 1 or not self._counts.all():
             raise Decline(f"no shortcut is known for metric={model.metric!r} with p={model.p}")
-        self._power, self._by_distance = power, model.weights == "distance"
+        self._power, self._models = power, estimators
+        self._by_distance = np.array([each.weights == "distance" for each in estimators])
+        self._settles_ties = task.untouched and not task.sparse
         self._algorithm = "brute" if task.sparse else model.algorithm
 
     def assess(self, table: Table, one_out: bool) -> Traits:
@@ -43,10 +52,19 @@ class Neighbours(DrawByDraw):
             raise DeclineMembers(
                 "n_neighbors is not below the number of rows", np.flatnonzero(self._counts >= n).tolist()
             )
+        if members == 1 and not one_out and n > _MANY_ROWS:
+            raise Decline("with so many rows, one model's search costs no less than a refit's")
         search = min(2.0 ** min(p, 30) * 3e-7, n * (2e-9 + p * 1e-10))
         row, width = (most + _SPARE) * 3e-7 + search + 5e-8 * members, (most + _SPARE) * 4 + 4 * members
         seconds, width = (row, width) if one_out else (3e-4 + row * n / 5, width * n)
-        return Traits(seconds, width, takes_sparse=self._power in (1, 2), keeps_precision=True, often_needs_refit=True)
+        return Traits(
+            seconds,
+            width,
+            takes_sparse=self._power in (1, 2),
+            keeps_precision=True,
+            often_needs_refit=one_out or not self._settles_ties,
+            most_refits=0.75 if one_out or members == 1 else 0.1,  # A grid can share real steps instead.
+        )
 
     def leave_one_out(self, features: Features) -> Predictions:
         X, rows, stretched = features.table.features, features.draws.left_out, features.scale is not None
@@ -57,7 +75,22 @@ class Neighbours(DrawByDraw):
     def fit_one(self, X: Array, y: Array, train: Array, tested: Array | slice) -> Predictions:
         most, spare = min(self._counts.max(), len(train)), _SPARE * np.bincount(train).max()
         found = NeighbourSearch(X.take(train, axis=0), self._power, most, spare).find(X[tested])
-        return self._vote(found, y[train], len(train), X.shape[1]).where((self._counts <= len(train))[:, None])
+        voted = self._vote(found, y[train], len(train), X.shape[1])
+        if self._settles_ties and not voted.valid.all() and most < len(train) // 2:
+            self._settle(voted, X[train], y[train], X[tested])
+        return voted.where((self._counts <= len(train))[:, None])
+
+    def _settle(self, voted: Predictions, X: Array, y: Array, points: Array) -> None:
+        """Overwrite the votes that are in doubt with the model's own."""
+        with SKLEARN:
+            fitted = copy.copy(self._models[0]).fit(X, y[:, 0] if y.shape[1:] == (1,) else y)
+            for member in np.flatnonzero(~voted.valid.all(axis=1)):
+                model, rows = self._models[member], np.flatnonzero(~voted.valid[member])
+                fitted.n_neighbors, fitted.weights = model.n_neighbors, model.weights
+                for name in set(self.task.responses) & set(voted.responses):
+                    values = voted.responses[name][member]
+                    values[rows] = getattr(fitted, METHODS[name])(points[rows]).reshape(values[rows].shape)
+        voted.valid[:] = True
 
     def _vote(self, found: Found, y: Array, n_rows: int, n_columns: int) -> Predictions:
         """By member and point, from running totals over the candidates."""
@@ -66,16 +99,15 @@ class Neighbours(DrawByDraw):
         noise = self._noise(found, distances, n_rows, n_columns)
         valid = _untied(found, distances, targets, noise)[last]
         columns = targets if classes is None else np.eye(len(classes))[targets]
-        if self._by_distance:
+        means, weighted = np.cumsum(columns, axis=0)[last] / (last + 1)[:, None, None], self._by_distance
+        if weighted.any():
             weights = np.where(distances[0] == 0, distances == 0, 1 / distances)[..., None]
-            means = np.cumsum(columns * weights, axis=0)[last] / np.cumsum(weights, axis=0)[last]
-            valid &= noise[0] <= _ACCURACY * distances[0]
-        else:
-            means = np.cumsum(columns, axis=0)[last] / (last + 1)[:, None, None]
+            means[weighted] = (np.cumsum(columns * weights, axis=0) / np.cumsum(weights, axis=0))[last[weighted]]
+            valid[weighted] &= noise[0] <= _ACCURACY * distances[0]
         if classes is None:
             return Predictions({"label": means}, valid)
-        if self._by_distance:
-            valid &= np.diff(np.sort(means, axis=-1)[..., -2:])[..., 0] > _ACCURACY
+        if weighted.any():
+            valid[weighted] &= np.diff(np.sort(means[weighted], axis=-1)[..., -2:])[..., 0] > _ACCURACY
         return Predictions({"label": means.argmax(axis=-1), "probability": means}, valid)
 
     def _noise(self, found: Found, distances: Array, n_rows: int, n_columns: int) -> Array:

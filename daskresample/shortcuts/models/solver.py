@@ -29,18 +29,25 @@ class Task(NamedTuple):
     Attributes:
         classes: A classifier's sorted classes.
         weights: The weights that reach the fit.
-        parameters: Whether the coefficients are wanted, in place of predictions.
+        responses: The kinds of prediction that are wanted, or just ``"parameters"``.
         fits: How many draws there will be in all.
         sparse: Whether the real steps hand the model a sparse matrix.
         one_out: Whether each draw lacks one row, and predicts just that row.
+        untouched: Whether the model has no steps, so that the features are those of a refit to the last bit.
     """
 
     classes: Array | None
     weights: Array | None
-    parameters: bool
+    responses: Sequence[str]
     fits: int
     sparse: bool = False
     one_out: bool = False
+    untouched: bool = False
+
+    @property
+    def parameters(self) -> bool:
+        """Whether the coefficients are wanted, in place of predictions."""
+        return "parameters" in self.responses
 
 
 @dataclass(frozen=True)
@@ -122,7 +129,7 @@ class DrawByDraw(Solver):
     def fit(self, features: Features) -> Predictions:
         draws, parts = features.draws, []
         for draw in range(len(draws)):
-            X, rows = features.matrix(draw), draws.train(draw)
+            X, rows = features.matrix(draw), draws.in_order(draw)
             tested = slice(None) if draws.tested is None else draws.tested[draw]
             parts.append(self.fit_one(X, draws.target.of(draw), rows, tested))
         return stack(parts, axis=1)

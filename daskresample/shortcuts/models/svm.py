@@ -177,7 +177,7 @@ class SupportVectors(Solver):
     def _one_draw(self, kernels: Kernels, weights: Array) -> Array:
         """Decisions by pair, member and tested row. libsvm gets the rows in a refit's order, so takes its steps."""
         draws = kernels.features.draws
-        train = draws.train(0) if draws.ordered is None else draws.ordered(draws.index[0])
+        train = draws.in_order(0)
         train, weights = train[weights[train] > 0], weights / np.maximum(draws.counts[0], 1)
         tested = np.arange(draws.n_rows) if draws.tested is None else draws.tested[0]
         if len(train) > _MOST_ROWS:
