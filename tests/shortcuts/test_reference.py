@@ -55,9 +55,11 @@ def test_discriminant_analysis(default, model, errors):
     assert (result.predictions != default["default"]).sum() == errors
 
 
+@pytest.mark.slow
 def test_logistic_regression(default):
     X, y = default[["balance", "income"]], default["default"]
-    result = dr.loocv(LogisticRegression(C=np.inf), X, y, metric=["error_rate", "log_loss"], engine=FAST)
+    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
+    result = dr.loocv(model, X, y, metric=["error_rate", "log_loss"], engine=FAST)
     assert result.run.shortcut == "logistic"
     assert result.estimates == pytest.approx({"error_rate": 0.0263, "log_loss": 0.0792420644065935}, abs=1e-8)
 

@@ -101,9 +101,9 @@ def test_indicators_that_sum_to_one(model, design):
     assert run.shortcut not in (None, "prepared columns"), run.declined
 
 
-@pytest.mark.parametrize("model", [Ridge(tol=1e-14), LinearRegression(tol=1e-12), LogisticRegression()], ids=repr)
+@pytest.mark.parametrize("model", [Ridge(), LinearRegression(), LogisticRegression()], ids=repr)
 @pytest.mark.parametrize("design", ["loo", "folds"])
-def test_sparse_output_gives_the_converged_fit(model, design):
+def test_sparse_output_gives_the_model_s_own_iterations(model, design):
     front = make_column_transformer(
         (one_hot(drop="first"), ["count", "size"]), ("passthrough", ["a"]), sparse_threshold=1
     )

@@ -7,6 +7,7 @@ that the problems share.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from daskresample.shortcuts.models.newton import newton
 from daskresample.shortcuts.models.optimiser import Asking, Ends
 
 _FACTORS = 128
+# A fit that needs more steps than this from a nearby point may have no optimum.
+_STEPS_FROM_NEAR = 8
+_pairs = cache(np.triu_indices)
 
 
 class Family:
@@ -41,12 +45,12 @@ class Family:
         """The Hessians by the coefficients of ``rows``, of shape (problems, outputs, columns, outputs, columns)."""
         curvature, width = self.curvature(eta), rows.shape[1]
         hessians = np.empty((len(eta), self.outputs, width, self.outputs, width))
-        left, right = np.triu_indices(width)
-        products = rows[:, left] * rows[:, right] if 2 * len(eta) > width and width <= 64 else None
-        for a, b in zip(*np.triu_indices(self.outputs), strict=True):
+        left, right = _pairs(width)
+        products = rows.T[left] * rows.T[right] if 2 * len(eta) > width and width <= 64 else None
+        for a, b in zip(*_pairs(self.outputs), strict=True):
             own, block = curvature(a, b) * weights, hessians[:, a, :, b]
             if products is not None:
-                block[:, left, right] = block[:, right, left] = own @ products
+                block[:, left, right] = block[:, right, left] = own @ products.T
             else:
                 for at, line in enumerate(own):
                     rooted = rows * np.sqrt(np.abs(line))[:, None]
@@ -55,7 +59,13 @@ class Family:
         return hessians
 
     def minimise(
-        self, model: Any, width: int, strengths: Array, levels: Array, rounding: Rounding = DOUBLE
+        self,
+        model: Any,
+        width: int,
+        strengths: Array,
+        levels: Array,
+        rounding: Rounding = DOUBLE,
+        near: Array | None = None,
     ) -> Asking[Ends]:
         """The model's own optimiser. A point has each output's coefficients and then its intercept, if it has one.
 
@@ -63,6 +73,7 @@ class Family:
             width: The number of features.
             strengths: Each problem's penalty, for a loss that is a mean over rows.
             levels: The intercept from which each problem starts.
+            near: Points near the optima, from which a Newton's method that is sure to reach them may start.
         """
         start = np.zeros((len(strengths), self.outputs, width + bool(model.fit_intercept)))
         penalties, free = start.copy(), np.ones(start.shape[1:], dtype=bool)
@@ -72,6 +83,8 @@ class Family:
             return lbfgs(start, penalties, model.tol, model.max_iter, rounding)
         if self.outputs > 1:  # Adding one number to every class changes nothing, so the last class stays put.
             free[-1, width if strengths.all() else 0 :] = False
+        if near is not None:
+            return newton(near, penalties, model.tol, _STEPS_FROM_NEAR, free.ravel())
         return newton(start, penalties, model.tol, model.max_iter, free.ravel())
 
     def coefficients(self, points: Array) -> Array:

@@ -14,18 +14,21 @@ from scipy import sparse
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.evaluators.model_parts import logistic_penalty
+from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.class_weights import ClassWeights
 from daskresample.shortcuts.models.families import family_of, needs_hessians
 from daskresample.shortcuts.models.glm_loss import DrawLoss
 from daskresample.shortcuts.models.lbfgs import DOUBLE, SINGLE
-from daskresample.shortcuts.models.optimiser import run
+from daskresample.shortcuts.models.optimiser import Ends, run
 from daskresample.shortcuts.models.solver import DeclineMembers, Solver, Task, Traits
 from daskresample.shortcuts.predictions import Predictions, from_decisions, from_values
 from daskresample.shortcuts.table import Table
 
 # A label whose predictor is this near to another label's is left to a refit.
 _ACCURACY = 1e-7
+# With this ``tol`` Newton's method ends at the optimum from any start, so draws start from the fit on all the rows.
+_TIGHT = 1e-8
 _MOST_HESSIAN_SIDE = 150
 # Beyond so many coefficients the optimiser's own arithmetic outweighs the products that the draws share.
 _MOST_COEFFICIENTS_PER_VALUE = 0.05
@@ -84,20 +87,27 @@ class GLMSolver(Solver):
         raise NotImplementedError
 
     def fit(self, features: Features) -> Predictions:
-        model, members = self._model, len(self._penalties)
-        loss = DrawLoss(self._family, features, self.weights_of(features), model.fit_intercept, needs_hessians(model))
-        (strengths, levels), rounding = (
-            self.start(loss),
-            SINGLE if features.table.matrix.dtype == np.float32 else DOUBLE,
-        )
-        width = features.table.width
-        ends = run(self._family.minimise(model, width, strengths.ravel(), np.tile(levels, members), rounding), loss.at)
+        members, width, draws, near = len(self._penalties), features.table.width, features.draws, None
+        tight = self._model.tol <= _TIGHT and self._model.max_iter >= 100
+        if tight and needs_hessians(self._model) and draws.target.shared and features.mixing is None:
+            whole = Features(features.table, Draws.of_counts(draws.target, np.ones((1, draws.n_rows))))
+            first = self.prepared.get((features.table, draws.target), lambda: self._minimise(whole)[1])
+            if first.followed.all() and first.converged.all():
+                near = np.repeat(first.points, len(draws), axis=0)
+        loss, ends = self._minimise(features, near)
         lines = self._family.coefficients(ends.points)
         valid = ((ends.followed & ends.converged).reshape(members, -1) & loss.clear)[..., None]
         if not self.task.parameters:
             return self.respond(loss.predictors(lines)).where(valid)
         values = np.concatenate([lines[..., width:].sum(axis=2, keepdims=True), lines[..., :width]], axis=2)
         return Predictions({"parameters": values.reshape(members, -1, *values.shape[1:])}, valid)
+
+    def _minimise(self, features: Features, near: Array | None = None) -> tuple[DrawLoss, Ends]:
+        model, table = self._model, features.table
+        loss = DrawLoss(self._family, features, self.weights_of(features), model.fit_intercept, needs_hessians(model))
+        (strengths, levels), rounding = self.start(loss), SINGLE if table.matrix.dtype == np.float32 else DOUBLE
+        levels = np.tile(levels, len(self._penalties))
+        return loss, run(self._family.minimise(model, table.width, strengths.ravel(), levels, rounding, near), loss.at)
 
 
 def _is_uneven(matrix: Any) -> bool:

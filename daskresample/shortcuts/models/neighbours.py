@@ -11,7 +11,7 @@ import numpy as np
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
-from daskresample.evaluators.model_parts import METHODS
+from daskresample.metrics.measure import METHODS
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.neighbour_search import Found, NeighbourSearch
 from daskresample.shortcuts.models.solver import EPSILON, DeclineMembers, DrawByDraw, Task, Traits
