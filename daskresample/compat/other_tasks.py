@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -14,9 +14,11 @@ from sklearn.base import clone
 
 from daskresample.compat.arguments import ACCELERATING, Count, Settings
 from daskresample.compat.global_seed import follows_global_seed
+from daskresample.compat.permutations import SolvedPermutations
 from daskresample.compat.scorers import quick_scorer
+from daskresample.core.errors import Decline
 from daskresample.core.plan import Batch, Evaluator, Partial, Plan
-from daskresample.engine.runtime.captured_warnings import raising_warnings
+from daskresample.engine.runtime.captured_warnings import capture_warnings, raising_warnings
 from daskresample.evaluators.fitter import SHARED_GENERATOR
 from daskresample.evaluators.model_parts import final_step, parts_of, shares_random_state
 from daskresample.reducers import CONCATENATE
@@ -126,5 +128,9 @@ def run_other_tasks(first: Task, tasks: Iterator[Task], settings: Settings, spli
         some = [task._replace(arguments=(model, *task.arguments[1:])) for task in some]
         identity = {"procedure": first.function.__name__, "tasks": [task[1:] for task in some]}
         plan = Plan(some, Count(len(some)), evaluator, CONCATENATE, 0, identity, shortcut=name, declined=declined)
+        if settings.engine.shortcuts and not in_order:
+            with suppress(Decline), capture_warnings():
+                solved = SolvedPermutations.of(some, evaluator.run)
+                plan = replace(plan, evaluator=solved, shortcut=solved.solver.answers.name, declined=None)
         found += settings.run_in_order(plan) if in_order else settings.run_as_library(plan)
     return found

@@ -105,8 +105,10 @@ def _evaluators(fits: Fits, sample: Sample, reasons: dict[int, str]) -> tuple[di
             recognise(last, {**MODELS, **CONTAINERS})
             if hasattr(last, "splitter") and (last.random_state is None or fits.splits.kind != "loo"):
                 raise Decline("a tree's solver needs a random_state, and leave-one-out")
+            if hasattr(last, "cache_size") and fits.splits.kind == "loo":
+                raise Decline("leave-one-out of a support vector machine is only as near as its own tolerance")
             fitter = (fitter and clone_fitter(fitter, model)) or Fitter(model, sample)
-            own = measures[at] = {name: _measure(one, model, fits.splits.n_draws) for name, one in scorers.items()}
+            own = measures[at] = {name: measure_of(one, model, fits.splits.n_draws) for name, one in scorers.items()}
             wanted: set[str] = {one.response for one in own.values()}
             wanted = wanted or {response for response, name in METHODS.items() if name == options["method"]}
             if not wanted or not wanted <= set(fitter.responses):
@@ -122,7 +124,7 @@ def _evaluators(fits: Fits, sample: Sample, reasons: dict[int, str]) -> tuple[di
     return evaluators, measures
 
 
-def _measure(scorer: Any, estimator: Any, n_folds: int) -> Measure:
+def measure_of(scorer: Any, estimator: Any, n_folds: int) -> Measure:
     """The measure that gives a scorer's value from stored predictions."""
     if calls_own_score(scorer):
         scorer = default_scorer(estimator)

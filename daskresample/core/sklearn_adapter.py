@@ -9,7 +9,7 @@ import copy
 import importlib
 from collections.abc import Callable, Mapping
 from functools import cache, update_wrapper
-from types import CellType, FunctionType
+from types import CellType, FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np

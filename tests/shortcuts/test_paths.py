@@ -54,7 +54,7 @@ def test_every_path_equals_refits(name, data, scaled, cv):
     path, classifying = registry.MODELS[name], name.endswith("Classifier")
     candidates = {}
     for at, (model, values) in enumerate(MODELS[name]):
-        for label, each in dr.grid(model, **{path.path: values}).items():
+        for label, each in dr.grid(model, **{path.path.split()[0]: values}).items():
             candidates[at, label] = make_pipeline(StandardScaler(), each) if scaled else each
     y, metric = (LABELS, ["brier", "accuracy"]) if classifying else (Y, "mse")
     run = both_ways(candidates, DATA[data], y, cv=cv, metric=metric).run

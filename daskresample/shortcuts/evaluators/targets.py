@@ -17,35 +17,44 @@ from daskresample.shortcuts.verify import verified
 
 
 class ShuffledFold(NamedTuple):
-    """One fit, whose target is the sample's in the given order of rows."""
+    """One fit, whose ``y`` is the sample's target in some order."""
 
-    order: Array
+    y: Array
     train: Array
     test: Array
 
 
-def solve_targets(
-    fitter: Fitter, sample: Sample, folds: Sequence[ShuffledFold], responses: Sequence[str]
-) -> Iterator[dict[str, Array] | None]:
-    """Each fold's responses for its test rows, or ``None`` where it needs a refit. The call may raise ``Decline``."""
-    data = Data(sample, fitter)
+class TargetSolver:
+    """Building one may raise ``Decline``.
 
-    def draws_of(numbers: Sequence[int], shuffled: bool = False) -> Draws:
-        own, target = [folds[at] for at in numbers], data.target
-        if shuffled:
-            target = Target(target.values[0][np.array([fold.order for fold in own])], target.n_classes)
-        counts = np.array([np.bincount(fold.train, minlength=sample.n_rows) for fold in own])
-        return Draws.of_counts(target, counts, padded([fold.test for fold in own])[0], ordered=lambda at: own[at].train)
+    Args:
+        splits: The training and test rows of some folds, on which the solver is checked.
+        fits: How many fits there will be.
+    """
 
-    answers, _ = verified([fitter], data, Request(responses, len(folds)), draws_of, len(folds), 0)
+    def __init__(
+        self, fitter: Fitter, sample: Sample, response: str, splits: Sequence[tuple[Array, Array]], fits: int
+    ) -> None:
+        self._data, self._response = Data(sample, fitter), response
 
-    def solved() -> Iterator[dict[str, Array] | None]:
-        for first in range(0, len(folds), answers.block):
-            numbers = range(first, min(first + answers.block, len(folds)))
-            found = answers.answer(draws_of(numbers, shuffled=True))
-            for at, number in enumerate(numbers):
-                rows = slice(len(folds[number].test))
-                wanted = responses if found.valid[0, at] else ()
-                yield {name: data.as_predicted(name, found.responses[name][0, at, rows]) for name in wanted} or None
+        def draws_of(numbers: Sequence[int]) -> Draws:
+            return self._draws(self._data.target, [ShuffledFold(sample.target, *splits[at]) for at in numbers])
 
-    return solved()
+        self.answers, _ = verified([fitter], self._data, Request([response], fits), draws_of, len(splits), 0)
+
+    def _draws(self, target: Target, folds: Sequence[ShuffledFold]) -> Draws:
+        counts = np.array([np.bincount(fold.train, minlength=len(fold.y)) for fold in folds])
+        return Draws.of_counts(
+            target, counts, padded([fold.test for fold in folds])[0], ordered=lambda at: folds[at].train
+        )
+
+    def solve(self, folds: Sequence[ShuffledFold]) -> Iterator[Array | None]:
+        """Each fold's predictions for its test rows, or ``None`` where it needs a refit."""
+        data, block = self._data, self.answers.block
+        for some in (folds[at : at + block] for at in range(0, len(folds), block)):
+            y = np.array([fold.y for fold in some])
+            values = y.astype(float)[..., None] if data.classes is None else np.searchsorted(data.classes, y)
+            responses, valid = self.answers.answer(self._draws(Target(values, data.target.n_classes), some))
+            for at, fold in enumerate(some):
+                own = responses[self._response][0, at, : len(fold.test)] if valid[0, at] else None
+                yield None if own is None else data.as_predicted(self._response, own)
