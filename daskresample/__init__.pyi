@@ -7,6 +7,7 @@ from .core.version import __version__ as __version__
 from .engine.runtime.current_draw import draw_rng as draw_rng
 from .engine.settings import Engine as Engine
 from .evaluators.early_stopping import EarlyStopping as EarlyStopping
+from .evaluators.frozen import fitted_elsewhere as fitted_elsewhere
 from .metrics.custom import Metric as Metric
 from .procedures.bootstrap import bootstrap as bootstrap
 from .procedures.bootstrap_model import bootstrap_model as bootstrap_model

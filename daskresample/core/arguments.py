@@ -11,6 +11,7 @@ from typing import Any
 from daskresample.core.errors import Mention, Message
 
 MAX_DRAWS = 100_000_000
+_ALWAYS_FITS = 100_000_000  # Bytes.
 
 
 def check_count(name: str, value: Any, least: int = 1, most: int = MAX_DRAWS) -> int:
@@ -24,6 +25,18 @@ def check_count(name: str, value: Any, least: int = 1, most: int = MAX_DRAWS) ->
         got = Mention(f"{name}={int(value):,}", name, value)
         raise ValueError(Message(f"{name} can be at most {most:,}. Got ", got, ". Lower it."))
     return int(value)
+
+
+def check_result_size(numbers: float, what: str, remedy: str) -> None:
+    """Refuse a result that would take over half of this machine's memory, since merging it makes a copy."""
+    if (size := 8 * numbers) > _ALWAYS_FITS:
+        import psutil
+
+        if size > (memory := psutil.virtual_memory().total) / 2:
+            raise ValueError(
+                f"{what} would take {size / 1e9:,.0f} GB. A result can take at most half of this machine's "
+                f"{memory / 1e9:,.0f} GB. {remedy}."
+            )
 
 
 def check_share(name: str, value: Any, example: float = 0.95) -> float:

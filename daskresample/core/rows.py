@@ -96,11 +96,18 @@ def check_aligned(**named: Any) -> int:
     tables = [(name, data) for name, data in given.items() if isinstance(data, pd.DataFrame | pd.Series)]
     indexed = [(name, data) for name, data in tables if _UNLABELLED not in data.attrs]
     for name, data in indexed[1:]:
-        if not data.index.equals(indexed[0][1].index):
-            warn(
-                f"The indexes of {indexed[0][0]} and {name} disagree. Rows are matched by position, not by "
-                "index. Align them first, or pass arrays if position is what you mean."
+        first, own = indexed[0][1].index, data.index
+        if own.equals(first):
+            continue
+        remedy = f"If position is what you mean, pass {name}.to_numpy()."
+        if own.nlevels == first.nlevels and own.isin(first).all() and first.isin(own).all():
+            raise ValueError(
+                f"{name} has the index labels of {indexed[0][0]} in another order, and rows are matched by position. "
+                f"Put them in the same order, as with {name}.loc[{indexed[0][0]}.index]. {remedy}"
             )
+        warn(
+            f"The indexes of {indexed[0][0]} and {name} disagree. Rows are matched by position, not by label. {remedy}"
+        )
     return count
 
 
@@ -161,7 +168,9 @@ def check_weights(weights: Any) -> Array | None:
     if values.ndim != 1:
         raise ValueError(f"weights must be flat. Got shape {values.shape}. Pass one number per row.")
     if bad := int(np.count_nonzero(~(np.isfinite(values) & (values >= 0)))):
-        raise ValueError(f"weights must be finite and not negative. Got {bad:,} that are not. Mend or drop those rows.")
+        raise ValueError(
+            f"weights must be finite and not negative. Got {bad:,} that are not. Correct or drop those rows."
+        )
     if not values.any():
         raise ValueError("Some weight must be above 0. Got all zeros. Give the rows that count a weight.")
     return values

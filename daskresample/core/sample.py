@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -63,6 +64,7 @@ def flat(values: Any) -> Array:
     array = values.toarray() if sparse.issparse(values) else np.asarray(values)
     if array.dtype == object and array.ndim == 1:
         array = np.asarray(pd.Series(array).infer_objects())
+    array = array.astype(float) if _holds_decimals(array) else array
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
@@ -83,7 +85,7 @@ def check_sample(
     X = as_rows("X", X)
     sample = Sample(
         X,
-        given.get("y"),
+        _without_decimals(given.get("y")),
         count := check_aligned(X=X, **given),
         label_codes("groups", given.get("groups")),
         check_weights(given.get("weights")),
@@ -109,6 +111,19 @@ def group_names(groups: Any, codes: Array) -> pd.Index:
     table = pd.DataFrame(labels)
     index = pd.MultiIndex.from_frame(table).to_flat_index() if table.shape[1] > 1 else pd.Index(table.iloc[:, 0])
     return index.rename("group")
+
+
+def _holds_decimals(values: Array) -> bool:
+    if values.dtype != object or not any(isinstance(value, Decimal) for value in values.flat):
+        return False
+    return all(value is None or isinstance(value, Decimal | int | float) for value in values.flat)
+
+
+def _without_decimals(y: Any) -> Any:
+    """A target of decimals, as databases give them, as floats. Models would take it for class labels."""
+    if y is None or sparse.issparse(y) or not _holds_decimals(np.asarray(y)):
+        return y
+    return y.astype(float) if isinstance(y, pd.DataFrame | pd.Series) else np.asarray(y).astype(float)
 
 
 def _count_missing(target: Array) -> int:

@@ -63,6 +63,11 @@ def validate_values(estimator: Any, values: Mapping[str, Any]) -> bool:
     return True
 
 
+def keep_first_rounds(booster: Any, count: int) -> None:
+    """Drop the later rounds of fitted histogram boosting. Failing that, it predicts with them all."""
+    del getattr(booster, "_predictors", [])[count:]
+
+
 def scorer_parts(scorer: Any) -> ScorerParts | None:
     """The parts of a scorer from ``make_scorer`` or ``get_scorer``. ``None`` means: call it on the fitted model."""
     kind = type(scorer)

@@ -33,7 +33,8 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
 
     Inside a procedure those rows come from the training fold alone, are whole groups, and are the latest rows of a
     time-ordered design. The booster is not refitted on them. It waits for its own ``early_stopping_rounds`` or
-    ``n_iter_no_change``, or else 10 rounds.
+    ``n_iter_no_change``, or else 10 rounds, and then predicts with the best round. The stopping rows get the
+    same class weights as the fitted ones.
 
     Args:
         model: A model of XGBoost or LightGBM, the histogram boosting of scikit-learn 1.7 or later, or a pipeline that

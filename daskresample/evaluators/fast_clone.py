@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.rows import library_of
-from daskresample.core.sklearn_adapter import validate_values
+from daskresample.core.sklearn_adapter import CLONED_SETTINGS, validate_values
 from daskresample.evaluators.fitter import Fitter
 
 _NUMBERS = (int, float)
@@ -23,7 +23,8 @@ class _NotPlain(Exception):
 
 
 def _is_own(value: Any) -> bool:
-    return library_of(value) == "sklearn" and hasattr(value, "__dict__") and "_metadata_request" not in vars(value)
+    """A metadata request refers back to its estimator, so an estimator that has one is not plain."""
+    return library_of(value) == "sklearn" and hasattr(value, "__dict__") and CLONED_SETTINGS[1] not in vars(value)
 
 
 def _copy(value: Any, copies: dict[int, Any]) -> Any:

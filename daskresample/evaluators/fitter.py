@@ -16,6 +16,8 @@ from daskresample.core.sample import Sample, flat
 from daskresample.core.sklearn_adapter import validate_params
 from daskresample.core.stream import Purpose, draw_key, subkey
 from daskresample.evaluators.boosters import booster_fit
+from daskresample.evaluators.frozen import refuse_frozen
+from daskresample.evaluators.global_generator import global_seed, may_draw_globally
 from daskresample.evaluators.inner_folds import (
     check_inner_folds,
     check_stopping_cv,
@@ -30,13 +32,13 @@ from daskresample.evaluators.model_parts import (
     needs_consecutive_labels,
     parts_of,
     predicts_times,
-    rows_fitted_on,
     sampler_before,
     shares_random_state,
     stops_early,
     tags_of,
     takes_keyword,
 )
+from daskresample.evaluators.own_stopping import picks_stopping_rows, stopping_on_whole_units
 from daskresample.evaluators.relabelled import with_labels
 from daskresample.metrics.measure import METHODS, Setting
 
@@ -70,8 +72,8 @@ class Fitter:
         for part in parts:
             if library_of(part) == "sklearn":
                 validate_params(part)
-            if type(part).__name__ == "FrozenEstimator" and sample.test is None:
-                _warn_of_frozen(part.estimator, sample.n_rows)
+            if sample.test is None or copies:
+                refuse_frozen(part)
         tags = tags_of(self.template)
         self.classifying = _is_classifier(self.template, tags, sample)
         self.pairwise = bool(tags and tags.input_tags.pairwise)
@@ -85,6 +87,8 @@ class Fitter:
         self._splitting = [p for p in parts if splits_inside(p) and (copies or sample.groups is not None)]
         self._stopping = list(filter(stops_early, parts))
         self._exclusive = any(map(shares_random_state, parts))
+        self._draws_globally = any(map(may_draw_globally, parts))
+        self._regroups = (copies or sample.groups is not None) and picks_stopping_rows(self.template, sample.n_rows)
         self._relabels = self.classes is not None and any(map(needs_consecutive_labels, parts))
         if self._splitting:
             check_inner_folds(self.template)
@@ -112,7 +116,12 @@ class Fitter:
 
     def identity(self) -> dict[str, Any]:
         """What decides the fits, for a checkpoint's key."""
-        return {"model": self.template, "weighted fit": self.weight_keyword is not None}
+        identity = {"model": self.template, "weighted fit": self.weight_keyword is not None}
+        return {**identity, "stopping rows": "whole units"} if self._regroups else identity
+
+    def seeded(self, seed: int, draw: int) -> AbstractContextManager[None]:
+        """The block within which to fit a draw, so that code that uses NumPy's global generator repeats too."""
+        return global_seed(draw_key(seed, Purpose.MODEL, draw) >> 32) if self._draws_globally else nullcontext()
 
     def fresh(self, seed: int, draw: int, copies: dict[int, Any] | None = None) -> Any:
         """An unfitted copy, whose parts without a seed have this draw's. ``copies`` is the memo of ``deepcopy``."""
@@ -146,6 +155,9 @@ class Fitter:
             if self._exclusive:
                 stack.enter_context(SHARED_GENERATOR)
             stack.enter_context(self.quick(model))
+            if self._regroups and picks_stopping_rows(model, len(train)):
+                stack.enter_context(stopping_on_whole_units(model, sample, train, self.classifying))
+            stack.enter_context(self.seeded(seed, draw))
             model.fit(*data, **keywords)
         for part, cv in zip(splitting, given, strict=True):
             part.cv = cv  # The splits suit these rows only, and the model may be cloned or fitted again.
@@ -258,15 +270,6 @@ def _classes(sample: Sample) -> Array | None:
             f"{sample.test.target[:1].tolist()[0]!r}. Encode both in the same way."
         )
     return np.union1d(classes, sample.test.target)
-
-
-def _warn_of_frozen(fitted: Any, n_rows: int) -> None:
-    """Warn of a model that is never refitted, unless it records a number of rows that is not this sample's."""
-    if rows_fitted_on(fitted) in (None, n_rows):
-        warn(
-            f"The FrozenEstimator around {type(fitted).__name__} is never refitted. If it was fitted on these rows, it "
-            "has seen every row that is held out, and the result flatters it. Pass the estimator unfrozen."
-        )
 
 
 def _check_keywords(model: Any, keywords: Mapping[str, Any], weight_keyword: str | None) -> None:

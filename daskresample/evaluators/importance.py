@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from daskresample.core.cache import Cache
 from daskresample.core.columns import spliced, without_columns
 from daskresample.core.errors import Decline
 from daskresample.core.plan import Batch, Evaluator, Partial, Plan
-from daskresample.core.rows import Array, take
+from daskresample.core.rows import Array, library_of, take
 from daskresample.core.sample import Sample
 from daskresample.core.stream import Purpose, draw_key, permutation
 from daskresample.evaluators.fit_predict import FitPredict, respond_once
@@ -26,6 +27,12 @@ from daskresample.schemes.splits import Splits
 
 # The model is given about this many values to predict at once.
 _STACKED_VALUES = 2**19
+_LISTS = (list, tuple, dict, range, np.ndarray, pd.Index, pd.Series)
+_NOT_BY_COLUMN = {
+    *("steps", "estimators", "transformer_list", "param_grid", "param_distributions", "cv", "scoring"),
+    *("alphas", "Cs", "l1_ratio", "l1_ratios", "class_weight", "priors", "class_prior", "hidden_layer_sizes"),
+    *("feature_range", "quantile_range", "degree", "sampling_strategy", "weights", "eval_metric", "callbacks"),
+}
 
 
 @dataclass(frozen=True)
@@ -140,7 +147,7 @@ class DropColumns(Evaluator):
     def _without(self, X: Any, columns: Sequence[int]) -> Any:
         """The columns are held constant where the model would miss them, or none would be left."""
         parts = [part for part, _ in parts_of(self.folds.fitter.template)]
-        if len(columns) < X.shape[1] and not any(map(_names_columns, parts)):
+        if len(columns) < X.shape[1] and not any(map(_may_name_columns, parts)):
             return without_columns(X, columns)
         rows = np.arange(X.shape[0])
         for column in columns:
@@ -149,10 +156,23 @@ class DropColumns(Evaluator):
         return X
 
 
-def _names_columns(part: Any) -> bool:
-    settings = ("categorical_features", "monotonic_cst", "monotone_constraints", "interaction_cst", "feature_types")
-    listed = any(not isinstance(getattr(part, name, None), str | None) for name in settings)
-    return listed or type(part).__name__ in ("ColumnTransformer", "FunctionTransformer")
+def _may_name_columns(part: Any) -> bool:
+    """Whether an estimator may refer to columns, by name or by position. Any listed setting may, unless it is known."""
+    own_step = library_of(part) not in ("sklearn", "imblearn") and hasattr(part, "transform")
+    if own_step or type(part).__name__ in ("ColumnTransformer", "FunctionTransformer"):
+        return True
+    settings = part.get_params(deep=False) if hasattr(part, "get_params") else {}
+    grids = settings.get("param_grid", settings.get("param_distributions", []))
+    tried = [item for grid in ([grids] if isinstance(grids, dict) else grids) for item in grid.items()]
+    pairs = [
+        (name.rpartition("__")[2], value) for name, values in tried if isinstance(values, list) for value in values
+    ]
+    return any(name not in _NOT_BY_COLUMN and _is_listed(value) for name, value in [*settings.items(), *pairs])
+
+
+def _is_listed(value: Any) -> bool:
+    """XGBoost and LightGBM also take lists as text."""
+    return bool(re.match(r"[\[(]|-?\d+,|name:", value)) if isinstance(value, str) else isinstance(value, _LISTS)
 
 
 def _fail(batch: Batch, first: int, fold: int, error: Exception) -> None:

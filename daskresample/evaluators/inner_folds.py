@@ -17,9 +17,11 @@ from daskresample.core.sklearn_adapter import validate_values
 from daskresample.evaluators.model_parts import parts_of, sampler_before, stops_early
 from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.kfold import KFold
+from daskresample.schemes.rolling_origin import RollingOrigin
 from daskresample.schemes.splits import Layout, Splitter
 
 _DEFAULT_FOLDS = 5
+_ONLY_WITHOUT_CV = ("alpha_per_target", "store_cv_results")
 
 
 def splits_inside(part: Any) -> bool:
@@ -42,7 +44,12 @@ def check_inner_folds(model: Any) -> None:
                 f"Folds inside a model must keep groups and resampled copies of a row together. Got {name} after "
                 f"{type(sampler).__name__}, which changes the rows. Put the whole pipeline in a GridSearchCV."
             )
-        elif not (part.cv is None or isinstance(part.cv, numbers.Integral) or hasattr(part.cv, "split")):
+        elif setting := next((each for each in _ONLY_WITHOUT_CV if getattr(part, each, False)), None):
+            raise ValueError(
+                f"{name} with {setting}=True can only leave out single rows, which splits groups and resampled copies "
+                f"of a row. Leave {setting} out, or choose alpha with select()."
+            )
+        elif not (part.cv is None or isinstance(part.cv, numbers.Real) or hasattr(part.cv, "split")):
             got = f"{name} with a fixed list of splits"
         else:
             continue
@@ -91,7 +98,7 @@ def inner_cv(part: Any, sample: Sample, rows: Array, classifying: bool) -> list[
     """What stands in for an estimator's ``cv`` while it is fitted on these rows."""
     if stops_early(part):
         return [stopping_split(part.cv, sample, rows, classifying)]
-    units = rows if sample.groups is None else sample.groups[rows]
+    units = _units_of(sample, rows)
     if units.min() == units.max():
         raise ValueError(
             f"The folds inside {type(part).__name__} need two groups or different rows to fit on. Got one. Use larger "
@@ -101,11 +108,31 @@ def inner_cv(part: Any, sample: Sample, rows: Array, classifying: bool) -> list[
     return EncoderFolds(splits) if type(part).__name__ == "TargetEncoder" and sample.groups is not None else splits
 
 
+def _units_of(sample: Sample, rows: Array) -> Array:
+    """A number for each row's group, or else its position. The numbers follow time, if the design does."""
+    if sample.groups is None:
+        return rows
+    if sample.periods is None:
+        return sample.groups[rows]
+    ends = np.zeros(sample.groups.max() + 1, dtype=np.intp)
+    np.maximum.at(ends, sample.groups, sample.periods)
+    return ends[sample.groups[rows]]
+
+
+def _follows_time(cv: Any) -> bool:
+    return isinstance(cv, RollingOrigin) or "Time" in type(cv).__name__
+
+
 def whole_unit_splits(cv: Any, units: Array, target: Array | None, classifying: bool) -> list[Split]:
-    """The splits that an inner ``cv`` asks for, made so that no unit lies on both sides."""
-    codes = label_codes("groups", units)
+    """The splits that an inner ``cv`` asks for, made so that no unit lies on both sides.
+
+    A time-ordered ``cv`` takes the units in the order of their numbers.
+    """
+    codes = np.unique(units, return_inverse=True)[1] if _follows_time(cv) else label_codes("groups", units)
     assert codes is not None
     layout = Layout(len(codes), codes, target, classifying)
+    if isinstance(cv, float):  # The share to hold out, as TunedThresholdClassifierCV takes it.
+        return [Holdout(cv).bind(layout, 0).split(0)]
     if cv is None or isinstance(cv, numbers.Integral):
         folds = KFold(max(2, min(int(cv or _DEFAULT_FOLDS), layout.n_units)), shuffle=False).bind(layout, 0)
         return [folds.split(i) for i in range(folds.n_draws)]
@@ -120,24 +147,27 @@ def whole_unit_splits(cv: Any, units: Array, target: Array | None, classifying: 
 def stopping_split(cv: Any, sample: Sample, train: Array, classifying: bool) -> Split:
     """Among these rows, the positions to fit on and to stop on: the last split that ``cv`` makes of whole units.
 
-    In a time-ordered design it holds out as many units, but the latest.
+    In a time-ordered design it holds out as many units, but the latest. Every class has a unit among the fitted rows.
     """
     if isinstance(cv, list) and cv:
         return Split(*map(np.asarray, cv[-1]))
     check_stopping_cv(cv)
-    codes = label_codes("groups", train if sample.groups is None else sample.groups[train])
-    assert codes is not None
+    units, target = _units_of(sample, train), sample.target[train]
     if isinstance(cv, Holdout | KFold):
-        splits = cv.bind(Layout(len(codes), codes, sample.target[train], classifying), 0)
-        split = splits.split(splits.n_draws - 1)
+        splits = cv.bind(Layout(len(units), label_codes("groups", units), target, classifying), 0)
+        fitted, held = splits.split(splits.n_draws - 1)
     else:
-        split = whole_unit_splits(cv, codes, sample.target[train], classifying)[-1]
-    if sample.periods is None:
-        return split
-    ends = np.zeros(codes.max() + 1, dtype=np.intp)
-    np.maximum.at(ends, codes, sample.periods[train])
-    latest = np.isin(codes, np.argsort(ends)[-len(np.unique(codes[split.test])) :])
-    return Split(np.flatnonzero(~latest), np.flatnonzero(latest))
+        fitted, held = whole_unit_splits(cv, units, target, classifying)[-1]
+    if sample.periods is not None and not _follows_time(cv):
+        latest = units >= np.unique(units)[-len(np.unique(units[held]))]
+        fitted, held = np.flatnonzero(~latest), np.flatnonzero(latest)
+    for label in np.setdiff1d(target[held], target[fitted]) if classifying and target.ndim == 1 else ():
+        if label not in target[fitted]:
+            moved = units[held] == units[held][target[held] == label].min()
+            fitted, held = np.union1d(fitted, held[moved]), held[~moved]
+    if not len(held):
+        raise ValueError("No rows are left to stop on, once every class is among the fitted rows. Merge rare classes.")
+    return Split(fitted, held)
 
 
 def check_stopping_cv(cv: Any) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -56,6 +55,16 @@ def fit_weight_keyword(model: Any) -> str | None:
         return None
     wrapped = getattr(model, "estimator", getattr(model, "regressor", None))
     return "sample_weight" if wrapped is None else fit_weight_keyword(wrapped)
+
+
+def asks_for_weights(model: Any) -> bool:
+    """Whether metadata routing is on, and a part inside the model has requested ``sample_weight`` for its fit."""
+    from sklearn import get_config
+    from sklearn.utils.metadata_routing import get_routing_for_object
+
+    if not get_config()["enable_metadata_routing"] or len(list(parts_of(model))) < 2:
+        return False
+    return bool(get_routing_for_object(model).consumes("fit", ["sample_weight"]))
 
 
 def takes_keyword(model: Any, keyword: str) -> bool:
@@ -112,22 +121,6 @@ def predicts_cheaply(model: Any) -> bool:
 def predicts_times(model: Any) -> bool:
     """Whether it is, or wraps, a scikit-survival model whose predictions are times, and not risks."""
     return any(getattr(part, "_predict_risk_score", True) is False for part, _ in parts_of(model))
-
-
-def rows_fitted_on(fitted: Any) -> int | None:
-    """How many rows a fitted model saw, if one of its parts records that."""
-    for part, _ in parts_of(fitted):
-        tree = getattr(part, "tree_", None)
-        records = (
-            getattr(part, "n_samples_seen_", None),
-            getattr(part, "n_samples_fit_", None),
-            getattr(part, "n_samples_", None),
-            getattr(part, "shape_fit_", [None])[0],
-            None if tree is None else tree.n_node_samples[0],
-        )
-        if found := [record for record in records if isinstance(record, numbers.Integral)]:
-            return int(found[0])
-    return None
 
 
 def logistic_penalty(model: Any) -> float:

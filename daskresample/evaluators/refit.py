@@ -186,7 +186,14 @@ def as_sample(sample: Sample, rows: Array, relabelling: Relabelling | None = Non
     if hasattr(y, "set_axis") and hasattr(X, "set_axis"):
         y = y.set_axis(X.index)  # type: ignore[union-attr]
     weights = None if sample.weights is None else sample.weights[rows]
-    return Sample(X, y, len(rows), rows if sample.groups is None else sample.groups[rows], weights)
+    return Sample(
+        X,
+        y,
+        len(rows),
+        rows if sample.groups is None else sample.groups[rows],
+        weights,
+        params=sample.params and sample.params.take(rows),
+    )
 
 
 def _refit(data: ModelStatistic, scheme: Resamples, draw: int) -> Any:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from daskresample.core.arguments import check_seed
+from daskresample.core.arguments import check_result_size, check_seed
 from daskresample.core.errors import Mention, Message
+from daskresample.core.fit_params import check_params
 from daskresample.core.plan import Plan
 from daskresample.core.rows import warn_of_crossed_groups
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fast_clone import clone_fitter
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.model_parts import asks_for_weights
 from daskresample.metrics.held_out import check_aggregate
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
@@ -47,11 +50,12 @@ class ModelTask:
         argument: str | None = None,
         copies: bool = False,
     ) -> None:
-        self.sample, self.groups, self.seed = sample, groups, check_seed(seed)
+        self.groups, self.seed = groups, check_seed(seed)
         if not copies:
             warn_of_crossed_groups(sample.groups, groups)
         by_name: Mapping[Any, Any] = models if argument else {None: models}
         self.names = list(by_name)
+        self.sample, fit_weights = route_weights(by_name.values(), sample, fit_weights)
         self.fitters: list[Fitter] = []
         self.by_model: list[tuple[Measure, ...]] = []
         for name, model in by_name.items():
@@ -87,6 +91,9 @@ class ModelTask:
 
     def adopt(self, splits: Splits, aggregate: str | None = None) -> None:
         """Check splits of the whole sample against the metrics and models. The sample takes on their time order."""
+        predictions = len(self.fitters) * splits.n_draws * len(splits.test_rows(0))
+        columns = 2 + (0 if self.fitter.classes is None else len(self.fitter.classes))  # With the row's number.
+        check_result_size(predictions * columns, f"{predictions:,} held-out predictions", "Ask for fewer splits")
         self.check_sizes(splits, aggregate)
         for fitter in self.fitters if splits.time_ordered else ():
             fitter.check_time_order()
@@ -113,6 +120,22 @@ class ModelTask:
             raise ValueError(f"The models must share a metric. Got {name} against {first}. Name one.")
         self.fitters.append(fitter)
         self.by_model.append(measures)
+
+
+def route_weights(models: Iterable[Any], sample: Sample, fit_weights: bool) -> tuple[Sample, bool]:
+    """The sample, and whether its weights go to the final step's fit.
+
+    Under metadata routing, steps ask for weights themselves. The weights then become a keyword for ``fit``.
+    """
+    keywords = sample.params.keywords() if sample.params else {}
+    if (
+        not fit_weights
+        or sample.weights is None
+        or "sample_weight" in keywords
+        or not any(map(asks_for_weights, models))
+    ):
+        return sample, fit_weights
+    return replace(sample, params=check_params({**keywords, "sample_weight": sample.weights}, sample.n_rows)), False
 
 
 def fold_plan(evaluator: FitPredict, sample: Sample, splits: Splits, cv: Any) -> Plan:

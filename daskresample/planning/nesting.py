@@ -12,6 +12,7 @@ import pandas as pd
 
 from daskresample.core.errors import Failure, Mention, Message
 from daskresample.core.plan import Partial, Plan
+from daskresample.core.rows import as_rows, take
 from daskresample.core.run import Run
 from daskresample.evaluators.candidates import of_folds, of_round
 from daskresample.metrics.measure import Measure
@@ -89,8 +90,9 @@ class Nesting:
 
     def _inner(self, cv: Any, fold: int) -> tuple[Round, Any]:
         task = self._task
-        sample = subsample(task.sample, self._outer.split(fold).train)
-        labels = sample.periods if isinstance(cv, RollingOrigin) else sample.groups
+        sample = subsample(task.sample, train := self._outer.split(fold).train)
+        by_period = isinstance(cv, RollingOrigin) and task.groups is not None
+        labels = take(as_rows("groups", task.groups), train) if by_period else sample.groups
         splits, identity = bind_cv(cv, sample, task.stratifying, task.seed, labels)
         task.check_sizes(splits)
         return Round(splits, (self._outer, fold)), identity

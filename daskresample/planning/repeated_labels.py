@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.errors import DrawError, warn
-from daskresample.core.plan import Partial
 from daskresample.core.rows import Array, as_rows, library_of
 from daskresample.core.sample import Sample
 from daskresample.core.stream import Purpose, draw_key, permutation
@@ -41,26 +40,27 @@ class LabelCheck:
     scheme: Resamples
     relabel: bool | None
 
-    def warn(self, replicates: Partial, unit: Array | float = 0.0) -> None:
-        """Warn if the other choice of ``relabel`` would have been right.
+    def refuse_if_misled(self, unit: Array | float = 0.0) -> None:
+        """Raise if the statistic depends on a choice of ``relabel`` that the user has not made, or has made wrongly.
 
         Args:
-            unit: A standard error to judge changes by, where that of the replicates is less.
+            unit: A standard error to judge changes by, where the draws vary by less.
         """
-        values = replicates["values"]
-        finite = np.where(np.isfinite(values), values, self.kept.original[0])
-        tolerance = _NEGLIGIBLE * np.fmax(np.abs(finite - self.kept.original[0]).mean(axis=0), unit)
-        draws = replicates["draws"][:_PROBES].tolist()
+        draws = list(range(min(_PROBES, self.scheme.n_draws)))
+        found = {draw: self._value(self.kept, self.scheme.rows(draw), draw) for draw in draws}
+        kept = {draw: value for draw, value in found.items() if value is not None}
+        distances = np.nan_to_num([np.abs(value - self.kept.original[0]) for value in kept.values()], posinf=0)
+        tolerance = _NEGLIGIBLE * np.fmax(distances.mean(axis=0) if kept else 0.0, unit)
         if self.relabel:
             if self._reads_labels(draws, tolerance) and self._is_repeatable(tolerance):
                 warn(
                     f"{self.name} changes when its rows are only renamed, so it reads the labels or the index that "
                     "relabel=True replaces. Keep what it looks up in a column of its own, or pass relabel=False."
                 )
-            return
-        probes = zip(draws, values, strict=False)
-        if any(self._changes(*probe, tolerance) for probe in probes) and not self._reads_labels(draws, tolerance):
-            warn(f"{self._cause}, and the value of {self.name} depends on that, so its replicates mislead. {_REMEDY}")
+        elif any(self._changes(*probe, tolerance) for probe in kept.items()) and not self._reads_labels(
+            draws, tolerance
+        ):
+            raise ValueError(f"{self._cause}, and the value of {self.name} depends on that. {_REMEDY}")
 
     @contextmanager
     def explaining_failure(self) -> Iterator[None]:
@@ -83,13 +83,9 @@ class LabelCheck:
             return "A group that is drawn twice keeps its label and its index"
         return "A row that is drawn twice repeats in the index"
 
-    def _changes(self, draw: int, replicate: Array, tolerance: Array) -> bool:
-        """A replicate may come from a shortcut, so a difference is confirmed by a plain call."""
-        rows = self.scheme.rows(draw)
-        if (new := self._value(self.relabelled, rows, draw)) is None or not _differ(replicate, new, tolerance):
-            return False
-        old = self._value(self.kept, rows, draw)
-        return old is not None and _differ(old, new, tolerance)
+    def _changes(self, draw: int, old: Array, tolerance: Array) -> bool:
+        new = self._value(self.relabelled, self.scheme.rows(draw), draw)
+        return new is not None and _differ(old, new, tolerance)
 
     def _reads_labels(self, draws: list[int], tolerance: Array) -> bool:
         """Whether new labels change the value on a draw's distinct units, where nothing repeats."""

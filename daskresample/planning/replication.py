@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.core.arguments import check_result_size
 from daskresample.core.errors import warn
 from daskresample.core.plan import Evaluator, Partial, Plan
 from daskresample.core.rows import Array, warn_of_lone_rows
 from daskresample.core.sample import Sample
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
-from daskresample.evaluators.bound_statistics import BoundStatistic
+from daskresample.evaluators.bound_statistics import BoundStatistic, FunctionStatistic
 from daskresample.evaluators.replicate import Contrast, Replicate, StandardErrors, jackknife_errors
 from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.intervals.of_statistics import with_default_interval
@@ -26,6 +27,8 @@ from daskresample.schemes.resamples import Population, Resamples, WithReplacemen
 from daskresample.schemes.residuals import Residuals
 from daskresample.schemes.units import Units
 from daskresample.shortcuts.dispatch import accelerate
+
+_FEWEST_BLOCKS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,7 @@ class Replication:
     def jackknife_plan(self) -> Plan:
         """The plan of a jackknife that is short however many units there are."""
         plan = self.plan(Replicate(lenient=True))
-        return replace(plan, scheme=self._jackknife_blocks, identity={**plan.identity, "lots": MOST_BLOCKS})
+        return replace(plan, scheme=self._jackknife_blocks, identity={**plan.identity, "lots": self._most_blocks})
 
     def plans_for_bca(self) -> list[Plan]:
         """The plan of the replicates, and a jackknife's where the statistic has no closed form."""
@@ -109,7 +112,7 @@ class Replication:
 
     def _describe_jackknife(self) -> str:
         units = self.scheme.units
-        if units.count <= MOST_BLOCKS or self.bound_statistic.closed_jackknife(units):
+        if units.count <= self._most_blocks or self.bound_statistic.closed_jackknife(units):
             return f"a jackknife that leaves out each {units.name}"
         return (
             f"a grouped jackknife that leaves out each of {self._jackknife_blocks.n_draws} random sets of {units.name}s"
@@ -120,9 +123,16 @@ class Replication:
         self._check_unchanged(partial)
         return acceleration(*self.left_out([self._run(plan) for plan in self.plans_for_bca()[1:]]))
 
+    @property
+    def _most_blocks(self) -> int:
+        """A user's function is called for each block, so there are at most an eighth as many as resamples."""
+        if not isinstance(self.bound_statistic, FunctionStatistic):
+            return MOST_BLOCKS
+        return min(MOST_BLOCKS, max(_FEWEST_BLOCKS, self.scheme.n_draws // 8))
+
     @cached_property
     def _jackknife_blocks(self) -> Deletions:
-        return Deletions(self.scheme.units, self.scheme.seed, MOST_BLOCKS)
+        return Deletions(self.scheme.units, self.scheme.seed, self._most_blocks)
 
     def standard_errors(self, partial: Partial, contrast: Contrast = np.asarray) -> tuple[Array, Array]:
         """The standard errors of the estimate and of each replicate. Stored results name this method."""
@@ -159,6 +169,13 @@ def _in_draw_order(partial: Partial, n_draws: int, width: int) -> Array:
     if partial:
         values[partial["draws"]] = partial["values"]
     return values
+
+
+def check_replicates_fit(statistic: BoundStatistic, scheme: Resamples) -> None:
+    """Refuse more replicates than memory can hold."""
+    width = statistic.original[1].width
+    what = f"{scheme.n_draws:,} replicates of {width:,} numbers"
+    check_result_size(scheme.n_draws * (width + 1), what, "Ask for fewer resamples, or fewer numbers")
 
 
 def refuse_residuals(scheme: Any) -> None:

@@ -16,7 +16,7 @@ from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import SumsStatistic
 from daskresample.planning.observations import check_observations
 from daskresample.planning.repeated_labels import LabelCheck
-from daskresample.planning.replication import Replication, refuse_residuals
+from daskresample.planning.replication import Replication, check_replicates_fit, refuse_residuals
 from daskresample.results.bootstrap import BootstrapResult
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import Resampler, WithReplacement, bind_scheme
@@ -88,6 +88,7 @@ def bootstrap(
     identity = {"procedure": "bootstrap", **observations.identity, "scheme": scheme}
     if not lazy:
         observations.estimate()
+        check_replicates_fit(observations.bound_statistic, bound)
     bound_statistic, function, check = observations.bound_statistic, observations.function, None
     if function is not None and relabel is not False:
         relabelled = function.relabelled(observations.relabellings)
@@ -107,11 +108,13 @@ def bootstrap(
     def finish(partials: list[Partial], run: Run) -> BootstrapResult:
         observations.estimate()
         observations.warn_of_missing()
-        if check:
-            check.warn(partials[0])
+        if check and lazy:
+            check.refuse_if_misled()
         known = replication.left_out(partials[1:]) if scheme is None else None
         return BootstrapResult(replication.resampled(observations.name, partials[0], observations.weighted, known), run)
 
+    if check and not lazy:
+        check.refuse_if_misled()
     with check.explaining_failure() if check else nullcontext():
         result = execute(plans, finish, engine, lazy)
     return result

@@ -26,8 +26,9 @@ from daskresample.evaluators.parameters import INTERCEPT, features_left_out, inp
 from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.intervals.of_parameters import for_model
 from daskresample.intervals.resampled import Resampled
+from daskresample.planning.model_task import route_weights
 from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
-from daskresample.planning.replication import Replication, population_of
+from daskresample.planning.replication import Replication, check_replicates_fit, population_of
 from daskresample.planning.unidentified import find_unidentified
 from daskresample.procedures import partitions
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
@@ -102,6 +103,8 @@ def bootstrap_model(
         return partitions.bootstrap_model(model, data, options, resamples, scheme, extract)
     sample = check_sample(X, y, strata=strata, groups=groups, weights=weights)
     seed, fixed = check_seed(seed), isinstance(scheme, Residuals)
+    weighted = fit_weights and sample.weights is not None
+    sample, fit_weights = route_weights([model], sample, fit_weights)
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=not fixed)
     if fixed and (y is None or fitter.classifying or "label" not in fitter.responses):
         raise ValueError("Residuals needs a regressor and a numeric y. Got another kind of model. Leave scheme out.")
@@ -110,7 +113,8 @@ def bootstrap_model(
     identity = {"procedure": "bootstrap_model", **sample.identity(), **fitter.identity(), "extract": extract}
     if not lazy:
         _fit_first(bound_statistic)
-    name, check, weighted = type(final_step(fitter.template)).__name__, None, fitter.weight_keyword is not None
+        check_replicates_fit(bound_statistic, bound)
+    name, check = type(final_step(fitter.template)).__name__, None
     if relabel is not False and not fixed and (relabelling := relabelling_for(fitter, sample, groups)):
         relabelled = bound_statistic.relabelled([relabelling])
         check = LabelCheck(name, bound_statistic, relabelled, relabelling.has_labels, bound, relabel)
@@ -123,8 +127,8 @@ def bootstrap_model(
         lost: dict[int, Array] = {}
         doubts: list[str] = []
         has_parameters = _fit_first(bound_statistic)
-        if check:
-            check.warn(partial)
+        if check and lazy:
+            check.refuse_if_misled()
         if has_parameters:
             names, terms = _all_terms(bound_statistic, partial)
             whole = bound_statistic.over(names)
@@ -142,6 +146,8 @@ def bootstrap_model(
         )
 
     plan = replication.plan(Refit())
+    if check and not lazy:
+        check.refuse_if_misled()
     with check.explaining_failure() if check else nullcontext():
         result: ModelBootstrapResult = execute([plan], finish, engine, lazy)
     return result

@@ -21,7 +21,7 @@ from daskresample.engine.execute import execute
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.model_parts import final_step
-from daskresample.evaluators.validate import BY_DRAW_AND_ROW, SIDES, ApparentScores, Validate
+from daskresample.evaluators.validate import BY_DRAW_AND_ROW, ApparentScores, Validate
 from daskresample.inference.curves import corrected_calibration
 from daskresample.intervals.of_validation import validation_shapes
 from daskresample.intervals.optimism import ESTIMATORS, ValidationScores
@@ -101,7 +101,7 @@ def bootstrap_validate(
     check_choice("relabel", relabel, (None, True, False))
     sample = check_sample(X, y, strata=strata, groups=groups, weights=weights, test=test)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed, copies=True)
-    fitter, measures, seed = task.fitter, task.measures, task.seed
+    sample, fitter, measures, seed = task.sample, task.fitter, task.measures, task.seed
     if method == ".632+":  # It alone depends on which way is better.
         for measure in measures:
             check_directed(measure)
@@ -127,17 +127,20 @@ def bootstrap_validate(
             evaluator = replace(evaluator, relabelling=relabelling.keeping_first(sample.X, tested))
             identity["relabel"] = True
 
+    def check_labels() -> None:
+        if check:
+            with capture_warnings():
+                unit = probe.rough_error()
+            check.refuse_if_misled(unit)
+
     def finish(partials: list[Partial], run: Run) -> ValidationResult:
         (partial,) = partials
         with capture_warnings():  # The refits have reported the same kinds of warning.
             apparent, chance = own_scores.with_chance
-            unit = probe.rough_error() if check else 0.0
             shapes = list(validation_shapes(own_scores, partial, bound.units))
             calibration = _calibration(own_scores, partial)
-        if check:
-            known = partial["scores"][:, SIDES.index("resample")]
-            values = known if probe is own_scores else np.full((len(known), 1), np.nan)
-            check.warn({"draws": partial["draws"], "values": values}, unit)
+        if lazy:
+            check_labels()
         evidence = _evidence(measures, partial, apparent, chance, sample.weights)
         return ValidationResult(
             method,
@@ -155,6 +158,8 @@ def bootstrap_validate(
     plan = Plan(
         sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, None if evaluator.relabelling else accelerate
     )
+    if not lazy:
+        check_labels()
     with check.explaining_failure() if check else nullcontext():
         result: ValidationResult = execute([plan], finish, engine, lazy)
     return result

@@ -94,7 +94,7 @@ def performance_interval(
                 f"'log_loss'. Got {measure.name}. Use method='conservative_z', which takes any metric."
             )
     evaluator = FitPredict.for_measures(task.fitter, task.seed, measures)
-    plan = fold_plan(evaluator, sample, splits, {"interval": method, "folds": folds, "repeats": repeats})
+    plan = fold_plan(evaluator, task.sample, splits, {"interval": method, "folds": folds, "repeats": repeats})
 
     def finish(partials: list[Partial], run: Run) -> PerformanceResult:
         held = evaluator.held_out(partials[0], sample)

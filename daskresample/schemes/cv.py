@@ -8,9 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from daskresample.core.errors import warn
 from daskresample.core.rows import Array, as_rows, library_of
 from daskresample.core.sample import Sample, survival_fields
 from daskresample.schemes.hash_folds import HashedFolds, HashFolds
@@ -21,6 +19,7 @@ from daskresample.schemes.leave_pair_out import LeavePairOut
 from daskresample.schemes.listed import ListedSplits, from_splitter
 from daskresample.schemes.rolling_origin import Origins, RollingOrigin
 from daskresample.schemes.splits import Layout, Splits, Splitter
+from daskresample.schemes.time_order import row_dates
 
 SCHEMES: dict[str, type[Splitter]] = {
     "hash_folds": HashFolds,
@@ -60,11 +59,12 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
     if isinstance(cv, Splitter):
         target = None if sample.y is None else sample.target
         labels = None if groups is None or sample.groups is None else as_rows("groups", groups)
-        bound = cv.bind(Layout(sample.n_rows, sample.groups, target, classifying, labels, sample.strata), seed)
+        tables = (sample.X, sample.y) if isinstance(cv, RollingOrigin) else (None, None)
+        bound = cv.bind(Layout(sample.n_rows, sample.groups, target, classifying, labels, sample.strata, tables), seed)
+        if isinstance(bound, Origins) and bound.dated:
+            return bound, ("origins", bound.bounds, bound.periods())
         if isinstance(bound, Origins) and sample.groups is not None:
             return bound, (cv, bound.periods())
-        if isinstance(bound, Origins):
-            _warn_if_out_of_order(getattr(sample.X, "index", None))
         if survival_fields(target) and bound.label.startswith("stratified"):
             return bound, (cv, "by event")
         return bound, (cv, bound.ids) if isinstance(bound, HashedFolds) and labels is not None else cv
@@ -75,6 +75,8 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
         )
     splits = from_splitter(cv, sample, groups, seed) if hasattr(cv, "split") else ListedSplits(cv, sample.n_rows)
     splits.check_leaks(sample.groups)
+    if splits.time_ordered:
+        row_dates(sample.X, sample.y, splits.label)
     return splits, splits.pairs
 
 
@@ -84,14 +86,6 @@ def _check_shared(strata: Array) -> None:
         raise ValueError(
             f"strata must be labels that rows share. Got {alone:,} of {len(strata):,} rows with a label of their own. "
             "Band a numeric column first, as with pd.qcut(values, 4), or leave strata out."
-        )
-
-
-def _warn_if_out_of_order(index: Any) -> None:
-    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and not index.is_monotonic_increasing:
-        warn(
-            "RollingOrigin takes the rows to be in time order, but the dates in the index of X are not, so it trains "
-            "on the future. Sort the rows, or pass groups=X.index."
         )
 
 

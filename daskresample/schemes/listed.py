@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from daskresample.core.errors import warn
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array, library_of
 from daskresample.core.sample import Sample
@@ -41,7 +40,7 @@ class ListedSplits(Splits):
         return super().split(i) if train is None else Split(train, test)
 
     def check_leaks(self, groups: Array | None) -> None:
-        """Refuse a group on both sides of a split, and warn of a row on both."""
+        """Refuse a group or a row on both sides of a split."""
         if groups is None and self.complement:
             return
         for i in range(self.n_draws):
@@ -49,8 +48,10 @@ class ListedSplits(Splits):
             if groups is not None and (shared := len(np.intersect1d(groups[train], groups[test]))):
                 raise _ignores_groups(f"{shared:,} groups on both sides of split {i} of {self.label}")
             if shared := int(np.isin(test, train).sum()):
-                warn(f"Split {i} trains on {shared:,} of the rows it is tested on, which flatters the score.")
-                return
+                raise ValueError(
+                    f"Split {i} trains on {shared:,} of the rows that it tests, so its score would be too good. Take "
+                    "them out of one side. To score the training rows, pass train_scores=True."
+                )
 
     def _check_pair(self, i: int, pair: Any) -> tuple[Array | None, Array]:
         if not hasattr(pair, "__len__") or len(pair) != 2:

@@ -16,6 +16,7 @@ from daskresample.core.stream import Purpose, draw_key, draw_keys, integers, int
 from daskresample.schemes.units import Units
 
 _PICKS_AT_ONCE = 1 << 16
+_MOST_ALONE = 0.1  # If this share of the units add no variance, a standard error is about 5% too small.
 
 
 class Resamples:
@@ -162,6 +163,11 @@ def _note_small_strata(bound: Resamples, n_samples: int) -> None:
     lone = np.count_nonzero(sizes == 1)
     if len(sizes) - lone - n_samples > 0.1 * (units.count - lone):
         bound.narrowing = (1 - (len(sizes) - lone) / (units.count - lone)) ** 0.5
+    if lone > _MOST_ALONE * units.count:
+        raise ValueError(
+            f"{lone:,} of {units.count:,} {units.name}s are alone in their strata. They would be in every resample, so "
+            "the interval would be too narrow. Merge similar strata, or leave strata out."
+        )
     if lone:
         bound.caveat = (
             f"{lone:,} of {len(sizes):,} strata hold one {units.name}, which is in every resample and adds no "

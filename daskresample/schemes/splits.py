@@ -33,6 +33,7 @@ class Layout:
         classifying: Whether the target is to be stratified by, as that of a classifier is.
         labels: The user's own label for each row's group, where that is at hand.
         strata: Each row's stratum, which takes the place of its class.
+        tables: ``X`` and ``y`` as given, for any dates in them. A bound scheme does not keep them.
     """
 
     n_rows: int
@@ -41,6 +42,7 @@ class Layout:
     classifying: bool = False
     labels: Any = None
     strata: Array | None = None
+    tables: tuple[Any, Any] = (None, None)
 
     @cached_property
     def n_units(self) -> int:
@@ -164,10 +166,6 @@ class Splits(Design):
         sizes = self.test_sizes()
         return np.asarray((np.cumsum(sizes) - sizes)[draws] // self.n_rows)
 
-    def last_trained(self, draws: Array) -> Array:
-        """The latest training row of each of these draws."""
-        return np.array([self.split(i).train.max() for i in draws])
-
     def periods(self) -> Array:
         """Each row's place in time, if the design is time-ordered."""
         return np.arange(self.n_rows)
@@ -175,7 +173,7 @@ class Splits(Design):
     def horizons(self, draws: Array, sizes: Array, rows: Array) -> Array:
         """How many periods after its training set each row lies, of the ``sizes`` that these draws hold out."""
         periods = self.periods()
-        return np.asarray(periods[rows] - np.repeat(periods[self.last_trained(draws)], sizes))
+        return np.asarray(periods[rows] - np.repeat([periods[self.split(i).train].max() for i in draws], sizes))
 
 
 class Splitter:
@@ -189,7 +187,7 @@ class Splitter:
         """Split some data, as a scikit-learn splitter does.
 
         Args:
-            X: The rows. Only their number matters.
+            X: The rows. Only their number matters, and for ``RollingOrigin`` their dates.
             y: The target, for ``stratify=True`` and ``LeavePairOut``. ``"auto"`` does not stratify here.
             groups: A label per row. A group's rows stay together.
 
@@ -234,4 +232,6 @@ class Splitter:
     def _bind_to(self, X: Any, y: Any, groups: Any) -> Splits:
         target = None if y is None else flat(y)
         labels = None if groups is None else as_rows("groups", groups)
-        return self.bind(Layout(n_rows(as_rows("X", X)), label_codes("groups", groups), target, labels=labels), 0)
+        return self.bind(
+            Layout(n_rows(as_rows("X", X)), label_codes("groups", groups), target, labels=labels, tables=(X, y)), 0
+        )

@@ -51,7 +51,7 @@ def migrate(store: Store, recompute: Callable[[range, bool], Outcome], agree: Ca
         recompute: Evaluates some draws in the caller, with shortcuts or without.
         agree: Whether two partials are equal but for rounding.
     """
-    if _had_inexact_shortcut(store.plan):
+    if _fits_have_changed(store.plan):
         store.least_key_version = 3
         return
     if _takes_no_training_scores(store.plan):
@@ -95,10 +95,14 @@ def migrate(store: Store, recompute: Callable[[range, bool], Outcome], agree: Ca
                 store.adopt(mended)
 
 
-def _had_inexact_shortcut(plan: Plan) -> bool:
-    """Whether the plan fits a model whose stored draws may not be those of its own ``fit``."""
+def _fits_have_changed(plan: Plan) -> bool:
+    """Whether the plan fits a model whose stored draws came from an inexact shortcut, or from a leak."""
     names = set(_estimator_names(plan.identity))
-    return bool(names & (_ITERATIVE | _TREES) or ("OneHotEncoder" in names and names & _LINEAR))
+    if plan.identity.get("repeats") == "drop" and any(name.startswith(("LGBM", "XGB")) for name in names):
+        return True
+    if "inner time order" in names and (plan.identity.get("groups") is not None or "cv" not in plan.identity):
+        return True
+    return bool(names & {*_ITERATIVE, *_TREES, "EarlyStopping"} or ("OneHotEncoder" in names and names & _LINEAR))
 
 
 def _estimator_names(value: Any) -> Iterator[str]:
@@ -109,6 +113,8 @@ def _estimator_names(value: Any) -> Iterator[str]:
             yield from _estimator_names(each)
     elif hasattr(type(value), "get_params"):
         yield type(value).__name__
+        if type(getattr(value, "cv", None)).__name__ in ("TimeSeriesSplit", "RollingOrigin"):
+            yield "inner time order"
         yield from _estimator_names(value.get_params(deep=False))
 
 

@@ -74,7 +74,7 @@ _ADDED: dict[str, Fields] = {
     "ComparisonResult": {"_k_fold": {}},
     "CrossValidationResult": {"_index": None, "_group_names": None, "_k_fold": {}},
     "SelectionResult": {"_settings": ()},
-    "fitter": {"_relabels": False, "_stopping": ()},
+    "fitter": {"_relabels": False, "_stopping": (), "_draws_globally": False, "_regroups": False},
     "PerformanceResult": {"_doubts": {}},
 }
 
@@ -146,6 +146,14 @@ def _measure(fields: Fields) -> None:
         fields["sums"] = None
 
 
+def _origins(fields: Fields) -> None:
+    if "_origins" in fields:
+        origins, gap, horizon = np.array(fields.pop("_origins")), fields.pop("_gap"), fields.pop("_horizon")
+        starts = np.maximum(origins - (fields.pop("_window", None) or origins), 0)
+        fields["bounds"] = np.column_stack([starts, origins, origins + gap, origins + gap + horizon])
+        fields.update(_periods=fields.get("_periods"), _dates=None, dated=False)
+
+
 def _resampled(fields: Fields) -> None:
     fields["acceleration"] = _without_lambda(fields["acceleration"], "acceleration")
     fields["errors"] = _without_lambda(fields["errors"], "standard_errors")
@@ -210,6 +218,7 @@ def _without_lambda(function: Any, method: str) -> Any:
 _TRANSLATIONS: dict[str, Callable[[Fields], None]] = {
     "ComparisonResult": _comparison,
     "measure": _measure,
+    "origins": _origins,
     "PerformanceResult": _performance,
     "resampled": _resampled,
     "ValidationResult": _validation,

@@ -149,7 +149,7 @@ class SharedSteps(CandidateGroup):
             if fitter.splits_inside:
                 raise Decline("a step needs folds of its own")
             pipeline = fitter.fresh(first.seed, draw)
-            with fitter.quick(pipeline):
+            with fitter.quick(pipeline), fitter.seeded(first.seed, draw):
                 X, _ = fit_first_steps(
                     pipeline, fold.shared, fitter.features(sample, train, train), take(sample.y, train)
                 )
