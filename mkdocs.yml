@@ -25,6 +25,7 @@ nav:
   - Which method when: index.md
   - Methods:
       - cross-validation.md
+      - metrics.md
       - bootstrap.md
       - choosing.md
       - explaining.md
