@@ -127,29 +127,30 @@ def label_codes(name: str, labels: Any) -> Array | None:
 
 def warn_of_lone_rows(groups: Array | None, labels: Any) -> None:
     """Warn if nearly every group is one row, so that grouping changes next to nothing."""
-    if groups is None or len(groups) < 10 or (lone := np.count_nonzero(np.bincount(groups) == 1)) < 0.9 * len(groups):
-        return
-    remedy = (
-        "Several columns make one label between them: pass only the column whose rows depend on each other. To "
-        "bootstrap with two-way clustering, pass scheme=Poisson(crossed=True)."
-        if _has_several_columns(labels)
-        else Message(
-            "Pass the label that dependent rows share, or leave ",
-            Mention("groups", "groups"),
-            " out if rows are independent.",
-        )
-    )
-    count = f"{lone:,} of {groups.max() + 1:,} groups are one row"
-    warn(Message(f"{count}, so this is much the same as no groups. ", remedy))
+    refuse_crossed_groups(groups, labels)
+    if count := _count_of_lone_rows(groups):
+        remedy = "Pass the label that dependent rows share, or leave ", Mention("groups", "groups")
+        warn(Message(f"{count}, so this is much the same as no groups. ", *remedy, " out if rows are independent."))
 
 
-def warn_of_crossed_groups(groups: Array | None, labels: Any) -> None:
-    """Warn if several columns of labels leave nearly every row alone, so that splits keep none of them whole.
+def refuse_crossed_groups(groups: Array | None, labels: Any) -> None:
+    """Refuse several columns of labels that leave nearly every row alone, since none of them would be kept whole.
 
-    One column with few repeats is no fault in a split: it keeps duplicates together.
+    One column with few repeats is allowed: it keeps duplicates together.
     """
-    if _has_several_columns(labels):
-        warn_of_lone_rows(groups, labels)
+    if _has_several_columns(labels) and (count := _count_of_lone_rows(groups)):
+        raise ValueError(
+            f"Several columns of groups make one label together, and {count}, so no column's groups would stay whole. "
+            "Pass only the column whose rows depend on each other, or join the columns into one if you mean their "
+            "combination. To bootstrap with two-way clustering, pass scheme=Poisson(crossed=True)."
+        )
+
+
+def _count_of_lone_rows(groups: Array | None) -> str | None:
+    """In words, how many groups are one row, if nine rows in ten are alone."""
+    if groups is None or len(groups) < 10 or (lone := np.count_nonzero(np.bincount(groups) == 1)) < 0.9 * len(groups):
+        return None
+    return f"{lone:,} of {groups.max() + 1:,} groups are one row"
 
 
 def _has_several_columns(labels: Any) -> bool:

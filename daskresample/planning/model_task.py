@@ -10,7 +10,7 @@ from daskresample.core.arguments import check_result_size, check_seed
 from daskresample.core.errors import Mention, Message
 from daskresample.core.fit_params import check_params
 from daskresample.core.plan import Plan
-from daskresample.core.rows import warn_of_crossed_groups
+from daskresample.core.rows import refuse_crossed_groups
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fast_clone import clone_fitter
 from daskresample.evaluators.fit_predict import FitPredict
@@ -51,8 +51,8 @@ class ModelTask:
         copies: bool = False,
     ) -> None:
         self.groups, self.seed = groups, check_seed(seed)
-        if not copies:
-            warn_of_crossed_groups(sample.groups, groups)
+        if not copies:  # The bootstrap checks its own groups.
+            refuse_crossed_groups(sample.groups, groups)
         by_name: Mapping[Any, Any] = models if argument else {None: models}
         self.names = list(by_name)
         self.sample, fit_weights = route_weights(by_name.values(), sample, fit_weights)

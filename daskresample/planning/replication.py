@@ -37,12 +37,14 @@ class Replication:
 
     Attributes:
         identity: What decides the replicates besides the seed, for a checkpoint's key.
+        most_blocks: The most times that a jackknife evaluates the statistic.
     """
 
     bound_statistic: BoundStatistic
     scheme: Resamples
     identity: dict[str, Any]
     engine: Engine | None
+    most_blocks: int = MOST_BLOCKS
 
     def plan(self, evaluator: Evaluator | None = None) -> Plan:
         """The plan of the replicates."""
@@ -60,7 +62,7 @@ class Replication:
     def jackknife_plan(self) -> Plan:
         """The plan of a jackknife that is short however many units there are."""
         plan = self.plan(Replicate(lenient=True))
-        return replace(plan, scheme=self._jackknife_blocks, identity={**plan.identity, "lots": self._most_blocks})
+        return replace(plan, scheme=self._jackknife_blocks, identity={**plan.identity, "lots": self.most_blocks})
 
     def plans_for_bca(self) -> list[Plan]:
         """The plan of the replicates, and a jackknife's where the statistic has no closed form."""
@@ -112,7 +114,7 @@ class Replication:
 
     def _describe_jackknife(self) -> str:
         units = self.scheme.units
-        if units.count <= self._most_blocks or self.bound_statistic.closed_jackknife(units):
+        if units.count <= self.most_blocks or self.bound_statistic.closed_jackknife(units):
             return f"a jackknife that leaves out each {units.name}"
         return (
             f"a grouped jackknife that leaves out each of {self._jackknife_blocks.n_draws} random sets of {units.name}s"
@@ -123,16 +125,9 @@ class Replication:
         self._check_unchanged(partial)
         return acceleration(*self.left_out([self._run(plan) for plan in self.plans_for_bca()[1:]]))
 
-    @property
-    def _most_blocks(self) -> int:
-        """A user's function is called for each block, so there are at most an eighth as many as resamples."""
-        if not isinstance(self.bound_statistic, FunctionStatistic):
-            return MOST_BLOCKS
-        return min(MOST_BLOCKS, max(_FEWEST_BLOCKS, self.scheme.n_draws // 8))
-
     @cached_property
     def _jackknife_blocks(self) -> Deletions:
-        return Deletions(self.scheme.units, self.scheme.seed, self._most_blocks)
+        return Deletions(self.scheme.units, self.scheme.seed, self.most_blocks)
 
     def standard_errors(self, partial: Partial, contrast: Contrast = np.asarray) -> tuple[Array, Array]:
         """The standard errors of the estimate and of each replicate. Stored results name this method."""
@@ -169,6 +164,13 @@ def _in_draw_order(partial: Partial, n_draws: int, width: int) -> Array:
     if partial:
         values[partial["draws"]] = partial["values"]
     return values
+
+
+def blocks_for(statistic: BoundStatistic, scheme: Resamples) -> int:
+    """The size of the default interval's jackknife. For a user's function it adds about an eighth to the calls."""
+    if not isinstance(statistic, FunctionStatistic):
+        return MOST_BLOCKS
+    return min(MOST_BLOCKS, max(_FEWEST_BLOCKS, scheme.n_draws // 8))
 
 
 def check_replicates_fit(statistic: BoundStatistic, scheme: Resamples) -> None:

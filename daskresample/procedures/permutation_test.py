@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from daskresample.core.errors import warn
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
@@ -64,7 +63,8 @@ def permutation_test(
         cv: The splits, in any form that ``cross_validate`` takes.
         metric: One or several, as for ``cross_validate``. The first is the main one.
         permute: With groups, ``"between"`` has whole groups trade targets, and ``"within"`` shuffles inside each.
-            ``"auto"`` is the first where ``y`` is constant in each group.
+            ``"auto"`` is the first where ``y`` is constant in each group. Without groups it is ``"rows"``.
+            Under a time-ordered design it must be named, since any shuffle also breaks the order in time.
         groups: A label per row. A group's rows stay together.
         weights: A sampling weight per row. They stay with the rows of ``X``.
         fit_weights: ``False`` keeps the weights from the fit.
@@ -102,8 +102,11 @@ def permutation_test(
     reusable = isinstance(cv, str | numbers.Integral) or hasattr(cv, "split")
     splits, design = task.bind(copy.deepcopy(cv) if reusable else cv, stratify=task.fitter.classifying)
     sample = task.sample
-    if splits.time_ordered:
-        warn("Shuffling y breaks its order in time too, so trends in X and y that are unrelated can look like signal.")
+    if splits.time_ordered and permute == "auto":
+        raise ValueError(
+            "Shuffling y breaks its order in time too, so unrelated trends in X and y would look like signal. Use "
+            f"compare() against a DummyRegressor or DummyClassifier. If y has no trend, pass permute={mode!r}."
+        )
     evaluators = [
         PermutedScore(_folds(fitter, seed, own), own, cv if reusable else splits, groups)
         for fitter, own in zip(task.fitters, task.by_model, strict=True)

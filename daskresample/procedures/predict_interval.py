@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.arguments import check_share
-from daskresample.core.errors import Message, warn
+from daskresample.core.errors import Message
 from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import Array, as_rows, check_aligned
 from daskresample.core.run import Run
@@ -86,9 +86,9 @@ def predict_interval(
     _check_design(splits, count)
     _check_enough(sample.n_rows, level)
     if sample.groups is not None and not tail_rank(n_groups := int(sample.groups.max()) + 1, level):
-        warn(
-            f"With {n_groups} groups, the intervals cover less than {100 * level:g}% of the rows of new groups. That "
-            f"level needs at least {fewest_rows(level):,}."
+        raise ValueError(
+            f"For new groups, level={level} needs at least {fewest_rows(level):,} groups. Got {n_groups}. "
+            "Lower the level, or leave groups out if the new rows belong to these same groups."
         )
     whole = replace(sample, test=Sample(rows, np.repeat(sample.target[:1], count), count))
     folds = FitPredict(task.fitter, task.seed, ("label",))

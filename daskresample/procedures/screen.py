@@ -10,7 +10,7 @@ from scipy import sparse
 
 from daskresample.core.arguments import check_choice, check_seed, check_share
 from daskresample.core.plan import Partial, Plan
-from daskresample.core.rows import Array, warn_of_crossed_groups
+from daskresample.core.rows import Array, refuse_crossed_groups
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
 from daskresample.core.types import Rows
@@ -78,7 +78,7 @@ def screen(
     if y is None:
         raise ValueError("screen tests features against a target. Got y=None. Pass y.")
     sample = check_sample(X, y, groups=groups)
-    warn_of_crossed_groups(sample.groups, groups)
+    refuse_crossed_groups(sample.groups, groups)
     values, names = _numeric_features(sample.X)
     targets, groups = _numeric_targets(sample), sample.groups
     mode = read_permute(permute, sample.target, groups)

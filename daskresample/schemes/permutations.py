@@ -56,13 +56,15 @@ def constant_by_group(target: Array, groups: Array) -> bool:
 
 def read_permute(permute: Any, target: Array, groups: Array | None) -> str:
     """The mode that ``permute`` asks for, once it is seen to shuffle something."""
-    check_choice("permute", permute, ("auto", "between", "within"))
+    check_choice("permute", permute, ("auto", "rows", "between", "within"))
     if np.all(target == target[0]):
         raise ValueError(f"Shuffling needs a y that varies. Got {target[0]} in every row. Check the target.")
     if groups is None:
-        if permute != "auto":
-            raise ValueError(f"permute={permute!r} needs groups. Got none. Pass groups, or leave permute out.")
+        if permute not in ("auto", "rows"):
+            raise ValueError(f"permute={permute!r} needs groups. Pass groups, or leave permute out.")
         return "rows"
+    if permute == "rows":
+        raise ValueError("permute='rows' ignores the groups. Use 'between' or 'within', or leave groups out.")
     constant = constant_by_group(target, groups)
     if constant and permute == "within":
         raise ValueError(

@@ -30,7 +30,7 @@ CALLS = {
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def test_groups_of_one_row_and_lone_strata_warn_and_weights_are_stated(call):
-    with pytest.warns(dr.ResamplingWarning, match="40 of 40 groups are one row.*Several columns"):
+    with pytest.raises(ValueError, match=r"Several columns.*40 of 40 groups are one row"):
         call(groups=PANEL[["firm", "year"]])
     with pytest.warns(dr.ResamplingWarning, match="1 of 2 strata hold one row"):
         call(strata=np.arange(40) > 0)
@@ -41,7 +41,8 @@ def test_groups_of_one_row_and_lone_strata_warn_and_weights_are_stated(call):
 
 def test_bca_names_its_jackknife():
     values = rng.normal(size=300)
-    assert "grouped jackknife that leaves out each of 200" in repr(dr.bootstrap(values, np.std, **FEW))
+    assert "grouped jackknife that leaves out each of 40" in repr(dr.bootstrap(values, np.std, **FEW))
+    assert "each of 200" in repr(dr.bootstrap(values, np.std, **FEW | {"resamples": 2_000}))
     assert "jackknife that leaves out each row" in repr(dr.bootstrap(values, "mean", **FEW))
 
 
@@ -68,7 +69,7 @@ def test_two_samples_give_the_difference_of_quantiles(design, compiling, monkeyp
     monkeypatch.setattr(totals, "worth_compiling", lambda work: compiling)
     a, b, levels = rng.normal(size=30), rng.normal(size=45).round(1), dr.quantile([0.5, 0.9])
     given = {"groups": (np.arange(30) // 3, np.arange(45) // 4), "weights": (1 + a**2, 1 + b**2)}
-    options = {"paired": False, **({design: given[design]} if design in given else {}), **FEW}
+    options = {"paired": False, **({design: given[design]} if design in given else {}), **FEW, "resamples": 600}
     result = dr.bootstrap((a, b), levels, **options)
     by_hand = dr.bootstrap(
         (a, b), lambda a, b, weights=(None, None): levels(a, weights[0]) - levels(b, weights[1]), **options

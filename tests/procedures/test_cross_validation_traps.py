@@ -165,11 +165,6 @@ def test_feature_selection_is_refitted_in_every_fold():
     assert dr.cross_validate(make_pipeline(SelectKBest(k=20), NearestCentroid()), noise, y).estimate > 0.35
 
 
-def test_a_row_on_both_sides_warns():
-    with pytest.warns(dr.ResamplingWarning, match="trains on 2 of the rows"):
-        dr.cross_validate(Ridge(), X, Y, cv=[(np.arange(8), [0, 1])])
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -214,9 +209,9 @@ SPLITTING = {
 
 
 @pytest.mark.parametrize("call", SPLITTING.values(), ids=SPLITTING)
-def test_columns_of_groups_that_leave_every_row_alone_warn(call):
+def test_columns_of_groups_that_leave_every_row_alone_are_refused(call):
     panel, y = np.column_stack([GROUPS, np.arange(60) % 3]), np.sin(np.arange(60))
-    with pytest.warns(dr.ResamplingWarning, match=r"60 of 60 groups are one row.*only the column"):
+    with pytest.raises(ValueError, match=r"60 of 60 groups are one row.*only the column"):
         call(Ridge(), panel, y, groups=panel, lazy=True)
     for groups in (GROUPS, np.column_stack([GROUPS, GROUPS % 2]), np.arange(60).clip(1)):
         call(Ridge(), panel, y, groups=groups, lazy=True)

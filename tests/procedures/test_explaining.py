@@ -243,5 +243,5 @@ def test_new_rows_that_cannot_be_predicted_and_few_groups_are_named():
     for new, message in ((table.iloc[0], "X_new must be a table"), (table[:2] * np.nan, "able to predict X_new.*NaN")):
         with pytest.raises(ValueError, match=message):
             dr.predict_interval(Ridge(), table, target, new)
-    with pytest.warns(dr.ResamplingWarning, match="With 4 groups.*at least 9"):
+    with pytest.raises(ValueError, match="needs at least 9 groups"):
         dr.predict_interval(Ridge(), table, target, table[:2], groups=target % 4)

@@ -156,17 +156,18 @@ def test_leaving_out_uneven_sites():
 def test_a_frozen_model():
     frozen = FrozenEstimator(DecisionTreeClassifier().fit(X, Y))
     for model in (frozen, make_pipeline(FrozenEstimator(StandardScaler().fit(X)), LogisticRegression())):
-        with pytest.warns(dr.ResamplingWarning, match="never refitted"):
+        with pytest.raises(ValueError, match="never refitted"):
             dr.cross_validate(model, X, Y, cv=2)
-    earlier = FrozenEstimator(DecisionTreeClassifier(random_state=0).fit(X[:80], Y[:80]))
+    earlier = dr.fitted_elsewhere(DecisionTreeClassifier(random_state=0).fit(X[:80], Y[:80]))
     assert dr.cross_validate(earlier, X[80:], Y[80:], cv=2).estimate == pytest.approx(1 - earlier.score(X[80:], Y[80:]))
 
 
-def test_frozen_components_are_doubted_only_on_their_own_rows():
+def test_frozen_components_can_be_declared_as_fitted_elsewhere():
     pca = PCA(2).fit(X[:80])
     model = make_pipeline(FrozenEstimator(pca), LogisticRegression())
-    with pytest.warns(dr.ResamplingWarning, match="never refitted"):
+    with pytest.raises(ValueError, match="never refitted"):
         dr.cross_validate(model, X[:80], Y[:80], cv=2)
+    model = make_pipeline(dr.fitted_elsewhere(FrozenEstimator(pca)), LogisticRegression())
     expected = dr.cross_validate(LogisticRegression(), pca.transform(X[80:]), Y[80:], cv=2).estimate
     assert dr.cross_validate(model, X[80:], Y[80:], cv=2).estimate == pytest.approx(expected)
 

@@ -79,11 +79,6 @@ def test_a_failed_fold_drops_its_whole_permutation():
     assert result.pvalue == 1 / (1 + len(result.null))
 
 
-def test_time_order_warns():
-    with pytest.warns(dr.ResamplingWarning, match="order in time"):
-        run(cv=dr.RollingOrigin(30, horizon=10), permutations=1)
-
-
 @pytest.mark.parametrize(
     ("message", "options"),
     [

@@ -50,11 +50,9 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_copy_of_a_group_counts_as_a_group(layout):
     data, statistic, design = LAYOUTS[layout]
-    with pytest.warns(dr.ResamplingWarning, match="drawn twice keeps its label.*relabel=True"):
-        merged = dr.bootstrap(data, statistic, **design, **FEW)
-    np.testing.assert_array_equal(
-        dr.bootstrap(data, statistic, **design, relabel=False, **FEW).replicates, merged.replicates
-    )
+    with pytest.raises(ValueError, match=r"drawn twice keeps its label.*relabel=True"):
+        dr.bootstrap(data, statistic, **design, **FEW)
+    merged = dr.bootstrap(data, statistic, **design, relabel=False, **FEW)
     apart = dr.bootstrap(data, statistic, **design, relabel=True, **FEW)
     assert apart.estimate == 8 and apart.replicates.max() <= 14 < merged.replicates.max()
     np.testing.assert_allclose(apart.replicates, 2 * dr.bootstrap(FRAME.v, "mean", groups=FRAME.g, **FEW).replicates)
@@ -65,7 +63,7 @@ def test_a_frame_gets_a_fresh_index(scheme):
     def aligned(d):
         return (d.v - d.v.sort_values()).size
 
-    with pytest.warns(dr.ResamplingWarning, match="repeats in the index"):
+    with pytest.raises(ValueError, match="repeats in the index"):
         dr.bootstrap(ROWS, aligned, scheme=scheme, **FEW)
     assert set(dr.bootstrap(ROWS, aligned, scheme=scheme, relabel=True, **FEW).replicates) == {12}
 
@@ -109,7 +107,7 @@ class MeanTotal(BaseEstimator):
 
 def test_a_model_that_reads_its_groups():
     options = {"groups": FRAME.g, "extract": lambda model: model.total_, **FEW}
-    with pytest.warns(dr.ResamplingWarning, match="relabel=True"):
+    with pytest.raises(ValueError, match="relabel=True"):
         dr.bootstrap_model(MeanTotal(), FRAME[["g"]], FRAME.v, **options)
     result = dr.bootstrap_model(MeanTotal(), FRAME[["g"]], FRAME.v, relabel=True, **options)
     np.testing.assert_allclose(result.replicates, 2 * dr.bootstrap(FRAME.v, "mean", groups=FRAME.g, **FEW).replicates)
@@ -142,10 +140,9 @@ def test_validation_fits_on_copies_told_apart_and_scores_the_rows_as_they_are(la
     groups, frame = frame.g.to_numpy(), frame.set_index("g") if in_index else frame
     seen, test = (frame[:6], 2 * frame.v[:6] + [-1, 1, -2, 2, -1, 1]), (frame[6:], 5 * frame.v[6:])
     options = {"groups": groups[:6], "test": test, "metric": "mae", **FEW}
-    with pytest.warns(dr.ResamplingWarning, match="relabel=True"):
-        merged = dr.bootstrap_validate(GroupEffects(), *seen, **options)
-    kept = dr.bootstrap_validate(GroupEffects(), *seen, relabel=False, **options)
-    pd.testing.assert_frame_equal(kept.all_scores, merged.all_scores)
+    with pytest.raises(ValueError, match="relabel=True"):
+        dr.bootstrap_validate(GroupEffects(), *seen, **options)
+    merged = dr.bootstrap_validate(GroupEffects(), *seen, relabel=False, **options)
     assert merged.all_scores["resample", "mae"].max() == 10
     scores = dr.bootstrap_validate(GroupEffects(), *seen, relabel=True, **options).all_scores.droplevel(1, axis=1)
     assert set(scores["resample"]) == set(scores["oob"].dropna()) == {2}
@@ -171,10 +168,10 @@ def test_validation_is_quiet_where_scores_change_by_chance(model):
         assert call().estimate == call(relabel=False).estimate
 
 
-def test_validation_warns_of_a_classifier_with_an_effect_for_each_label():
+def test_validation_refuses_a_classifier_with_an_effect_for_each_label():
     groups, y = np.arange(60) // 5, np.arange(60) % 7 < 3
     model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
     call = partial(dr.bootstrap_validate, model, groups[:, None], y, groups=groups, resamples=4, metric="brier")
-    with pytest.warns(dr.ResamplingWarning, match="relabel=True"):
-        merged = call()
-    assert call(relabel=True).estimate != merged.estimate
+    with pytest.raises(ValueError, match="relabel=True"):
+        call()
+    assert call(relabel=True).estimate != call(relabel=False).estimate

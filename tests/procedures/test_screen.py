@@ -146,8 +146,7 @@ def test_bad_input(error, message, options):
 
 
 def test_columns_of_groups_that_leave_every_row_alone():
-    with pytest.warns(dr.ResamplingWarning, match="24 of 24 groups are one row"):
-        alone = screen(groups=pd.DataFrame({"a": GROUPS, "b": np.arange(24) // 8}))
-    pd.testing.assert_frame_equal(alone.summary(), screen().summary())
+    with pytest.raises(ValueError, match="24 of 24 groups are one row"):
+        screen(groups=pd.DataFrame({"a": GROUPS, "b": np.arange(24) // 8}))
     paired = screen(groups=pd.DataFrame({"a": GROUPS, "b": LABELS}))
     pd.testing.assert_frame_equal(paired.summary(), screen(groups=GROUPS).summary())

@@ -135,3 +135,10 @@ def test_inner_folds_follow_time_on_an_unsorted_panel_and_in_a_resample(inner):
     rows = np.arange(20)
     found = dr.bootstrap_model(search, rows[:, None], rows, extract=lambda m: m.best_score_, resamples=2, engine=HERE)
     assert found.replicates.tolist() == [0, 0]
+
+
+def test_a_permutation_test_under_a_time_order_must_be_told_how_to_shuffle():
+    data, options = (DummyRegressor(), SHUFFLED[:, None], SHUFFLED), {"cv": dr.RollingOrigin(20), "permutations": 3}
+    with pytest.raises(ValueError, match="permute='rows'"):
+        dr.permutation_test(*data, **options)
+    assert len(dr.permutation_test(*data, **options, permute="rows", engine=HERE).null) == 3
