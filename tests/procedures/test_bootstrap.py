@@ -101,8 +101,8 @@ def test_bca_stays_linear():
     exact = stats.skew(x) / 6 / np.sqrt(len(x))
     assert dr.bootstrap(x, "mean", resamples=2, engine=SERIAL).acceleration == pytest.approx(exact, rel=1e-5)
     calls = []
-    result = dr.bootstrap(x[:5000], lambda v: calls.append(1) or v.mean(), resamples=10, engine=SERIAL)
-    assert len(calls) == 1 + 10 + 40
+    result = dr.bootstrap(x[:5000], lambda v: calls.append(1) or v.mean(), resamples=1_600, engine=SERIAL)
+    assert len(calls) == 1 + 1_600 + 200
     assert result.acceleration == near(stats.skew(x[:5000]) / 6 / np.sqrt(5000), 0.007)
 
 
