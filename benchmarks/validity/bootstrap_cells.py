@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import daskresample as dr
 from benchmarks.validity import bootstrap_problems as problems
+from benchmarks.validity import tables
 from benchmarks.validity.bootstrap_problems import NOISE, Data, Rng, shared, unequal_groups
 
 ENGINE = dr.Engine(workers=1, progress=False)
@@ -37,7 +37,6 @@ class Outcome(NamedTuple):
     hit: bool
     width: float = np.nan
     error: float = np.nan
-    warned: bool = False
 
 
 class Cell(NamedTuple):
@@ -50,11 +49,10 @@ class Cell(NamedTuple):
 def covering(
     procedure: str, method: str, ci: Callable[[], Any], estimate: Any, truth: float, at: Any = None
 ) -> Outcome:
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        low, high = ci()
+    low, high = ci()
     if at is not None:
         low, high, estimate = low[at], high[at], estimate[at]
-    return Outcome(procedure, method, "coverage", low <= truth <= high, high - low, estimate - truth, bool(caught))
+    return Outcome(procedure, method, "coverage", low <= truth <= high, high - low, estimate - truth)
 
 
 def statistic(name: Any, truth: float, draw: Callable[[Rng, int], Any], scheme: Any = None, jack: bool = False) -> Any:
@@ -80,9 +78,7 @@ def coefficient(model: Any, draw: Callable[[Rng, int], Data], scheme: dr.Residua
         procedure = "bootstrap_model" + ("" if scheme is None else ", wild" if scheme.wild else ", Residuals")
         yield covering(procedure, result.method, result.ci, result.estimate, 1.0, "x0")
         if scheme and scheme.wild and groups is not None:
-            with warnings.catch_warnings(record=True, action="always") as caught:
-                rejected = result.pvalue(1)["x0"] <= 0.05
-            yield Outcome(procedure, "pvalue", "rejection", rejected, warned=bool(caught))
+            yield Outcome(procedure, "pvalue", "rejection", result.pvalue(1)["x0"] <= 0.05)
 
     return trial
 
@@ -196,6 +192,7 @@ def cells() -> Iterator[Cell]:
     yield from _schemes()
     yield from _models()
     yield from _tests()
+    yield from _real()
 
 
 def _statistics() -> Iterator[Cell]:
@@ -289,3 +286,15 @@ def _tests() -> Iterator[Cell]:
     yield cell("confounded strata", 60, randomization("mean_difference", confounded))
     pairs = lambda rng, n: {"data": problems.correlated(rng, n, 5), "paired": True}  # noqa: E731
     yield cell("t(5) pairs", 30, randomization("mean_difference", pairs))
+
+
+def _real() -> Iterator[Cell]:
+    cell = partial(Cell, "real")
+    for name, n in (("delays", 30), ("delays", 100), ("wages", 50)):
+        yield cell(f"mean, real {name}", n, statistic("mean", 0, partial(tables.values, name=name)))
+    yield cell("mean, real schools, groups", 15, statistic("mean", 0, tables.whole_schools))
+    for scheme in (None, dr.Residuals(wild=True)):
+        yield cell("least squares, real schools, groups", 10, coefficient(LinearRegression(), tables.pupils, scheme))
+    for model, metric, name in ((LinearDiscriminantAnalysis(), "auc", "churn"), (LinearRegression(), "mse", "wages")):
+        draw = partial(tables.rows_of, name=name)
+        yield cell(f"{metric.upper()}, real {name}", 100, validation(model, metric, draw, draw))

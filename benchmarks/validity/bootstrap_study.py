@@ -35,7 +35,7 @@ def trials(cell: Cell) -> Iterator[list[Outcome]]:
 
 
 def tabulate(cell: Cell, found: Iterable[list[Outcome]]) -> pd.DataFrame:
-    """A row for each interval or test. ``warned`` counts the warnings of ``.ci()``."""
+    """A row for each interval or test."""
     outcomes, rows = pd.DataFrame(list(chain.from_iterable(found))), []
     # Elsewhere the method is the library's choice, which may differ between data sets.
     chosen = outcomes["method"].where(outcomes["procedure"] == "bootstrap_validate", "")
@@ -43,6 +43,7 @@ def tabulate(cell: Cell, found: Iterable[list[Outcome]]) -> pd.DataFrame:
         rows.append(
             {
                 "family": cell.family,
+                "half": "reporting" if cell.family == "real" else "setting",
                 "procedure": procedure,
                 "method": own["method"].mode()[0],
                 "problem": cell.problem,
@@ -52,7 +53,6 @@ def tabulate(cell: Cell, found: Iterable[list[Outcome]]) -> pd.DataFrame:
                 "value": own["hit"].mean(),
                 "width": own["width"].mean(),
                 "oracle_width": np.ptp(np.quantile(own["error"], [0.025, 0.975])),
-                "warned": own["warned"].mean(),
             }
         )
     return pd.DataFrame(rows)

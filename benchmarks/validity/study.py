@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn import config_context
 
 import daskresample as dr
-from benchmarks.validity.trials import Cell
+from benchmarks.validity.trials import HALVES, Cell
 
 DATA = Path(__file__).parents[2] / "docs" / "data"
 FAMILY = "cross-validation"
@@ -44,6 +44,7 @@ def summarise(cell: Cell, findings: pd.DataFrame) -> list[dict[str, Any]]:
     return [
         {
             "family": FAMILY,
+            "half": HALVES.get(cell),
             "procedure": procedure,
             "method": method,
             "problem": f"{cell.problem}, {detail}",

@@ -19,7 +19,7 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.fixed_scores import score_of_rows
 from daskresample.evaluators.refit import ORIGINAL, as_sample, fit_resample
 from daskresample.evaluators.relabelling import Relabelling
-from daskresample.inference.curves import calibration_totals
+from daskresample.inference.calibration import calibration_totals
 from daskresample.metrics.describe import positive_of
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.reducers import add, concatenate

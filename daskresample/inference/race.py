@@ -16,8 +16,6 @@ from daskresample.inference.choice import choose
 FIRST_FOLDS = 3
 _MOST_LOOKS = 20
 _CONFIDENCE = 0.95
-# The weight, in degrees of freedom, of the typical candidate's variance in each one's own.
-_PRIOR_DF = 2
 
 
 class Drop(NamedTuple):
@@ -25,6 +23,12 @@ class Drop(NamedTuple):
 
     candidate: int
     folds: int
+
+
+def spread_over_time(n_folds: int) -> Array:
+    """An order of time-ordered folds in which any first few are spread over the whole series, the latest first."""
+    places = np.arange(n_folds) * (np.sqrt(5) - 1) / 2 % 1  # Multiples of the golden ratio fill [0, 1) evenly.
+    return np.asarray(n_folds - 1 - np.argsort(np.argsort(places)))
 
 
 def race(run: Callable[[list[int], range], Array], width: int, n_folds: int, rule: str, repeats: float) -> list[Drop]:
@@ -50,8 +54,8 @@ def race(run: Callable[[list[int], range], Array], width: int, n_folds: int, rul
 def _beaten(losses: Array, n_folds: int, rule: str, repeats: float) -> Array:
     """Which candidates cannot win.
 
-    After k of K folds, a candidate's final gap to the leader is at least d − t s √(1/k − 1/K), for the mean d and
-    deviation s of its gaps so far. Folds on which some score is undefined are left out.
+    A candidate is beaten when a one-sided paired t-test finds it worse than the leader. Folds on which some score is
+    undefined are left out.
     """
     from scipy.special import stdtrit
 
@@ -63,12 +67,8 @@ def _beaten(losses: Array, n_folds: int, rule: str, repeats: float) -> Array:
     known = np.where(scored, known, np.nan)
     leader = int(choose(known.mean(axis=0), np.zeros(len(scored))))
     gaps = known - known[:, [leader]]
-    variances, df = gaps.var(axis=0, ddof=1), count - 1 + _PRIOR_DF
     others = scored & (np.arange(len(scored)) != leader)
-    if not others.any():
-        return failed
-    variances = ((count - 1) * variances + _PRIOR_DF * np.median(variances[others])) / df
-    least = gaps.mean(axis=0) - stdtrit(df, _CONFIDENCE) * np.sqrt(variances * (1 / count - 1 / n_folds))
+    least = gaps.mean(axis=0) - stdtrit(count - 1, _CONFIDENCE) * gaps.std(axis=0, ddof=1) / np.sqrt(count)
     se = known[:, leader].std(ddof=1) * np.sqrt(repeats / n_folds)
     # Under the one-standard-error rule, a simpler candidate wins from behind.
     simpler = (np.arange(len(scored)) < leader) & (rule == "one_se")

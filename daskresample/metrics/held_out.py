@@ -128,7 +128,7 @@ class HeldOut:
         Args:
             strict: Whether the precision of a model that never predicts the positive class is NaN, with a warning.
                 Otherwise it is 0, which serves where scores are only ranked, as in a permutation test. Only a strict
-                estimate pools the calibration slope of its own accord.
+                estimate pools a metric whose mean over folds would mislead.
             fill: Whether that goes for every metric that scikit-learn finds undefined, whatever its name.
         """
         name, automatic = measure.name, aggregate == "auto"
@@ -140,7 +140,7 @@ class HeldOut:
                     f"{name} is not that of such data. Use pairs for 'auc', and k-fold for {name}."
                 )
         if aggregate == "folds" or (
-            automatic and not self.too_small(measure) and not (strict and measure.kind == "calibration_slope")
+            automatic and not self.too_small(measure) and not (strict and self._misleads_on_folds(measure))
         ):
             scores = self.fold_scores(measure)
             if self.weights is None and not math.isnan(total := float(scores.sum())):
@@ -162,6 +162,16 @@ class HeldOut:
             why = ", as none is of the positive class" * measure.by_predicted
             warn(f"{name} is undefined on the {len(self.rows):,} held-out predictions{why}, so the estimate is NaN.")
         return value, "pooled"
+
+    def _misleads_on_folds(self, measure: Measure) -> bool:
+        """The calibration slope of few rows is far too high. R² of one group asks only what is explained within it."""
+        if measure.kind == "calibration_slope":
+            return True
+        if self.groups is None or self.classes is not None or measure.limits != (-math.inf, 1.0):
+            return False
+        groups = self.groups[self.rows]
+        one_each = np.array_equal(groups, np.repeat(groups[self.starts], self.sizes))
+        return one_each and measure.response != "model"
 
     def _mean(self, name: str, scores: Array, weights: Array, undefined: Array) -> float:
         counted = (weights > 0) & ~undefined

@@ -8,10 +8,10 @@ from daskresample.core.errors import Mention, Message, mention
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.engine.rounds import RoundRunner
+from daskresample.evaluators.fold_predictions import in_fold_order
 from daskresample.inference.choice import as_losses
-from daskresample.inference.race import FIRST_FOLDS, race
+from daskresample.inference.race import FIRST_FOLDS, race, spread_over_time
 from daskresample.planning.candidates import Candidates
-from daskresample.reducers import concatenate
 from daskresample.results.raced_scores import RacedScores
 from daskresample.schemes.splits import Splits
 
@@ -34,17 +34,21 @@ def run_race(task: Candidates, splits: Splits, rule: str, rounds: RoundRunner) -
     candidates = [task.candidate(at) for at in range(width)]
     pieces: list[list[Partial]] = [[] for _ in range(width)]
 
-    def run(alive: list[int], folds: range) -> Array:
+    # The first folds of a series have the smallest training sets, on which another candidate may be best.
+    order = spread_over_time(splits.n_draws) if splits.time_ordered else np.arange(splits.n_draws)
+
+    def run(alive: list[int], places: range) -> Array:
+        folds = sorted(order[places].tolist())
         found = task.unpack(rounds.run(0, (range(i * width + at, i * width + at + 1) for i in folds for at in alive)))
         losses, done = np.full((len(folds), len(alive)), np.inf), np.zeros(len(folds), dtype=bool)
         for column, at in enumerate(alive):
             if found[at]:
                 pieces[at].append(found[at])
                 held = candidates[at].held_out(found[at], task.sample)
-                losses[held.folds - folds.start, column] = as_losses(held.fold_scores(task.by_model[at][0]), best)
-                done[held.folds - folds.start] = True
+                done[lines := np.searchsorted(folds, held.folds)] = True
+                losses[lines, column] = as_losses(held.fold_scores(task.by_model[at][0]), best)
         return np.where(done[:, None], losses, np.nan)  # A fold on which all fail counts against none.
 
     drops = race(run, width, splits.n_draws, rule, max(1.0, splits.test_sizes().sum() / splits.n_rows))
-    partials = [concatenate(own) for own in pieces]
-    return RacedScores(task.names, candidates, task.by_model, partials, task.sample, splits, drops)
+    partials = [in_fold_order(own) if own else {} for own in pieces]
+    return RacedScores(task.names, candidates, task.by_model, partials, task.sample, splits, drops, order)

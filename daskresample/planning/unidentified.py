@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from daskresample.schemes.residuals import NewErrors
 _CELLS = 1 << 20
 _MOST_DENSE = 1 << 24
 _NAMED = 4
+_SETS_AT_ONCE = 32
 _CANCELLED = 1e-7
 _REMEDY = "Pass strata that keep the rare values in every resample, or merge rare levels."
 
@@ -62,21 +64,19 @@ def find_unidentified(
         encoder = python_only(", such as with OneHotEncoder(drop='first')")
         notes.append(Message(cause, "collinear in the data. Drop a column", encoder, ", or use a penalised model."))
     lost: dict[Hashable, Array] = {}
-    if design.at_risk and not fixed:
-        lost = _by_name(names, np.vstack([design.lost(held[:, units]) for held in _present(scheme, draws, len(names))]))
     numbers: dict[int, Array] = {}
-    if statistic.extract is None:
-        if steps and type(steps[-1]).__name__ == "StandardScaler" and steps[-1].with_mean:
-            lost.pop(INTERCEPT, None)  # It is the fit at the resample's own means.
-        features_of = (term[-1] if isinstance(term, tuple) else term for term in terms)
-        numbers = {at: lost[name] for at, name in enumerate(features_of) if name in lost}
-    elif lost:
-        directions = np.vstack([design.free_directions(held[:, units]) for held in _present(scheme, draws, len(names))])
-        directions = directions if intercept else np.pad(directions, ((0, 0), (1, 0)))
-        numbers = _extracted_from(statistic, directions, {names.index(n) + 1 - intercept: at for n, at in lost.items()})
-        if steps and len(lost) > 1:
-            lost.pop(INTERCEPT, None)  # That of the last step need not be the one that is extracted.
-    if numbers:
+    if design.at_risk and not fixed:
+        lost, numbers = _losses(statistic, design, names, terms, units, partial(_present, scheme, draws, len(names)))
+    lone: dict[int, Array] = {}
+    if design.at_risk and scheme.units.grouped and (scheme.independent or fixed):
+        alone, lone = _losses(statistic, design, names, terms, units, partial(_all_but_one, scheme.units.count))
+        if lone:
+            notes.append(
+                f"The coefficients of {_some(list(map(repr, alone)))} rest on one group each. Nothing shows how such a "
+                "coefficient varies between groups, so it has no standard error, interval or p-value. It needs at "
+                "least two groups on each side of its contrast: add groups, or drop that column."
+            )
+    if numbers.keys() - lone.keys():
         notes.append(
             f"The coefficient of {_listed(lost, len(draws))} is not identified. The values that rest on it are left "
             f"out there. {_REMEDY}"
@@ -91,7 +91,43 @@ def find_unidentified(
                 f"{_listed(found, len(draws))} separates the classes, so its coefficient has no finite value and "
                 "shows where the solver stopped. Use a penalised model, or merge rare levels."
             )
-    return numbers, notes
+    return numbers | dict.fromkeys(lone, np.ones(len(draws), dtype=bool)), notes
+
+
+def _losses(
+    statistic: ModelStatistic,
+    design: Estimability,
+    names: list[Hashable],
+    terms: Sequence[Hashable],
+    units: Array,
+    present: Callable[[], Iterator[Array]],
+) -> tuple[dict[Hashable, Array], dict[int, Array]]:
+    """Which sets of units cannot determine each coefficient, and each number of the statistic.
+
+    Args:
+        present: Gives tables that say which units each set holds, a row per set.
+    """
+    steps, intercept = unwrap(statistic.first_model)[0], names[0] == INTERCEPT
+    lost = _by_name(names, np.vstack([design.lost(held[:, units]) for held in present()]))
+    if statistic.extract is None:
+        if steps and type(steps[-1]).__name__ == "StandardScaler" and steps[-1].with_mean:
+            lost.pop(INTERCEPT, None)  # It is the fit at the resample's own means.
+        features_of = (term[-1] if isinstance(term, tuple) else term for term in terms)
+        return lost, {at: lost[name] for at, name in enumerate(features_of) if name in lost}
+    if not lost:
+        return {}, {}
+    directions = np.vstack([design.free_directions(held[:, units]) for held in present()])
+    directions = directions if intercept else np.pad(directions, ((0, 0), (1, 0)))
+    numbers = _extracted_from(statistic, directions, {names.index(n) + 1 - intercept: at for n, at in lost.items()})
+    if steps and len(lost) > 1:
+        lost.pop(INTERCEPT, None)  # That of the last step need not be the one that is extracted.
+    return lost, numbers
+
+
+def _all_but_one(count: int) -> Iterator[Array]:
+    """The sets of units that each lack one."""
+    for first in range(0, count, _SETS_AT_ONCE):
+        yield np.arange(first, min(first + _SETS_AT_ONCE, count))[:, None] != np.arange(count)
 
 
 def _extracted_from(statistic: ModelStatistic, directions: Array, lost: dict[int, Array]) -> dict[int, Array]:

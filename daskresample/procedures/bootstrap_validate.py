@@ -22,7 +22,7 @@ from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.validate import BY_DRAW_AND_ROW, ApparentScores, Validate
-from daskresample.inference.curves import corrected_calibration
+from daskresample.intervals.curves import corrected_calibration
 from daskresample.intervals.of_validation import validation_shapes
 from daskresample.intervals.optimism import ESTIMATORS, ValidationScores
 from daskresample.metrics.measure import Measure

@@ -1,4 +1,4 @@
-"""How each candidate did in a race, in which most ran only the first folds."""
+"""How each candidate did in a race, in which most ran only a few folds."""
 
 from __future__ import annotations
 
@@ -43,18 +43,20 @@ class RacedScores(CandidateScores):
         sample: Sample,
         splits: Splits,
         drops: Sequence[Drop],
+        order: Array,
     ) -> None:
         super().__init__(names, candidates, measures, partials, sample, splits)
         self.folds_run = np.full(len(names), splits.n_draws)
         self._dropped: dict[int, HeldOut] = {}
         for at, stop in drops:
             self.folds_run[at], done = stop, len(partials[at].get("folds", ()))
-            if done and done == np.count_nonzero(self.folds < stop):
+            if done and done == np.count_nonzero(np.isin(self.folds, order[:stop])):
                 self.marks.pop(at, None)
                 self._dropped[at] = candidates[at].held_out(partials[at], sample)
             else:
                 self.marks[at] = f"failed on {stop - done:,} of {stop:,} folds"
-        completed = self._carried_on(partials, candidates[0].seed)
+        # A time-ordered design has no bias correction.
+        completed = partials if splits.time_ordered else self._carried_on(partials, candidates[0].seed)
         with warnings.catch_warnings(action="ignore"):
             self._completed = CandidateScores(names, candidates, measures, completed, sample, splits)
         held = self._completed.held  # Ties go to the earlier entry, which must be the one that got further.
@@ -98,5 +100,5 @@ class RacedScores(CandidateScores):
     def scores(self) -> pd.DataFrame:
         table = self._fold_table()
         for at, held in self._dropped.items():
-            table.iloc[: len(held.folds), at] = held.fold_scores(self.measures[at][0])
+            table.iloc[np.searchsorted(self.folds, held.folds), at] = held.fold_scores(self.measures[at][0])
         return table

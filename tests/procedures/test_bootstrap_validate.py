@@ -118,3 +118,18 @@ def test_the_632_plus_estimate_follows_the_direction_of_a_plain_function():
         return np.mean(y == predicted)
 
     assert call(hits) == call(dr.Metric(hits, best="high")) < call(dr.Metric(hits, best="low"))
+
+
+@pytest.mark.slow
+def test_the_lowest_bin_of_the_calibration_covers_its_true_share():
+    covered = 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        features = rng.normal(size=(5_300, 12))
+        chances = 1 / (1 + np.exp(1.5 - features[:, :3].sum(axis=1)))
+        model, data = LogisticRegression(), (features[:300], rng.random(300) < chances[:300])
+        lowest = dr.bootstrap_validate(model, *data, resamples=20, engine=dr.Engine(workers=1)).calibration.iloc[0]
+        predicted = model.fit(*data).predict_proba(features)[:, 1]
+        covered += lowest["low"] <= chances[predicted <= np.quantile(predicted[:300], 0.1)].mean() <= lowest["high"]
+        assert lowest["apparent"] > 0 or lowest["low"] == 0
+    assert covered >= 28

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.stats import ttest_rel
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
@@ -105,6 +106,27 @@ def test_a_candidate_that_fails_leaves_the_race_and_drops_no_other():
         result = dr.select(candidates, GUESSES, Y, race=True, engine=dr.Engine(workers=1, on_error="skip"))
     assert result.best == "poor"
     assert result.table["problem"].tolist() == ["failed on 1 of 3 folds", "", ""]
+
+
+def test_a_race_drops_just_those_that_a_paired_t_test_finds_worse():
+    losses = np.random.default_rng(0).normal(size=(4, 200)) * np.linspace(0.1, 2, 200) + np.linspace(0, 3, 200)
+    leader = losses[:3].mean(axis=0).argmin()
+    worse = [at for at in range(200) if at != leader and ttest_rel(*losses[:3, [at, leader]].T).pvalue < 0.1]
+    assert [drop.candidate for drop in race(lambda alive, folds: losses[folds][:, alive], 200, 4, "best", 1)] == worse
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_a_race_over_time_is_not_judged_on_the_smallest_training_sets(seed):
+    rng = np.random.default_rng(seed)
+    features = rng.normal(size=(400, 18))
+    target = features @ np.full(18, 0.2) + rng.normal(size=400)
+    candidates, test = dr.grid(Ridge(), alpha=[1_000, 1]), (features[:20], target[:20])
+    options = {"cv": dr.RollingOrigin(20, horizon=10, step=10), "test": test, "engine": HERE}
+    full, raced = (dr.select(candidates, features, target, race=on, **options) for on in (False, True))
+    assert raced.best == full.best and raced.table["folds"].min() < len(full.scores)
+    ran = raced.scores.notna()
+    assert ran.iloc[-1].all() and not ran.iloc[:3].all(axis=None)
+    np.testing.assert_allclose(raced.scores, full.scores[ran])
 
 
 def test_the_one_standard_error_rule_keeps_a_simpler_candidate_that_trails_a_little():

@@ -24,7 +24,7 @@ def lacking(marks, **options):
 
 
 @pytest.mark.parametrize("model", [LinearRegression(), make_pipeline(StandardScaler(), LinearRegression())])
-@pytest.mark.parametrize("design", [{}, {"groups": np.arange(40) // 2}, {"scheme": dr.Blocks(4)}])
+@pytest.mark.parametrize("design", [{}, {"groups": np.arange(40) % 20}, {"scheme": dr.Blocks(4)}])
 def test_resamples_without_a_rare_feature_are_left_out_of_its_interval(model, design):
     with pytest.warns(dr.ResamplingWarning, match="'rare' .in .* not identified"):
         result = dr.bootstrap_model(model, X, y, **design, **FEW)
@@ -120,3 +120,17 @@ def test_the_intercept_behind_a_scaler_is_the_resamples_mean():
     with pytest.warns(dr.ResamplingWarning, match="The coefficient of 'x1' [^']*not identified"):
         result = dr.bootstrap_model(make_pipeline(StandardScaler(), LinearRegression()), X, y, resamples=20)
     np.testing.assert_allclose(result.replicates["intercept"], dr.bootstrap(y, "mean", resamples=20).replicates)
+
+
+@pytest.mark.parametrize("scheme", [None, dr.Residuals(wild=True)], ids=["whole groups", "wild"])
+@pytest.mark.parametrize("extract", [None, lambda fit: fit.coef_], ids=["parameters", "extracted"])
+def test_a_coefficient_that_rests_on_one_group_gets_no_interval(scheme, extract):
+    rng, groups = np.random.default_rng(0), np.arange(200) // 10
+    features = pd.DataFrame({"dose": rng.normal(size=200), "treated": groups == 0})
+    target = features["dose"] + rng.normal(size=20)[groups] + rng.normal(size=200)
+    options = {"groups": groups, "scheme": scheme, "extract": extract, "resamples": 199, "engine": dr.Engine(workers=1)}
+    with pytest.warns(dr.ResamplingWarning, match="'treated' rest on one group"):
+        result = dr.bootstrap_model(LinearRegression(), features, target, **options)
+    dose, treated = np.array([result.se, *result.ci(), result.pvalue()]).T[-2:]
+    assert np.isnan(treated).all() and dose[1] < 1 < dose[2] and dose[3] < 0.05
+    assert np.asarray(result.estimate)[-2:] == pytest.approx(LinearRegression().fit(features, target).coef_)

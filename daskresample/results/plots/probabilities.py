@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.rows import Array
-from daskresample.inference.curves import calibration_bins, roc_band
+from daskresample.intervals.curves import calibration_bins, roc_band
 from daskresample.metrics.describe import positive_of
 from daskresample.results.plots.lettering import brief, caption, legend
 from daskresample.results.plots.marks import MAIN, MUTED, PALE

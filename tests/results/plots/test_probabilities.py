@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import daskresample as dr
-from daskresample.inference.curves import calibration_bins, roc_band
+from daskresample.intervals.curves import calibration_bins, roc_band
 
 RNG = np.random.default_rng(0)
 CHANCES = RNG.random(400)

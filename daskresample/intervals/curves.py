@@ -6,22 +6,20 @@ independent rows or groups, numbered from 0, so that repeats and grouped rows do
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_key, integers
+from daskresample.inference.calibration import KNOTS
+from daskresample.intervals.constants import FEWEST_UNITS
+from daskresample.intervals.rates import Rate
 
 _RESAMPLES = 400
 _GRID = np.linspace(0, 1, 201)
 _MOST_STEPS = 2_000
 _MOST_BINS, _UNITS_PER_BIN = 10, 20
-_FEWEST_UNITS = 10
-_MOST_LOG_ODDS, _KNOTS_PER_UNIT = 12, 50
-_KNOTS = 1 / (1 + np.exp(np.linspace(_MOST_LOG_ODDS, -_MOST_LOG_ODDS, 2 * _MOST_LOG_ODDS * _KNOTS_PER_UNIT + 1)))
-_Z = 1.959963984540054
 
 
 class Roc(NamedTuple):
@@ -49,7 +47,7 @@ def roc_band(positive: Array, scores: Array, weights: Array, units: Array, seed:
             return np.asarray((totals / totals[-1]).T)
 
     curves = []
-    for draw in range(_RESAMPLES if n_units >= _FEWEST_UNITS else 0):
+    for draw in range(_RESAMPLES if n_units >= FEWEST_UNITS else 0):
         counts = np.bincount(integers(draw_key(seed, Purpose.ROWS, draw), n_units, n_units), minlength=n_units)
         if np.isfinite(own := rates(weights * counts[units])).all():
             curves.append(np.interp(_GRID, own[0], own[1]))
@@ -72,43 +70,27 @@ def calibration_bins(positive: Array, chances: Array, weights: Array, units: Arr
         variance = (np.bincount(units[own], shares * (positive[own] - observed)) ** 2).sum()
         spread = max(observed * (1 - observed), 0)
         size = min(spread / variance, len(own)) if variance > 1e-20 else 1 / (by_unit @ by_unit)
-        centre, half = observed + _Z**2 / (2 * size), _Z * np.sqrt(spread / size + _Z**2 / (4 * size**2))
-        rows.append([shares @ chances[own], observed, *np.array([centre - half, centre + half]) / (1 + _Z**2 / size)])
+        rows.append([shares @ chances[own], observed, *Rate(observed, size).ends(0.025)])
     return np.array(rows)
-
-
-def calibration_totals(positive: Array, chances: Array, sides: Sequence[Array]) -> Array:
-    """For each side's weights, their total and that of outcome less chance, at each knot of a grid of log odds.
-
-    A prediction is shared between its two neighbouring knots, so rounding cannot move it to another.
-    """
-    within = np.clip(chances, _KNOTS[0], _KNOTS[-1]).astype(float, copy=False)
-    places = (np.log(within / (1 - within)) + _MOST_LOG_ODDS) * _KNOTS_PER_UNIT
-    below = np.minimum(places.astype(np.intp), len(_KNOTS) - 2)
-    onward, gaps, totals = places - below, positive - chances, np.zeros((len(sides), 2, len(_KNOTS)))
-    for own, weights in zip(totals, sides, strict=True):
-        for line, values in zip(own, (np.broadcast_to(weights, gaps.shape), weights * gaps), strict=True):
-            moved = np.bincount(below.ravel(), (values * onward).ravel(), len(_KNOTS))
-            line += np.bincount(below.ravel(), values.ravel(), len(_KNOTS)) - moved
-            line[1:] += moved[:-1]
-    return totals
 
 
 def corrected_calibration(positive: Array, chances: Array, weights: Array, units: Array, totals: Array) -> Array:
     """``calibration_bins`` of a model on its own rows less the optimism, and then the apparent share.
 
     In each bin, the optimism is the refits' observed less predicted share on their own resamples, less the same on
-    the original rows (Harrell, Lee and Mark 1996). The interval moves with the share.
+    the original rows (Harrell, Lee and Mark 1996). That is an average over other models, and
+    can be far off for this one. So the interval reaches as far as it does about either share.
 
     Args:
         totals: The sum of ``calibration_totals`` over the refits, for those two sides.
     """
     edges, table = _edges(chances, weights, units), calibration_bins(positive, chances, weights, units)
     filled = np.unique(np.searchsorted(edges, chances[weights > 0]))
-    sums = totals @ (np.searchsorted(edges, _KNOTS)[:, None] == filled)
+    sums = totals @ (np.searchsorted(edges, KNOTS)[:, None] == filled)
     on_resample, on_original = sums[:, 1] / np.where(sums[:, 0] > 1e-9, sums[:, 0], np.nan)
     corrected = np.clip(table[:, 1:] - (on_resample - on_original)[:, None], 0, 1)
-    return np.column_stack([table[:, 0], corrected, table[:, 1]])
+    low, high = np.minimum(corrected[:, 1], table[:, 2]), np.maximum(corrected[:, 2], table[:, 3])
+    return np.column_stack([table[:, 0], corrected[:, 0], low, high, table[:, 1]])
 
 
 def _edges(chances: Array, weights: Array, units: Array) -> Array:
