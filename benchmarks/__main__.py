@@ -14,6 +14,7 @@ SUITES = (
     "everyday",
     "specialists",
     "growth",
+    "ordinary",
     "cross_validation",
     "bootstrap",
     "shortcuts",

@@ -149,6 +149,7 @@ class _Solved(Evaluator):
 
     threaded = property(lambda self: self.group.threaded)
     seconds = property(lambda self: self.group.seconds and self.group.seconds * len(self.group.members))
+    stride = property(lambda self: self.group.stride)
     max_batch = property(lambda self: self.group.max_batch)
 
     def evaluate(self, data: Sample, scheme: Any, batch: Batch) -> Partial:

@@ -23,6 +23,7 @@ class Run:
         declined: Why the model was refitted in each draw, or the statistic called; or ``None``.
         failures: The draws left out under ``on_error="skip"``, each with ``.draw`` and ``.error``.
         resumed: How many draws were read from a checkpoint.
+        refitted: How many fits a solver could not answer, and left to the model itself.
 
     Examples:
         >>> import daskresample as dr
@@ -41,6 +42,7 @@ class Run:
     declined: str | None = None
     failures: list[Failure] = field(default_factory=list)
     resumed: int = 0
+    refitted: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """The record in JSON-ready values.
@@ -55,6 +57,7 @@ class Run:
         where = "in this process" if self.backend == "serial" else f"on {self.workers} workers ({self.backend})"
         parts = [f"{self.draws:,} draw{'s' * (self.draws != 1)} {where} in {self.seconds:.3g} s"]
         parts += [f"shortcut: {self.shortcut}"] if self.shortcut else []
+        parts += [f"{self.refitted:,} refitted"] if self.refitted else []
         parts += [f"{self.resumed:,} resumed"] if self.resumed else []
         parts += [f"{len(self.failures):,} failed"] if self.failures else []
         return ", ".join([*parts, f"seed {self.seed}"])

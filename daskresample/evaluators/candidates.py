@@ -30,7 +30,7 @@ class CandidateGroup:
         declined: Why it is not.
         threaded: Whether local threads suit it.
         seconds: A rough cost of one member's fold, if one is known without timing.
-        max_batch: The most folds that it should take at once.
+        max_batch: The most folds that it should take at once, and ``stride`` the fewest.
     """
 
     members: tuple[int, ...]
@@ -40,6 +40,7 @@ class CandidateGroup:
     threaded = False
     seconds: float | None = None
     max_batch: int | None = None
+    stride = 1
 
     def evaluate(self, sample: Sample, splits: Splits, batches: Mapping[int, Batch]) -> dict[int, Partial]:
         """The partial of each member that has a batch of folds."""
@@ -94,8 +95,10 @@ class CandidateEvaluator(Evaluator):
 
     @property
     def stride(self) -> int:
-        """The fewest candidates at a time that cut no path."""
+        """The fewest candidates at a time that cut no path, or as many whole folds as share their work."""
         width, paths = len(self.candidates), [path for group in self.first for path in group.paths]
+        if (folds := max((group.stride for group in self.first), default=1)) > 1 and len(self.first) == 1:
+            return folds * width
         sizes = (size for size in range(1, width + 1) if width % size == 0)
         return next(size for size in sizes if all(min(path) // size == max(path) // size for path in paths))
 

@@ -81,13 +81,15 @@ class Features:
         table = old.cached("ones", lambda: Table(np.c_[old.values, np.ones(old.n_rows)], old.names, old.stored))
         return replace(self, table=table, mixing=np.concatenate(rows, axis=1), offset=None, imputed=None)
 
-    def matrix(self, draw: int) -> Array:
-        """One draw's features of all the rows. Never write to it."""
+    def matrix(self, draw: int, columns: Array | slice = slice(None)) -> Array:
+        """One draw's features of all the rows, or some of those features. Never write to it."""
         values, width = self.table.values, self.table.width
-        matrix = values[:, :width] if self.scale is None else values[:, :width] * self.scale[draw]
+        matrix = values[:, :width][:, columns]
+        if self.scale is not None:
+            matrix = matrix * self.scale[draw, columns]
         if self.mixing is not None:
-            matrix = matrix + values[:, width:] @ self.mixing[draw]
-        return matrix if self.offset is None else matrix + self.offset[draw]
+            matrix = matrix + values[:, width:] @ self.mixing[draw][:, columns]
+        return matrix if self.offset is None else matrix + self.offset[draw, columns]
 
     def from_table(self, lines: Array) -> Array:
         """Lines over the table's columns, of shape (draws, any, columns), as lines over each draw's features.

@@ -149,7 +149,7 @@ class Moments:
         constant, clear = squares <= _LEAST_RATIO * whole, np.ones(len(squares), dtype=bool)
         lost = constant & (whole > 0)
         for draw in np.flatnonzero(lost.any(axis=1)).tolist():
-            own = features.matrix(draw)[np.ix_(features.draws.train(draw), np.flatnonzero(lost[draw]))]
+            own = features.matrix(draw, np.flatnonzero(lost[draw]))[features.draws.counts[draw] > 0]
             clear[draw] = (own == own[0]).all()
         return constant, clear
 

@@ -21,12 +21,12 @@ from daskresample.metrics.table import METRICS
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws, Target, padded
 from daskresample.shortcuts.grouping import paths
+from daskresample.shortcuts.locks import SKLEARN
 from daskresample.shortcuts.models.solver import Traits
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.problem import Answers, Problem, Request
 from daskresample.shortcuts.registry import MODELS
 from daskresample.shortcuts.scoring import Scorer
-from daskresample.shortcuts.turns import SKLEARN
 
 # Each scorer that can be matched, with the package's own metric.
 _SCORERS = {

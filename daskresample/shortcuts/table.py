@@ -85,19 +85,12 @@ class Table:
 
     @cached_property
     def matrix(self) -> Any:
-        """``finite``, unless the user's own features are sparse or float32. It then keeps that form."""
-        if any(isinstance(dtype, pd.SparseDtype) for dtype in self.dtypes):
-            raise Decline("the features are sparse")
-        if sparse.issparse(self.source) and self._precision in (np.float32, np.float64):
-            matrix = self.source.astype(self._precision, copy=False)
-            values = matrix.data
-        elif self._precision == np.float32 and all(isinstance(dtype, np.dtype) for dtype in self.dtypes):
-            matrix = values = np.ascontiguousarray(self.source, dtype=np.float32)
-        else:
+        """``finite``, unless the user's own features are sparse. It then keeps that form."""
+        if not sparse.issparse(self.source) or self._precision != np.float64:
             return self.finite
-        if not np.isfinite(np.vdot(values, values)):
+        if not np.isfinite(self.source.data).all():
             raise Decline("the features hold missing, infinite or huge values")
-        return matrix
+        return self.source.astype(float, copy=False)
 
     @cached_property
     def values(self) -> Array:

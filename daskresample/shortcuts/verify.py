@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -28,6 +29,9 @@ LONG_DRAWS = 5_000
 FEWEST_FITS = 3
 _LONG_SECONDS = 0.5
 _PROBES = 16
+# Time may choose between a shortcut and refits only if they agree this closely, so that a seed still fixes the result.
+_TIMING_MAY_DECIDE = 1e-4
+_FITS_PER_TRIAL = 20  # With fewer fits, one more just to check and time would cost too much.
 # Up to three draws are refitted: one for every so many. From this many rows on, one refit costs as much as LOOCV.
 _REFITS, _DRAWS_PER_REFIT, _MANY_ROWS = 3, 50, 100_000
 
@@ -52,7 +56,8 @@ def verified(
     answers = answers_for([fitter.template for fitter in fitters], data, request)
     solves = n_draws if answers.traits.stacks_targets else request.fits
     long = request.fits >= LONG_DRAWS or answers.traits.seconds * solves > _LONG_SECONDS
-    refits = min(request.fits // _DRAWS_PER_REFIT, _REFITS) * long
+    affordable = request.fits * len(fitters) >= _FITS_PER_TRIAL
+    refits = min(max(request.fits // _DRAWS_PER_REFIT, affordable), _REFITS) if long else 0
     refits = refits if release_is_tested() and request.fits < LONG_DRAWS else _REFITS
     refits = min(refits, 1) if data.sample.n_rows >= _MANY_ROWS else refits
     if not (refits or answers.traits.often_needs_refit):
@@ -66,14 +71,28 @@ def verified(
         long or request.fits > _PROBES or not request.one_out
     ):
         raise Decline("ties, rows of high leverage or slow convergence leave most draws to refits")
+    timings = []
     for turn, member in enumerate([0, len(fitters) - 1, len(fitters) // 2][:refits]):
         if (sure := np.flatnonzero(valid[member])).size:
             number = numbers[sure[turn * len(sure) // refits]]
-            if not _matches_refit(answers, member, fitters[member], draws_of([number]), seed, number):
-                raise differs(answers.name, number)
+            timings.append(_compare(answers, member, fitters[member], draws_of([number]), seed, number))
+    if long and timings and answers.traits.accuracy <= _TIMING_MAY_DECIDE and not answers.traits.stacks_targets:
+        solving, refitting = np.mean(timings, axis=0)
+        _check_faster(answers, draws_of, n_draws, solving, refitting * len(fitters) * (1 - doubt))
     for problem in answers.problems():
         problem.set_up()
     return answers, float(doubt)
+
+
+def _check_faster(answers: Answers, draws_of: DrawsOf, n_draws: int, alone: float, saved: float) -> None:
+    """Decline a shortcut whose draw takes longer than the refits that it saves, alone and in a block too."""
+    if alone <= saved:
+        return
+    count, began = min(answers.block, _PROBES, max(1, answers.request.fits // 10), n_draws), time.perf_counter()
+    with capture_warnings():
+        answers.answer(draws_of(range(count)))
+    if time.perf_counter() - began > saved * count:
+        raise Decline(f"refits were timed as faster than the {answers.name} shortcut")
 
 
 def verified_paths(
@@ -113,13 +132,18 @@ def _tested_features(fitter: Fitter, sample: Sample, tested: Array, train: Array
             yield places, fitter.features(source, tested[places] - first, train)
 
 
-def _matches_refit(answers: Answers, member: int, fitter: Fitter, draws: Draws, seed: int, number: int) -> bool:
+def _compare(
+    answers: Answers, member: int, fitter: Fitter, draws: Draws, seed: int, number: int
+) -> tuple[float, float]:
+    """Decline unless the answer for one draw is that of a refit. Returns the seconds that each took."""
     sample, data = answers.data.sample, answers.data
     train = draws.in_order(0)
     tested = np.arange(sample.n_rows) if draws.tested is None else draws.tested[0]
     try:
         with capture_warnings():
-            fitted, found = fitter.fit(sample, train, seed, number), answers.answer(draws)
+            began = time.perf_counter()
+            found, solved = answers.answer(draws), time.perf_counter()
+            fitted = fitter.fit(sample, train, seed, number)
             if "parameters" in answers.request.responses:
                 lines, real = found.responses["parameters"][member, 0], read_parameters(fitted, None)
                 assert real is not None
@@ -133,6 +157,7 @@ def _matches_refit(answers: Answers, member: int, fitter: Fitter, draws: Draws, 
     except Exception as error:
         raise Decline(f"a trial refit failed with {type(error).__name__}: {error}") from None
     tolerance, floor = answers.traits.accuracy, 1 if data.classes is not None else data.target.values.std()
-    return all(
-        agree(a, b, tolerance) or (b.dtype.kind == "f" and np.abs(a - b).max() < tolerance * floor) for a, b in pairs
-    )
+    for a, b in pairs:
+        if not (agree(a, b, tolerance) or (b.dtype.kind == "f" and np.abs(a - b).max() < tolerance * floor)):
+            raise differs(answers.name, number)
+    return solved - began, time.perf_counter() - solved

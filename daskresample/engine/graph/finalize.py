@@ -23,6 +23,7 @@ class Account:
     draws: int = 0
     resumed: int = 0
     tasks: int = 0
+    refits: int = 0
     yielded: bool = False
     failures: list[Failure] = field(default_factory=list)
     captured: list[CapturedWarning] = field(default_factory=list)
@@ -30,6 +31,7 @@ class Account:
     def add(self, outcome: Outcome, draws: int, resumed: int = 0) -> Account:
         """Take in a round of so many draws."""
         self.draws, self.resumed, self.tasks = self.draws + draws, self.resumed + resumed, self.tasks + outcome.tasks
+        self.refits += outcome.refits
         self.yielded |= bool(outcome.partial)
         self.failures += outcome.failures
         self.captured += outcome.captured
@@ -42,7 +44,9 @@ def record(job: Job, accounts: Sequence[Account], backend: str, workers: int, se
     for position, account in enumerate(accounts):
         failed, draws = account.failures, account.draws
         if failed and not account.yielded and not position:
-            raise DrawError(failed[0], f"All {draws:,} draws failed, so nothing is left to report. Mend the cause.")
+            raise DrawError(
+                failed[0], f"All {draws:,} draws failed, so nothing is left to report. Fix the error above."
+            )
         if failed:
             listed = python_only("; see run.failures") if not position else " of a supporting computation"
             count = f"{len(failed):,} of {draws:,} draws failed and were left out"
@@ -59,4 +63,5 @@ def record(job: Job, accounts: Sequence[Account], backend: str, workers: int, se
         declined=plan.declined if plan else None,
         failures=sorted(main.failures, key=lambda failure: failure.draw),
         resumed=main.resumed,
+        refitted=main.refits,
     )

@@ -51,6 +51,7 @@ class Outcome:
         places: The (backend, process, thread) of each of those nodes.
         overhead: The processor time that their bundles took besides, where that was measured.
         sizes: In a pass over partitions, the rows of each.
+        refits: How many fits a shortcut left to the model itself.
     """
 
     start: int
@@ -63,6 +64,7 @@ class Outcome:
     places: frozenset[tuple[str, int, int]] = frozenset()
     overhead: float = 0.0
     sizes: tuple[int, ...] = ()
+    refits: int = 0
 
 
 def _sklearn_config() -> dict[str, Any] | None:
@@ -229,6 +231,7 @@ def _evaluate(job: Job, index: int, start: int, stop: int) -> Outcome:
     in_worker = here[0] != "serial"
     plan = job.plans[index]
     failures: list[Failure] = []
+    refits = 0
 
     def on_failure(draw: int, error: Exception) -> None:
         # A copy has no frames, which would hold the draw's data. The caller's debugger wants the original.
@@ -249,13 +252,14 @@ def _evaluate(job: Job, index: int, start: int, stop: int) -> Outcome:
         began = time.perf_counter()
         partials: list[Partial] = []
         for batch in batches:
-            with tracking(plan.seed, index, batch.draws, job.token):
+            with tracking(plan.seed, index, batch.draws, job.token) as position:
                 partials.append(plan.evaluator.evaluate(plan.data, plan.scheme, batch))
+            refits += position.refits
             if plan.reducer.compact:
                 partials = [plan.reducer.merge(partials)]
         seconds = time.perf_counter() - began
     merged = plan.reducer.merge(partials)
-    return Outcome(start, stop, merged, tuple(failures), tally(caught), seconds, 1, frozenset([here]))
+    return Outcome(start, stop, merged, tuple(failures), tally(caught), seconds, 1, frozenset([here]), refits=refits)
 
 
 def merge(reducer: Reducer, outcomes: Sequence[Outcome]) -> Outcome:
@@ -272,6 +276,7 @@ def merge(reducer: Reducer, outcomes: Sequence[Outcome]) -> Outcome:
         sum(outcome.tasks for outcome in outcomes),
         frozenset().union(*(outcome.places for outcome in outcomes)),
         sizes=tuple(size for outcome in outcomes for size in outcome.sizes),
+        refits=sum(outcome.refits for outcome in outcomes),
     )
 
 

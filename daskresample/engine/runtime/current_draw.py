@@ -30,6 +30,7 @@ class _Position:
     draw: int | None = None
     generator: np.random.Generator | None = None
     outermost: _Position | None = None
+    refits: int = 0
 
 
 class Running(NamedTuple):
@@ -67,14 +68,14 @@ class TrackedBatch(Batch):
 
 
 @contextmanager
-def tracking(seed: int, plan: int, draws: range, token: str) -> Iterator[None]:
+def tracking(seed: int, plan: int, draws: range, token: str) -> Iterator[_Position]:
     """Mark this thread as evaluating these draws of a plan of the job with this token."""
     thread = threading.get_ident()
     outer, _positions[thread] = _positions.get(thread), _Position(seed, plan, draws, token, time.monotonic())
     if outer is not None:
         _positions[thread].outermost = outer.outermost or outer
     try:
-        yield
+        yield _positions[thread]
     finally:
         if outer is None:
             del _positions[thread]
@@ -92,6 +93,12 @@ def running(token: str | None = None) -> dict[int, Running]:
             draws = position.batch if draw is None else range(draw, draw + 1)
             found[thread] = Running(draws, time.monotonic() - position.since)
     return found
+
+
+def count_refit() -> None:
+    """Note that a shortcut left one fit of this thread's batch to the model itself."""
+    if position := _positions.get(threading.get_ident()):
+        position.refits += 1
 
 
 def current_draw() -> int | None:

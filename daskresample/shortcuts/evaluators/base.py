@@ -39,6 +39,10 @@ class ShortcutEvaluator(Evaluator):
         return self.answers.traits.seconds if self.threaded else None
 
     @property
+    def stride(self) -> int:
+        return min(self.answers.traits.stride, self.max_batch)
+
+    @property
     def max_batch(self) -> int:
         return self.answers.block
 

@@ -34,6 +34,7 @@ class SolvedCandidates(CandidateGroup):
         self.paths = [self.members]
         self.shortcut = ", ".join(dict.fromkeys(answers.name for _, answers, _ in solved))
         self.max_batch = min(min(answers.block, most_folds(answers, own[0])) for _, answers, own in self._paths)
+        self.stride = min(self.max_batch, max(answers.traits.stride for _, answers, _ in solved))
         if max(doubt for _, _, doubt in solved) <= MOST_DOUBT_ON_THREADS:
             seconds = sum(answers.traits.seconds for _, answers, _ in solved)
             self.threaded = True

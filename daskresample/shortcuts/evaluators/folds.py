@@ -19,10 +19,10 @@ from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.evaluators.base import ShortcutEvaluator
+from daskresample.shortcuts.locks import refitting
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.problem import Answers, Request
 from daskresample.shortcuts.scoring import Scorer
-from daskresample.shortcuts.turns import SKLEARN
 from daskresample.shortcuts.verify import verified
 
 
@@ -124,7 +124,7 @@ class Folds:
 
 def refit(plain: FitPredict, sample: Sample, splits: Splits, fold: int) -> Partial:
     """One fold's partial, by a real fit."""
-    with SKLEARN:
+    with refitting():
         return plain.one_fold(sample, splits.split(fold), fold)
 
 

@@ -19,9 +19,9 @@ from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.evaluators.base import ShortcutEvaluator
 from daskresample.shortcuts.evaluators.folds import check_outputs
 from daskresample.shortcuts.lines import Lines, is_linear
+from daskresample.shortcuts.locks import SKLEARN
 from daskresample.shortcuts.predictions import from_decisions, from_values
 from daskresample.shortcuts.problem import Request
-from daskresample.shortcuts.turns import SKLEARN
 from daskresample.shortcuts.verify import verified
 
 _STACKED_ROWS = 2**16

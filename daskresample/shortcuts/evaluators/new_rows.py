@@ -21,9 +21,9 @@ from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.evaluators.base import ShortcutEvaluator
 from daskresample.shortcuts.lines import Lines, is_linear
+from daskresample.shortcuts.locks import refitting
 from daskresample.shortcuts.problem import Problem, Request
 from daskresample.shortcuts.table import Table
-from daskresample.shortcuts.turns import SKLEARN
 from daskresample.shortcuts.verify import verified
 
 _BATCH_VALUES = 2**19
@@ -57,7 +57,7 @@ class SolvedNewRows(ShortcutEvaluator):
 
     def evaluate(self, data: Sample, scheme: Splits, batch: Batch) -> Partial:
         def refit(fold: int) -> Partial:
-            with SKLEARN:
+            with refitting():
                 return self.plain.one_fold(data, scheme, fold)
 
         folds = np.arange(batch.draws.start, batch.draws.stop)

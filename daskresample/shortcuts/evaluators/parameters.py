@@ -24,8 +24,8 @@ from daskresample.schemes.residuals import NewErrors
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws, Target
 from daskresample.shortcuts.evaluators.base import ShortcutEvaluator, resampled
+from daskresample.shortcuts.locks import refitting
 from daskresample.shortcuts.problem import Request
-from daskresample.shortcuts.turns import SKLEARN
 from daskresample.shortcuts.verify import verified
 
 
@@ -110,7 +110,7 @@ class SolvedParameters(ShortcutEvaluator):
         if len(parts) == 1 and len(done) == len(batch.draws):
             return parts[0]
         for draw in np.setdiff1d(batch.draws, done).tolist():
-            with SKLEARN:
+            with refitting():
                 parts.append(self.plain.evaluate(data, scheme, replace(batch, draws=range(draw, draw + 1))))
         joined = concatenate(parts)
         return {name: values[np.argsort(joined["draws"])] for name, values in joined.items()}

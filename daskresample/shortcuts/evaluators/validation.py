@@ -16,9 +16,9 @@ from daskresample.evaluators.validate import BY_DRAW_AND_ROW, Validate
 from daskresample.schemes.resamples import Resamples
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.evaluators.base import ShortcutEvaluator, resampled
+from daskresample.shortcuts.locks import refitting
 from daskresample.shortcuts.problem import Request
 from daskresample.shortcuts.scoring import Scorer
-from daskresample.shortcuts.turns import SKLEARN
 from daskresample.shortcuts.verify import verified
 
 
@@ -48,7 +48,7 @@ class SolvedValidation(ShortcutEvaluator):
 
     def evaluate(self, data: Sample, scheme: Resamples, batch: Batch) -> Partial:
         def refit(i: int) -> Partial:
-            with SKLEARN:
+            with refitting():
                 return self.plain.one_draw(data, scheme.rows(i), i)
 
         draws = resampled(self.answers.data, scheme, batch.draws, None)

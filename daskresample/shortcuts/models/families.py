@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from daskresample.core.rows import Array
-from daskresample.shortcuts.models.lbfgs import DOUBLE, Rounding, lbfgs
+from daskresample.shortcuts.models.lbfgs import Watch, lbfgs
 from daskresample.shortcuts.models.newton import newton
 from daskresample.shortcuts.models.optimiser import Asking, Ends
 
@@ -64,7 +64,7 @@ class Family:
         width: int,
         strengths: Array,
         levels: Array,
-        rounding: Rounding = DOUBLE,
+        watch: Watch,
         near: Array | None = None,
     ) -> Asking[Ends]:
         """The model's own optimiser. A point has each output's coefficients and then its intercept, if it has one.
@@ -80,7 +80,7 @@ class Family:
         start[..., width:], penalties[..., :width] = levels[:, None, None], strengths[:, None, None]
         start, penalties = start.reshape(len(start), -1), penalties.reshape(len(start), -1)
         if not needs_hessians(model):
-            return lbfgs(start, penalties, model.tol, model.max_iter, rounding)
+            return lbfgs(start, penalties, model.tol, model.max_iter, watch)
         if self.outputs > 1:  # Adding one number to every class changes nothing, so the last class stays put.
             free[-1, width if strengths.all() else 0 :] = False
         if near is not None:
@@ -118,13 +118,13 @@ class Binomial(Family):
     """Two classes. The predictor is the log odds of the second."""
 
     def errors(self, eta: Array, target: Array, weights: Array, binary: bool = False) -> tuple[Array, Array]:
-        signs = (1 - 2 * target).astype(eta.dtype)
+        signs = 1.0 - 2 * target
         margins = np.multiply(eta[:, 0], signs, out=eta[:, 0])
         odds = np.exp(margins)
         if binary:
             odds *= weights
         odds += 1
-        losses = _sum_of_logs(odds) if binary else np.vecdot(np.log(odds), weights, dtype=float)
+        losses = _sum_of_logs(odds) if binary else np.vecdot(np.log(odds), weights)
         errors = np.subtract(signs, np.divide(signs, odds, out=odds), out=odds)
         if not binary:
             errors *= weights
@@ -147,12 +147,12 @@ class Multinomial(Family):
     def errors(self, eta: Array, target: Array, weights: Array, binary: bool = False) -> tuple[Array, Array]:
         observed = target[:, None] == np.arange(self.outputs)[:, None]
         eta -= eta.max(axis=1, keepdims=True)
-        own = np.take_along_axis(eta, target[:, None], axis=1)[:, 0]
+        own = (eta * observed).sum(axis=1)
         totals = np.exp(eta, out=eta).sum(axis=1)
         eta /= totals[:, None]
         eta -= observed
         eta *= weights[:, None]
-        return np.vecdot(np.log(totals) - own, weights, dtype=float), eta
+        return np.vecdot(np.log(totals) - own, weights), eta
 
     def curvature(self, eta: Array) -> Callable[[int, int], Array]:
         shares = softmax(eta, axis=1)
@@ -162,4 +162,4 @@ class Multinomial(Family):
 def _sum_of_logs(values: Array) -> Array:
     """Along each line. Multiplying is much cheaper than taking logarithms; an overflow gives infinity."""
     starts = np.arange(0, values.shape[1], _FACTORS)
-    return np.asarray(np.log(np.multiply.reduceat(values, starts, axis=1, dtype=float)).sum(axis=1))
+    return np.asarray(np.log(np.multiply.reduceat(values, starts, axis=1)).sum(axis=1))

@@ -19,7 +19,7 @@ from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.class_weights import ClassWeights
 from daskresample.shortcuts.models.families import family_of, needs_hessians
 from daskresample.shortcuts.models.glm_loss import DrawLoss
-from daskresample.shortcuts.models.lbfgs import DOUBLE, SINGLE
+from daskresample.shortcuts.models.lbfgs import Watch
 from daskresample.shortcuts.models.optimiser import Ends, run
 from daskresample.shortcuts.models.solver import DeclineMembers, Solver, Task, Traits
 from daskresample.shortcuts.predictions import Predictions, from_decisions, from_values
@@ -33,8 +33,11 @@ _MOST_HESSIAN_SIDE = 150
 # Beyond so many coefficients the optimiser's own arithmetic outweighs the products that the draws share.
 _MOST_COEFFICIENTS_PER_VALUE = 0.05
 _MOST_DOUBLES = 1 << 22
-# Columns whose sizes differ by more than this often make a run so long that rounding decides it.
-_UNEVEN = 30
+# Columns larger than this often make a run so long that rounding decides it.
+_UNEVEN = 10
+# On a table of so many values, a step and its twin cost nearly as much as a refit step. Long runs are given up early.
+_LARGE, _PATIENCE = 100_000, 80
+_TOGETHER = 10
 
 
 class GLMSolver(Solver):
@@ -54,23 +57,22 @@ class GLMSolver(Solver):
         (n, q), size = matrix.shape, self._family.outputs * (table.width + 1)
         values = matrix.nnz if sparse.issparse(matrix) else matrix.size
         if needs_hessians(self._model):
-            if size > _MOST_HESSIAN_SIDE or sparse.issparse(matrix) or matrix.dtype != float:
-                raise Decline("Newton's method is followed only on a small, dense table of float64")
+            if size > _MOST_HESSIAN_SIDE or sparse.issparse(matrix):
+                raise Decline("Newton's method is followed only on a small, dense table")
             seconds, width = 6 * lines * (n * (3e-8 + 5e-11 * size * q) + 1e-8 * size**2), lines * size * q
         else:
             if (size > 1_000 and size > _MOST_COEFFICIENTS_PER_VALUE * values) or 40 * lines * q > _MOST_DOUBLES:
                 raise Decline("with so many coefficients, fitting the draws together saves nothing")
             seconds, width = 25 * lines * (n * 1.5e-8 + values * 1e-10 + q * 6e-8), 4 * lines * q
-        if matrix.dtype == np.float32 and (self.task.classes is None or self.task.parameters):
-            raise Decline("the features are float32, so refits round differently")
         return Traits(
             seconds,
             max(width, len(self._penalties) * n // 4),
             gives_parameters=True,
+            stride=_TOGETHER,
             iterates=True,
             reads_matrix=True,
-            accuracy=5e-3 if matrix.dtype == np.float32 else 1e-4,
-            often_needs_refit=self.task.fits >= 50 or self._model.max_iter < 50 or _is_uneven(matrix),
+            accuracy=1e-4,
+            often_needs_refit=self.task.fits >= 50 or self._model.max_iter < 50 or _is_uneven(table),
         )
 
     def weights_of(self, features: Features) -> Array:
@@ -105,15 +107,20 @@ class GLMSolver(Solver):
     def _minimise(self, features: Features, near: Array | None = None) -> tuple[DrawLoss, Ends]:
         model, table = self._model, features.table
         loss = DrawLoss(self._family, features, self.weights_of(features), model.fit_intercept, needs_hessians(model))
-        (strengths, levels), rounding = self.start(loss), SINGLE if table.matrix.dtype == np.float32 else DOUBLE
+        strengths, levels = self.start(loss)
+        watch = Watch(20 if _is_uneven(table) else 35, _PATIENCE if table.matrix.size > _LARGE else np.inf)
         levels = np.tile(levels, len(self._penalties))
-        return loss, run(self._family.minimise(model, table.width, strengths.ravel(), levels, rounding, near), loss.at)
+        return loss, run(self._family.minimise(model, table.width, strengths.ravel(), levels, watch, near), loss.at)
 
 
-def _is_uneven(matrix: Any) -> bool:
-    if sparse.issparse(matrix):
-        return bool(np.abs(matrix.data).max(initial=0) > _UNEVEN)
-    return bool(np.einsum("ij,ij->j", matrix, matrix).max() > _UNEVEN**2 * len(matrix))
+def _is_uneven(table: Table) -> bool:
+    def measure() -> bool:
+        matrix = table.matrix
+        if sparse.issparse(matrix):
+            return bool(np.abs(matrix.data).max(initial=0) > _UNEVEN)
+        return bool(np.einsum("ij,ij->j", matrix, matrix).max() > _UNEVEN**2 * len(matrix))
+
+    return table.cached(_is_uneven, measure)
 
 
 class Logistic(GLMSolver):

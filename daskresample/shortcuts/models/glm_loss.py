@@ -57,7 +57,7 @@ class DrawLoss:
             if distinct is not None:
                 matrix, self._target = matrix[distinct.rows], self._target[:, distinct.rows]
                 weights = (distinct.merge @ weights.T).T
-        self._matrix, self._weights = matrix, np.ascontiguousarray(weights, dtype=matrix.dtype)
+        self._matrix, self._weights = matrix, np.ascontiguousarray(weights)
         self._binary = bool(((weights == 0) | (weights == 1)).all())
 
     def mean_target(self) -> Array:
@@ -92,9 +92,7 @@ class DrawLoss:
         family, matrix, count = self._family, self._matrix, len(problems)
         draws, (n, q) = problems % len(self.totals), matrix.shape
         features = self._of(draws)
-        lines, levels = (
-            a.astype(matrix.dtype) for a in self._to_table(features, points.reshape(count, family.outputs, -1))
-        )
+        lines, levels = self._to_table(features, points.reshape(count, family.outputs, -1))
         values, sums = np.zeros(count), np.zeros((count, family.outputs, q + 1))
         hessians = np.zeros((count, *sums.shape[1:] * 2)) if self._hessians else None
         rows = n if sparse.issparse(matrix) else min(n, max(_FEWEST_ROWS, _TABLE_VALUES // q))
@@ -141,7 +139,7 @@ class DrawLoss:
             products = np.einsum("mbkj,nj->mbkn", lines, matrix)
         else:
             products = np.einsum("mbkj,brj->mbkr", lines, matrix.take(tested, axis=0))
-        return np.asarray((products + levels).transpose(2, 0, 1, 3), dtype=matrix.dtype)
+        return np.asarray((products + levels).transpose(2, 0, 1, 3))
 
 
 def _used_columns(features: Features, weights: Array) -> tuple[Array | None, Array]:

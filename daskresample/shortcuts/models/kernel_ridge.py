@@ -13,10 +13,10 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.draws import Target
 from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.locks import SKLEARN
 from daskresample.shortcuts.models.solver import DrawByDraw, Task, Traits
 from daskresample.shortcuts.predictions import Predictions, from_values, stack
 from daskresample.shortcuts.table import Table
-from daskresample.shortcuts.turns import SKLEARN
 
 _MAX_CONDITION = 1e9
 # Where each draw has a kernel of its own, only a small one costs much less than a refit.

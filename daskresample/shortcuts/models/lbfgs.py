@@ -17,57 +17,59 @@ from daskresample.shortcuts.models.optimiser import Asking, Ends, Loss, penalise
 _MEMORY, _MOST_TRIALS, _MOST_STEPS = 10, 50, 5_000
 # A run that stalls with a larger gradient than this stops where rounding says. Smaller gaps between twins are rounding.
 _FLAT, _NO_GAP = 1e-6, 1e-9
+# The relative change to a twin's gradient, and the relative gap between the two at which a run is given up.
+_NUDGE, _DRIFT = 1e-9, 1e-3
+_STALL = 64 * float(np.finfo(float).eps)
 
 
-class Rounding(NamedTuple):
-    """How to tell whether rounding decides a run, in one precision.
+class Watch(NamedTuple):
+    """How a long run is watched.
 
     Attributes:
-        fork: The step at which the twin starts.
-        nudge: The relative change to the twin's gradient.
-        drift: The relative gap between the twins' gradients at which the run is given up.
-        stall: The relative decrease of the loss at which a real fit may stop.
+        fork: The step at which the twin starts. Up to it, rounding stays far below what matters.
+        patience: At the fork, a run is given up if at its present rate it would take more steps than this.
     """
 
-    fork: int
-    nudge: float
-    drift: float
-    stall: float
+    fork: int = 20
+    patience: float = np.inf
 
 
-DOUBLE = Rounding(20, 1e-9, 1e-3, 64 * float(np.finfo(np.float64).eps))
-SINGLE = Rounding(1, 1e-6, 2e-2, float(np.finfo(np.float32).eps) / 2)
-
-
-def lbfgs(start: Array, penalties: Array, tol: float, max_iter: int, rounding: Rounding = DOUBLE) -> Asking[Ends]:
+def lbfgs(start: Array, penalties: Array, tol: float, max_iter: int, watch: Watch) -> Asking[Ends]:
     """Minimise from each line of ``start``."""
     ends, problems, points, copies = Ends.at(start), np.arange(len(start)), start, 1
     values, gradients, _ = yield from penalised(problems, points, penalties)
     ends.converged[:] = ends.followed[:] = np.abs(gradients).max(axis=1) <= tol
     going = np.flatnonzero(~ends.converged)
+    least = earlier = np.full(len(start), np.inf)
     pairs: list[tuple[Array, Array]] = []
     for turn in range(min(max_iter, _MOST_STEPS)):
         if not going.size:
             break
-        kept = np.tile(going, 2) if turn == rounding.fork else (going + np.arange(copies)[:, None] * len(points) // 2)
-        if turn == rounding.fork or kept.size < len(points):
+        kept = np.tile(going, 2) if turn == watch.fork else (going + np.arange(copies)[:, None] * len(points) // 2)
+        if turn == watch.fork or kept.size < len(points):
             kept = kept.ravel()
             problems, points, values, gradients = problems[kept], points[kept], values[kept], gradients[kept]
             pairs = [(moves[kept], changes[kept]) for moves, changes in pairs]
-        if turn == rounding.fork:
+        if turn == watch.fork:
             copies = 2
-            gradients[len(going) :] *= 1 + rounding.nudge * np.cos(np.arange(start.shape[1]))
+            gradients[len(going) :] *= 1 + _NUDGE * np.cos(np.arange(start.shape[1]))
         moves, reached, failed = yield from _step(problems, points, Loss(values, gradients), pairs, penalties)
         changes = reached.gradients - gradients
         norms = np.sqrt(np.vecdot(moves, changes))[:, None]
         pairs = [*pairs[1 - _MEMORY :], (moves / norms, changes / norms)]
         own = slice(len(going))
-        stalled = (values - reached.values <= rounding.stall * np.maximum(np.abs(values), 1))[own]
+        stalled = (values - reached.values <= _STALL * np.maximum(np.abs(values), 1))[own]
         points, values, gradients = points + moves, reached.values, reached.gradients
 
         sizes, gaps = np.abs(gradients[own]).max(axis=1), np.abs(gradients[own] - gradients[-len(going) :]).max(axis=1)
-        lost = failed.reshape(copies, -1).any(axis=0) | ~(gaps <= np.maximum(rounding.drift * sizes, _NO_GAP))
+        lost = failed.reshape(copies, -1).any(axis=0) | ~(gaps <= np.maximum(_DRIFT * sizes, _NO_GAP))
         lost |= (sizes > _FLAT) & ((np.abs(sizes - tol) < gaps + 1e-6 * tol) | (stalled & (sizes > tol)))
+        least[problems[own]] = np.minimum(least[problems[own]], sizes)
+        if turn == watch.fork // 2:
+            earlier = least.copy()
+        elif turn + 1 == watch.fork:
+            rates = np.log(earlier / least)[problems] / (turn - watch.fork // 2)
+            lost |= np.log(least[problems] / tol) > rates * (watch.patience - turn)
         ran_out = turn + 1 == max_iter
         if (ended := (sizes <= tol) | stalled | lost | ran_out).any():
             which = problems[own][ended]

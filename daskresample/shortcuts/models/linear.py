@@ -41,7 +41,7 @@ _LEAST_EIGENVALUE = 1e-4
 # A draw that keeps less than the first share of a direction has lost it. Up to the second, rounding hides which.
 _LOST, _KEPT = 1e-13, 1e-7
 # The change that a twin of an iterative fit gets, and the gap allowed between the two, over the size of a residual.
-_NUDGE, _MOST_GAP = 1e-13, 1e-3
+_NUDGE, _MOST_GAP = 1e-13, 4e-3
 _LEAST_TOL = 1e-9
 
 
@@ -62,7 +62,7 @@ class Linear(Solver):
                 raise Decline("the features are sparse, and more than the rows")
             seconds = members * 60 * (1e-7 + 2e-8 * q + 3e-10 * q**2) + (0 if one_out else 3e-9 * n + 2e-11 * n * q**2)
             width = 8 * q * members if one_out else max(q**2, n * members)
-            return Traits(seconds, width, accuracy=3e-3, iterates=True, gives_parameters=True, often_needs_refit=True)
+            return Traits(seconds, width, accuracy=9e-3, iterates=True, gives_parameters=True, often_needs_refit=True)
         if one_out:
             return Traits(
                 5e-8 + 6e-9 * q + 1e-10 * q * size + 2e-8 * members,
@@ -120,7 +120,7 @@ class Linear(Solver):
             levels = -np.einsum("mbkj,bj->mbk", features.to_table(own - twin), moments.shift)
             gaps = linear_predictors(features, moments.centred, own - twin, levels, ties=False)
             residuals = np.sqrt((squares - np.vecdot(own, products)) / moments.total[:, None])
-            close = (np.abs(gaps) <= _MOST_GAP * residuals.transpose(2, 0, 1)[..., None]).all(axis=0)
+            close = (np.sqrt((gaps**2).mean(axis=3)) <= _MOST_GAP * residuals.transpose(2, 0, 1)).all(axis=0)[..., None]
         valid &= features.draws.sizes >= width
         return self.answer(features, moments, own, means).where(close & valid[:, None])
 

@@ -34,6 +34,7 @@ from daskresample.shortcuts.table import Table
 # The solvers that form the covariance matrix square this ratio of singular values.
 _COVARIANCE_SPREAD = 1e-3
 _LEAST_SPREAD = 1e-6
+_MOST_CLASSES = 40
 
 
 @cache
@@ -61,6 +62,8 @@ class LinearDiscriminant(Solver):
         (n, q), classes = table.source.shape, len(self.task.classes)  # type: ignore[arg-type]
         if self._components > min(classes - 1, table.width):
             raise Decline("n_components is more than the data allow")
+        if classes > _MOST_CLASSES and not one_out:
+            raise Decline("with so many classes, refits cost less")
         if one_out:
             seconds, width = 5e-7 + 5e-9 * classes * q + 2e-7 * classes**2 * (classes > 2), classes * max(q, classes)
         else:

@@ -13,11 +13,11 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.metrics.measure import METHODS
 from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.locks import SKLEARN
 from daskresample.shortcuts.models.neighbour_search import Found, NeighbourSearch
 from daskresample.shortcuts.models.solver import EPSILON, DeclineMembers, DrawByDraw, Task, Traits
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.table import Table
-from daskresample.shortcuts.turns import SKLEARN
 
 _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1, "chebyshev": np.inf}
 # scikit-learn leaves its trees for a brute search above this many columns.

@@ -58,8 +58,9 @@ class Traits:
         seconds: The rough time of one draw, for the whole path.
         width: The doubles that one draw adds to the largest array.
         accuracy: How near its predictions are to a real fit's, relative to their size.
+        stride: How many draws it should get at once, because they share most of their work.
         iterates: Whether a draw costs so much that none should be solved just as a trial.
-        reads_matrix: Whether it reads the table in the user's own form, which may be sparse or float32.
+        reads_matrix: Whether it reads the table in the user's own form, which may be sparse.
         gives_parameters: Whether it can give coefficients.
         takes_sparse: Whether it follows the estimator on a sparse matrix too.
         keeps_precision: Whether the estimator computes in the target's own precision.
@@ -71,6 +72,7 @@ class Traits:
     seconds: float
     width: int
     accuracy: float = 1e-6
+    stride: int = 1
     iterates: bool = False
     reads_matrix: bool = False
     gives_parameters: bool = False

@@ -18,6 +18,7 @@ from daskresample.core.rows import Array
 from daskresample.evaluators.model_parts import logistic_penalty
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
 from daskresample.shortcuts.models.families import Family, family_of, needs_hessians
+from daskresample.shortcuts.models.lbfgs import Watch
 from daskresample.shortcuts.models.optimiser import Ends, Loss
 from daskresample.shortcuts.partitions.fits import LinearFit
 from daskresample.shortcuts.partitions.rows import Columns, Rows
@@ -112,7 +113,7 @@ class GLMFits:
             strengths, levels = logistic_penalty(model) / self._totals, np.zeros(len(draws))
         self._unused = np.arange(self._index.shape[1]) >= np.array([[len(own.index)] for own in self._features])
         self._unused[:, width:] = False
-        self._optimiser = self._family.minimise(model, width, strengths, levels)
+        self._optimiser = self._family.minimise(model, width, strengths, levels, Watch())
         self._ends: Ends | None = None
         self.request: Request | None = self._ask(*next(self._optimiser))
 

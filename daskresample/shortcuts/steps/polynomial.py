@@ -13,9 +13,9 @@ from sklearn.base import clone
 
 from daskresample.core.errors import Decline
 from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.locks import SKLEARN
 from daskresample.shortcuts.steps.row_wise import RowWise, by_the_real_step
 from daskresample.shortcuts.table import Table
-from daskresample.shortcuts.turns import SKLEARN
 
 
 class _Expansion:

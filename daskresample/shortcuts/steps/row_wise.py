@@ -12,9 +12,9 @@ from scipy import sparse
 
 from daskresample.core.errors import Decline
 from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.locks import SKLEARN
 from daskresample.shortcuts.steps.step import Place, Step
 from daskresample.shortcuts.table import Table
-from daskresample.shortcuts.turns import SKLEARN
 
 
 def by_the_real_step(transformer: Any, table: Table, **changes: Any) -> Table:
