@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from daskresample.compat import global_seed
@@ -29,9 +30,10 @@ from daskresample.evaluators.model_parts import draws_from_numpy, final_step
 from daskresample.reducers import CONCATENATE
 from daskresample.schemes.leave_one_out import EachRow
 from daskresample.schemes.splits import Splits
+from daskresample.shortcuts.fits.forests import is_plain_frame
 from daskresample.shortcuts.fits.methods import plain, takes_shared_rows
 from daskresample.shortcuts.fits.pipelines import step_keys
-from daskresample.shortcuts.fits.quick import name_of, paths_of, shared_names, suits_threads
+from daskresample.shortcuts.fits.quick import name_of, paths_of, reads_float32, shared_names, suits_threads
 from daskresample.shortcuts.fits.shared import Shared
 
 _PREDICTING = ("train", "test", "fit_params", "method")  # The further arguments of ``_fit_and_predict``.
@@ -261,7 +263,14 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     names = shared_names(models, paths) if sharing else [name_of(model) for model in models.values() if quick]
     slow = [at for at, model in models.items() if not (quick and (at in sharing or name_of(final_step(model))))]
     declined = "; ".join(dict.fromkeys(reasons.get(at) or why_plain(models[at], settings) for at in slow))
-    plan = Plan((fits.X, fits.y), Count(len(draws)), evaluator, CONCATENATE, 0, _key(fits, draws, seeded))
+    plan = Plan(
+        _bare(fits, models) if predicting else (fits.X, fits.y),
+        Count(len(draws)),
+        evaluator,
+        CONCATENATE,
+        0,
+        _key(fits, draws, seeded),
+    )
     plan = replace(plan, shortcut=", ".join(dict.fromkeys(filter(None, names))) or None, declined=declined or None)
     own = settings if on_threads else settings.for_cargo(fits.X, fits.y, models, options)
     values = own.run_in_order(plan) if in_order else own.run_as_library(plan)
@@ -273,6 +282,17 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
         fits.forget_draws()
         return _refit(fits, [fit._replace(states=None) for fit in wanted], settings, reasons)
     return found
+
+
+def _bare(fits: Fits, models: Mapping[int, Any]) -> tuple[Any, Any]:
+    """The data as arrays, if the models would make them so for each fit, and nobody will ask them for names."""
+    X, y = fits.X, fits.y
+    if fits.options.get("return_estimator") or not is_plain_frame(X) or not X.columns.is_unique:
+        return X, y
+    if set(map(type, X.columns)) not in ({str}, {int}) or not all(reads_float32(model, X) for model in models.values()):
+        return X, y
+    numbers = type(y) is pd.Series and isinstance(y.dtype, np.dtype)
+    return np.ascontiguousarray(X.to_numpy(np.float32)), y.to_numpy() if numbers else y
 
 
 def _key(fits: Fits, draws: Sequence[Sequence[Fit]], seeded: bool) -> dict[str, Any]:

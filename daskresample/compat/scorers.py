@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, partial, wraps
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -99,6 +100,7 @@ def quick_metric(function: Callable[..., Any]) -> Callable[..., Any]:
             pass
         return function(y_true, predicted, **keywords)
 
+    vars(score)["__signature__"] = signature(function)  # A scorer asks for it at every call.
     return score
 
 

@@ -66,7 +66,8 @@ def test_a_script_keeps_its_arguments_output_status_and_traceback(script, ending
     script(f"""
 print(sys.argv, __name__, __file__, sys.path[0])
 np.random.seed(0)
-print(GridSearchCV(RandomForestClassifier(5), {{"max_depth": [1, 3]}}, verbose=1).fit(X, y).cv_results_["mean_test_score"])
+search = GridSearchCV(RandomForestClassifier(5), {{"max_depth": [1, 3]}}, verbose=1)
+print(search.fit(X, y).cv_results_["mean_test_score"])
 print(cross_val_score(SGDClassifier(), X, y), np.random.random())
 {ending}""")
     ours, theirs = (how("train.py", "--explain", "-m", "x") for how in (run, python))

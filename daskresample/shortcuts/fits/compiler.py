@@ -83,7 +83,7 @@ def _signatures(wide: bool) -> dict[str, tuple[Any, tuple[Any, ...]]]:
     from daskresample.shortcuts.fits import tree_kernel, twister
 
     whole, matrix = np.zeros(2, np.int64), np.zeros((2, 2), np.float32)
-    columns = Columns(matrix.astype(np.uint32), matrix.ravel(), whole)
+    columns = Columns(matrix.astype(np.uint32), matrix.ravel(), whole, whole > 0)
     nodes = Nodes(*(np.zeros(4, kind)[::2] for kind in "pppddpdB"), np.zeros((2, 2)))  # type: ignore[call-arg]
     growing = columns, Rows(whole, whole), 0, Limits(0, 0, 0, 0, 0, 0, 0.0, 0.0), Scratch.sized(2, 2, 2, 2, 2), nodes
     examples = {

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
+from sklearn import config_context
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import validate_data
@@ -34,17 +35,20 @@ _FITTED = ("_n_samples", "_n_samples_bootstrap", "_sample_weight")
 _ONE_ROOT = {**_ROOT_ONLY, "n_estimators": 1, "oob_score": False, "n_jobs": None}
 
 
+def is_plain_frame(X: Any) -> bool:
+    """Whether this is a pandas frame whose columns all hold NumPy's own numbers."""
+    return type(X) is pd.DataFrame and all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in set(X.dtypes))
+
+
 def as_float32(X: Any, shared: Shared, sparse_format: str) -> Any:
     """Features as trees take them. The library looks at a frame's columns one by one, which is slow."""
 
     def convert() -> Any:
-        if isinstance(X, pd.DataFrame) and all(
-            type(kind).__module__ == "numpy.dtypes" and kind.kind in "biuf" for kind in set(X.dtypes)
-        ):
+        if is_plain_frame(X):
             return X.to_numpy(np.float32)
-        return check_array(
-            X, dtype=np.float32, accept_sparse=sparse_format, ensure_all_finite=False, ensure_min_samples=0
-        )
+        if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf":
+            return X.astype(np.float32, copy=False)
+        return check_array(X, sparse_format, dtype=np.float32, ensure_all_finite=False, ensure_min_samples=0)
 
     return shared.get(X, f"float32 {sparse_format}", (), convert)
 
@@ -104,7 +108,8 @@ def _checked(
             name: value for name, value in settings_of(model).items() if not name.endswith("_") and name not in _FITTED
         }
         vars(twin).update(own, **{name: value for name, value in _ONE_ROOT.items() if name in own})
-        root = getattr(twin.fit(matrix, y, sample_weight=weights), "estimators_", [twin])[0]
+        with config_context(skip_parameter_validation=True):
+            root = getattr(twin.fit(matrix, y, sample_weight=weights), "estimators_", [twin])[0]
         if hasattr(X, "columns"):
             validate_data(twin, X, skip_check_array=True)
         fitted = {name: value for name, value in vars(twin).items() if name not in own}
@@ -173,7 +178,8 @@ def _mean_of_leaves(model: Any, shared: Shared, X: Any) -> Array:
     values = matrix if isinstance(matrix, np.ndarray) else matrix.data
     if not matrix.shape[0] or not (np.isfinite(values).all() or _takes_missing(members[0], matrix)):
         raise Decline("the library refuses this input")
-    validate_data(model, X, reset=False, skip_check_array=True)
+    if hasattr(model, "feature_names_in_") or type(X) is not np.ndarray or X.shape[1] != model.n_features_in_:
+        validate_data(model, X, reset=False, skip_check_array=True)
 
     def mean() -> Array:
         total = np.zeros((matrix.shape[0], members[0].tree_.max_n_classes))

@@ -46,14 +46,14 @@ class Plot:
         with self._lock:
             if self._columns is None:
                 (n, p), values, starts = self.X.shape, [], [np.zeros(1, np.int64)]
-                ranks, step = np.empty((p, n), np.uint32), max(1, _COLUMNS_AT_ONCE // n)
+                ranks, gaps, step = np.empty((p, n), np.uint32), np.empty(p, bool), max(1, _COLUMNS_AT_ONCE // n)
                 for first in range(0, p, step):
                     lines = np.array(self.X[:, first : first + step].T, order="C")
-                    part = Columns(ranks[first:], np.empty(lines.size, np.float32), np.empty(len(lines) + 1, np.int64))
-                    kernels.rank(part, lines, np.sort(lines, axis=1))
-                    values.append(part.values[: part.starts[-1]].copy())
-                    starts.append(part.starts[1:] + starts[-1][-1])
-                self._columns = Columns(ranks, np.concatenate(values), np.concatenate(starts))
+                    distinct, ends = np.empty(lines.size, np.float32), np.empty(len(lines) + 1, np.int64)
+                    kernels.rank(Columns(ranks[first:], distinct, ends, gaps[first:]), lines, np.sort(lines, axis=1))
+                    values.append(distinct[: ends[-1]].copy())
+                    starts.append(ends[1:] + starts[-1][-1])
+                self._columns = Columns(ranks, np.concatenate(values), np.concatenate(starts), gaps)
             return self._columns
 
     def workspace(self, kernels: Any, most_weight: int) -> tuple[Columns, Scratch, Array, Nodes]:

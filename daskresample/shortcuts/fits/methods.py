@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import library_of
-from daskresample.core.sklearn_adapter import validate_params
+from daskresample.core.sklearn_adapter import validate_values
 from daskresample.shortcuts.fits.guard import is_trusted
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.registry import QUICK, Known, recognise
@@ -38,7 +38,9 @@ class _Method:
             recognise(model, QUICK)
             if name != "fit":
                 return self._quick(model, self._shared, *arguments, **keywords)
-            validate_params(model)
+            validate_values(
+                model, {name: vars(model)[name] for name in _parameters(type(model)) if name in vars(model)}
+            )
             self._quick(model, self._shared, *arguments, **keywords)
             return model
         if not only_reads(model):
@@ -56,6 +58,11 @@ class _Method:
 
 def _own_method(model: Any, name: str) -> Any:
     return next(vars(kind)[name] for kind in type(model).__mro__ if name in vars(kind)).__get__(model, type(model))
+
+
+@cache
+def _parameters(kind: type) -> tuple[str, ...]:
+    return tuple(signature(kind).parameters)
 
 
 @cache

@@ -70,6 +70,18 @@ def shared_names(models: Mapping[int, Any], paths: Sequence[Sequence[int]]) -> l
     return list(filter(None, dict.fromkeys(names)))
 
 
+def reads_float32(model: Any, frame: Any) -> bool:
+    """Whether a model reads nothing of a frame but its numbers, as float32."""
+    try:
+        known = recognise(model, QUICK)
+    except Decline:
+        return False
+    if known.module == "xgboost":  # It refuses some names, and takes constraints by name.
+        by_name = model.monotone_constraints, model.interaction_constraints, model.feature_types
+        return all(value is None for value in by_name) and not set("[]<") & set("".join(map(str, frame.columns)))
+    return known.code.startswith("fits.forests")
+
+
 def suits_threads(model: Any, fits: int) -> bool:
     """Whether the model is all library code, and spends its time on trees, outside the interpreter."""
     last = final_step(model)

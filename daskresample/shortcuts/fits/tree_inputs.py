@@ -19,11 +19,13 @@ class Columns(NamedTuple):
         ranks: By column and row. A missing value ranks after all others.
         values: Each column's distinct values in order, one column after another.
         starts: Where each column's values start, and then where the last one's end.
+        gaps: Whether each column has missing values.
     """
 
     ranks: Array
     values: Array
     starts: Array
+    gaps: Array
 
 
 class Rows(NamedTuple):
@@ -121,7 +123,7 @@ class Scratch(NamedTuple):
             heads=np.empty(n_rows, np.int64),
             amounts=np.empty(n_rows, np.int64),
             words=np.empty(n_rows, np.uint32),
-            tallies=np.zeros((n_ranks + 1) * width, np.int64),
+            tallies=np.zeros((n_ranks + 2) * width, np.int64),
             occupied=np.empty(n_rows + 2, np.uint32),
             fine_marks=np.zeros(n_ranks // 64 + 1, np.uint64),
             coarse_marks=np.zeros(n_ranks // 4096 + 1, np.uint64),

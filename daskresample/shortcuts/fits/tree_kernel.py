@@ -35,29 +35,6 @@ _whole = partial(kernel, _nrt=False)
 _part = partial(kernel, _nrt=False, forceinline=True)
 
 
-@_whole
-def rank_columns(columns: Columns, X: Array, ordered: Array) -> None:
-    """Fill ``columns`` from ``X`` and its sorted copy, which both hold a column in each line."""
-    values, at = columns.values, 0
-    for column in range(len(X)):
-        columns.starts[column], line, ranks = at, ordered[column], columns.ranks[column]
-        first = at
-        for j in range(len(line)):
-            value = line[j]
-            if value == value and (j == 0 or value != line[j - 1]):
-                values[at] = value
-                at += 1
-        count, line = at - first, X[column]
-        for j in range(len(line)):
-            value, low, span = line[j], first, count
-            while span > 1:
-                half = span >> 1
-                low += half * (values[u64(low + half)] <= value)
-                span -= half
-            ranks[j] = low - first if value == value else count
-    columns.starts[len(X)] = at
-
-
 @_part
 def _next_state(state: int) -> int:
     state = state if state else 1
@@ -71,6 +48,38 @@ def _add(tallies: Array, rank: int, width: int, scratch: Scratch, j: int) -> Non
     at = rank * u64(width)
     tallies[at] += scratch.heads[j]
     tallies[at + u64(1 if width == 2 else scratch.words[j])] += scratch.amounts[j]
+
+
+@_part
+def _last_at_most(values: Array, limit: float) -> int:
+    """The place of the last of these ordered values that is not above the limit."""
+    last, span = 0, len(values)
+    while span > 1:
+        half = span >> 1
+        last += half * (values[u64(last + half)] <= limit)
+        span -= half
+    return last
+
+
+@_part
+def _tally_sides(ranks: Array, last: int, start: int, end: int, width: int, scratch: Scratch) -> int:
+    """The same as ``_tally``, with the ranks up to ``last`` taken as 0 and the others as 1."""
+    tallies, order, head, second = scratch.tallies, scratch.order, 0, 0
+    if width == 2:  # Sums in registers do not wait on one another, as those in memory do.
+        for j in range(u64(start), u64(end)):
+            above = -i64(ranks[order[j]] > last)
+            head, second = head + (scratch.heads[j] & above), second + (scratch.amounts[j] & above)
+        tallies[0], tallies[1], tallies[2], tallies[3] = (
+            scratch.total[0] - head,
+            scratch.total[1] - second,
+            head,
+            second,
+        )
+    else:
+        for j in range(u64(start), u64(end)):
+            _add(tallies, u64(ranks[order[j]] > last), width, scratch, j)
+    scratch.occupied[0], scratch.occupied[1] = tallies[0] == 0, 1
+    return int(i64(tallies[0] != 0) + i64(tallies[u64(width)] != 0))
 
 
 @_part
@@ -238,7 +247,10 @@ def _find_split(
         if limits.at_random:
             low, high = _extremes(ranks, start, end, scratch.order)
         else:
-            count = _tally(ranks, len(values) + 1, start, end, width, scratch)
+            if len(values) <= 2 and not columns.gaps[column]:
+                count = _tally_sides(ranks, 0, start, end, width, scratch)
+            else:
+                count = _tally(ranks, len(values) + 1, start, end, width, scratch)
             present = count - (occupied[u64(count - 1)] == len(values))
             low, high = i64(occupied[0]), i64(occupied[u64(max(present - 1, 0))])
         if low == len(values) or (present == count and values[u64(high)] <= values[u64(low)] + _TOO_CLOSE):
@@ -252,9 +264,8 @@ def _find_split(
                 state, least, most = _next_state(state), np.float64(values[low]), np.float64(values[high])
                 cut = (most - least) * (state & _LARGEST_DRAW) / _LARGEST_DRAW + least
                 cut = least if cut == most else cut
-                for j in range(u64(start), u64(end)):
-                    _add(tallies, u64(values[ranks[scratch.order[j]]] > cut), width, scratch, j)
-                occupied[0], occupied[1], count, present = 0, 1, 2, 2
+                last = low + _last_at_most(values[low:high], cut)
+                count = present = _tally_sides(ranks, last, start, end, width, scratch)
             for missing_left in range(1 + (present < count)):
                 missing, stop = (len(values), present - 1) if missing_left else (-1, count - 1)
                 best, place = _scan(values, stop, missing, best, width, limits, scratch)
@@ -283,11 +294,7 @@ def _partition(
 ) -> int:
     """Put the rows that go left first. Returns where the others start."""
     values, ranks = columns.values[columns.starts[column] : columns.starts[column + 1]], columns.ranks[column]
-    last, span, missing = 0, len(values), len(values) if side == 1 else -1
-    while span > 1:
-        half = span >> 1
-        last += half * (values[u64(last + half)] <= threshold)
-        span -= half
+    last, missing = _last_at_most(values, threshold), len(values) if side == 1 else -1
     order, spare, middle, others = scratch.order, scratch.occupied, u64(start), u64(0)
     for j in range(u64(start), u64(end)):
         row = order[j]
@@ -375,6 +382,25 @@ def _grow(
             stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = first, last, depth + 1, known
             stack[top, 4], scratch.stacked_impurities[top] = above, own
     return node + 1, deepest
+
+
+@_whole
+def rank_columns(columns: Columns, X: Array, ordered: Array) -> None:
+    """Fill ``columns`` from ``X`` and its sorted copy, which both hold a column in each line."""
+    values, at = columns.values, 0
+    for column in range(len(X)):
+        columns.starts[column], line, ranks = at, ordered[column], columns.ranks[column]
+        first = at
+        for j in range(len(line)):
+            value = line[j]
+            if value == value and (j == 0 or value != line[j - 1]):
+                values[at] = value
+                at += 1
+        own, line = values[first:at], X[column]
+        for j in range(len(line)):
+            ranks[j] = _last_at_most(own, line[j]) if line[j] == line[j] else len(own)
+        columns.gaps[column] = ordered[column, -1] != ordered[column, -1]
+    columns.starts[len(X)] = at
 
 
 @_whole
