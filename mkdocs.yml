@@ -23,6 +23,7 @@ plugins:
             docstring_options: {returns_multiple_items: false, returns_named_value: false}
 nav:
   - Which method when: index.md
+  - scripts.md
   - Methods:
       - cross-validation.md
       - metrics.md

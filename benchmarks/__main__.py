@@ -11,6 +11,8 @@ import psutil
 from benchmarks.timing import CORES
 
 SUITES = (
+    "wild",
+    "quick_fits",
     "everyday",
     "specialists",
     "growth",
