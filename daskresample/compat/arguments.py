@@ -55,11 +55,13 @@ class Settings:
         engine: ``n_jobs`` counts only where the user's engine names neither a client nor workers.
         in_turn: Whether scikit-learn would run the fits one after another, in this process.
         binding: Whether the call itself asked for other processes, so that what cannot go there is an error.
+        unedited: Whether this is a script that never asked for other processes, and may count on staying in its own.
     """
 
     engine: Engine
     in_turn: bool
     binding: bool
+    unedited: bool
     verbose: int
     report: Report
 
@@ -81,9 +83,11 @@ class Settings:
                 chosen = replace(chosen, workers=1)
             elif n_jobs not in (None, -1):
                 chosen = replace(chosen, workers=workers)
-        verbose = 0 if ACCELERATING and engine is None else verbose  # A script's output stays its own.
+        script = bool(ACCELERATING) and engine is None
+        unedited = script and workers == 1 and not told
+        verbose = 0 if script else verbose  # A script's output stays its own.
         chosen = replace(chosen, progress=True) if verbose and not given else chosen
-        return cls(chosen, workers == 1, workers > 1 or (told and engine is not None), verbose, report)
+        return cls(chosen, workers == 1, workers > 1 or (told and engine is not None), unedited, verbose, report)
 
     @property
     def threads(self) -> int:
@@ -100,9 +104,19 @@ class Settings:
                 return replace(self, engine=replace(self.engine, client=None, workers=1, checkpoint=None))
         return self
 
+    def keeps_order(self, draws_at_random: bool, own_code: bool) -> bool:
+        """Whether the fits must run in this process, one after another. The report gets the reason."""
+        if self.in_turn and draws_at_random:
+            reason = "np.random.seed decides the fits, so they ran here in turn: set random_state"
+        elif self.unedited and own_code:
+            reason = "the fits print, or run the script's own code, so they ran here in turn: pass --workers"
+        else:
+            return False
+        self.report.reasons[reason] = None
+        return True
+
     def run_in_order(self, plan: Plan) -> list[Any]:
-        """The value of each draw, where the draws take numbers from NumPy's generator in turn."""
-        self.report.reasons["np.random.seed decides the fits, so they ran here in turn"] = None
+        """The value of each draw, where each may depend on those before it."""
         # Only a batch keeps its order.
         here = replace(self, engine=replace(self.engine, client=None, workers=1, batch_size=MAX_DRAWS))
         if self.engine.checkpoint is None:

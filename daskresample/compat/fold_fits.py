@@ -20,13 +20,13 @@ from sklearn.base import clone
 from daskresample.compat import global_seed
 from daskresample.compat.arguments import OTHER_ROWS, Count, Settings, UncheckedSplits
 from daskresample.compat.other_tasks import Surroundings, Task, values_of, why_plain
-from daskresample.compat.scorers import only_predicts, quick_scorer
+from daskresample.compat.scorers import is_users_own, only_predicts, quick_scorer
 from daskresample.compat.shortcuts import solved_results
 from daskresample.core.cache import Cache
 from daskresample.core.plan import Batch, Evaluator, Partial, Plan
 from daskresample.core.sklearn_adapter import count_rows, rebound
 from daskresample.evaluators.fast_clone import quick_clone
-from daskresample.evaluators.model_parts import draws_from_numpy, final_step
+from daskresample.evaluators.model_parts import draws_from_numpy, final_step, holds_users_code, is_librarys
 from daskresample.reducers import CONCATENATE
 from daskresample.schemes.leave_one_out import EachRow
 from daskresample.schemes.splits import Splits
@@ -177,7 +177,8 @@ class EachPath(Evaluator):
         model, work, wrong = quick_clone(self.models[fit.candidate]), self.work, []  # type: ignore[var-annotated]
         options = {**self.options, **(fit.printed or {})}
         if "scorer" in options:
-            options["parameters"] = options.get("parameters") and _Printed(options["parameters"])
+            parameters = options.get("parameters")
+            options["parameters"] = _Printed(parameters) if parameters and is_librarys(model) else parameters
             options["scorer"] = quick_scorer(options["scorer"]) if self.surroundings.quick else options["scorer"]
         if fit.candidate in self.sharing:
             work, shared.steps = _sharing_rows(work, shared), self.sharing[fit.candidate]
@@ -247,8 +248,11 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     surroundings, options = Surroundings.of(list(models.values()), settings), fits.options
     seeded, quick = global_seed.follows_global_seed(list(models.values())), surroundings.quick is not None
     paths = paths_of(models) if quick and len(models) > 1 else [[candidate] for candidate in models]
-    if in_order := seeded and not fits.foreseen and settings.in_turn:
+    own_code = holds_users_code(list(models.values())) or is_users_own(options.get("scorer"))
+    unforeseen = seeded and not fits.foreseen
+    if in_order := settings.keeps_order(unforeseen, own_code or options.get("verbose", 0) > 1):
         surroundings = replace(surroundings, threads=settings.threads)
+    if in_order and (unforeseen or not any(map(takes_shared_rows, models.values()))):
         draws = [[fit] for fit in wanted]
     else:
         table = {fit[:2]: fit for fit in wanted}
@@ -258,7 +262,7 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     predicting = quick and only_predicts(options.get("scorer"))
     takers = {at: model for at, model in models.items() if predicting and len(models) > 1 and takes_shared_rows(model)}
     sharing = step_keys(takers, seeded=False)
-    on_threads = predicting and all(suits_threads(models[path[0]], len(wanted)) for path in paths)
+    on_threads = predicting and not own_code and all(suits_threads(models[path[0]], len(wanted)) for path in paths)
     evaluator = EachPath(fits.work, fits.models, options, fits.splits, draws, surroundings, sharing, on_threads)
     names = shared_names(models, paths) if sharing else [name_of(model) for model in models.values() if quick]
     slow = [at for at, model in models.items() if not (quick and (at in sharing or name_of(final_step(model))))]

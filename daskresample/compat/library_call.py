@@ -84,7 +84,7 @@ class LibraryCall(ExitStack):
             return model
         twin = clone(model, safe=safe)
         if self._settings is not None and self._settings.engine.shortcuts:
-            self.enter_context(quick_methods(twin, Quick().shared(threads=self._settings.threads)))
+            self.enter_context(quick_methods(twin, Quick().shared(0, self._settings.threads)))
         return twin
 
     def run(self, tasks: Iterable[Task]) -> list[Any]:

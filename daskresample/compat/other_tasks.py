@@ -15,12 +15,12 @@ from sklearn.base import clone
 from daskresample.compat.arguments import ACCELERATING, Count, Settings
 from daskresample.compat.global_seed import follows_global_seed
 from daskresample.compat.permutations import SolvedPermutations
-from daskresample.compat.scorers import quick_scorer
+from daskresample.compat.scorers import is_users_own, quick_scorer
 from daskresample.core.errors import Decline
 from daskresample.core.plan import Batch, Evaluator, Partial, Plan
 from daskresample.engine.runtime.captured_warnings import capture_warnings, raising_warnings
 from daskresample.evaluators.fitter import SHARED_GENERATOR
-from daskresample.evaluators.model_parts import final_step, parts_of, shares_random_state
+from daskresample.evaluators.model_parts import final_step, holds_users_code, parts_of, shares_random_state
 from daskresample.reducers import CONCATENATE
 from daskresample.shortcuts.fits.methods import plain, quick_methods
 from daskresample.shortcuts.fits.quick import Quick, name_of
@@ -118,7 +118,8 @@ def run_other_tasks(first: Task, tasks: Iterator[Task], settings: Settings, spli
     """What each task returns."""
     model, found = plain(first.arguments[0]), []
     surroundings, settings = Surroundings.of(model, settings), settings.for_cargo(first)
-    in_order = settings.in_turn and follows_global_seed(model, splitter)
+    own_code = holds_users_code([model, splitter]) or any(map(is_users_own, first.arguments[1:]))
+    in_order = settings.keeps_order(follows_global_seed(model, splitter), own_code)
     evaluator = _EachTask(replace(surroundings, threads=settings.threads) if in_order else surroundings)
     own_bytes = sum(part.nbytes for part in first.arguments[2:] if hasattr(part, "nbytes"))
     name = (name_of(model) or None) if settings.engine.shortcuts else None

@@ -14,7 +14,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array, library_of
 from daskresample.core.sklearn_adapter import calls_own_score, named_scorers, scorer_parts, with_parts
-from daskresample.evaluators.model_parts import final_step
+from daskresample.evaluators.model_parts import final_step, is_librarys
 
 _DEFAULT_SCORERS = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
 
@@ -140,6 +140,14 @@ class _OwnScore:
         if keywords or not y or (parts := scorer_parts(default_scorer(model))) is None:
             return self._scorer(model, X, *y, **keywords)
         return quick_metric(parts.function)(*y, model.predict(X))
+
+
+def is_users_own(scorer: Any) -> bool:
+    """Whether a scorer calls any of the user's code. Anything that cannot be called does not."""
+    if (several := named_scorers(scorer)) is not None:
+        return any(map(is_users_own, several.values()))
+    parts = scorer_parts(scorer)
+    return callable(scorer) and not is_librarys(scorer if parts is None else parts.function)
 
 
 def only_predicts(scorer: Any) -> bool:

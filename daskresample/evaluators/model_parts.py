@@ -13,6 +13,7 @@ _CHEAP_TO_PREDICT = tuple(
     for module in ("linear_model", "discriminant_analysis", "naive_bayes", "cross_decomposition", "tree", "dummy")
 )
 _EXACT_SOLVERS = ("auto", "cholesky", "cyclic", "lbfgs", "lsqr", "newton-cg", "newton-cholesky", "sparse_cg", "svd")
+_LIBRARIES = ("sklearn", "imblearn", "xgboost", "lightgbm", "numpy", "scipy", "builtins", "daskresample")
 _TREE_MODELS = ("DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
 
 
@@ -23,7 +24,11 @@ def parts_of(value: Any, owners: tuple[Any, ...] = ()) -> Iterator[tuple[Any, tu
             yield from parts_of(item, owners)
     elif not isinstance(value, str | type) and (hasattr(value, "fit") or hasattr(value, "get_n_splits")):
         yield value, owners
-        if hasattr(value, "get_params") and type(value).__name__ != "FrozenEstimator":
+        if (
+            hasattr(value, "get_params")
+            and type(value).__name__ != "FrozenEstimator"
+            and id(value) not in map(id, owners)
+        ):
             yield from parts_of(value.get_params(deep=False), (*owners, value))
 
 
@@ -78,12 +83,28 @@ def takes_keyword(model: Any, keyword: str) -> bool:
 
 def draws_from_numpy(part: Any) -> bool:
     """Whether an estimator or a splitter may draw from NumPy's global generator, for want of a seed."""
+    score = getattr(part, "score_func", None)  # Such as mutual_info_classif.
+    if callable(score) and getattr(parameters_of(score).get("random_state"), "default", 0) is None:
+        return True
     if getattr(part, "random_state", 0) is not None or library_of(part) in ("xgboost", "lightgbm"):
         return False
     if hasattr(part, "get_n_splits"):
         return bool(getattr(part, "shuffle", True))
     solver = getattr(part, "solver", getattr(part, "selection", None))
     return not (type(part).__module__.startswith("sklearn.linear_model") and solver in _EXACT_SOLVERS)
+
+
+def holds_users_code(model: Any) -> bool:
+    """Whether any estimator or function in a model comes from outside the libraries that the package knows."""
+    parts = [part for part, _ in parts_of(model)]
+    code = [value for part in parts for value in getattr(part, "__dict__", {}).values() if callable(value)]
+    return not all(map(is_librarys, [*parts, *code]))
+
+
+def is_librarys(code: Any) -> bool:
+    """Whether a function, a class or an object is defined by one of those libraries, and not by their tests."""
+    package, *inner = str(getattr(code, "__module__", None) or type(code).__module__).split(".")
+    return package in _LIBRARIES and "tests" not in inner
 
 
 def stops_early(part: Any) -> bool:

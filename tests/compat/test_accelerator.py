@@ -12,6 +12,7 @@ import pytest
 from sklearn import model_selection as ms
 from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import cross_val_score
 
 import daskresample as dr
@@ -167,3 +168,17 @@ def test_a_notebook_in_a_real_kernel(tmp_path):
     expected = cross_val_score(RandomForestClassifier(5, random_state=0), X, Y).tolist()
     printed = "".join(part["text"] for part in shown if part.get("name") == "stdout")
     assert printed.splitlines() == [f"{expected} {calls}" for calls in (0, 1, 1)]
+
+
+def test_a_script_s_own_scorer_stays_in_its_process_however_long_it_takes(monkeypatch):
+    monkeypatch.setattr("daskresample.engine.scheduling.placement.COLD_START", 0.0)
+    seen = []
+
+    def remember(y, predicted):
+        time.sleep(0.05)
+        seen.extend(y)
+        return 0.0
+
+    with dr.accelerate():
+        cross_val_score(RandomForestClassifier(2), X, Y, cv=ms.KFold(6), scoring=make_scorer(remember))
+    assert seen == Y.tolist()

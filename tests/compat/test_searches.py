@@ -18,6 +18,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -94,6 +95,11 @@ SEARCHES = {
         with_sampler(SMOTE(random_state=0), FOREST),
         {"randomforestclassifier__max_depth": [1, 3]},
         {"return_train_score": True},
+    ),
+    "scores of columns that draw": (
+        make_pipeline(SelectKBest(mutual_info_classif), Ridge()),
+        {"selectkbest__k": [1, 2]},
+        {},
     ),
     "solver": (Ridge(), {"alpha": np.logspace(-1, 2, 4)}, {"return_train_score": True}),
     "search in a search": (ms.GridSearchCV(FOREST, SIZES, cv=2), {"estimator__max_features": [1, 2]}, {}),

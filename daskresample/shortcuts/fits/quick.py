@@ -18,7 +18,7 @@ from daskresample.core.rows import library_of
 from daskresample.engine.graph.nodes import threads_per_fit
 from daskresample.engine.scheduling.placement import cores
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import final_step, parts_of
+from daskresample.evaluators.model_parts import final_step, holds_users_code
 from daskresample.shortcuts.fits.methods import quick_methods, quick_parts
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.grouping import key_of
@@ -84,19 +84,8 @@ def reads_float32(model: Any, frame: Any) -> bool:
 
 def suits_threads(model: Any, fits: int) -> bool:
     """Whether the model is all library code, and spends its time on trees, outside the interpreter."""
-    last = final_step(model)
-    return (
-        (fits <= _FEW_FITS or cores() <= _FEW_CORES)
-        and name_of(last) in ("forest", "tree")
-        and all(
-            library_of(part) in ("sklearn", "daskresample") and not _holds_code(part) for part, _ in parts_of(model)
-        )
-    )
-
-
-def _holds_code(part: Any) -> bool:
-    values = (value for value in vars(part).values() if callable(value) and not isinstance(value, type))
-    return any(not str(getattr(value, "__module__", "")).startswith(("sklearn", "numpy")) for value in values)
+    few = fits <= _FEW_FITS or cores() <= _FEW_CORES
+    return few and name_of(final_step(model)) in ("forest", "tree") and not holds_users_code(model)
 
 
 def rounds_targets(model: Any) -> bool:

@@ -24,7 +24,7 @@ class Shared:
         call: What all folds share, such as the words of each document.
         threads: How many threads one fit may use.
         approximate: Whether trees of any target may come from the kernel, where rounding picks among tied splits.
-        candidates: How many models will be fitted to these rows.
+        candidates: How many models will be scored on these rows. It is 0 for the refit of a winner.
         steps: The ``step_keys`` of the candidate that is being fitted.
     """
 

@@ -42,6 +42,8 @@ def _solve(
     model: Any, shared: Shared, X: Any, y: Array, weights: Array, kind: int, kernel: str, random_seed: int
 ) -> None:
     (n, p), is_sparse = X.shape, sparse.issparse(X)
+    if not shared.candidates:
+        raise Decline("the user keeps this model, so it is to be the library's to the last bit")
     if n > _MOST_ROWS or (n > _FEW_ROWS and p < _MANY_COLUMNS and shared.candidates < 3) or not np.all(weights > 0):
         raise Decline("a kernel matrix would not pay")
     if is_sparse:
