@@ -13,7 +13,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class ResamplingWarning(UserWarning):
-    """A statistical doubt: the number was computed, but may mislead."""
+    """The number was computed, but it may mislead."""
 
 
 class Mention(NamedTuple):
@@ -93,7 +93,7 @@ class DrawError(RuntimeError):
 
     def __init__(self, failure: Failure, remedy: str = "") -> None:
         skip = Mention('Engine(on_error="skip")', "on_error", "skip")
-        remedy = remedy or Message("Mend the cause, or leave such draws out with ", skip, ".")
+        remedy = remedy or Message("Fix the error above, or leave such draws out with ", skip, ".")
         cause = f"Draw {failure.draw} failed with {type(failure.error).__name__}: "
         super().__init__(Message(cause, failure.error, "\n", remedy))
         self.failure, self.remedy = failure, remedy

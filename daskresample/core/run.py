@@ -55,7 +55,7 @@ class Run:
 
     def __str__(self) -> str:
         where = "in this process" if self.backend == "serial" else f"on {self.workers} workers ({self.backend})"
-        parts = [f"{self.draws:,} draw{'s' * (self.draws != 1)} {where} in {self.seconds:.3g} s"]
+        parts = [f"{self.draws:,} draw{'s' if self.draws != 1 else ''} {where} in {self.seconds:.3g} s"]
         parts += [f"shortcut: {self.shortcut}"] if self.shortcut else []
         parts += [f"{self.refitted:,} refitted"] if self.refitted else []
         parts += [f"{self.resumed:,} resumed"] if self.resumed else []

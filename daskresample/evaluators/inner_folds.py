@@ -101,7 +101,7 @@ def inner_cv(part: Any, sample: Sample, rows: Array, classifying: bool) -> list[
     units = _units_of(sample, rows)
     if units.min() == units.max():
         raise ValueError(
-            f"The folds inside {type(part).__name__} need two groups or different rows to fit on. Got one. Use larger "
+            f"The folds inside {type(part).__name__} need two groups or different rows to fit on. Use larger "
             "training sets, or a model without inner folds."
         )
     splits = whole_unit_splits(part.cv, units, None if sample.y is None else sample.target[rows], classifying)

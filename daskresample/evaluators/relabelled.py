@@ -23,8 +23,8 @@ class Relabelled:
 
     def predict_proba(self, X: Any, **keywords: Any) -> Array:
         # Fitted on one class, XGBoost still gives two columns.
-        chances = self.classifier.predict_proba(X, **keywords)[:, : len(self.classes_)]
-        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+        probabilities = self.classifier.predict_proba(X, **keywords)[:, : len(self.classes_)]
+        return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         return float(np.average(self.predict(X) == np.ravel(y), weights=sample_weight))

@@ -159,7 +159,7 @@ class HeldOut:
         if strict and measure.by_predicted and (unpredicted := self._never_predicted(measure)):
             warn(f"The class {unpredicted[0]!r} is never predicted, so {name} is undefined for it and counts it as 0.")
         if np.isnan(value):
-            why = ", as none is of the positive class" * measure.by_predicted
+            why = ", as none is of the positive class" if measure.by_predicted else ""
             warn(f"{name} is undefined on the {len(self.rows):,} held-out predictions{why}, so the estimate is NaN.")
         return value, "pooled"
 

@@ -70,8 +70,8 @@ def recoded(measure: Measure, rows: Scored) -> tuple[Measure, Scored]:
     return plain, score.recode(rows)
 
 
-def at_threshold(chances: Array, column: int, threshold: Any) -> Array:
-    """Each row's predicted column: this one if its chance reaches the threshold, and else the likeliest other."""
-    chances = chances.copy()
-    chances[:, column] = np.where(chances[:, column] >= threshold, np.inf, -np.inf)
-    return np.asarray(chances.argmax(axis=1))
+def at_threshold(probabilities: Array, column: int, threshold: Any) -> Array:
+    """Each row's predicted column: this one if its probability reaches the threshold, and else the likeliest other."""
+    probabilities = probabilities.copy()
+    probabilities[:, column] = np.where(probabilities[:, column] >= threshold, np.inf, -np.inf)
+    return np.asarray(probabilities.argmax(axis=1))

@@ -239,9 +239,10 @@ def _chosen_class(spec: Metric, classes: Array) -> Any:
         return known[positive_class(classes)]
     if getattr(spec.positive, "ndim", 0) == 0 and spec.positive in known:
         return known[known.index(spec.positive)]
+    listed = ", ".join(map(repr, known[:12])) + (", ..." if len(known) > 12 else "")
     raise ValueError(
         Message(
-            f"The positive class must be one of {', '.join(map(repr, known[:12]))}{', ...' * (len(known) > 12)}. Got ",
+            f"The positive class must be one of {listed}. Got ",
             mention("positive", spec.positive),
             "." + (did_you_mean(spec.positive, known) or " Name one of those."),
         )
@@ -254,7 +255,7 @@ def _for_several_labels(measure: Measure) -> Measure:
         return measure
     if (scorer := scorer_in(measure)) is None:
         raise ValueError(
-            f"{measure.name} needs y to be one column. Got several. Use 'accuracy', or a scikit-learn scorer "
+            f"{measure.name} needs y to be one column, and it has several. Use 'accuracy', or a scikit-learn scorer "
             "name such as 'f1_macro' or 'roc_auc'."
         )
     if measure.response == "label":

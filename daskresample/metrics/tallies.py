@@ -54,10 +54,10 @@ class Tally:
         """Whether these rows hold every class that the measure needs."""
         return True
 
-    def labels(self, chances: Array) -> Array:
+    def labels(self, probabilities: Array) -> Array:
         """The classes predicted at the measure's threshold."""
         assert isinstance(self._coded.score, OneClass)
-        return at_threshold(chances, self._coded.score.positive, self.measure.threshold)
+        return at_threshold(probabilities, self._coded.score.positive, self.measure.threshold)
 
     def summed(self, key: str) -> Measure:
         """The measure of cells, whose response under this key is their means."""
@@ -189,16 +189,16 @@ class Ranking(Tally):
         return bool(means.reshape(-1, self._bins).any(axis=1).all())
 
 
-def _top_edges(scores: Array, chances: bool) -> Array:
+def _top_edges(scores: Array, probabilities: bool) -> Array:
     """Even steps through a sample's top 2% of scores or log odds, and as far again beyond.
 
     Where positives are rare, precision is decided among the very highest scores, which a sample hardly holds.
     """
     from scipy.special import expit, logit
 
-    start, top = np.quantile(logit(np.clip(scores, 1e-300, 1 - 1e-16)) if chances else scores, [0.98, 1])
+    start, top = np.quantile(logit(np.clip(scores, 1e-300, 1 - 1e-16)) if probabilities else scores, [0.98, 1])
     edges = start + (top - start) * np.linspace(0.001, 2, BINS)
-    return np.asarray(expit(edges) if chances else edges)
+    return np.asarray(expit(edges) if probabilities else edges)
 
 
 def tally_for(measure: Measure, classes: Array | None, centre: Array) -> Tally:

@@ -30,13 +30,13 @@ def warn_of_rare_classes(
             continue
         codes, classes = pd.factorize(divisor)
         codes, of_class = np.divmod(np.unique(codes * units.count + units.spread(None)), units.count)
-        chances = absent ** np.bincount(codes)
+        absences = absent ** np.bincount(codes)
         if absent < 0.5:  # A class that fills a stratum is always drawn.
             cells, sizes = np.unique(codes * len(units.sizes) + units.strata[of_class], return_counts=True)
-            chances[(cells // len(units.sizes))[sizes == units.sizes[cells % len(units.sizes)]]] = 0
-        if (share := 1 - np.prod(1 - chances)) >= _OFTEN:
+            absences[(cells // len(units.sizes))[sizes == units.sizes[cells % len(units.sizes)]]] = 0
+        if (share := 1 - np.prod(1 - absences)) >= _OFTEN:
             message = (
-                f"About {share:.0%} of resamples lack a rare class, such as {classes.tolist()[chances.argmax()]!r}. "
+                f"About {share:.0%} of resamples lack a rare class, such as {classes.tolist()[absences.argmax()]!r}. "
                 f"Its {measure.name} is then undefined, and can count as 0 in the mean over classes. Use "
                 "'balanced_accuracy' or 'f1', or merge rare classes."
             )

@@ -64,7 +64,7 @@ class LabelCheck:
 
     @contextmanager
     def explaining_failure(self) -> Iterator[None]:
-        """Give a failed draw the remedy ``relabel=True``, if that mends it."""
+        """Give a failed draw the remedy ``relabel=True``, if that fixes it."""
         try:
             yield
         except DrawError as error:

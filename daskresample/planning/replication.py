@@ -183,7 +183,7 @@ def check_replicates_fit(statistic: BoundStatistic, scheme: Resamples) -> None:
 def refuse_residuals(scheme: Any) -> None:
     """Raise for the scheme that only a model can use."""
     if isinstance(scheme, Residuals):
-        raise ValueError("Residuals needs a model. Got a statistic. Call bootstrap_model, or use another scheme.")
+        raise ValueError("Residuals needs a model, not a statistic. Call bootstrap_model, or use another scheme.")
 
 
 def population_of(sample: Sample, labels: Any, crossed: bool = False) -> Population:

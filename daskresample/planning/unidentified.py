@@ -217,4 +217,4 @@ def _listed(flags: dict[Hashable, Array], total: int) -> str:
 
 
 def _some(items: list[str]) -> str:
-    return ", ".join(items[:_NAMED]) + f" and {len(items) - _NAMED:,} more" * (len(items) > _NAMED)
+    return ", ".join(items[:_NAMED]) + (f" and {len(items) - _NAMED:,} more" if len(items) > _NAMED else "")

@@ -107,7 +107,7 @@ def bootstrap_model(
     sample, fit_weights = route_weights([model], sample, fit_weights)
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=not fixed)
     if fixed and (y is None or fitter.classifying or "label" not in fitter.responses):
-        raise ValueError("Residuals needs a regressor and a numeric y. Got another kind of model. Leave scheme out.")
+        raise ValueError("Residuals needs a regressor and a numeric y. For any other model, leave scheme out.")
     bound = bind_scheme(scheme, population_of(sample, groups, is_crossed(scheme)), resamples, seed)
     bound_statistic = ModelStatistic(fitter, sample, seed, extract, fixed)
     identity = {"procedure": "bootstrap_model", **sample.identity(), **fitter.identity(), "extract": extract}

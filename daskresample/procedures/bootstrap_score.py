@@ -87,7 +87,7 @@ def bootstrap_score(
     by_model = predictions if isinstance(predictions, Mapping) else {None: predictions}
     given = {name: as_rows("predictions", p) for name, p in by_model.items()}
     if not given or metric is None:
-        raise ValueError("bootstrap_score needs predictions and a metric. Got none. Pass both, such as p and 'auc'.")
+        raise ValueError("bootstrap_score needs predictions and a metric. Pass both, such as p and 'auc'.")
     y_true = as_rows("y_true", y_true)
     check_aligned(
         y_true=y_true, **{f"predictions[{name!r}]" if named else "predictions": given[name] for name in given}
@@ -174,7 +174,9 @@ def _by_class(measure: Measure, values: Array, classes: Array, measures: Sequenc
             "column per class, as predict_proba() gives."
         )
     if n_classes < 2:
-        raise ValueError(f"{measure.name} needs two classes in y_true. Got one. Pass a test set that has both.")
+        raise ValueError(
+            f"{measure.name} needs two classes in y_true, and there is only one. Pass a test set that has both."
+        )
     fits = shape[1:] == (n_classes,) or (len(shape) == 1 and (n_classes == 2 or measure.positive in named))
     if not (fits and _is_numeric(values)) or (chances and not 0 <= values.min() <= values.max() <= 1):
         raise ValueError(

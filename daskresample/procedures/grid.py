@@ -107,7 +107,7 @@ def _drawn(name: str, axis: Any, shares: Array) -> list[tuple[str, Any]]:
         return [axis[at] for at in (shares * len(axis)).astype(int).tolist()]
     found = np.asarray(_quantiles_of(axis)(shares), dtype=float)
     if found.shape != shares.shape or not np.isfinite(found).all():
-        raise ValueError(f"A distribution must give one finite number. Got none for {name}. Check its arguments.")
+        raise ValueError(f"The distribution for {name} did not give one finite number. Check its arguments.")
     if hasattr(axis, "pmf") and not (found % 1).any():
         return [(f"{name}={value}", value) for value in found.astype(int).tolist()]
     digits = 4 + max(0, int(math.log10(np.abs(found).max() / np.ptp(found)))) if np.ptp(found) else 6
@@ -118,7 +118,7 @@ def _check_names(caller: str, model: Any, values: Mapping[str, Any]) -> None:
     if isinstance(model, type) or not hasattr(model, "set_params"):
         raise TypeError(f"{caller} needs an estimator with set_params(). Got {model!r}. Pass one such as Ridge().")
     if not values:
-        raise ValueError(f"{caller} needs at least one parameter. Got none. Add one, such as alpha=[10, 1, 0.1].")
+        raise ValueError(f"{caller} needs at least one parameter. Add one, such as alpha=[10, 1, 0.1].")
     known = model.get_params()
     for name in values:
         if name not in known and not any(name.startswith(f"{other}__") for other in values):
@@ -148,7 +148,7 @@ def _labelled(name: str, options: Any) -> list[tuple[str, Any]]:
         raise TypeError(f"Each parameter needs a list of values. Got {name}={options!r}. Put them in a list.")
     values = [v.item() if isinstance(v, np.generic) else v for v in itertools.islice(options, MAX_CANDIDATES + 1)]
     if not values:
-        raise ValueError(f"Each parameter needs at least one value. Got none for {name}. List some.")
+        raise ValueError(f"Each parameter needs at least one value, and {name} has none.")
     labels = [f"{v:.6g}" if isinstance(v, float) else str(getattr(v, "__name__", v)) for v in values]
     if len(set(labels)) < len(labels):
         labels = [repr(value) for value in values]

@@ -107,7 +107,7 @@ def randomization_test(
     scheme = _scheme(chosen, samples, codes, layers, most, seed)
     masses = None if weights is None else np.concatenate([sample.weights for sample in samples] * (1 + together))
     bound, name = _bind(chosen, parts, samples[0].named, masses), statistic_name(chosen)
-    name += " difference" * (isinstance(chosen, Builtin) and not chosen.of_pairs)
+    name += " difference" if isinstance(chosen, Builtin) and not chosen.of_pairs else ""
     identity = {"procedure": "randomization_test", "data": parts, "statistic": chosen, "paired": together}
     identity |= {"groups": codes, "strata": layers, "weights": masses, "named": samples[0].named, "exact": scheme.exact}
     if not lazy:
@@ -115,7 +115,7 @@ def randomization_test(
 
     def finish(partials: list[Partial], run: Run) -> RandomizationResult:
         (estimate, shape), draws = _estimate(bound, name), partials[0]["draws"]
-        label = scheme.label + " within strata" * (len(scheme.units.sizes) > 1)
+        label = scheme.label + (" within strata" if len(scheme.units.sizes) > 1 else "")
         null = Resampled(name, label, shape, estimate, draws, partials[0]["values"], weighted=weights is not None)
         return RandomizationResult(null, alternative, scheme.exact and len(draws) == scheme.n_draws, run)
 
@@ -133,7 +133,7 @@ def _check_statistic(statistic: Any, together: bool, groups: Any) -> None:
     if isinstance(statistic, Ratio) and not together:
         raise ValueError("ratio needs its rows paired. Got paired=False. Pass paired=True, or a function of (a, b).")
     if isinstance(statistic, Correlation) and groups is not None:
-        raise ValueError("corr shuffles single rows, so it cannot honour groups. Got both. Pass the labels as strata.")
+        raise ValueError("corr shuffles single rows, so it cannot keep groups whole. Pass the labels as strata.")
 
 
 def _shared_strata(samples: Sequence[DesignedSample]) -> Array | None:
@@ -156,7 +156,7 @@ def _scheme(
     takes = np.bincount(units.strata[first], minlength=len(units.sizes))
     if ((takes == 0) | (takes == units.sizes)).all():
         raise ValueError(
-            "Some stratum must hold both samples, or nothing can be rearranged. Got none that does. Give the strata "
+            "Some stratum must hold both samples, or nothing can be rearranged. Give the strata "
             "the same labels in both samples, or leave them out."
         )
     return Reassignments(units, takes, most, seed)

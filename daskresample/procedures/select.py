@@ -82,7 +82,7 @@ def select(
             model selection").
         groups: A label per row. A group's rows stay together.
         weights: A sampling weight per row. They reach the scores and the final step's fit.
-        strata: A label per row, which the splits share out evenly in place of the classes.
+        strata: A label per row, by which the splits are stratified in place of the classes.
         params: Further keywords for every model's ``fit``. Those with an entry per row are sliced with the rows.
         train_scores: Whether to fill the table's ``training`` column. By default only where that is nearly free: for
             linear models, discriminants, naive Bayes and single trees, and under leave-one-out. A race takes none.

@@ -66,7 +66,7 @@ class BootstrapResult(Result):
     @property
     def title(self) -> str:
         resampled = self._resampled
-        name = "weighted " * resampled.weighted + self.name
+        name = ("weighted " if resampled.weighted else "") + self.name
         if len(resampled.measures) == 1 and resampled.measures[0].name == self.name:
             name = metric_label(resampled.measures[0])
         return f"Bootstrap of {name}: {len(resampled.draws):,} {resampled.design}"
@@ -273,13 +273,15 @@ class BootstrapResult(Result):
         resampled, fallbacks, expansion = self._resampled, self._default.fallbacks, self._resampled.expansion
         corrected = self.method == "bca" or (expansion is not None and expansion.acceleration is not None)
         corrected &= len(fallbacks) < len(self._se)
-        usual = "expanded " * (resampled.default == "expanded")
+        usual = "expanded " if resampled.default == "expanded" else ""
         usual += "BCa" if corrected else "percentile" if usual else self.method
         tests = {at: test for at, test in (resampled.tests or {}).items() if at not in fallbacks}
         kinds: dict[str, list[int]] = {}
         for at in range(len(self._se)):
             kinds.setdefault(tests[at].label if at in tests else usual, []).append(at)
-        parts = [f"{kind} interval" + f" for {self._some(own)}" * (len(kinds) > 1) for kind, own in kinds.items()]
+        parts = [
+            f"{kind} interval" + (f" for {self._some(own)}" if len(kinds) > 1 else "") for kind, own in kinds.items()
+        ]
         note = f"low, high: 95% {'; '.join(parts)}."
         if usual in kinds and expansion is not None:
             freedom = np.broadcast_to(expansion.freedom, len(self._se))[kinds[usual]]
@@ -306,7 +308,7 @@ class BootstrapResult(Result):
             warn(f"{note} The {method} interval does not: leave method out.")
 
     def _some(self, positions: list[int]) -> str:
-        return self._label(positions[0]) + f" and {len(positions) - 1:,} more" * (len(positions) > 1)
+        return self._label(positions[0]) + (f" and {len(positions) - 1:,} more" if len(positions) > 1 else "")
 
     def _label(self, at: int) -> str:
         return str(self._resampled.output_shape.labels(self.name)[at])
@@ -322,4 +324,6 @@ class BootstrapResult(Result):
         if resampled.output_shape.width == 1:
             return f"{note}."
         affected = np.flatnonzero(~np.isfinite(resampled.values).all(axis=0))
-        return f"{note} for {self._label(affected[0])}{f' and {len(affected) - 1:,} more' * (len(affected) > 1)}."
+        return (
+            f"{note} for {self._label(affected[0])}{f' and {len(affected) - 1:,} more' if len(affected) > 1 else ''}."
+        )

@@ -69,14 +69,14 @@ class ModelBootstrapResult(BootstrapResult):
         """Whether the refits use the same features and have the same size."""
         if self._stability is None:
             raise AttributeError(
-                "Stability needs a model with coef_ or feature_importances_. Got one without. See .replicates."
+                "The model has no coef_ or feature_importances_, so it has no stability. See .replicates."
             )
         return self._stability
 
     def notes(self) -> list[str]:
         stability = self._stability
         varies = stability is not None and (np.ptp(stability.sizes) > 0 or (stability.features < 1).any())
-        return super().notes() + [repr(stability)] * bool(varies)
+        return [*super().notes(), repr(stability)] if varies else super().notes()
 
     def _fields(self) -> dict[str, Any]:
         return {**super()._fields(), "stability": self._stability and vars(self._stability)}

@@ -93,7 +93,7 @@ class ValidationResult(Result):
         """An interval for the score, on new data, of the model that is fitted on all these data.
 
         Its width comes from the out-of-bag rows: a score interval for a rate, and else one that allows for skewness.
-        It joins the intervals about the .632+ estimate, which can flatter, and the out-of-bag one, which is
+        It joins the intervals about the .632+ estimate, which can be optimistic, and the out-of-bag one, which is
         pessimistic. For ``"holdout"`` it is the interval of that model's score on the test set. Either is stretched to
         hold the estimate. Calibration gets the location-shifted interval of Noma and others (2021).
 
@@ -156,7 +156,7 @@ class ValidationResult(Result):
         kinds: dict[str, list[str]] = {}
         for name in self.estimates:
             kinds.setdefault(self._kind(name), []).append(name)
-        parts = [kind + f" for {', '.join(names)}" * (len(kinds) > 1) for kind, names in kinds.items()]
+        parts = [kind + (f" for {', '.join(names)}" if len(kinds) > 1 else "") for kind, names in kinds.items()]
         small = [doubt for name in self.estimates for doubt in self._small_sample_doubts(name, self.method)]
         doubts = [*self._doubts(), *dict.fromkeys(small)]
         return [f"low, high: 95% {'; '.join(parts)}.", *metric_notes(list(self._measures.values())), *doubts]
@@ -242,7 +242,7 @@ class ValidationResult(Result):
                 doubts.append(
                     Message(
                         f"{name} is undefined for {undefined:,} of {len(self.scores):,} resamples, which are left out"
-                        f"{', and its estimate is NaN' * bool(np.isnan(self.estimates[name]))}. Too few rows or one "
+                        f"{', and its estimate is NaN' if np.isnan(self.estimates[name]) else ''}. Too few rows or one "
                         "class only are the usual causes: pass ",
                         Mention("strata=y", "strata", "y"),
                         ", or use a metric that averages a loss, such as 'brier'.",
@@ -252,7 +252,7 @@ class ValidationResult(Result):
             doubts.append(
                 Message(
                     f"The apparent {self._near_perfect[0]} is near perfect, so the model memorises its rows and the "
-                    f"{self.method} estimate flatters it. Use ",
+                    f"{self.method} estimate is too optimistic. Use ",
                     mention("method", ".632+"),
                     ", or cross-validation.",
                 )

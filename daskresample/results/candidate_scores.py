@@ -75,13 +75,13 @@ class CandidateScores:
         if len(self.held) < least:
             raise ValueError(
                 f"At least {least} of the models must have a finite score on the same folds{where}. Got "
-                f"{len(self.held)}: {self.describe_marks()}. Mend the models or the metric."
+                f"{len(self.held)}: {self.describe_marks()}. Fix the models or the metric."
             )
 
     def describe_marks(self) -> str:
         """The first few marked candidates, with the reasons."""
         listed = [f"{self.names[at]!r} {why}" for at, why in sorted(self.marks.items())]
-        return "; ".join(listed[:5]) + f"; and {len(listed) - 5:,} more" * (len(listed) > 5)
+        return "; ".join(listed[:5]) + (f"; and {len(listed) - 5:,} more" if len(listed) > 5 else "")
 
     def warn_of_marks(self) -> None:
         if self.marks:

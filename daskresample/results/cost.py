@@ -34,7 +34,7 @@ class CostEstimate(Result):
 
     @property
     def title(self) -> str:
-        where = f"{self.workers} worker{'s' * (self.workers != 1)}"
+        where = f"{self.workers} worker{'s' if self.workers != 1 else ''}"
         return f"Estimated cost of {self.design}: {_duration(self.seconds)} on {where}"
 
     def summary(self) -> pd.DataFrame:

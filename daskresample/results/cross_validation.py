@@ -166,7 +166,7 @@ class CrossValidationResult(Result):
             ValueError: If there were no groups, or the data were Dask collections.
         """
         if (groups := self._held.groups) is None:
-            raise ValueError("Scores by group need groups. Got none. Pass groups=, or group the rows of to_frame().")
+            raise ValueError("There are no groups to score. Pass groups=, or group the rows of to_frame().")
         held = self._held.by_group()
         scores = {measure.name: held.fold_scores(measure) for measure in self._measures}
         table = pd.DataFrame({**scores, "rows": np.bincount(groups)[held.folds]}, self._names_of(held.folds))
@@ -202,9 +202,7 @@ class CrossValidationResult(Result):
             ValueError: If the model is no classifier of one column.
         """
         if self.classes is None or "label" not in self._held.responses:
-            raise ValueError(
-                "A confusion matrix needs a classifier of one column. Got another kind of model. See to_frame()."
-            )
+            raise ValueError("A confusion matrix needs a classifier of one column. For other models, see to_frame().")
         rows = self._held.scored(METRICS["accuracy"])
         if cut := self._thresholded:
             chances, column = self._held.responses["probability"], self.classes.tolist().index(cut.positive)
@@ -331,7 +329,7 @@ class CrossValidationResult(Result):
         held = self._held
         if response not in held.responses:
             method = "predict" if response == "label" else "predict_proba, for one column of classes"
-            raise ValueError(f"This needs a model with {method}. Got one without. See .scores.")
+            raise ValueError(f"This needs a model with {method}, which this one does not have. See .scores.")
         values = held.responses[response]
         missed = [self._splits.test_rows(failure.draw) for failure in self.run.failures]
         n_rows = self._splits.n_rows if held.target is None else len(held.target)

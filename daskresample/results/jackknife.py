@@ -62,7 +62,7 @@ class JackknifeResult(Result):
 
     @property
     def title(self) -> str:
-        return f"Jackknife of {'weighted ' * self._resampled.weighted}{self.name}: {self._resampled.design}"
+        return f"Jackknife of {'weighted ' if self._resampled.weighted else ''}{self.name}: {self._resampled.design}"
 
     def ci(self, level: float = 0.95, method: str = "auto") -> Interval[Numbers]:
         """A confidence interval. It suits smooth statistics and the built-in quantiles.

@@ -68,7 +68,7 @@ class PermutationResult(Result):
         count = len(self.null)
         least = f"{count:,} shuffles of y {SHUFFLES[self.permute]}; no p-value can be under {1 / (1 + count):.3g}."
         chosen = f"The score is that of the best candidate, {self.best}. Each shuffle has its own best."
-        return [least, *[chosen] * (self.best is not None), *metric_notes(self._measures)]
+        return [least, *([] if self.best is None else [chosen]), *metric_notes(self._measures)]
 
     def _fields(self) -> dict[str, Any]:
         names = (
@@ -79,7 +79,7 @@ class PermutationResult(Result):
             "estimates",
             "pvalues",
             "null",
-            *["best"] * (self.best is not None),
+            *([] if self.best is None else ["best"]),
         )
         return {name: getattr(self, name) for name in names} | metric_fields(self._measures)
 

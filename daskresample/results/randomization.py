@@ -47,7 +47,10 @@ class RandomizationResult(Result):
     @property
     def title(self) -> str:
         resampled = self._resampled
-        name, count = "weighted " * resampled.weighted + self.name, "all " * self.exact + f"{len(resampled.draws):,}"
+        name, count = (
+            ("weighted " if resampled.weighted else "") + self.name,
+            ("all " if self.exact else "") + f"{len(resampled.draws):,}",
+        )
         return f"Randomization test of {name}: {count} {resampled.design}"
 
     def summary(self) -> pd.DataFrame:
@@ -59,7 +62,7 @@ class RandomizationResult(Result):
     def notes(self) -> list[str]:
         sides = "two-sided" if self.alternative == "two-sided" else f"one-sided, for {self.alternative} than chance"
         least = min(1, (1 + (self.alternative == "two-sided")) / (len(self._resampled.draws) + (not self.exact)))
-        return [f"pvalue: {'exact, ' * self.exact}{sides}; it cannot be under {least:.3g}.", *self._doubts()]
+        return [f"pvalue: {'exact, ' if self.exact else ''}{sides}; it cannot be under {least:.3g}.", *self._doubts()]
 
     def _fields(self) -> dict[str, Any]:
         names = ("estimate", "pvalue", "exact", "alternative", "null")

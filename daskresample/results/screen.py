@@ -76,7 +76,7 @@ class ScreenResult(Result):
         ]
         if self.control == "fdr" and (needed := len(self._order) / self.alpha) > 1 + self._draws:
             notes.append(f"A lone true feature needs {needed:,.0f} permutations to be found, or control='fwer'.")
-        return notes + [self._constant_note()] * bool(self.constant)
+        return [*notes, self._constant_note()] if self.constant else notes
 
     def _constant_note(self) -> str:
         where = {"within": " within groups", "between": " between groups"}.get(self.permute, "")

@@ -93,7 +93,8 @@ class SelectionResult(Result):
     @property
     def title(self) -> str:
         count = len(self._scores.names)
-        return f"Choosing among {count:,} candidate{'s' * (count != 1)} by {self.metric}, {self._scores.splits.label}"
+        candidates = "1 candidate" if count == 1 else f"{count:,} candidates"
+        return f"Choosing among {candidates} by {self.metric}, {self._scores.splits.label}"
 
     @property
     def best_params(self) -> dict[str, Any]:
@@ -197,14 +198,14 @@ class SelectionResult(Result):
 
     def notes(self) -> list[str]:
         estimate, interval, doubts = self._figures
-        notes = [f"Chose {self.best}: {_RULES[self.rule]}. Its own {format_number(self.naive)} may flatter it."]
+        notes = [f"Chose {self.best}: {_RULES[self.rule]}. Its own {format_number(self.naive)} may be too good."]
         if estimate is not None:
             ends = f" (95% interval {' to '.join(map(format_number, interval))})" if interval else ""
             notes.append(
                 f"Expect {self.metric} {format_number(estimate)}{ends} on new data, by {_METHODS[self.method]}."
             )
         if self.method == "bbc" and self._scores.evidence(min(self._scores.held)).n_units < _FEW_UNITS:
-            notes.append("With so few rows or groups, the bias correction leaves some of the flattery in.")
+            notes.append("With so few rows or groups, the bias correction removes only part of that luck.")
         if (ran := self._scores.folds_run) is not None:
             notes.append(
                 f"The race took {ran.sum():,} of {len(ran) * self._scores.splits.n_draws:,} fits, and no training "

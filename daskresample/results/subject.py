@@ -22,7 +22,7 @@ class Subject(NamedTuple):
     def of(cls, models: list[Any], sample: Sample) -> Subject:
         """That of one model, or of several candidates."""
         names = list(dict.fromkeys(_model_name(model, settings=len(models) == 1) for model in models))
-        listed = "; ".join(names[:_MOST_NAMES]) + "; ..." * (len(names) > _MOST_NAMES)
+        listed = "; ".join(names[:_MOST_NAMES]) + ("; ..." if len(names) > _MOST_NAMES else "")
         return cls(listed if len(models) == 1 else f"{len(models):,} candidates: {listed}", _data_name(sample))
 
 
@@ -33,7 +33,7 @@ def _model_name(model: Any, settings: bool) -> str:
     if stops_early(model):
         return f"{_model_name(model.model, settings)} with early stopping"
     changed = ", ".join(_changed_settings(model)) if settings else ""
-    return type(model).__name__ + f"({changed})" * bool(changed)
+    return type(model).__name__ + (f"({changed})" if changed else "")
 
 
 def _changed_settings(model: Any) -> list[str]:
@@ -49,6 +49,6 @@ def _data_name(sample: Sample) -> str:
     shape: tuple[int, ...] = getattr(sample.X, "shape", ())
     target = getattr(sample.y, "name", None)
     words = f"{sample.n_rows:,} rows"
-    words += f" of {shape[1]:,} column{'s' * (shape[1] != 1)}" if len(shape) == 2 else ""
+    words += f" of {shape[1]:,} column{'s' if shape[1] != 1 else ''}" if len(shape) == 2 else ""
     words += "" if sample.groups is None else f" in {sample.groups.max() + 1:,} groups"
     return words + (f", predicting {target}" if isinstance(target, str) and target else "")

@@ -110,7 +110,7 @@ class Swaps(Arrangements):
 
     def __init__(self, units: Units, most: int, seed: int) -> None:
         super().__init__(units, 2 * units.n_rows, units.count * math.log(2), most, seed)
-        self.label = f"swaps within {units.count:,} {'groups of ' * units.grouped}pairs"
+        self.label = f"swaps within {units.count:,} {'groups of ' if units.grouped else ''}pairs"
 
     def table(self, draws: range) -> Array:
         if self.exact:

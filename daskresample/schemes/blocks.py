@@ -74,7 +74,7 @@ class Blocks(Resampler):
         lengths = [block_length(column, self.kind == "stationary") for column in _numeric_columns(series)]
         if not lengths:
             raise ValueError(
-                "An automatic block length needs a numeric column without missing values. Got none. "
+                "An automatic block length needs a numeric column without missing values, and the data have none. "
                 "Pass Blocks(length=...)."
             )
         return round(max(lengths), 2) if self.kind == "stationary" else round(max(lengths))

@@ -100,7 +100,7 @@ def hash_design(cv: Any, seed: int, grouped: bool) -> HashDesign:
                 "such as test_size=0.25."
             )
         label = f"hashed holdout of {100 * cv.test_size:g}% of the {'groups' if grouped else 'rows'}"
-        label += f", {cv.repeats} repeats" * (cv.repeats > 1)
+        label += f", {cv.repeats} repeats" if cv.repeats > 1 else ""
         return HashDesign("holdout", label, seed if cv.seed is None else cv.seed, 2, cv.repeats, cv.test_size)
     one_out = isinstance(cv, LeaveOneOut) or (library_of(cv), type(cv).__name__) == ("sklearn", "LeaveOneOut")
     if not (one_out or (isinstance(cv, str) and cv == "loo")):

@@ -91,8 +91,8 @@ def hash_folds(ids: Array, seed: int, repeat: int, k: int) -> Array:
 
 def describe(scheme: HashFolds, grouped: bool) -> str:
     """The design in words."""
-    repeats = f", {scheme.repeats} repeats" * (scheme.repeats > 1)
-    return f"hashed {scheme.k}-fold cross-validation{' by group' * grouped}{repeats}"
+    repeats = f", {scheme.repeats} repeats" if scheme.repeats > 1 else ""
+    return f"hashed {scheme.k}-fold cross-validation{' by group' if grouped else ''}{repeats}"
 
 
 def check_filled(filled: int, k: int, unit: str) -> None:

@@ -76,8 +76,8 @@ class RandomHoldouts(Splits):
         self._strata = layout.unit_strata(scheme.stratify)
         self.n_rows, self.n_draws = layout.n_rows, scheme.repeats
         self.label = (
-            f"{'stratified ' * (self._strata is not None)}holdout of {size:,} {layout.unit_name}s"
-            f"{f', {scheme.repeats} repeats' * (scheme.repeats > 1)}"
+            f"{'stratified ' if self._strata is not None else ''}holdout of {size:,} {layout.unit_name}s"
+            f"{f', {scheme.repeats} repeats' if scheme.repeats > 1 else ''}"
         )
 
     def test_rows(self, i: int) -> Array:

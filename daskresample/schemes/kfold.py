@@ -22,7 +22,7 @@ class KFold(Splitter):
         k: The number of folds.
         repeats: How many times to do so, each after a fresh shuffle.
         shuffle: ``False`` makes folds of consecutive rows.
-        stratify: Whether the folds share out each class evenly. ``"auto"``: for classifiers.
+        stratify: Whether the folds get equal shares of each class. ``"auto"``: for classifiers.
         seed: The shuffle's own seed. ``None`` takes the call's.
 
     Raises:
@@ -76,10 +76,9 @@ class Folds(Splits):
         self._strata = layout.unit_strata(scheme.stratify)
         self._latest: tuple[int, Array] | None = None
         self.n_rows, self.n_draws = layout.n_rows, scheme.k * scheme.repeats
-        self.label = (
-            f"{'stratified ' * (self._strata is not None)}{scheme.k}-fold cross-validation"
-            f"{' by group' * (layout.groups is not None)}{f', {scheme.repeats} repeats' * (scheme.repeats > 1)}"
-        )
+        self.label = f"{'' if self._strata is None else 'stratified '}{scheme.k}-fold cross-validation"
+        self.label += "" if layout.groups is None else " by group"
+        self.label += f", {scheme.repeats} repeats" if scheme.repeats > 1 else ""
 
     def test_rows(self, i: int) -> Array:
         repeat, fold = divmod(i, self._scheme.k)

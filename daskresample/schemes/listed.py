@@ -27,7 +27,7 @@ class ListedSplits(Splits):
         self.n_rows, self.label = n_rows, label
         self.pairs = [self._check_pair(i, pair) for i, pair in enumerate(pairs)]
         if not self.pairs:
-            raise ValueError("cv must give at least one split. Got none. If it is a generator, make a fresh one.")
+            raise ValueError("cv must give at least one split. If it is a generator, it is used up: make a fresh one.")
         self.n_draws = len(self.pairs)
         self.complement = all(train is None for train, _ in self.pairs)
         self.kind = self._infer_kind()

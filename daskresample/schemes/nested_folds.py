@@ -33,7 +33,9 @@ class NestedFolds(Splits):
         self.k, self.repeats, self.n_rows = k, repeats, layout.n_rows
         self.n_draws = check_count("the number of fits", repeats * k * (k + 1) // 2)
         self.pairs = list(itertools.combinations_with_replacement(range(k), 2))
-        self.label = f"nested {k}-fold cross-validation{' by group' * (layout.groups is not None)}, {repeats} repeats"
+        self.label = (
+            f"nested {k}-fold cross-validation{' by group' if layout.groups is not None else ''}, {repeats} repeats"
+        )
 
     def fold_rows(self, repeat: int, fold: int) -> Array:
         """The rows of one fold."""

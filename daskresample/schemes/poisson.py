@@ -102,7 +102,9 @@ class CrossedCopies(Resamples):
         coded = [pd.factorize(in_sample(label_ids(own), k)) for k, (_, own) in enumerate(cells.items())]
         self.factors, self._ids = [codes for codes, _ in coded], [ids for _, ids in coded]
         if self.groups < 2:
-            raise ValueError("Every column of crossed groups needs at least 2 labels. Got one with 1. Leave it out.")
+            raise ValueError(
+                "Every column of crossed groups needs at least 2 labels. Leave out the column that has only one."
+            )
         self.label = f"Poisson resamples of {' by '.join(f'{len(ids):,}' for ids in self._ids)} crossed groups"
 
     @property

@@ -130,7 +130,7 @@ class Population:
         given = {"groups": self.units.grouped, "strata": self.stratified, "paired=False": bool(self.sample_sizes)}
         for name in arguments:
             if given[name]:
-                raise ValueError(f"{scheme} {why}, so it cannot honour {name}. Got both. Leave one of them out.")
+                raise ValueError(f"{scheme} {why}, so it cannot be used with {name}. Leave one of them out.")
 
 
 class Resampler:

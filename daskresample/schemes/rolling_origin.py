@@ -7,7 +7,7 @@ import itertools
 import re
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from daskresample.core.rows import Array
 from daskresample.schemes.splits import Layout, Splits, Splitter
 from daskresample.schemes.time_order import read_periods, row_dates, spacing_of, steps_since_first
 
-Span = int | str | datetime.timedelta | BaseOffset
+Span: TypeAlias = int | str | datetime.timedelta | BaseOffset
 MAX_ORIGINS = 100_000
 _EPOCH = pd.Timestamp("2001-01-01")
 

@@ -33,8 +33,8 @@ class Units:
             rank[np.argsort(by_unit, kind="stable")] = np.arange(self.count)
             self.sizes, self.of_row = np.bincount(by_unit), rank if groups is None else rank[groups]
         if self.sizes.max() < 2:
-            got = f"1 {self.name}" + " in every stratum or sample" * (self.count > 1)
-            remedy = "Pass more data" + ", or fewer strata" * (self.count > 1)
+            got = f"1 {self.name}" + (" in every stratum or sample" if self.count > 1 else "")
+            remedy = "Pass more data" + (", or fewer strata" if self.count > 1 else "")
             raise ValueError(f"Resampling needs at least 2 {self.name}s to choose from. Got {got}. {remedy}.")
         self._order = None if self.of_row is None else np.argsort(self.of_row, kind="stable")
         self._edges = None if groups is None else np.append(0, np.cumsum(np.bincount(self.spread(None))))

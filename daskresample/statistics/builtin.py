@@ -44,7 +44,7 @@ class Builtin:
         if not self.of_pairs and len(parts) > 1:
             raise ValueError(
                 f"{self.name} takes one array or frame. Got a tuple of {len(parts)}. Pass just one"
-                + ", or paired=False for the difference between two independent samples" * hasattr(self, "q")
+                + (", or paired=False for the difference between two independent samples" if hasattr(self, "q") else "")
                 + "."
             )
         return values, OutputShape() if self.of_pairs else tables[0][1]
@@ -68,6 +68,7 @@ def as_numbers(name: str, data: Any, leave_out: Collection[Any] = ()) -> tuple[A
         raise TypeError(f"{name} needs real numbers. Got {got}. Pass only numeric columns.") from None
     if bad := np.count_nonzero(~np.isfinite(values)):
         raise ValueError(
-            f"{name} needs finite data. Got {bad:,} NaN or infinite value{'s' * int(bad > 1)}. Drop or fill those rows."
+            f"{name} needs finite data. Got {bad:,} NaN or infinite value{'s' if bad > 1 else ''}. "
+            "Drop or fill those rows."
         )
     return values.reshape(len(values), output_shape.width), output_shape

@@ -33,7 +33,7 @@ class FromSums:
         for name in (*self.names, *self.by):
             if name not in available:
                 raise ValueError(
-                    f"from_sums needs the column {name!r}. Got a frame without it."
+                    f"from_sums needs the column {name!r}. The frame does not have it."
                     + (did_you_mean(name, available) or " Add it, or name another.")
                 )
 
@@ -100,7 +100,7 @@ def from_sums(
     """
     names = tuple(columns) if isinstance(columns, list | tuple | pd.Index) else (columns,)
     if not names or len(set(names)) < len(names):
-        raise ValueError(f"from_sums needs at least one column, each named once. Got {list(names)}. Mend the list.")
+        raise ValueError(f"from_sums needs at least one column, each named once. Got {list(names)}. Correct the list.")
     if not callable(function):
         raise TypeError(f"from_sums needs a function of the totals. Got {function!r}. Try lambda s: s['a'] / s['b'].")
     return FromSums(names, function, () if by is None else tuple(by) if isinstance(by, list | tuple) else (by,))

@@ -83,16 +83,16 @@ def migrate(store: Store, recompute: Callable[[range, bool], Outcome], agree: Ca
 
     if store.outline != store.folder:
         if store.outline.is_dir() and not marker.exists() and are_own():
-            for _, mended in old_draws():
-                store.adopt(mended)
+            for _, updated in old_draws():
+                store.adopt(updated)
             if store.writable:
                 marker.touch()
     elif _hides_undefined_scores(store.plan):
         store.least_key_version = 1 if are_own() else 2
     elif columns:
-        for stored, mended in old_draws():
-            if mended is not stored:
-                store.adopt(mended)
+        for stored, updated in old_draws():
+            if updated is not stored:
+                store.adopt(updated)
 
 
 def _fits_have_changed(plan: Plan) -> bool:

@@ -134,7 +134,7 @@ LDA = "bootstrap sites.csv --target site --features x --model lda --resamples 9"
         ("bootstrap sites.csv --target site --features x --model lda", 1, "Pass the target's column as --strata,"),
         ("bootstrap sites.csv --target x --model sklearn.svm:SVR --features site", 2, "either. Use a linear model"),
         ("bootstrap sites.csv --target x --features site,twice --resamples 3", 0, "Drop a column, or use"),
-        (KNN, 1, "on fold 0. Mend the cause, or leave such draws out with --skip-failures."),
+        (KNN, 1, "on fold 0. Fix the error above, or leave such draws out with --skip-failures."),
         (f"{KNN} --metric auc", 2, "In the candidate 'n_neighbors=1': auc scores classifiers."),
         (f"{KNN} --metric auc", 2, "pass it to --categorical"),
         (f"{KNN} --outer 50", 2, "With --outer 50: Every fold"),

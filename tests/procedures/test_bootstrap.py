@@ -237,8 +237,8 @@ FRAME = pd.DataFrame({"x": X, "site": np.resize(["a", "b"], 40)})
         (X, "mean", {"groups": np.zeros(40)}, "at least 2 groups"),
         (X, "mean", {"strata": X}, "in every stratum"),
         (X, "mean", {"groups": np.arange(40) // 2, "strata": FRAME["site"]}, "one stratum"),
-        (X, "mean", {"groups": FRAME["site"], "scheme": dr.Blocks()}, "cannot honour groups"),
-        (X, "mean", {"strata": FRAME["site"], "scheme": dr.Poisson()}, "cannot honour strata"),
+        (X, "mean", {"groups": FRAME["site"], "scheme": dr.Blocks()}, "cannot be used with groups"),
+        (X, "mean", {"strata": FRAME["site"], "scheme": dr.Poisson()}, "cannot be used with strata"),
         (X, "mean", {"scheme": dr.Residuals()}, "needs a model"),
     ],
 )

@@ -149,7 +149,7 @@ def test_a_resample_of_one_class_suggests_strata():
         (KNeighborsClassifier(), {}, "Pass extract="),
         (Ridge(), {"extract": "coef_"}, "must be a function"),
         (LogisticRegression(), {"scheme": dr.Residuals()}, "needs a regressor"),
-        (Ridge(), {"scheme": dr.Residuals(), "groups": np.arange(60) // 2}, "cannot honour groups"),
+        (Ridge(), {"scheme": dr.Residuals(), "groups": np.arange(60) // 2}, "cannot be used with groups"),
     ],
 )
 def test_bad_input_is_refused(model, options, message):

@@ -185,7 +185,7 @@ def test_the_frame_labels_each_prediction():
     listed = dr.cross_validate(LinearRegression(), X, CODES, cv=RepeatedKFold(n_splits=3, n_repeats=2))
     assert listed.to_frame()["repeat"].tolist() == [0] * 120 + [1] * 120
     assert not {"group", "horizon"} & set(listed.to_frame())
-    with pytest.raises(ValueError, match="need groups"):
+    with pytest.raises(ValueError, match="no groups"):
         listed.by_group()
 
 

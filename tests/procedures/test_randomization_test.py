@@ -141,7 +141,7 @@ def test_a_result_prints_pickles_and_reports(tmp_path):
         ((A, B), {"permutations": 0}, "at least 1"),
         ((A, B), {"statistic": "ratio"}, "paired=True"),
         ((A, B), {"statistic": np.mean}, "must take two samples"),
-        ((A, B), {"statistic": "corr", "groups": A}, "cannot honour groups"),
+        ((A, B), {"statistic": "corr", "groups": A}, "cannot keep groups whole"),
         ((A, B), {"groups": A}, "must be a tuple"),
         ((A, B), {"strata": (np.zeros(24), np.ones(24))}, "must hold both samples"),
         ((A, [np.nan, 1]), {}, "finite"),

@@ -16,7 +16,7 @@ def plot(result: object, ax: Any = None, kind: str | None = None) -> Any:
     """Draw one of the result's plots, the main one by default, on ``ax`` or on new axes, and return the axes."""
     plots = plots_of(result)
     if isinstance(kind, str) and kind not in plots and (needs := getattr(kinds_of(result).get(kind), "needs", "")):
-        raise ValueError(f"The {kind} plot needs {needs}. Got a result without. Pick a kind from {list(plots)}.")
+        raise ValueError(f"The {kind} plot needs {needs}. This result lacks that. Pick a kind from {list(plots)}.")
     chosen = plots[next(iter(plots)) if kind is None else check_choice("kind", kind, plots)]
     if ax is None:
         import matplotlib.pyplot as plt

@@ -50,7 +50,7 @@ def ranking(result: Any, ax: Any) -> None:
     ax.plot(at[~dropped], score[~dropped], "o", ms=4, color=MAIN, label="validation ± 1 standard error")
     if dropped.any():
         ax.plot(at[dropped], score[dropped], "x", ms=4, color=MUTED, label="dropped: the score on its few folds")
-    name = f": {literal(result.best, _LONGEST_NAME)}" * (len(str(result.best)) <= _LONGEST_NAME)
+    name = f": {literal(result.best, _LONGEST_NAME)}" if len(str(result.best)) <= _LONGEST_NAME else ""
     label = f"chosen{name} ({brief(result.naive)})"
     ax.plot(
         at[list(table.index).index(result.best)], result.naive, "o", ms=11, mfc="none", mew=2, c=ACCENT, label=label
@@ -97,7 +97,7 @@ def _places(values: pd.Series) -> tuple[pd.Series, str]:
         return pd.Series(codes / max(len(levels) - 1, 1)), ", ".join(levels)
     logged = values.min() > 0 and values.max() > 20 * values.min()
     places = np.log(values) if logged else values
-    words = f"{brief(values.min())} to {brief(values.max())}" + ", log scale" * bool(logged)
+    words = f"{brief(values.min())} to {brief(values.max())}" + (", log scale" if logged else "")
     return (places - places.min()) / np.ptp(places), words
 
 

@@ -64,12 +64,12 @@ def confusion(result: Any, ax: Any) -> None:
     shares = counts / np.where(totals[kept] > 0, totals[kept], 1)[:, None]
     ax.imshow(shares, cmap=LinearSegmentedColormap.from_list("share", ["white", MAIN]), vmin=0, vmax=1, aspect="auto")
     for row, column in np.ndindex(counts.shape if len(kept) <= _NUMBERED_CLASSES else (0, 0)):
-        text = brief(counts[row, column]) + f"\n{shares[row, column]:.1%}" * (len(kept) <= 5)
+        text = brief(counts[row, column]) + (f"\n{shares[row, column]:.1%}" if len(kept) <= 5 else "")
         ax.text(column, row, text, ha="center", va="center", color="white" if shares[row, column] > 0.65 else "black")
     name_rows(ax, list(table.index[kept]))
     name_columns(ax, list(table.index[kept]), MOST_ROWS)
     ax.set_ylim(len(kept) - 0.5, -0.5)
-    which = f": the {len(kept)} commonest of {len(table):,}" * (len(kept) < len(table))
+    which = f": the {len(kept)} commonest of {len(table):,}" if len(kept) < len(table) else ""
     cut = f" at threshold {result._thresholded.threshold:.3g}" if result._thresholded else ""
     caption(ax, result.title, f"predicted class{cut}, shaded by share of the true class", f"true class{which}")
 
@@ -101,4 +101,4 @@ def estimates(result: Any, ax: Any) -> None:
     """Each metric's estimate, with its interval if it has one."""
     table = result.summary().rename(index=metric_labels(result))
     whiskers(ax, table.head(MOST_ROWS))
-    caption(ax, result.title, "estimate" + " and 95% interval" * ("low" in table))
+    caption(ax, result.title, "estimate" + (" and 95% interval" if "low" in table else ""))

@@ -19,7 +19,7 @@ class _Outcomes(NamedTuple):
 
     label: Any
     positive: Array
-    chances: Array
+    probabilities: Array
     weights: Array
     units: Array
 
@@ -86,5 +86,5 @@ def _outcomes(result: Any) -> _Outcomes | None:
         return None
     weights = np.ones(len(held.rows)) if held.weights is None else held.weights[held.rows]
     units = np.unique(held.rows if held.groups is None else held.groups[held.rows], return_inverse=True)[1]
-    chances = held.responses["probability"][:, held.classes.tolist().index(label)]
-    return _Outcomes(label, held.target[held.rows] == label, chances, weights, units)
+    probabilities = held.responses["probability"][:, held.classes.tolist().index(label)]
+    return _Outcomes(label, held.target[held.rows] == label, probabilities, weights, units)

@@ -37,7 +37,7 @@ def stability(result: Any, ax: Any) -> None:
     ax.set(xlim=(0, 1.1), xticks=np.linspace(0, 1, 5))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     title = f"Stability index {result.stability.index:.2f}: {(used > 0).sum():,} of {len(used):,} features ever used"
-    caption(ax, title, "refits that use the feature", f"the {len(shown)} most used" * (len(shown) < len(used)))
+    caption(ax, title, "refits that use the feature", f"the {len(shown)} most used" if len(shown) < len(used) else "")
 
 
 def sizes(result: Any, ax: Any) -> None:

@@ -59,7 +59,7 @@ def intervals(result: Any, ax: Any) -> None:
     caption(
         ax,
         result.title,
-        "estimate and 95% interval" + ", in standard errors" * unlike,
+        "estimate and 95% interval" + (", in standard errors" if unlike else ""),
         which * (len(shown) < len(table)),
     )
 
@@ -70,7 +70,7 @@ def scores(result: Any, ax: Any) -> None:
     if len(result.models) > 1:
         table, label = table.iloc[:: len(table) // len(result.models)].set_axis(result.models), main_label(result)
     whiskers(ax, table.head(MOST_ROWS))
-    which = f"the first {MOST_ROWS} of {len(table):,}" * (len(table) > MOST_ROWS)
+    which = f"the first {MOST_ROWS} of {len(table):,}" if len(table) > MOST_ROWS else ""
     caption(ax, result.title, f"{label} and 95% interval", which)
 
 

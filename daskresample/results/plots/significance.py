@@ -52,7 +52,7 @@ def differences(result: Any, ax: Any) -> None:
     alpha = 1 - result.level
     whiskers(ax, table, color=np.where(table["pvalue"] <= alpha, ACCENT, MUTED))
     ax.axvline(0, color=MUTED, lw=1)
-    which = f"the clearest {len(table)} of {len(result.table):,} pairs" * (len(table) < len(result.table))
+    which = f"the clearest {len(table)} of {len(result.table):,} pairs" if len(table) < len(result.table) else ""
     caption(
         ax,
         result.title,

@@ -59,7 +59,9 @@ CASES = {
     "classes": lambda: dr.loocv(GaussianNB(), X, labels, **HERE),
     "two classes": lambda: dr.cross_validate(GaussianNB(), X, np.where(y > 0, *NAMES[::2]), cv=3, **HERE),
     "many classes": lambda: dr.holdout(DummyClassifier(strategy="uniform"), X, np.arange(60) // 2, **HERE),
-    "curve": lambda: dr.select(dr.grid(KNeighborsRegressor(), n_neighbors=range(12, 0, -1)), X, y, cv=4, **HERE),
+    "curve": lambda: dr.select(
+        dr.grid(KNeighborsRegressor(), n_neighbors=range(12, 0, -1)), X, y, cv=4, train_scores=True, **HERE
+    ),
     "named candidates": lambda: dr.select(MODELS, X, y, cv=dr.Holdout(repeats=10), **HERE),
     "many candidates": lambda: dr.select(MANY, X.to_numpy(), y, cv=2, **HERE),
     "race": lambda: dr.select(RANDOM, X, y, cv=5, race=True, **HERE),
