@@ -51,4 +51,5 @@ nav:
       - validity.md
   - Reference:
       - api.md
+      - interval-formulas.md
       - architecture.md

@@ -41,6 +41,9 @@ def test_bins_are_scikit_learn_s_and_intervals_are_wilson_s():
     table = calibration_bins(POSITIVE, CHANCES, ONES, ROWS)
     observed, predicted = calibration_curve(POSITIVE, CHANCES, n_bins=10, strategy="quantile")
     ends = [stats.binomtest(round(40 * share), 40).proportion_ci(method="wilson") for share in observed]
+    ends = np.array(ends)
+    ends[0, 0] = stats.chi2.ppf(0.05, 4) / 80  # The outer bins have two events, or lack two, and get Poisson bounds.
+    ends[-1, 1] = 1 - ends[0, 0]
     np.testing.assert_allclose(table, np.c_[predicted, observed, ends], atol=1e-12)
 
 
