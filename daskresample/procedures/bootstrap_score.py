@@ -154,7 +154,7 @@ def _pair(
         assert classes is not None
         return measure, Scored(target, _by_class(measure, values, classes, measures), sample.weights, classes)
     comparable = _is_numeric(values) == _is_numeric(target) and (_are_labels(values) or not classifying)
-    if (values.shape != target.shape or not comparable) and (measure.task or classifying):
+    if (values.shape != target.shape or not comparable) and (measure.task == "regression" or classifying):
         raise ValueError(
             f"{measure.name} needs {_NEEDS['label']}. Got {values.dtype} of shape {values.shape}, such as "
             f"{values.flat[0]}. Pass what predict() gives, or turn probabilities into labels."

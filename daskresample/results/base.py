@@ -34,6 +34,7 @@ class Result:
 
     run: Run
     _subject: Subject | None = None
+    _not_stored: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -36,9 +35,6 @@ _RULES = {"best": "the best score", "one_se": "the first within one standard err
 _METHODS = {"bbc": "bootstrap bias correction", "nested": "nested cross-validation", "test": "the test set"}
 _FEW_UNITS = 50
 
-# Where each result's bias correction is to run. It is kept outside the result, as a client cannot be pickled.
-_RUNS_ON: WeakKeyDictionary[SelectionResult, tuple[Engine, Callable[[Plan], Plan] | None]] = WeakKeyDictionary()
-
 
 class Assessment(NamedTuple):
     """How the choosing was judged on rows that it never saw, if it was."""
@@ -62,6 +58,11 @@ class SelectionResult(Result):
         choices: For ``"nested"``, the winner inside each outer fold.
     """
 
+    # Where the bias correction runs. It is not stored, as a client cannot be pickled.
+    _engine: Engine | None = None
+    _with_kernels: Callable[[Plan], Plan] | None = None
+    _not_stored = ("_engine", "_with_kernels")
+
     def __init__(
         self,
         candidate_scores: CandidateScores,
@@ -77,7 +78,7 @@ class SelectionResult(Result):
     ) -> None:
         self._subject = subject
         self._settings = settings
-        _RUNS_ON[self] = engine or Engine(), with_kernels
+        self._engine, self._with_kernels = engine, with_kernels
         self._scores, self._training, self.rule, self.model, self.run = (
             candidate_scores,
             training,
@@ -236,7 +237,7 @@ class SelectionResult(Result):
     @cached_property
     def _out_of_bag(self) -> dict[str, Array]:
         scores = out_of_bag_scores(
-            self._scores.to_correct(), self.rule, self.run.seed, *_RUNS_ON.get(self, (Engine(), None))
+            self._scores.to_correct(), self.rule, self.run.seed, self._engine or Engine(), self._with_kernels
         )
         return {measure.name: column for measure, column in zip(self._scores.measures[0], scores.T, strict=True)}
 

@@ -20,7 +20,8 @@ from daskresample.stored import bytecode, kinds
 
 def write(result: Any) -> bytes:
     """The result's kind and fields, as bytes."""
-    _Writer(state := io.BytesIO()).dump((type(result), vars(result)))
+    fields = {name: value for name, value in vars(result).items() if name not in result._not_stored}
+    _Writer(state := io.BytesIO()).dump((type(result), fields))
     return state.getvalue()
 
 

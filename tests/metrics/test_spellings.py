@@ -154,3 +154,8 @@ def test_stability_counts_the_features_that_were_never_chosen():
     chosen = dr.bootstrap_model(model, wide, y, extract=lambda m: m[0].get_support() * 1.0, **options).replicates
     expected = 1 - np.var(chosen, axis=0, ddof=1).mean() / (6 / 300 * (1 - 6 / 300))
     assert dr.bootstrap_model(model, wide, y, **options).stability.index == pytest.approx(expected)
+
+
+def test_a_test_set_of_survival_records_takes_risks():
+    y = np.rec.fromarrays([np.ones(len(X), bool), 10 + X[:, 0]], names="event,time")
+    assert dr.bootstrap_score(y, -X[:, 0], "c_index", resamples=9, engine=HERE["engine"]).estimate == 1
