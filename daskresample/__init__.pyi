@@ -4,6 +4,7 @@ from .core.errors import ResamplingWarning as ResamplingWarning
 from .core.interval import Interval as Interval
 from .core.run import Run as Run
 from .core.version import __version__ as __version__
+from .engine.jobs.handle import DetachedJob as DetachedJob
 from .engine.runtime.current_draw import draw_rng as draw_rng
 from .engine.settings import Engine as Engine
 from .evaluators.early_stopping import EarlyStopping as EarlyStopping
@@ -22,6 +23,9 @@ from .procedures.grid import grid as grid
 from .procedures.grid import random_grid as random_grid
 from .procedures.importance import importance as importance
 from .procedures.jackknife import jackknife as jackknife
+from .procedures.jobs import attach as attach
+from .procedures.jobs import jobs as jobs
+from .procedures.jobs import submit as submit
 from .procedures.learning_curve import learning_curve as learning_curve
 from .procedures.performance_interval import performance_interval as performance_interval
 from .procedures.permutation_test import permutation_test as permutation_test

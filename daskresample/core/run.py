@@ -24,6 +24,7 @@ class Run:
         failures: The draws left out under ``on_error="skip"``, each with ``.draw`` and ``.error``.
         resumed: How many draws were read from a checkpoint.
         refitted: How many fits a solver could not answer, and left to the model itself.
+        pending: In a job's partial result, how many draws are still to come. ``draws`` then counts those that are done.
 
     Examples:
         >>> import daskresample as dr
@@ -43,6 +44,7 @@ class Run:
     failures: list[Failure] = field(default_factory=list)
     resumed: int = 0
     refitted: int = 0
+    pending: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """The record in JSON-ready values.
@@ -56,6 +58,7 @@ class Run:
     def __str__(self) -> str:
         where = "in this process" if self.backend == "serial" else f"on {self.workers} workers ({self.backend})"
         parts = [f"{self.draws:,} draw{'s' if self.draws != 1 else ''} {where} in {self.seconds:.3g} s"]
+        parts += [f"PARTIAL: {self.pending:,} more to come"] if self.pending else []
         parts += [f"shortcut: {self.shortcut}"] if self.shortcut else []
         parts += [f"{self.refitted:,} refitted"] if self.refitted else []
         parts += [f"{self.resumed:,} resumed"] if self.resumed else []

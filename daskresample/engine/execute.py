@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from daskresample.core.arguments import check_choice
-from daskresample.core.plan import Plan
+from daskresample.core.plan import Partial, Plan
 from daskresample.engine.graph.finalize import Finish
+from daskresample.engine.graph.nodes import inside_node
 from daskresample.engine.graph.partitions import Partitions
-from daskresample.engine.rounds import check_scannable, job_of, open_rounds
+from daskresample.engine.rounds import RoundRunner, check_scannable, job_of, open_rounds
+from daskresample.engine.runtime.onlooker import Onlooker, onlooker
 from daskresample.engine.settings import Engine, check_engine
 
 
@@ -34,7 +36,21 @@ def execute(plans: Sequence[Plan], finish: Finish[Any], engine: Engine | None, l
     with open_rounds(job, engine) as rounds:
         if partitions:
             partials = [rounds.scan(partitions, main.evaluator, main.reducer)]
+        elif watcher := None if inside_node() else onlooker():
+            partials = _with_result_so_far(rounds, plans, finish, watcher)
         else:
             partials = [rounds.run(index) for index in range(len(plans))]
         run = rounds.record()
     return finish(partials, run)
+
+
+def _with_result_so_far(
+    rounds: RoundRunner, plans: Sequence[Plan], finish: Finish[Any], watcher: Onlooker
+) -> list[Partial]:
+    """The plans' partials. The supporting plans run first, so that the first plan's draws so far give a result."""
+    others = [rounds.run(index) for index in range(1, len(plans))]
+    watcher.so_far = lambda: finish([rounds.so_far(), *others], rounds.record_so_far(with_latest_round=True))
+    try:
+        return [rounds.run(0), *others]
+    finally:
+        watcher.so_far = None

@@ -89,5 +89,10 @@ def _finish(finish: bytes, job: Job, outcomes: list[Outcome], began: float) -> A
     with job.state.classes.kept():
         last_step = pickle.loads(finish)
     accounts = [Account().add(outcome, outcome.stop - outcome.start) for outcome in outcomes]
-    run = record(job, accounts, min(place[0] for place in places), len(places), time.time() - began)
+    workers = len(places)
+    if on_cluster_worker():  # A worker replaces each thread that leaves its pool, so more can be seen than ran at once.
+        from distributed import get_client
+
+        workers = min(workers, sum(get_client().nthreads().values()))
+    run = record(job, accounts, min(place[0] for place in places), workers, time.time() - began)
     return last_step([outcome.partial for outcome in outcomes], run)

@@ -22,6 +22,7 @@ from daskresample.engine.graph.finalize import Account, record
 from daskresample.engine.graph.naming import call_name, subjects_of
 from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts, evaluate, inside_node
 from daskresample.engine.graph.partitions import Partitions
+from daskresample.engine.runtime.onlooker import onlooker
 from daskresample.engine.runtime.serialization import pack
 from daskresample.engine.scheduling.driver import Driver
 from daskresample.engine.scheduling.pacing import Pace, PassPace
@@ -66,6 +67,8 @@ def job_of(plans: Sequence[Plan], engine: Engine, models: Iterable[Any] = ()) ->
 @contextmanager
 def open_rounds(job: Job, engine: Engine) -> Iterator[RoundRunner]:
     """Connect, and hold the workers and the data on them until leaving."""
+    if watcher := None if inside_node() else onlooker():
+        watcher.begin(job.name, sum(plan.scheme.n_draws for plan in job.plans))
     with ExitStack() as stack:
         client = None if inside_node() else stack.enter_context(connect(engine))
         try:
@@ -131,6 +134,8 @@ class RoundRunner:
         if store and tracker.left:
             store.require_writable()
         self._advance.skip(resumed := tracker.done)
+        self._tracker = tracker
+        _report(None, Progress(), None, "", resumed)
         later = max(0, plan.scheme.n_draws - account.draws - tracker.done - tracker.left)
         report = partial(_report, store, self._advance)
         driver = Driver(self._job, index, tracker, self._placement, self._paces[index], report, later)
@@ -142,6 +147,8 @@ class RoundRunner:
         """One pass: the merged partial of every partition. ``doing`` goes on the bar and in the tasks' names."""
         check_scannable(self._engine)
         self._passes += 1
+        if watcher := onlooker():
+            watcher.begin(self._job.name, partitions.n_draws)
         name = f"{self._job.name}:{doing}"
         job = replace(self._job, plans=(Plan(None, Count(partitions.n_draws), evaluator, reducer, 0),), name=name)
         bar = progress_bar(self._progress, partitions.n_draws, job.token, "partition", f"pass {self._passes}, {doing}")
@@ -173,6 +180,17 @@ class RoundRunner:
         self._open.close()
         return record(self._job, self._accounts, *self._where, time.perf_counter() - self._began)
 
+    def so_far(self) -> Partial:
+        """The merged partial of the draws that the round in progress has done."""
+        return self._tracker.so_far().partial
+
+    def record_so_far(self, with_latest_round: bool) -> Run:
+        """The record of a run that goes on. It counts the first plan's finished rounds, and perhaps the latest."""
+        done = self._tracker.done if with_latest_round else self._accounts[0].draws
+        workers = sum(self.client.nthreads().values())
+        run = record(self._job, [Account(done)], "cluster", workers, time.perf_counter() - self._began)
+        return replace(run, pending=self._job.plans[0].scheme.n_draws - done)
+
     def _place(self, job: Job) -> Placement:
         engine = self._engine
         isolate = job.skip or job.timeout is not None or engine.workers is not None
@@ -201,7 +219,9 @@ def _recompute(job: Job, index: int, draws: range, shortcuts: bool) -> Outcome:
     return evaluate(chosen, index, draws.start, draws.stop)
 
 
-def _report(store: Checkpoint | None, advance: Progress, outcome: Outcome | None, note: str) -> None:
+def _report(store: Checkpoint | None, advance: Progress, outcome: Outcome | None, note: str, resumed: int = 0) -> None:
     if store and outcome:
         store.save(outcome)
-    advance(outcome.stop - outcome.start if outcome else 0, note)
+    advance(done := outcome.stop - outcome.start if outcome else 0, note)
+    if watcher := None if inside_node() else onlooker():
+        watcher.advance(done + resumed)

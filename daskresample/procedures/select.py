@@ -17,7 +17,7 @@ from daskresample.core.run import Run
 from daskresample.core.sample import Sample, check_sample
 from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
-from daskresample.engine.rounds import RoundRunner, execute_rounds
+from daskresample.engine.rounds import execute_rounds
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
@@ -137,14 +137,17 @@ def select(
             scores, rule, model, training, assessment, run, kept_engine, with_kernels, settings, task.subject
         )
 
-    def raced(rounds: RoundRunner) -> SelectionResult:
-        scores = run_race(task, splits, rule, rounds)
-        run = rounds.record()
+    def raced(scores: CandidateScores, run: Run) -> SelectionResult:
         scores.require(1)
         return conclude(scores, np.full(len(task.names), np.nan), run, Assessment())
 
     if race:
-        return execute_rounds([task.plan([Round(splits)], [design])], raced, engine, lazy)
+        return execute_rounds(
+            [task.plan([Round(splits)], [design])],
+            lambda rounds: run_race(task, splits, rule, rounds, raced),
+            engine,
+            lazy,
+        )
     # Where a fold lacks only a row or a group, one fit on all rows stands for the folds' training scores.
     by_fold = not splits.nearly_whole
     rounds, design = (nesting.rounds, [design, nesting.design]) if nesting else ([Round(splits)], [design])

@@ -73,7 +73,7 @@ _RENAMED: dict[str, dict[str, str | None]] = {
 _ADDED: dict[str, Fields] = {
     "ComparisonResult": {"_k_fold": {}},
     "CrossValidationResult": {"_index": None, "_group_names": None, "_k_fold": {}},
-    "Run": {"refitted": 0},
+    "Run": {"refitted": 0, "pending": 0},
     "SelectionResult": {"_settings": ()},
     "fitter": {"_relabels": False, "_stopping": (), "_draws_globally": False, "_regroups": False},
     "PerformanceResult": {"_doubts": {}},

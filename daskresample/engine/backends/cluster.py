@@ -21,6 +21,7 @@ from daskresample.engine.dask_adapter import TaskRef, own_task_cancelled
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.partitions import Graph
 from daskresample.engine.graph.tree import Bundle, add_subtrees, draws_in
+from daskresample.engine.runtime.onlooker import onlooker
 from daskresample.engine.runtime.serialization import check_versions, versions
 
 _BACKLOG = 256
@@ -56,7 +57,8 @@ class Cluster(Backend):
 
     def window(self, costly: bool) -> int:
         # An adaptive cluster sizes itself by the work it can see waiting.
-        return max(3 * self.workers, _BACKLOG if costly else 0)
+        # Detached jobs keep their queues short, and are served in turn.
+        return max(3 * self.workers, _BACKLOG if costly and onlooker() is None else 0)
 
     def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
         if self._data.lost:
@@ -83,7 +85,8 @@ class Cluster(Backend):
         keys = add_subtrees(graph, bundles, self._job, TaskRef(data.key), token, self.workers)
         futures: list[Future[Outcome]] = [Future() for _ in bundles]
         layered = HighLevelGraph({token: graph}, {token: set()})  # Dask would hash every task of a plain dict.
-        roots = self._client.get(layered, keys, sync=False, workers=only or None)
+        turn = {} if onlooker() is None else {"priority": -time.time()}
+        roots = self._client.get(layered, keys, sync=False, workers=only or None, **turn)
         for future, bundle, root in zip(futures, bundles, roots, strict=True):
             self._held[future] = _Submitted(bundle, token, root, only)
             asyncio.run_coroutine_threadsafe(self._relay(root, data, future), self._client.loop.asyncio_loop)

@@ -21,9 +21,15 @@ ANSWER_SECONDS = 5
 @contextmanager
 def connect(engine: Engine) -> Iterator[Any]:
     """The engine's client, the active one, or ``None``. One opened here is closed on leaving."""
+    client, own = reach(engine)
+    with client if own else nullcontext():
+        yield client
+
+
+def reach(engine: Engine) -> tuple[Any, bool]:
+    """The engine's client, the active one, or ``None``; and whether it was opened here."""
     if engine.client is None and (engine.workers is not None or "distributed" not in sys.modules):
-        yield None
-        return
+        return None, False
     import distributed
 
     if engine.client is None:
@@ -32,31 +38,29 @@ def connect(engine: Engine) -> Iterator[Any]:
         except ValueError:
             client = None
         _check_synchronous(client)
-        yield client
-    elif isinstance(engine.client, distributed.Client):
+        return client, False
+    if isinstance(engine.client, distributed.Client):
         _check_synchronous(engine.client)
-        yield engine.client
-    else:
-        _check_synchronous(engine.client)
-        if isinstance(engine.client, str) and re.fullmatch(r"((tcp|tls)://)?[^:]*", engine.client):
-            raise ValueError(
-                f"A scheduler's address needs a port, as in tcp://host:8786. Got {engine.client!r}. Use the address "
-                "that `dask scheduler` prints, or none for this machine's cores."
-            )
-        if str(engine.client).startswith(("tls://", "wss://")) and not distributed.Security().tls_ca_file:
-            raise ValueError(
-                f"A TLS scheduler needs certificates. Got {engine.client} with none in Dask's configuration. Set "
-                "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, and likewise CLIENT__CERT and CLIENT__KEY after TLS__."
-            )
-        try:
-            client = distributed.Client(engine.client, set_as_default=False)
-        except OSError as error:
-            raise ConnectionError(
-                f"The scheduler must be reachable. Got no answer from {engine.client}: {error}. "
-                "Check the address, that `dask scheduler` runs there, and the TLS settings."
-            ) from error
-        with client:
-            yield client
+        return engine.client, False
+    _check_synchronous(engine.client)
+    if isinstance(engine.client, str) and re.fullmatch(r"((tcp|tls)://)?[^:]*", engine.client):
+        raise ValueError(
+            f"A scheduler's address needs a port, as in tcp://host:8786. Got {engine.client!r}. Use the address "
+            "that `dask scheduler` prints, or none for this machine's cores."
+        )
+    if str(engine.client).startswith(("tls://", "wss://")) and not distributed.Security().tls_ca_file:
+        raise ValueError(
+            f"A TLS scheduler needs certificates. Got {engine.client} with none in Dask's configuration. Set "
+            "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, and likewise CLIENT__CERT and CLIENT__KEY after TLS__."
+        )
+    try:
+        client = distributed.Client(engine.client, set_as_default=False)
+    except OSError as error:
+        raise ConnectionError(
+            f"The scheduler must be reachable. Got no answer from {engine.client}: {error}. "
+            "Check the address, that `dask scheduler` runs there, and the TLS settings."
+        ) from error
+    return client, True
 
 
 def _check_synchronous(client: Any) -> None:

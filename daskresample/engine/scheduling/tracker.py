@@ -63,8 +63,14 @@ class DrawTracker:
         self._by_start[outcome.start] = outcome
 
     def total(self) -> Outcome:
-        """The outcome of all the draws."""
-        level = [self._by_start.pop(start) for start in sorted(self._by_start)]
+        """The outcome of all the draws. The tracker lets go of its parts."""
+        return self._merged([self._by_start.pop(start) for start in sorted(self._by_start)])
+
+    def so_far(self) -> Outcome:
+        """The outcome of the draws that are done."""
+        return self._merged([self._by_start[start] for start in sorted(self._by_start)])
+
+    def _merged(self, level: list[Outcome]) -> Outcome:
         while len(level) > 1:
             level = [merge(self._reducer, level[at : at + FAN_IN]) for at in range(0, len(level), FAN_IN)]
         return level[0]

@@ -1,0 +1,1 @@
+"""Calls that run on a cluster by themselves, and outlive their caller."""

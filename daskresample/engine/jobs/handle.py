@@ -1,0 +1,151 @@
+"""A job, as seen from any process that can reach its scheduler."""
+
+from __future__ import annotations
+
+import math
+import pickle
+import time
+from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError
+from typing import Any
+
+from daskresample.engine.backends.connection import check_connected
+from daskresample.engine.jobs.shelf import PREFIX, Shelf
+from daskresample.engine.runtime.captured_warnings import reissue_warnings
+from daskresample.engine.scheduling.progress import progress_bar
+
+_LONGEST_PAUSE = 0.25
+
+
+class DetachedJob:
+    """A call that runs on a cluster by itself. ``submit`` and ``attach`` give one.
+
+    Attributes:
+        name: The name under which ``attach`` finds it.
+        call: The procedure and its model, as in ``loocv(Ridge)``.
+    """
+
+    def __init__(self, client: Any, name: str, record: Mapping[str, Any]) -> None:
+        self.name, self.call, self._record = name, str(record["call"]), record
+        self._client, self._shelf = client, Shelf(client, name, record["token"])
+
+    @property
+    def status(self) -> str:
+        """``"waiting"`` for a worker, ``"running"``, ``"finished"``, ``"failed"`` or ``"cancelled"``."""
+        if ending := self._ending():
+            return ending
+        running = any(self._record["key"] in keys for keys in self._client.processing().values())
+        return "running" if running else self._ending() or "waiting"
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """The draws that are done, and the draws in all. A race may finish with fewer."""
+        done, total = self._shelf.get("progress") or (0, self._record["draws"])
+        return done, total
+
+    def result(self, timeout: float | None = None) -> Any:
+        """Wait for the result, and raise the call's warnings.
+
+        Args:
+            timeout: The most seconds to wait. The job goes on after that.
+
+        Returns:
+            What the direct call would return.
+
+        Raises:
+            TimeoutError: If the job has not ended by then.
+            CancelledError: If it was cancelled.
+            Exception: The call's own error, if it failed.
+        """
+        done, total = self.progress
+        with progress_bar("auto", total, self._record["token"], title=self.name) as advance:
+            advance.skip(done)
+            for _ in self._waiting(timeout):
+                if ending := self._ending():
+                    break
+                advance(max(0, (now := self.progress[0]) - done))
+                done = max(done, now)
+        if ending == "cancelled":
+            raise CancelledError(f"The job {self.name!r} was cancelled. Call forget(), and submit it again.")
+        if (outcome := self._shelf.get("outcome")) is None:
+            raise RuntimeError(
+                f"The job {self.name!r} could not be run: {self._task().exception()!r}. See the workers' logs. Each "
+                "needs this version of daskresample, and the memory for the data."
+            )
+        return _opened(outcome)
+
+    def partial(self, timeout: float | None = 60) -> Any:
+        """The result of the draws so far. Its ``run`` says how many those are, and how many are ``pending``.
+
+        Args:
+            timeout: The most seconds to wait for the job's answer.
+
+        Returns:
+            A result of the same kind as the final one. It is the final one, if the job has ended.
+
+        Raises:
+            RuntimeError: If too few draws are done, or the call has no result before its end.
+            TimeoutError: If the job does not answer, as when it has no worker.
+        """
+        self._shelf.remove("partial")
+        for turn in self._waiting(timeout):
+            if self._ending():
+                self._shelf.remove("request")
+                break
+            if answer := self._shelf.get("partial"):
+                return _opened(answer)
+            if not turn:
+                self._shelf.put("request", True)
+        return self.result()
+
+    def cancel(self) -> None:
+        """Stop the job, unless it has ended. Draws that have started run to their end."""
+        if not self._ending():
+            task = self._task()
+            self._shelf.end("cancelled")
+            if task is not None:
+                self._client.cancel([task], force=True)
+
+    def forget(self) -> None:
+        """Cancel the job, free all that the cluster holds of it, and give up its name."""
+        if self._shelf.is_known():
+            self.cancel()
+            self._client.unpublish_dataset(PREFIX + self.name)
+        self._shelf.remove(*self._shelf.parts())
+
+    def _task(self) -> Any:
+        return (self._shelf.get("task") or [None])[0]
+
+    def _ending(self) -> str | None:
+        check_connected(self._client)
+        if ending := self._shelf.get("ending"):
+            return str(ending)
+        if not self._shelf.is_known():
+            raise LookupError(f"The job {self.name!r} has been forgotten. Submit it again.")
+        task = self._task()
+        self._shelf.parts()  # The scheduler's word on the task arrives before this answer does.
+        return "failed" if task is not None and task.status == "error" else None
+
+    def _waiting(self, timeout: float | None) -> Iterator[int]:
+        """Yield the number of each turn, with a growing pause between turns."""
+        began, turn = time.monotonic(), 0
+        while True:
+            yield turn
+            if (waited := time.monotonic() - began) > (math.inf if timeout is None else timeout):
+                raise TimeoutError(f"The job {self.name!r} is still {self.status} after {timeout:g} s. It goes on.")
+            time.sleep(min(0.01 + waited / 50, _LONGEST_PAUSE))
+            turn += 1
+
+    def __repr__(self) -> str:
+        if not self._shelf.is_known():
+            return f"Job {self.name!r}, {self.call}: forgotten"
+        done, total = self.progress
+        return f"Job {self.name!r}, {self.call}: {self.status}, {done:,} of {total:,} draws"
+
+
+def _opened(packed: bytes) -> Any:
+    result, error, trace, warnings = pickle.loads(packed)
+    reissue_warnings(warning._replace(times=0, draws=()) for warning in warnings)
+    if error is not None:
+        raise error from RuntimeError(f"The job's traceback:\n{trace}")
+    return result
