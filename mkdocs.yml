@@ -28,6 +28,7 @@ nav:
       - cross-validation.md
       - metrics.md
       - bootstrap.md
+      - bootstrap-models.md
       - choosing.md
       - explaining.md
       - shortcuts.md
