@@ -12,7 +12,7 @@ import daskresample as dr
 from daskresample.cli.coefficients import in_file_units
 from daskresample.cli.design import Design, read_design
 from daskresample.cli.files.columns import Columns
-from daskresample.cli.metrics import read_metrics
+from daskresample.cli.metrics import names_regression_metric, read_metrics
 from daskresample.cli.models import Choice
 from daskresample.cli.session import show, start
 from daskresample.cli.unscaled import bootstrap_unscaled
@@ -119,13 +119,20 @@ def _choice(options: SimpleNamespace, point: dict[str, Any] | None = None) -> Ch
 
 def _prepare(options: SimpleNamespace, choices: Sequence[Choice]) -> tuple[list[Any], Any, Design, list[str]]:
     """The models, their features, the design and the heading. Only the user's own models get named columns."""
-    of_classes = any(getattr(options, name, None) is not None for name in ("positive", "threshold"))
-    design = read_design(options, of_classes or any(c.needs_classes for c in choices), any(c.baseline for c in choices))
+    design = read_design(options, _wants_classes(options, choices), any(choice.baseline for choice in choices))
     X = design.X if any(choice.own for choice in choices) else design.X.to_numpy()
     names = ", ".join(dict.fromkeys(choice.named_for(design) for choice in choices))
     settings = [*([f"degree {options.degree}"] if options.degree else []), *options.params]
     heading = [*design.heading, f"Model: {', '.join([names, *settings])}"]
     return [choice.build(design) for choice in choices], X, design, heading
+
+
+def _wants_classes(options: SimpleNamespace, choices: Sequence[Choice]) -> bool | None:
+    """Whether the options say that the target holds labels, or numbers; ``None`` if they leave it open."""
+    kinds = {choice.classifies for choice in choices}
+    if True in kinds or any(getattr(options, name, None) is not None for name in ("positive", "threshold")):
+        return True
+    return False if False in kinds or names_regression_metric(options) else None
 
 
 def _statistic(text: str) -> Any:

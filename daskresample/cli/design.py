@@ -51,8 +51,13 @@ class Design:
         return bool(self.X.isna().any(axis=None))
 
 
-def read_design(options: SimpleNamespace, needs_classes: bool, baseline: bool) -> Design:
-    """Read the file. With ``baseline``, a text column's first level gets no indicator."""
+def read_design(options: SimpleNamespace, classes: bool | None, baseline: bool) -> Design:
+    """Read the file.
+
+    Args:
+        classes: Whether a numeric target is taken as labels. With ``None`` it is, if it holds just 0 and 1.
+        baseline: Whether a text column's first level gets no indicator.
+    """
     if options.target is None:
         raise ValueError("A model needs a column to predict. Got none. Name it with --target.")
     columns = Columns(options, options.target)
@@ -62,7 +67,7 @@ def read_design(options: SimpleNamespace, needs_classes: bool, baseline: bool) -
     if "groups" in labels and labels["groups"].is_unique:
         warn_of_lone_rows(np.arange(len(data)), None)
     y, numbers = data[target], [name for name in features if data[name].dtype.kind == "f"]
-    classifying = needs_classes or y.dtype.kind != "f"
+    classifying = y.dtype.kind != "f" or (y.isin([0, 1]).all() if classes is None else classes)
     y = _classes(y) if classifying else y
     if y.nunique() < 2:
         raise ValueError(f"The target must vary. Got one value in all of {target!r}. Name another --target.")

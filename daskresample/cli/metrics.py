@@ -12,9 +12,18 @@ from daskresample.cli.values import literal
 from daskresample.metrics.resolve import read_metric
 
 
+def _names(options: SimpleNamespace) -> list[str]:
+    return [name.strip() for given in getattr(options, "metric", ()) for name in given.split(",")]
+
+
+def names_regression_metric(options: SimpleNamespace) -> bool:
+    """Whether some ``--metric`` scores numbers."""
+    return any(read_metric(name).task == "regression" for name in _names(options))
+
+
 def read_metrics(options: SimpleNamespace, scheme: Any, y: pd.Series) -> Any:
     """The ``metric`` argument. A threshold goes to the metrics of labels, and leaves those of probabilities alone."""
-    names = [name.strip() for given in options.metric for name in given.split(",")]
+    names = _names(options)
     default = "auc" if isinstance(scheme, dr.LeavePairOut) else None
     if options.positive is None and options.threshold is None:
         return names or default

@@ -96,11 +96,13 @@ class Choice:
         return self.name is None or self.own or MODELS[self.name].baseline
 
     @property
-    def needs_classes(self) -> bool:
-        """Whether it only classifies, so that even a numeric target is taken as labels."""
+    def classifies(self) -> bool | None:
+        """Whether it is a classifier; ``None`` if that depends on the target."""
         if self.own:
             return getattr(tags_of(self._own_estimator()), "estimator_type", None) == "classifier"
-        return self.name is not None and MODELS[self.name].regressor is None
+        if self.name is None or (MODELS[self.name].regressor and MODELS[self.name].classifier):
+            return None
+        return MODELS[self.name].regressor is None
 
     def named_for(self, design: Design) -> str:
         """Its name, or that of the default for this target."""

@@ -82,6 +82,11 @@ FILE = together(
     click.option("--drop-missing", is_flag=True, help="Leave out rows that lack a value in a column in use."),
     click.option("--na", multiple=True, metavar="WORD", help="Another word for a missing value. Repeatable."),
     click.option("--not-na", multiple=True, metavar="WORD", help="A word, such as NA, that is a real label."),
+    click.option(
+        "--similar-labels",
+        type=click.Choice(["merge", "keep"]),
+        help="What to do with labels that differ only in case, width, accents or punctuation.",
+    ),
     click.option("--sep", callback=_separator, metavar="CHAR", help="What separates fields. Default: sniffed."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."),
     click.option("--encoding", metavar="NAME", help="Such as cp1252. Default: UTF-8, or UTF-16 if it is marked."),

@@ -56,8 +56,10 @@ def as_tasks(graph: dict[Any, Any]) -> dict[Any, Any]:
 def free_lengths(frame: Any) -> tuple[int, ...]:
     """Each partition's rows, if Dask knows them without reading, as from Parquet's metadata. Else a pass counts."""
     try:
-        from dask.dataframe.dask_expr._expr import Lengths, Literal
+        from dask.dataframe.dask_expr._expr import Lengths, Literal, Partitions
 
+        if any(isinstance(part, Partitions) for part in frame.expr.walk()):
+            return ()  # For some of a file's partitions, Dask reports the lengths of others.
         found = Lengths(frame.expr).optimize(fuse=False)
         return tuple(map(int, found.value)) if isinstance(found, Literal) else ()
     except Exception:

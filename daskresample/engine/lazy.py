@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import os
 import pickle
-import threading
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 import cloudpickle
 from dask.delayed import Delayed
 
-from daskresample.engine.dask_adapter import List, Task, TaskRef, on_cluster_worker
+from daskresample.engine.dask_adapter import List, Task, TaskRef
 from daskresample.engine.graph.finalize import Account, Finish, record
 from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts
 from daskresample.engine.graph.partitions import Graph, Partitions
 from daskresample.engine.graph.tree import Bundle, add_subtrees
-from daskresample.engine.rounds import RoundRunner
 from daskresample.engine.runtime.caller_state import unwrap, wrap
 from daskresample.engine.runtime.serialization import SerializedJob
-from daskresample.engine.scheduling.placement import local_workers
 from daskresample.engine.settings import Engine
 
 _AUTO_NODES = 256
@@ -56,27 +50,6 @@ def delay(job: Job, finish: Finish[Any], engine: Engine, partitions: Partitions 
     outcomes = List(*map(TaskRef, add_subtrees(graph, bundles, job, TaskRef(data), token, _READ_AHEAD)))
     graph[result] = Task(result, _finish, cloudpickle.dumps(finish), TaskRef(data), outcomes, TaskRef(began))
     return Delayed(result, graph)
-
-
-def delay_rounds(job: Job, work: Callable[[RoundRunner], Any], engine: Engine) -> Delayed:
-    """One node that runs the rounds: on the cluster that computes it, or else on that machine's cores."""
-    key = f"result:{job.name}-{uuid.uuid4().hex}"
-    return Delayed(key, {key: Task(key, _run_rounds, wrap(job), cloudpickle.dumps((work, engine)))})
-
-
-def _run_rounds(serialized: SerializedJob, rest: bytes) -> Any:
-    job = unwrap(serialized)
-    with ExitStack() as stack:
-        with job.state.classes.kept():
-            work, engine = pickle.loads(rest)
-        stack.enter_context(job.state.adopt().hold())
-        client = None
-        if on_cluster_worker():
-            from distributed import worker_client
-
-            client = stack.enter_context(worker_client())
-        here = replace(job, state=None, caller=(os.getpid(), threading.get_ident()))
-        return work(RoundRunner(here, replace(engine, progress=False), client, local_workers(engine), stack))
 
 
 def _open(serialized: SerializedJob, shortcuts: bool, _began: float) -> Job:

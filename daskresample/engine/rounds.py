@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import pickle
+import threading
 import time
 import traceback
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,19 +15,24 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+import cloudpickle
 import dask
+from dask.delayed import Delayed
 
 from daskresample.core.arguments import check_choice
 from daskresample.core.plan import Count, Evaluator, Partial, Plan, Reducer
 from daskresample.core.run import Run
 from daskresample.engine.backends.connection import check_cluster, connect, keeping_workers, labelled
 from daskresample.engine.checkpoints.store import Checkpoint
+from daskresample.engine.dask_adapter import Task, on_cluster_worker
 from daskresample.engine.graph.finalize import Account, record
 from daskresample.engine.graph.naming import call_name, subjects_of
 from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts, evaluate, inside_node
 from daskresample.engine.graph.partitions import Partitions
+from daskresample.engine.lazy import check_lazy
+from daskresample.engine.runtime.caller_state import unwrap, wrap
 from daskresample.engine.runtime.onlooker import onlooker
-from daskresample.engine.runtime.serialization import pack
+from daskresample.engine.runtime.serialization import SerializedJob, pack
 from daskresample.engine.scheduling.driver import Driver
 from daskresample.engine.scheduling.pacing import Pace, PassPace
 from daskresample.engine.scheduling.placement import Placement, local_workers
@@ -49,13 +58,32 @@ def execute_rounds(
     engine = check_engine(engine)
     job = job_of(plans, engine, models)
     if check_choice("lazy", lazy, (False, True)):
-        from daskresample.engine.lazy import check_lazy, delay_rounds
-
         check_lazy(engine)
-        delayed: R = delay_rounds(job, work, engine)
+        delayed: R = _delay_rounds(job, work, engine)
         return delayed
     with open_rounds(job, engine) as rounds:
         return work(rounds)
+
+
+def _delay_rounds(job: Job, work: Callable[[RoundRunner], Any], engine: Engine) -> Delayed:
+    """One node that runs the rounds: on the cluster that computes it, or else on that machine's cores."""
+    key = f"result:{job.name}-{uuid.uuid4().hex}"
+    return Delayed(key, {key: Task(key, _run_rounds, wrap(job), cloudpickle.dumps((work, engine)))})
+
+
+def _run_rounds(serialized: SerializedJob, rest: bytes) -> Any:
+    job = unwrap(serialized)
+    with ExitStack() as stack:
+        with job.state.classes.kept():
+            work, engine = pickle.loads(rest)
+        stack.enter_context(job.state.adopt().hold())
+        client = None
+        if on_cluster_worker():
+            from distributed import worker_client
+
+            client = stack.enter_context(worker_client())
+        here = replace(job, state=None, caller=(os.getpid(), threading.get_ident()))
+        return work(RoundRunner(here, replace(engine, progress=False), client, local_workers(engine), stack))
 
 
 def job_of(plans: Sequence[Plan], engine: Engine, models: Iterable[Any] = ()) -> Job:

@@ -13,7 +13,7 @@ from daskresample.evaluators.model_parts import predicts_cheaply
 from daskresample.metrics.resolve import check_ranks_models
 from daskresample.planning.model_task import ModelTask
 from daskresample.reducers import CONCATENATE
-from daskresample.results.candidate_scores import CandidateScores
+from daskresample.results.candidate_scores import CandidateScores, read_partials
 from daskresample.schemes.rounds import Round, Rounds
 from daskresample.shortcuts.dispatch import accelerate
 
@@ -86,7 +86,9 @@ class Candidates(ModelTask):
         current = scheme.rounds[index]
         parts = [of_round(whole, scheme, index) for whole in partials]
         return CandidateScores(
-            self.names, evaluator.candidates, self.by_model, parts, current.data(self.sample), current.splits
+            self.names,
+            self.by_model,
+            *read_partials(evaluator.candidates, parts, current.data(self.sample), current.splits),
         )
 
     def candidate(self, at: int, train_scores: bool = False) -> FitPredict:

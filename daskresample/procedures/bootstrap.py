@@ -77,7 +77,7 @@ def bootstrap(
     check_choice("relabel", relabel, (None, True, False))
     result: BootstrapResult
     if any(map(is_dask, data if isinstance(data, tuple) else [data])):
-        from daskresample.procedures.bootstrap_partitions import bootstrap_partitions
+        from daskresample.collections.bootstrap import bootstrap_partitions
 
         options: dict[str, Any]
         options = {"resamples": resamples, "scheme": scheme, "paired": paired, "seed": seed, "engine": engine}

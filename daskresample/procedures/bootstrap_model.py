@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from daskresample import collections
 from daskresample.core.arguments import check_choice, check_extract, check_seed
 from daskresample.core.errors import warn
 from daskresample.core.plan import Partial
@@ -30,7 +31,6 @@ from daskresample.planning.model_task import route_weights
 from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
 from daskresample.planning.replication import Replication, check_replicates_fit, population_of
 from daskresample.planning.unidentified import find_unidentified
-from daskresample.procedures import partitions
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
 from daskresample.results.subject import Subject
 from daskresample.schemes.poisson import is_crossed
@@ -98,9 +98,9 @@ def bootstrap_model(
     """
     check_extract(extract)
     check_choice("relabel", relabel, (None, True, False))
-    if data := partitions.collections(X, y, groups, weights):
-        options = partitions.Options(None, fit_weights, seed, engine, lazy).without(strata=strata, relabel=relabel)
-        return partitions.bootstrap_model(model, data, options, resamples, scheme, extract)
+    if data := collections.of(X, y, groups, weights):
+        options = collections.Options(None, fit_weights, seed, engine, lazy).without(strata=strata, relabel=relabel)
+        return collections.bootstrap_model(model, data, options, resamples, scheme, extract)
     sample = check_sample(X, y, strata=strata, groups=groups, weights=weights)
     seed, fixed = check_seed(seed), isinstance(scheme, Residuals)
     weighted = fit_weights and sample.weights is not None

@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from daskresample import collections
 from daskresample.core.arguments import check_choice, check_seed, check_share
 from daskresample.core.plan import Partial
 from daskresample.core.run import Run
@@ -17,7 +18,6 @@ from daskresample.engine.settings import Engine
 from daskresample.inference.multiplicity import CORRECTIONS
 from daskresample.planning.candidates import Candidates
 from daskresample.planning.k_fold_check import k_fold_check
-from daskresample.procedures import partitions
 from daskresample.results.comparison import ComparisonResult, check_test
 from daskresample.schemes.hash_folds import HashFolds
 from daskresample.schemes.kfold import KFold
@@ -93,9 +93,9 @@ def compare(
     method = check_choice("method", method, ("auto", "corrected_t"))
     if isinstance(models, Mapping) and len(models) > MAX_MODELS:
         raise ValueError(f"compare takes at most {MAX_MODELS} models. Got {len(models):,}. Use select to choose.")
-    if data := partitions.collections(X, y, groups, weights):
-        options, cv = partitions.Options(metric, fit_weights, seed, engine, lazy), _HASHED if cv is _REPEATED else cv
-        return partitions.compare(models, data, options, cv, chosen, level, method)
+    if data := collections.of(X, y, groups, weights):
+        options, cv = collections.Options(metric, fit_weights, seed, engine, lazy), _HASHED if cv is _REPEATED else cv
+        return collections.compare(models, data, options, cv, chosen, level, method)
     sample = check_sample(X, y, groups=groups, weights=weights)
     task = Candidates("models", models, 2, sample, metric, groups, fit_weights, seed)
     splits, design = task.bind(cv)

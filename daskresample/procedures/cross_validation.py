@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from daskresample import collections
 from daskresample.core.arguments import check_choice, check_extract
 from daskresample.core.plan import Partial
 from daskresample.core.run import Run
@@ -18,7 +19,6 @@ from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.metrics.held_out import AGGREGATES
 from daskresample.planning.k_fold_check import k_fold_check
 from daskresample.planning.model_task import ModelTask, fold_plan
-from daskresample.procedures import partitions
 from daskresample.results.cross_validation import CrossValidationResult, RowLabels
 from daskresample.schemes.holdout import FixedTest, Holdout
 from daskresample.schemes.splits import Splits
@@ -90,9 +90,9 @@ def cross_validate(
         >>> dr.cross_validate(Ridge(0.1), X, y, cv=5, metric=["rmse", "r2"]).scores.shape
         (5, 2)
     """
-    if data := partitions.collections(X, y, groups, weights):
-        options = partitions.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
-        return partitions.cross_validate(model, data, options, cv, aggregate, train_scores, extract)
+    if data := collections.of(X, y, groups, weights):
+        options = collections.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
+        return collections.cross_validate(model, data, options, cv, aggregate, train_scores, extract)
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, params=params)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed)
     outputs = aggregate, train_scores, extract, engine, lazy
@@ -164,9 +164,9 @@ def loocv(
         >>> round(dr.loocv(Ridge(0.1), X, y).estimate)
         3005
     """
-    if data := partitions.collections(X, y, groups, weights):
-        options = partitions.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
-        return partitions.cross_validate(model, data, options, "loo", aggregate, train_scores, extract)
+    if data := collections.of(X, y, groups, weights):
+        options = collections.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
+        return collections.cross_validate(model, data, options, "loo", aggregate, train_scores, extract)
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, params=params)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed)
     outputs = aggregate, train_scores, extract, engine, lazy
@@ -240,9 +240,9 @@ def holdout(
         >>> len(dr.holdout(Ridge(0.1), X, y, test_size=100).to_frame())
         100
     """
-    if data := partitions.collections(X, y, groups, weights):
-        options = partitions.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
-        return partitions.cross_validate(
+    if data := collections.of(X, y, groups, weights):
+        options = collections.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
+        return collections.cross_validate(
             model, data, options, Holdout(test_size, repeats=repeats), aggregate, train_scores, extract, test
         )
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, test=test, params=params)

@@ -40,7 +40,9 @@ DESIGNS = {
 WORKERS = (1, 2, 4, 8, 16, 32, 64)
 
 _ANCHORS = ("holdout", "LOOCV")
+_APPROXIMATE = "LOOCV, approximate=True"
 _QUICK_SECONDS = 0.1
+_FEW_FITS = 20
 _SLOW_SECONDS = 2.0
 _LONG_RUN = 3.0
 _REHEARSAL_SECONDS = 1.5
@@ -93,6 +95,9 @@ def estimate_cost(
     sample = check_sample(X, y, groups=groups)
     plans, asked = _plans(model, sample, cv, groups, check_seed(seed))
     approximate = check_choice("approximate", approximate, (False, True)) and engine.shortcuts
+    offered = engine.shortcuts and not (approximate or isinstance(model, Mapping)) and "LOOCV" in plans
+    if offered and (quicker := approximated(plans["LOOCV"])).shortcut:
+        plans[_APPROXIMATE] = quicker
     probes = _CostProbes(engine, plans, asked, approximate and not isinstance(model, Mapping))
     probes.measure()
     capacity = Capacity.of(engine)  # Asked again, since the pilot may have started the pool.
@@ -165,10 +170,15 @@ class _CostProbes:
     def measure(self) -> None:
         """Watch memory, then time what the watching may have slowed, then rehearse a long run at full width."""
         main = self._asked, self.ready[self._asked].shortcut is not None
-        self._probe(dict.fromkeys(self._probed, 1), self._engine, watch=True)
-        blocks = {key: reading.block_seconds for key, reading in self._readings.items()}
-        again = {key: 3 if seconds < _QUICK_SECONDS else 1 for key, seconds in blocks.items()}
-        self._probe({key: again[key] for key in again if key == main or blocks[key] < _SLOW_SECONDS}, self._engine)
+        if self._probed[main].scheme.n_draws <= _FEW_FITS:  # The pilot must not take as long as the job.
+            self._probe({main: 1}, self._engine, watch=True)
+            self._readings = dict.fromkeys(self._probed, self._readings[main])
+            self._probe(dict.fromkeys(self._probed, 1), self._engine)
+        else:
+            self._probe(dict.fromkeys(self._probed, 1), self._engine, watch=True)
+            blocks = {key: reading.block_seconds for key, reading in self._readings.items()}
+            again = {key: 3 if seconds < _QUICK_SECONDS else 1 for key, seconds in blocks.items()}
+            self._probe({key: again[key] for key in again if key == main or blocks[key] < _SLOW_SECONDS}, self._engine)
         reading, workers = self._readings[main], self._capacity.workers
         total = reading.seconds * self._probed[main].scheme.n_draws
         count = int(min(_REHEARSAL_SHARE * total, _REHEARSAL_SECONDS * workers) / reading.block_seconds)
@@ -187,6 +197,7 @@ class _CostProbes:
 
     def refits(self, name: str) -> Work:
         """What it would take with a refit for every fold."""
+        name = "LOOCV" if name == _APPROXIMATE else name
         if (reading := self._readings.get((name, False))) is None:
             sizes = [self._training_rows(anchor) for anchor in _ANCHORS]
             ends = zip(*(self._readings[anchor, False] for anchor in _ANCHORS), strict=True)

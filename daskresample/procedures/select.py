@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from daskresample import collections
 from daskresample.core.arguments import check_choice
 from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Partial, Plan
@@ -25,7 +26,6 @@ from daskresample.intervals.evidence import refuse_time_order
 from daskresample.planning.candidates import Candidates
 from daskresample.planning.nesting import Nesting
 from daskresample.planning.racing import check_race, run_race
-from daskresample.procedures import partitions
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.candidate_settings import settings_of
 from daskresample.results.cross_validation import CrossValidationResult, RowLabels
@@ -110,10 +110,10 @@ def select(
     check_choice("train_scores", train_scores, (None, True, False))
     if test is not None and outer is not None:
         raise ValueError(f"The estimate comes from test or from outer. Got both, with outer={outer!r}. Drop one.")
-    if data := partitions.collections(X, y, groups, weights):
-        options = partitions.Options(metric, fit_weights, seed, engine, lazy)
+    if data := collections.of(X, y, groups, weights):
+        options = collections.Options(metric, fit_weights, seed, engine, lazy)
         options.without(outer=outer, race=race, strata=strata, params=params)
-        return partitions.select(candidates, data, options, cv, rule, test)
+        return collections.select(candidates, data, options, cv, rule, test)
     whole = check_sample(X, y, groups=groups, weights=weights, strata=strata, test=test, params=params)
     sample = replace(whole, test=None)
     task = Candidates("candidates", candidates, 1, sample, metric, groups, fit_weights, seed)

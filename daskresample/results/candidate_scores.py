@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +30,10 @@ class CandidateScores:
     A fold on which every candidate failed is left out. A candidate that failed on any other fold, or whose
     main score is not a finite number, is marked: its scores are NaN and it cannot win.
 
+    Args:
+        folds: The folds on which each candidate succeeded.
+        held_out: Gives the predictions of the candidate at a position.
+
     Attributes:
         held: The held-out predictions of each candidate that is not marked, by position.
         marks: Why each of the others is marked, by position.
@@ -42,22 +46,20 @@ class CandidateScores:
     def __init__(
         self,
         names: Sequence[Any],
-        candidates: Sequence[FitPredict],
         measures: Sequence[Sequence[Measure]],
-        partials: Sequence[Partial],
-        sample: Sample,
+        folds: Sequence[Array],
+        held_out: Callable[[int], HeldOut],
         splits: Splits,
     ) -> None:
         self.names, self.measures, self.splits = list(names), list(measures), splits
         self.main = measures[0][0]
-        self.folds = _any_succeeded(partials, splits.n_draws)
+        self.folds = np.unique(np.concatenate(folds))
         self.held: dict[int, HeldOut] = {}
         self.marks: dict[int, str] = {}
-        for at, partial in enumerate(partials):
-            if partial and len(partial["folds"]) == len(self.folds):
-                self.held[at] = candidates[at].held_out(partial, sample, paired=splits.paired)
+        for at, done in enumerate(map(len, folds)):
+            if done and done == len(self.folds):
+                self.held[at] = held_out(at)
             else:
-                done = len(partial.get("folds", ()))
                 self.marks[at] = f"failed on {splits.n_draws - done:,} of {splits.n_draws:,} folds"
         self.values = np.full((len(names), len(measures[0])), np.nan)
         self.aggregates = [self._score(column) for column in range(len(measures[0]))]
@@ -155,8 +157,9 @@ class CandidateScores:
         return "pooled" if pooled else "folds"
 
 
-def _any_succeeded(partials: Sequence[Partial], n_folds: int) -> Array:
-    succeeded = np.zeros(n_folds, dtype=bool)
-    for partial in filter(None, partials):
-        succeeded[partial["folds"]] = True
-    return np.flatnonzero(succeeded)
+def read_partials(
+    candidates: Sequence[FitPredict], partials: Sequence[Partial], sample: Sample, splits: Splits
+) -> tuple[list[Array], Callable[[int], HeldOut], Splits]:
+    """The last arguments of ``CandidateScores``, for data in memory."""
+    folds = [partial.get("folds", np.zeros(0, dtype=np.intp)) for partial in partials]
+    return folds, lambda at: candidates[at].held_out(partials[at], sample, paired=splits.paired), splits

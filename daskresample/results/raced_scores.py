@@ -21,7 +21,7 @@ from daskresample.inference.race import Drop
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
 from daskresample.reducers import concatenate
-from daskresample.results.candidate_scores import CandidateScores
+from daskresample.results.candidate_scores import CandidateScores, read_partials
 from daskresample.schemes.splits import Splits
 
 
@@ -45,7 +45,7 @@ class RacedScores(CandidateScores):
         drops: Sequence[Drop],
         order: Array,
     ) -> None:
-        super().__init__(names, candidates, measures, partials, sample, splits)
+        super().__init__(names, measures, *read_partials(candidates, partials, sample, splits))
         self.folds_run = np.full(len(names), splits.n_draws)
         self._dropped: dict[int, HeldOut] = {}
         for at, stop in drops:
@@ -58,7 +58,7 @@ class RacedScores(CandidateScores):
         # A time-ordered design has no bias correction.
         completed = partials if splits.time_ordered else self._carried_on(partials, candidates[0].seed)
         with warnings.catch_warnings(action="ignore"):
-            self._completed = CandidateScores(names, candidates, measures, completed, sample, splits)
+            self._completed = CandidateScores(names, measures, *read_partials(candidates, completed, sample, splits))
         held = self._completed.held  # Ties go to the earlier entry, which must be the one that got further.
         self._completed.held = {at: held[at] for at in sorted(held, key=lambda at: -self.folds_run[at])}
 

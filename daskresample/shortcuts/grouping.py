@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from daskresample.core.errors import Decline
-from daskresample.engine.checkpoints.fingerprint import fingerprint
+from daskresample.engine.runtime.fingerprint import fingerprint
 from daskresample.evaluators.fast_clone import describe
 from daskresample.shortcuts.registry import Registry, recognise, steps_of
 

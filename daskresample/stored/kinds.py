@@ -73,7 +73,7 @@ KINDS = {
     "relabelled": "evaluators.relabelled:Relabelled",
     "relabelling": "evaluators.relabelling:Relabelling",
     "two_samples": "evaluators.two_samples:TwoSamples",
-    "with_group_sizes": "procedures.lone_rows:WithGroupSizes",
+    "with_group_sizes": "collections.lone_rows:WithGroupSizes",
     "replication": "planning.replication:Replication",
     "replication_acceleration": "planning.replication:Replication.acceleration",
     "replication_standard_errors": "planning.replication:Replication.standard_errors",

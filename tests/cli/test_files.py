@@ -47,6 +47,11 @@ def save(content):
 
 SAME = {
     "clean": CLEAN,
+    "comments with commas": "# made by hand, on Monday, in a hurry\n# columns: mpg, weight, région, and no more\n"
+    + CLEAN,
+    "a comment between rows": CLEAN.replace("\n31.0", "\n# checked, twice\n31.0"),
+    "full-width digits": CLEAN.replace("3504", "\uff13\uff15\uff10\uff14"),
+    "typographic signs": CARS.assign(weight=[f"\u2013{w}" for w in CARS["weight"]]).to_csv(index=False),
     "byte-order mark": "\ufeff" + CLEAN,
     "unicode text": NOTED.encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
@@ -168,11 +173,6 @@ def test_refused_with_the_cause(cli, name):
         (CLEAN + "20,-999.0,n\n", f"{CV} --na -999 --drop-missing", "Left out 1 of 11 rows"),
         (SAME["identifier"], CV, "Left out 'car_id'"),
         (SAME["title"], CV, "Took line 3 as the header"),
-        (CLEAN.replace(",n\n", ",N\n", 1), CV, "differ only in letter case"),
-        (CLEAN.replace(",n\n", ",n.\n", 1), CV, "stay apart: 'n.', 'n'"),
-        (CLEAN.replace(",n\n", ",\uff4e\n", 1), CV, "stay apart"),
-        (CLEAN.replace(",n\n", ",'n'\n", 1), CV, "stay apart"),
-        (CLEAN.replace("é, s", "e, s", 1), CV, "stay apart: 'e, s', 'é, s'"),
         ("mpg\n1\n\n3\n7\n", "bootstrap cars.csv --column mpg --resamples 9", "Left out 1 empty line"),
         (CLEAN, "cv Auto.csv --target mpg", "Left out 'name'"),
         ("x,mpg\n" + "".join(f"{i},{i % 3}\n" for i in range(20)), CV, "'x' is a feature, but"),
@@ -388,3 +388,36 @@ def test_merged_cells_and_notes_beside_the_table(cli):
 def test_cells_that_cannot_be_read_are_explained(cli, cells, cause):
     edited(cells)
     assert cause in cli.refusal(SHEET)
+
+
+@pytest.mark.parametrize("slip", ["N", "n.", "\uff4e", "'n'"])
+def test_labels_that_nearly_agree_need_a_choice(cli, slip):
+    save(CLEAN.replace(",n\n", f",{slip}\n", 1))
+    assert "--similar-labels merge" in cli.refusal(CV)
+    assert cli.json(CV, "--similar-labels", "merge")["estimate"] == loocv_by_hand()
+    assert "région (3 levels)" in cli(CV, "--similar-labels", "keep").output
+
+
+def test_a_spreadsheet_error_is_a_missing_value(cli):
+    save(CLEAN + "20,#DIV/0!,n\n")
+    assert cli.json(CV, "--drop-missing")["estimate"] == loocv_by_hand()
+
+
+def test_a_delta_table_is_refused(cli):
+    Path("cars/_delta_log").mkdir(parents=True)
+    CARS.to_parquet("cars/part-0.parquet")
+    assert "Delta table" in cli.refusal("cv cars --target mpg")
+
+
+@pytest.mark.parametrize(
+    ("options", "task"),
+    [
+        ("", "2 classes"),
+        ("--model knn", "2 classes"),
+        ("--model linear", "a number"),
+        ("--model knn --metric mse", "a number"),
+    ],
+)
+def test_a_target_of_0_and_1_holds_classes(cli, options, task):
+    save(CARS.assign(mpg=[0, 1] * 5).to_csv(index=False))
+    assert f"mpg ({task})" in cli(f"{CV} {options}").output

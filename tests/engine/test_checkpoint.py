@@ -15,8 +15,8 @@ from scipy import sparse
 from sklearn.linear_model import LinearRegression, Ridge
 
 import daskresample as dr
-from daskresample.engine.checkpoints.fingerprint import fingerprint
 from daskresample.engine.checkpoints.plain_values import decode, encode
+from daskresample.engine.runtime.fingerprint import fingerprint
 
 
 def kept(folder, **settings):
@@ -107,7 +107,7 @@ def test_shortcuts_and_refits_share_their_draws(tmp_path):
 SOURCE = """
 import functools, numpy as np, pandas as pd
 from sklearn.linear_model import Ridge
-from daskresample.engine.checkpoints.fingerprint import fingerprint
+from daskresample.engine.runtime.fingerprint import fingerprint
 POWER, NAMES = 2, {"a", "b", "c"}
 @functools.cache
 def helper(x): return x ** POWER
@@ -231,5 +231,5 @@ def test_a_later_format_is_refused_and_left_alone(tmp_path):
 def test_a_key_follows_what_a_function_reads_indirectly(source, tmp_path, monkeypatch):
     (tmp_path / "own_module.py").touch()
     monkeypatch.syspath_prepend(tmp_path)
-    source = f"from daskresample.engine.checkpoints.fingerprint import fingerprint\n{source}\nkey = fingerprint(f)"
+    source = f"from daskresample.engine.runtime.fingerprint import fingerprint\n{source}\nkey = fingerprint(f)"
     assert key_of(source) == key_of(source) != key_of(source.replace("= 1", "= 2"))

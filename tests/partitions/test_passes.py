@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from scipy import sparse
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
@@ -229,3 +229,32 @@ def test_a_dask_test_set_for_rows_in_memory_is_refused_by_name(table):
     frame = dd.from_pandas(table, 2)
     with pytest.raises(TypeError, match=r"test must be in memory, as X is.*from_pandas"):
         dr.holdout(Ridge(), table[NUMBERS], table["y"], test=(frame[NUMBERS], frame["y"]))
+
+
+def test_some_partitions_of_a_parquet_folder(table, tmp_path):
+    for at, rows in enumerate(np.s_[:100, 100:350, 350:]):
+        table.iloc[rows].to_parquet(tmp_path / f"part-{at}.parquet")
+    frame = dd.read_parquet(tmp_path).partitions[1:]
+    found = dr.cross_validate(Ridge(), frame[NUMBERS], frame["y"])
+    assert found.estimate == pytest.approx(in_memory(Ridge(), table.iloc[100:]).estimate)
+
+
+def test_a_target_in_another_order_is_refused(table):
+    y = dd.from_pandas(table["y"].sample(frac=1, random_state=0), 3, sort=False)
+    with pytest.raises(ValueError, match="different index labels"):
+        dr.cross_validate(Ridge(), dd.from_pandas(table[NUMBERS], 3), y)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "columns", "error", "message"),
+    [
+        (OneHotEncoder(), make_column_selector(dtype_include=object), ValueError, "selector misses 'site'"),
+        (OneHotEncoder(categories=[["moon"]]), ["site"], ValueError, "not in OneHotEncoder's categories"),
+        (OneHotEncoder().set_output(transform="pandas"), ["site"], TypeError, "sparse_output=False"),
+    ],
+)
+def test_an_encoder_that_would_fail_or_miss_its_column_is_refused(table, encoder, columns, error, message):
+    frame = dd.from_pandas(table.astype({"site": object}), 3)
+    model = make_pipeline(make_column_transformer((encoder, columns), ("passthrough", ["a"])), Ridge())
+    with pytest.raises(error, match=message):
+        dr.cross_validate(model, frame[["a", "site"]], frame["y"])

@@ -19,6 +19,7 @@ from daskresample.cli.files.table import listing
 from daskresample.core.errors import warn
 
 MISSING = ("", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+MISSING += ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")  # A spreadsheet's errors.
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
 # What two spellings of one label may differ by: marks around it, accents, invisible characters, and how words join.
@@ -101,10 +102,10 @@ class Columns:
             values = cells.dropna().astype(float)
         elif is_string_dtype(cells) and self._options.decimal != "," and (quick := numbers.plain(cells)) is not None:
             values = quick
-        elif (text := self._present(name)).empty or not numbers.meant_as_numbers(text):
+        elif (text := self._present(name)).empty or not numbers.meant_as_numbers(written := numbers.in_ascii(text)):
             return self._levels(text)
         else:
-            values = self._numbers(text)
+            values = self._numbers(written)
         values = values[~values.isin(self._codes)] if self._codes else values
         if np.isinf(values.to_numpy()).any():
             raise ValueError(
@@ -114,7 +115,6 @@ class Columns:
 
     def _numbers(self, text: pd.Series) -> pd.Series:
         given = self._options.decimal
-        text = text.str.replace("−", "-", regex=False)
         fitting = {mark: numbers.fits(text, mark) for mark in given or ".,"}
         readings = [numbers.parse(text, mark) for mark, fits in fitting.items() if fits.all()]
         if not readings:
@@ -146,16 +146,24 @@ class Columns:
         return ValueError(f"A column of numbers must hold nothing else. Got {self._cite(text, at)}{more}. {remedy}.")
 
     def _levels(self, text: pd.Series) -> pd.Series:
-        levels = pd.Series(text.unique())
+        """The labels, of which those that are nearly alike are merged or kept apart as ``--similar-labels`` says."""
+        if self._options.similar_labels == "keep":
+            return text
+        levels = pd.Series(text.value_counts().index)
         plain = compute.utf8_lower(compute.utf8_normalize(pa.array(levels, pa.string()), "NFKD"))
         for slip, mended in _SLIPS.items():
             plain = compute.replace_substring_regex(plain, slip, mended)
-        if (alike := levels[plain.to_pandas().duplicated(keep=False)]).size:
-            warn(
-                f"{text.name!r} has labels that differ only in letter case, width, accents or punctuation, and stay "
-                f"apart: {listing(list(alike))}."
+        kinds = plain.to_pandas()
+        if not (alike := levels[kinds.duplicated(keep=False)]).size:
+            return text
+        if self._options.similar_labels is None:
+            raise ValueError(
+                f"{text.name!r} has labels that differ only in letter case, width, accents or punctuation: "
+                f"{listing(sorted(alike))}. Pass --similar-labels merge if they mean the same, or --similar-labels "
+                "keep if they do not."
             )
-        return text
+        commonest = levels.groupby(kinds).transform("first")
+        return text.map(dict(zip(levels, commonest, strict=True))).astype(text.dtype)
 
     def _refuse_totals(self, data: pd.DataFrame) -> None:
         """A last row of totals would pass for a huge observation."""

@@ -19,7 +19,16 @@ _DRESSED = re.compile(
     r"(?!\d\d?\.\d\d?\.\d{2,4}\b)"  # A date with points is no number.
     r"[-+(<>~≤≥$€£¥₹ ]*(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][+-]?\d+)?(?:[^\d\s]{1,5}|\s[^\d\s]{1,10})?"
 )
+_PLAIN = {
+    **dict.fromkeys([*range(0x2010, 0x2016), 0x2212, 0xFE63], "-"),
+    **{0xFEE0 + at: at for at in range(0x21, 0x7F)},
+}
 _SAMPLED, _PROOFS = 2_000, 50
+
+
+def in_ascii(text: pd.Series) -> pd.Series:
+    """The text with typographic signs, and full-width digits and marks, as plain ones."""
+    return text.str.translate(_PLAIN) if text.str.contains("[^ -~]").any() else text
 
 
 def fits(text: pd.Series, decimal: str) -> pd.Series:

@@ -14,6 +14,11 @@ from daskresample.cli.files.table import Table, check_size, tidy
 
 def read_parquet(options: SimpleNamespace, anchor: str) -> Table:
     """Read a file's columns with their types. Its size is checked before any of them is unpacked."""
+    if (options.file / "_delta_log").is_dir():
+        raise ValueError(
+            f"{options.file.name!r} is a Delta table, whose _delta_log says which of its Parquet files still count. "
+            "Export it as plain Parquet."
+        )
     try:
         data = _read_folder(options.file) if options.file.is_dir() else _read_file(options.file)
     except (pa.ArrowException, OSError) as error:

@@ -6,6 +6,7 @@ import csv
 import io
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from types import SimpleNamespace
@@ -17,11 +18,21 @@ from pyarrow import compute
 from pyarrow import csv as arrow
 
 from daskresample.cli.files import dialect
-from daskresample.cli.files.header import HEAD_ROWS, Header, Record, filled_rows, find_header, has_text, width_of
+from daskresample.cli.files.header import (
+    HEAD_ROWS,
+    Header,
+    Record,
+    filled_rows,
+    find_header,
+    has_text,
+    names_column,
+    width_of,
+)
 from daskresample.cli.files.table import MAX_CELLS, Table, check_size
 from daskresample.core.rows import Array
 
 MAX_BYTES = 500_000_000
+_COMMENTS = re.compile(rb"(?P<comments>\n*+(?:#.*\n++)++)(?P<next>.*)")
 _ROW_NAMES = "row names"
 _MOST_RAGGED = 100  # Parsing stops after this many rows of the wrong length.
 
@@ -29,6 +40,7 @@ _MOST_RAGGED = 100  # Parsing stops after this many rows of the wrong length.
 def read_text(options: SimpleNamespace, anchor: str) -> Table:
     """Read a delimited file."""
     data, quoted = _utf8(options), options.quotes is not False
+    data = _without_comments(data, anchor) if options.skip_rows is None else data
     csv.field_size_limit(MAX_BYTES)
     head = (options.skip_rows or 0) + HEAD_ROWS
     lines = [line.decode() for line in itertools.islice(io.BytesIO(data), head) if line.strip()]
@@ -76,6 +88,14 @@ def _utf8(options: SimpleNamespace) -> bytes:
     except LookupError as error:
         raise ValueError(f"--encoding must name a text encoding. Got {options.encoding!r}. Try cp1252.") from error
     return data if data.endswith(b"\n") else data + b"\n"
+
+
+def _without_comments(data: bytes, anchor: str) -> bytes:
+    """The text with the ``#`` lines above its header emptied. A header may itself start with ``#``."""
+    found = _COMMENTS.match(data)
+    if found and names_column(re.split(r'[,;\t|"]', found["next"].decode()), anchor):
+        return b"\n" * found["comments"].count(b"\n") + data[found.end("comments") :]
+    return data
 
 
 def _records(data: bytes, separator: str, quoted: bool) -> Iterator[Record]:
@@ -147,7 +167,8 @@ def _read(
 
 
 def _is_blank(text: str, separator: str) -> bool:
-    return not text.replace(separator, "").replace('"', "").strip()
+    """Whether a row of the wrong length is empty, or a comment."""
+    return text.startswith("# ") or not text.replace(separator, "").replace('"', "").strip()
 
 
 def _fitted(body: pa.Table, places: Array, header: Header) -> pa.Table:

@@ -10,7 +10,7 @@ from importlib import metadata
 from typing import Any, NamedTuple
 
 from daskresample.core.plan import Plan
-from daskresample.engine.checkpoints.fingerprint import Walk, extend
+from daskresample.engine.runtime.fingerprint import Walk, extend
 
 _SKLEARN_DEFAULTS = {
     "enable_cython_pairwise_dist": True,

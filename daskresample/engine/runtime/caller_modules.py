@@ -22,14 +22,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.engine.checkpoints.code_identity import (
+from daskresample.engine.runtime.code_identity import (
     environment_names,
     imported_names,
     is_behaviour,
     is_installed,
     names_used,
 )
-from daskresample.engine.checkpoints.fingerprint import fingerprint
+from daskresample.engine.runtime.fingerprint import fingerprint
 from daskresample.engine.runtime.serialization import Packer, StateDiffers, is_imported_by_workers, unpack
 
 # A module's name, then the steps to a value: an attribute's name, a closure cell's number, or a key in a tuple.

@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.errors import ResamplingWarning
-from daskresample.engine.checkpoints.code_identity import LIBRARIES
-from daskresample.engine.checkpoints.fingerprint import fingerprint
 from daskresample.engine.runtime.caller_modules import CallerModules, read, write
 from daskresample.engine.runtime.captured_warnings import CapturedWarning
+from daskresample.engine.runtime.code_identity import LIBRARIES
+from daskresample.engine.runtime.fingerprint import fingerprint
 from daskresample.engine.runtime.own_classes import OwnClasses
 from daskresample.engine.runtime.serialization import (
     GENERATORS,

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
 
-from daskresample.engine.checkpoints.code_identity import is_installed
+from daskresample.engine.runtime.code_identity import is_installed
 
 _METHODS = (FunctionType, classmethod, property, staticmethod)
 

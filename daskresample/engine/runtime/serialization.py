@@ -17,7 +17,7 @@ import cloudpickle
 import numpy as np
 
 from daskresample.core.errors import Mention, Message
-from daskresample.engine.checkpoints.code_identity import LIBRARIES, is_installed
+from daskresample.engine.runtime.code_identity import LIBRARIES, is_installed
 
 PACKAGES = {"daskresample": "daskresample", "sklearn": "scikit-learn"}
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, np.random.SeedSequence, random.Random)

@@ -38,6 +38,7 @@ _UNEVEN = 10
 # On a table of so many values, a step and its twin cost nearly as much as a refit step. Long runs are given up early.
 _LARGE, _PATIENCE = 100_000, 80
 _TOGETHER = 10
+_MANY_CLASSES, _MANY_PREDICTORS = 6, 20_000
 
 
 class GLMSolver(Solver):
@@ -56,6 +57,8 @@ class GLMSolver(Solver):
         matrix, lines = table.matrix, len(self._penalties) * self._family.outputs
         (n, q), size = matrix.shape, self._family.outputs * (table.width + 1)
         values = matrix.nnz if sparse.issparse(matrix) else matrix.size
+        if self._family.outputs > _MANY_CLASSES and n * self._family.outputs > _MANY_PREDICTORS:
+            raise Decline("with so many classes, fitting the draws together saves nothing")
         if needs_hessians(self._model):
             if size > _MOST_HESSIAN_SIDE or sparse.issparse(matrix):
                 raise Decline("Newton's method is followed only on a small, dense table")

@@ -58,12 +58,13 @@ def lbfgs(start: Array, penalties: Array, tol: float, max_iter: int, watch: Watc
         norms = np.sqrt(np.vecdot(moves, changes))[:, None]
         pairs = [*pairs[1 - _MEMORY :], (moves / norms, changes / norms)]
         own = slice(len(going))
-        stalled = (values - reached.values <= _STALL * np.maximum(np.abs(values), 1))[own]
+        units = np.maximum(np.abs(values[own]), 1)
+        stalled = (values - reached.values)[own] <= _STALL * units
         points, values, gradients = points + moves, reached.values, reached.gradients
 
         sizes, gaps = np.abs(gradients[own]).max(axis=1), np.abs(gradients[own] - gradients[-len(going) :]).max(axis=1)
-        lost = failed.reshape(copies, -1).any(axis=0) | ~(gaps <= np.maximum(_DRIFT * sizes, _NO_GAP))
-        lost |= (sizes > _FLAT) & ((np.abs(sizes - tol) < gaps + 1e-6 * tol) | (stalled & (sizes > tol)))
+        lost = failed.reshape(copies, -1).any(axis=0) | ~(gaps <= np.maximum(_DRIFT * sizes, _NO_GAP * units))
+        lost |= (sizes > _FLAT * units) & ((np.abs(sizes - tol) < gaps + 1e-6 * tol) | (stalled & (sizes > tol)))
         least[problems[own]] = np.minimum(least[problems[own]], sizes)
         if turn == watch.fork // 2:
             earlier = least.copy()

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.collections.arguments import Collections, Options
+from daskresample.collections.validation import Summed, Validation
 from daskresample.core.arguments import check_choice, check_extract
 from daskresample.core.rows import is_dask
 from daskresample.core.run import Run
@@ -15,8 +17,6 @@ from daskresample.engine.rounds import RoundRunner, execute_rounds
 from daskresample.metrics.held_out import AGGREGATES
 from daskresample.metrics.resolve import check_ranks_models
 from daskresample.planning.candidates import check_named
-from daskresample.procedures.partitions.arguments import Collections, Options
-from daskresample.procedures.partitions.validation import Summed, Validation
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.candidate_settings import settings_of
 from daskresample.results.comparison import ComparisonResult, check_test
@@ -116,9 +116,9 @@ def _compete(
 ) -> tuple[CandidateScores, list[Summed]]:
     validation.fit(rounds)
     check_ranks_models(validation.measures[0][0])
-    summed: list[Any] = validation.score(on_training)
-    measures, partials = [each.measures for each in summed], [{"folds": each.held.folds} for each in summed]
-    scores = CandidateScores(names, summed, measures, partials, None, summed[0].splits)  # type: ignore[arg-type]
+    summed = validation.score(on_training)
+    measures, folds = [each.measures for each in summed], [each.held.folds for each in summed]
+    scores = CandidateScores(names, measures, folds, lambda at: summed[at].held, summed[0].splits)
     scores.require(least)
     scores.warn_of_marks()
     return scores, summed

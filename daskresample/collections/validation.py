@@ -1,4 +1,4 @@
-"""Fits and scores some models on the same hashed folds: a pass for moments, any Newton passes, and one for scores."""
+"""Fits and scores some models on the same hashed folds, in passes for moments, for any optimiser, and for scores."""
 
 from __future__ import annotations
 
@@ -9,6 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskresample.collections.arguments import Collections, Options, takes_collections
+from daskresample.collections.fits import Fit, LinearFit
+from daskresample.collections.models import Fitting, SummedModel
+from daskresample.collections.native import Folds
+from daskresample.collections.predictions import LazyPredictions
+from daskresample.collections.scoring import Predictor, ScoringPass
+from daskresample.collections.summaries import rows_like
 from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
@@ -20,17 +27,10 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.metrics.measure import Measure, Scored, Setting
 from daskresample.metrics.resolve import read_metric, resolve_metrics
 from daskresample.metrics.tallies import Ranking, Tally, check_summable, tally_for
-from daskresample.procedures.partitions.arguments import Collections, Options, takes_collections
-from daskresample.procedures.partitions.native import Folds
-from daskresample.procedures.partitions.predictions import LazyPredictions
 from daskresample.reducers import SUM
 from daskresample.results.subject import Subject
 from daskresample.schemes.by_hash import HashDesign, SummedSplits
 from daskresample.schemes.poisson import position_ids
-from daskresample.shortcuts.partitions.fits import Fit, LinearFit
-from daskresample.shortcuts.partitions.models import Fitting, SummedModel
-from daskresample.shortcuts.partitions.scoring import Predictor, ScoringPass
-from daskresample.shortcuts.partitions.summaries import rows_like
 
 
 class Summed(NamedTuple):
@@ -47,10 +47,6 @@ class Summed(NamedTuple):
     confusion: Array
     training: Array | None
     predictions: LazyPredictions
-
-    def held_out(self, *_: Any, **__: Any) -> SummedHeldOut:
-        """As an evaluator gives it to ``CandidateScores``."""
-        return self.held
 
 
 class Validation:

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.collections.lone_rows import WithGroupSizes, units_of, warn_of_lone_rows
+from daskresample.collections.totals import PartitionTotals
 from daskresample.core.arguments import check_count, check_seed, did_you_mean
 from daskresample.core.plan import Count, Partial, Plan, Reducer
 from daskresample.core.rows import Array, is_dask
@@ -21,11 +23,9 @@ from daskresample.evaluators.of_totals import FunctionOfTotals
 from daskresample.intervals.of_statistics import with_poisson_interval
 from daskresample.intervals.resampled import Resampled
 from daskresample.planning.observations import is_paired, one_per_sample, statistic_name
-from daskresample.procedures.lone_rows import WithGroupSizes, units_of, warn_of_lone_rows
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import BootstrapResult
 from daskresample.schemes.poisson import Poisson, is_crossed
-from daskresample.shortcuts.kernels.partition_totals import PartitionTotals
 from daskresample.statistics.builtin import as_numbers
 from daskresample.statistics.moments import OfTotals
 from daskresample.statistics.output_shape import OutputShape

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from daskresample.collections.arguments import Collections
+from daskresample.collections.fits import Responses
+from daskresample.collections.native import read_responses
+from daskresample.collections.rows import Columns, Rows
+from daskresample.collections.scoring import Predictor
 from daskresample.core.plan import Piece
 from daskresample.core.rows import Array
 from daskresample.core.sample import flat
 from daskresample.engine.graph.partitions import Partitions
 from daskresample.metrics.measure import METHODS
-from daskresample.procedures.partitions.arguments import Collections
-from daskresample.procedures.partitions.native import read_responses
 from daskresample.schemes.by_hash import HashDesign
-from daskresample.shortcuts.partitions.fits import Responses
-from daskresample.shortcuts.partitions.rows import Columns, Rows
-from daskresample.shortcuts.partitions.scoring import Predictor
 
 # Gives each draw, some rows of a partition that it holds out, and their responses.
 HeldOutRows = Callable[[Piece, Collection[str]], Iterator[tuple[int, Array, Responses]]]

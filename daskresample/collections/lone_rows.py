@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.collections.totals import PartitionTotals
 from daskresample.core.errors import warn
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array
 from daskresample.core.stream import MIX_1, MIX_2, mix_in_place
 from daskresample.schemes.poisson import in_sample, label_ids, position_ids
-from daskresample.shortcuts.kernels.partition_totals import PartitionTotals
 
 _SAMPLED = 16_384  # The count of more groups than this is then good to about 1%.
 

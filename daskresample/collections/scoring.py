@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.collections.fits import Fit, Responses, respond_all
+from daskresample.collections.rows import Columns, Rows
+from daskresample.collections.survey import check_order
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array
 from daskresample.evaluators.cells import Cells
 from daskresample.metrics.measure import Scored
 from daskresample.metrics.tallies import Tally
 from daskresample.schemes.by_hash import HashDesign
-from daskresample.shortcuts.partitions.fits import Fit, Responses, respond_all
-from daskresample.shortcuts.partitions.rows import Columns, Rows
-from daskresample.shortcuts.partitions.survey import check_order
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.collections.arguments import Collections
+from daskresample.collections.fits import Responses
+from daskresample.collections.rows import Columns, Rows
+from daskresample.collections.scoring import Totals, responses_of
+from daskresample.collections.survey import Surveyed
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array, take
 from daskresample.core.stream import Purpose, draw_key, subkey
@@ -20,13 +25,8 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import parts_of
 from daskresample.metrics.measure import METHODS, Scored
 from daskresample.metrics.tallies import Tally
-from daskresample.procedures.partitions.arguments import Collections
 from daskresample.reducers import CONCATENATE, SUM, add
 from daskresample.schemes.by_hash import HashDesign
-from daskresample.shortcuts.partitions.fits import Responses
-from daskresample.shortcuts.partitions.rows import Columns, Rows
-from daskresample.shortcuts.partitions.scoring import Totals, responses_of
-from daskresample.shortcuts.partitions.survey import Surveyed
 
 _SAMPLED_ROWS = 30_000
 

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from daskresample.collections.models import SummedModel
+from daskresample.collections.rows import Columns
+from daskresample.collections.survey import Survey, Surveyed
 from daskresample.core.arguments import check_seed, did_you_mean
 from daskresample.core.errors import Decline
 from daskresample.core.plan import Reducer
@@ -21,9 +24,6 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
 from daskresample.schemes.hash_folds import check_filled
-from daskresample.shortcuts.partitions.models import SummedModel
-from daskresample.shortcuts.partitions.rows import Columns
-from daskresample.shortcuts.partitions.survey import Survey, Surveyed
 
 _SAMPLED_ROWS, _SAMPLED_VALUES = 30_000, 2_000_000
 _TAKE_COLLECTIONS = ("dask_ml.", "xgboost.dask", "lightgbm.dask")

@@ -13,6 +13,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from daskresample.collections.fits import Fit
+from daskresample.collections.glm import GLMS, GLMFits, GradientPass, run_passes
+from daskresample.collections.leave_one_out import LeaveOneOutFit
+from daskresample.collections.moment_models import CLASSIFIERS, REGRESSORS, fit_classifier, fit_regressor
+from daskresample.collections.rows import Columns
+from daskresample.collections.scoring import unseen_level
+from daskresample.collections.steps import Features, Steps
+from daskresample.collections.summaries import Summary
+from daskresample.collections.survey import Surveyed
 from daskresample.core.errors import Decline
 from daskresample.core.plan import Evaluator, Partial, Reducer
 from daskresample.core.rows import Array
@@ -20,15 +29,6 @@ from daskresample.engine.runtime.captured_warnings import capture_warnings, reis
 from daskresample.engine.runtime.native_threads import limit_threads
 from daskresample.reducers import SUM
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
-from daskresample.shortcuts.partitions.fits import Fit
-from daskresample.shortcuts.partitions.glm import GLMS, GLMFits, GradientPass, run_passes
-from daskresample.shortcuts.partitions.leave_one_out import LeaveOneOutFit
-from daskresample.shortcuts.partitions.moment_models import CLASSIFIERS, REGRESSORS, fit_classifier, fit_regressor
-from daskresample.shortcuts.partitions.rows import Columns
-from daskresample.shortcuts.partitions.scoring import unseen_level
-from daskresample.shortcuts.partitions.steps import Features, Steps
-from daskresample.shortcuts.partitions.summaries import Summary
-from daskresample.shortcuts.partitions.survey import Surveyed
 from daskresample.shortcuts.registry import MODELS, recognise, steps_of
 
 Scan = Callable[[Evaluator, Reducer, str], Partial]

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from daskresample.collections.rows import Columns, Rows
+from daskresample.collections.summaries import Summary, of_resamples, pool
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
-from daskresample.core.rows import Array, check_aligned, take
+from daskresample.core.rows import Array, take
 from daskresample.engine.graph.agreement import agree
 from daskresample.evaluators.cells import MAX_UNITS
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
-from daskresample.shortcuts.partitions.rows import Columns, Rows
-from daskresample.shortcuts.partitions.summaries import Summary, of_resamples, pool
 
 MAX_SUMS = 25_000_000
 _MARKS = 32
@@ -69,7 +69,7 @@ class Survey(Evaluator):
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
         rows, at = Rows(data, self.columns, survey=True), batch.draws.start
         self._check_size(rows.columns)
-        check_aligned(**data.tables)
+        _check_indexes(data.tables)
         with np.errstate(invalid="ignore"):
             summary = self._by_part(rows, self.design) if isinstance(self.design, HashDesign) else self._by_draw(rows)
         chosen = _spread_over(rows.n_rows, self.sampled)
@@ -158,6 +158,19 @@ def check_order(piece: Piece, marks: Array | None) -> None:
             "each time. Got others on a second reading, as after a shuffle or from random numbers. Write them to "
             "Parquet, and pass what read_parquet gives."
         )
+
+
+def _check_indexes(tables: dict[str, Any]) -> None:
+    """Refuse a partition whose tables have different labels. Its rows' partners may lie in other partitions."""
+    indexes = {name: table.index for name, table in tables.items() if isinstance(table, pd.DataFrame | pd.Series)}
+    first = next(iter(indexes), "")
+    for name, index in indexes.items():
+        if not index.equals(indexes[first]):
+            raise ValueError(
+                f"{name} and {first} have different index labels in a partition, and rows are matched by position. "
+                "Take both from one Dask frame, joining them first if need be. If position is what you mean, call "
+                ".reset_index(drop=True) on both."
+            )
 
 
 def _marks(piece: Piece) -> Array:

@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.collections.arguments import Collections, Options
+from daskresample.collections.fits import Fit
+from daskresample.collections.models import Fitting, SummedModel
 from daskresample.core.arguments import check_count
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.engine.rounds import RoundRunner, execute_rounds
 from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised, read_parameters
 from daskresample.intervals.resampled import Resampled
-from daskresample.procedures.partitions.arguments import Collections, Options
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
 from daskresample.schemes.by_hash import PoissonDesign
 from daskresample.schemes.poisson import Poisson
-from daskresample.shortcuts.partitions.fits import Fit
-from daskresample.shortcuts.partitions.models import Fitting, SummedModel
 from daskresample.statistics.output_shape import OutputShape
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,11 +10,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
+from daskresample.collections.rows import Columns
+from daskresample.collections.summaries import Summary
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.models.solver import EPSILON
-from daskresample.shortcuts.partitions.rows import Columns
-from daskresample.shortcuts.partitions.summaries import Summary
 from daskresample.shortcuts.registry import STEPS, recognise, steps_of
 
 SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler")
@@ -155,6 +156,8 @@ class Steps:
 
 def _positions(wanted: Any, empty: Any) -> list[int]:
     """The columns that a ``ColumnTransformer`` picks."""
+    if callable(wanted) and hasattr(empty, "columns"):
+        _check_selector(wanted, empty)
     places = np.arange(empty.shape[1])[None]
     table = pd.DataFrame(places, columns=empty.columns) if hasattr(empty, "columns") else places
     try:
@@ -164,6 +167,18 @@ def _positions(wanted: Any, empty: Any) -> list[int]:
             f"A ColumnTransformer can only pick columns of X. Got {wanted!r}: {error} Mend that entry."
         ) from None
     return np.asarray(picked, dtype=np.intp).ravel().tolist()
+
+
+def _check_selector(selector: Any, empty: pd.DataFrame) -> None:
+    """Dask changes text from ``object`` to ``string``, so a selector of objects would silently lose it."""
+    as_objects = empty.astype({name: object for name, kind in empty.dtypes.items() if isinstance(kind, pd.StringDtype)})
+    with warnings.catch_warnings(action="ignore"):
+        lost = [name for name in selector(as_objects) if name not in list(selector(empty))]
+    if lost:
+        raise ValueError(
+            f"Dask stores text as strings and not as objects, so the column selector misses {lost[0]!r}. Use "
+            "make_column_selector(dtype_exclude='number'), or list the columns."
+        )
 
 
 def _place(feature: Feature, columns: Columns) -> int:

@@ -13,6 +13,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_class_weight
 
+from daskresample.collections.fits import LinearFit
+from daskresample.collections.rows import Columns, Rows
+from daskresample.collections.steps import Features
+from daskresample.collections.summaries import Summary
+from daskresample.collections.survey import MAX_SUMS, check_order
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array
 from daskresample.evaluators.model_parts import logistic_penalty
@@ -20,11 +25,6 @@ from daskresample.schemes.by_hash import HashDesign, PoissonDesign
 from daskresample.shortcuts.models.families import Family, family_of, needs_hessians
 from daskresample.shortcuts.models.lbfgs import Watch
 from daskresample.shortcuts.models.optimiser import Ends, Loss
-from daskresample.shortcuts.partitions.fits import LinearFit
-from daskresample.shortcuts.partitions.rows import Columns, Rows
-from daskresample.shortcuts.partitions.steps import Features
-from daskresample.shortcuts.partitions.summaries import Summary
-from daskresample.shortcuts.partitions.survey import MAX_SUMS, check_order
 
 GLMS = ("LogisticRegression", "PoissonRegressor")
 

@@ -17,7 +17,7 @@ import pandas as pd
 from scipy import sparse
 
 from daskresample.core.rows import library_of
-from daskresample.engine.checkpoints.code_identity import code_parts, environment_names, imported_names, is_installed
+from daskresample.engine.runtime.code_identity import code_parts, environment_names, imported_names, is_installed
 
 _CHUNK_BYTES = 1 << 24
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.collections.fits import Fit, Responses, as_labels
+from daskresample.collections.steps import Features
+from daskresample.collections.summaries import Summary, principal_axes
 from daskresample.core.rows import Array
-from daskresample.shortcuts.partitions.fits import Fit, Responses, as_labels
-from daskresample.shortcuts.partitions.steps import Features
-from daskresample.shortcuts.partitions.summaries import Summary, principal_axes
 
 _LEAST_REMAINDER = 1e-9
 _SLOW_CONTRACTION = 0.2

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from daskresample.collections.steps import Features
 from daskresample.core.rows import Array
-from daskresample.shortcuts.partitions.steps import Features
 from daskresample.shortcuts.predictions import from_decisions
 
 Responses = dict[str, Array]

@@ -12,12 +12,12 @@ import lazy_loader
 from daskresample.core.rows import is_dask
 
 if TYPE_CHECKING:
-    from daskresample.procedures.partitions.arguments import Collections
-    from daskresample.procedures.partitions.arguments import Options as Options
-    from daskresample.procedures.partitions.cross_validation import compare as compare
-    from daskresample.procedures.partitions.cross_validation import cross_validate as cross_validate
-    from daskresample.procedures.partitions.cross_validation import select as select
-    from daskresample.procedures.partitions.parameters import bootstrap_model as bootstrap_model
+    from daskresample.collections.arguments import Collections
+    from daskresample.collections.arguments import Options as Options
+    from daskresample.collections.cross_validation import compare as compare
+    from daskresample.collections.cross_validation import cross_validate as cross_validate
+    from daskresample.collections.cross_validation import select as select
+    from daskresample.collections.parameters import bootstrap_model as bootstrap_model
 
 __getattr__, *_ = lazy_loader.attach(
     __name__,
@@ -29,10 +29,10 @@ __getattr__, *_ = lazy_loader.attach(
 )
 
 
-def collections(X: Any, y: Any, groups: Any, weights: Any) -> Collections | None:
+def of(X: Any, y: Any, groups: Any, weights: Any) -> Collections | None:
     """A call's data, if any of them is a Dask collection."""
     if not any(map(is_dask, (X, y, groups, weights))):
         return None
-    from daskresample.procedures.partitions.arguments import Collections
+    from daskresample.collections.arguments import Collections
 
     return Collections(X, y, groups, weights)

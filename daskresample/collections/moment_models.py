@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from daskresample.collections.fits import DensityFit, Fit, LinearFit
+from daskresample.collections.rows import Columns
+from daskresample.collections.steps import Features
+from daskresample.collections.summaries import Summary, rows_like
 from daskresample.core.rows import Array
-from daskresample.shortcuts.partitions.fits import DensityFit, Fit, LinearFit
-from daskresample.shortcuts.partitions.rows import Columns
-from daskresample.shortcuts.partitions.steps import Features
-from daskresample.shortcuts.partitions.summaries import Summary, rows_like
 
 REGRESSORS = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "PLSRegression")
 CLASSIFIERS = ("LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis", "GaussianNB")

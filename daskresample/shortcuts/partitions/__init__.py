@@ -1,1 +1,0 @@
-"""Models that are fitted on Dask collections from sums over their partitions."""
