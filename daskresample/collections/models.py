@@ -182,7 +182,7 @@ class Fitting:
     def _check_counts(self, model: SummedModel) -> None:
         if self.columns.outputs > 1 or (self.columns.outputs and self.summaries[-1].low[-1] < 0):
             raise ValueError(
-                f"{model.name} needs y to be one column of counts. Got several, or negative values. Mend y."
+                f"{model.name} needs y to be one column of counts, but it has several columns or negative values."
             )
 
     def _check_levels(self, model: SummedModel) -> None:

@@ -164,7 +164,7 @@ def _positions(wanted: Any, empty: Any) -> list[int]:
         picked = _safe_indexing(table, wanted(empty) if callable(wanted) else wanted, axis=1)
     except (KeyError, IndexError, ValueError) as error:
         raise ValueError(
-            f"A ColumnTransformer can only pick columns of X. Got {wanted!r}: {error} Mend that entry."
+            f"A ColumnTransformer can only pick columns of X. Got {wanted!r}: {error} Correct that entry."
         ) from None
     return np.asarray(picked, dtype=np.intp).ravel().tolist()
 

@@ -11,7 +11,7 @@ from typing import Any
 import cloudpickle
 from dask.delayed import Delayed
 
-from daskresample.engine.dask_adapter import List, Task, TaskRef
+from daskresample.engine.dask_adapter import List, Task, TaskRef, on_cluster_worker
 from daskresample.engine.graph.finalize import Account, Finish, record
 from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts
 from daskresample.engine.graph.partitions import Graph, Partitions

@@ -1,4 +1,4 @@
-"""The question that every procedure asks: fit with these counts on the rows, and predict those rows."""
+"""A block of draws for a solver: how often each fit has each row, and which rows it predicts."""
 
 from __future__ import annotations
 

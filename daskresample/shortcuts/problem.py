@@ -1,4 +1,4 @@
-"""Steps and a solver on some data: what answers the draws of every procedure."""
+"""A pipeline's steps and solver on some data. Every procedure gets its shortcut's predictions from these."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ from daskresample.shortcuts.steps.step import Chain
 
 _FEWEST_DRAWS = 8
 _MOST_VALUES = 2**22
+_COSTLY_TRIAL = 0.1  # Seconds.
 
 
 class Request(NamedTuple):
@@ -41,7 +42,7 @@ class Request(NamedTuple):
 
 
 class Answers:
-    """Anything that answers draws for the members of a path. Building one may raise ``Decline``.
+    """Predicts blocks of draws for models that differ in one parameter. Building one may raise ``Decline``.
 
     Attributes:
         name: What ``run.shortcut`` reports.
@@ -109,7 +110,7 @@ class Problem(Answers):
             self.solver: Solver = known.load()(self.estimators, task)
             self.traits = self._assess()
             self._check(last, task)
-            if trial and not self.traits.iterates:
+            if trial and not self.traits.iterates and (request.one_out or self.traits.seconds < _COSTLY_TRIAL):
                 self._solve(self._trial() if request.one_out else reference)
 
     def _check(self, last: Any, task: Task) -> None:
@@ -202,7 +203,7 @@ class Problem(Answers):
 
 
 def answers_for(models: Sequence[Any], data: Data, request: Request) -> Answers:
-    """What answers draws for these models, or ``Decline``."""
+    """Build a solver for these models, or raise ``Decline``."""
     if type(models[0]).__name__ == "GridSearchCV":
         found: Answers = recognise(models[0], CONTAINERS).load()(models[0], data, request)
         return found

@@ -47,9 +47,9 @@ def release_is_tested() -> bool:
 def verified(
     fitters: Sequence[Fitter], data: Data, request: Request, draws_of: DrawsOf, n_draws: int, seed: int
 ) -> tuple[Answers, float]:
-    """What answers draws for the members of a path, and the share of draws that it is seen to leave to refits.
+    """Build and check a solver for the members of a path. Also returns the share of draws that it leaves to refits.
 
-    Declines a shortcut that differs from refits, with a warning, and one that leaves most draws to them.
+    Declines a shortcut that is slower than refits, leaves most draws to them, or differs from them.
     """
     if request.fits * len(fitters) < FEWEST_FITS:
         raise Decline("so few refits cost no more than a shortcut")

@@ -109,7 +109,7 @@ class Columns:
         values = values[~values.isin(self._codes)] if self._codes else values
         if np.isinf(values.to_numpy()).any():
             raise ValueError(
-                f"Numbers must be finite. Got {self._cite(cells, values.abs().idxmax())}. Mend it, or use --na."
+                f"Numbers must be finite. Got {self._cite(cells, values.abs().idxmax())}. Correct it, or use --na."
             )
         return values
 
@@ -135,7 +135,7 @@ class Columns:
 
     def _stray(self, text: pd.Series, stray: pd.Series) -> ValueError:
         at, count = stray.idxmax(), int(stray.sum())
-        remedy = "Mend the file, pass the word as --na if it means missing, or take the column as --categorical"
+        remedy = "Correct the file, pass the word as --na if it means missing, or take the column as --categorical"
         if any(numbers.fits(text[[at]], mark).all() for mark in ".,"):
             remedy = "Write all its numbers with one decimal mark, the one that any --decimal gives"
         elif count == 1 and at == self.table.cells[0].index[0]:

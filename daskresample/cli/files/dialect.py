@@ -69,7 +69,7 @@ def refuse_broken_quotes(data: bytes, separator: str) -> None:
         line = data.count(b"\n", 0, len(data) - len(rest)) + 1
         raise ValueError(
             f"A quoted value must end in a quote and then a separator. Got one that does not, from line {line}. "
-            "Mend its quotes, pass the right --sep, or pass --no-quotes if quotes are ordinary characters here."
+            "Fix its quotes, pass the right --sep, or pass --no-quotes if quotes are ordinary characters here."
         )
 
 

@@ -1,5 +1,5 @@
 """Quick fits: a model's own algorithm, run on work that the fits of a call share.
 
-A solver finds a model's optimum by another route, which pays over hundreds of fits. A quick fit pays from the first.
+A solver works on many draws at once, which pays over hundreds of fits. A quick fit pays from the first.
 It leaves the very estimator that the library's ``fit`` would, so anything may be done with that afterwards.
 """

@@ -43,7 +43,7 @@ class KernelRidge(DrawByDraw):
         if not features.fixed:
             return None
         table, target = features.table, features.draws.target
-        if self._first is None:  # It travels, so that no worker factorises the kernel again.
+        if self._first is None:  # This is sent to the workers, so that none factorises the kernel again.
             self._first = table, target, self._held_out(table, target)
         known = self._first[0] is table and self._first[1] is target
         values = self._first[2] if known else self.prepared.get((table, target), lambda: self._held_out(table, target))

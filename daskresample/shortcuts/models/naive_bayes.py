@@ -25,6 +25,7 @@ from daskresample.shortcuts.predictions import Predictions, from_decisions
 from daskresample.shortcuts.table import Table
 
 # The least standard deviation, as a share of the mean, at which a refit's rounding stays out of sight.
+_MOST_VALUES = 200_000
 _LEAST_SPREAD = 1e-6
 
 
@@ -37,6 +38,8 @@ class NaiveBayes(DrawByDraw):
 
     def assess(self, table: Table, one_out: bool) -> Traits:
         n, p = table.source.shape
+        if not one_out and n * p > _MOST_VALUES:
+            raise Decline("on so large a table, refits cost no more")
         seconds, width = (3e-7 + 5e-8 * p, p + 4) if one_out else (1e-4 + 6e-9 * n * p, n)
         return Traits(seconds, width, takes_sparse=False)
 

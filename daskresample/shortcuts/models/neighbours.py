@@ -23,7 +23,7 @@ _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1, "ch
 # scikit-learn leaves its trees for a brute search above this many columns.
 _TREE_COLUMNS = 15
 _SPARE = 3
-_MANY_ROWS = 2_000
+_VALUES_PER_MEMBER, _WIDE = 50_000, 300
 _SAFETY = 16
 _ACCURACY = 1e-8
 
@@ -52,8 +52,8 @@ class Neighbours(DrawByDraw):
             raise DeclineMembers(
                 "n_neighbors is not below the number of rows", np.flatnonzero(self._counts >= n).tolist()
             )
-        if members == 1 and not one_out and n > _MANY_ROWS:
-            raise Decline("with so many rows, one model's search costs no less than a refit's")
+        if not one_out and members * _VALUES_PER_MEMBER < n * p and (members == 1 or (members < 4 and p > _WIDE)):
+            raise Decline("on so large a table, so few models share too little of their search")
         search = min(2.0 ** min(p, 30) * 3e-7, n * (2e-9 + p * 1e-10))
         row, width = (most + _SPARE) * 3e-7 + search + 5e-8 * members, (most + _SPARE) * 4 + 4 * members
         seconds, width = (row, width) if one_out else (3e-4 + row * n / 5, width * n)

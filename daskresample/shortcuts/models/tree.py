@@ -56,7 +56,7 @@ class Tree(Solver):
         raise Decline("trees share nodes only where each fold lacks one row")
 
     def set_up(self, features: Features) -> None:
-        """The rows share most nodes, so all of them cost little more than a block. The leaves travel."""
+        """Find every row's leaf now, since the rows share most nodes. The leaves are sent to the workers."""
         self._all = features.table, features.draws.target, self._leaves(features, np.arange(features.table.n_rows))
 
     def _leaves(self, features: Features, rows: Array) -> tuple[Array, Array]:
