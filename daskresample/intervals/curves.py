@@ -70,7 +70,7 @@ def calibration_bins(positive: Array, chances: Array, weights: Array, units: Arr
         variance = (np.bincount(units[own], shares * (positive[own] - observed)) ** 2).sum()
         spread = max(observed * (1 - observed), 0)
         size = min(spread / variance, len(own)) if variance > 1e-20 else 1 / (by_unit @ by_unit)
-        rows.append([shares @ chances[own], observed, *Rate(observed, size).ends(0.025)])
+        rows.append([shares @ chances[own], observed, *Rate(observed, float(size)).ends(0.025)])
     return np.array(rows)
 
 

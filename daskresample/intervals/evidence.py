@@ -13,7 +13,7 @@ from daskresample.core.errors import Message
 from daskresample.core.rows import Array
 from daskresample.intervals.spread import effective_count
 from daskresample.metrics.held_out import HeldOut
-from daskresample.metrics.labels import balanced_accuracy, positive_class, recall, specificity
+from daskresample.metrics.labels import positive_class
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.one_class import recoded
 from daskresample.schemes.splits import Splits
@@ -55,14 +55,16 @@ class ScoredFolds:
     @cached_property
     def counted(self) -> list[Array]:
         """For a metric that averages the share of hits within classes, as recall does, a mask for each of those."""
-        if not self.measure.per_class or self.held.classes is None:
+        if not self.measure.within_classes or self.held.classes is None:
+            return []
+        if self.measure.response not in ("label", "probability"):
             return []
         measure, rows = recoded(self.measure, self.held.scored(self.measure))
         if (classes := rows.classes) is None or rows.y.ndim > 1:
             return []
-        if len(classes) == 2 and measure.score in (recall, specificity):
-            classes = classes[(np.arange(2) == positive_class(classes)) == (measure.score is recall)]
-        elif measure.score not in (recall, balanced_accuracy):
+        if len(classes) == 2 and measure.kind in ("recall", "specificity"):
+            classes = classes[(np.arange(2) == positive_class(classes)) == (measure.kind == "recall")]
+        elif measure.kind not in ("recall", "balanced_accuracy"):
             return []
         return [own for label in classes if (own := rows.y == label).any()]
 

@@ -29,7 +29,9 @@ def mean_square_intervals(
         error = float(standard_error(values, left_out.sizes)[0])
         if dispersed >= _LEAST_DISPERSION and np.isfinite(skewness) and 0 < error < np.inf:
             value = float(estimate[at])
-            found[at] = SkewedT(value, error / (2 * value) if root else error, freedom, skewness, 0.0, dispersed, root)
+            found[at] = SkewedT(
+                value, error / abs(2 * value) if root else error, freedom, skewness, 0.0, dispersed, root
+            )
     return found
 
 
@@ -37,7 +39,7 @@ def _squares(statistic: BoundStatistic) -> Iterator[tuple[int, Array, Array | No
     """Each such number's position, its rows' squares and weights, and whether it is the root of their mean."""
     if isinstance(statistic, Scores):
         for at, (measure, rows) in enumerate(statistic.pairs):
-            if measure.losses is regression.squared_errors or measure.score is regression.rmse:
+            if measure.kind in ("mse", "rmse"):
                 yield at, regression.squared_errors(rows), rows.weights, measure.losses is None
     elif isinstance(statistic, BuiltinStatistic) and isinstance(statistic.statistic, Variance):
         root, weights = isinstance(statistic.statistic, StandardDeviation), statistic.weights

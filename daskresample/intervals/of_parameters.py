@@ -78,9 +78,10 @@ def _with_wild_tests(resampled: Resampled, statistic: ModelStatistic, scheme: Ne
     doubt = ""
     if untested and 0 < resampled.groups <= _FEW_WITHOUT_TEST:
         names = resampled.output_shape.labels("the statistic")
+        more = f" or {len(untested) - 1:,} more" if len(untested) > 1 else ""
         doubt = (
             f"The wild bootstrap-t serves only identified least-squares coefficients, and not {names[untested[0]]}"
-            f"{f' or {len(untested) - 1:,} more' * (len(untested) > 1)}. With {resampled.groups} groups, the interval "
-            "that stands in can be much too narrow. Leave scheme out, to resample whole groups."
+            f"{more}. With {resampled.groups} groups, the interval that is used instead can be much too narrow. "
+            "Leave scheme out, to resample whole groups."
         )
     return replace(resampled, tests=tests or None, limitation=doubt)

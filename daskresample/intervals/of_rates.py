@@ -17,7 +17,7 @@ from daskresample.intervals.expansion import of_design
 from daskresample.intervals.rates import AucScore, F1Score, PairedRates, QuantileScore, Rate, SumOfRates
 from daskresample.intervals.shapes import Shape, student_quantile
 from daskresample.intervals.spread import design_freedom, effective_count
-from daskresample.metrics import labels, probabilities
+from daskresample.metrics import labels
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
 from daskresample.schemes.units import Units
@@ -27,12 +27,12 @@ from daskresample.statistics.quantile import Quantile
 _MOST_CLASSES = 50
 _OF_MEANS = (Mean, IndependentDifference, PairedDifference)
 # The rows among which a score counts hits, given those that are positive and those that are predicted to be.
-_AMONG: dict[Callable[..., float], Callable[[Array, Array], Array]] = {
-    labels.recall: lambda actual, predicted: actual,
-    labels.specificity: lambda actual, predicted: ~actual,
-    labels.precision: lambda actual, predicted: predicted,
-    labels.npv: lambda actual, predicted: ~predicted,
-    labels.f1: np.logical_or,
+_AMONG: dict[str, Callable[[Array, Array], Array]] = {
+    "recall": lambda actual, predicted: actual,
+    "specificity": lambda actual, predicted: ~actual,
+    "precision": lambda actual, predicted: predicted,
+    "npv": lambda actual, predicted: ~predicted,
+    "f1": np.logical_or,
 }
 
 
@@ -120,17 +120,17 @@ def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -
     if rows.classes is None or rows.y.ndim > 1 or not 2 <= len(rows.classes) <= _MOST_CLASSES:
         return None
     true, binary = rows.codes(rows.y), len(rows.classes) == 2
-    if measure.score is probabilities.auc:
+    if measure.kind == "auc":
         return _of_auc(measure.score(rows), true, weights, units, replicates) if binary else None
-    if measure.score is labels.balanced_accuracy and not units.grouped:
+    if measure.kind == "balanced_accuracy" and not units.grouped:
         present = np.flatnonzero(np.bincount(true, weights))
         rates = [rate_of(labels.hits(rows), weights * (true == k), units) for k in present]
         return SumOfRates(rates, [1 / len(rates)] * len(rates))
-    if not binary or measure.score not in _AMONG:
+    if not binary or measure.kind not in _AMONG:
         return None
     actual, predicted = (codes == labels.positive_class(rows.classes) for codes in (true, rows.codes(rows.prediction)))
-    rate = rate_of(labels.hits(rows), weights * _AMONG[measure.score](actual, predicted), units)
-    return F1Score(rate) if measure.score is labels.f1 else rate
+    rate = rate_of(labels.hits(rows), weights * _AMONG[measure.kind](actual, predicted), units)
+    return F1Score(rate) if measure.kind == "f1" else rate
 
 
 def _of_auc(area: float, true: Array, weights: Array, units: Units, replicates: Array) -> AucScore | None:

@@ -88,10 +88,8 @@ def too_few_rows(statistic: BoundStatistic, units: Units) -> str:
     if level**n + (1 - level) ** n <= 0.05:
         return ""
     needed = max(6, math.ceil(math.log(0.05) / math.log(level)))
-    return (
-        f"{n:,} rows are too few for a 95% interval{' of so extreme a quantile' * (level > 0.5)}, since the truth can "
-        f"lie outside their range. It needs at least {needed:,}."
-    )
+    what = "a 95% interval of so extreme a quantile" if level > 0.5 else "a 95% interval"
+    return f"{n:,} rows are too few for {what}: the truth can lie outside their range. It needs at least {needed:,}."
 
 
 def with_poisson_interval(

@@ -1,4 +1,4 @@
-"""Bootstrap estimates of a model's performance (Efron and Tibshirani 1997; Harrell, Lee and Mark 1996)."""
+"""The bootstrap's estimates of a model's performance (Efron and Tibshirani 1997; Harrell, Lee and Mark 1996)."""
 
 from __future__ import annotations
 

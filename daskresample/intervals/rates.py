@@ -19,7 +19,7 @@ class Rate(Shape):
     """A share of some trials.
 
     Attributes:
-        trials: The number of independent trials that would make it as sure (Korn and Graubard 1998).
+        trials: The number of independent trials that would give it the same variance (Korn and Graubard 1998).
         freedom: The degrees of freedom of that number, where it is estimated.
     """
 
@@ -103,7 +103,7 @@ class PairedRates(Shape):
 
 @dataclass(frozen=True, eq=False)
 class QuantileScore(Shape):
-    """Woodruff's (1952) interval: the quantiles at the levels from which the share below the estimate does not differ.
+    """Woodruff's (1952) interval: the sample's quantiles at the two ends of an interval for the level.
 
     Attributes:
         ordered: The sorted values, and ``levels`` the share of the weight below the middle of each.

@@ -33,10 +33,10 @@ class Resampled:
         weighted: Whether the rows have weights.
         jackknife: The jackknife behind a default BCa interval, in words.
         doubts: Further sentences to print.
-        explained: Whether those account for the NaN among the values, so that a number may lack any replicate.
+        explained: Whether the doubts explain every NaN among the values. A number may then have no replicates.
         measures: The metrics, if the numbers are scores.
         expansion: What widens the ``"expanded"`` interval.
-        tests: By position, the numbers whose default interval inverts a test of their own.
+        tests: By position, the numbers whose default interval has a shape of its own, such as Wilson's.
         limits: The least and the greatest value that the numbers can take: floats, or an entry for each.
         groups: How many independent groups there are; 0 if rows are not grouped.
         narrowing: What small strata multiply the replicates' spread by, where that matters.

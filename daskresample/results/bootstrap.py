@@ -157,7 +157,7 @@ class BootstrapResult(Result):
     ) -> Numbers:
         """The p-value of a hypothesis about the statistic's true value, from inverting the default interval.
 
-        A two-sided p-value is under 0.05 just if the 95% interval leaves the null out. One that rests on B
+        A two-sided p-value is under 0.05 exactly when the 95% interval leaves the null out. One that rests on B
         replicates is never under 1 / (B + 1).
 
         Args:
@@ -316,7 +316,7 @@ class BootstrapResult(Result):
     def _fallback_note(self, fallbacks: dict[int, str]) -> str:
         at, reason = next(iter(fallbacks.items()))
         replaced = "the wild bootstrap-t" if at in (self._resampled.tests or ()) else "BCa"
-        return f"The percentile interval stands in for {replaced} for {self._some(list(fallbacks))}: {reason}."
+        return f"The percentile interval is used instead of {replaced} for {self._some(list(fallbacks))}: {reason}."
 
     def _undefined_note(self) -> str:
         resampled = self._resampled

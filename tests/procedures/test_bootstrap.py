@@ -90,7 +90,7 @@ def test_a_tied_median_falls_back_on_the_percentile_interval_and_says_why():
     result = dr.bootstrap([1, 2, 2, 2, 2, 2, 2, 3, 4, 9], "median")
     with pytest.warns(dr.ResamplingWarning, match="jackknife values are all equal"):
         assert result.ci() == (2, 4)
-    assert "stands in for BCa" in repr(result)
+    assert "is used instead of BCa" in repr(result)
     assert result.to_dict()["ci"] == {"low": 2, "high": 4, "level": 0.95, "method": "expanded"}
     with pytest.raises(ValueError, match="Use method='percentile'"):
         result.ci(method="bca")
