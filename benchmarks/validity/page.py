@@ -28,18 +28,27 @@ def defaults(folder: Path = DOCS / "data") -> pd.DataFrame:
 
 
 def table(rows: pd.DataFrame) -> str:
-    """A line for each procedure, over its cells of at least 50 rows or 10 groups."""
-    lines = ["| default interval or test | cells | on target | measured | width over the oracle's |", "|---" * 5 + "|"]
-    judged = rows[~rows["small"] | (rows["measure"] == "rejection")]
-    for (measure, procedure), cells in judged.sort_values("measure", kind="stable").groupby(
-        ["measure", "procedure"], sort=False
-    ):
-        ends = " to ".join(dict.fromkeys(f"{end:.1%}" for end in cells["value"].agg(["min", "max"])))
-        ratios = (cells["width"] / cells["oracle_width"]).dropna()
+    """A line for each procedure, over its cells of at least 50 rows or 10 groups, with the two halves side by side."""
+    lines = [
+        "| default interval or test | reporting: on target | measured | width | setting: on target | measured |",
+        "|---" * 6 + "|",
+    ]
+    judged = rows[~rows["small"] | (rows["measure"] == "rejection")].sort_values("measure", kind="stable")
+    groups = [(procedure, cells) for (_, procedure), cells in judged.groupby(["measure", "procedure"], sort=False)]
+    for name, cells in [("**all intervals**", judged[judged["measure"] == "coverage"]), *groups]:
+        reporting, setting = (cells[cells["half"] == half] for half in ("reporting", "setting"))
+        ratios = (reporting["width"] / reporting["oracle_width"]).dropna()
         width = f"{ratios.median():.2f}" if len(ratios) else ""
-        verb = "covers" if measure == "coverage" else "rejects"
-        lines.append(f"| {procedure} | {len(cells)} | {cells['within'].sum()} | {verb} {ends} | {width} |")
+        lines.append(f"| {name} | {_figures(reporting)} | {width} | {_figures(setting)} |")
     return "\n".join(lines) + "\n\n"
+
+
+def _figures(cells: pd.DataFrame) -> str:
+    if cells.empty:
+        return " | "
+    ends = " to ".join(dict.fromkeys(f"{end:.1%}" for end in cells["value"].agg(["min", "max"])))
+    verb = "covers" if cells["measure"].iloc[0] == "coverage" else "rejects"
+    return f"{cells['within'].sum()} of {len(cells)} | {verb} {ends}"
 
 
 def draw(rows: pd.DataFrame, path: Path) -> None:

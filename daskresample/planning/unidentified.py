@@ -73,8 +73,8 @@ def find_unidentified(
         if lone:
             notes.append(
                 f"The coefficients of {_some(list(map(repr, alone)))} rest on one group each. Nothing shows how such a "
-                "coefficient varies between groups, so it has no standard error, interval or p-value. It needs at "
-                "least two groups on each side of its contrast: add groups, or drop that column."
+                "coefficient varies between groups, so it has no standard error, interval or p-value. To estimate "
+                "those, it needs at least two groups on each side. The other coefficients are not affected."
             )
     if numbers.keys() - lone.keys():
         notes.append(

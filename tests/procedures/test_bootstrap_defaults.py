@@ -144,7 +144,8 @@ def test_the_wild_test_equals_refits_with_the_null_imposed(groups):
 def test_the_wild_test_allows_a_fixed_effect_for_each_cluster():
     dummies, options = np.eye(10)[GROUPS], {"groups": GROUPS, "resamples": 199, **WILD}
     within = [own - dummies @ np.linalg.lstsq(dummies, own)[0] for own in (X, Y)]
-    full = dr.bootstrap_model(LinearRegression(), np.c_[X, dummies[:, 1:]], Y, **options).summary().loc["x0"]
+    with pytest.warns(dr.ResamplingWarning, match="'x2', .* rest on one group each"):
+        full = dr.bootstrap_model(LinearRegression(), np.c_[X, dummies[:, 1:]], Y, **options).summary().loc["x0"]
     absorbed = dr.bootstrap_model(LinearRegression(fit_intercept=False), *within, **options).summary().loc["x0"]
     np.testing.assert_allclose(full, absorbed, rtol=1e-5)
 
