@@ -23,6 +23,7 @@ SUITES = (
     "choosing",
     "whole_job",
     "cluster",
+    "jobs",
     "efficiency",
     "larger_than_memory",
 )

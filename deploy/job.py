@@ -18,11 +18,16 @@ def main() -> None:
         help="its address (default: DASK_SCHEDULER_ADDRESS, else the active client, else this machine's cores)",
     )
     parser.add_argument("--checkpoint", metavar="FOLDER", help="keep finished fits here, and resume from them")
+    parser.add_argument("--detach", metavar="NAME", help="leave it to the cluster as a job of this name, and return")
     options = parser.parse_args()
 
     X, y = load_diabetes(return_X_y=True)
     tree = DecisionTreeRegressor(max_depth=3, random_state=0)
-    print(dr.loocv(tree, X, y, engine=dr.Engine(options.scheduler, checkpoint=options.checkpoint)))
+    engine = dr.Engine(options.scheduler, checkpoint=options.checkpoint)
+    if options.detach:
+        print(dr.submit(dr.loocv, tree, X, y, engine=engine, name=options.detach))
+    else:
+        print(dr.loocv(tree, X, y, engine=engine))
 
 
 if __name__ == "__main__":

@@ -49,10 +49,16 @@ def gaps(name: str, value: Any) -> list[str]:
     doc = inspect.getdoc(value) or ""
     sections = dict(_SECTION.findall(doc))
     found = [] if doc else ["no docstring"]
+    if name.startswith("daskresample.compat."):  # Their help is scikit-learn's, but for the engine.
+        return found + ["no entry for the parameter engine"] * (
+            "engine" not in _ENTRY.findall(sections.get("Args", ""))
+        )
     if getter := _getter(value):
         return [*found, *_untyped(getter)]
     if inspect.isclass(value):
-        if issubclass(value, daskresample.Result | Exception):  # Users do not construct these.
+        if issubclass(
+            value, daskresample.Result | daskresample.DetachedJob | Exception
+        ):  # Users do not construct these.
             return found
         entries, needed = sections.get("Args", sections.get("Attributes", "")), ["Examples"]
     else:

@@ -12,6 +12,7 @@ import daskresample as dr
 from daskresample.cli.coefficients import in_file_units
 from daskresample.cli.design import Design, read_design
 from daskresample.cli.files.columns import Columns
+from daskresample.cli.jobs import detaching
 from daskresample.cli.metrics import names_regression_metric, read_metrics
 from daskresample.cli.models import Choice
 from daskresample.cli.session import show, start
@@ -27,7 +28,9 @@ def cv(options: SimpleNamespace, stdout: TextIO) -> None:
     run, scheme = _run(options), read_scheme(options.cv, options.repeats, options.test_size)
     (model,), X, design, heading = _prepare(options, [_choice(options)])
     folds = {"cv": scheme, "metric": read_metrics(options, scheme, design.y)}
-    result = dr.cross_validate(model, X, design.y, aggregate=options.aggregate, **folds, **design.labels, **run)
+    result = detaching(dr.cross_validate, options, stdout)(
+        model, X, design.y, aggregate=options.aggregate, **folds, **design.labels, **run
+    )
     show(result, options, stdout, heading)
 
 
@@ -42,7 +45,7 @@ def select(options: SimpleNamespace, stdout: TextIO) -> None:
     candidates = dict(zip(choices, models, strict=True))
     folds = {"cv": scheme, "metric": read_metrics(options, scheme, design.y)}
     choosing = {"rule": options.rule, "outer": options.outer, "race": options.race}
-    result = dr.select(candidates, X, design.y, **choosing, **folds, **design.labels, **run)
+    result = detaching(dr.select, options, stdout)(candidates, X, design.y, **choosing, **folds, **design.labels, **run)
     show(result, options, stdout, heading)
 
 
@@ -62,11 +65,11 @@ def bootstrap(options: SimpleNamespace, stdout: TextIO) -> None:
             f"Got {'options of both kinds' if of_model else 'neither'}. Pick one of the two."
         )
     run = _run(options) | ({"resamples": options.resamples} if options.resamples else {})
-    result, heading = (_bootstrap_model if of_model else _bootstrap_columns)(options, run)
+    result, heading = (_bootstrap_model if of_model else _bootstrap_columns)(options, run, stdout)
     show(result, options, stdout, heading)
 
 
-def _bootstrap_columns(options: SimpleNamespace, run: dict[str, Any]) -> tuple[dr.Result, list[str]]:
+def _bootstrap_columns(options: SimpleNamespace, run: dict[str, Any], stdout: TextIO) -> tuple[dr.Result, list[str]]:
     statistic = _statistic(options.statistic or "mean")
     columns = Columns(options, options.column[0])
     names = columns.table.find_all("--column", options.column)
@@ -76,11 +79,11 @@ def _bootstrap_columns(options: SimpleNamespace, run: dict[str, Any]) -> tuple[d
             raise ValueError(
                 f"--column needs numbers. Got text in {name!r}, such as {data[name].iloc[0]!r}. Name another column."
             )
-    result = dr.bootstrap(data.squeeze(axis="columns"), statistic, **labels, **run)
+    result = detaching(dr.bootstrap, options, stdout)(data.squeeze(axis="columns"), statistic, **labels, **run)
     return result, [f"{options.file.name}: {len(data):,} rows of {', '.join(names)}"]
 
 
-def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any]) -> tuple[dr.Result, list[str]]:
+def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any], stdout: TextIO) -> tuple[dr.Result, list[str]]:
     choice = _choice(options)
     if choice.name in _WITHOUT_COEFFICIENTS:
         raise ValueError(
@@ -89,13 +92,15 @@ def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any]) -> tuple[dr.
         )
     (model,), _, design, heading = _prepare(options, [choice])
 
-    def resample(estimator: Any, extract: Any = None) -> dr.ModelBootstrapResult:
-        return dr.bootstrap_model(estimator, design.X, design.y, extract=extract, **design.labels, **run)
+    def resample(estimator: Any, extract: Any = None) -> Any:
+        return detaching(dr.bootstrap_model, options, stdout)(
+            estimator, design.X, design.y, extract=extract, **design.labels, **run
+        )
 
     if choice.degree == 1 and (choice.own or "scale" not in getattr(model, "named_steps", ())):
         return resample(model), heading
     # A checkpoint's key holds the model, so draws that were stored with the scaler resume only with it.
-    may_skip_scaler = not (options.no_shortcuts or options.checkpoint)
+    may_skip_scaler = not (options.no_shortcuts or options.checkpoint or options.detach)
     if may_skip_scaler and (result := bootstrap_unscaled(choice, model[-1], design, resample)) is not None:
         return result, heading
     result = resample(model, extract=partial(in_file_units, list(design.X)))

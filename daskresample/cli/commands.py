@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from daskresample.cli.options import FILE, FOLDS, MAX_RESAMPLES, MODEL, RUN, WHERE
+from daskresample.cli.options import DETACH, FILE, FOLDS, MAX_RESAMPLES, MODEL, OUTPUT, RUN, WHERE
 from daskresample.cli.terminal import command
 from daskresample.core.version import __version__
 
@@ -61,6 +61,7 @@ def demo(**options: Any) -> None:
 )
 @FILE
 @RUN
+@DETACH
 def cv(**options: Any) -> None:
     """Estimate how well a model predicts new rows."""
     _run("analyses", "cv", options)
@@ -85,6 +86,7 @@ def cv(**options: Any) -> None:
 @MODEL
 @FILE
 @RUN
+@DETACH
 def bootstrap(**options: Any) -> None:
     """Put an interval on a statistic or on a model's coefficients."""
     _run("analyses", "bootstrap", options)
@@ -116,6 +118,7 @@ def bootstrap(**options: Any) -> None:
 @FOLDS
 @FILE
 @RUN
+@DETACH
 def select(**options: Any) -> None:
     """Choose among models, and estimate the winner's score fairly."""
     _run("analyses", "select", options)
@@ -146,3 +149,16 @@ def run(**given: Any) -> None:
     with command(False):
         runner.set_up(options)
     runner.run(options)
+
+
+@main.command(
+    epilog=_examples("jobs --scheduler tcp://host:8786", "jobs --scheduler tcp://host:8786 churn --report churn.html")
+)
+@click.argument("name", required=False)
+@click.option("--scheduler", metavar="ADDRESS", required=True, help="The Dask scheduler that has the jobs.")
+@click.option("--cancel", is_flag=True, help="Stop the job.")
+@click.option("--forget", is_flag=True, help="Stop it and drop its result, after any --report or --json of that.")
+@OUTPUT
+def jobs(**options: Any) -> None:
+    """List the jobs that --detach started, or wait for the result of the one named."""
+    _run("jobs", "jobs", options)

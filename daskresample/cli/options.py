@@ -110,12 +110,7 @@ WHERE = together(
     ),
 )
 
-RUN = together(
-    click.option("--seed", type=int, default=0, show_default=True, help="Fixes every random choice."),
-    WHERE,
-    click.option("--no-shortcuts", is_flag=True, help="Refit every fold, even where a formula is exact."),
-    click.option("--timeout", type=float, metavar="SECONDS", help="The time that one draw may take before it fails."),
-    click.option("--skip-failures", is_flag=True, help="Leave out draws that fail, and count them."),
+OUTPUT = together(
     click.option(
         "--report",
         type=click.Path(dir_okay=False, writable=True, path_type=Path),
@@ -125,4 +120,15 @@ RUN = together(
     ),
     click.option("--json", is_flag=True, help="Print only the result, as JSON."),
     click.option("--traceback", is_flag=True, help="Show where an error arose."),
+)
+
+DETACH = click.option("--detach", metavar="NAME", help="Leave the work to the --scheduler as a job of this name.")
+
+RUN = together(
+    click.option("--seed", type=int, default=0, show_default=True, help="Fixes every random choice."),
+    WHERE,
+    click.option("--no-shortcuts", is_flag=True, help="Refit every fold, even where a formula is exact."),
+    click.option("--timeout", type=float, metavar="SECONDS", help="The time that one draw may take before it fails."),
+    click.option("--skip-failures", is_flag=True, help="Leave out draws that fail, and count them."),
+    OUTPUT,
 )

@@ -22,6 +22,12 @@ def start(options: SimpleNamespace) -> Engine:
     report, file = options.report, getattr(options, "file", None)
     if report and file and report.exists() and report.samefile(file):
         raise ValueError(f"The report must not replace the data. Got {str(report)!r} for both. Name another --report.")
+    if getattr(options, "detach", None) is not None and (options.scheduler is None or report):
+        got = "--report" if report else "no --scheduler"
+        raise ValueError(
+            f"--detach leaves the work to a cluster, and gives no result yet. Got {got}. "
+            "Pass --scheduler ADDRESS, and ask `daskresample jobs` for any report."
+        )
     check_seed(options.seed)
     on_error = "skip" if options.skip_failures else "raise"
     return engine_of(options, shortcuts=not options.no_shortcuts, on_error=on_error, timeout=options.timeout)

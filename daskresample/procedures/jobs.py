@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from inspect import signature
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -17,9 +17,18 @@ from daskresample.engine.jobs.handle import DetachedJob
 from daskresample.engine.jobs.launch import client_of, launch, records
 from daskresample.engine.settings import Engine, check_engine
 
+if TYPE_CHECKING:
+    from distributed import Client
+    from distributed.deploy import Cluster
+
 
 def submit(
-    procedure: Callable[..., Any], /, *args: Any, name: str | None = None, engine: Engine | None = None, **kwargs: Any
+    procedure: Callable[..., Any],
+    /,
+    *args: object,
+    name: str | None = None,
+    engine: Engine | None = None,
+    **kwargs: object,
 ) -> DetachedJob:
     """Start a call on a cluster, where it goes on after this process has ended.
 
@@ -59,7 +68,7 @@ def submit(
     return launch(Call(procedure, args, kwargs, there), name, engine.client)
 
 
-def attach(name: str, client: Any = None) -> DetachedJob:
+def attach(name: str, client: Client | Cluster | str | None = None) -> DetachedJob:
     """Find a job that any process has submitted.
 
     Args:
@@ -87,7 +96,7 @@ def attach(name: str, client: Any = None) -> DetachedJob:
     return DetachedJob(client, name, found[name])
 
 
-def jobs(client: Any = None) -> pd.DataFrame:
+def jobs(client: Client | Cluster | str | None = None) -> pd.DataFrame:
     """The jobs that a scheduler holds, the oldest first.
 
     Args:

@@ -85,6 +85,12 @@ def test_job_gives_scikit_learns_answer(deploy, with_tls, certs, address, job_an
     assert "(cluster)" in done.stdout
 
 
+def test_a_detached_job_is_fetched_by_another_process(deploy, with_tls, certs, address, job_answer):
+    client = with_tls, certs / "client", sys.executable
+    run(*client, deploy / "job.py", address, "--detach", "trial").check_returncode()
+    assert job_answer in run(*client, "-m", "daskresample", "jobs", "--scheduler", address, "trial").stdout
+
+
 def test_client_with_the_certificate_is_admitted_and_workers_speak_tls(certs, address):
     with connect(address, certs, certs / "client") as client:
         client.wait_for_workers(1)

@@ -14,6 +14,7 @@ from daskresample.engine.jobs.shelf import PREFIX, Shelf
 from daskresample.engine.runtime.captured_warnings import reissue_warnings
 from daskresample.engine.scheduling.progress import progress_bar
 
+Result = Any  # Whatever the procedure returns. The engine does not know the classes of results.
 _LONGEST_PAUSE = 0.25
 
 
@@ -23,6 +24,14 @@ class DetachedJob:
     Attributes:
         name: The name under which ``attach`` finds it.
         call: The procedure and its model, as in ``loocv(Ridge)``.
+
+    Examples:
+        >>> import daskresample as dr
+        >>> from distributed import Client
+        >>> with Client(processes=False, dashboard_address=None) as client:
+        ...     job = dr.submit(dr.jackknife, [1, 2, 6], "mean")
+        ...     print(job.result().estimate, job.status, job.progress)
+        3.0 finished (3, 3)
     """
 
     def __init__(self, client: Any, name: str, record: Mapping[str, Any]) -> None:
@@ -43,7 +52,7 @@ class DetachedJob:
         done, total = self._shelf.get("progress") or (0, self._record["draws"])
         return done, total
 
-    def result(self, timeout: float | None = None) -> Any:
+    def result(self, timeout: float | None = None) -> Result:
         """Wait for the result, and raise the call's warnings.
 
         Args:
@@ -74,7 +83,7 @@ class DetachedJob:
             )
         return _opened(outcome)
 
-    def partial(self, timeout: float | None = 60) -> Any:
+    def partial(self, timeout: float | None = 60) -> Result:
         """The result of the draws so far. Its ``run`` says how many those are, and how many are ``pending``.
 
         Args:
@@ -99,7 +108,11 @@ class DetachedJob:
         return self.result()
 
     def cancel(self) -> None:
-        """Stop the job, unless it has ended. Draws that have started run to their end."""
+        """Stop the job, unless it has ended. Draws that have started run to their end.
+
+        Returns:
+            Nothing.
+        """
         if not self._ending():
             task = self._task()
             self._shelf.end("cancelled")
@@ -107,7 +120,11 @@ class DetachedJob:
                 self._client.cancel([task], force=True)
 
     def forget(self) -> None:
-        """Cancel the job, free all that the cluster holds of it, and give up its name."""
+        """Cancel the job, free all that the cluster holds of it, and give up its name.
+
+        Returns:
+            Nothing.
+        """
         if self._shelf.is_known():
             self.cancel()
             self._client.unpublish_dataset(PREFIX + self.name)

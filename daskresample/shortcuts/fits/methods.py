@@ -39,7 +39,7 @@ class _Method:
             if name != "fit":
                 return self._quick(model, self._shared, *arguments, **keywords)
             validate_values(
-                model, {name: vars(model)[name] for name in _parameters(type(model)) if name in vars(model)}
+                model, {name: vars(model)[name] for name in _parameters(model.__class__) if name in vars(model)}
             )
             self._quick(model, self._shared, *arguments, **keywords)
             return model

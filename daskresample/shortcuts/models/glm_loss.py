@@ -68,7 +68,7 @@ class DrawLoss:
         own = self._features
         return Features(
             own.table, own.draws, *(None if a is None else a[draws] for a in (own.scale, own.mixing, own.offset))
-        )  # type: ignore[arg-type]
+        )
 
     def _to_table(self, features: Features, lines: Array) -> tuple[Array, Array]:
         """Coefficients of each problem's features and intercept, as those of the table's columns and a level."""
@@ -119,7 +119,7 @@ class DrawLoss:
             for _ in range(2):
                 half = self._from_table(features, draws, hessians.reshape(count, -1, q + 1))
                 hessians = half.reshape(count, -1, points.shape[1]).transpose(0, 2, 1)
-            hessians = hessians / totals[:, None, None]  # type: ignore[operator]
+            hessians = hessians / totals[:, None, None]
         return Loss(
             values / totals, self._from_table(features, draws, sums).reshape(count, -1) / totals[:, None], hessians
         )
