@@ -156,8 +156,8 @@ class Placement:
         if name == "processes":
             spare = self.native_threads()
             return Processes(replace(self._job, threads=spare, threads_per_fit=spare), self._workers, self._share)
+        forests = any(plan.evaluator.refits for plan in self._job.plans) and self._job.on_threads(0)
         if name == "threads":  # Twice its share, so that the last fits to finish leave no core idle.
-            spare = min(self._workers, 2 * self.native_threads())
+            spare = min(self._workers, 2 * self.native_threads()) if forests else 1
             return Threads(replace(self._job, threads_per_fit=spare), self._workers)
-        alone = self._job.plans and self._job.on_threads(0)
-        return Serial(replace(self._job, threads_per_fit=self._workers) if alone else self._job)
+        return Serial(replace(self._job, threads_per_fit=self._workers) if forests else self._job)

@@ -25,6 +25,7 @@ from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.table import Table
 
 _TIE = 1e-10
+_ROUNDING = 8 * np.finfo(float).eps
 # The estimator does not split between values closer than 1e-7. Gaps up to this are left to it.
 _NARROW = 4e-7
 _MOST_BRANCHES = 12
@@ -163,10 +164,14 @@ class _Growth:
             if self._tree.entropy
             else (np.ptp(own, axis=0) ** 2).sum().clip(max=np.inf if self._tree.task.classes is None else 2)
         )
-        floor = gains[:, self._leaf : size - self._leaf - 1].max(initial=-np.inf) - 1.001 * drop
+        scale = total if self._tree.entropy else self._weights[rows] @ (own**2).sum(axis=1)
+        # The estimator does not centre its targets, so its own rounding grows with their distance from zero.
+        tie = _TIE * scale + _ROUNDING * math.sqrt(size) * (
+            self._weights[rows] @ (self._outputs[rows] ** 2).sum(axis=1)
+        )
+        floor = gains[:, self._leaf : size - self._leaf - 1].max(initial=-np.inf) - 1.001 * drop - tie
         features, cuts = np.nonzero((gains >= floor) & (gains > -np.inf))
         stopping = np.ones(len(travellers), dtype=bool)
-        scale = total if self._tree.entropy else self._weights[rows] @ (own**2).sum(axis=1)
 
         def without(some: Array, left: Array, features: Array, cuts: Array) -> Array:
             """The gain of each split without each row, which is on its left or not."""
@@ -182,7 +187,7 @@ class _Growth:
             splits = features, cuts
             if alike:  # A split then has one of two gains. It is out if the higher is below another's lower.
                 both = without(travellers[group[:1]], np.array([[True], [False]]), *splits)
-                kept = both.max(axis=0) >= both.min(axis=0).max() - 2 * _TIE * scale
+                kept = both.max(axis=0) >= both.min(axis=0).max() - 2 * tie
                 splits = features[kept], cuts[kept]
             for places in np.array_split(
                 group, min(len(group), 1 + len(group) * len(terms) * len(splits[1]) // _MOST_VALUES)
@@ -192,9 +197,9 @@ class _Growth:
                 best = found.max(axis=1)
                 stopping[places] = best == -np.inf
                 # The estimator's own rounding decides whether it makes a split that gains nothing.
-                useless = best - self._gains(whole - terms[:, some], total - self._weights[some]) < _TIE * scale
+                useless = best - self._gains(whole - terms[:, some], total - self._weights[some]) < tie
                 self._valid[some[(useless | (scale < 1e-12 * total)) & (best > -np.inf)]] = False
-                which, chosen = np.nonzero((found >= best[:, None] - _TIE * scale) & (found > -np.inf))
+                which, chosen = np.nonzero((found >= best[:, None] - tie) & (found > -np.inf))
                 yield from self._children(order, values, some[which], splits[0][chosen], splits[1][chosen])
         return stopping
 

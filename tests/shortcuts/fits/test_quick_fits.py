@@ -24,6 +24,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, SVR
@@ -230,3 +231,33 @@ def test_approximate_trees_of_any_target_come_from_the_kernel(model, kernel):
     )
     assert rough.run.shortcut == f"{exact.run.shortcut} (approximate)"
     assert rough.estimate == pytest.approx(exact.estimate, rel=0.03)
+
+
+@pytest.mark.parametrize("offset", [1e4, 1e6, 1e7, 1e8])
+def test_leave_one_out_of_a_tree_follows_the_library_s_rounding_far_from_zero(offset):
+    X, y, tree = PATIENTS[:80], PROGRESS[:80] / 37 + offset, DecisionTreeRegressor(max_depth=3, random_state=0)
+    expected = cross_val_predict(tree, X, y, cv=LeaveOneOut())
+    np.testing.assert_allclose(dr.loocv(tree, X, y).predictions - offset, expected - offset, atol=1e-6)
+
+
+@pytest.mark.slow
+def test_the_estimate_of_cost_knows_quick_fits():
+    cost = dr.estimate_cost(RandomForestClassifier(5), WINE, KIND, cv=5, engine=dr.Engine(workers=1))
+    assert "forest" in str(cost.summary()["shortcut"].tolist())
+
+
+@pytest.mark.slow
+def test_a_read_only_install_with_no_cache_folder_still_fits(tmp_path):
+    script = """
+import numba.core.caching as caching, numpy as np
+def refuse(self): raise PermissionError
+caching._CacheLocator.ensure_cache_path = refuse
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import cross_val_score
+from daskresample import compat
+from daskresample.shortcuts.fits import compiler
+compiler._WORTH_LOADING = 0
+data = RandomForestClassifier(3, random_state=0), np.random.rand(50, 2), np.arange(50) % 2
+print((compat.cross_val_score(*data) == cross_val_score(*data)).all(), compiler.COMPILERS[False]._child)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["True", "None"]
