@@ -174,6 +174,6 @@ def _erratic(name: str, estimate: float, k_fold: float) -> str:
         f"Leave-one-out is erratic for this model: it puts {name} at {estimate:.3g}, and k-fold at {k_fold:.3g}. "
         "Leaving out a row changes the balance of the classes, and the model follows that. The interval holds both "
         "estimates. Use ",
-        mention("cv", 10),
+        mention("cv", CHECK_FOLDS),
         ".",
     )
