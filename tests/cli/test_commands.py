@@ -247,7 +247,7 @@ BAD = {
     f"cv {CURVE} --workers 2 --scheduler 127.0.0.1:1": "cannot go with",
     f"cv {CURVE} --scheduler tcp://": "host and a port",
     f"cv {CURVE} --scheduler http://127.0.0.1:1": "tcp://HOST",
-    f"bootstrap {CURVE} --model sklearn.svm:SVR": "coef_ or feature_importances_",
+    f"bootstrap {CURVE} --model sklearn.svm:SVR": "coef_ with a column per feature",
     f"cv {CURVE} --encoding klingon": "--encoding",
     f"cv {CURVE} --encoding hex": "--encoding",
     f"cv {CURVE} --report missing/out.html": "missing or read-only",

@@ -108,7 +108,7 @@ def test_a_positive_class_and_a_threshold(cli, credit):
     assert cli.json(line, "--positive", "bad")["estimates"] == pytest.approx(expected)
     assert "recall is 'bad', predicted at a probability of 0.15" in cli(line, "--positive", "bad").stdout
     assert "Got --positive Bad. Did you mean 'bad'" in cli.refusal(line, "--positive", "Bad")
-    assert "--threshold 0.15 needs a model with predict_proba" in cli.refusal(line, "--model", "svm")
+    assert "--threshold 0.15 needs predict_proba" in cli.refusal(line, "--model", "svm")
     assert "Got --threshold 15" in cli.refusal(line, "--threshold", 15)
 
 
@@ -135,7 +135,7 @@ LDA = "bootstrap sites.csv --target site --features x --model lda --resamples 9"
         ("bootstrap sites.csv --target x --model sklearn.svm:SVR --features site", 2, "either. Use a linear model"),
         ("bootstrap sites.csv --target x --features site,twice --resamples 3", 0, "Drop a column, or use"),
         (KNN, 1, "on fold 0. Fix the error above, or leave such draws out with --skip-failures."),
-        (f"{KNN} --metric auc", 2, "In the candidate 'n_neighbors=1': auc scores classifiers."),
+        (f"{KNN} --metric auc", 2, "In the candidate 'n_neighbors=1': auc scores classifiers"),
         (f"{KNN} --metric auc", 2, "pass it to --categorical"),
         (f"{KNN} --outer 50", 2, "With --outer 50: Every fold"),
         ("cv sites.csv --target x --features site --cv pairs --metric mse", 2, "4 classes. Use --cv 10."),

@@ -208,9 +208,9 @@ def test_predictions_of_text_labels_and_groups_go_to_parquet(table, frame, kind,
     assert list(read["prediction"]) == list(pd.read_parquet(tmp_path / "labels")["prediction"]) == [*wanted.predictions]
 
 
-def test_indexes_that_disagree_warn(table, frame):
+def test_an_index_in_another_order_is_refused(table, frame):
     shuffled = frame["y"].map_partitions(lambda part: part.iloc[::-1])
-    with pytest.warns(dr.ResamplingWarning, match="indexes of X and y disagree"):
+    with pytest.raises(ValueError, match="in another order"):
         dr.cross_validate(Ridge(), frame[NUMBERS], shuffled)
 
 
