@@ -210,7 +210,7 @@ def test_predictions_of_text_labels_and_groups_go_to_parquet(table, frame, kind,
 
 def test_an_index_in_another_order_is_refused(table, frame):
     shuffled = frame["y"].map_partitions(lambda part: part.iloc[::-1])
-    with pytest.raises(ValueError, match="in another order"):
+    with pytest.raises(ValueError, match="different index labels in a partition"):
         dr.cross_validate(Ridge(), frame[NUMBERS], shuffled)
 
 
