@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -27,6 +28,14 @@ OTHER_ROWS: Any = object()  # In place of a training set: all rows but those of 
 
 # The engines of the accelerators that are on, the innermost last.
 ACCELERATING: list[Engine | None] = []
+
+
+class Task(NamedTuple):
+    """What scikit-learn would have joblib run. The first argument is the model, which is not cloned yet."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    keywords: Mapping[str, Any]
 
 
 class Count(NamedTuple):

@@ -16,9 +16,9 @@ from sklearn.base import clone
 from sklearn.feature_selection import RFE
 from sklearn.model_selection import LeaveOneOut, check_cv
 
-from daskresample.compat.arguments import OTHER_ROWS, Settings
+from daskresample.compat.arguments import OTHER_ROWS, Settings, Task
 from daskresample.compat.fold_fits import run_fold_fits
-from daskresample.compat.other_tasks import Task, run_other_tasks
+from daskresample.compat.other_tasks import run_other_tasks
 from daskresample.compat.report import Report
 from daskresample.core.sklearn_adapter import rebound
 from daskresample.engine.settings import Engine

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import itertools
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from daskresample.compat.arguments import ACCELERATING, Count, Settings
+from daskresample.compat.arguments import ACCELERATING, Count, Settings, Task
 from daskresample.compat.global_seed import follows_global_seed
 from daskresample.compat.permutations import SolvedPermutations
 from daskresample.compat.scorers import is_users_own, quick_scorer
@@ -27,14 +27,6 @@ from daskresample.shortcuts.fits.quick import Quick, name_of
 from daskresample.shortcuts.fits.shared import Shared
 
 _BYTES_AT_ONCE = 1 << 26  # Of the arrays that tasks have to themselves, such as a shuffled target.
-
-
-class Task(NamedTuple):
-    """What scikit-learn would have joblib run. The first argument is the model, which is not cloned yet."""
-
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
-    keywords: Mapping[str, Any]
 
 
 @dataclass(frozen=True)

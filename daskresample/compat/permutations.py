@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from daskresample.compat.arguments import Task
 from daskresample.compat.shortcuts import measure_of
 from daskresample.core.errors import Decline
 from daskresample.core.plan import Batch, Evaluator, Partial
@@ -17,9 +18,6 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.shortcuts.evaluators.targets import ShuffledFold, TargetSolver
-
-if TYPE_CHECKING:
-    from daskresample.compat.other_tasks import Task
 
 
 def _folds(task: Task) -> list[ShuffledFold]:

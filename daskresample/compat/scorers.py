@@ -116,19 +116,25 @@ def _scorer(name: str) -> Any:
     return metrics.get_scorer(name)
 
 
-def quick_scorer(scorer: Any) -> Any:
-    """A scorer of the same numbers. Anything else is returned as it is."""
+def quick_scorer(scorer: Any, alone: bool = True) -> Any:
+    """A scorer of the same numbers. Anything else is returned as it is.
+
+    Args:
+        alone: Whether no other scorer shares its predictions.
+    """
     if (several := named_scorers(scorer)) is not None:
-        return with_parts(scorer, scorers={name: quick_scorer(one) for name, one in several.items()})
+        return with_parts(scorer, scorers={name: quick_scorer(one, len(several) == 1) for name, one in several.items()})
     if calls_own_score(scorer):
-        return _OwnScore(scorer)
+        return _OfLabels(scorer)
     parts = scorer_parts(scorer)
-    known = parts is not None and any(parts.function is function for function in _QUICK)
-    return with_parts(scorer, function=quick_metric(parts.function)) if known else scorer  # type: ignore[union-attr]
+    if parts is None or not any(parts.function is function for function in _QUICK):
+        return scorer
+    scorer = with_parts(scorer, function=quick_metric(parts.function))
+    return _OfLabels(scorer) if alone and parts.methods == ("predict",) else scorer
 
 
-class _OwnScore:
-    """The model's own ``score``."""
+class _OfLabels:
+    """A scorer that reads ``predict``, or a model's own ``score``, without the library's look at the classes."""
 
     def __init__(self, scorer: Any) -> None:
         self._scorer = scorer
@@ -137,9 +143,14 @@ class _OwnScore:
         return getattr(self._scorer, name)
 
     def __call__(self, model: Any, X: Any, *y: Any, **keywords: Any) -> Any:
-        if keywords or not y or (parts := scorer_parts(default_scorer(model))) is None:
+        own = calls_own_score(self._scorer)
+        parts = scorer_parts(default_scorer(model) if own else self._scorer)
+        if keywords or not y or parts is None or not hasattr(model, "predict"):
             return self._scorer(model, X, *y, **keywords)
-        return quick_metric(parts.function)(*y, model.predict(X))
+        if (positive := parts.pos_label()) is not None and positive not in list(getattr(model, "classes_", ())):
+            return self._scorer(model, X, *y, **keywords)
+        function = quick_metric(parts.function) if own else parts.function
+        return parts.sign * function(*y, model.predict(X), **parts.kwargs)
 
 
 def is_users_own(scorer: Any) -> bool:

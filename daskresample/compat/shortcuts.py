@@ -10,13 +10,14 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn import metrics
 from sklearn.base import is_classifier
 
 from daskresample.compat.arguments import Settings
+from daskresample.compat.fit_list import Fits
 from daskresample.compat.scorers import default_scorer, quick_scorer
 from daskresample.core.errors import Decline, DrawError
 from daskresample.core.plan import Batch, Evaluator, Partial, Plan
@@ -37,9 +38,6 @@ from daskresample.planning.model_task import fold_plan
 from daskresample.shortcuts.dispatch import solved
 from daskresample.shortcuts.evaluators.candidates import solved_candidates
 from daskresample.shortcuts.registry import CONTAINERS, MODELS, recognise
-
-if TYPE_CHECKING:
-    from daskresample.compat.fold_fits import Fits
 
 # Over many folds, these are scored for all at once, by the package's own version of the metric.
 _MANY_FOLDS = 100
@@ -130,7 +128,7 @@ def measure_of(scorer: Any, estimator: Any, n_folds: int) -> Measure:
         scorer = default_scorer(estimator)
     if (parts := scorer_parts(scorer)) is None:
         raise Decline("the scorer is the user's own")
-    measure = from_scorer(quick_scorer(scorer))
+    measure = from_scorer(quick_scorer(scorer, alone=False))
     own = _OWN_MEASURES.get((parts.function, parts.sign)) if n_folds > _MANY_FOLDS else None
     suits = own is not None and (own.task == "classification") == is_classifier(final_step(estimator))
     if own and suits and measure.response == "label" and not parts.kwargs:

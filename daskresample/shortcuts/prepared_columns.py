@@ -34,6 +34,7 @@ from daskresample.shortcuts.table import Table
 NAME = "prepared columns"
 # Checking the output costs about one real fit of the steps.
 _FEWEST_FITS = 4
+_MOST_CELLS = 1_000_000
 
 
 class _Source:
@@ -141,9 +142,18 @@ class ColumnPreparer:
 
     def prepare(self, fitter: Fitter, fits: int) -> Fitter:
         """A fitter that gives the same fits, or ``Decline``."""
-        model, sample = fitter.template, self._sample
+        if fitter.splits_inside:
+            raise Decline("the model makes folds of its own")
+        sample, prepared = self._sample, object.__new__(_PreparedFitter)
+        vars(prepared).update(vars(fitter), n_rows=sample.n_rows, test_set=sample.test and sample.test.X)
+        prepared.template = self.on_row_numbers(fitter.template, fits)
+        return prepared
+
+    def on_row_numbers(self, model: Any, fits: int) -> Any:
+        """The same pipeline, which is given the numbers of rows in place of their features; or ``Decline``."""
+        sample = self._sample
         first = model.steps[0][1] if type(model).__name__ == "Pipeline" and len(steps_of(model)) > 1 else None
-        if type(first).__name__ != "ColumnTransformer" or fits < _FEWEST_FITS or fitter.splits_inside:
+        if type(first).__name__ != "ColumnTransformer" or fits < _FEWEST_FITS:
             raise Decline("no step is worth preparing")
         if sample.test is not None and sample.test.X is sample.X:
             raise Decline("the test set is the training set")
@@ -154,10 +164,8 @@ class ColumnPreparer:
                 self._sources[key] = reason
         if isinstance(source := self._sources[key], Decline):
             raise source
-        prepared = object.__new__(_PreparedFitter)
-        vars(prepared).update(vars(fitter), n_rows=sample.n_rows, test_set=sample.test and sample.test.X)
-        prepared.template = copy.copy(model)
-        prepared.template.steps = [(model.steps[0][0], PreparedColumns(source)), *model.steps[1:]]
+        prepared = copy.copy(model)
+        prepared.steps = [(model.steps[0][0], PreparedColumns(source)), *model.steps[1:]]
         return prepared
 
 
@@ -173,6 +181,8 @@ def _checked_source(transformer: Any, sample: Sample) -> _Source:
     try:
         with capture_warnings():
             real = copy.deepcopy(transformer).fit_transform(take(sample.X, rows), y)
+            if sparse.issparse(real) and np.prod(real.shape) > _MOST_CELLS + 10 * real.nnz:
+                raise Decline("the columns are too sparse to be laid out")
             source.like = real[:2].copy() if sparse.issparse(real) else np.array(real[:2], order="K")
             for source.order in "FC":
                 if _identical(PreparedColumns(source).fit_transform(rows, y), real):

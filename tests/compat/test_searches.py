@@ -13,6 +13,7 @@ from imblearn.pipeline import make_pipeline as with_sampler
 from sklearn import feature_selection, metrics
 from sklearn import model_selection as ms
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -101,6 +102,11 @@ SEARCHES = {
         {"selectkbest__k": [1, 2]},
         {},
     ),
+    "prepared columns": (
+        make_pipeline(make_column_transformer((StandardScaler(), [0, 1]), remainder="passthrough"), FOREST),
+        {"randomforestclassifier__max_depth": [1, 3]},
+        {"cv": 4, "scoring": ["accuracy", "neg_log_loss"], "refit": "accuracy", "return_train_score": True},
+    ),
     "solver": (Ridge(), {"alpha": np.logspace(-1, 2, 4)}, {"return_train_score": True}),
     "search in a search": (ms.GridSearchCV(FOREST, SIZES, cv=2), {"estimator__max_features": [1, 2]}, {}),
 }
@@ -164,7 +170,7 @@ def test_draws_that_were_foreseen_wrongly_are_made_again_in_turn(monkeypatch):
 def test_the_functions(name, options, model):
     if name == "validation_curve":
         parameter = "max_samples" if hasattr(model, "bootstrap") else "tol"
-        options = {**options, "param_name": parameter, "param_range": np.array([0.3, 0.6])}
+        options = {**options, "param_name": parameter, "param_range": np.array([0.3, 0.6, 0.6])}
     for ours, expected in zip(*both(name, lambda function: function(model, X, Y, **options)), strict=True):
         np.testing.assert_allclose(ours, expected, rtol=1e-12)
 

@@ -25,9 +25,10 @@ from daskresample.core.sample import flat
 from daskresample.shortcuts.fits.growers import LARGEST_SEED, Grower, Plot
 from daskresample.shortcuts.fits.pruning import pruned
 from daskresample.shortcuts.fits.shared import Shared, settings_of
+from daskresample.shortcuts.fits.tree_inputs import CRITERIA
 
 _GROWTH = (
-    *("max_depth", "max_features", "max_leaf_nodes"),
+    *("criterion", "max_depth", "max_features", "max_leaf_nodes"),
     *("min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf", "min_impurity_decrease"),
 )
 _ROOT_ONLY = {"min_samples_split": LARGEST_SEED, "max_leaf_nodes": None, "ccp_alpha": 0.0, "random_state": 0}
@@ -121,16 +122,17 @@ def _checked(
             total = by_class if weights is None else weights * by_class
         return Plot(matrix, root), np.array(targets, dtype=float), total, fitted
 
-    settings = (getattr(model, name, None) for name in ("criterion", "splitter", "bootstrap", "max_samples"))
+    settings = (getattr(model, name, None) for name in ("splitter", "bootstrap", "max_samples"))
+    criterion = model.criterion in CRITERIA or model.criterion  # Others have checks of their own.
     try:
-        return shared.get(X, "plot", (type(model), y, weights, class_weight, *settings), check)
+        return shared.get(X, "plot", (type(model), y, weights, class_weight, criterion, *settings), check)
     except (TypeError, ValueError) as error:
         raise Decline("the library refuses this input, and its own fit says why") from error
 
 
 def _trees(model: Any, shared: Shared, grower: Grower, seeds: list[Any], grow: Callable[[Any, int], Any]) -> list[Any]:
     """Each seed's tree. One from the last candidate serves if only the depth limit differs, and neither was reached."""
-    depth, key = grower.limits.depth, (grower.limits._replace(depth=0), model.max_leaf_nodes, seeds[0])
+    depth, key = grower.limits.depth, (grower.limits._replace(depth=0), model.criterion, model.max_leaf_nodes, seeds[0])
     known: dict[Any, tuple[int, Any]] = shared.get(grower.plot, "trees", key, dict)
     trees, places = [None] * len(seeds), itertools.count()
 

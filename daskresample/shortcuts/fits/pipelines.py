@@ -37,12 +37,7 @@ def step_keys(models: Mapping[int, Any], seeded: bool) -> dict[int, tuple[int, .
 
 
 def _check(pipeline: Any, shared: Shared, X: Any) -> None:
-    if (
-        not shared.holds(X)
-        or shared.candidates < 2
-        or len(pipeline.steps) < 2
-        or pipeline.steps[-1][1] in (None, "passthrough")
-    ):
+    if not shared.holds(X) or len(pipeline.steps) < 2 or pipeline.steps[-1][1] in (None, "passthrough"):
         raise Decline("there is nothing to share")
     if get_config()["enable_metadata_routing"]:
         raise Decline("the pipeline routes metadata")
