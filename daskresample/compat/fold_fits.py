@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from daskresample.compat import global_seed
@@ -30,7 +31,7 @@ from daskresample.evaluators.fast_clone import quick_clone
 from daskresample.evaluators.model_parts import draws_from_numpy, final_step, holds_users_code, is_librarys
 from daskresample.reducers import CONCATENATE
 from daskresample.schemes.splits import Splits
-from daskresample.shortcuts.fits.methods import takes_shared_rows
+from daskresample.shortcuts.fits.methods import only_reads, takes_shared_rows
 from daskresample.shortcuts.fits.pipelines import step_keys
 from daskresample.shortcuts.fits.quick import name_of, paths_of, shared_names, suits_threads
 from daskresample.shortcuts.fits.shared import Shared
@@ -86,8 +87,9 @@ class EachPath(Evaluator):
             parameters = options.get("parameters")
             options["parameters"] = _Printed(parameters) if parameters and is_librarys(model) else parameters
             options["scorer"] = quick_scorer(options["scorer"]) if self.surroundings.quick else options["scorer"]
-        if fit.candidate in self.sharing:
-            work, shared.steps = _sharing_rows(work, shared), self.sharing[fit.candidate]
+        if self.surroundings.quick:
+            shared.steps = self.sharing.get(fit.candidate, ())
+            work = _taking_rows(work, shared if fit.candidate in self.sharing else None)
         drawing = global_seed.drawing_from(model, fit.states, wrong) if fit.states else nullcontext()
         with drawing, self.surroundings.around(model, shared):
             found = work(model, *data, train=split[0], test=split[1], **options)
@@ -101,13 +103,18 @@ class _Printed(dict[str, Any]):
         return {}
 
 
-def _sharing_rows(work: Any, shared: Shared) -> Any:
+def _taking_rows(work: Any, shared: Shared | None) -> Any:
+    """The task, with each side's rows taken once for all the candidates that share them."""
     split = work.__globals__["_safe_split"]
 
     def take(model: Any, X: Any, y: Any, rows: Any, train: Any = None) -> Any:
-        return shared.get(
-            None, "training rows" if train is None else "test rows", (), lambda: split(model, X, y, rows, train)
-        )
+        def taken() -> Any:
+            arrays = (
+                type(X) is type(y) is type(rows) is np.ndarray and hasattr(model, "max_depth") and only_reads(model)
+            )
+            return (X[rows], y[rows]) if arrays else split(model, X, y, rows, train)
+
+        return shared.get(None, "training rows" if train is None else "test rows", (), taken) if shared else taken()
 
     return rebound(work, _safe_split=take)
 

@@ -109,8 +109,10 @@ def _checked(
             name: value for name, value in settings_of(model).items() if not name.endswith("_") and name not in _FITTED
         }
         vars(twin).update(own, **{name: value for name, value in _ONE_ROOT.items() if name in own})
+        clean = type(matrix) is np.ndarray and matrix.size and y.dtype.kind in "biu" and np.isfinite(matrix).all()
+        checks = {"check_input": False} if clean and hasattr(model, "splitter") and criterion is True else {}
         with config_context(skip_parameter_validation=True):
-            root = getattr(twin.fit(matrix, y, sample_weight=weights), "estimators_", [twin])[0]
+            root = getattr(twin.fit(matrix, y, sample_weight=weights, **checks), "estimators_", [twin])[0]
         if hasattr(X, "columns"):
             validate_data(twin, X, skip_check_array=True)
         fitted = {name: value for name, value in vars(twin).items() if name not in own}

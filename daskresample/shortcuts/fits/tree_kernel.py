@@ -396,9 +396,14 @@ def rank_columns(columns: Columns, X: Array, ordered: Array) -> None:
             if value == value and (j == 0 or value != line[j - 1]):
                 values[at] = value
                 at += 1
-        own, line = values[first:at], X[column]
+        own, line, span = values[first:at], X[column], at - first
         for j in range(len(line)):
-            ranks[j] = _last_at_most(own, line[j]) if line[j] == line[j] else len(own)
+            ranks[j] = 0 if line[j] == line[j] else span
+        while span > 1:  # All rows' binary searches go in step, so that no read waits on another.
+            half = u32(span >> 1)
+            for j in range(len(line)):
+                ranks[j] += half * u32(own[min(ranks[j] + half, u64(len(own) - 1))] <= line[j])
+            span -= i64(half)
         columns.gaps[column] = ordered[column, -1] != ordered[column, -1]
     columns.starts[len(X)] = at
 

@@ -42,18 +42,23 @@ def resample(seed: int, draws: int, cumulative: Array, counts: Array) -> int:
         mask = 2 * mask + 1
     for row in range(n if draws else 0):
         counts[row] = 0
+    shares, rows = np.empty(_SIZE // 2), np.empty(_SIZE // 2 if len(cumulative) else _SIZE, u64)
     while draws:
-        for j in range(0, _SIZE, 2 if len(cumulative) else 1):
-            if len(cumulative):
-                share, row, span = ((words[j] >> 5) * 67108864.0 + (words[j + 1] >> 6)) / 2.0**53, 0, n
-                while span > 1:
-                    half = span >> 1
-                    row += half * (cumulative[u64(row + half - 1)] <= share)
-                    span -= half
-            else:
-                row = words[j] & mask
-            kept = (row < n) & (draws > 0)
-            counts[u64(row * kept)] += kept
+        if len(cumulative):
+            for j in range(len(rows)):
+                shares[j], rows[j] = ((words[2 * j] >> 5) * 67108864.0 + (words[2 * j + 1] >> 6)) / 2.0**53, 0
+            span = n
+            while span > 1:  # The binary searches go in step, so that no read waits on another.
+                half = span >> 1
+                for j in range(len(rows)):
+                    rows[j] += u64(half) * u64(cumulative[rows[j] + u64(half - 1)] <= shares[j])
+                span -= half
+        else:
+            for j in range(_SIZE):
+                rows[j] = words[j] & mask
+        for j in range(len(rows)):
+            kept = (np.int64(rows[j]) < n) & (draws > 0)
+            counts[rows[j] * u64(kept)] += kept
             draws -= kept
         _turn(state, words)
     return int(first)
