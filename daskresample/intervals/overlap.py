@@ -25,6 +25,8 @@ def overlap_share(evidence: ScoredFolds) -> float:
     if (terms := _noise_and_errors(evidence)) is not None:
         noise, errors = terms @ evidence.shares()
         share = min(float(abs(noise) / errors), constants.MOST_OVERLAP)
+    if evidence.measure.ranks and evidence.held.groups is None and evidence.trials < constants.RARE_CLASS:
+        share = constants.MOST_OVERLAP  # The few rows of a rare class decide both the fit and its ranking.
     tested = min(1.0, evidence.n_tested / evidence.splits.n_rows)
     return max(share, _lost_to_averaging(evidence)) * tested / (2 if len(evidence.counted) == 1 else 1)
 
