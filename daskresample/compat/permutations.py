@@ -58,7 +58,7 @@ class SolvedPermutations(Evaluator):
     def evaluate(self, data: Sequence[Task], scheme: Any, batch: Batch) -> Partial:
         folds = dict(batch.map(lambda i: _folds(data[i])))
         solved = self.solver.solve([fold for own in folds.values() for fold in own])
-        predictions = {i: list(islice(solved, len(own))) for i, own in folds.items()}
+        predictions: dict[int, list[Any]] = {i: list(islice(solved, len(own))) for i, own in folds.items()}
         classes = self.solver.answers.data.classes
 
         def score(i: int) -> Any:

@@ -95,7 +95,7 @@ class Table:
     @cached_property
     def values(self) -> Array:
         """All the columns as doubles, which may be NaN."""
-        source = self.source
+        source: Any = self.source
         if any(isinstance(dtype, pd.SparseDtype) for dtype in self.dtypes):
             raise Decline("the features are sparse")
         if not self.width:

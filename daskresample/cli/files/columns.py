@@ -18,8 +18,8 @@ from daskresample.cli.files.formats import read_table
 from daskresample.cli.files.table import listing
 from daskresample.core.errors import warn
 
-MISSING = ("", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
-MISSING += ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")  # A spreadsheet's errors.
+_SHEET_ERRORS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
+MISSING = ("", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", *_SHEET_ERRORS)
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
 # What two spellings of one label may differ by: marks around it, accents, invisible characters, and how words join.

@@ -48,7 +48,7 @@ class Family:
         left, right = _pairs(width)
         products = rows.T[left] * rows.T[right] if 2 * len(eta) > width and width <= 64 else None
         for a, b in zip(*_pairs(self.outputs), strict=True):
-            own, block = curvature(a, b) * weights, hessians[:, a, :, b]
+            own, block = curvature(int(a), int(b)) * weights, hessians[:, a, :, b]
             if products is not None:
                 block[:, left, right] = block[:, right, left] = own @ products.T
             else:
@@ -78,14 +78,14 @@ class Family:
         start = np.zeros((len(strengths), self.outputs, width + bool(model.fit_intercept)))
         penalties, free = start.copy(), np.ones(start.shape[1:], dtype=bool)
         start[..., width:], penalties[..., :width] = levels[:, None, None], strengths[:, None, None]
-        start, penalties = start.reshape(len(start), -1), penalties.reshape(len(start), -1)
+        points, penalty = start.reshape(len(start), -1), penalties.reshape(len(start), -1)
         if not needs_hessians(model):
-            return lbfgs(start, penalties, model.tol, model.max_iter, watch)
+            return lbfgs(points, penalty, model.tol, model.max_iter, watch)
         if self.outputs > 1:  # Adding one number to every class changes nothing, so the last class stays put.
             free[-1, width if strengths.all() else 0 :] = False
         if near is not None:
-            return newton(near, penalties, model.tol, _STEPS_FROM_NEAR, free.ravel())
-        return newton(start, penalties, model.tol, model.max_iter, free.ravel())
+            return newton(near, penalty, model.tol, _STEPS_FROM_NEAR, free.ravel())
+        return newton(points, penalty, model.tol, model.max_iter, free.ravel())
 
     def coefficients(self, points: Array) -> Array:
         """The optimiser's points by output, as the model reports them."""

@@ -66,9 +66,8 @@ class DrawLoss:
 
     def _of(self, draws: Array) -> Features:
         own = self._features
-        return Features(
-            own.table, own.draws, *(None if a is None else a[draws] for a in (own.scale, own.mixing, own.offset))
-        )
+        scale, mixing, offset = (None if a is None else a[draws] for a in (own.scale, own.mixing, own.offset))
+        return Features(own.table, own.draws, scale, mixing, offset)
 
     def _to_table(self, features: Features, lines: Array) -> tuple[Array, Array]:
         """Coefficients of each problem's features and intercept, as those of the table's columns and a level."""

@@ -84,7 +84,7 @@ class Neighbours(DrawByDraw):
         """Overwrite the votes that are in doubt with the model's own."""
         with SKLEARN:
             fitted = copy.copy(self._models[0]).fit(X, y[:, 0] if y.shape[1:] == (1,) else y)
-            for member in np.flatnonzero(~voted.valid.all(axis=1)):
+            for member in np.flatnonzero(~voted.valid.all(axis=1)).tolist():
                 model, rows = self._models[member], np.flatnonzero(~voted.valid[member])
                 fitted.n_neighbors, fitted.weights = model.n_neighbors, model.weights
                 for name in set(self.task.responses) & set(voted.responses):
