@@ -108,7 +108,7 @@ def _features(columns: Columns, target: str, options: SimpleNamespace) -> list[s
 
 
 def _informative(columns: Columns, name: str) -> bool:
-    """Whether a column that the user did not name should be a feature. It warns of every doubt."""
+    """Whether a column that the user did not name should be a feature."""
     values = columns.values(name).dropna()
     distinct, numeric = values.nunique(), values.dtype.kind == "f"
     whole = numeric and not (values.to_numpy() % 1).any()
@@ -120,9 +120,14 @@ def _informative(columns: Columns, name: str) -> bool:
             f"Left out {name!r}, which looks like an identifier: {distinct:,} different values in {len(values):,} "
             "rows. To use it, name it in --features."
         )
+    elif named_so:
+        raise ValueError(
+            f"{name!r} is named like an identifier and its values repeat, so its rows may belong together. Pass it to "
+            "--groups if they do, to --exclude to ignore it, or name it in --features."
+        )
     else:
-        if named_so or (whole and distinct > _FEWEST_IDS and (np.diff(values) == 1).all()):
-            warn(f"{name!r} is a feature, but may be an identifier. If so, pass it to --exclude or --groups.")
+        if whole and distinct > _FEWEST_IDS and (np.diff(values) == 1).all():
+            warn(f"{name!r} is a feature, but may be a row number. If so, pass it to --exclude.")
         return True
     return False
 

@@ -113,7 +113,7 @@ class GLMFits:
             strengths, levels = logistic_penalty(model) / self._totals, np.zeros(len(draws))
         self._unused = np.arange(self._index.shape[1]) >= np.array([[len(own.index)] for own in self._features])
         self._unused[:, width:] = False
-        self._optimiser = self._family.minimise(model, width, strengths, levels, Watch())
+        self._optimiser = self._family.minimise(model, width, strengths, levels, Watch(to_the_end=True))
         self._ends: Ends | None = None
         self.request: Request | None = self._ask(*next(self._optimiser))
 
@@ -159,7 +159,7 @@ class GLMFits:
         if not ends.followed.all():
             remedy = "Put a StandardScaler before the model, or give it a stronger penalty."
             if not needs_hessians(self._model):
-                remedy = "Put a StandardScaler before the model, or give it solver='newton-cholesky'."
+                remedy = "Give it solver='newton-cholesky', or put a StandardScaler before it."
             raise ValueError(
                 f"On Dask collections a model must converge steadily, but in {np.sum(~ends.followed):,} of "
                 f"{len(ends.followed):,} fits of {name} rounding decides where its solver stops. {remedy}"

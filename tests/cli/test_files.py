@@ -133,7 +133,7 @@ REFUSED = {
     "units in cells": (CARS.assign(weight=CARS["weight"].astype(str) + " lb").to_csv(index=False), "'3504 lb'"),
     "mostly a word": (CLEAN + "20,unknown,n\n" * 30, "'unknown' in line 12 of 'weight', and 29 more"),
     "header again": (CLEAN + CLEAN, "line 12"),
-    "other digits": (CLEAN.replace("3693", "\uff13\uff16"), "line 3 of 'weight'"),
+    "other digits": (CLEAN.replace("3693", "\u0663\u0666"), "line 3 of 'weight'"),
     "infinity": (CLEAN.replace("3693", "1e999"), "finite"),
     "no header": (CARS[["mpg", "weight"]].to_csv(index=False, header=False), "lack a header"),
     "no rows": ("mpg,weight\n", "rows below its header"),
@@ -304,12 +304,11 @@ def test_quotes_around_what_looks_like_rows_can_be_meant(cli):
 @pytest.mark.parametrize(
     ("text", "options"), [('note\nab\n"c\nd"\nefg\n', ""), ('kind note\nx ab\ny "c\nd e"\nz efg\n', "--sep space")]
 )
-def test_lines_of_text_in_quotes_are_one_value_with_a_warning(cli, text, options):
+def test_lines_of_text_in_quotes_need_a_choice(cli, text, options):
     Path("notes.csv").write_text(text)
     line = f"bootstrap notes.csv --column note --statistic builtins:len --resamples 5 {options}"
-    assert "Read lines 3 to 4 as one row" in cli(line).stderr
-    assert "Read lines" not in cli(line, "--quotes").stderr
-    assert [cli.json(line, *more)["estimate"] for more in ([], ["--no-quotes"])] == [3, 4]
+    assert "opens in line 3 and closes in line 4" in cli.refusal(line)
+    assert [cli.json(line, *more)["estimate"] for more in (["--quotes"], ["--no-quotes"])] == [3, 4]
 
 
 def test_stray_quotes_in_one_column_of_numbers_are_refused(cli):
@@ -421,3 +420,9 @@ def test_a_delta_table_is_refused(cli):
 def test_a_target_of_0_and_1_holds_classes(cli, options, task):
     save(CARS.assign(mpg=[0, 1] * 5).to_csv(index=False))
     assert f"mpg ({task})" in cli(f"{CV} {options}").output
+
+
+def test_an_identifier_that_repeats_needs_a_role(cli):
+    save(CARS.assign(owner_id=[1, 1, 2, 2, 3, 3, 4, 4, 5, 5]).to_csv(index=False))
+    assert "--groups" in cli.refusal(CV)
+    assert cli.json(CV, "--exclude", "owner_id")["estimate"] == loocv_by_hand()

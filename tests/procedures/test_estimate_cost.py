@@ -119,4 +119,4 @@ def test_an_approximate_run_is_priced_by_its_members():
     cost, run = dr.estimate_cost(**call, approximate=True), dr.loocv(**call, approximate=True).run
     assert cost.run.shortcut == run.shortcut
     assert cost.summary().loc["LOOCV", "fits"] == run.draws
-    assert dr.estimate_cost(**call).run.shortcut is None
+    assert dr.estimate_cost(**call).summary().loc["LOOCV, approximate=True", "fits"] == run.draws

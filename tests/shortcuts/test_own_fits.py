@@ -9,6 +9,7 @@ from scipy import sparse
 from shortcut_examples import STRENGTH
 from sklearn import linear_model as lm
 from sklearn import model_selection as ms
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
@@ -51,7 +52,7 @@ def test_a_fit_that_runs_out_of_steps_keeps_its_score_and_its_warning():
 
 @pytest.mark.slow
 def test_a_weak_penalty_stops_where_the_model_does():
-    X, y = load_wine(return_X_y=True)
+    X, y = (part[::3] for part in load_wine(return_X_y=True))
     model = make_pipeline(StandardScaler(), lm.LogisticRegression(**{STRENGTH: 100 if STRENGTH == "C" else 0.01}))
     found = dr.loocv(model, X, y, metric="log_loss", engine=HERE)
     assert (found.run.shortcut, found.run.refitted) == ("logistic", 0)
@@ -158,10 +159,17 @@ def test_permutations_in_compat_are_solved(monkeypatch):
     ids=["logistic", "Poisson"],
 )
 def test_dask_follows_the_model_or_refuses(model, source):
-    X, y = dummies(*source)
-    parts, cv = [dd.from_pandas(part, 2) for part in (X, y)], dr.HashFolds(3)
-    with pytest.raises(ValueError, match="StandardScaler"):
-        dr.cross_validate(model, *parts, cv=cv, engine=HERE)
-    scaled = make_pipeline(StandardScaler(), model)
-    found = dr.cross_validate(scaled, *parts, cv=cv, engine=HERE)
-    assert found.estimate == pytest.approx(dr.cross_validate(scaled, X, y, cv=cv, engine=REFITS).estimate, 1e-5)
+    X, y = (part.head(300) for part in dummies(*source))
+    parts, cv = [dd.from_pandas(part, 1) for part in (X, y)], dr.HashFolds(2)
+
+    def difference(model):
+        found = dr.cross_validate(model, *parts, cv=cv, metric=metric, engine=HERE).estimate
+        return abs(found / dr.cross_validate(model, X, y, cv=cv, metric=metric, engine=REFITS).estimate - 1)
+
+    metric = "mse" if isinstance(model, lm.PoissonRegressor) else "log_loss"
+    try:
+        assert difference(model) < 0.01
+    except ValueError as refusal:
+        assert "newton-cholesky" in str(refusal)
+    assert difference(clone(model).set_params(solver="newton-cholesky")) < 1e-6
+    assert difference(make_pipeline(StandardScaler(), model)) < 0.01

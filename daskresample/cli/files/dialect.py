@@ -14,7 +14,6 @@ from pyarrow import compute
 
 from daskresample.cli.files.header import names_column
 from daskresample.cli.files.table import spelling
-from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 
 _SEPARATORS = ",;\t|"
@@ -77,27 +76,16 @@ def refuse_swallowed_rows(data: bytes, separator: str, width: int, starts: Array
     """Refuse a row of several lines, given by its first line and their number, if each of them would make a row.
 
     Two stray quotes do that. An address with commas may too, but has no number below a number of its first line.
-    In one column any line would make a row, and between spaces any few words, so there text only gets a warning.
     """
-    doubtful = []
     ends = np.append(-1, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")))
     for first, last in zip(starts, starts + lengths - 1, strict=True):
         lines = data[ends[first - 1] + 1 : ends[last]].split(b"\n")
         rows = [line.split(separator.encode()) for line in lines if line.strip()]
         if all(len(row) == width for row in rows):
             numeric = [at for at, cell in enumerate(rows[0]) if _NUMBER.fullmatch(cell)]
-            words = not all(_NUMBER.fullmatch(cell.strip(b'"')) for row in rows for cell in row)
-            if words and not numeric and (width == 1 or separator == " "):
-                doubtful.append((first, last))
-            elif not numeric or any(_NUMBER.fullmatch(row[at]) for row in rows[1:] for at in numeric):
+            if not numeric or any(_NUMBER.fullmatch(row[at]) for row in rows[1:] for at in numeric):
                 raise ValueError(
                     f"A quoted value must not hold whole rows. Got a quote that opens in line {first} and closes in "
                     f"line {last}. Pass --no-quotes if quotes are ordinary characters here, or --quotes if that is one "
                     "value."
                 )
-    if doubtful:
-        (first, last), more = doubtful[0], len(doubtful) - 1
-        warn(
-            f"Read lines {first} to {last} as one row, as quotes join them{f', and {more:,} more such' * bool(more)}. "
-            "Pass --no-quotes if quotes are ordinary characters here, or --quotes if that is meant."
-        )

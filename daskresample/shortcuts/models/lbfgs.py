@@ -19,6 +19,8 @@ _MEMORY, _MOST_TRIALS, _MOST_STEPS = 10, 50, 5_000
 _FLAT, _NO_GAP = 1e-6, 1e-9
 # The relative change to a twin's gradient, and the relative gap between the two at which a run is given up.
 _NUDGE, _DRIFT = 1e-9, 1e-3
+# The gap allowed between twins' ends: the mean square of that between their predictors, weighted by the curvature.
+_LAST_GAP = 1e-5
 _STALL = 64 * float(np.finfo(float).eps)
 
 
@@ -28,10 +30,12 @@ class Watch(NamedTuple):
     Attributes:
         fork: The step at which the twin starts. Up to it, rounding stays far below what matters.
         patience: At the fork, a run is given up if at its present rate it would take more steps than this.
+        to_the_end: Whether to judge the twins only by where they end, for a caller that cannot refit.
     """
 
     fork: int = 20
     patience: float = np.inf
+    to_the_end: bool = False
 
 
 def lbfgs(start: Array, penalties: Array, tol: float, max_iter: int, watch: Watch) -> Asking[Ends]:
@@ -62,16 +66,22 @@ def lbfgs(start: Array, penalties: Array, tol: float, max_iter: int, watch: Watc
         stalled = (values - reached.values)[own] <= _STALL * units
         points, values, gradients = points + moves, reached.values, reached.gradients
 
-        sizes, gaps = np.abs(gradients[own]).max(axis=1), np.abs(gradients[own] - gradients[-len(going) :]).max(axis=1)
-        lost = failed.reshape(copies, -1).any(axis=0) | ~(gaps <= np.maximum(_DRIFT * sizes, _NO_GAP * units))
-        lost |= (sizes > _FLAT * units) & ((np.abs(sizes - tol) < gaps + 1e-6 * tol) | (stalled & (sizes > tol)))
+        twin, sizes, ran_out = slice(-len(going), None), np.abs(gradients[own]).max(axis=1), turn + 1 == max_iter
+        apart, steep = gradients[own] - gradients[twin], sizes > _FLAT * units
+        lost = failed.reshape(copies, -1).any(axis=0) | (steep & stalled & (sizes > tol))
+        if watch.to_the_end:
+            far = ~(np.vecdot(apart, points[own] - points[twin]) <= _LAST_GAP * units)
+            lost |= far & ((sizes <= tol) | stalled | ran_out)
+        else:
+            gaps = np.abs(apart).max(axis=1)
+            lost |= ~(gaps <= np.maximum(_DRIFT * sizes, _NO_GAP * units))
+            lost |= steep & (np.abs(sizes - tol) < gaps + 1e-6 * tol)
         least[problems[own]] = np.minimum(least[problems[own]], sizes)
         if turn == watch.fork // 2:
             earlier = least.copy()
         elif turn + 1 == watch.fork:
             rates = np.log(earlier / least)[problems] / (turn - watch.fork // 2)
             lost |= np.log(least[problems] / tol) > rates * (watch.patience - turn)
-        ran_out = turn + 1 == max_iter
         if (ended := (sizes <= tol) | stalled | lost | ran_out).any():
             which = problems[own][ended]
             ends.points[which], ends.converged[which], ends.followed[which] = (
