@@ -58,6 +58,7 @@ def verified(
     long = request.fits >= LONG_DRAWS or answers.traits.seconds * solves > _LONG_SECONDS
     affordable = request.fits * len(fitters) >= _FITS_PER_TRIAL
     refits = min(max(request.fits // _DRAWS_PER_REFIT, affordable), _REFITS) if long else 0
+    refits = min(refits, int(answers.traits.seconds * solves / _LONG_SECONDS / 2) or 1)  # About one for each second.
     refits = refits if release_is_tested() and request.fits < LONG_DRAWS else _REFITS
     refits = min(refits, 1) if data.sample.n_rows >= _MANY_ROWS else refits
     if not (refits or answers.traits.often_needs_refit):
