@@ -124,7 +124,7 @@ def test_the_run_counts_the_draws_that_were_refitted():
 
 def test_a_shortcut_that_is_timed_as_slower_gives_way(monkeypatch):
     fit = Ridge.fit
-    monkeypatch.setattr(verify, "_LONG_SECONDS", 0)
+    monkeypatch.setattr(verify, "_LONG_SECONDS", 1e-9)
     monkeypatch.setattr(Ridge, "fit", lambda self, features: verify.time.sleep(0.2) or fit(self, features))
     run = dr.cross_validate(lm.RidgeClassifier(), RNG.normal(size=(60, 2)), np.arange(60) % 2, cv=20, engine=HERE).run
     assert "timed as faster" in run.declined
