@@ -8,8 +8,6 @@ import warnings
 import numpy as np
 import pytest
 import sklearn
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as with_sampler
 from sklearn import feature_selection, metrics
 from sklearn import model_selection as ms
 from sklearn.base import clone
@@ -92,11 +90,6 @@ SEARCHES = {
         {"standardscaler": ["passthrough", PCA(2)], "randomforestclassifier": [FOREST, KNeighborsClassifier(), SVC()]},
         {},
     ),
-    "sampler": (
-        with_sampler(SMOTE(random_state=0), FOREST),
-        {"randomforestclassifier__max_depth": [1, 3]},
-        {"return_train_score": True},
-    ),
     "scores of columns that draw": (
         make_pipeline(SelectKBest(mutual_info_classif), Ridge()),
         {"selectkbest__k": [1, 2]},
@@ -125,6 +118,15 @@ def test_the_other_searches(name, capsys):
         *both(name, lambda kind: kind(RandomForestClassifier(), SIZES, cv=2, verbose=1, **options).fit(X, Y))
     )
     assert "shortcut: forest" in capsys.readouterr().err
+
+
+def test_a_pipeline_with_a_sampler():
+    pipelines, samplers = (pytest.importorskip(f"imblearn.{name}") for name in ("pipeline", "over_sampling"))
+    model, grid = (
+        pipelines.make_pipeline(samplers.SMOTE(random_state=0), FOREST),
+        {"randomforestclassifier__max_depth": [1, 3]},
+    )
+    assert_same_search(*both("GridSearchCV", lambda kind: kind(model, grid, cv=3, return_train_score=True).fit(X, Y)))
 
 
 def test_weights_are_routed_to_the_fit_and_the_scorer():

@@ -120,3 +120,4 @@ def test_an_approximate_run_is_priced_by_its_members():
     assert cost.run.shortcut == run.shortcut
     assert cost.summary().loc["LOOCV", "fits"] == run.draws
     assert dr.estimate_cost(**call).summary().loc["LOOCV, approximate=True", "fits"] == run.draws
+    assert dr.estimate_cost(**call).run.shortcut == "forest"
