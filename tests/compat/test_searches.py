@@ -220,7 +220,7 @@ def test_quick_metrics_are_the_library_s_to_the_last_bit(function):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             try:
-                return repr(score(*copy.deepcopy(given), **named)), len(caught)
+                return repr(float(score(*copy.deepcopy(given), **named))), len(caught)
             except (TypeError, ValueError) as error:
                 return str(error)
 

@@ -42,7 +42,8 @@ def is_trusted(model: Any, known: Known, quick_methods: Any) -> bool:
 def _agrees(kind: type, named: dict[str, Any], known: Known, quick_methods: Any) -> bool:
     """On a small table with ties, with and without weights, for a larger model and then a smaller one."""
     rng, example = np.random.default_rng(0), kind(**named)
-    X = np.round(rng.normal(size=(150, 4)), 1)
+    tolerance = 10 * example.tol if hasattr(example, "kernel") else 0  # Rounding can change libsvm's steps.
+    X = np.round(rng.normal(size=(150, 4)), 9 if tolerance else 1)
     y: Any = np.round(X[:, 0] + rng.normal(size=150))
     y = np.digitize(y, (0, 1)) if is_classifier(example) else y + 9
     if hasattr(example, "build_analyzer"):
@@ -62,7 +63,9 @@ def _agrees(kind: type, named: dict[str, Any], known: Known, quick_methods: Any)
                     found = _readings(ours, shared.hold(X), y, keywords)
             except Exception:
                 return False
-            if not all(np.allclose(a, b, rtol=1e-6, atol=1e-9) for a, b in zip(found, expected, strict=True)):
+            if not all(
+                np.allclose(a, b, rtol=1e-6, atol=1e-9 + tolerance) for a, b in zip(found, expected, strict=True)
+            ):
                 return False
     return True
 
