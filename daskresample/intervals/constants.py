@@ -28,7 +28,8 @@ MOST_SHORTENING = 0.3
 ENOUGH_EVENTS = 10
 # A row of a rare class is worth at most this many trials of a metric such as the AUC (10% positive).
 TRIALS_PER_RARE_ROW = 4
-# A class is rare if it has fewer rows than this (the same cells).
+# A class is rare if it has fewer rows than this (the same cells). So few groups also get the most overlap in a
+# bootstrap validation (12 groups).
 RARE_CLASS = 30
 # In Newcombe's interval a class of r rows in g groups counts as r * (g / r) ** this (AUC of 12 groups).
 AUC_GROUP_EXPONENT = 0.35

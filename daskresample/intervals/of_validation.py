@@ -41,13 +41,14 @@ def validation_shapes(fit: ApparentScores, merged: Partial, units: Units) -> Ite
     sample, losses = fit.sample, iter(merged.get("oob losses", ()))
     test = sample.test if sample.test is not None and sample.test.n_rows > 1 else None
     scorer = test and fit.scorer(test)
+    overlap = constants.MOST_OVERLAP if units.count < constants.RARE_CLASS else constants.OVERLAP
     for at, measure in enumerate(fit.validate.measures):
         if measure.losses is None:
             own = _of_unseen_scores(measure, merged["scores"][:, SIDES.index("oob"), at], sample, units)
         else:
             times = merged["oob times"]
             counted = (times > 0) * (1.0 if sample.weights is None else sample.weights)
-            own = _of_losses(measure, next(losses) / np.maximum(times, 1), counted, units, constants.OVERLAP)
+            own = _of_losses(measure, next(losses) / np.maximum(times, 1), counted, units, overlap)
         if not (test and scorer):
             yield ValidationShapes(own)
         elif measure.losses is None:
@@ -84,7 +85,7 @@ def _of_unseen_scores(measure: Measure, scores: Array, sample: Sample, units: Un
     if len(scores := scores[np.isfinite(scores)]) < 2:
         return None
     freedom = of_design(units.sizes, units.totals(np.ones(units.n_rows)) if units.grouped else None).freedom
-    deviation = scores.std(ddof=1)
+    deviation = scores.std(ddof=1) * np.sqrt(1 + constants.OVERLAP if measure.ranks else 1)
     if measure.kind == "r2" and scores.max() < 1:  # On few rows it has a long tail that the whole lacks.
         logs = np.log1p(-scores)
         deviation = np.exp(logs.mean()) * logs.std(ddof=1)
