@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ OTHER_ROWS: Any = object()  # In place of a training set: all rows but those of 
 
 # The engines of the accelerators that are on, the innermost last.
 ACCELERATING: list[Engine | None] = []
+_VARYING_CALLS: Counter[Any] = Counter()  # How many have finished in this process, by checkpoint.
 
 
 class Task(NamedTuple):
@@ -123,6 +125,19 @@ class Settings:
             return False
         self.report.reasons[reason] = None
         return True
+
+    def values(self, plan: Plan, in_order: bool, varies: bool) -> list[Any]:
+        """The value of each draw.
+
+        Args:
+            varies: Whether the same call gives other numbers each time. A checkpoint then serves it only once.
+        """
+        folder = self.engine.checkpoint if varies else None
+        if earlier := _VARYING_CALLS[folder]:
+            plan = replace(plan, identity={**plan.identity, "call": earlier})
+        found = self.run_in_order(plan) if in_order else self.run_as_library(plan)
+        _VARYING_CALLS[folder] += folder is not None
+        return found
 
     def run_in_order(self, plan: Plan) -> list[Any]:
         """The value of each draw, where each may depend on those before it."""

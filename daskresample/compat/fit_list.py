@@ -12,6 +12,7 @@ from daskresample.compat import global_seed
 from daskresample.compat.arguments import OTHER_ROWS, Task, UncheckedSplits
 from daskresample.core.sklearn_adapter import count_rows
 from daskresample.evaluators.fast_clone import quick_clone
+from daskresample.evaluators.model_parts import overwrites_rows
 from daskresample.schemes.leave_one_out import EachRow
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.fits.methods import plain
@@ -84,6 +85,11 @@ class Fits:
             self.each.append(
                 Fit(candidate, split, printed, global_seed.set_aside(seeds) if seeds and self.foreseen else None)
             )
+
+    @property
+    def scores_changed_rows(self) -> bool:
+        """Whether the library would take training scores on rows that the fit has overwritten."""
+        return bool(self.options.get("return_train_score")) and overwrites_rows(self.models)
 
     def forget_draws(self) -> None:
         """Give the generator back the draws that were set aside."""

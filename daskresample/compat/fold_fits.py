@@ -140,12 +140,10 @@ def _splits_between_fits(first: Task, splitter: Any, settings: Settings) -> bool
     """Whether the splitter draws from NumPy's generator between fits whose own draws cannot be foreseen."""
     model, y = first.arguments[0], first.arguments[2]
     lazily = "split_progress" not in first.keywords and draws_from_numpy(splitter) and not hasattr(splitter, "shuffle")
-    return (
-        lazily
-        and settings.in_turn
-        and global_seed.follows_global_seed(model)
-        and global_seed.seeds_drawn(model, y) is None
-    )
+    if not (lazily and settings.in_turn and global_seed.is_seeded()):
+        return False
+    own_code = holds_users_code(model) or is_users_own(first.keywords.get("scorer"))
+    return (settings.unedited and own_code) or global_seed.seeds_drawn(model, y) is None
 
 
 def _at_once(task: Task, surroundings: Surroundings) -> Any:
@@ -162,12 +160,17 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     own_code = holds_users_code(models) or is_users_own(options.get("scorer"))
     if in_order := settings.keeps_order(seeded and not fits.foreseen, own_code or options.get("verbose", 0) > 1):
         surroundings = replace(surroundings, threads=settings.threads)
+    if in_order and own_code:  # It may draw from the generator between the fits.
+        fits.forget_draws()
+        wanted = [fit._replace(states=None) for fit in wanted]
     # Only where the scorer does no more than ask for predictions can the rows be shared, or take another form.
-    predicting = surroundings.quick is not None and only_predicts(options.get("scorer"))
+    predicting = (
+        surroundings.quick is not None and only_predicts(options.get("scorer")) and not fits.scores_changed_rows
+    )
     several = len(models) > 1 or len(named_scorers(options.get("scorer")) or ()) > 1
     takers = {at: model for at, model in models.items() if predicting and several and takes_shared_rows(model)}
     paths = paths_of(models) if takers else [[candidate] for candidate in models]
-    if in_order and (not takers or (seeded and not fits.foreseen)):
+    if in_order and (own_code or not takers or (seeded and not fits.foreseen)):
         draws = [[fit] for fit in wanted]
     else:
         table = {fit[:2]: fit for fit in wanted}
@@ -179,7 +182,7 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     plan = Plan(data, Count(len(draws)), evaluator, CONCATENATE, 0, _key(fits, draws, seeded))
     plan = _explained(plan, models, paths if takers and not alone else None, settings, reasons)
     own = settings if on_threads else settings.for_cargo(fits.X, fits.y, models, options)
-    values = own.run_in_order(plan) if in_order else own.run_as_library(plan)
+    values = own.values(plan, in_order, varies=not seeded and global_seed.draws_at_random(models))
     in_turn = values if alone else itertools.chain.from_iterable(values)
     found = dict(zip((fit[:2] for draw in draws for fit in draw), in_turn, strict=True))
     if any(value is None for value in found.values()):

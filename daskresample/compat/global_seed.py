@@ -24,8 +24,17 @@ _LARGEST_SEED = 2**31 - 1
 
 def follows_global_seed(*parts: Any) -> bool:
     """Whether ``np.random.seed`` was called, and decides what these models or splitters do."""
-    seeded = np.random.get_bit_generator().seed_seq is None  # type: ignore[attr-defined]
-    return seeded and any(draws_from_numpy(part) for part, _ in parts_of(parts))
+    return is_seeded() and draws_at_random(parts)
+
+
+def is_seeded() -> bool:
+    """Whether ``np.random.seed`` was called."""
+    return np.random.get_bit_generator().seed_seq is None  # type: ignore[attr-defined]
+
+
+def draws_at_random(models: Any) -> bool:
+    """Whether any part of these models or splitters has no seed."""
+    return any(draws_from_numpy(part) for part, _ in parts_of(models))
 
 
 def seeds_drawn(model: Any, y: Any) -> int | None:

@@ -34,7 +34,7 @@ class LibraryCall(ExitStack):
     def __init__(self, name: str, engine: Engine | None, n_jobs: Any, verbose: Any) -> None:
         super().__init__()
         self._given, self._report = (engine, n_jobs, verbose), self.enter_context(Report(name))
-        self._listing = False
+        self.name, self._listing = name, False
         self._settings: Settings | None = None
         self._splitter: Any = None
 

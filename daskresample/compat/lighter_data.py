@@ -25,13 +25,17 @@ def lighter(fits: Fits, models: Mapping[int, Any]) -> tuple[tuple[Any, Any], Map
     ``ColumnTransformer`` get prepared columns, and so the numbers of rows.
     """
     X, y = fits.X, fits.y
-    if type(X) is not pd.DataFrame or fits.options.get("return_estimator") or holds_users_code(models):
+    if (
+        type(X) is not pd.DataFrame
+        or any(map(fits.options.get, ("return_estimator", "fit_params")))
+        or holds_users_code(models)
+    ):
         return (X, y), models
     target = y.to_numpy() if type(y) is pd.Series and isinstance(y.dtype, np.dtype) else y
     named = X.columns.is_unique and set(map(type, X.columns)) in ({str}, {int})
     if named and all(reads_float32(model, X) for model in models.values()) and is_plain_frame(X):
         return (np.ascontiguousarray(X.to_numpy(np.float32)), target), models
-    if all(hasattr(model, "steps") for model in models.values()) and not fits.options.get("fit_params"):
+    if all(hasattr(model, "steps") for model in models.values()):
         with suppress(Decline, TypeError, ValueError):
             preparer, n_fits = ColumnPreparer(check_sample(X, y)), fits.splits.n_draws
             prepared = {at: preparer.on_row_numbers(model, n_fits) for at, model in models.items()}

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.base import clone
 
 from daskresample.compat.arguments import ACCELERATING, Count, Settings, Task
-from daskresample.compat.global_seed import follows_global_seed
+from daskresample.compat.global_seed import draws_at_random, follows_global_seed, is_seeded
 from daskresample.compat.permutations import SolvedPermutations
 from daskresample.compat.scorers import is_users_own, quick_scorer
 from daskresample.core.errors import Decline
@@ -125,5 +125,5 @@ def run_other_tasks(first: Task, tasks: Iterator[Task], settings: Settings, spli
             with suppress(Decline), capture_warnings():
                 solved = SolvedPermutations.of(some, evaluator.run)
                 plan = replace(plan, evaluator=solved, shortcut=solved.solver.answers.name, declined=None)
-        found += settings.run_in_order(plan) if in_order else settings.run_as_library(plan)
+        found += settings.values(plan, in_order, varies=not is_seeded() and draws_at_random([model, splitter]))
     return found

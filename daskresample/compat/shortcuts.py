@@ -82,6 +82,9 @@ def _sample(fits: Fits, settings: Settings) -> Sample:
         raise Decline(f"no shortcut is known for {type(final_step(fits.models[0])).__name__}")
     if options.get("verbose", 0) > 1 or any(map(options.get, ("fit_params", "score_params", "return_estimator"))):
         raise Decline("the call has params, or asks to see each fit")
+    nullable = hasattr(getattr(fits.y, "dtype", None), "numpy_dtype")
+    if fits.scores_changed_rows or (nullable and "method" in options):
+        raise Decline("the library would change the rows, or the target's type")
     if not fits.splits.complement or np.ndim(fits.y) != 1:
         raise Decline("the training sets leave out rows, or the target is not one column")
     try:

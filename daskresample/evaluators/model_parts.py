@@ -86,7 +86,11 @@ def draws_from_numpy(part: Any) -> bool:
     score = getattr(part, "score_func", None)  # Such as mutual_info_classif.
     if callable(score) and getattr(parameters_of(score).get("random_state"), "default", 0) is None:
         return True
-    if getattr(part, "random_state", 0) is not None or library_of(part) in ("xgboost", "lightgbm"):
+    seed = getattr(part, "random_state", 0)
+    if not (seed is None or (isinstance(seed, str) and seed == "deprecated")) or library_of(part) in (
+        "xgboost",
+        "lightgbm",
+    ):
         return False
     if hasattr(part, "get_n_splits"):
         return bool(getattr(part, "shuffle", True))
@@ -105,6 +109,11 @@ def is_librarys(code: Any) -> bool:
     """Whether a function, a class or an object is defined by one of those libraries, and not by their tests."""
     package, *inner = str(getattr(code, "__module__", None) or type(code).__module__).split(".")
     return package in _LIBRARIES and "tests" not in inner
+
+
+def overwrites_rows(model: Any) -> bool:
+    """Whether a part of a model is set to work in place."""
+    return any(getattr(part, name, True) is False for part, _ in parts_of(model) for name in ("copy", "copy_X"))
 
 
 def stops_early(part: Any) -> bool:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -182,3 +183,15 @@ def test_a_script_s_own_scorer_stays_in_its_process_however_long_it_takes(monkey
     with dr.accelerate():
         cross_val_score(RandomForestClassifier(2), X, Y, cv=ms.KFold(6), scoring=make_scorer(remember))
     assert seen == Y.tolist()
+
+
+def test_a_script_s_own_scorer_is_called_in_the_library_s_order_between_the_fits():
+    found, before = [], np.random.get_bit_generator()
+    for block in (nullcontext, dr.accelerate):
+        np.random.seed(0)
+        with block():
+            scorer = make_scorer(lambda y, predicted: np.mean(y == predicted) + np.random.random())
+            search = ms.GridSearchCV(RandomForestClassifier(), {"n_estimators": [2, 3]}, cv=2, scoring=scorer)
+            found.append(search.fit(X, Y).cv_results_["split1_test_score"])
+    np.random.set_bit_generator(type(before)())
+    np.testing.assert_array_equal(*found)

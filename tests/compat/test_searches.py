@@ -8,6 +8,7 @@ import warnings
 import numpy as np
 import pytest
 import sklearn
+from scipy import sparse
 from sklearn import feature_selection, metrics
 from sklearn import model_selection as ms
 from sklearn.base import clone
@@ -21,9 +22,10 @@ from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer, StandardScaler, TargetEncoder
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
 
 import daskresample as dr
 from daskresample import compat
@@ -68,7 +70,8 @@ def assert_same_search(ours, expected):
             np.testing.assert_allclose(ours.cv_results_[key], values, rtol=1e-9, atol=1e-12, err_msg=key)
     assert ours.best_index_ == expected.best_index_
     assert b"daskresample" not in pickle.dumps(ours.best_estimator_)
-    np.testing.assert_allclose(ours.predict(X.copy()), expected.predict(X.copy()), rtol=1e-9)
+    predictions = [np.random.seed(0) or search.predict(X.copy()) for search in (ours, expected)]
+    np.testing.assert_allclose(*predictions, rtol=1e-9)
 
 
 SEARCHES = {
@@ -83,7 +86,7 @@ SEARCHES = {
     "steps that overwrite": (
         make_pipeline(StandardScaler(copy=False), PCA(copy=False), SVC()),
         {"pca__n_components": [2, 3], "svc__C": [0.1, 1], "svc__kernel": ["rbf", "sigmoid"]},
-        {},
+        {"return_train_score": True},
     ),
     "steps as candidates": (
         make_pipeline(StandardScaler(), FOREST),
@@ -99,6 +102,16 @@ SEARCHES = {
         make_pipeline(make_column_transformer((StandardScaler(), [0, 1]), remainder="passthrough"), FOREST),
         {"randomforestclassifier__max_depth": [1, 3]},
         {"cv": 4, "scoring": ["accuracy", "neg_log_loss"], "refit": "accuracy", "return_train_score": True},
+    ),
+    "an encoder that draws": (
+        make_pipeline(KBinsDiscretizer(encode="ordinal", strategy="uniform", random_state=0), TargetEncoder(), FOREST),
+        {"randomforestclassifier__max_depth": [1, 3]},
+        {},
+    ),
+    "a step of one's own that draws": (
+        make_pipeline(FunctionTransformer(lambda X: X + np.random.random(X.shape)), FOREST),
+        {"randomforestclassifier__max_depth": [1, 3]},
+        {"n_jobs": 1, "refit": lambda results: 0},
     ),
     "solver": (Ridge(), {"alpha": np.logspace(-1, 2, 4)}, {"return_train_score": True}),
     "search in a search": (ms.GridSearchCV(FOREST, SIZES, cv=2), {"estimator__max_features": [1, 2]}, {}),
@@ -127,6 +140,28 @@ def test_a_pipeline_with_a_sampler():
         {"randomforestclassifier__max_depth": [1, 3]},
     )
     assert_same_search(*both("GridSearchCV", lambda kind: kind(model, grid, cv=3, return_train_score=True).fit(X, Y)))
+
+
+def test_xgboost_gets_the_frame_that_its_eval_set_matches():
+    model, params = XGBClassifier(n_estimators=3, n_jobs=1), {"eval_set": [(X, Y)], "verbose": False}
+    np.testing.assert_array_equal(*both("cross_val_score", lambda score: score(model, X, Y, cv=2, params=params)))
+
+
+@pytest.mark.parametrize("rows", [X, sparse.csr_matrix(X)], ids=["dense", "sparse"])
+def test_an_svm_on_timestamps_keeps_libsvm_s_own_rounding(rows):
+    stamps = 1.7e9 + np.arange(len(Y))[:, None] / 9
+    rows = sparse.hstack([rows, stamps], "csr") if sparse.issparse(rows) else np.hstack([rows, stamps])
+    np.testing.assert_array_equal(*both("cross_val_score", lambda score: score(SVR(gamma=0.1), rows, Y, cv=3)))
+
+
+def test_predictions_of_a_nullable_target_have_the_library_s_type():
+    found = both("cross_val_predict", lambda predict: predict(LinearDiscriminantAnalysis(), X, Y.astype("Int64")))
+    np.testing.assert_array_equal(*found, strict=True)
+
+
+def test_a_checkpoint_does_not_make_calls_without_a_seed_equal(tmp_path):
+    options = {"scoring": "neg_log_loss", "cv": 2, "engine": dr.Engine(workers=1, checkpoint=tmp_path)}
+    assert len({compat.cross_val_score(RandomForestClassifier(3), X, Y, **options).sum() for _ in range(3)}) == 3
 
 
 def test_weights_are_routed_to_the_fit_and_the_scorer():

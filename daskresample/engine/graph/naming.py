@@ -10,7 +10,6 @@ from typing import Any
 
 from daskresample.evaluators.model_parts import final_step
 
-_PROCEDURES = ("daskresample.procedures.", "daskresample.compat.")
 _MOST_MODELS = 3
 
 
@@ -19,8 +18,11 @@ def call_name(subjects: Iterable[Any]) -> str:
     procedure = "resample"
     frame: FrameType | None = sys._getframe()
     while frame is not None:
-        if frame.f_globals.get("__name__", "").startswith(_PROCEDURES):
+        module = frame.f_globals.get("__name__", "")
+        if module.startswith("daskresample.procedures.") and not module.endswith(".jobs"):
             procedure = frame.f_code.co_name
+        elif module == "daskresample.compat.library_call":
+            procedure = getattr(frame.f_locals.get("self"), "name", procedure)
         frame = frame.f_back
     names = list(dict.fromkeys(map(_name, subjects)))
     listed = ",".join(names[:_MOST_MODELS]) + ",..." * (len(names) > _MOST_MODELS)

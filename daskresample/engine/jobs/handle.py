@@ -43,8 +43,7 @@ class DetachedJob:
         """``"waiting"`` for a worker, ``"running"``, ``"finished"``, ``"failed"`` or ``"cancelled"``."""
         if ending := self._ending():
             return ending
-        running = any(self._record["key"] in keys for keys in self._client.processing().values())
-        return "running" if running else self._ending() or "waiting"
+        return "running" if self._is_running() else self._ending() or "waiting"
 
     @property
     def progress(self) -> tuple[int, int]:
@@ -130,6 +129,9 @@ class DetachedJob:
             self._client.unpublish_dataset(PREFIX + self.name)
         self._shelf.remove(*self._shelf.parts())
 
+    def _is_running(self) -> bool:
+        return any(self._record["key"] in keys for keys in self._client.processing().values())
+
     def _task(self) -> Any:
         return (self._shelf.get("task") or [None])[0]
 
@@ -139,6 +141,8 @@ class DetachedJob:
             return str(ending)
         if not self._shelf.is_known():
             raise LookupError(f"The job {self.name!r} has been forgotten. Submit it again.")
+        if self._is_running():
+            return None
         task = self._task()
         self._shelf.parts()  # The scheduler's word on the task arrives before this answer does.
         return "failed" if task is not None and task.status == "error" else None

@@ -183,7 +183,8 @@ def _mean_of_leaves(model: Any, shared: Shared, X: Any) -> Array:
     if not matrix.shape[0] or not (np.isfinite(values).all() or _takes_missing(members[0], matrix)):
         raise Decline("the library refuses this input")
     if hasattr(model, "feature_names_in_") or type(X) is not np.ndarray or X.shape[1] != model.n_features_in_:
-        validate_data(model, X, reset=False, skip_check_array=True)
+        fitted_on = model.n_features_in_, getattr(model, "feature_names_in_", None)
+        shared.get(X, "names", fitted_on, lambda: validate_data(model, X, reset=False, skip_check_array=True) is X)
 
     def mean() -> Array:
         total = np.zeros((matrix.shape[0], members[0].tree_.max_n_classes))

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn import get_config
 
 from daskresample.core.errors import Decline
-from daskresample.evaluators.model_parts import draws_from_numpy, parts_of
+from daskresample.evaluators.model_parts import draws_from_numpy, holds_users_code, parts_of
 from daskresample.shortcuts.fits.methods import only_reads
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.grouping import key_of
@@ -23,11 +23,11 @@ def step_keys(models: Mapping[int, Any], seeded: bool) -> dict[int, tuple[int, .
     """For each model, a number for each of its first steps. Steps of the same number fit alike.
 
     Args:
-        seeded: Whether steps without a seed will be given one. Otherwise the numbers stop before such a step.
+        seeded: Whether each fit will be seeded. Otherwise the numbers stop before a step that may draw at random.
     """
 
     def repeats(step: Any) -> bool:
-        return seeded or not any(draws_from_numpy(part) for part, _ in parts_of(step))
+        return seeded or (not any(draws_from_numpy(part) for part, _ in parts_of(step)) and not holds_users_code(step))
 
     numbers: defaultdict[Hashable, int] = defaultdict(itertools.count().__next__)
     fronts = {at: [step for _, step in getattr(model, "steps", [])[:-1]] for at, model in models.items()}

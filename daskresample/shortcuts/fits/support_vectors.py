@@ -21,6 +21,13 @@ _MOST_ROWS = 5_000  # Their matrix is as large as libsvm's own cache.
 # libsvm needs only the rows of the support vectors. For one fit of many narrow rows, that may be less work.
 _FEW_ROWS, _MANY_COLUMNS = 2_000, 50
 _ENTRIES_AT_ONCE = 1 << 17
+MOST_SIZE = 1e6  # Of a row's squared length, times gamma or C.
+
+
+def _check_rounding(model: Any, X: Any) -> None:
+    scale = {"linear": model.C, "rbf": model._gamma}.get(model.kernel, model._gamma * max(1, model.C))
+    if scale * row_norms(X, squared=True).max() > MOST_SIZE or model.max_iter != -1:
+        raise Decline("libsvm's own rounding decides the fit")
 
 
 def _kernel_matrix(model: Any, X: Any, others: Any) -> Array:
@@ -46,6 +53,7 @@ def _solve(
         raise Decline("the user keeps this model, so it is to be the library's to the last bit")
     if n > _MOST_ROWS or (n > _FEW_ROWS and p < _MANY_COLUMNS and shared.candidates < 3) or not np.all(weights > 0):
         raise Decline("a kernel matrix would not pay")
+    _check_rounding(model, X)
     if is_sparse:
         X.sort_indices()
     shape = () if kernel == "linear" else (model._gamma, model.coef0, model.degree)
@@ -63,6 +71,7 @@ def _respond(method: str, model: Any, shared: Shared, X: Any) -> Array:
     vectors, coefficients = model.support_vectors_, model._dual_coef_
     if not (count := vectors.shape[0]):
         raise Decline("there are no support vectors")
+    _check_rounding(model, X)
     twin = object.__new__(type(model))
     vars(twin).update(
         settings_of(model),

@@ -13,6 +13,7 @@ from daskresample.core.rows import Array
 from daskresample.core.sklearn_adapter import libsvm_solver
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.fits.support_vectors import MOST_SIZE
 from daskresample.shortcuts.models.class_weights import ClassWeights
 from daskresample.shortcuts.models.solver import Solver, Task, Traits
 from daskresample.shortcuts.models.svm_dual import Dual, pivot
@@ -99,6 +100,10 @@ class SupportVectors(Solver):
 
     def assess(self, table: Table, one_out: bool) -> Traits:
         (n, q), members = table.source.shape, len(self._costs)
+        gamma = {"scale": 1 / (q * table.features.var()), "auto": 1 / q}.get(self._gamma, self._gamma)
+        scale = self._costs.max() if self._kind == "linear" else gamma
+        if scale * np.vecdot(table.features, table.features).max() > MOST_SIZE:
+            raise Decline("the features are so large that libsvm's own rounding decides the fit")
         if self.task.one_out and self._stops_near(table):
             return Traits(members * (1e-4 + n**2 * (1e-9 + 1e-11 * q)), 2 * n, accuracy=1e-2, iterates=True)
         if n > _MOST_ROWS:
