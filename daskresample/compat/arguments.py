@@ -66,7 +66,7 @@ class Settings:
         engine: ``n_jobs`` counts only where the user's engine names neither a client nor workers.
         in_turn: Whether scikit-learn would run the fits one after another, in this process.
         binding: Whether the call itself asked for other processes, so that what cannot go there is an error.
-        unedited: Whether this is a script that never asked for other processes, and may count on staying in its own.
+        unedited: Whether the caller may count on the order of its own code: it chose one worker, or is a plain script.
     """
 
     engine: Engine
@@ -95,7 +95,7 @@ class Settings:
             elif n_jobs not in (None, -1):
                 chosen = replace(chosen, workers=workers)
         script = bool(ACCELERATING) and engine is None
-        unedited = script and workers == 1 and not told
+        unedited = workers == 1 and (chosen.workers == 1 or (script and not told))
         verbose = 0 if script else verbose  # A script's output stays its own.
         chosen = replace(chosen, progress=True) if verbose and not given else chosen
         return cls(chosen, workers == 1, workers > 1 or (told and engine is not None), unedited, verbose, report)

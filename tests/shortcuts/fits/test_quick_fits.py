@@ -70,7 +70,7 @@ def test_the_kernel_keeps_its_bounds_and_grows_the_library_s_trees_on_awkward_da
         GradientBoostingClassifier(n_estimators=5, subsample=0.7, max_features=3, random_state=1),
         CalibratedClassifierCV(RandomForestClassifier(4, random_state=1), cv=2),
     ],
-    ids=repr,
+    ids=["out of bag", "balanced subsample", "generator", "boosting", "wrapped"],
 )
 @pytest.mark.filterwarnings("ignore:Some inputs do not have OOB")
 @pytest.mark.parametrize("form", [lambda X: X, lambda X: sparse.csr_matrix(X.to_numpy())], ids=["frame", "sparse"])
