@@ -83,9 +83,15 @@ def reads_float32(model: Any, frame: Any) -> bool:
 
 
 def suits_threads(model: Any, fits: int) -> bool:
-    """Whether the model is all library code, and spends its time on trees, outside the interpreter."""
-    few = fits <= _FEW_FITS or cores() <= _FEW_CORES
-    return few and name_of(final_step(model)) in ("forest", "tree") and not holds_users_code(model)
+    """Whether the model is all library code, and spends its time outside the interpreter, on one thread."""
+    last, few = final_step(model), fits <= _FEW_FITS or cores() <= _FEW_CORES
+    if library_of(last) in ("xgboost", "lightgbm"):
+        suits = getattr(last, "n_jobs", None) == 1
+    elif name_of(last) == "kernel matrix":
+        suits = getattr(last, "probability", False) is not True  # That draws from one generator for all threads.
+    else:
+        suits = name_of(last) in ("forest", "tree")
+    return few and suits and not holds_users_code(model)
 
 
 def rounds_targets(model: Any) -> bool:
