@@ -14,6 +14,7 @@ _CHEAP_TO_PREDICT = tuple(
 )
 _EXACT_SOLVERS = ("auto", "cholesky", "cyclic", "lbfgs", "lsqr", "newton-cg", "newton-cholesky", "sparse_cg", "svd")
 _LIBRARIES = ("sklearn", "imblearn", "xgboost", "lightgbm", "numpy", "scipy", "builtins", "daskresample")
+_NAIVE_BAYES = ("GaussianNB", "MultinomialNB", "ComplementNB", "BernoulliNB", "CategoricalNB")
 _TREE_MODELS = ("DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
 
 
@@ -169,6 +170,7 @@ def shares_random_state(part: Any) -> bool:
 
 
 def predicts_likeliest(fitted: Any, classes: Any) -> bool:
-    """Whether this is one of scikit-learn's tree classifiers, whose label is the likeliest of just these classes."""
-    known = library_of(fitted) == "sklearn" and type(fitted).__name__.removesuffix("Classifier") in _TREE_MODELS
+    """Whether this is scikit-learn's trees or naive Bayes, whose label is the likeliest of just these classes."""
+    name = type(fitted).__name__.removesuffix("Classifier")
+    known = library_of(fitted) == "sklearn" and name in (*_TREE_MODELS, *_NAIVE_BAYES)
     return known and classes is not None and len(fitted.classes_) == len(classes) > 1

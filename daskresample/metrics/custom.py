@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from daskresample.core.arguments import check_choice, check_share
 from daskresample.metrics.measure import Measure, Scored, Setting
-from daskresample.metrics.sklearn_functions import calls, responses_called, traits_of
+from daskresample.metrics.sklearn_functions import calls, names_another_positive, responses_called, traits_of
 
 _NAMES_SCORES = re.compile(r"(?i)(y_)?(pred_)?(probs?|probas?|probabilit(y|ies))$|y_scores?$")
 # scikit-learn words its warning so where only a part of an average over classes or rows is undefined.
@@ -143,6 +143,13 @@ def _responses_of(metric: Metric, setting: Setting | None) -> tuple[str, ...]:
             raise ValueError(
                 f"{name_of(metric.function)} calls average_precision_score, whose positive class is 1, but a function "
                 "gets the probability of the later class. Name the class, as in Metric(function, positive=1)."
+            )
+        classes = [] if setting is None or setting.classes is None else setting.classes.tolist()
+        if len(classes) == 2 and names_another_positive(metric.function, classes[1]):
+            raise ValueError(
+                f"{name_of(metric.function)} sets pos_label, but a function gets the probability of the later class, "
+                f"{classes[1]!r}. Leave pos_label out and name the class, as in Metric(function, "
+                f"positive={classes[0]!r}). If it does expect the later class, pass response='probability'."
             )
         return called
     named_so = not called and any(map(_NAMES_SCORES.match, list(parameters_of(metric.function))[1:2]))

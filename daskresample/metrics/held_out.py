@@ -139,6 +139,9 @@ class HeldOut:
                     f"Pairs count both classes equally, but one is {min(share, 1 - share):.1%} of the rows, so "
                     f"{name} is not that of such data. Use pairs for 'auc', and k-fold for {name}."
                 )
+        if automatic and measure.ranks and measure.response != "model" and len(self.folds) > 1:
+            aggregate = self._aggregate_ranks(measure, strict)
+            automatic = aggregate == "auto"
         if aggregate == "folds" or (
             automatic and not self.too_small(measure) and not (strict and self._misleads_on_folds(measure))
         ):
@@ -162,6 +165,15 @@ class HeldOut:
             why = ", as none is of the positive class" if measure.by_predicted else ""
             warn(f"{name} is undefined on the {len(self.rows):,} held-out predictions{why}, so the estimate is NaN.")
         return value, "pooled"
+
+    def _aggregate_ranks(self, measure: Measure, strict: bool) -> str:
+        """AUC is averaged over the folds that have one. That would inflate average precision, which is pooled."""
+        scorable = int(self.scorable(measure).sum())
+        if strict:
+            check_scorable(measure, scorable, len(self.folds))
+        if 2 * scorable < len(self.folds):
+            return "pooled"
+        return "folds" if measure.within_classes or measure.task == "survival" else "auto"
 
     def _misleads_on_folds(self, measure: Measure) -> bool:
         """The calibration slope of few rows is far too high. R² of one group asks only what is explained within it."""
@@ -214,6 +226,23 @@ class HeldOut:
         if scorable:
             parts += ["Cross-validation with ", mention("aggregate", "folds"), f" averages the other {scorable:,}. "]
         return Message(*parts, "Fewer folds put more groups in each.")
+
+
+def check_scorable(measure: Measure, scorable: int, folds: int) -> None:
+    """Refuse to choose an aggregate for a ranking metric that most folds cannot score."""
+    if 2 * scorable < folds:
+        raise ValueError(
+            Message(
+                f"{measure.name} compares rows within a fold. Got {folds - scorable:,} of {folds:,} folds that lack a "
+                "class or hold one row, and pooling those is biased downwards. Use fewer, larger folds, such as ",
+                mention("cv", 2 if scorable < 3 else 3),
+                " or, in time order, a longer horizon. In cross-validation, ",
+                mention("aggregate", "pooled"),
+                " pools all the same",
+                *([", and ", mention("aggregate", "folds"), f" averages the other {scorable:,}"] if scorable else []),
+                ".",
+            )
+        )
 
 
 def check_aggregate(measure: Measure, aggregate: str | None, test_sizes: Callable[[], Array], timed: bool) -> None:

@@ -80,6 +80,7 @@ def traits_of(function: Any, on_scores: bool = False, keywords: Mapping[str, Any
     name, *_ = names = _names_in(function)
     ranks = on_scores and any(map(_RANKING.search, names))
     traits = {"limits": UNBOUNDED, "ranks": ranks, "per_class": ranks or name.startswith(_PER_CLASS)}
+    traits["within_classes"] = ranks and not any("precision" in each for each in names)
     if is_from_sklearn(function):
         if name.endswith(("_error", "_loss", "_deviance")):
             traits["limits"] = 0.0, inf
@@ -100,6 +101,12 @@ def responses_called(function: Any) -> tuple[str, ...]:
 def calls(function: Any, name: str) -> bool:
     """Whether a user's function uses this name."""
     return name in _names_in(function)[1:]
+
+
+def names_another_positive(function: Any, label: Any) -> bool:
+    """Whether a user's function passes ``pos_label`` to something, and this label is not written in it."""
+    written = getattr(getattr(getattr(function, "func", function), "__code__", None), "co_consts", ())
+    return any(isinstance(each, tuple) and "pos_label" in each for each in written) and label not in written
 
 
 def _names_in(function: Any) -> list[str]:

@@ -41,7 +41,9 @@ _RECORDS = (
         of_positives=True,
         **_RANKING,
     ),
-    Measure("auc", "high", probabilities.auc, ("probability", "decision"), sums="pairs", **_RANKING),
+    Measure(
+        "auc", "high", probabilities.auc, ("probability", "decision"), sums="pairs", within_classes=True, **_RANKING
+    ),
     mean_of("log_loss", "low", probabilities.log_losses, limits=(0.0, inf), **_PROBABILITIES),
     mean_of("brier", "low", probabilities.brier_losses, limits=(0.0, inf), **_PROBABILITIES),
     Measure("calibration_slope", "high", probabilities.calibration_slope, ideal=1.0, **_CALIBRATION),

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from daskresample.core.arguments import check_result_size, check_seed
 from daskresample.core.errors import Mention, Message
 from daskresample.core.fit_params import check_params
@@ -16,7 +19,7 @@ from daskresample.evaluators.fast_clone import clone_fitter
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import asks_for_weights
-from daskresample.metrics.held_out import check_aggregate
+from daskresample.metrics.held_out import check_aggregate, check_scorable
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.reducers import CONCATENATE
@@ -94,15 +97,25 @@ class ModelTask:
         predictions = len(self.fitters) * splits.n_draws * len(splits.test_rows(0))
         columns = 2 + (0 if self.fitter.classes is None else len(self.fitter.classes))  # With the row's number.
         check_result_size(predictions * columns, f"{predictions:,} held-out predictions", "Ask for fewer splits")
-        self.check_sizes(splits, aggregate)
+        self.check_sizes(splits, self.sample, aggregate)
         for fitter in self.fitters if splits.time_ordered else ():
             fitter.check_time_order()
         self.sample = timed(self.sample, splits)
 
-    def check_sizes(self, splits: Splits, aggregate: str | None = None) -> None:
+    def check_sizes(self, splits: Splits, sample: Sample, aggregate: str | None = None) -> None:
         """Refuse folds that are too small for the metrics."""
         for measure in self.measures:
             check_aggregate(measure, aggregate, splits.test_sizes, splits.time_ordered)
+            if measure.ranks and measure.response != "model" and aggregate in (None, "auto"):
+                self._check_classes(measure, splits, sample)
+
+    def _check_classes(self, measure: Measure, splits: Splits, sample: Sample) -> None:
+        if self.fitter.classes is None or splits.paired or splits.n_draws == 1 or sample.target.ndim > 1:
+            return
+        y = sample.target
+        codes, classes = pd.factorize(y if measure.positive is None else y == measure.positive)
+        held = (np.count_nonzero(np.bincount(codes[splits.test_rows(i)])) for i in range(splits.n_draws))
+        check_scorable(measure, sum(count == len(classes) for count in held), splits.n_draws)
 
     def _add(self, model: Any, metric: Any, fit_weights: bool, copies: bool) -> None:
         if self.fitters and (twin := clone_fitter(self.fitters[-1], model)):

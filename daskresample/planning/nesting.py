@@ -94,7 +94,7 @@ class Nesting:
         by_period = isinstance(cv, RollingOrigin) and task.groups is not None
         labels = take(as_rows("groups", task.groups), train) if by_period else sample.groups
         splits, identity = bind_cv(cv, sample, task.stratifying, task.seed, labels)
-        task.check_sizes(splits)
+        task.check_sizes(splits, sample)
         return Round(splits, (self._outer, fold)), identity
 
 

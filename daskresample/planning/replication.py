@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.arguments import check_result_size
-from daskresample.core.errors import warn
 from daskresample.core.plan import Evaluator, Partial, Plan
 from daskresample.core.rows import Array, warn_of_lone_rows
 from daskresample.core.sample import Sample
@@ -21,6 +20,7 @@ from daskresample.evaluators.replicate import Contrast, Replicate, StandardError
 from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.intervals.of_statistics import with_default_interval
 from daskresample.intervals.resampled import Resampled
+from daskresample.planning.growth import refuse_drift, refuse_growth
 from daskresample.reducers import CONCATENATE
 from daskresample.schemes.deletions import MOST_BLOCKS, Deletions
 from daskresample.schemes.resamples import Population, Resamples, WithReplacement
@@ -85,12 +85,12 @@ class Replication:
         (estimate, output_shape), scheme = self.bound_statistic.original, self.scheme
         values = replicates["values"]
         if scheme.scale != 1:
-            values = estimate + scheme.scale * (values - estimate)
-            if (np.abs(values.mean(axis=0) - estimate) > 3 * values.std(axis=0) + 1e-9 * np.abs(estimate)).any():
-                warn(
-                    f"The subsamples' {name} lies far from the data's, so the interval is wrong. Subsample needs a "
-                    "statistic that does not grow with the number of rows: use a mean, or from_sums for a total."
+            if isinstance(self.bound_statistic, FunctionStatistic):
+                refuse_growth(
+                    name, self.bound_statistic, [(i, scheme.rows(i)) for i in replicates["draws"][:3].tolist()]
                 )
+            refuse_drift(name, estimate, values)
+            values = estimate + scheme.scale * (values - estimate)
         resampled = Resampled(
             name,
             scheme.label,

@@ -22,7 +22,7 @@ class Subsample(Resampler):
 
     Raises:
         ValueError: If ``size`` is neither a share nor a count, or ``rate`` is not above 0. A procedure also refuses a
-            size over that of the data.
+            size over that of the data, and a statistic that grows with the number of rows, such as ``np.sum``.
 
     Examples:
         The ordinary bootstrap fails for a maximum.

@@ -73,7 +73,7 @@ def spacing_of(dates: pd.DatetimeIndex) -> Any:
     least = (dates[1:] - dates[:-1]).min()
     if least >= pd.Timedelta(days=28) and (dates.is_month_end.all() or dates.day.nunique() == 1):
         return pd.DateOffset(months=int(np.diff(dates.year * 12 + dates.month).min()))
-    weekdays_only = len(dates) > 10 and (dates.dayofweek < 5).all()
+    weekdays_only = len(dates) > 10 and (dates.day_of_week < 5).all()
     return pd.offsets.BDay() if weekdays_only and least == pd.Timedelta(days=1) else least
 
 

@@ -159,3 +159,18 @@ def test_stability_counts_the_features_that_were_never_chosen():
 def test_a_test_set_of_survival_records_takes_risks():
     y = np.rec.fromarrays([np.ones(len(X), bool), 10 + X[:, 0]], names="event,time")
     assert dr.bootstrap_score(y, -X[:, 0], "c_index", resamples=9, engine=HERE["engine"]).estimate == 1
+
+
+def test_a_function_that_names_the_earlier_class_is_refused_and_each_remedy_is_right():
+    def found(metric):
+        return dr.cross_validate(MODEL, X, Y, metric=metric, **HERE).estimate
+
+    def expected(label):
+        scorer = sk.make_scorer(sk.average_precision_score, response_method="predict_proba", pos_label=label)
+        return pytest.approx(cross_val_score(MODEL, X, Y, cv=KFold(3), scoring=scorer).mean())
+
+    with pytest.raises(ValueError, match="positive=0"):
+        found(lambda y, p: sk.average_precision_score(y, p, pos_label=0))
+    assert found(dr.Metric(lambda y, p: sk.average_precision_score(y, p), positive=0)) == expected(0)
+    assert found(dr.Metric(lambda y, p: sk.average_precision_score(y, -p, pos_label=0), "probability")) == expected(0)
+    assert found(lambda y, p: sk.average_precision_score(y, p, pos_label=1)) == expected(1)

@@ -254,10 +254,33 @@ def test_a_block_interval_is_printed_with_its_caveat():
 
 
 @pytest.mark.parametrize("shortcuts", [True, False])
-def test_subsamples_of_a_total_are_scaled_up_or_warned_of(shortcuts):
+def test_subsamples_of_a_total_are_scaled_up_or_refused(shortcuts):
     frame = pd.DataFrame({"w": np.random.default_rng(0).uniform(1, 3, 60)})
     options = {"scheme": dr.Subsample(15), "resamples": 999, "engine": dr.Engine(workers=1, shortcuts=shortcuts)}
     total = dr.bootstrap(frame, dr.from_sums("w", lambda totals: totals["w"]), **options)
     np.testing.assert_allclose(total.replicates, 60 * dr.bootstrap(frame["w"], "mean", **options).replicates)
-    with pytest.warns(dr.ResamplingWarning, match="grow with the number of rows"):
-        dr.bootstrap(frame["w"].to_numpy(), np.sum, **options)
+    x = frame["w"].to_numpy()
+    with pytest.raises(ValueError, match="grow or shrink with the number of rows"):
+        dr.bootstrap(x, np.sum, **options)
+    np.testing.assert_allclose(dr.bootstrap(x, lambda rows: 60 * rows.mean(), **options).replicates, total.replicates)
+
+
+@pytest.mark.parametrize(
+    "statistic",
+    [np.sum, lambda x: x.std(ddof=1) / len(x) ** 0.5, lambda x: x.mean() * len(x) ** 0.5, lambda x: len(set(x))],
+    ids=["total near 0", "standard error", "z", "distinct values"],
+)
+def test_subsamples_of_what_depends_on_the_number_of_rows_are_refused(statistic):
+    x = np.random.default_rng(0).normal(size=200)
+    with pytest.raises(ValueError, match="grow or shrink"):
+        dr.bootstrap(x - x.mean() + 0.01, statistic, scheme=dr.Subsample(20), resamples=50, engine=dr.Engine(workers=1))
+
+
+def test_subsamples_of_what_only_settles_with_more_rows_are_served():
+    def several(x):
+        return [x.var(ddof=1), x.min(), *np.quantile(x, [0.1, 0.5, 0.9]), np.quantile(x.round(), 0.52)]
+
+    for seed in range(20):
+        x = np.random.default_rng(seed).random(100)
+        found = dr.bootstrap(x, several, scheme=dr.Subsample(10), resamples=20, seed=seed, engine=dr.Engine(workers=1))
+        assert found.estimate[0] == x.var(ddof=1)

@@ -136,7 +136,7 @@ def test_inner_folds_behind_a_sampler_cannot_follow_groups():
 def test_leaving_out_uneven_sites():
     sites, y = np.repeat(["north", "east", "south", "west"], [70, 35, 12, 3]), np.append(CODES[:-3], [0, 0, 0])
     options = {"groups": sites, "metric": ["auc", "brier"]}
-    with pytest.warns(dr.ResamplingWarning, match="1 of 4 folds.*aggregate='folds' averages the other 3"):
+    with pytest.warns(dr.ResamplingWarning, match="1 of 4 folds, which are left out of the mean"):
         result = dr.loocv(LogisticRegression(), X, y, **options)
     chance = result.probabilities[:, 1]
     areas = [sk.roc_auc_score(y[sites == site], chance[sites == site]) for site in ("north", "east", "south")]
@@ -146,10 +146,8 @@ def test_leaving_out_uneven_sites():
     assert "uneven, from 3 to 70 rows" in repr(result)
     assert f"brier {sk.brier_score_loss(y, chance):.5g}" in repr(result)
     assert "10-fold" not in repr(result)
-    with pytest.warns(dr.ResamplingWarning, match="left out of the mean"):
-        advised = dr.loocv(LogisticRegression(), X, y, aggregate="folds", **options)
-    assert advised.estimate == pytest.approx(np.mean(areas))
-    assert advised.summary().loc["auc", "low"] < advised.estimate
+    assert result.estimate == pytest.approx(np.mean(areas))
+    assert result.summary().loc["auc", "low"] < result.estimate
     assert "uneven" not in repr(dr.cross_validate(LogisticRegression(), X, y, cv=7))
 
 
