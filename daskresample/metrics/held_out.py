@@ -230,19 +230,16 @@ class HeldOut:
 
 def check_scorable(measure: Measure, scorable: int, folds: int) -> None:
     """Refuse to choose an aggregate for a ranking metric that most folds cannot score."""
-    if 2 * scorable < folds:
-        raise ValueError(
-            Message(
-                f"{measure.name} compares rows within a fold. Got {folds - scorable:,} of {folds:,} folds that lack a "
-                "class or hold one row, and pooling those is biased downwards. Use fewer, larger folds, such as ",
-                mention("cv", 2 if scorable < 3 else 3),
-                " or, in time order, a longer horizon. In cross-validation, ",
-                mention("aggregate", "pooled"),
-                " pools all the same",
-                *([", and ", mention("aggregate", "folds"), f" averages the other {scorable:,}"] if scorable else []),
-                ".",
-            )
-        )
+    if 2 * scorable >= folds:
+        return
+    rule = (
+        f"{measure.name} compares rows within a fold. Got {folds - scorable:,} of {folds:,} folds that lack a class or "
+        "hold one row, and pooling those is biased downwards. Use fewer, larger folds, such as "
+    )
+    fewer = Message(mention("cv", 2 if scorable < 3 else 3), " or, in time order, a longer horizon. ")
+    pooled = Message("In cross-validation, ", mention("aggregate", "pooled"), " pools all the same")
+    others = Message(", and ", mention("aggregate", "folds"), f" averages the other {scorable:,}") if scorable else ""
+    raise ValueError(Message(rule, fewer, pooled, others, "."))
 
 
 def check_aggregate(measure: Measure, aggregate: str | None, test_sizes: Callable[[], Array], timed: bool) -> None:
