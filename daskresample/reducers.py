@@ -30,5 +30,3 @@ def add(partials: Sequence[Partial]) -> Partial:
 
 CONCATENATE = Reducer(concatenate)
 SUM = Reducer(add, compact=True)
-
-REDUCERS = {"concatenate": CONCATENATE, "sum": SUM}

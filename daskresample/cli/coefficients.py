@@ -32,7 +32,7 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
     powers = steps["powers"].powers_ if "powers" in steps else []
     terms: list[Term] = [tuple((int(at), int(row[at])) for at in np.flatnonzero(row)) for row in powers]
     terms += [((at, 1),) for at in range(len(scaler.scale_) if terms else 0, len(names))]
-    labels = [" * ".join(names[at] + f"^{power}" * (power > 1) for at, power in term) for term in terms]
+    labels = [" * ".join(f"{names[at]}^{power}" if power > 1 else names[at] for at, power in term) for term in terms]
     if not hasattr(model, "coef_"):
         return pd.Series(model.feature_importances_, labels)
     slopes = np.atleast_2d(model.coef_)

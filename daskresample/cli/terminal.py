@@ -61,7 +61,7 @@ def _option(mention: Mention) -> str:
         if (mention.argument, mention.value) == (argument, value):
             return wording
     if mention.argument in _SAME_NAME:
-        return f"--{mention.argument.replace('_', '-')}" + f" {mention.value}" * (mention.value is not None)
+        return f"--{mention.argument.replace('_', '-')}" + ("" if mention.value is None else f" {mention.value}")
     return mention.text
 
 

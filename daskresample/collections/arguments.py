@@ -164,7 +164,7 @@ def _refusal(model: Any, design: HashDesign | PoissonDesign, reason: str) -> str
     elif isinstance(design, HashDesign) and not folds:
         remedy = "Use LinearRegression or Ridge, or cv=10"
     else:
-        remedy = f"Use {_WHAT_WORKS}" + ", or an estimator of xgboost.dask, lightgbm.dask or dask-ml" * folds
+        remedy = f"Use {_WHAT_WORKS}" + (", or an estimator of xgboost.dask, lightgbm.dask or dask-ml" if folds else "")
     return f"This model cannot be fitted on Dask collections: {reason}. {remedy}; or .compute() the data, or a sample."
 
 

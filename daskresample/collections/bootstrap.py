@@ -134,8 +134,7 @@ def _check_columns(samples: list[dict[str, Any]], statistic: Any) -> OutputShape
     ]
     if isinstance(statistic, FromSums):
         return as_numbers("from_sums", empty[0][list(statistic.names)])[1]
-    output_shape: OutputShape = statistic.read(empty)[1]
-    return output_shape
+    return statistic.read(empty)[1]
 
 
 def _finish(
@@ -164,7 +163,7 @@ def _finish(
     plan = Plan(totals[1:], evaluator, evaluator, CONCATENATE, reader.seed)
     (replicates,), run = execute([plan], lambda *outcome: outcome, engine)
     run = replace(run, shortcut="Poisson totals") if reader.compiling else replace(run, declined="shortcuts are off")
-    design = f"Poisson resamples of {merged['rows'].sum():,} rows{' by group' * grouped}"
+    design = f"Poisson resamples of {merged['rows'].sum():,} rows{' by group' if grouped else ''}"
     resampled = Resampled(
         name, design, output_shape, estimate, replicates["draws"], replicates["values"], weighted=weighted
     )

@@ -30,10 +30,8 @@ class LeaveOneOutFit(Fit):
         width, self.features, self._intercept = len(centre), features, bool(model.fit_intercept)
         self._alpha, self._weight, self._count = float(getattr(model, "alpha", 0)), summary.weight, summary.count
         matrix, mean, self._mean_y = features.matrix(), features.of(summary.mean), summary.mean[width:, None]
-        gram, self._cross = (
-            matrix @ summary.scatter[:width, :width] @ matrix.T,
-            summary.scatter[width:, :width] @ matrix.T,
-        )
+        gram = matrix @ summary.scatter[:width, :width] @ matrix.T
+        self._cross = summary.scatter[width:, :width] @ matrix.T
         self._origin = (matrix @ (centre - summary.mean[:width]))[:, None]
         if not self._intercept:
             gram += summary.weight * np.outer(mean, mean)

@@ -46,10 +46,8 @@ def fit_classifier(model: Any, features: Features, by_class: Summary, centre: Ar
     if name != "GaussianNB" and getattr(model, "solver", "svd") == "svd":
         spent = _degrees_spent(model.__class__)
         if name == "LinearDiscriminantAnalysis":
-            scatters, counts = (
-                np.broadcast_to(scatters.mean(axis=0), scatters.shape),
-                np.full(len(counts), counts.mean()),
-            )
+            scatters = np.broadcast_to(scatters.mean(axis=0), scatters.shape)
+            counts = np.full(len(counts), counts.mean())
         covariances = scatters * ((size - spent) / size / np.maximum(counts - spent, 1))[:, None, None]
     X = np.vstack(list(map(rows_like, features.of(by_class.mean), covariances)))
     if name == "GaussianNB":  # Its smoothing is a share of the largest variance in all the rows.

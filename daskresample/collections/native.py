@@ -160,9 +160,7 @@ class _Score(Evaluator):
     threaded = True
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
-        (y, weights, ids, responses), totals = (
-            _read(data, self.columns),
-            Totals(self.cells, [self.tallies], self.columns.classes),
-        )
+        y, weights, ids, responses = _read(data, self.columns)
+        totals = Totals(self.cells, [self.tallies], self.columns.classes)
         totals.add(self.draw, self.cells.of(ids), y, weights, [responses])
         return totals.partial

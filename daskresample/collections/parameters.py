@@ -67,7 +67,7 @@ def bootstrap_model(
             values = np.array([shape.flatten(each) for each in extracted])
         for doubt in doubts:
             warn(doubt)
-        label = f"Poisson resamples of {int(fitting.summaries[-1].count):,} rows{' by group' * data.grouped}"
+        label = f"Poisson resamples of {int(fitting.summaries[-1].count):,} rows{' by group' if data.grouped else ''}"
         resampled = Resampled(summed.name, label, shape, values[-1], np.arange(design.n_draws), values[:-1])
         resampled = replace(resampled, weighted=weighted, doubts=tuple(doubts), explained=bool(doubts))
         return ModelBootstrapResult(resampled, stability, run)

@@ -112,7 +112,7 @@ class Steps:
             else:
                 known = name in (*SCALERS, "ColumnTransformer", "OneHotEncoder")
                 where = " with clip=True" if name in SCALERS else " behind another step"
-                raise Decline(f"{name}{where * known} cannot be fitted from sums")
+                raise Decline(f"{name}{where if known else ''} cannot be fitted from sums")
         return features
 
     def _side_by_side(self, step: Any, rows: Any, fitted: Any, path: str) -> list[Feature]:

@@ -242,11 +242,7 @@ def _scores(tallies: Sequence[Tally], sums: Array) -> Array:
 
 def _unresolved(metric: Any) -> list[Measure]:
     """The measures as far as they can be read without knowing the classes."""
-    listed = (
-        metric.values()
-        if isinstance(metric, Mapping)
-        else metric
-        if isinstance(metric, list | tuple | set)
-        else [metric]
-    )
-    return [read_metric(spec) for spec in listed if metric is not None]
+    if isinstance(metric, Mapping):
+        metric = list(metric.values())
+    listed = metric if isinstance(metric, list | tuple | set) else [metric]
+    return [] if metric is None else [read_metric(spec) for spec in listed]

@@ -32,7 +32,6 @@ class Purpose(IntEnum):
     SIGNS = 6
     PERMUTATION = 7
     CORRECTION = 8
-    PILOT = 9
 
 
 def mix(word: int) -> int:

@@ -51,8 +51,6 @@ Column: TypeAlias = Rows | str | int
 CV: TypeAlias = int | str | Splitting | Iterable[tuple[ArrayLike, ArrayLike]]
 OneMetric: TypeAlias = str | Callable[..., float] | Scoring
 Metrics: TypeAlias = OneMetric | Sequence[OneMetric] | Mapping[str, OneMetric]
-# scikit-learn's ``scoring``.
-Scorers: TypeAlias = str | Callable[..., object] | Iterable[str] | Mapping[str, str | Callable[..., object]]
 # A built-in's name, or a function. ``quantile`` and ``from_sums`` make functions.
 Statistic: TypeAlias = str | Callable[..., object]
 # A figure that is shaped like the statistic.

@@ -8,7 +8,7 @@ from typing import Any
 
 from daskresample.core.arguments import check_choice
 from daskresample.core.plan import Partial, Plan
-from daskresample.engine.graph.finalize import Finish
+from daskresample.engine.graph.finalize import Finish, R
 from daskresample.engine.graph.nodes import inside_node
 from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.rounds import RoundRunner, check_scannable, job_of, open_rounds
@@ -16,7 +16,7 @@ from daskresample.engine.runtime.onlooker import Onlooker, onlooker
 from daskresample.engine.settings import Engine, check_engine
 
 
-def execute(plans: Sequence[Plan], finish: Finish[Any], engine: Engine | None, lazy: bool = False) -> Any:
+def execute(plans: Sequence[Plan], finish: Finish[R], engine: Engine | None, lazy: bool = False) -> R:
     """Run the plans and return ``finish(partials, run)``, or a ``Delayed`` of it.
 
     The plans run in turn and travel to the workers together, so data that they share is sent once. ``run``

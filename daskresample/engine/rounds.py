@@ -59,8 +59,7 @@ def execute_rounds(
     job = job_of(plans, engine, models)
     if check_choice("lazy", lazy, (False, True)):
         check_lazy(engine)
-        delayed: R = _delay_rounds(job, work, engine)
-        return delayed
+        return _delay_rounds(job, work, engine)
     with open_rounds(job, engine) as rounds:
         return work(rounds)
 

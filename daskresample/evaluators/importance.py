@@ -82,10 +82,8 @@ class PermuteColumns(Evaluator):
     def scores_of(self, values: Array, sample: Sample, test: Array) -> list[float]:
         """The score of each copy of the held-out rows, from their predictions one below the other."""
         measure, classes, y = self.measure, self.folds.fitter.classes, sample.target[test]
-        copies, weights = (
-            values.reshape(-1, len(test), *values.shape[1:]),
-            None if sample.weights is None else sample.weights[test],
-        )
+        copies = values.reshape(-1, len(test), *values.shape[1:])
+        weights = None if sample.weights is None else sample.weights[test]
         if measure.losses is None or (weights is not None and not weights.any()):
             return [measure.score(Scored(y, own, weights, classes)) for own in copies]
         losses = measure.losses(Scored(np.concatenate([y] * len(copies)), values, None, classes))

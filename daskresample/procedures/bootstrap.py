@@ -75,14 +75,12 @@ def bootstrap(
     """
     design: dict[str, Any] = {"strata": strata, "groups": groups, "weights": weights}
     check_choice("relabel", relabel, (None, True, False))
-    result: BootstrapResult
     if any(map(is_dask, data if isinstance(data, tuple) else [data])):
         from daskresample.collections.bootstrap import bootstrap_partitions
 
         options: dict[str, Any]
         options = {"resamples": resamples, "scheme": scheme, "paired": paired, "seed": seed, "engine": engine}
-        result = bootstrap_partitions(data, statistic, **design, **options, relabel=relabel, lazy=lazy)
-        return result
+        return bootstrap_partitions(data, statistic, **design, **options, relabel=relabel, lazy=lazy)
     refuse_residuals(scheme)
     observations = check_observations(data, statistic, paired, is_crossed(scheme), **design)
     bound = bind_scheme(scheme, observations.population, resamples, check_seed(seed))
@@ -118,5 +116,4 @@ def bootstrap(
     if check and not lazy:
         check.refuse_if_misled()
     with check.explaining_failure() if check else nullcontext():
-        result = execute(plans, finish, engine, lazy)
-    return result
+        return execute(plans, finish, engine, lazy)

@@ -149,8 +149,7 @@ def bootstrap_model(
     if check and not lazy:
         check.refuse_if_misled()
     with check.explaining_failure() if check else nullcontext():
-        result: ModelBootstrapResult = execute([plan], finish, engine, lazy)
-    return result
+        return execute([plan], finish, engine, lazy)
 
 
 def _without(resampled: Resampled, lost: dict[int, Array], doubts: list[str]) -> Resampled:

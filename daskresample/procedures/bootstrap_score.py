@@ -119,8 +119,7 @@ def bootstrap_score(
             resampled, models, metrics, left_out, run, design, ScoreDifferences(bound_statistic, bound.units)
         )
 
-    result: ScoreBootstrapResult = execute(replication.plans_for_bca(), finish, engine, lazy)
-    return result
+    return execute(replication.plans_for_bca(), finish, engine, lazy)
 
 
 def _check_predictions(predictions: Any, classes: Array | None) -> Array:

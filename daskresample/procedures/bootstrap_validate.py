@@ -105,10 +105,8 @@ def bootstrap_validate(
     if method == ".632+":  # It alone depends on which way is better.
         for measure in measures:
             check_directed(measure)
-    bound, evaluator = (
-        bind_scheme(None, population_of(sample, groups), resamples, seed),
-        Validate(fitter, measures, seed),
-    )
+    bound = bind_scheme(None, population_of(sample, groups), resamples, seed)
+    evaluator = Validate(fitter, measures, seed)
     if fitter.classes is not None and method != "holdout":
         scored = [(measure, sample.target, sample.target) for measure in measures]
         warn_of_rare_classes(scored, bound.units, absent=0.368 if method == "optimism" else 0.632)
@@ -161,8 +159,7 @@ def bootstrap_validate(
     if not lazy:
         check_labels()
     with check.explaining_failure() if check else nullcontext():
-        result: ValidationResult = execute([plan], finish, engine, lazy)
-    return result
+        return execute([plan], finish, engine, lazy)
 
 
 def _evidence(

@@ -109,5 +109,4 @@ def compare(
         k_fold = k_fold_check(task, candidate_scores.held if splits.leaves_one_out else {}, engine, lazy)
         return ComparisonResult(candidate_scores, chosen, level, run, k_fold, method, subject=task.subject)
 
-    result: ComparisonResult = execute([plan], finish, engine, lazy)
-    return result
+    return execute([plan], finish, engine, lazy)

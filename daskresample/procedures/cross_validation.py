@@ -291,5 +291,4 @@ def _validate(
         labels = RowLabels.of(sample, groups)
         return CrossValidationResult(held, measures, splits, aggregate, run, *extras, labels, task.subject, k_fold)
 
-    result: CrossValidationResult = execute([plan], finish, engine, lazy)
-    return result
+    return execute([plan], finish, engine, lazy)

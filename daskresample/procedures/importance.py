@@ -118,8 +118,7 @@ def importance(
         by_fold = scores.reshape(-1, splits.n_draws).T if method == "drop" else scores
         return ImportanceResult(names, by_fold, method, measure, splits, sample.weights, run, task.subject)
 
-    result: ImportanceResult = execute([plan], finish, engine, lazy)
-    return result
+    return execute([plan], finish, engine, lazy)
 
 
 def _check_task(task: ModelTask, splits: Splits) -> Measure:

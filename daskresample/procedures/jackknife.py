@@ -94,8 +94,7 @@ def jackknife(
         )
         return JackknifeResult(resampled, units.strata[draws], run, masses)
 
-    result: JackknifeResult = execute([plan], finish, engine, lazy)
-    return result
+    return execute([plan], finish, engine, lazy)
 
 
 def _is_quantile(bound: BoundStatistic) -> bool:

@@ -85,10 +85,8 @@ def learning_curve(
     def finish(partials: list[Partial], run: Run) -> LearningCurveResult:
         found, count, points = FoldPredictions.read(partials[0]), splits.n_draws, []
         for at in range(len(scheme.sizes)):
-            own, part = (
-                scheme.of_size(at),
-                found.take(slice(*np.searchsorted(found.folds, [at * count, (at + 1) * count]))),
-            )
+            own = scheme.of_size(at)
+            part = found.take(slice(*np.searchsorted(found.folds, [at * count, (at + 1) * count])))
             validation, training = None, np.nan
             if len(part.folds):
                 held = evaluator.held_out(part._replace(folds=part.folds % count).partial(), sample, own.paired)
@@ -99,7 +97,7 @@ def learning_curve(
 
     plan = fold_plan(evaluator, sample, scheme, ("learning curve", design, scheme.sizes))
     try:
-        result: LearningCurveResult = execute([plan], finish, engine, lazy)
+        return execute([plan], finish, engine, lazy)
     except DrawError as error:
         at = error.draw // splits.n_draws
         if isinstance(error.failure.error, TimeoutError) or at == len(scheme.sizes) - 1:
@@ -109,4 +107,3 @@ def learning_curve(
             "sizes, such as sizes=[0.5, 0.75, 1.0]."
         )
         raise DrawError(error.failure, remedy) from error.failure.error
-    return result

@@ -102,8 +102,7 @@ def performance_interval(
         evidence = [ScoredFolds(held, measure, splits, "pooled") for measure in measures if chosen.needs_losses]
         return PerformanceResult(measures, figures, method, splits.label, run, evidence, task.subject)
 
-    result: PerformanceResult = execute([plan], finish, engine, lazy)
-    return result
+    return execute([plan], finish, engine, lazy)
 
 
 def _nested(held: HeldOut, measure: Measure, splits: NestedFolds) -> tuple[float, float]:

@@ -133,8 +133,7 @@ def permutation_test(
             measures, estimates[at], partials[0]["scores"], mode, splits.label, run, best, task.subject
         )
 
-    result: PermutationResult = execute([plan, *observed], finish, engine, lazy)
-    return result
+    return execute([plan, *observed], finish, engine, lazy)
 
 
 def _folds(fitter: Fitter, seed: int, measures: Sequence[Measure]) -> FitPredict:

@@ -111,8 +111,7 @@ def predict_interval(
 
     early = None if lazy else prediction()  # A model that cannot predict X_new is refused before the folds.
     plan = Plan(whole, splits, PredictNew(folds), CONCATENATE, task.seed, identity, accelerate)
-    result: PredictionResult = execute([plan], finish, engine, lazy)
-    return result
+    return execute([plan], finish, engine, lazy)
 
 
 def _check_regression(task: ModelTask) -> None:

@@ -120,8 +120,7 @@ def randomization_test(
         return RandomizationResult(null, alternative, scheme.exact and len(draws) == scheme.n_draws, run)
 
     plan = Plan(bound, scheme, Replicate(), CONCATENATE, seed, identity, accelerate)
-    result: RandomizationResult = execute([plan], finish, engine, lazy)
-    return result
+    return execute([plan], finish, engine, lazy)
 
 
 def _check_statistic(statistic: Any, together: bool, groups: Any) -> None:

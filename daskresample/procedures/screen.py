@@ -97,8 +97,7 @@ def screen(
     def finish(partials: list[Partial], run: Run) -> ScreenResult:
         return ScreenResult(features, names, partials[0], control, alpha, mode, run)
 
-    result: ScreenResult = execute([plan], finish, engine, lazy)
-    return result
+    return execute([plan], finish, engine, lazy)
 
 
 def _numeric_features(X: Any) -> tuple[Any, pd.Index]:

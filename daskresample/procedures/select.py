@@ -163,8 +163,7 @@ def select(
             scores, training, run, nesting.assess(plans[0], partials, rule, run) if nesting else Assessment()
         )
 
-    result: SelectionResult = execute(plans, finish, engine, lazy)
-    return result
+    return execute(plans, finish, engine, lazy)
 
 
 def _check_correctable(task: Candidates, splits: Splits) -> None:

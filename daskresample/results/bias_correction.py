@@ -38,8 +38,7 @@ def out_of_bag_scores(
 
 
 def _run(plan: Plan, engine: Engine) -> Array:
-    scores: Array = execute([plan], lambda partials, run: partials[0]["scores"], engine)
-    return scores
+    return execute([plan], lambda partials, run: partials[0]["scores"], engine)
 
 
 def _plan(scores: CandidateScores, rule: str, seed: int) -> Plan:

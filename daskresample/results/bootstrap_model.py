@@ -12,7 +12,6 @@ import pandas as pd
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.evaluators.parameters import INTERCEPT
-from daskresample.inference.stability import stability_index
 from daskresample.intervals.resampled import Resampled
 from daskresample.results.bootstrap import BootstrapResult
 from daskresample.results.subject import Subject
@@ -38,6 +37,19 @@ class Stability:
             f"Stability index {self.index:.3f}; sizes from {self.sizes.min():,} to {self.sizes.max():,}; "
             f"most used: {commonest}."
         )
+
+
+def stability_index(used: Array, n_features: int = 0) -> float:
+    """1 where every refit (row) uses the same features (columns), and near 0 where they choose at random.
+
+    From Nogueira, Sechidis and Brown (2018). ``n_features`` also counts the features that no refit used, which need
+    not have a column.
+    """
+    n_features = max(n_features, used.shape[1])
+    share = used.sum() / (len(used) * n_features) if n_features else 0
+    if share in (0, 1):
+        return 1.0
+    return float(1 - used.var(axis=0, ddof=1).sum() / n_features / (share * (1 - share)))
 
 
 def stability_of(names: list[Hashable], terms: Array, sizes: Array, offered: int = 0) -> Stability:

@@ -30,11 +30,6 @@ class ScoreBootstrapResult(BootstrapResult):
         models: The names of the models, if the predictions came as a dict.
     """
 
-    # The units of each stratum with each unit's mass, and what gives the test of the difference of two positions.
-    # Results that an earlier release stored have neither.
-    _design: tuple[Array, Array | None] | None = None
-    _paired_test: Callable[[int, int], Shape | None] | None = None
-
     def __init__(
         self,
         resampled: Resampled,
@@ -45,6 +40,7 @@ class ScoreBootstrapResult(BootstrapResult):
         design: tuple[Array, Array | None] | None = None,
         paired_test: Callable[[int, int], Shape | None] | None = None,
     ) -> None:
+        # The units of each stratum with their masses, and a function that tests the difference of two positions.
         self._design, self._paired_test = design, paired_test
         super().__init__(resampled, run)
         self.metric, self.models, self._metrics, self._left_out = metrics[0], list(models), list(metrics), left_out

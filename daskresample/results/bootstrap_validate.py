@@ -45,10 +45,8 @@ class ValidationResult(Result):
             mean, the share ``observed`` once corrected for optimism with its 95% interval, and the ``apparent`` share.
     """
 
-    # Results that an earlier release stored have none of these.
     calibration: pd.DataFrame | None = None
     _positive: Any = None
-    _groups = 0
 
     def __init__(
         self,

@@ -39,9 +39,6 @@ class ComparisonResult(Result):
         level: The intervals' confidence level.
     """
 
-    # The test and the table of each further metric, by name. A result of an earlier release has none.
-    _others: tuple[tuple[str, str, pd.DataFrame], ...] = ()
-
     def __init__(
         self,
         candidate_scores: CandidateScores,
@@ -58,6 +55,7 @@ class ComparisonResult(Result):
         columns = [measure.name for measure in candidate_scores.measures[0]]
         self.estimates = pd.DataFrame(candidate_scores.values, candidate_scores.index.rename("model"), columns)
         self.method, self.table = self._test(0, method)
+        # The name, test and table of each further metric.
         self._others = tuple((name, *self._test(column, method)) for column, name in enumerate(columns) if column)
         first = candidate_scores.evidence(min(candidate_scores.held))
         self._added = max(of_differences.added_for_overlap(first, each) for each in self._methods.values())

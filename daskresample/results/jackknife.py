@@ -39,8 +39,6 @@ class JackknifeResult(Result):
         name: The statistic's name.
     """
 
-    _expansion: Expansion | None = None  # Results that an earlier release stored have none.
-
     def __init__(self, resampled: Resampled, samples: Array, run: Run, masses: Array | None = None) -> None:
         self._resampled, self.run, self.name = resampled, run, resampled.name
         output_shape, defined = resampled.output_shape, np.asarray(np.isfinite(resampled.values).all(axis=1))
@@ -54,7 +52,7 @@ class JackknifeResult(Result):
                 f"{len(defined) - len(values):,} of {len(defined):,} replicates are NaN or infinite, and are left out."
             )
         self._se, self._freedom = standard_error(values, sizes), int((sizes - 1).sum())
-        self._expansion = of_jackknife(values, sizes, sizes, masses)
+        self._expansion: Expansion | None = of_jackknife(values, sizes, sizes, masses)
         self._bias = bias(resampled.estimate, values, sizes)
         self.estimate, self.se, self.bias = map(output_shape.one, (resampled.estimate, self._se, self._bias))
         self.acceleration = output_shape.one(acceleration(values, sizes))

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Sequence
 from typing import Any, Protocol
 
 import pandas as pd
 
 from daskresample.core.rows import Array
-from daskresample.metrics.measure import Measure
 from daskresample.metrics.tallies import OfCells, Ranking
-from daskresample.results.base import Result
 from daskresample.results.cross_validation import CrossValidationResult
 
 
@@ -25,6 +21,9 @@ class Predictions(Protocol):
 
 class PartitionedResult(CrossValidationResult):
     """Its scores come from sums. ``predictions``, ``probabilities`` and ``to_frame()`` are lazy Dask collections."""
+
+    _predictions: Predictions | None = None
+    _not_stored = ("_predictions",)
 
     def __init__(self, confusion: Array, predictions: Predictions | None, *scores: Any, **names: Any) -> None:
         super().__init__(*scores, **names)
@@ -49,7 +48,9 @@ class PartitionedResult(CrossValidationResult):
         return pd.DataFrame(counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted"))
 
     def notes(self) -> list[str]:
-        return [*super().notes(), *binning_notes(self._measures)]
+        binned = [m.name for m in self._measures if isinstance(m.score, OfCells) and isinstance(m.score.tally, Ranking)]
+        note = f"For {', '.join(binned)} the scores are binned, which moves an AUC by less than 0.001."
+        return [*super().notes(), note] if binned else super().notes()
 
     def _uneven_folds(self) -> list[str]:
         return []
@@ -69,14 +70,3 @@ class PartitionedResult(CrossValidationResult):
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         return twin
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        stored = copy.copy(self)
-        stored._predictions = None
-        return Result.__reduce__(stored)
-
-
-def binning_notes(measures: Sequence[Measure]) -> list[str]:
-    """How exact the measures that rank are."""
-    names = [m.name for m in measures if isinstance(m.score, OfCells) and isinstance(m.score.tally, Ranking)]
-    return [f"For {', '.join(names)} the scores are binned, which moves an AUC by less than 0.001."] * bool(names)

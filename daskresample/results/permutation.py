@@ -32,9 +32,6 @@ class PermutationResult(Result):
         best: In a test of several candidates, the name of the one whose score is ``estimate``.
     """
 
-    best: Any = None
-    _measures: Sequence[Measure] = ()  # Results that an earlier release stored have none.
-
     def __init__(
         self,
         measures: Sequence[Measure],

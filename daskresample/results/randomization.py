@@ -30,13 +30,11 @@ class RandomizationResult(Result):
     """
 
     def __init__(self, resampled: Resampled, alternative: str, exact: bool, run: Run) -> None:
-        self._resampled, self.name, self.alternative, self.exact, self.run = (
-            resampled,
-            resampled.name,
-            alternative,
-            exact,
-            run,
-        )
+        self._resampled = resampled
+        self.name = resampled.name
+        self.alternative = alternative
+        self.exact = exact
+        self.run = run
         columns, shape = zip(resampled.estimate, resampled.values.T, strict=True), resampled.output_shape
         self._pvalues = np.array([_pvalue(*own, alternative, exact) for own in columns])
         self.estimate, self.pvalue = shape.one(resampled.estimate), shape.one(self._pvalues)
@@ -47,10 +45,8 @@ class RandomizationResult(Result):
     @property
     def title(self) -> str:
         resampled = self._resampled
-        name, count = (
-            ("weighted " if resampled.weighted else "") + self.name,
-            ("all " if self.exact else "") + f"{len(resampled.draws):,}",
-        )
+        name = ("weighted " if resampled.weighted else "") + self.name
+        count = ("all " if self.exact else "") + f"{len(resampled.draws):,}"
         return f"Randomization test of {name}: {count} {resampled.design}"
 
     def summary(self) -> pd.DataFrame:

@@ -79,13 +79,11 @@ class SelectionResult(Result):
         self._subject = subject
         self._settings = settings
         self._engine, self._with_kernels = engine, with_kernels
-        self._scores, self._training, self.rule, self.model, self.run = (
-            candidate_scores,
-            training,
-            rule,
-            model,
-            run,
-        )
+        self._scores = candidate_scores
+        self._training = training
+        self.rule = rule
+        self.model = model
+        self.run = run
         self.method, self.assessment, self.choices = assessment
         winner = candidate_scores.winner(rule)
         self.best, self.naive = candidate_scores.names[winner], float(candidate_scores.values[winner, 0])

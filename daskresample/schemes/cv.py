@@ -1,4 +1,4 @@
-"""The table of cross-validation schemes, and the reading of a ``cv`` argument."""
+"""Reads a ``cv`` argument."""
 
 from __future__ import annotations
 
@@ -11,24 +11,14 @@ import numpy as np
 
 from daskresample.core.rows import Array, as_rows, library_of
 from daskresample.core.sample import Sample, survival_fields
-from daskresample.schemes.hash_folds import HashedFolds, HashFolds
+from daskresample.schemes.hash_folds import HashedFolds
 from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.leave_one_out import LeaveOneOut
-from daskresample.schemes.leave_pair_out import LeavePairOut
 from daskresample.schemes.listed import ListedSplits, from_splitter
 from daskresample.schemes.rolling_origin import Origins, RollingOrigin
 from daskresample.schemes.splits import Layout, Splits, Splitter
 from daskresample.schemes.time_order import row_dates
-
-SCHEMES: dict[str, type[Splitter]] = {
-    "hash_folds": HashFolds,
-    "holdout": Holdout,
-    "kfold": KFold,
-    "leave_one_out": LeaveOneOut,
-    "leave_pair_out": LeavePairOut,
-    "rolling_origin": RollingOrigin,
-}
 
 
 def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any = None) -> tuple[Splits, Any]:

@@ -124,11 +124,6 @@ class Design:
         """Whether every row is held out equally often."""
         return self.kind in ("kfold", "loo")
 
-    @property
-    def random_splits(self) -> bool:
-        """Whether the draws are folds or holdouts, which another seed would deal differently."""
-        return self.kind in ("kfold", "holdout")
-
 
 class Splits(Design):
     """A scheme bound to some data: ``split(i)`` is a pure function of ``i``.

@@ -107,8 +107,7 @@ _UNKNOWN = "no shortcut is known behind {}, which is refitted in each fold"
 def build_step(transformer: Any, place: Place) -> Step:
     """The step for a transformer or a pipeline of them."""
     if type(transformer).__name__ != "Pipeline":
-        step: Step = recognise(transformer, STEPS, _UNKNOWN).load()(transformer, place)
-        return step
+        return recognise(transformer, STEPS, _UNKNOWN).load()(transformer, place)
     parts = steps_of(transformer)
     return Chain(
         [build_step(part, place._replace(signs_matter=place.signs_matter or part is not parts[-1])) for part in parts]

@@ -2,19 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
-
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.engine.runtime.native_threads import limit_threads
-
-_WORTH_THREADS = 2e8
-
-
-def threads_for(rows: int, columns: int) -> AbstractContextManager[None]:
-    """One BLAS thread for a small fit. More would gain nothing, and then spin on the cores that the draws need."""
-    return limit_threads(1 if rows * columns * min(rows, columns) < _WORTH_THREADS else None)
 
 
 def at_least(matrices: Array, floors: Array | float) -> Array:

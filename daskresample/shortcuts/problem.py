@@ -87,12 +87,8 @@ class Problem(Answers):
             raise Decline("a search behind steps is refitted; put the whole pipeline inside the search")
         known, wants_parameters = recognise(last, MODELS), "parameters" in request.responses
         self.estimators = [last, *(steps_of(model)[-1] for model in models[1:])]
-        self.name, self.models, self.data, self.request = (
-            known.name + " path" * (len(models) > 1),
-            models,
-            data,
-            request,
-        )
+        self.name = f"{known.name} path" if len(models) > 1 else known.name
+        self.models, self.data, self.request = models, data, request
         with declining():
             if transformers and sparse.issparse(data.table.source):
                 raise Decline("no shortcut is known for steps on a sparse matrix")
@@ -205,8 +201,7 @@ class Problem(Answers):
 def answers_for(models: Sequence[Any], data: Data, request: Request) -> Answers:
     """Build a solver for these models, or raise ``Decline``."""
     if type(models[0]).__name__ == "GridSearchCV":
-        found: Answers = recognise(models[0], CONTAINERS).load()(models[0], data, request)
-        return found
+        return recognise(models[0], CONTAINERS).load()(models[0], data, request)
     return Problem(models, data, request)
 
 

@@ -49,11 +49,9 @@ class Known:
 
 Registry = Mapping[str, Known | Sequence[Known]]
 
-_LINEAR, _DISCRIMINANT, _PREPROCESSING = (
-    "sklearn.linear_model",
-    "sklearn.discriminant_analysis",
-    "sklearn.preprocessing",
-)
+_LINEAR = "sklearn.linear_model"
+_DISCRIMINANT = "sklearn.discriminant_analysis"
+_PREPROCESSING = "sklearn.preprocessing"
 _OPTIMISERS = {"solver": ("auto", "lbfgs", "newton-cholesky"), "verbose": (0,)}
 _UNSHRUNK = {"shrinkage": (None,), "covariance_estimator": (None,)}
 _RIDGE = {"positive": (False,), "solver": ("auto", "cholesky", "svd")}

@@ -71,7 +71,11 @@ _RENAMED: dict[str, dict[str, str | None]] = {
 
 # By kind: the fields that an old object may lack, and the value that each then takes.
 _ADDED: dict[str, Fields] = {
-    "ComparisonResult": {"_k_fold": {}},
+    "ComparisonResult": {"_k_fold": {}, "_others": ()},
+    "JackknifeResult": {"_expansion": None},
+    "PermutationResult": {"best": None, "_measures": ()},
+    "ScoreBootstrapResult": {"_design": None, "_paired_test": None},
+    "ValidationResult": {"_groups": 0},
     "CrossValidationResult": {"_index": None, "_group_names": None, "_k_fold": {}},
     "Run": {"refitted": 0, "pending": 0},
     "SelectionResult": {"_settings": ()},

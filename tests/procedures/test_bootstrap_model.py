@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardSca
 from sklearn.tree import DecisionTreeClassifier
 
 import daskresample as dr
-from daskresample.inference.stability import stability_index
+from daskresample.results.bootstrap_model import stability_index
 
 SERIAL = dr.Engine(workers=1)
 RNG = np.random.default_rng(0)

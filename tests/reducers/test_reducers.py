@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daskresample.reducers import REDUCERS
+from daskresample import reducers
+from daskresample.core.plan import Reducer
 
+REDUCERS = {name.lower(): value for name, value in vars(reducers).items() if isinstance(value, Reducer)}
 WHOLE = {"concatenate": lambda values: values.ravel(), "sum": lambda values: values.sum(axis=0)}
 
 

@@ -6,10 +6,11 @@ from sklearn import model_selection as ms
 from sklearn.linear_model import Ridge
 
 import daskresample as dr
-from daskresample.schemes.cv import SCHEMES
-from daskresample.schemes.splits import Layout
+from daskresample.schemes.splits import Layout, Splitter
 
-ARGUMENTS = {"hash_folds": (3,), "rolling_origin": (8,)}
+PUBLIC = {name: getattr(dr, name) for name in dr.__all__}
+SCHEMES = {name: kind for name, kind in PUBLIC.items() if isinstance(kind, type) and issubclass(kind, Splitter)}
+ARGUMENTS = {"HashFolds": (3,), "RollingOrigin": (8,)}
 LABELS = np.array([0, 0, 1] * 10)
 GROUPS = np.repeat(np.arange(12), [1, 2, 3, 4] * 3)
 
@@ -37,7 +38,7 @@ def test_a_draw_depends_on_its_number_alone(name):
 
 @pytest.mark.parametrize("name", sorted(SCHEMES))
 def test_groups_stay_whole_or_are_refused(name):
-    if name == "leave_pair_out":
+    if name == "LeavePairOut":
         with pytest.raises(ValueError, match="cannot keep groups whole"):
             make(name).split(np.zeros(30), LABELS, GROUPS)
         return

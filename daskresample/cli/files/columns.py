@@ -142,7 +142,7 @@ class Columns:
             remedy = f"If that {self.table.place} holds units, pass --skip-units. Otherwise: {remedy.lower()}"
         elif count == 1 and at == self.table.cells[0].index[-1]:
             remedy = f"If that {self.table.place} is a footer, pass --skip-footer 1. Otherwise: {remedy.lower()}"
-        more = f", and {count - 1:,} more" * (count > 1)
+        more = f", and {count - 1:,} more" if count > 1 else ""
         return ValueError(f"A column of numbers must hold nothing else. Got {self._cite(text, at)}{more}. {remedy}.")
 
     def _levels(self, text: pd.Series) -> pd.Series:

@@ -57,9 +57,7 @@ def find_header(records: Iterable[Record], anchor: str, options: SimpleNamespace
     filled = (record for record in records if record[0] > (options.skip_rows or 0) and "".join(record[1]).strip())
     head = list(itertools.islice(filled, HEAD_ROWS))
     if not head:
-        raise ValueError(
-            "The file must hold a table. Got no text" + " after --skip-rows" * bool(options.skip_rows) + "."
-        )
+        raise ValueError(f"The file must hold a table. Got no text{' after --skip-rows' if options.skip_rows else ''}.")
     at = 0 if options.skip_rows is not None else _header_position(head, anchor)
     (number, cells), below = head[at], head[at + 1 :] + list(itertools.islice(filled, 2))
     if not names_column(cells, anchor):

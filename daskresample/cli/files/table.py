@@ -103,7 +103,7 @@ def spelling(name: str) -> str:
 def listing(items: Sequence[str], show: Callable[[str], str] = repr) -> str:
     """The first few items, for a message."""
     shown = ", ".join(show(item[:60]) for item in items[:_LISTED])
-    return shown + f" and {len(items) - _LISTED:,} more" * (len(items) > _LISTED)
+    return f"{shown} and {len(items) - _LISTED:,} more" if len(items) > _LISTED else shown
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -71,8 +71,10 @@ def _inspect(archive: zipfile.ZipFile) -> str:
             check_size(int(last[1]) if last else 1, sum((c - 64) * 26**at for at, c in enumerate(letters[::-1])))
         errors |= {found.decode(errors="replace") for found in _ERROR.findall(xml)}
         uncomputed = uncomputed or bool(_UNCOMPUTED.search(xml))
-    hint = f" The workbook's errors ({listing(sorted(errors), str)}) count as missing." * bool(errors)
-    return hint + " The workbook has formulas with no stored value: open it in Excel and save it." * uncomputed
+    hint = f" The workbook's errors ({listing(sorted(errors), str)}) count as missing." if errors else ""
+    if uncomputed:
+        hint += " The workbook has formulas with no stored value: open it in Excel and save it."
+    return hint
 
 
 def _sheet(book: Any, names: list[str], typed: str | None, anchor: str) -> Any:

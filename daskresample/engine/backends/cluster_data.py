@@ -79,7 +79,7 @@ class ClusterData:
         size = self.size if share else self._job.size or self.size
         for address, worker in workers.items():
             if 0 < worker.limit < (needed := _limit_for(worker, size, worker.threads * share)):
-                copies = f", and in each of its {worker.threads} thread(s) a copy of a draw's rows" * (share > 0)
+                copies = f", and in each of its {worker.threads} thread(s) a copy of a draw's rows" if share else ""
                 raise ValueError(
                     f"Data in memory must fit on every worker{copies}. Got {format_bytes(size)} of data, which "
                     f"needs a memory limit of {format_bytes(int(needed))}, but {address} has "

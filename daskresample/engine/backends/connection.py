@@ -136,5 +136,4 @@ def labelled(name: str) -> AbstractContextManager[Any]:
     """A span, under which the dashboard files the tasks that are submitted meanwhile."""
     from distributed import span
 
-    labelling: AbstractContextManager[Any] = span(name)
-    return labelling
+    return span(name)

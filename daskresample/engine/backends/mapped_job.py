@@ -52,8 +52,7 @@ class MappedJob:
         sys.path[:] = self.module_path
         os.chdir(self.folder)
         view = memoryview(mapping)
-        job: Job = unpack_job([view[start:stop] for start, stop in self.spans])
-        return job
+        return unpack_job([view[start:stop] for start, stop in self.spans])
 
     def remove(self) -> None:
         """Delete the file."""

@@ -25,7 +25,7 @@ def call_name(subjects: Iterable[Any]) -> str:
             procedure = getattr(frame.f_locals.get("self"), "name", procedure)
         frame = frame.f_back
     names = list(dict.fromkeys(map(_name, subjects)))
-    listed = ",".join(names[:_MOST_MODELS]) + ",..." * (len(names) > _MOST_MODELS)
+    listed = ",".join(names[:_MOST_MODELS]) + (",..." if len(names) > _MOST_MODELS else "")
     return f"{procedure}({listed})" if listed else procedure
 
 

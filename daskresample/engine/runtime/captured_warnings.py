@@ -130,13 +130,13 @@ def reissue_warnings(captured: Iterable[CapturedWarning]) -> None:
     """Raise each kind of warning once, under the caller's own filters."""
     for category, message, times, draws in tally(captured):
         found = next((known for known in _descendants(Warning) if _name(known) == category), UserWarning)
-        count = f" [{times:,} time{'s' * (times != 1)} in this run{_listed(draws)}]" if times else ""
+        count = f" [{times:,} time{'s' if times != 1 else ''} in this run{_listed(draws)}]" if times else ""
         warn(Message(message, count), found)
 
 
 def _listed(draws: Sequence[int]) -> str:
-    more = " and others" if len(draws) > _LISTED_DRAWS else ""
-    return f", in draw{'s' * (len(draws) > 1)} {', '.join(map(str, draws[:_LISTED_DRAWS]))}{more}" if draws else ""
+    numbers = ", ".join(map(str, draws[:_LISTED_DRAWS])) + (" and others" if len(draws) > _LISTED_DRAWS else "")
+    return f", in draw{'s' if len(draws) > 1 else ''} {numbers}" if draws else ""
 
 
 def _name(category: type[Warning]) -> str:

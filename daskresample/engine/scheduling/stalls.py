@@ -36,7 +36,7 @@ class Stalls:
         """What the run is waiting for."""
         if self._survey.absent:
             return "waiting for the cluster to have workers"
-        silent = f"{self._survey.silent} worker{'s' * (self._survey.silent > 1)} not answering"
+        silent = f"{self._survey.silent} worker{'s' if self._survey.silent > 1 else ''} not answering"
         return ", ".join(filter(None, [name_oldest(self._survey.running, unit), self._survey.silent and silent]))  # type: ignore[list-item]
 
 

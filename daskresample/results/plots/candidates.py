@@ -65,10 +65,8 @@ def parameters(result: Any, ax: Any) -> None:
     """A row per parameter, along which each candidate lies at its value, the darker the better."""
     order = result._best_first()[::-1]
     varied = _varied(result).iloc[order, :MOST_ROWS]
-    chosen, shades = (
-        list(varied.index).index(result.best),
-        LinearSegmentedColormap.from_list("rank", ["0.9", PALE, "navy"]),
-    )
+    chosen = list(varied.index).index(result.best)
+    shades = LinearSegmentedColormap.from_list("rank", ["0.9", PALE, "navy"])
     merit, scatter, ranges = np.linspace(0, 1, len(order)) ** 3, (order * 0.618 % 1 - 0.5) * 0.5, []
     for row, (_, values) in enumerate(varied.items()):
         places, words = _places(values)

@@ -127,10 +127,8 @@ class SharedSteps(CandidateGroup):
         shared.steps = self._steps[member]
 
         def features(sample: Sample, rows: Array, train: Array) -> Any:
-            side, made = (
-                "training" if rows is train else "test",
-                partial(candidate.fitter.features, sample, rows, train),
-            )
+            side = "training" if rows is train else "test"
+            made = partial(candidate.fitter.features, sample, rows, train)
             return shared.get(None, f"{side} rows", (type(fitter), rows), made)
 
         def through_steps(pipeline: Any, X: Any) -> Any:

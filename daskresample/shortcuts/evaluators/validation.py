@@ -68,11 +68,9 @@ class SolvedValidation(ShortcutEvaluator):
         data, n = self.answers.data, sample.n_rows
         unseen, scores, losses = counts[:, :n] == 0, [], []
         for measure in self.plain.measures:
-            truths, predictions, score = (
-                data.target.values,
-                responses[measure.response],
-                partial(score_of_rows, measure),
-            )
+            truths = data.target.values
+            predictions = responses[measure.response]
+            score = partial(score_of_rows, measure)
             scorer = Scorer(measure, data, truths[:, :n], predictions[:, :n], sample.weights, score)
             sides = [scorer(counts[:, :n]), scorer(np.ones(n)), scorer(1.0 * unseen)]
             if sample.test is not None:

@@ -15,8 +15,7 @@ from daskresample.shortcuts.kernels.totals import compiled, worth_compiling
 
 class _CompiledAUC(ReweightedAUC):
     def area(self, counts: Array, ranking: Ranking) -> Array:
-        areas: Array = compiled().areas(counts, *ranking)
-        return areas
+        return compiled().areas(counts, *ranking)
 
 
 def with_kernels(plan: Plan) -> Plan:

@@ -84,11 +84,9 @@ def lbfgs(start: Array, penalties: Array, tol: float, max_iter: int, watch: Watc
             lost |= np.log(least[problems] / tol) > rates * (watch.patience - turn)
         if (ended := (sizes <= tol) | stalled | lost | ran_out).any():
             which = problems[own][ended]
-            ends.points[which], ends.converged[which], ends.followed[which] = (
-                points[own][ended],
-                not ran_out,
-                ~lost[ended],
-            )
+            ends.points[which] = points[own][ended]
+            ends.converged[which] = not ran_out
+            ends.followed[which] = ~lost[ended]
         going = np.flatnonzero(~ended)
     return ends
 

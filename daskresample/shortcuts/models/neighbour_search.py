@@ -39,7 +39,7 @@ class NeighbourSearch:
     """
 
     def __init__(self, X: Array, power: float, most: int, spare: int, stretched: bool = False) -> None:
-        self._X, self._power, self._most, self._stretched = X, power, most, stretched
+        self._X, self._power, self._most = X, power, most
         self._count, self._tree = most + spare, None
         if X.shape[1] <= (_TREE_COLUMNS if power == 2 else _SLOW_TREE_COLUMNS) or (stretched and power != 2):
             from scipy.spatial import KDTree

@@ -62,5 +62,4 @@ def run(optimiser: Asking[Ends], loss_at: Callable[[Array, Array], Loss]) -> End
         try:
             asked = optimiser.send(loss_at(*asked))
         except StopIteration as stop:
-            ends: Ends = stop.value
-            return ends
+            return stop.value

@@ -22,10 +22,8 @@ class RidgeClassifier(Ridge):
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
         super().__init__(estimators, task)
-        self._class_weights, self._signs = (
-            ClassWeights(estimators[0].class_weight, task, weighted_balance=False),
-            Cache(),
-        )
+        self._class_weights = ClassWeights(estimators[0].class_weight, task, weighted_balance=False)
+        self._signs = Cache()
 
     def weights_of(self, features: Features) -> Array | None:
         weights, target = self._class_weights, features.draws.target

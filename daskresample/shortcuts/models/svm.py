@@ -188,10 +188,8 @@ class SupportVectors(Solver):
         if len(train) > _MOST_ROWS:
             return np.full((len(self._pairs), len(self._costs), len(tested)), np.nan)
         kernel, y = kernels.between(train, train)[0], draws.target.of(0)[train]
-        betas, biases = (
-            np.zeros((len(self._pairs), len(self._costs), len(train))),
-            np.zeros((len(self._pairs), len(self._costs), 1)),
-        )
+        betas = np.zeros((len(self._pairs), len(self._costs), len(train)))
+        biases = np.zeros((len(self._pairs), len(self._costs), 1))
         for at, pair in enumerate(self._pairs):
             rows = self._problem(y, pair, weights[train])[0]
             own = kernel if len(rows) == len(train) else kernel[np.ix_(rows, rows)]
