@@ -18,8 +18,7 @@ from daskresample.engine.jobs.launch import client_of, launch, records
 from daskresample.engine.settings import Engine, check_engine
 
 if TYPE_CHECKING:
-    from distributed import Client
-    from distributed.deploy import Cluster
+    from daskresample.engine.settings import Client, Cluster
 
 
 def submit(

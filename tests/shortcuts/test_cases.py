@@ -229,10 +229,10 @@ def test_refits_resume_from_a_shortcuts_checkpoint(name, tmp_path):
 @pytest.mark.parametrize("name", sorted(set(MODELS) - {"KernelRidge"}))
 def test_memory_is_far_below_a_square_of_the_rows(name):
     dr.loocv(MODELS[name], X, y, engine=FAST)
-    data = make_data(3_000, 8)
+    data = make_data(5_000, 8)
     tracemalloc.start()
     try:
         assert dr.loocv(MODELS[name], *data, engine=FAST).run.shortcut
-        assert tracemalloc.get_traced_memory()[1] < 3_000**2 * 8 / 5
+        assert tracemalloc.get_traced_memory()[1] < 5_000**2 * 8 / 5
     finally:
         tracemalloc.stop()

@@ -57,7 +57,7 @@ def resample(seed: int, draws: int, cumulative: Array, counts: Array) -> int:
             for j in range(_SIZE):
                 rows[j] = words[j] & mask
         for j in range(len(rows)):
-            kept = (np.int64(rows[j]) < n) & (draws > 0)
+            kept = int((np.int64(rows[j]) < n) & (draws > 0))
             counts[rows[j] * u64(kept)] += kept
             draws -= kept
         _turn(state, words)
