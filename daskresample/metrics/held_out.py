@@ -173,7 +173,7 @@ class HeldOut:
             check_scorable(measure, scorable, len(self.folds))
         if 2 * scorable < len(self.folds):
             return "pooled"
-        return "folds" if measure.within_classes or measure.task == "survival" else "auto"
+        return "folds" if measure.compares_within_folds else "auto"
 
     def _misleads_on_folds(self, measure: Measure) -> bool:
         """The calibration slope of few rows is far too high. R² of one group asks only what is explained within it."""

@@ -107,6 +107,11 @@ class Measure:
     has_weights: bool = False
 
     @property
+    def compares_within_folds(self) -> bool:
+        """Whether it is a share of pairs, as AUC is, so that the folds which have pairs give it without bias."""
+        return self.ranks and (self.within_classes or self.task == "survival")
+
+    @property
     def response(self) -> Response:
         return self.responses[0]
 

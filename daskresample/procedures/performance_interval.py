@@ -129,7 +129,8 @@ def _conservative_z(held: HeldOut, measure: Measure, splits: PairedHalves) -> tu
     series, count = held.folds // splits.holdouts, splits.n_draws // splits.holdouts
     scores = held.fold_scores(measure)
     weights = np.where(np.isnan(scores), 0, held.fold_weights)
-    if np.isnan(scores[held.fold_weights > 0]).any() or held.too_small(measure) or measure.kind == "calibration_slope":
+    lacking = np.isnan(scores[held.fold_weights > 0]).any() or held.too_small(measure)
+    if (lacking and not measure.compares_within_folds) or measure.kind == "calibration_slope":
         means = _pooled_by_series(held, measure, series, count)
     else:
         with np.errstate(invalid="ignore"):

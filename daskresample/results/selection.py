@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.arguments import check_choice, check_share
-from daskresample.core.errors import Message, warn
+from daskresample.core.errors import Message, mention, warn
 from daskresample.core.interval import Interval
 from daskresample.core.plan import Plan
 from daskresample.core.rows import Array
@@ -240,6 +240,16 @@ class SelectionResult(Result):
         return {measure.name: column for measure, column in zip(self._scores.measures[0], scores.T, strict=True)}
 
     def _replicates(self, name: str) -> Array:
+        evidence = self._scores.evidence(min(self._scores.held), [each.name for each in self._measures].index(name))
+        if evidence.measure.ranks and evidence.aggregate == "folds" and evidence.held.too_small(evidence.measure):
+            raise ValueError(
+                Message(
+                    f"The bias correction pools the folds, which puts {name} too low where some lack a class, as here. "
+                    "Use so few folds that each holds every class, or pass ",
+                    mention("outer", 5),
+                    ".",
+                )
+            )
         scores = self._out_of_bag[name]
         defined = scores[~np.isnan(scores)]
         if not len(defined):

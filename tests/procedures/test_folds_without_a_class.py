@@ -65,3 +65,19 @@ def test_a_function_is_treated_as_the_metric_that_it_calls():
 def test_inner_folds_are_judged_by_their_own_rows():
     y = np.arange(100) >= 85
     assert dr.select({"constant": DummyClassifier()}, X, y, cv=5, outer=3, **HERE).estimate == 0.5
+
+
+def test_the_bias_correction_refuses_to_pool_such_folds():
+    models = {"constant": DummyClassifier()}
+    chosen = dr.select(models, X, RARE, **HERE)
+    with pytest.raises(ValueError, match="outer=5"):
+        chosen.ci()
+    assert chosen.best == "constant" and "outer=5" in repr(chosen)
+    assert dr.select(models, X, RARE, outer=5, **HERE).estimate == 0.5
+    assert dr.select(models, X, RARE, cv=7, **HERE).estimate == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_conservative_interval_averages_its_holdouts():
+    groups, y = np.arange(100) // 2, np.arange(100) < 40
+    options = {"groups": groups, "method": "conservative_z", "repeats": 2}
+    assert dr.performance_interval(DummyClassifier(), X, y, **options, **HERE).estimate == 0.5
