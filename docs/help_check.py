@@ -39,7 +39,11 @@ def public_objects() -> dict[str, Any]:
             if not name.startswith("_") and name not in PRIVATE_METHODS:
                 member = getattr(owner, name, None)
                 function = _getter(member) or member
-                if inspect.isfunction(function) and function.__module__.startswith("daskresample."):
+                if (
+                    inspect.isfunction(function)
+                    and function.__module__.startswith("daskresample.")
+                    and ".compat." not in function.__module__
+                ):
                     found[f"{owner.__name__}.{name}"] = member
     return found
 

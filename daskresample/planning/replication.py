@@ -28,8 +28,6 @@ from daskresample.schemes.residuals import Residuals
 from daskresample.schemes.units import Units
 from daskresample.shortcuts.dispatch import accelerate
 
-_FEWEST_BLOCKS = 40
-
 
 @dataclass(frozen=True, eq=False)
 class Replication:
@@ -37,14 +35,12 @@ class Replication:
 
     Attributes:
         identity: What decides the replicates besides the seed, for a checkpoint's key.
-        most_blocks: The most times that a jackknife evaluates the statistic.
     """
 
     bound_statistic: BoundStatistic
     scheme: Resamples
     identity: dict[str, Any]
     engine: Engine | None
-    most_blocks: int = MOST_BLOCKS
 
     def plan(self, evaluator: Evaluator | None = None) -> Plan:
         """The plan of the replicates."""
@@ -62,7 +58,7 @@ class Replication:
     def jackknife_plan(self) -> Plan:
         """The plan of a jackknife that is short however many units there are."""
         plan = self.plan(Replicate(lenient=True))
-        return replace(plan, scheme=self._jackknife_blocks, identity={**plan.identity, "lots": self.most_blocks})
+        return replace(plan, scheme=self._jackknife_blocks, identity={**plan.identity, "lots": MOST_BLOCKS})
 
     def plans_for_bca(self) -> list[Plan]:
         """The plan of the replicates, and a jackknife's where the statistic has no closed form."""
@@ -114,7 +110,7 @@ class Replication:
 
     def _describe_jackknife(self) -> str:
         units = self.scheme.units
-        if units.count <= self.most_blocks or self.bound_statistic.closed_jackknife(units):
+        if units.count <= MOST_BLOCKS or self.bound_statistic.closed_jackknife(units):
             return f"a jackknife that leaves out each {units.name}"
         return (
             f"a grouped jackknife that leaves out each of {self._jackknife_blocks.n_draws} random sets of {units.name}s"
@@ -127,7 +123,7 @@ class Replication:
 
     @cached_property
     def _jackknife_blocks(self) -> Deletions:
-        return Deletions(self.scheme.units, self.scheme.seed, self.most_blocks)
+        return Deletions(self.scheme.units, self.scheme.seed, MOST_BLOCKS)
 
     def standard_errors(self, partial: Partial, contrast: Contrast = np.asarray) -> tuple[Array, Array]:
         """The standard errors of the estimate and of each replicate. Stored results name this method."""
@@ -164,13 +160,6 @@ def _in_draw_order(partial: Partial, n_draws: int, width: int) -> Array:
     if partial:
         values[partial["draws"]] = partial["values"]
     return values
-
-
-def blocks_for(statistic: BoundStatistic, scheme: Resamples) -> int:
-    """The size of the default interval's jackknife. For a user's function it adds about an eighth to the calls."""
-    if not isinstance(statistic, FunctionStatistic):
-        return MOST_BLOCKS
-    return min(MOST_BLOCKS, max(_FEWEST_BLOCKS, scheme.n_draws // 8))
 
 
 def check_replicates_fit(statistic: BoundStatistic, scheme: Resamples) -> None:

@@ -16,9 +16,8 @@ from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import SumsStatistic
 from daskresample.planning.observations import check_observations
 from daskresample.planning.repeated_labels import LabelCheck
-from daskresample.planning.replication import Replication, blocks_for, check_replicates_fit, refuse_residuals
+from daskresample.planning.replication import Replication, check_replicates_fit, refuse_residuals
 from daskresample.results.bootstrap import BootstrapResult
-from daskresample.schemes.deletions import MOST_BLOCKS
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import Resampler, WithReplacement, bind_scheme
 
@@ -101,8 +100,7 @@ def bootstrap(
         and bound.size < bound.units.count
     ):
         bound_statistic = replace(bound_statistic, inflation=bound.units.count / bound.size)
-    blocks = blocks_for(bound_statistic, bound) if scheme is None else MOST_BLOCKS
-    replication = Replication(bound_statistic, bound, identity, check_engine(engine), blocks)
+    replication = Replication(bound_statistic, bound, identity, check_engine(engine))
     plans = replication.plans_for_bca() if scheme is None else [replication.plan()]
 
     def finish(partials: list[Partial], run: Run) -> BootstrapResult:

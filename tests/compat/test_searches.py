@@ -2,9 +2,9 @@
 
 import copy
 import inspect
-import pickle
 import warnings
 
+import cloudpickle
 import numpy as np
 import pytest
 import sklearn
@@ -69,7 +69,7 @@ def assert_same_search(ours, expected):
         if key.endswith(("_score", "_accuracy", "_loss")) and not key.startswith("rank"):
             np.testing.assert_allclose(ours.cv_results_[key], values, rtol=1e-9, atol=1e-12, err_msg=key)
     assert ours.best_index_ == expected.best_index_
-    assert b"daskresample" not in pickle.dumps(ours.best_estimator_)
+    assert b"daskresample" not in cloudpickle.dumps(ours.best_estimator_)
     predictions = [np.random.seed(0) or search.predict(X.copy()) for search in (ours, expected)]
     np.testing.assert_allclose(*predictions, rtol=1e-9)
 

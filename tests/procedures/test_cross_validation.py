@@ -171,7 +171,7 @@ def test_a_fresh_seed_is_recorded_and_repeats_the_run():
 
 def test_indexes_that_disagree_warn_and_match_by_position():
     with pytest.warns(dr.ResamplingWarning, match="indexes of X and y disagree"):
-        result = dr.cross_validate(BY_NAME, FRAME, pd.Series(Y))
+        result = dr.cross_validate(BY_NAME, FRAME, pd.Series(Y, index=np.arange(60) + 30))
     assert result.estimate == dr.cross_validate(BY_NAME, FRAME, Y).estimate
 
 

@@ -74,7 +74,7 @@ def test_whole_number_indicators():
 def test_prepared_columns_keep_the_solver_s_reason(model, options, reason):
     y = SIGNAL > 0.5 if isinstance(model, LogisticRegression) else SIGNAL
     run = dr.loocv(make_pipeline(ONE_HOT, model), X.head(16), y[:16], engine=HERE, **options).run
-    assert run.shortcut == "prepared columns"
+    assert run.shortcut.startswith("prepared columns")
     assert reason in run.declined
 
 

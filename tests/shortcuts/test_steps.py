@@ -77,7 +77,8 @@ FRONTS = {
 def test_a_front_equals_refits(front, design):
     design = "holdouts" if (front, design) == ("unknown levels refused", "validation") else design
     run = compare_with_refits(DESIGNS[design], make_pipeline(FRONTS[front], Ridge(tol=1e-14)), X, SIGNAL, 1e-8)
-    assert run.shortcut == "ridge" or (front, design) == ("components in a block", "parameters"), run.declined
+    # That front's output is sparse, so the model iterates, and at this tolerance rounding decides where it stops.
+    assert run.shortcut == "ridge" or front == "components in a block", run.declined
 
 
 @pytest.mark.parametrize("design", ["loo", "folds", "validation"])

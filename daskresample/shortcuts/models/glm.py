@@ -69,7 +69,7 @@ class GLMSolver(Solver):
             seconds, width = 25 * lines * (n * 1.5e-8 + values * 1e-10 + q * 6e-8), 4 * lines * q
         return Traits(
             seconds,
-            max(width, len(self._penalties) * n // 4),
+            max(width, len(self._penalties) * n // 2),
             gives_parameters=True,
             stride=_TOGETHER,
             iterates=True,

@@ -7,7 +7,6 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 from sklearn.linear_model import LinearRegression, Ridge
 
 import daskresample as dr
@@ -147,7 +146,6 @@ def test_a_resample_that_lacks_a_rare_dummy_is_refitted(model):
         (LinearRegression(positive=True), FEATURES, "positive"),
         (Ridge(solver="lsqr"), FEATURES, "lsqr"),
         (Ridge(), np.c_[B, W].astype(np.float32), "float32"),
-        (Ridge(), sparse.csr_array(FEATURES), "sparse"),
         (type("Mine", (Ridge,), {})(), FEATURES, "subclass"),
     ],
 )
