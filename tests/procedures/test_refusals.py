@@ -148,5 +148,5 @@ def test_a_result_too_large_for_memory_is_refused_at_once():
 
 def test_the_default_interval_adds_few_calls_of_a_function():
     calls = []
-    dr.bootstrap(np.arange(400.0), lambda values: calls.append(1) or values.mean(), resamples=400, **HERE)
-    assert len(calls) < 1.15 * 400
+    dr.bootstrap(np.arange(400.0), lambda values: calls.append(1) or values.mean(), **HERE)
+    assert len(calls) < 1.15 * 10_000

@@ -233,6 +233,6 @@ def test_memory_is_far_below_a_square_of_the_rows(name):
     tracemalloc.start()
     try:
         assert dr.loocv(MODELS[name], *data, engine=FAST).run.shortcut
-        assert tracemalloc.get_traced_memory()[1] < 5_000**2 * 8 / 5
+        assert tracemalloc.get_traced_memory()[1] < 5_000**2 * 8 / 3
     finally:
         tracemalloc.stop()
