@@ -62,7 +62,7 @@ def shared_names(models: Mapping[int, Any], paths: Sequence[Sequence[int]]) -> l
     for path in paths:
         lasts = [final_step(models[at]) for at in path]
         if len(path) == 1:
-            names.append(name_of(models[path[0]]) or "binned table" * (library_of(lasts[0]) == "xgboost"))
+            names.append("binned table" if library_of(lasts[0]) == "xgboost" else name_of(models[path[0]]))
         elif (name := recognise(lasts[0], QUICK).name) == "tree" and any(last.ccp_alpha for last in lasts):
             names.append("pruning path")
         else:
@@ -106,7 +106,8 @@ def faster_fitter(
     fitter: Fitter, fits: int, preparer: ColumnPreparer | None, approximate: bool = False
 ) -> tuple[Fitter, str | None]:
     """A fitter with prepared columns and quick methods, as far as the model allows, and the name of those."""
-    names, threaded = [name_of(fitter.template) + " (approximate)" * approximate], suits_threads(fitter.template, fits)
+    name, threaded = name_of(fitter.template), suits_threads(fitter.template, fits)
+    names = [f"{name} (approximate)" if approximate else name]
     if names[0]:
         fitter = copy.copy(fitter)
         fitter.quick, fitter.threaded = Quick(approximate), threaded
