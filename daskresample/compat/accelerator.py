@@ -6,6 +6,7 @@ import sys
 import threading
 from contextlib import AbstractContextManager
 from functools import wraps
+from types import ModuleType
 from typing import Any
 
 from daskresample.compat import functions
@@ -87,7 +88,7 @@ def _exchange(on: bool) -> None:
         ours = METHODS[owner, name]
         setattr(owner, name, wraps(own)(lambda *given, _ours=ours, **named: _ours(*given, **named)) if on else own)
     for module in list(sys.modules.values()):
-        names = object.__getattribute__(module, "__dict__") if isinstance(module, type(sys)) else {}
+        names = object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
         for name, stand_in in _STAND_INS.items():
             old, new = (stand_in.original, stand_in)[:: 1 if on else -1]
             if names.get(name) is old:

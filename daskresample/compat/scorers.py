@@ -147,7 +147,8 @@ class _OfLabels:
         parts = scorer_parts(default_scorer(model) if own else self._scorer)
         if keywords or not y or parts is None or not hasattr(model, "predict"):
             return self._scorer(model, X, *y, **keywords)
-        if (positive := parts.pos_label()) is not None and positive not in list(getattr(model, "classes_", ())):
+        positive, classes = parts.pos_label(), getattr(model, "classes_", None)
+        if positive is not None and not (isinstance(classes, np.ndarray) and positive in classes.tolist()):
             return self._scorer(model, X, *y, **keywords)
         function = quick_metric(parts.function) if own else parts.function
         return parts.sign * function(*y, model.predict(X), **parts.kwargs)

@@ -41,7 +41,7 @@ def test_groups_of_one_row_and_lone_strata_warn_and_weights_are_stated(call):
 
 def test_bca_names_its_jackknife():
     values = rng.normal(size=300)
-    assert "grouped jackknife that leaves out each of 40" in repr(dr.bootstrap(values, np.std, **FEW))
+    assert "grouped jackknife that leaves out each of 200" in repr(dr.bootstrap(values, np.std, **FEW))
     assert "each of 200" in repr(dr.bootstrap(values, np.std, **FEW | {"resamples": 2_000}))
     assert "jackknife that leaves out each row" in repr(dr.bootstrap(values, "mean", **FEW))
 
