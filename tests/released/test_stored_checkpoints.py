@@ -48,8 +48,8 @@ CASES += [("checkpoints_2.tar.xz", name) for name in CALLS | MORE]
 
 @pytest.mark.parametrize(("source", "name"), CASES)
 def test_a_stored_call_resumes_whole_with_todays_answer(source, name, tmp_path):
-    if name == "bootstrap_model" and not hasattr(LinearRegression(), "tol"):
-        pytest.skip("this release's LinearRegression lacks a parameter that is in the stored key")
+    if name in ("bootstrap_model", "scorer") and not hasattr(LinearRegression(), "tol"):
+        pytest.skip("the stored key holds the attributes of a later release's LinearRegression or scorer")
     unpack(STORED.with_name(source), tmp_path)
     call = (CALLS | MORE)[name]
     resumed = call(engine=dr.Engine(workers=1, checkpoint=tmp_path))
