@@ -70,6 +70,8 @@ def speed_up(script: Script, one_thread: bool = True) -> tuple[float, float]:
             *((timed(script, True, one_thread), timed(script, False, one_thread)) for _ in range(2)), strict=True
         )
         ours += (timed(script, True, one_thread),)  # Its first run was the warm-up.
-    np.testing.assert_allclose(ours[0][1], theirs[0][1], script.tolerance, script.tolerance, err_msg=script.name)
+    # On all cores the two sides give BLAS different numbers of threads, which changes how an optimiser rounds.
+    tolerance = script.tolerance if one_thread else 10 * script.tolerance
+    np.testing.assert_allclose(ours[0][1], theirs[0][1], tolerance, tolerance, err_msg=script.name)
     peer = min(seconds for seconds, _ in theirs)
     return peer, peer / min(seconds for seconds, _ in ours[1:])

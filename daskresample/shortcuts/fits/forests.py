@@ -31,6 +31,8 @@ _GROWTH = (
     *("criterion", "max_depth", "max_features", "max_leaf_nodes"),
     *("min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf", "min_impurity_decrease"),
 )
+# The kernel grows a smaller tree in about the time that threads take to pass the interpreter's lock.
+_ROWS_FOR_THREADS = 2_000
 _ROOT_ONLY = {"min_samples_split": LARGEST_SEED, "max_leaf_nodes": None, "ccp_alpha": 0.0, "random_state": 0}
 _FITTED = ("_n_samples", "_n_samples_bootstrap", "_sample_weight")
 _ONE_ROOT = {**_ROOT_ONLY, "n_estimators": 1, "oob_score": False, "n_jobs": None}
@@ -148,7 +150,7 @@ def _trees(model: Any, shared: Shared, grower: Grower, seeds: list[Any], grow: C
             trees[at] = _prune(grower, tree, model.ccp_alpha) if model.ccp_alpha else tree
 
     threads = min(max(shared.threads, effective_n_jobs(getattr(model, "n_jobs", None) or 1)), len(seeds))
-    if threads == 1:
+    if threads == 1 or (grower.rows is not None and len(grower.y) < _ROWS_FOR_THREADS):
         work()
         return trees
     with ThreadPoolExecutor(threads - 1) as pool:

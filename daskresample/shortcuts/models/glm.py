@@ -38,6 +38,8 @@ _UNEVEN = 10
 # On a table of so many values, a step and its twin cost nearly as much as a refit step. Long runs are given up early.
 _LARGE, _PATIENCE = 100_000, 80
 _TOGETHER = 10
+# With so few fits, runs that are given up cost half as much as the refits. This condition number foretells them.
+_FEW_FITS, _COLLINEAR = 20, 1_000
 _MANY_CLASSES, _MANY_PREDICTORS = 6, 20_000
 
 
@@ -66,6 +68,8 @@ class GLMSolver(Solver):
         else:
             if (size > 1_000 and size > _MOST_COEFFICIENTS_PER_VALUE * values) or 40 * lines * q > _MOST_DOUBLES:
                 raise Decline("with so many coefficients, fitting the draws together saves nothing")
+            if self.task.fits * len(self._penalties) <= _FEW_FITS and _is_large_and_collinear(matrix):
+                raise Decline("on such correlated columns the runs are too long to follow, and the fits too few")
             seconds, width = 25 * lines * (n * 1.5e-8 + values * 1e-10 + q * 6e-8), 4 * lines * q
         return Traits(
             seconds,
@@ -114,6 +118,14 @@ class GLMSolver(Solver):
         watch = Watch(20 if _is_uneven(table) else 35, _PATIENCE if table.matrix.size > _LARGE else np.inf)
         levels = np.tile(levels, len(self._penalties))
         return loss, run(self._family.minimise(model, table.width, strengths.ravel(), levels, watch, near), loss.at)
+
+
+def _is_large_and_collinear(matrix: Any) -> bool:
+    if sparse.issparse(matrix) or matrix.size <= _LARGE or matrix.shape[1] > _MOST_HESSIAN_SIDE:
+        return False
+    spreads = np.linalg.eigvalsh(matrix.T @ matrix)
+    spreads = spreads[spreads > 1e-10 * spreads[-1]]  # The optimiser never moves where the columns are dependent.
+    return bool(spreads.size and spreads[-1] > _COLLINEAR * spreads[0])
 
 
 def _is_uneven(table: Table) -> bool:
