@@ -24,7 +24,7 @@ from benchmarks.timing import Row, best_times, duration, times_faster
 from benchmarks.workloads import Workload, load, workloads
 
 _SAMPLED = 120
-_MEAN_TARGET = 20
+_MEAN_TARGET = 30
 
 
 class Sides(NamedTuple):

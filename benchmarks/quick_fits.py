@@ -46,15 +46,16 @@ grid = {"n_estimators": [50, 100], "max_depth": [10, None]}
 print(GridSearchCV(RandomForestClassifier(random_state=0), grid, cv=3).fit(X, y).best_score_)
 """
 _FIT = """
-import resource, time, numpy as np
+import re, time, numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 import daskresample.compat, daskresample.shortcuts.fits.compiler as compiler
 compiler.COMPILERS[False].load()
 X, y = np.load("X.npy"), np.load("y.npy")
-before, started = resource.getrusage(0).ru_maxrss, time.process_time()
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+before, started = peak(), time.process_time()
 {}cross_val_score(RandomForestClassifier(20, random_state=0), X, y, n_jobs=1)
-print(time.process_time() - started, (resource.getrusage(0).ru_maxrss - before) / 1024)
+print(time.process_time() - started, (peak() - before) / 1024)
 """
 
 

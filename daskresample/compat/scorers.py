@@ -10,13 +10,18 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.neighbors import KNeighborsClassifier
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array, library_of
 from daskresample.core.sklearn_adapter import calls_own_score, named_scorers, scorer_parts, with_parts
 from daskresample.evaluators.model_parts import final_step, is_librarys
 
-_DEFAULT_SCORERS = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
+_DEFAULT_SCORERS = {
+    ClassifierMixin.score: "accuracy",
+    RegressorMixin.score: "r2",
+    KNeighborsClassifier.score: "accuracy",
+}
 
 
 def _labels(y: Array, predicted: Array) -> tuple[Array, Array]:
