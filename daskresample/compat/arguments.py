@@ -15,7 +15,7 @@ from joblib.parallel import get_active_backend
 from daskresample.compat.report import Report
 from daskresample.core.arguments import MAX_DRAWS
 from daskresample.core.errors import DrawError
-from daskresample.core.plan import Batch, Evaluator, Partial, Plan
+from daskresample.core.plan import Batch, Count, Evaluator, Partial, Plan
 from daskresample.core.rows import Array
 from daskresample.engine.execute import execute
 from daskresample.engine.graph.nodes import inside_node, threads_per_fit
@@ -38,12 +38,6 @@ class Task(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     keywords: Mapping[str, Any]
-
-
-class Count(NamedTuple):
-    """The scheme of draws that are simply numbered."""
-
-    n_draws: int
 
 
 @dataclass(frozen=True)

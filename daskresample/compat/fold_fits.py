@@ -18,17 +18,23 @@ import numpy as np
 from sklearn.base import clone
 
 from daskresample.compat import global_seed
-from daskresample.compat.arguments import Count, Settings, Task
+from daskresample.compat.arguments import Settings, Task
 from daskresample.compat.fit_list import Fit, Fits
 from daskresample.compat.lighter_data import lighter
 from daskresample.compat.other_tasks import Surroundings, values_of, why_plain
 from daskresample.compat.scorers import is_users_own, only_predicts, quick_scorer
 from daskresample.compat.shortcuts import solved_results
 from daskresample.core.cache import Cache
-from daskresample.core.plan import Batch, Evaluator, Partial, Plan
+from daskresample.core.plan import Batch, Count, Evaluator, Partial, Plan
 from daskresample.core.sklearn_adapter import named_scorers, rebound
 from daskresample.evaluators.fast_clone import quick_clone
-from daskresample.evaluators.model_parts import draws_from_numpy, final_step, holds_users_code, is_librarys
+from daskresample.evaluators.model_parts import (
+    draws_at_random,
+    draws_from_numpy,
+    final_step,
+    holds_users_code,
+    is_librarys,
+)
 from daskresample.reducers import CONCATENATE
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.fits.methods import only_reads, takes_shared_rows
@@ -182,7 +188,7 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     plan = Plan(data, Count(len(draws)), evaluator, CONCATENATE, 0, _key(fits, draws, seeded))
     plan = _explained(plan, models, paths if takers and not alone else None, settings, reasons)
     own = settings if on_threads else settings.for_cargo(fits.X, fits.y, models, options)
-    values = own.values(plan, in_order, varies=not seeded and global_seed.draws_at_random(models))
+    values = own.values(plan, in_order, varies=not seeded and draws_at_random(models))
     in_turn = values if alone else itertools.chain.from_iterable(values)
     found = dict(zip((fit[:2] for draw in draws for fit in draw), in_turn, strict=True))
     if any(value is None for value in found.values()):

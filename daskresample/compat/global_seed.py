@@ -15,11 +15,11 @@ from sklearn.base import is_classifier
 
 from daskresample.core.errors import Decline
 from daskresample.core.sklearn_adapter import validate_params
-from daskresample.evaluators.model_parts import draws_from_numpy, final_step, parts_of
+from daskresample.evaluators.model_parts import draws_at_random, draws_from_numpy, final_step, parts_of
+from daskresample.shortcuts.fits.growers import LARGEST_SEED
 from daskresample.shortcuts.registry import QUICK, recognise
 
 State = Any  # As np.random.get_state gives it.
-_LARGEST_SEED = 2**31 - 1
 
 
 def follows_global_seed(*parts: Any) -> bool:
@@ -30,11 +30,6 @@ def follows_global_seed(*parts: Any) -> bool:
 def is_seeded() -> bool:
     """Whether ``np.random.seed`` was called."""
     return np.random.get_bit_generator().seed_seq is None  # type: ignore[attr-defined]
-
-
-def draws_at_random(models: Any) -> bool:
-    """Whether any part of these models or splitters has no seed."""
-    return any(draws_from_numpy(part) for part, _ in parts_of(models))
 
 
 def seeds_drawn(model: Any, y: Any) -> int | None:
@@ -62,7 +57,7 @@ def seeds_drawn(model: Any, y: Any) -> int | None:
 def set_aside(seeds: int) -> tuple[State, State]:
     """Take a fit's draws from the generator. Returns its state before and after."""
     before = np.random.get_state()
-    np.random.randint(_LARGEST_SEED, size=seeds)
+    np.random.randint(LARGEST_SEED, size=seeds)
     return before, np.random.get_state()
 
 

@@ -12,15 +12,21 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from daskresample.compat.arguments import ACCELERATING, Count, Settings, Task
-from daskresample.compat.global_seed import draws_at_random, follows_global_seed, is_seeded
+from daskresample.compat.arguments import ACCELERATING, Settings, Task
+from daskresample.compat.global_seed import follows_global_seed, is_seeded
 from daskresample.compat.permutations import SolvedPermutations
 from daskresample.compat.scorers import is_users_own, quick_scorer
 from daskresample.core.errors import Decline
-from daskresample.core.plan import Batch, Evaluator, Partial, Plan
+from daskresample.core.plan import Batch, Count, Evaluator, Partial, Plan
 from daskresample.engine.runtime.captured_warnings import capture_warnings, raising_warnings
 from daskresample.evaluators.fitter import SHARED_GENERATOR
-from daskresample.evaluators.model_parts import final_step, holds_users_code, parts_of, shares_random_state
+from daskresample.evaluators.model_parts import (
+    draws_at_random,
+    final_step,
+    holds_users_code,
+    parts_of,
+    shares_random_state,
+)
 from daskresample.reducers import CONCATENATE
 from daskresample.shortcuts.fits.methods import plain, quick_methods
 from daskresample.shortcuts.fits.quick import Quick, name_of

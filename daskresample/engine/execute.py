@@ -9,10 +9,10 @@ from typing import Any
 from daskresample.core.arguments import check_choice
 from daskresample.core.plan import Partial, Plan
 from daskresample.engine.graph.finalize import Finish, R
-from daskresample.engine.graph.nodes import inside_node
+from daskresample.engine.graph.nodes import own_onlooker
 from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.rounds import RoundRunner, check_scannable, job_of, open_rounds
-from daskresample.engine.runtime.onlooker import Onlooker, onlooker
+from daskresample.engine.runtime.onlooker import Onlooker
 from daskresample.engine.settings import Engine, check_engine
 
 
@@ -36,7 +36,7 @@ def execute(plans: Sequence[Plan], finish: Finish[R], engine: Engine | None, laz
     with open_rounds(job, engine) as rounds:
         if partitions:
             partials = [rounds.scan(partitions, main.evaluator, main.reducer)]
-        elif watcher := None if inside_node() else onlooker():
+        elif watcher := own_onlooker():
             partials = _with_result_so_far(rounds, plans, finish, watcher)
         else:
             partials = [rounds.run(index) for index in range(len(plans))]

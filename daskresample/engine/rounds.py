@@ -27,7 +27,7 @@ from daskresample.engine.checkpoints.store import Checkpoint
 from daskresample.engine.dask_adapter import Task, on_cluster_worker
 from daskresample.engine.graph.finalize import Account, record
 from daskresample.engine.graph.naming import call_name, subjects_of
-from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts, evaluate, inside_node
+from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts, evaluate, inside_node, own_onlooker
 from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.lazy import check_lazy
 from daskresample.engine.runtime.caller_state import unwrap, wrap
@@ -94,7 +94,7 @@ def job_of(plans: Sequence[Plan], engine: Engine, models: Iterable[Any] = ()) ->
 @contextmanager
 def open_rounds(job: Job, engine: Engine) -> Iterator[RoundRunner]:
     """Connect, and hold the workers and the data on them until leaving."""
-    if watcher := None if inside_node() else onlooker():
+    if watcher := own_onlooker():
         watcher.begin(job.name, sum(plan.scheme.n_draws for plan in job.plans))
     with ExitStack() as stack:
         client = None if inside_node() else stack.enter_context(connect(engine))
@@ -250,5 +250,5 @@ def _report(store: Checkpoint | None, advance: Progress, outcome: Outcome | None
     if store and outcome:
         store.save(outcome)
     advance(done := outcome.stop - outcome.start if outcome else 0, note)
-    if watcher := None if inside_node() else onlooker():
+    if watcher := own_onlooker():
         watcher.advance(done + resumed)

@@ -99,6 +99,11 @@ def draws_from_numpy(part: Any) -> bool:
     return not (type(part).__module__.startswith("sklearn.linear_model") and solver in _EXACT_SOLVERS)
 
 
+def draws_at_random(models: Any) -> bool:
+    """Whether any part of these models or splitters has no seed."""
+    return any(draws_from_numpy(part) for part, _ in parts_of(models))
+
+
 def holds_users_code(model: Any) -> bool:
     """Whether any estimator or function in a model comes from outside the libraries that the package knows."""
     parts = [part for part, _ in parts_of(model)]

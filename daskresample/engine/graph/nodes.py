@@ -27,7 +27,7 @@ from daskresample.engine.runtime.captured_warnings import CapturedWarning, colle
 from daskresample.engine.runtime.current_draw import TrackedBatch, tracking
 from daskresample.engine.runtime.deadline import Overdue, within
 from daskresample.engine.runtime.native_threads import limit_blas, limit_cores, limit_openmp
-from daskresample.engine.runtime.onlooker import onlooker
+from daskresample.engine.runtime.onlooker import Onlooker, onlooker
 from daskresample.engine.runtime.own_classes import OwnClasses
 from daskresample.engine.runtime.serialization import SerializedJob
 
@@ -118,6 +118,11 @@ def threads_per_fit() -> int:
 def inside_node() -> bool:
     """Whether this thread is already doing a worker's work, so that a procedure must not fan out again."""
     return getattr(_thread, "job", None) is not None or (on_cluster_worker() and onlooker() is None)
+
+
+def own_onlooker() -> Onlooker | None:
+    """The onlooker of this call. A call that is made inside a node has none."""
+    return None if inside_node() else onlooker()
 
 
 @contextmanager

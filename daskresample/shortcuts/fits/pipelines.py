@@ -13,7 +13,7 @@ import numpy as np
 from sklearn import get_config
 
 from daskresample.core.errors import Decline
-from daskresample.evaluators.model_parts import draws_from_numpy, holds_users_code, parts_of
+from daskresample.evaluators.model_parts import draws_at_random, holds_users_code
 from daskresample.shortcuts.fits.methods import only_reads
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.grouping import key_of
@@ -27,7 +27,7 @@ def step_keys(models: Mapping[int, Any], seeded: bool) -> dict[int, tuple[int, .
     """
 
     def repeats(step: Any) -> bool:
-        return seeded or (not any(draws_from_numpy(part) for part, _ in parts_of(step)) and not holds_users_code(step))
+        return seeded or not (draws_at_random(step) or holds_users_code(step))
 
     numbers: defaultdict[Hashable, int] = defaultdict(itertools.count().__next__)
     fronts = {at: [step for _, step in getattr(model, "steps", [])[:-1]] for at, model in models.items()}
