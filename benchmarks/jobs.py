@@ -20,9 +20,8 @@ def rows() -> Iterator[Row]:
         arguments = GradientBoostingRegressor(random_state=0), *load("concrete")
         keywords = {"cv": dr.KFold(10, repeats=12), "engine": dr.Engine(client)}
         direct = partial(dr.cross_validate, *arguments, **keywords)
-        times = best_times(
-            {"direct": direct, "job": lambda: dr.submit(dr.cross_validate, *arguments, **keywords).result()}
-        )
+        calls = {"direct": direct, "job": lambda: dr.submit(dr.cross_validate, *arguments, **keywords).result()}
+        times = best_times(calls, budget=30)
     extra = times["job"] / times["direct"] - 1
     measured = f"{duration(times['job'])} against {duration(times['direct'])}: **{extra:+.1%}**"
     yield Row("120 fits of gradient boosting as a job (concrete)", measured, "within 5%", extra <= 0.05)

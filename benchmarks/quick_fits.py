@@ -49,8 +49,8 @@ _FIT = """
 import re, time, numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
-import daskresample.compat, daskresample.shortcuts.fits.compiler as compiler
-compiler.COMPILERS[False].load()
+import daskresample.compat, daskresample.shortcuts.fits.trees.compiler as compiler
+compiler.COMPILER.load()
 X, y = np.load("X.npy"), np.load("y.npy")
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 before, started = peak(), time.process_time()

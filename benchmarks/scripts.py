@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import daskresample as dr
 from benchmarks.public_tables import load
-from daskresample.shortcuts.fits.compiler import COMPILERS
+from daskresample.shortcuts.fits.trees.compiler import COMPILER
 
 # Takes features, a target and ``n_jobs``, and returns scores.
 Lines = Callable[[Any, Any, int | None], Any]
@@ -63,8 +63,7 @@ def timed(script: Script, accelerated: bool, one_thread: bool = True) -> tuple[f
 
 def speed_up(script: Script, one_thread: bool = True) -> tuple[float, float]:
     """scikit-learn's seconds and how many times faster we are, each side's best of two. The scores must agree."""
-    for compiler in COMPILERS.values():
-        compiler.load()
+    COMPILER.load()
     with warnings.catch_warnings(action="ignore"):
         ours, theirs = zip(
             *((timed(script, True, one_thread), timed(script, False, one_thread)) for _ in range(2)), strict=True

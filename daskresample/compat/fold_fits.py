@@ -182,7 +182,7 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
         table = {fit[:2]: fit for fit in wanted}
         draws = [[table[at, split] for at in path] for split in range(fits.splits.n_draws) for path in paths]
     data, fitted = lighter(fits, models) if predicting else ((fits.X, fits.y), models)
-    on_threads = predicting and not own_code and all(suits_threads(models[path[0]], len(wanted)) for path in paths)
+    on_threads = predicting and not own_code and all(suits_threads(models[at], len(wanted), fits.X) for at, *_ in paths)
     sharing, alone = step_keys(takers, seeded=False), len(fits.models) == 1
     evaluator = EachPath(fits.work, fitted, options, fits.splits, draws, surroundings, sharing, on_threads, alone)
     plan = Plan(data, Count(len(draws)), evaluator, CONCATENATE, 0, _key(fits, draws, seeded))

@@ -16,7 +16,7 @@ from sklearn.base import is_classifier
 from daskresample.core.errors import Decline
 from daskresample.core.sklearn_adapter import validate_params
 from daskresample.evaluators.model_parts import draws_at_random, draws_from_numpy, final_step, parts_of
-from daskresample.shortcuts.fits.growers import LARGEST_SEED
+from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED
 from daskresample.shortcuts.registry import QUICK, recognise
 
 State = Any  # As np.random.get_state gives it.

@@ -62,7 +62,7 @@ class Sample:
 def flat(values: Any) -> Array:
     """Targets or predictions as a NumPy array, with a single column flattened."""
     array = values.toarray() if sparse.issparse(values) else np.asarray(values)
-    if array.dtype == object and array.ndim == 1:
+    if array.dtype == object and array.ndim == 1 and set(map(type, array.tolist())) != {str}:
         array = np.asarray(pd.Series(array).infer_objects())
     array = array.astype(float) if _holds_decimals(array) else array
     return array[:, 0] if array.shape[1:] == (1,) else array

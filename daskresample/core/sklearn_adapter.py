@@ -11,11 +11,17 @@ from collections.abc import Callable, Mapping
 from functools import cache, update_wrapper
 from types import CellType, FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from daskresample.core.rows import library_of
+
 # The attributes that ``clone`` copies besides parameters: those of ``set_output`` and of metadata requests.
 CLONED_SETTINGS = ("_sklearn_output_config", "_metadata_request")
+_PLAIN = (int, float, bool, str, type(None))
+# For each class, the value of each parameter that last passed its check. A search changes few from fit to fit.
+_passed: WeakKeyDictionary[type, dict[str, Any]] = WeakKeyDictionary()
 
 
 class ScorerParts(NamedTuple):
@@ -59,8 +65,23 @@ def validate_values(estimator: Any, values: Mapping[str, Any]) -> bool:
     validate = _find("utils._param_validation", "validate_parameter_constraints")
     if validate is None or not hasattr(estimator, "_parameter_constraints"):
         return False
-    validate(estimator._parameter_constraints, values, type(estimator).__name__)
+    plain = {name: (type(value), value) for name, value in values.items() if type(value) in _PLAIN}
+    passed = _passed.setdefault(type(estimator), {})
+    if new := {name: value for name, value in values.items() if name not in plain or passed.get(name) != plain[name]}:
+        validate(estimator._parameter_constraints, new, type(estimator).__name__)
+        passed.update(plain)
     return True
+
+
+def own_parameters(estimator: Any) -> dict[str, Any]:
+    """``get_params(deep=False)``. The library reads the signature of its class anew at every call."""
+    names = _parameter_names(estimator.__class__) if library_of(estimator) == "sklearn" else None
+    return dict(estimator.get_params(deep=False)) if names is None else {n: getattr(estimator, n) for n in names}
+
+
+@cache
+def _parameter_names(kind: Any) -> list[str] | None:
+    return getattr(kind, "_get_param_names", lambda: None)()
 
 
 def keep_first_rounds(booster: Any, count: int) -> None:

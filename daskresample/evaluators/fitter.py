@@ -142,7 +142,7 @@ class Fitter:
             part.cv = inner_cv(part, sample, rows, self.classifying)
             if stops_early(part):
                 reaching.update({id(inner): rows[part.cv[0].train] for inner, _ in parts_of(part.model)})
-        data = [self.features(sample, train, train), *([] if sample.y is None else [take(sample.y, train)])]
+        data = [self.features(sample, train, train), *([] if sample.y is None else [self.target(sample, train)])]
         if (seen := self._classes_to_renumber(sample, train)) is not None:
             data[1] = np.searchsorted(seen, sample.target[train])
         keywords = {**(sample.params.take(train).keywords() if sample.params else {}), **(extra or {})}
@@ -177,6 +177,10 @@ class Fitter:
         if not self.pairwise:
             return X
         return X.iloc[:, train] if hasattr(X, "iloc") else X[:, train]
+
+    def target(self, sample: Sample, train: Array) -> Any:
+        """A copy of the training rows' target."""
+        return take(sample.y, train)
 
     def through_steps(self, pipeline: Any, X: Any) -> Any:
         """What the last step of a fitted pipeline is given to predict from."""

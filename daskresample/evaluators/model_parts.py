@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from daskresample.core.rows import library_of
+from daskresample.core.sklearn_adapter import own_parameters
 from daskresample.metrics.custom import parameters_of
 
 _CHEAP_TO_PREDICT = tuple(
@@ -30,7 +31,7 @@ def parts_of(value: Any, owners: tuple[Any, ...] = ()) -> Iterator[tuple[Any, tu
             and type(value).__name__ != "FrozenEstimator"
             and id(value) not in map(id, owners)
         ):
-            yield from parts_of(value.get_params(deep=False), (*owners, value))
+            yield from parts_of(own_parameters(value), (*owners, value))
 
 
 def final_step(model: Any) -> Any:

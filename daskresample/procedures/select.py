@@ -19,7 +19,8 @@ from daskresample.core.sample import Sample, check_sample
 from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.rounds import execute_rounds
-from daskresample.engine.settings import Engine
+from daskresample.engine.scheduling.placement import local_workers
+from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.intervals.evidence import refuse_time_order
@@ -33,6 +34,7 @@ from daskresample.results.selection import Assessment, SelectionResult
 from daskresample.schemes.holdout import FixedTest
 from daskresample.schemes.rounds import AllRows, Round
 from daskresample.schemes.splits import Splits
+from daskresample.shortcuts.fits.quick import for_winner
 from daskresample.shortcuts.kernels.bias_correction import with_kernels
 
 
@@ -125,12 +127,14 @@ def select(
         task.adopt(FixedTest(whole.n_rows, whole.test.n_rows))
     elif nesting is None:
         _check_correctable(task, splits)
+    threads = 1 if lazy else local_workers(check_engine(engine))
     kept_engine = None if lazy else engine  # A lazy result is made on a worker, where a client cannot go.
 
     def conclude(scores: CandidateScores, training: Array, run: Run, nested: Assessment) -> SelectionResult:
         scores.warn_of_marks()
         winner, models = scores.winner(rule), [fitter.template for fitter in task.fitters]
-        model = task.fitters[winner].fit(task.sample, np.arange(sample.n_rows), task.seed, 0)
+        fitter = for_winner(task.fitters[winner], threads) if run.shortcut else task.fitters[winner]
+        model = fitter.fit(task.sample, np.arange(sample.n_rows), task.seed, 0)
         assessment = nested if whole.test is None else _on_test(task, winner, model, whole, run)
         settings = settings_of(task.names, models)
         return SelectionResult(

@@ -35,6 +35,9 @@ def _from_name(name: Any, model: Any) -> dict[str, Any]:
 def _value_of(model: Any, key: str) -> Any:
     if key in getattr(model, "__dict__", ()):
         return vars(model)[key]
+    step, _, rest = key.partition("__")
+    if rest and isinstance(steps := getattr(model, "steps", None), list) and step in dict(steps):
+        return _value_of(dict(steps)[step], rest)
     return model.get_params().get(key, _ABSENT) if hasattr(model, "get_params") else _ABSENT
 
 

@@ -101,7 +101,7 @@ def _with_faster_fits(plan: Plan, approximate: bool) -> Plan:
 
     def exchange(fitter: Fitter, sample: Sample, seen: Any) -> Fitter:
         preparer = None if seen or sample.params else ColumnPreparer(sample)
-        fitter, name = faster_fitter(fitter, plan.scheme.n_draws, preparer, approximate)
+        fitter, name = faster_fitter(fitter, sample.X, plan.scheme.n_draws, preparer, approximate)
         names.append(name)
         return fitter
 

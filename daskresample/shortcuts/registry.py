@@ -43,8 +43,8 @@ class Known:
 
     def load(self) -> Any:
         """Import the code."""
-        module, name = self.code.split(":")
-        return getattr(import_module(f"{__package__}.{module}"), name)
+        module, name = f"{__package__}.{self.code}".split(":")
+        return getattr(sys.modules.get(module), name, None) or getattr(import_module(module), name)
 
 
 Registry = Mapping[str, Known | Sequence[Known]]

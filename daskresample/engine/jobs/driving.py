@@ -23,7 +23,7 @@ from daskresample.engine.runtime.onlooker import Onlooker, watched_by
 from daskresample.engine.runtime.serialization import SerializedJob
 from daskresample.engine.settings import Engine
 
-_REPORT_SECONDS = 0.5
+_REPORT_SECONDS = 0.9  # A driver with nothing to report wakes once a second.
 
 
 class Call(NamedTuple):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import pickle
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from typing import Any
 
 from daskresample.engine.backends.connection import check_connected
@@ -15,7 +17,7 @@ from daskresample.engine.runtime.captured_warnings import reissue_warnings
 from daskresample.engine.scheduling.progress import progress_bar
 
 Result = Any  # Whatever the procedure returns. The engine does not know the classes of results.
-_LONGEST_PAUSE = 0.25
+_SHORT_PAUSE, _LONG_PAUSE = 0.05, 1.0
 
 
 class DetachedJob:
@@ -68,7 +70,7 @@ class DetachedJob:
         done, total = self.progress
         with progress_bar("auto", total, self._record["token"], title=self.name) as advance:
             advance.skip(done)
-            for _ in self._waiting(timeout):
+            for _ in self._waiting(timeout, self._wait_for_task):
                 if ending := self._ending():
                     break
                 advance(max(0, (now := self.progress[0]) - done))
@@ -96,7 +98,7 @@ class DetachedJob:
             TimeoutError: If the job does not answer, as when it has no worker.
         """
         self._shelf.remove("partial")
-        for turn in self._waiting(timeout):
+        for turn in self._waiting(timeout, lambda seconds: time.sleep(min(seconds, _SHORT_PAUSE))):
             if self._ending():
                 self._shelf.remove("request")
                 break
@@ -147,15 +149,22 @@ class DetachedJob:
         self._shelf.parts()  # The scheduler's word on the task arrives before this answer does.
         return "failed" if task is not None and task.status == "error" else None
 
-    def _waiting(self, timeout: float | None) -> Iterator[int]:
-        """Yield the number of each turn, with a growing pause between turns."""
-        began, turn = time.monotonic(), 0
-        while True:
+    def _waiting(self, timeout: float | None, pause: Callable[[float], None]) -> Iterator[int]:
+        """Yield the number of each turn. Between turns, ``pause`` takes up to the seconds that it is given."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        for turn in itertools.count():
             yield turn
-            if (waited := time.monotonic() - began) > (math.inf if timeout is None else timeout):
+            if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError(f"The job {self.name!r} is still {self.status} after {timeout:g} s. It goes on.")
-            time.sleep(min(0.01 + waited / 50, _LONGEST_PAUSE))
-            turn += 1
+            pause(min(left, _LONG_PAUSE))
+
+    def _wait_for_task(self, seconds: float) -> None:
+        """The scheduler says when the task ends. To keep asking it would take its time from the job."""
+        if (task := self._task()) is None or task.done():
+            time.sleep(min(seconds, _SHORT_PAUSE))
+        else:
+            with suppress(TimeoutError, CancelledError):
+                task.exception(seconds)
 
     def __repr__(self) -> str:
         if not self._shelf.is_known():

@@ -74,7 +74,8 @@ def group_candidates(candidates: Sequence[FitPredict], sample: Sample, splits: S
     groups += [shared] * bool(shared.members)
     for member in others.keys() - set(shared.members):
         candidate = others[member]
-        fitter, name = faster_fitter(candidate.fitter, splits.n_draws, None if candidate.on_model else preparer)
+        own = None if candidate.on_model else preparer
+        fitter, name = faster_fitter(candidate.fitter, sample.X, splits.n_draws, own)
         groups.append(
             SingleCandidate(member, replace(candidate, fitter=fitter), name, None if name else declined[member])
         )

@@ -25,7 +25,7 @@ from daskresample.evaluators.model_parts import final_step
 from daskresample.reducers import concatenate
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.evaluators.finished_features import solve_path
-from daskresample.shortcuts.fits.methods import takes_shared_rows
+from daskresample.shortcuts.fits.methods import only_reads, takes_shared_rows
 from daskresample.shortcuts.fits.pipelines import fit_first_steps, step_keys, transformed
 from daskresample.shortcuts.fits.quick import Quick, paths_of, shared_names, suits_threads
 from daskresample.shortcuts.fits.shared import Shared
@@ -77,7 +77,7 @@ class SharedSteps(CandidateGroup):
             self._verify(candidates, sample, splits)
         solved = [path for at, path in self._solvers.items() if at == path[0]]
         self.paths = [path for path in quick if len(path) > 1 and path[0] not in self._solvers] + solved
-        self.threaded = all(suits_threads(model, len(models) * splits.n_draws) for model in models.values())
+        self.threaded = all(suits_threads(model, len(models) * splits.n_draws, sample.X) for model in models.values())
         names = shared_names(models, [path for path in quick if path[0] not in self._solvers])
         solvers = (recognise(final_step(models[path[0]]), MODELS) for path in solved)
         names += [f"{known.name} path" for known in solvers]
@@ -135,7 +135,12 @@ class SharedSteps(CandidateGroup):
             with fitter.quick(pipeline):
                 return copy.deepcopy(transformed(pipeline, shared, X))
 
+        def target(sample: Sample, train: Array) -> Any:
+            return shared.get(None, "target", (), partial(take, sample.y, train))
+
         fitter.features, fitter.through_steps = features, through_steps
+        if only_reads(fitter.template):
+            fitter.target = target
         fitter.quick = replace(self._quick, fold=shared)
         return replace(candidate, fitter=fitter)
 

@@ -20,16 +20,15 @@ def by_rounds(
     parameter: str, shorten: Callable[[Any, int], None], model: Any, shared: Shared, X: Any, y: Any, **weights: Any
 ) -> None:
     """Fit the model, or ``shorten`` the last candidate if it had the same settings and at least as many rounds."""
-    rounds, settings = getattr(model, parameter), settings_of(model)
+    rounds, settings = getattr(model, parameter), settings_of(model, parameter)
     seed = settings.get("random_state")
     seeded = isinstance(seed, numbers.Integral) or (seed is None and not type(model).__module__.startswith("sklearn"))
     if shared.candidates < 2 or not seeded or not isinstance(rounds, numbers.Integral) or rounds < 1:
         raise Decline("no other fit has these rounds")
-    del settings[parameter]
     key = (type(model), np.asarray(y), *map(np.asarray, weights.values()), *settings, *settings.values())
     longest: dict[str, Any] = shared.get(X, "rounds", key, dict)
     if longest.get(parameter, 0) >= rounds:
-        vars(model).update(longest, **{parameter: rounds})
+        vars(model).update({name: value for name, value in longest.items() if name not in (parameter, "_other_params")})
         shorten(model, int(rounds))
     else:
         type(model).fit(model, X, y, **weights)

@@ -6,33 +6,35 @@ The library's own ``fit`` of a single root checks the input and gives the fitted
 from __future__ import annotations
 
 import copy
-import itertools
-from collections.abc import Callable
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn import config_context
+from sklearn.base import is_classifier
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import validate_data
 
+from daskresample.core.cache import Cache
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.core.sample import flat
-from daskresample.shortcuts.fits.growers import LARGEST_SEED, Grower, Plot
-from daskresample.shortcuts.fits.pruning import pruned
 from daskresample.shortcuts.fits.shared import Shared, settings_of
-from daskresample.shortcuts.fits.tree_inputs import CRITERIA
+from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED, Grower, Plot, generator_of
+from daskresample.shortcuts.fits.trees.inputs import CRITERIA
+from daskresample.shortcuts.fits.trees.pruning import pruned
 
 _GROWTH = (
     *("criterion", "max_depth", "max_features", "max_leaf_nodes"),
     *("min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf", "min_impurity_decrease"),
 )
-# The kernel grows a smaller tree in about the time that threads take to pass the interpreter's lock.
-_ROWS_FOR_THREADS = 2_000
+_MOST_KEPT = 1 << 20  # Predictions of single trees.
 _ROOT_ONLY = {"min_samples_split": LARGEST_SEED, "max_leaf_nodes": None, "ccp_alpha": 0.0, "random_state": 0}
 _FITTED = ("_n_samples", "_n_samples_bootstrap", "_sample_weight")
 _ONE_ROOT = {**_ROOT_ONLY, "n_estimators": 1, "oob_score": False, "n_jobs": None}
@@ -62,7 +64,7 @@ def fit_tree(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = No
     grower = Grower(plot, _growth(model), targets, weights, approximate=shared.approximate)
     seed = model.random_state
     seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed)
-    (tree,) = _trees(model, shared, grower, [seed], lambda seed, to_come: grower.grow(seed, 4 * shared.candidates))
+    (tree,) = _trees(model, shared, grower, [seed], 4 * shared.candidates)
     vars(model).update(fitted, max_features_=grower.columns_tried, tree_=tree)
 
 
@@ -73,11 +75,10 @@ def fit_forest(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = 
     plot, targets, weights, fitted = _checked(model, shared, X, y, sample_weight)
     draws = int(fitted["_n_samples_bootstrap"] or 0)
     grower = Grower(plot, _growth(model), targets, weights, draws, "_sample_weight" in fitted, shared.approximate)
-    balanced = draws and getattr(model, "class_weight", None) == "balanced_subsample"
-    seeds = check_random_state(model.random_state).randint(LARGEST_SEED, size=model.n_estimators).tolist()
-    trees = _trees(
-        model, shared, grower, seeds, (lambda seed, _: grower.by_library(seed, True)) if balanced else grower.grow
-    )
+    if draws and getattr(model, "class_weight", None) == "balanced_subsample":
+        grower.balance()
+    seeds = generator_of(model.random_state).randint(LARGEST_SEED, size=model.n_estimators).tolist()
+    trees = _trees(model, shared, grower, seeds, 4 * len(seeds))
     alike = {"ccp_alpha": model.ccp_alpha, "max_features_": grower.columns_tried}
     members = [
         grower.estimator(random_state=seed, tree_=tree, **alike) for seed, tree in zip(seeds, trees, strict=True)
@@ -105,28 +106,37 @@ def _checked(
         raise Decline("the target is not one column")
     class_weight = getattr(model, "class_weight", None)
 
-    def check() -> Any:
-        matrix, twin = as_float32(X, shared, "csc"), object.__new__(type(model))
-        own = {
-            name: value for name, value in settings_of(model).items() if not name.endswith("_") and name not in _FITTED
-        }
+    def fit_root(matrix: Any, clean: bool) -> tuple[Any, dict[str, Any]]:
+        twin, own = object.__new__(type(model)), settings_of(model)
+        own = {name: value for name, value in own.items() if not name.endswith("_") and name not in _FITTED}
         vars(twin).update(own, **{name: value for name, value in _ONE_ROOT.items() if name in own})
-        clean = type(matrix) is np.ndarray and matrix.size and y.dtype.kind in "biu" and np.isfinite(matrix).all()
-        checks = {"check_input": False} if clean and hasattr(model, "splitter") and criterion is True else {}
+        checks = {"check_input": False} if clean and y.dtype.kind in "biu" and hasattr(model, "splitter") else {}
         with config_context(skip_parameter_validation=True):
             root = getattr(twin.fit(matrix, y, sample_weight=weights, **checks), "estimators_", [twin])[0]
         if hasattr(X, "columns"):
             validate_data(twin, X, skip_check_array=True)
-        fitted = {name: value for name, value in vars(twin).items() if name not in own}
-        targets = np.searchsorted(twin.classes_, y) if hasattr(twin, "classes_") else y
+        return root, {name: value for name, value in vars(twin).items() if name not in own}
+
+    def check() -> Any:
+        matrix, classes = as_float32(X, shared, "csc"), np.unique(y) if is_classifier(model) else y[:0]
+        finite = type(matrix) is np.ndarray and len(matrix) == len(y) and bool(np.isfinite(matrix).all())
+        fit = partial(fit_root, matrix, clean := finite and matrix.size > 0 and _is_plain_target(y, classes) and criterion is True)
+        if clean and weights is None and class_weight is None and 2 * len(classes) < len(y):
+            # The library would find nothing else in these rows than in those of another fold.
+            names = tuple((type(name), name) for name in getattr(X, "columns", ()))
+            alike = (type(model), *map(repr, settings), matrix.shape, names, y.dtype, tuple(classes.tolist()))
+            root, fitted = shared.call.get("roots", Cache).get(alike, fit)
+        else:
+            root, fitted = fit()
+        targets = np.searchsorted(classes, y) if len(classes) else y
         total = fitted.get("_sample_weight", weights)
         per_resample = class_weight == "balanced_subsample" and model.bootstrap
         if "_sample_weight" not in fitted and class_weight is not None and not per_resample:
             by_class = compute_sample_weight("balanced" if isinstance(class_weight, str) else class_weight, y)
             total = by_class if weights is None else weights * by_class
-        return Plot(matrix, root), np.array(targets, dtype=float), total, fitted
+        return Plot(matrix, root, finite), np.array(targets, dtype=float), total, fitted
 
-    settings = (getattr(model, name, None) for name in ("splitter", "bootstrap", "max_samples"))
+    settings = [getattr(model, name, None) for name in ("splitter", "bootstrap", "max_samples")]
     criterion = model.criterion in CRITERIA or model.criterion  # Others have checks of their own.
     try:
         return shared.get(X, "plot", (type(model), y, weights, class_weight, criterion, *settings), check)
@@ -134,34 +144,46 @@ def _checked(
         raise Decline("the library refuses this input, and its own fit says why") from error
 
 
-def _trees(model: Any, shared: Shared, grower: Grower, seeds: list[Any], grow: Callable[[Any, int], Any]) -> list[Any]:
+def _is_plain_target(y: Array, classes: Array) -> bool:
+    """Whether the library is sure to accept it: whole numbers, text as classes, or finite numbers as a regression's."""
+    if y.dtype.kind == "f":
+        return bool(not len(classes) and np.isfinite(y).all())
+    return y.dtype.kind in "biu" or set(map(type, classes.tolist())) == {str}
+
+
+def _trees(model: Any, shared: Shared, grower: Grower, seeds: list[Any], to_come: int) -> list[Any]:
     """Each seed's tree. One from the last candidate serves if only the depth limit differs, and neither was reached."""
     depth, key = grower.limits.depth, (grower.limits._replace(depth=0), model.criterion, model.max_leaf_nodes, seeds[0])
-    known: dict[Any, tuple[int, Any]] = shared.get(grower.plot, "trees", key, dict)
-    trees, places = [None] * len(seeds), itertools.count()
+    known: dict[Any, tuple[int, Any]] = {}
+    if not isinstance(seeds[0], np.random.RandomState):
+        known = shared.get(grower.plot, "trees", key, dict)
+
+    def serves(limit: int, tree: Any) -> bool:
+        return limit == depth or tree.max_depth < min(limit, depth)
+
+    wanted, lock = [seed for seed in seeds if seed not in known or not serves(*known[seed])], threading.Lock()
+    threads = min(max(shared.threads, effective_n_jobs(getattr(model, "n_jobs", None) or 1)), len(wanted))
+
+    def next_seeds() -> list[Any]:
+        with lock:  # Threads take ever fewer, so as to end together.
+            count = min(grower.batch, len(wanted) if threads < 2 else 4 + len(wanted) // (2 * threads))
+            some, wanted[:] = wanted[:count], wanted[count:]
+            return some
 
     def work() -> None:
-        while (at := next(places)) < len(seeds):
-            limit, tree = known.get(seed := seeds[at], (0, None))
-            if limit != depth and (tree is None or tree.max_depth >= min(limit, depth)):
-                tree = grow(seed, 4 * len(seeds))
-                if not isinstance(seed, np.random.RandomState):
-                    known[seed] = depth, tree
-            trees[at] = _prune(grower, tree, model.ccp_alpha) if model.ccp_alpha else tree
+        while some := next_seeds():
+            known.update({seed: (depth, tree) for seed, tree in zip(some, grower.grow(some, to_come), strict=True)})
 
-    threads = min(max(shared.threads, effective_n_jobs(getattr(model, "n_jobs", None) or 1)), len(seeds))
-    if threads == 1 or (grower.rows is not None and len(grower.y) < _ROWS_FOR_THREADS):
-        work()
-        return trees
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = [pool.submit(work) for _ in range(threads - 1)]
+    with ThreadPoolExecutor(threads - 1) if threads > 1 else nullcontext() as pool:
+        others = [pool.submit(work) for _ in range(threads - 1)] if pool else []
         try:
             work()
         finally:
-            places = itertools.count(len(seeds))  # An interrupt stops the other threads too.
+            wanted.clear()  # An interrupt stops the other threads too.
     for other in others:
         other.result()
-    return trees
+    trees = [known[seed][1] for seed in seeds]
+    return [_prune(grower, tree, model.ccp_alpha) for tree in trees] if model.ccp_alpha else trees
 
 
 def _prune(grower: Grower, tree: Any, alpha: float) -> Any:
@@ -190,8 +212,12 @@ def _mean_of_leaves(model: Any, shared: Shared, X: Any) -> Array:
 
     def mean() -> Array:
         total = np.zeros((matrix.shape[0], members[0].tree_.max_n_classes))
-        for member in members:
-            total += member.tree_.predict(matrix)
+        keep = shared.candidates > 1 and 1 < len(members) < _MOST_KEPT / total.size  # For the smaller forests.
+        known: dict[Any, Array] = shared.get(matrix, "each tree", (members[0].tree_,), dict) if keep else {}
+        for tree in (member.tree_ for member in members):
+            total += (own := known[tree] if tree in known else tree.predict(matrix))
+            if keep and len(known) < len(members):
+                known[tree] = own
         return total / len(members)
 
     return shared.get(matrix, "leaves", (members if len(members) > 1 else members[0].tree_,), mean).copy()

@@ -8,13 +8,14 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.tree import DecisionTreeRegressor
 
 from daskresample.core.rows import Array
 from daskresample.core.sklearn_adapter import rebound
 from daskresample.shortcuts.fits.boosters import by_rounds, weighted
-from daskresample.shortcuts.fits.growers import LARGEST_SEED, Grower, Plot
 from daskresample.shortcuts.fits.shared import Shared
+from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED, Grower, Plot
 
 
 def _fit(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
@@ -35,14 +36,14 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
     class Tree(DecisionTreeRegressor):
         def fit(self, X: Any, y: Array, sample_weight: Array, check_input: bool) -> None:
             self.__class__ = DecisionTreeRegressor
-            if not shared.approximate or self.ccp_alpha:
+            if self.ccp_alpha or sparse.issparse(X):
                 self._fit(X, y, sample_weight, False)
                 return
             if not plots:
                 root = DecisionTreeRegressor(min_samples_split=LARGEST_SEED, random_state=0)
                 plots.append(Plot(X, root.fit(X, y)))
-            grower = Grower(plots[0], vars(self), y, sample_weight, approximate=True)
-            tree = grower.grow(self.random_state, 4 * model.n_estimators)
+            grower = Grower(plots[0], vars(self), y, sample_weight, approximate=shared.approximate)
+            (tree,) = grower.grow([self.random_state], 4 * model.n_estimators)
             self.__dict__.update(grower.attributes, max_features_=grower.columns_tried, tree_=tree)
 
     names = {"DecisionTreeRegressor": Tree, "_update_terminal_regions": _leaf_update(type(model)._fit_stage.__module__)}

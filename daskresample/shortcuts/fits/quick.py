@@ -7,7 +7,7 @@ import math
 import numbers
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sklearn.base import is_classifier
@@ -20,7 +20,7 @@ from daskresample.engine.scheduling.placement import cores
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step, holds_users_code
 from daskresample.shortcuts.fits.methods import quick_methods, quick_parts
-from daskresample.shortcuts.fits.shared import Shared
+from daskresample.shortcuts.fits.shared import Shared, settings_of
 from daskresample.shortcuts.grouping import key_of
 from daskresample.shortcuts.prepared_columns import NAME as PREPARED_COLUMNS
 from daskresample.shortcuts.prepared_columns import ColumnPreparer
@@ -28,6 +28,7 @@ from daskresample.shortcuts.registry import QUICK, recognise
 
 # Threads take turns at the Python around each tree. With more cores and fits than this, processes do better.
 _FEW_CORES, _FEW_FITS = 4, 50
+_SMALL_TABLE = 40_000  # One tree on fewer values takes less time than the Python around it.
 
 
 @dataclass(frozen=True)
@@ -82,15 +83,16 @@ def reads_float32(model: Any, frame: Any) -> bool:
     return known.code.startswith("fits.forests")
 
 
-def suits_threads(model: Any, fits: int) -> bool:
-    """Whether the model is all library code, and spends its time outside the interpreter, on one thread."""
+def suits_threads(model: Any, fits: int, X: Any) -> bool:
+    """Whether the model is all library code, and spends its time on ``X`` outside the interpreter, on one thread."""
     last, few = final_step(model), fits <= _FEW_FITS or cores() <= _FEW_CORES
     if library_of(last) in ("xgboost", "lightgbm"):
         suits = getattr(last, "n_jobs", None) == 1
     elif name_of(last) == "kernel matrix":
         suits = getattr(last, "probability", False) is not True  # That draws from one generator for all threads.
     else:
-        suits = name_of(last) in ("forest", "tree")
+        large = math.prod(getattr(X, "shape", ())) > _SMALL_TABLE
+        suits = name_of(last) == "forest" or (name_of(last) == "tree" and large)
     return few and suits and not holds_users_code(model)
 
 
@@ -103,10 +105,10 @@ def rounds_targets(model: Any) -> bool:
 
 
 def faster_fitter(
-    fitter: Fitter, fits: int, preparer: ColumnPreparer | None, approximate: bool = False
+    fitter: Fitter, X: Any, fits: int, preparer: ColumnPreparer | None, approximate: bool = False
 ) -> tuple[Fitter, str | None]:
     """A fitter with prepared columns and quick methods, as far as the model allows, and the name of those."""
-    name, threaded = name_of(fitter.template), suits_threads(fitter.template, fits)
+    name, threaded = name_of(fitter.template), suits_threads(fitter.template, fits, X)
     names = [f"{name} (approximate)" if approximate else name]
     if names[0]:
         fitter = copy.copy(fitter)
@@ -115,6 +117,13 @@ def faster_fitter(
         with suppress(Decline):
             fitter, names = preparer.prepare(fitter, fits), [PREPARED_COLUMNS, *names]
     return fitter, ", ".join(filter(None, names)) or None
+
+
+def for_winner(fitter: Fitter, threads: int) -> Fitter:
+    """A fitter for one fit that the user keeps, which has all these threads."""
+    twin, quick = copy.copy(fitter), Quick()
+    twin.quick = replace(quick, fold=quick.shared(0, threads))
+    return twin
 
 
 def paths_of(models: Mapping[int, Any]) -> list[list[int]]:
@@ -127,8 +136,9 @@ def paths_of(models: Mapping[int, Any]) -> list[list[int]]:
     for member, model in models.items():
         last, key = final_step(model), member
         with suppress(Decline):
-            path, twin = recognise(last, QUICK).path.split(), copy.copy(last)
-            values = [vars(twin).pop(name) for name in reversed(path)]
+            path, twin = recognise(last, QUICK).path.split(), object.__new__(type(last))
+            vars(twin).update(settings_of(last, *path))
+            values = [getattr(last, name) for name in reversed(path)]
             sizes[member] = [-float(value) if isinstance(value, numbers.Real) else -math.inf for value in values]
             key = key_of(twin)  # type: ignore[assignment]
         front = tuple(key_of(step) for _, step in model.steps[:-1]) if last is not model else ()

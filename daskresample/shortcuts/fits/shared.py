@@ -79,6 +79,10 @@ def _same(one: Any, other: Any) -> bool:
     return one is other or (one == other) is True or (one == other) is np.True_
 
 
-def settings_of(model: Any) -> dict[str, Any]:
-    """A model's own attributes, without the quick methods that stand in for those of its class."""
-    return {name: value for name, value in vars(model).items() if not callable(getattr(type(model), name, None))}
+def settings_of(model: Any, *without: str) -> dict[str, Any]:
+    """A model's own attributes, but for these parameters and the quick methods that stand in for those of its class."""
+    kind = type(model)
+    found = {n: v for n, v in vars(model).items() if n not in without and not callable(getattr(kind, n, None))}
+    if without and "_other_params" in found:  # LightGBM keeps a second copy of each parameter that was set.
+        found["_other_params"] = {name: value for name, value in found["_other_params"].items() if name not in without}
+    return found

@@ -28,10 +28,10 @@ _TOP_BITS = 11
 _TOGETHER = 4  # Draws that share one pass over the data.
 
 
-def kernel(function: Callable[..., Any], **options: Any) -> Any:
+def kernel(function: Callable[..., Any], cache: bool = True, **options: Any) -> Any:
     """Compile on first use. Where Numba finds no folder to write to, each process compiles for itself."""
     try:
-        return njit(function, nogil=True, cache=True, error_model="numpy", **options)
+        return njit(function, nogil=True, cache=cache, error_model="numpy", **options)
     except RuntimeError:
         return njit(function, nogil=True, error_model="numpy", **options)
 

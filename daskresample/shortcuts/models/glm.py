@@ -17,7 +17,7 @@ from daskresample.evaluators.model_parts import logistic_penalty
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.class_weights import ClassWeights
-from daskresample.shortcuts.models.families import family_of, needs_hessians
+from daskresample.shortcuts.models.families import Binomial, family_of, needs_hessians
 from daskresample.shortcuts.models.glm_loss import DrawLoss
 from daskresample.shortcuts.models.lbfgs import Watch
 from daskresample.shortcuts.models.optimiser import Ends, run
@@ -41,6 +41,7 @@ _TOGETHER = 10
 # With so few fits, runs that are given up cost half as much as the refits. This condition number foretells them.
 _FEW_FITS, _COLLINEAR = 20, 1_000
 _MANY_CLASSES, _MANY_PREDICTORS = 6, 20_000
+_WORTH_COMPILING = 5_000_000  # Rows times fits.
 
 
 class GLMSolver(Solver):
@@ -113,7 +114,12 @@ class GLMSolver(Solver):
 
     def _minimise(self, features: Features, near: Array | None = None) -> tuple[DrawLoss, Ends]:
         model, table = self._model, features.table
-        loss = DrawLoss(self._family, features, self.weights_of(features), model.fit_intercept, needs_hessians(model))
+        family = self._family
+        if type(family) is Binomial and self.task.fits * len(self._penalties) * table.n_rows >= _WORTH_COMPILING:
+            from daskresample.shortcuts.models.compiled_loss import CompiledBinomial
+
+            family = CompiledBinomial()
+        loss = DrawLoss(family, features, self.weights_of(features), model.fit_intercept, needs_hessians(model))
         strengths, levels = self.start(loss)
         watch = Watch(20 if _is_uneven(table) else 35, _PATIENCE if table.matrix.size > _LARGE else np.inf)
         levels = np.tile(levels, len(self._penalties))

@@ -283,18 +283,25 @@ class LeastSquares(Linear):
         spectrum = self._spectrum(table, truncating)
         if spectrum.saturated:
             return self.by_kernels(features, Moments(features, self.task.weights, self.intercept), 2 * self._cutoff)
-        white, dependent = whiten(features, spectrum), spectrum.rank < table.width
+        dependent = spectrum.rank < table.width
         if dependent and not spectrum.centred.weights.all() and not features.fixed:
             raise Decline("with dependent columns and rows of no weight, the scale decides some predictions")
-        moments = Moments(white.features, self.task.weights, self.intercept)
+        # For a few draws it costs less to whiten their cross-products than the rows.
+        few = self.task.fits * table.width < table.n_rows and features.mixing is None and not self.task.parameters
+        white = None if few and spectrum.gram_suffices else whiten(features, spectrum)
+        moments = Moments(
+            white.features if white else Features(table, features.draws), self.task.weights, self.intercept
+        )
         grams, (means, _, products) = moments.gram(), moments.against(features.draws.target)
+        if white is None:
+            grams, products = spectrum.basis.T @ grams @ spectrum.basis, products @ spectrum.basis
         largest = np.minimum(np.einsum("bii->b", grams), 1 + np.linalg.norm(grams - np.eye(spectrum.rank), axis=(1, 2)))
         floors = np.maximum(self._least_share(features, spectrum) * largest, _LEAST_EIGENVALUE)
-        valid = white.valid & at_least(grams, floors)
+        valid = at_least(grams, floors) & (white is None or white.valid)
         coefficients = solve_where(valid, grams, products)[None]
-        if truncating and not valid.all():
-            coefficients = coefficients @ white.basis.T / (1 if features.scale is None else features.scale[:, None])
-            for draw in np.flatnonzero(~valid):
+        if white is None or (truncating and not valid.all()):
+            coefficients = coefficients @ spectrum.basis.T / (1 if features.scale is None else features.scale[:, None])
+            for draw in np.flatnonzero(~valid & truncating):
                 scale = 1.0 if features.scale is None else features.scale[draw]
                 coefficients[0, draw] = self._truncated(spectrum, scale, grams[draw], products[draw])
             return self.answer(features, Moments(features, self.task.weights, self.intercept), coefficients, means)

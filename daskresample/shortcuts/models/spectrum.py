@@ -59,6 +59,16 @@ class Spectrum:
         """The least singular value that is more than rounding, over the greatest."""
         return float(self.values[self.rank - 1] / self.values[0])
 
+    @property
+    def basis(self) -> Array:
+        """Maps the columns to orthonormal ones."""
+        return np.asarray(self.vectors[:, : self.rank] / self.values[: self.rank] / self.units[:, None])
+
+    @property
+    def gram_suffices(self) -> bool:
+        """Whether the columns' cross-products keep enough digits."""
+        return bool(self.gram_condition <= _GRAM_CONDITION)
+
     def _root(self) -> tuple[Array, Array]:
         """A small matrix with the cross-products of the columns that are not zero, and which those are."""
         n, width = self.columns.shape
@@ -70,7 +80,7 @@ class Spectrum:
         values, vectors = np.linalg.eigh(gram[used][:, used] / lengths / lengths[:, None])
         if used.any() and values[0] > 0:
             self.gram_condition = values[-1] / values[0]
-        if self.gram_condition > _GRAM_CONDITION:
+        if not self.gram_suffices:
             design = self.centred.rooted[:, :width]
             return np.asarray(np.linalg.qr(design if used.all() else design[:, used], mode="r")), used
         self.rounding = EPSILON * self.gram_condition
@@ -105,8 +115,7 @@ def whiten(features: Features, spectrum: Spectrum) -> Whitened:
     """The features in the basis of their table's spectrum."""
     if not spectrum.rank:
         raise Decline("no column varies")
-    source, rank = features.table, spectrum.rank
-    basis = spectrum.vectors[:, :rank] / spectrum.values[:rank] / spectrum.units[:, None]
+    source, rank, basis = features.table, spectrum.rank, spectrum.basis
 
     def make() -> tuple[Table, Array, Any]:
         values, extra = spectrum.columns @ basis, spectrum.centred.values[:, source.width :]

@@ -5,9 +5,9 @@ import pytest
 from sklearn import ensemble, tree
 from sklearn.base import clone
 
-from daskresample.shortcuts.fits.compiler import COMPILERS
 from daskresample.shortcuts.fits.methods import quick_methods
 from daskresample.shortcuts.fits.shared import Shared
+from daskresample.shortcuts.fits.trees.compiler import COMPILER
 
 COLUMNS = {
     "real": lambda rng, n: rng.normal(size=n),
@@ -44,7 +44,7 @@ def case(seed):
     if rng.random() < 0.3:
         X[rng.random(X.shape) < rng.choice([0, 0.2, 1], X.shape[1], p=[0.4, 0.5, 0.1])] = np.nan
     classes = pick([0, 0, 2, 2, 3, 40])
-    y = np.arange(n) % classes if classes else rng.integers(-50, 50, n) / pick([1, 1, 1, 7])
+    y = np.arange(n) % classes if classes else rng.integers(-50, 50, n) / pick([1, 7])
     kind = getattr(tree if family.endswith("Tree") else ensemble, family + ("Classifier" if classes else "Regressor"))
     model = kind(random_state=seed, criterion=pick(["gini", "entropy"]) if classes else "squared_error")
     model.set_params(**{name: pick(values) for name, values in SETTINGS.items() if name in model.get_params()})
@@ -54,22 +54,57 @@ def case(seed):
 
 
 def large_cases():
-    """More than 65,536 distinct values, and a tree with a level for every row."""
+    """More than 65,536 distinct values, and a tree with a level for every row.
+
+    Then sums that round, on columns whose order makes the library's sort change over to a heap.
+    """
     rng = np.random.default_rng(0)
     X = rng.permutation(70_000)[:, None] + np.array([0.0, 0.5])
     yield tree.DecisionTreeClassifier(random_state=0), X, (X[:, 0] // 9_000 + (rng.random(70_000) < 0.001)) % 2, None
     yield tree.DecisionTreeClassifier(random_state=0), np.arange(1_500.0)[:, None], np.arange(1_500) % 2, None
+    steps = np.arange(3_000)
+    X = np.column_stack([np.abs(steps - 1_500), steps % 700, steps // 2, -steps // 3, _worst_case_for_sorting(3_000)])
+    for seed in range(5):
+        model = tree.DecisionTreeRegressor(max_depth=5, random_state=seed)
+        yield model, X[:, -1 - seed :], rng.normal(size=3_000), rng.random(3_000)
+    yield ensemble.GradientBoostingClassifier(n_estimators=9, subsample=0.8, random_state=0), X, steps % 7 % 3, None
+
+
+def _worst_case_for_sorting(n):
+    """A column for which the median of three is always among the greatest, so that each pass sheds only a few rows."""
+    values, rows = np.random.default_rng(1).integers(0, 50, n), list(range(n))
+    for top in range(10 * n, 10 * n - 60, -2):
+        values[[rows[len(rows) // 2], rows[-1]]] = top, top - 1
+        at = low = 0
+        high = len(rows)
+        while at < high:
+            if values[rows[at]] > top - 1:
+                high -= 1
+                rows[at], rows[high] = rows[high], rows[at]
+            elif values[rows[at]] < top - 1:
+                rows[at], rows[low] = rows[low], rows[at]
+                at, low = at + 1, low + 1
+            else:
+                at += 1
+        rows = rows[:low]
+    return values
+
+
+def _members(model):
+    members = getattr(model, "estimators_", [model])
+    return members.ravel() if isinstance(members, np.ndarray) else members
 
 
 def assert_same_trees(ours, theirs):
-    for own, other in zip(*(getattr(model, "estimators_", [model]) for model in (ours, theirs)), strict=True):
+    for own, other in zip(*(_members(model) for model in (ours, theirs)), strict=True):
         found, expected = own.tree_.__getstate__(), other.tree_.__getstate__()
         for name in expected["nodes"].dtype.names:
             np.testing.assert_array_equal(found["nodes"][name], expected["nodes"][name], err_msg=f"{name} of {theirs}")
         np.testing.assert_array_equal(found["values"], expected["values"])
         assert found["max_depth"] == expected["max_depth"]
         assert vars(own).keys() == vars(other).keys()
-        assert own.get_params() == other.get_params()
+        unseeded = {"random_state": 0} if isinstance(own.random_state, np.random.RandomState) else {}
+        assert own.get_params() | unseeded == other.get_params() | unseeded
 
 
 def check(model, X, y, weights):
@@ -91,8 +126,7 @@ def check(model, X, y, weights):
 if __name__ == "__main__":
     import sys
 
-    for compiler in COMPILERS.values():
-        compiler.load()
+    COMPILER.load()
     for arguments in (*map(case, range(int(sys.argv[1]))), *large_cases()):
         check(*arguments)
-    print(*(bool(compiler.ready() and compiler.checked) for compiler in COMPILERS.values()))
+    print(bool(COMPILER.ready() and COMPILER.checked))

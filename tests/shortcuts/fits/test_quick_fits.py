@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +33,10 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier
 
 import daskresample as dr
-from daskresample.shortcuts.fits import compiler, forests, growers, guard
+from daskresample.shortcuts.fits import forests, guard
 from daskresample.shortcuts.fits.methods import quick_methods
 from daskresample.shortcuts.fits.shared import Shared
+from daskresample.shortcuts.fits.trees import compiler, growers
 
 WINE, KIND = load_wine(return_X_y=True, as_frame=True)
 PATIENTS, PROGRESS = load_diabetes(return_X_y=True)
@@ -44,7 +46,7 @@ TEXTS = [" ".join(np.random.default_rng(i).choice(WORDS[: 3 + i % 10], i % 7)) +
 
 @pytest.fixture
 def kernel():
-    compiler.COMPILERS[False].load()
+    compiler.COMPILER.load()
 
 
 def quickly(model, X, y, shared=None, **keywords):
@@ -58,7 +60,7 @@ def test_the_kernel_keeps_its_bounds_and_grows_the_library_s_trees_on_awkward_da
     script, environment = Path(__file__).with_name("awkward_trees.py"), {"NUMBA_BOUNDSCHECK": "1"}
     environment |= {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run([sys.executable, script, "250"], env=environment, capture_output=True, text=True)
-    assert done.stdout.split() == ["True", "True"], done.stderr[-3000:]
+    assert done.stdout.split() == ["True"], done.stderr[-3000:]
 
 
 @pytest.mark.parametrize(
@@ -200,10 +202,10 @@ def test_bad_input_gets_the_library_s_error(X, y, settings):
 
 @pytest.mark.slow
 def test_a_kernel_that_grows_other_trees_is_dropped(kernel, monkeypatch):
-    own = copy.copy(compiler.COMPILERS[False])
-    own.checked, real = set(), growers.Grower._by_kernel
-    monkeypatch.setitem(compiler.COMPILERS, False, own)
-    monkeypatch.setattr(growers.Grower, "_by_kernel", lambda self, kernels, rows, seed: real(self, kernels, rows, 7))
+    own = copy.copy(compiler.COMPILER)
+    own.checked, real = Counter(), growers.Grower._by_kernel
+    monkeypatch.setattr(growers, "COMPILER", own)
+    monkeypatch.setattr(growers.Grower, "_by_kernel", lambda self, kernels, seeds: real(self, kernels, [7]))
     model = RandomForestRegressor(4, random_state=0)
     with pytest.warns(dr.ResamplingWarning, match="differs from scikit-learn"):
         found = quickly(model, PATIENTS, PROGRESS).predict(PATIENTS)
@@ -255,9 +257,9 @@ caching._CacheLocator.ensure_cache_path = refuse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 from daskresample import compat
-from daskresample.shortcuts.fits import compiler
+from daskresample.shortcuts.fits.trees import compiler
 compiler._WORTH_LOADING = 0
 data = RandomForestClassifier(3, random_state=0), np.random.rand(50, 2), np.arange(50) % 2
-print((compat.cross_val_score(*data) == cross_val_score(*data)).all(), compiler.COMPILERS[False]._child)
+print((compat.cross_val_score(*data) == cross_val_score(*data)).all(), compiler.COMPILER._child)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["True", "None"]

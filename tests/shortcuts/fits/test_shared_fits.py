@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 import daskresample as dr
-from daskresample.shortcuts.fits.growers import Grower
+from daskresample.shortcuts.fits.trees.growers import Grower
 from daskresample.shortcuts.registry import QUICK
 
 X, SIGNAL = table(60)
@@ -37,7 +37,7 @@ def selecting(values, metric):
 def grown(monkeypatch):
     """A mark for each tree that a quick fit grows."""
     grow, marks = Grower.grow, []
-    monkeypatch.setattr(Grower, "grow", lambda *call: marks.append(1) or grow(*call))
+    monkeypatch.setattr(Grower, "grow", lambda self, seeds, more: marks.extend(seeds) or grow(self, seeds, more))
     return marks
 
 
@@ -54,8 +54,11 @@ def test_equals_refits_from_one_fit_a_fold(name, grown, monkeypatch):
     assert compare_with_refits(run, model, features, y, 1e-12).shortcut == expected
     fits.clear()
     grown.clear()
-    run(model, features, y, seed=0, engine=dr.Engine(workers=1))
-    assert (len(fits), len(grown)) == (3 + 1, {"tree": 3, "forest": 3 * 6, "boosting": 0}[known.name])
+    winner = dr.select(dr.grid(model, **values), features, y, cv=3, engine=dr.Engine(workers=1)).best_params
+    if known.name == "boosting":
+        assert len(fits) == 3 + 1
+    else:
+        assert len(grown) == (3 + 1 if known.name == "tree" else 3 * 6 + winner["n_estimators"])
 
 
 def test_a_path_for_each_combination_of_the_other_axes_behind_prepared_columns(grown):
@@ -68,7 +71,7 @@ def test_a_path_for_each_combination_of_the_other_axes_behind_prepared_columns(g
         compare_with_refits(selecting(values, "mse"), model, X[columns], SIGNAL, 1e-12).shortcut
         == "shared steps, forest path"
     )
-    assert len(grown) <= 3 * 2 * 3
+    assert len(grown) <= 3 * 2 * 3 + 3  # The last three are the winner's.
 
 
 @pytest.mark.parametrize(
@@ -98,5 +101,5 @@ def test_a_fold_s_candidates_stay_in_one_node_however_slow(grown, monkeypatch):
 
     monkeypatch.setattr(Pace, "costly", lambda self, backend: True)
     candidates = dr.grid(RandomForestRegressor(), n_estimators=[1, 2, 3, 4])
-    dr.select(candidates, X[["a", "b"]], SIGNAL, cv=3, engine=dr.Engine(workers=1))
-    assert len(grown) == 3 * 4
+    chosen = dr.select(candidates, X[["a", "b"]], SIGNAL, cv=3, engine=dr.Engine(workers=1))
+    assert len(grown) == 3 * 4 + chosen.best_params["n_estimators"]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import subprocess
 import sys
 import threading
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,21 +18,20 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.errors import warn
-from daskresample.shortcuts.fits.tree_inputs import Columns, Limits, Nodes, Rows, Scratch
+from daskresample.shortcuts.fits.trees.inputs import Columns, Limits, Nodes, Resampling, Rows
 
 _WORTH_LOADING = 0.4  # Seconds in the library's builder, spent or foreseen.
 _WORTH_COMPILING = 20.0  # The same, where there is no cache and the process must compile for itself.
 
 
 class Compiler:
-    """The state of one kernel in this process: the one for two classes and regression, or the ``wide`` one."""
+    """The state of the kernel in this process."""
 
-    def __init__(self, wide: bool) -> None:
-        self._wide, self._lock = wide, threading.Lock()
-        self._spent = 0.0
+    def __init__(self) -> None:
+        self._lock, self._spent = threading.Lock(), 0.0
         self._kernels: Any = None
         self._child: subprocess.Popen[bytes] | None = None
-        self.checked: set[Any] = set()  # The kinds of tree that were seen to equal the library's.
+        self.checked: Counter[Any] = Counter()  # For each kind of tree, the nodes seen to equal the library's.
 
     def ready(self, spent: float = 0.0, foreseen: float = 0.0) -> Any:
         """The kernels if they can be used, given the seconds that the library's builder just took, and will take."""
@@ -45,11 +45,8 @@ class Compiler:
 
     def load(self) -> None:
         """Load the kernels now, and compile them if need be."""
-        kernels: Any = SimpleNamespace()
-        for name, (function, signature) in _signatures(self._wide).items():
-            function.compile(signature)
-            setattr(kernels, name, function)
-        self._kernels = kernels
+        # The compiled entry points skip Numba's look at each argument's type, which costs as much as a small tree.
+        self._kernels = SimpleNamespace(**{name: each.compile(types) for name, (each, types) in _signatures().items()})
 
     def distrust(self) -> None:
         """Leave all further trees to the library's builder."""
@@ -61,36 +58,32 @@ class Compiler:
             return
         if seconds < _WORTH_LOADING and "numba.cpython.numbers" not in sys.modules:
             return
-        kernels = _signatures(self._wide).values()
+        kernels = _signatures().values()
         if all(_is_cached(*each) for each in kernels):
             self.load()
         elif self._child is None and all(function.stats.cache_path for function, _ in kernels):
-            code = f"import sys; sys.path[0] = sys.argv[1]; import {__name__} as m; m.Compiler({self._wide}).load()"
-            command, quiet = [sys.executable, "-c", code, str(Path(__file__).parents[3])], subprocess.DEVNULL
+            code = f"import sys; sys.path[0] = sys.argv[1]; import {__name__} as m; m.COMPILER.load()"
+            command, quiet = [sys.executable, "-c", code, str(Path(__file__).parents[4])], subprocess.DEVNULL
             self._child = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
             threading.Thread(target=self._child.wait, daemon=True).start()
         elif seconds > _WORTH_COMPILING:
             self.load()
 
 
-COMPILERS = {wide: Compiler(wide) for wide in (False, True)}
+COMPILER = Compiler()
 
 
 @cache
-def _signatures(wide: bool) -> dict[str, tuple[Any, tuple[Any, ...]]]:
+def _signatures() -> dict[str, tuple[Any, tuple[Any, ...]]]:
     from numba import typeof
 
-    from daskresample.shortcuts.fits import tree_kernel, twister
+    from daskresample.shortcuts.fits.trees import kernel
 
-    whole, matrix = np.zeros(2, np.int64), np.zeros((2, 2), np.float32)
-    columns = Columns(matrix.astype(np.uint32), matrix.ravel(), whole, whole > 0)
+    whole, reals, matrix = np.zeros(2, np.int64), np.zeros(2), np.zeros((2, 2), np.float32)
+    columns, limits = Columns(matrix.astype(np.uint32), matrix.ravel(), whole), Limits(0, False, 0, 0, 0, 0, 0.0, 0.0)
     nodes = Nodes(*(np.zeros(4, kind)[::2] for kind in "pppddpdB"), np.zeros((2, 2)))  # type: ignore[call-arg]
-    growing = columns, Rows(whole, whole), 0, Limits(0, 0, 0, 0, 0, 0, 0.0, 0.0), Scratch.sized(2, 2, 2, 2, 2), nodes
-    examples = {
-        "rank": (tree_kernel.rank_columns, (columns, matrix, matrix)),
-        "resample": (twister.resample, (0, 0, np.zeros(2), whole)),
-        "grow": (tree_kernel.grow_wide if wide else tree_kernel.grow_narrow, growing),
-    }
+    growing = columns, Rows(reals, reals), Resampling(0, reals, True), limits, whole, nodes, matrix.astype(np.int64)
+    examples = {"rank": (kernel.rank_columns, (columns, matrix, matrix)), "grow": (kernel.grow, growing)}
     return {name: (function, tuple(map(typeof, values))) for name, (function, values) in examples.items()}
 
 

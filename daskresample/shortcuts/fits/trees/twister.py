@@ -5,13 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.shortcuts.kernels.compiled import kernel
+from daskresample.shortcuts.fits.trees.scratch import allocating, part, u32, u64
 
-u32, u64 = np.uint32, np.uint64
 _SIZE, _SHIFT = 624, 397
 
 
-@kernel
+@part
 def _turn(state: Array, words: Array) -> None:
     """Make the next words. ``state`` has room for the old state and the new one, so that no index wraps."""
     for j in range(_SIZE):
@@ -25,7 +24,7 @@ def _turn(state: Array, words: Array) -> None:
         words[j] = word ^ (word >> u32(18))
 
 
-@kernel
+@allocating
 def resample(seed: int, draws: int, cumulative: Array, counts: Array) -> int:
     """Count how often ``RandomState(seed)`` draws each row: by ``randint``, or by ``choice`` if there are
     ``cumulative`` probabilities. Returns what a fresh such generator gives first, which seeds the tree's own."""

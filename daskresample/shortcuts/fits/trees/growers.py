@@ -1,0 +1,251 @@
+"""Grows the trees of one fit: by the kernel where that is exact and ready, and otherwise by the library's builder."""
+
+from __future__ import annotations
+
+import copy
+import math
+import numbers
+import platform
+import threading
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_random_state
+
+from daskresample.core.rows import Array
+from daskresample.shortcuts.fits.trees.compiler import COMPILER
+from daskresample.shortcuts.fits.trees.inputs import CRITERIA, ENTROPY, FIELDS, Columns, Limits, Nodes, Resampling, Rows
+from daskresample.shortcuts.verify import release_is_tested
+
+LARGEST_SEED = 2**31 - 1
+_EXACT = 2.0**53  # Whole numbers up to this are exact as floats.
+_COLUMNS_AT_ONCE = 1 << 20  # Values that are sorted together.
+_NODES_AT_ONCE, _ROWS_AT_ONCE = 1 << 13, 1 << 16  # The kernel returns after about so many.
+_NODES_TO_CHECK = 100
+# Compilers for other processors fuse the library's products and sums, which then round differently.
+_SORTS_ALIKE = platform.machine().lower() in ("x86_64", "amd64")
+_NO_PROBABILITIES = np.empty(0)
+
+
+class Plot:
+    """Checked training rows, on which any number of trees can grow, in any number of threads.
+
+    Args:
+        X: Features as float32.
+        root: The library's own tree of one node on these rows. It has the fitted attributes of any other.
+        finite: Whether the features are known to have no missing value.
+    """
+
+    def __init__(self, X: Any, root: Any, finite: bool = False) -> None:
+        self.X, self.root, self.classifying = X, root, hasattr(root, "classes_")
+        self.width = max(2, int(root.n_classes_)) if self.classifying else 2
+        self.missing = None if sparse.issparse(X) or finite else root._compute_missing_values_in_feature_mask(X)
+        self.blank, self.state = root.tree_.__reduce__()[:2], root.tree_.__getstate__()
+        self._columns: Columns | None = None
+        self.checked: Counter[Any] = Counter()
+        self._lock, self._local = threading.Lock(), threading.local()
+
+    def columns(self, kernels: Any) -> Columns:
+        """The ranked features."""
+        with self._lock:
+            if self._columns is None:
+                (n, p), values, starts = self.X.shape, [], [np.zeros(1, np.int64)]
+                ranks, step = np.empty((p, n), np.uint32), max(1, _COLUMNS_AT_ONCE // n)
+                for first in range(0, p, step):
+                    lines = np.array(self.X[:, first : first + step].T, order="C")
+                    distinct, ends = np.empty(lines.size, np.float32), np.empty(len(lines) + 1, np.int64)
+                    kernels.rank(Columns(ranks[first:], distinct, ends), lines, np.sort(lines, axis=1))
+                    values.append(distinct[: ends[-1]].copy())
+                    starts.append(ends[1:] + starts[-1][-1])
+                self._columns = Columns(ranks, np.concatenate(values), np.concatenate(starts))
+            return self._columns
+
+    def table(self) -> tuple[Array, Nodes]:
+        """This thread's table of nodes for the kernel to fill, and the views of it."""
+        if not hasattr(self._local, "table"):
+            room = 2 * self.X.shape[0] + _NODES_AT_ONCE
+            table, values = np.zeros(room, self.state["nodes"].dtype), np.empty((room, self.state["values"].shape[2]))
+            self._local.table = table, Nodes(*(table[name] for name in FIELDS), values)  # type: ignore[call-arg]
+        return self._local.table
+
+    def tree_of(self, table: Array, values: Array, depth: int) -> Any:
+        """The library's ``Tree``, with a copy of these nodes."""
+        if "split_kind" in (table.dtype.names or ()):
+            table["split_kind"] = (table["left_child"] < 0) * self.state["nodes"]["split_kind"][0]
+        tree = self.blank[0](*self.blank[1])
+        tree.__setstate__(
+            {**self.state, "max_depth": depth, "node_count": len(table), "nodes": table, "values": values}
+        )
+        return tree
+
+
+class Grower:
+    """Grows trees of one setting.
+
+    Args:
+        settings: The tree's parameters, where they differ from those of the plot's root.
+        y: Class numbers or targets, as floats.
+        weights: The rows' weights, if any.
+        draws: The size of each tree's resample, or 0 for none.
+        drawn_by_weight: Whether the weights are a resample's probabilities. Otherwise they multiply its counts.
+        approximate: Whether the kernel may take targets that are not whole, rounded to about 12 digits.
+    """
+
+    def __init__(
+        self,
+        plot: Plot,
+        settings: Mapping[str, Any],
+        y: Array,
+        weights: Array | None,
+        draws: int = 0,
+        drawn_by_weight: bool = False,
+        approximate: bool = False,
+    ) -> None:
+        self.plot, self.y, self.draws, self.cumulative = plot, y, draws, _NO_PROBABILITIES
+        self.attributes = {**vars(plot.root), **settings, "class_weight": None, "ccp_alpha": 0.0}
+        self.weights, self.scale, self.rounded, self._balanced = weights, 1.0, False, False
+        if draws and weights is not None and drawn_by_weight:
+            self.cumulative, self.weights = np.cumsum(weights / np.sum(weights)), None
+            self.cumulative /= self.cumulative[-1]
+        self.limits = _limits(self.estimator(), *plot.X.shape)
+        self.columns_tried = self.limits.columns
+        self.rows = self._kernel_rows(approximate)
+
+    def estimator(self, **attributes: Any) -> Any:
+        """A tree estimator with these further attributes."""
+        tree = object.__new__(type(self.plot.root))
+        tree.__dict__ = {**self.attributes, **attributes}
+        return tree
+
+    @property
+    def batch(self) -> int:
+        """How many trees to ask for at once."""
+        return max(1, _ROWS_AT_ONCE // len(self.y)) if self.rows is not None else 1
+
+    def grow(self, seeds: Sequence[Any], to_come: int = 0) -> list[Any]:
+        """The ``Tree`` of each seed, or that of one generator. ``to_come`` more will be asked for."""
+        trees: list[Any] = []
+        while waiting := seeds[len(trees) :]:
+            if self.rows is not None and (kernels := COMPILER.ready()):
+                trees += self._checked_by_kernel(kernels, waiting)
+                continue
+            started = time.perf_counter()
+            trees.append(self.by_library(waiting[0]))
+            if self.rows is not None:
+                seconds = time.perf_counter() - started
+                COMPILER.ready(seconds, seconds * to_come)
+        return trees
+
+    def balance(self) -> None:
+        """Weight the classes of each resample equally."""
+        self._balanced, self.rows = True, None
+
+    def by_library(self, random_state: Any) -> Any:
+        """One tree from the library's builder."""
+        weights, n = self.weights, len(self.y)
+        if self.draws:
+            generator = generator_of(random_state)
+            if len(self.cumulative):
+                drawn = self.cumulative.searchsorted(generator.random_sample(self.draws), side="right")
+            else:
+                drawn = generator.randint(0, n, self.draws)
+            counts = np.bincount(drawn, minlength=n).astype(float)
+            weights = counts if weights is None else weights * counts
+            if self._balanced:
+                classes = self.y.astype(np.intp)
+                sizes = np.bincount(classes, counts)
+                weights = weights * (self.draws / (np.count_nonzero(sizes) * np.maximum(sizes, 1)))[classes]
+        tree = self.estimator(random_state=generator_of(random_state))
+        return tree._fit(self.plot.X, self.y, weights, False, self.plot.missing).tree_
+
+    def _kernel_rows(self, approximate: bool) -> Rows | None:
+        """Targets and weights for the kernel, if it can grow these trees."""
+        plot, limits, y, n = self.plot, self.limits, np.ascontiguousarray(self.y, float), len(self.y)
+        weights = np.ones(n) if self.weights is None else np.ascontiguousarray(self.weights, float)
+        if sparse.issparse(plot.X) or limits.criterion < 0 or self.attributes["max_leaf_nodes"] is not None:
+            return None
+        if (limits.at_random and plot.missing is not None) or plot.width > max(64, 2 * plot.X.shape[1]):
+            return None
+        total = self.draws * weights.max() if self.draws else weights.sum()
+        if (plot.classifying and plot.root.n_classes_ < 2) or weights.min() < 0 or not total > 0 or n >= 2**26:
+            return None
+        whole = (weights == np.rint(weights)).all()
+        if whole and total < (20 * n if limits.criterion == ENTROPY else 2**26):
+            if plot.classifying or ((y == np.rint(y)).all() and total * np.abs(y).max() ** 2 < _EXACT):
+                return Rows(y, weights)
+            if approximate and not limits.gain:
+                self.rounded, self.scale = True, 2.0 ** math.floor(math.log2(_EXACT / total / np.abs(y).max()))
+                return Rows(np.rint(y * self.scale), weights)
+        if plot.classifying or limits.at_random or plot.missing is not None or (limits.leaf_weight and not whole):
+            return None
+        self.limits = limits._replace(sorting=True)
+        return Rows(y, weights) if _SORTS_ALIKE and release_is_tested() else None
+
+    def _checked_by_kernel(self, kernels: Any, seeds: Sequence[Any]) -> list[Any]:
+        """The first trees of each kind are grown both ways: once a process, or once a plot if the release is new."""
+        kind = *self.limits[:2], self.limits.sorting, self.plot.missing is None, bool(self.draws)
+        checked = COMPILER.checked if release_is_tested() else self.plot.checked
+        if checked[kind] >= _NODES_TO_CHECK or self.rounded:
+            return self._by_kernel(kernels, seeds)
+        found = self._by_kernel(kernels, copy.deepcopy(seeds[:1]))[0].__getstate__()
+        expected = (tree := self.by_library(seeds[0])).__getstate__()
+        if np.array_equal(found["values"], expected["values"]) and np.array_equal(found["nodes"], expected["nodes"]):
+            checked[kind] += tree.node_count
+        else:
+            COMPILER.distrust()
+        return [tree]
+
+    def _by_kernel(self, kernels: Any, seeds: Sequence[Any]) -> list[Any]:
+        """The trees of as many of the first seeds as the table has room for."""
+        seeded, (table, nodes) = not isinstance(seeds[0], np.random.RandomState), self.plot.table()
+        numbers = np.array(seeds if seeded else [seeds[0].randint(0, LARGEST_SEED)], np.int64)
+        resampling, sizes = Resampling(self.draws, self.cumulative, seeded), np.empty((len(numbers), 2), np.int64)
+        grown = kernels.grow(self.plot.columns(kernels), self.rows, resampling, self.limits, numbers, nodes, sizes)
+        trees, stop = [], 0
+        for count, depth in sizes[:grown].tolist():
+            own, stop = slice(stop, stop + count), stop + count
+            if self.rounded:
+                nodes.values[own] /= self.scale
+                nodes.impurity[own] /= self.scale**2
+            trees.append(self.plot.tree_of(table[own], nodes.values[own, None], depth))
+        return trees
+
+
+def _limits(tree: Any, n_rows: int, n_columns: int) -> Limits:
+    def rows(value: Any) -> int:
+        return int(value) if isinstance(value, numbers.Integral) else math.ceil(value * n_rows)
+
+    tried = {"sqrt": math.sqrt(n_columns), "log2": math.log2(n_columns), None: n_columns}.get(tree.max_features)
+    if tried is None:
+        tried = tree.max_features * (1 if isinstance(tree.max_features, numbers.Integral) else n_columns)
+    leaf_rows = rows(tree.min_samples_leaf)
+    return Limits(
+        criterion=CRITERIA.get(tree.criterion, -1),
+        at_random=tree.splitter == "random",
+        columns=max(1, int(tried)),
+        depth=int(tree.max_depth or LARGEST_SEED),
+        split_rows=max(rows(tree.min_samples_split), 2 * leaf_rows),
+        leaf_rows=leaf_rows,
+        leaf_weight=float(tree.min_weight_fraction_leaf),
+        gain=float(tree.min_impurity_decrease),
+    )
+
+
+_generators = threading.local()
+
+
+def generator_of(random_state: Any) -> np.random.RandomState:
+    """What the library makes of a ``random_state``, good until this thread's next call.
+
+    Seeding a generator again costs a twentieth of making one.
+    """
+    if not isinstance(random_state, numbers.Integral):
+        return check_random_state(random_state)
+    if not hasattr(_generators, "own"):
+        _generators.own = np.random.RandomState()
+    _generators.own.seed(random_state)
+    return _generators.own
