@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import deque
@@ -113,13 +114,13 @@ class Driver:
         """Run a bundle in the caller, or else take one back from a worker that has not started."""
         serial = self._placement.serial()
         if self._tracker.left:
-            self._submit(serial, [self._next_bundle(serial)])
+            bundle = self._next_bundle(serial)
+        elif taken := next((future for future in self._flying if future.cancel()), None):
+            bundle = self._flying.pop(taken)
+        else:
             return
-        for future, bundle in self._flying.items():
-            if future.cancel():
-                del self._flying[future]
-                self._submit(serial, [bundle])
-                return
+        with limit_threads(self._placement.native_threads()):  # More would spin against the starting workers.
+            self._submit(serial, [bundle])
 
     def _leave_pool(self, reason: StateDiffers) -> None:
         waiting = self._check.waiting if self._check else []
@@ -139,8 +140,9 @@ class Driver:
 
         def start_pool() -> None:
             with suppress(Exception):  # The calling thread meets the same error when it turns to the pool.
-                self.backend = self._placement.processes()
-                self._feed(self.backend, spare=1)
+                left = math.ceil(self._tracker.left / self._pace.stride)
+                self.backend, spare = self._placement.beside_caller(self._index, left)
+                self._feed(self.backend, spare)
 
         timer = threading.Timer(patience, start_pool)
         timer.start()

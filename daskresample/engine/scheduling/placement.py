@@ -111,9 +111,17 @@ class Placement:
 
     def patience(self, index: int) -> float | None:
         """How long an untimed draw may hold the caller before the other cores are put to work."""
-        if self._workers == 1 or self._job.on_threads(index):
+        if self._workers == 1:
             return None
-        return _WARM_START if RESERVE.warm else COLD_START / 2
+        return _THREAD_START if self._job.on_threads(index) else _WARM_START if RESERVE.warm else COLD_START / 2
+
+    def beside_caller(self, index: int, left: int) -> tuple[Backend, int]:
+        """The pool that takes the ``left`` bundles while the caller runs one, and how many of its workers stay idle.
+
+        Where one bundle would be left over to run alone at the end, it shares the cores with the first ones instead.
+        """
+        pool = self._backend("threads" if self._job.on_threads(index) else "processes")
+        return pool, 0 if left % self._workers == 0 and self._workers == cores() else 1
 
     def native_threads(self) -> int:
         """How many threads a draw may start while the pool is at work."""

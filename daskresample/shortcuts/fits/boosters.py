@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from functools import partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from daskresample.core.errors import Decline
+from daskresample.core.sklearn_adapter import rebound
 from daskresample.shortcuts.fits.shared import Shared, settings_of
 
 # LightGBM's other names for its rounds and its booster, and what stops a booster early.
@@ -17,21 +18,32 @@ _ALIASES = ("num_iter", "n_iter", "num_tree", "num_round", "nrounds", "num_boost
 
 
 def by_rounds(
-    parameter: str, shorten: Callable[[Any, int], None], model: Any, shared: Shared, X: Any, y: Any, **weights: Any
+    parameter: str,
+    shorten: Callable[[Any, int], None],
+    model: Any,
+    shared: Shared,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    fit: Callable[..., Any] | None = None,
 ) -> None:
-    """Fit the model, or ``shorten`` the last candidate if it had the same settings and at least as many rounds."""
+    """Fit the model, or ``shorten`` the last candidate if it had the same settings and at least as many rounds.
+
+    Args:
+        fit: In place of the class's own.
+    """
     rounds, settings = getattr(model, parameter), settings_of(model, parameter)
-    seed = settings.get("random_state")
+    seed, weights = settings.get("random_state"), {} if sample_weight is None else {"sample_weight": sample_weight}
     seeded = isinstance(seed, numbers.Integral) or (seed is None and not type(model).__module__.startswith("sklearn"))
-    if shared.candidates < 2 or not seeded or not isinstance(rounds, numbers.Integral) or rounds < 1:
-        raise Decline("no other fit has these rounds")
-    key = (type(model), np.asarray(y), *map(np.asarray, weights.values()), *settings, *settings.values())
-    longest: dict[str, Any] = shared.get(X, "rounds", key, dict)
-    if longest.get(parameter, 0) >= rounds:
+    longest: dict[str, Any] = {}
+    if shared.candidates > 1 and seeded and isinstance(rounds, numbers.Integral) and rounds >= 1:
+        key = (type(model), np.asarray(y), *map(np.asarray, weights.values()), *settings, *settings.values())
+        longest = shared.get(X, "rounds", key, dict)
+    if longest and longest[parameter] >= rounds:
         vars(model).update({name: value for name, value in longest.items() if name not in (parameter, "_other_params")})
         shorten(model, int(rounds))
     else:
-        type(model).fit(model, X, y, **weights)
+        (fit or type(model).fit)(model, X, y, **weights)
         longest.update(settings_of(model))
 
 
@@ -58,18 +70,35 @@ def _shorten_histogram(model: Any, rounds: int) -> None:
     )
 
 
-def _fit_other_library(shorten: Any, model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
+def _fit_lightgbm(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
     _refuse_aliases(model)
-    by_rounds("n_estimators", shorten, model, shared, X, y, **weighted(sample_weight))
+    by_rounds("n_estimators", _shorten_lightgbm, model, shared, X, y, sample_weight)
+
+
+def _fit_xgboost(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
+    _refuse_aliases(model)
+    by_rounds("n_estimators", _shorten_xgboost, model, shared, X, y, sample_weight, _unwatched(model.__class__.fit))
+
+
+@cache
+def _unwatched(fit: Any) -> Any:
+    """XGBoost's fit for no evaluation set. The library scores none, and checks the columns' names, in every round."""
+    import xgboost
+
+    class Callbacks(xgboost.callback.CallbackContainer):
+        def after_iteration(self, model: Any, *_: Any) -> bool:  # type: ignore[override]
+            model._assign_dmatrix_features = lambda table: None
+            return False
+
+        def after_training(self, model: Any) -> Any:
+            vars(model).pop("_assign_dmatrix_features", None)
+            return super().after_training(model)
+
+    return rebound(fit, train=rebound(xgboost.train, CallbackContainer=Callbacks))
 
 
 def _fit_histogram(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
-    by_rounds("max_iter", _shorten_histogram, model, shared, X, y, **weighted(sample_weight))
-
-
-def weighted(sample_weight: Any) -> dict[str, Any]:
-    """The keywords of a fit with these weights."""
-    return {} if sample_weight is None else {"sample_weight": sample_weight}
+    by_rounds("max_iter", _shorten_histogram, model, shared, X, y, sample_weight)
 
 
 def _binned_table(model: Any, shared: Shared, ref: Any, **given: Any) -> Any:
@@ -85,6 +114,6 @@ def _binned_table(model: Any, shared: Shared, ref: Any, **given: Any) -> Any:
     return shared.get(given["data"], "binned", key, lambda: type(model)._create_dmatrix(model, ref, **given))
 
 
-XGBOOST = {"fit": partial(_fit_other_library, _shorten_xgboost), "_create_dmatrix": _binned_table}
-LIGHTGBM = {"fit": partial(_fit_other_library, _shorten_lightgbm)}
+XGBOOST = {"fit": _fit_xgboost, "_create_dmatrix": _binned_table}
+LIGHTGBM = {"fit": _fit_lightgbm}
 HISTOGRAM = {"fit": _fit_histogram}

@@ -13,13 +13,13 @@ from sklearn.tree import DecisionTreeRegressor
 
 from daskresample.core.rows import Array
 from daskresample.core.sklearn_adapter import rebound
-from daskresample.shortcuts.fits.boosters import by_rounds, weighted
+from daskresample.shortcuts.fits.boosters import by_rounds
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED, Grower, Plot
 
 
 def _fit(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
-    by_rounds("n_estimators", _shorten, model, shared, X, y, **weighted(sample_weight))
+    by_rounds("n_estimators", _shorten, model, shared, X, y, sample_weight)
 
 
 def _shorten(model: Any, rounds: int) -> None:

@@ -90,9 +90,12 @@ def suits_threads(model: Any, fits: int, X: Any) -> bool:
         suits = getattr(last, "n_jobs", None) == 1
     elif name_of(last) == "kernel matrix":
         suits = getattr(last, "probability", False) is not True  # That draws from one generator for all threads.
+    elif name_of(last) == "tree":
+        suits = math.prod(getattr(X, "shape", ())) > _SMALL_TABLE
+    elif type(last).__module__ == "sklearn.naive_bayes":  # Each process would split the documents for itself.
+        suits = "word counts" in name_of(model)
     else:
-        large = math.prod(getattr(X, "shape", ())) > _SMALL_TABLE
-        suits = name_of(last) == "forest" or (name_of(last) == "tree" and large)
+        suits = name_of(last) in ("forest", "boosting")
     return few and suits and not holds_users_code(model)
 
 

@@ -5,6 +5,10 @@ Columns are drawn by the library's generator, in its order, and the first of equ
 
 from __future__ import annotations
 
+import zlib
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 
 from daskresample.core.rows import Array
@@ -198,7 +202,14 @@ def _grow(
     return node + 1 - first, deepest
 
 
-@kernel
+def _kernel_of_parts(function: Any) -> Any:
+    """Numba's cache looks only at a function's own file, so its name there gets a checksum of its parts' files too."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
+    return kernel(function)
+
+
+@_kernel_of_parts
 def grow(
     columns: Columns, rows: Rows, resampling: Resampling, limits: Limits, seeds: Array, nodes: Nodes, sizes: Array
 ) -> int:
