@@ -56,8 +56,8 @@ def output_container(step: Any) -> str:
 
 def validate_params(estimator: Any) -> None:
     """Refuse the parameters that the estimator's ``fit`` would. Failing that, the first fit refuses them."""
-    if hasattr(estimator, "_parameter_constraints") and hasattr(estimator, "_validate_params"):
-        estimator._validate_params()
+    if hasattr(estimator, "_parameter_constraints"):
+        validate_values(estimator, own_parameters(estimator))
 
 
 def validate_values(estimator: Any, values: Mapping[str, Any]) -> bool:

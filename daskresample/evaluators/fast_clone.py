@@ -5,13 +5,15 @@ from __future__ import annotations
 import copy
 from collections.abc import Hashable, Iterator, Mapping
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from daskresample.core.rows import library_of
 from daskresample.core.sklearn_adapter import CLONED_SETTINGS, validate_values
-from daskresample.evaluators.fitter import Fitter
+
+if TYPE_CHECKING:
+    from daskresample.evaluators.fitter import Fitter
 
 _NUMBERS = (int, float)
 # Values that nothing changes in place, so that copies can share them.
@@ -41,7 +43,7 @@ def _copy(value: Any, copies: dict[int, Any]) -> Any:
     return twin
 
 
-def quick_clone(model: Any) -> Any:
+def quick_clone(model: Any, safe: bool = True) -> Any:
     """What scikit-learn's ``clone`` gives, without its inspection of each class where the model is plain."""
     from sklearn.base import clone
 
@@ -52,7 +54,7 @@ def quick_clone(model: Any) -> Any:
             return twin
     except _NotPlain:
         pass
-    return clone(model)
+    return clone(model, safe=safe)
 
 
 def describe(value: Any) -> Hashable | None:

@@ -16,7 +16,7 @@ from daskresample.shortcuts.table import Table
 # Each row's products are tabulated up to this many values, for blocks of at least this many draws.
 _MOST_PRODUCTS, _MANY_DRAWS = 1 << 21, 16
 _LEAST_SPREAD = 0.1
-_WIDE = 100
+_WIDE, _LINES = 100, 64
 # A draw that keeps less than this share of a column's variance may have none of it.
 _LEAST_RATIO = 1e-6
 
@@ -162,13 +162,19 @@ class Moments:
             return features.from_table(features.from_table(self._table_gram(0)).transpose(0, 2, 1))
         own = features.from_table(self._rows[:, None])
         if features.mixing is None and own.shape[2] > _WIDE:
-            grams = self.centred.gram * features.scale[:, None]  # type: ignore[index]
-            grams *= features.scale[:, :, None]  # type: ignore[index]
-            for gram, pull, row in zip(grams, self._pull, own[:, 0], strict=True):
-                blas.dger(-pull, row, row, a=gram.T, overwrite_a=True)
-            return np.asarray(grams)
+            return self._wide_grams(own[:, 0], features.scale)  # type: ignore[arg-type]
         whole = features.from_table(features.from_table(self.centred.gram[None]).transpose(0, 2, 1))
         return np.asarray(whole - (own * self._pull[:, None, None]).transpose(0, 2, 1) * own)
+
+    def _wide_grams(self, rows: Array, scales: Array) -> Array:
+        """Under leave-one-out, from each draw's own row. A few lines at a time stay in a core's cache."""
+        grams = np.empty((len(rows), *self.centred.gram.shape))
+        for gram, pull, row, scale in zip(grams, self._pull, rows, scales, strict=True):
+            for some in (slice(at, at + _LINES) for at in range(0, len(row), _LINES)):
+                lines = np.multiply(self.centred.gram[some], scale, out=gram[some])
+                lines *= scale[some, None]
+                blas.dger(-pull, row, row[some], a=lines.T, overwrite_a=True)
+        return grams
 
     def times(self, vectors: Array) -> Array:
         """``gram`` times vectors of shape (draws, any, features), without forming it."""

@@ -52,7 +52,7 @@ class Threads(Backend):
     """Runs evaluators that release the GIL."""
 
     name = "threads"
-    bundle_seconds = (0.016, 0.25)
+    bundle_seconds = (0.05, 0.25)
 
     def __init__(self, job: Job, workers: int) -> None:
         self._job, self.workers = replace(job, threads=1), workers

@@ -103,6 +103,7 @@ def forget() -> int | None:
     _held.clear()
     if _mappings:
         gc.collect()
+        gc.freeze()  # What is left is mostly the libraries, which take a tenth of a second to search.
     return None if _mappings else _memory()
 
 

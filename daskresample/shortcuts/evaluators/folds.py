@@ -19,6 +19,7 @@ from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.evaluators.base import ShortcutEvaluator
+from daskresample.shortcuts.fits.quick import faster_fitter
 from daskresample.shortcuts.locks import refitting
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.problem import Answers, Request
@@ -137,7 +138,9 @@ class SolvedFolds(ShortcutEvaluator):
     @classmethod
     def of(cls, sample: Sample, splits: Splits, plain: FitPredict) -> SolvedFolds:
         """The verified evaluator, or ``Decline``."""
-        return cls(*solve_folds([plain], Data(sample, plain.fitter), splits), plain)
+        answers, doubt = solve_folds([plain], Data(sample, plain.fitter), splits)
+        fitter, _ = faster_fitter(plain.fitter, sample.X, splits.n_draws, None)  # For the draws in doubt.
+        return cls(answers, doubt, replace(plain, fitter=fitter))
 
     @property
     def max_batch(self) -> int:

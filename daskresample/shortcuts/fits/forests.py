@@ -120,9 +120,8 @@ def _checked(
     def check() -> Any:
         matrix, classes = as_float32(X, shared, "csc"), np.unique(y) if is_classifier(model) else y[:0]
         finite = type(matrix) is np.ndarray and len(matrix) == len(y) and bool(np.isfinite(matrix).all())
-        fit = partial(
-            fit_root, matrix, clean := finite and matrix.size > 0 and _is_plain_target(y, classes) and criterion is True
-        )
+        clean = finite and matrix.size > 0 and _is_plain_target(y, classes) and criterion is True
+        fit = partial(fit_root, matrix, clean)
         if clean and weights is None and class_weight is None and 2 * len(classes) < len(y):
             # The library would find nothing else in these rows than in those of another fold.
             names = tuple((type(name), name) for name in getattr(X, "columns", ()))

@@ -14,24 +14,28 @@ from daskresample.shortcuts.models.families import Binomial
 _ROUNDER = 1.5 * 2.0**52  # Adding this leaves a number's nearest whole number in its last bits.
 _LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10
 # The series of exp(r) for |r| < ln(2) / 2, and of atanh(s) / s in s² for s < 1 / 3, from the last term to the first.
-_EXP = np.array([1 / math.factorial(power) for power in range(12, -1, -1)])
+_EXP = np.array([1 / math.factorial(power) for power in range(13, -1, -1)])
 _ATANH = 1 / np.arange(31, 0, -2)
 
 
 @partial(kernel, fastmath={"contract"})
 def _one_problem(eta: Array, signs: Array, weights: Array, losses: Array) -> None:
+    """The odd and the even powers of each series are summed apart, so that neither waits for the other."""
     for j in range(len(eta)):
-        margin = eta[j] * signs[j]
-        power = max(-abs(margin), -700.0)
+        power = max(-abs(eta[j]), -700.0)
         rounded = np.float64(power * (1 / math.log(2)) + _ROUNDER)
-        rest, odds, series = power - (rounded - _ROUNDER) * _LN2_HIGH - (rounded - _ROUNDER) * _LN2_LOW, 0.0, 0.0
-        for term in range(len(_EXP)):
-            odds = odds * rest + _EXP[term]
-        odds *= np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
+        rest = power - (rounded - _ROUNDER) * _LN2_HIGH - (rounded - _ROUNDER) * _LN2_LOW
+        odd = even = 0.0
+        for at in range(7):
+            odd, even = odd * (rest * rest) + _EXP[2 * at], even * (rest * rest) + _EXP[2 * at + 1]
+        losses[j] = (odd * rest + even) * np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
+    for j in range(len(eta)):
+        margin, odds = eta[j] * signs[j], losses[j]
         ratio = odds / (2 + odds)
-        for term in range(len(_ATANH)):
-            series = series * (ratio * ratio) + _ATANH[term]
-        losses[j] = (margin + abs(margin)) / 2 + 2 * ratio * series
+        square, odd, even = ratio * ratio, 0.0, 0.0
+        for at in range(8):
+            odd, even = odd * (square * square) + _ATANH[2 * at], even * (square * square) + _ATANH[2 * at + 1]
+        losses[j] = (margin + abs(margin)) / 2 + 2 * ratio * (odd * square + even)
         eta[j] = (1.0 if margin > 0 else odds) / (1 + odds) * signs[j] * weights[j]
 
 

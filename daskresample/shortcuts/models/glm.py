@@ -37,7 +37,8 @@ _MOST_DOUBLES = 1 << 22
 _UNEVEN = 10
 # On a table of so many values, a step and its twin cost nearly as much as a refit step. Long runs are given up early.
 _LARGE, _PATIENCE = 100_000, 80
-_TOGETHER = 10
+# The optimiser's own Python costs the same for any number of draws, so a block holds so many, and so many seconds.
+_TOGETHER, _WORTH_A_RUN = 10, 0.05
 # With so few fits, runs that are given up cost half as much as the refits. This condition number foretells them.
 _FEW_FITS, _COLLINEAR = 20, 1_000
 _MANY_CLASSES, _MANY_PREDICTORS = 6, 20_000
@@ -71,12 +72,12 @@ class GLMSolver(Solver):
                 raise Decline("with so many coefficients, fitting the draws together saves nothing")
             if self.task.fits * len(self._penalties) <= _FEW_FITS and _is_large_and_collinear(matrix):
                 raise Decline("on such correlated columns the runs are too long to follow, and the fits too few")
-            seconds, width = 25 * lines * (n * 1.5e-8 + values * 1e-10 + q * 6e-8), 4 * lines * q
+            seconds, width = 25 * lines * (n * 6e-9 + values * 1e-10 + q * 6e-8), 4 * lines * q
         return Traits(
             seconds,
             max(width, len(self._penalties) * n // 2),
             gives_parameters=True,
-            stride=_TOGETHER,
+            stride=max(_TOGETHER, min(round(_WORTH_A_RUN / seconds), -(-self.task.fits // 2))),
             iterates=True,
             reads_matrix=True,
             accuracy=1e-4,

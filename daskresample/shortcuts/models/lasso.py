@@ -43,7 +43,7 @@ class Lasso(Solver):
         (n, q), members = table.source.shape, len(self._alphas)
         if q > min(_MOST_COLUMNS, max(_MOST_COLUMNS_PER_ROW * n, 200)) or (q > 200 and self.task.fits * members < 20):
             raise Decline("with so many columns, their cross-products cost more than refits")
-        seconds = members * (2e-5 + 2e-8 * q * min(n, q)) + 3e-9 * q**2
+        seconds = members * (1e-4 + 2e-8 * q * min(n, q)) + 3e-9 * q**2
         if not self.task.one_out:
             seconds += 3e-9 * n + 3e-11 * n * q**2
         width = max(q**2 * (1 if q < 200 else 8), q * members, 0 if self.task.one_out else n)

@@ -41,7 +41,7 @@ _LEAST_EIGENVALUE = 1e-4
 # A draw that keeps less than the first share of a direction has lost it. Up to the second, rounding hides which.
 _LOST, _KEPT = 1e-13, 1e-7
 # The change that a twin of an iterative fit gets, and the gap allowed between the two, over the size of a residual.
-_NUDGE, _MOST_GAP = 1e-13, 1e-3
+_NUDGE, _MOST_GAP = 1e-13, 1e-5
 _LEAST_TOL = 1e-9
 
 
