@@ -5,15 +5,13 @@ from __future__ import annotations
 import copy
 from collections.abc import Hashable, Iterator, Mapping
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from daskresample.core.rows import library_of
 from daskresample.core.sklearn_adapter import CLONED_SETTINGS, validate_values
-
-if TYPE_CHECKING:
-    from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.fitter import Fitter
 
 _NUMBERS = (int, float)
 # Values that nothing changes in place, so that copies can share them.
@@ -43,7 +41,7 @@ def _copy(value: Any, copies: dict[int, Any]) -> Any:
     return twin
 
 
-def quick_clone(model: Any, safe: bool = True) -> Any:
+def quick_clone(model: Any) -> Any:
     """What scikit-learn's ``clone`` gives, without its inspection of each class where the model is plain."""
     from sklearn.base import clone
 
@@ -54,7 +52,7 @@ def quick_clone(model: Any, safe: bool = True) -> Any:
             return twin
     except _NotPlain:
         pass
-    return clone(model, safe=safe)
+    return clone(model)
 
 
 def describe(value: Any) -> Hashable | None:

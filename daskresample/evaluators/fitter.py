@@ -16,7 +16,6 @@ from daskresample.core.sample import Sample, flat
 from daskresample.core.sklearn_adapter import validate_params
 from daskresample.core.stream import Purpose, draw_key, subkey
 from daskresample.evaluators.boosters import booster_fit
-from daskresample.evaluators.fast_clone import quick_clone
 from daskresample.evaluators.frozen import refuse_frozen
 from daskresample.evaluators.global_generator import global_seed, may_draw_globally
 from daskresample.evaluators.inner_folds import (
@@ -232,12 +231,14 @@ def refuse_statsmodels(model: Any) -> None:
 
 
 def _clone(model: Any) -> Any:
+    from sklearn.base import clone
+
     refuse_statsmodels(model)
     if isinstance(model, type) or not hasattr(model, "fit"):
         got = f"the class {model.__name__}" if isinstance(model, type) else type(model).__name__
         raise TypeError(f"model must be an estimator with fit(). Got {got}. Pass one such as Ridge().")
     try:
-        return quick_clone(model, safe=False)
+        return clone(model, safe=False)
     except (TypeError, RuntimeError) as error:
         raise TypeError(
             f"The model must be clonable and picklable, as each draw fits its own copy. Got: {error}. "

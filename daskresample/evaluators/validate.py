@@ -118,7 +118,7 @@ class ApparentScores(BoundStatistic):
     @cached_property
     def with_chance(self) -> tuple[Array, Array]:
         """The apparent scores on all the data, and the no-information rates."""
-        scorer, rows = self.scorer(self.sample), np.arange(self.sample.n_rows)
+        scorer, rows = self.on_own_rows, np.arange(self.sample.n_rows)
         order = permutation(draw_key(self.validate.seed, Purpose.PERMUTATION, 0), len(rows))
         scores = [(scorer.score(measure, rows), scorer.chance(measure, order)) for measure in self.validate.measures]
         return np.array([score for score, _ in scores]), np.array([chance for _, chance in scores])
@@ -129,11 +129,16 @@ class ApparentScores(BoundStatistic):
         return FittedOn(validate.fitter, validate.responses, self._fitted, sample, np.arange(self.sample.n_rows))
 
     @cached_property
+    def on_own_rows(self) -> FittedOn:
+        """The same on its own sample, which it predicts once."""
+        return self.scorer(self.sample)
+
+    @cached_property
     def _fitted(self) -> Any:
         return self.validate.fitter.fit(self.sample, np.arange(self.sample.n_rows), self.validate.seed, ORIGINAL)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_fitted"}
+        return {name: value for name, value in vars(self).items() if name not in ("_fitted", "on_own_rows")}
 
     @property
     def original(self) -> tuple[Array, OutputShape]:

@@ -182,7 +182,7 @@ def _calibration(fit: ApparentScores, partial: Partial) -> tuple[Any, Array] | N
     sample, column, classes = fit.sample, fit.validate.positive, fit.validate.fitter.classes
     if column is None or classes is None or "calibration" not in partial:
         return None
-    chances, label = fit.scorer(sample).responses["probability"][:, column], classes.tolist()[column]
+    chances, label = fit.on_own_rows.responses["probability"][:, column], classes.tolist()[column]
     weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
     units = np.arange(sample.n_rows) if sample.groups is None else sample.groups
     return label, corrected_calibration(sample.target == label, chances, weights, units, partial["calibration"])

@@ -119,6 +119,8 @@ class Binomial(Family):
 
     def errors(self, eta: Array, target: Array, weights: Array, binary: bool = False) -> tuple[Array, Array]:
         signs = 1.0 - 2 * target
+        if not (eta[:, 0, 0].any() or eta.any()):  # Every fit starts here.
+            return weights.sum(axis=1) * np.log(2), (signs * weights / 2)[:, None]
         margins = np.multiply(eta[:, 0], signs, out=eta[:, 0])
         odds = np.exp(margins)
         if binary:

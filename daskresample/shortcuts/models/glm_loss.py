@@ -36,6 +36,12 @@ def _distinct(matrix: Array, target: Array) -> _Distinct | None:
     return _Distinct(rows, sparse.csr_array((np.ones(len(keys)), (places, np.arange(len(keys))))))
 
 
+def _with_ones(matrix: Any) -> Any:
+    """With a last column for the intercept, which saves two passes over every draw's predictors."""
+    ones = np.ones((matrix.shape[0], 1))
+    return sparse.hstack([matrix, ones], format="csr") if sparse.issparse(matrix) else np.hstack([matrix, ones])
+
+
 class DrawLoss:
     """Problem ``i`` is of draw ``i % len(draws)``, so that each member of a path has a run of problems.
 
@@ -49,7 +55,8 @@ class DrawLoss:
 
     def __init__(self, family: Family, features: Features, weights: Array, intercept: bool, hessians: bool) -> None:
         self._family, self._features, self._intercept, self._hessians = family, features, intercept, hessians
-        table, target, matrix = features.table, features.draws.target, features.table.matrix
+        table, target = features.table, features.draws.target
+        matrix = table.cached(_with_ones, partial(_with_ones, table.matrix))
         self.totals, self._target = weights.sum(axis=1), target.values if target.n_classes else target.values[..., 0]
         self._used, self.clear = _used_columns(features, weights)
         if target.shared and len(weights) >= _WORTH_MERGING and isinstance(matrix, np.ndarray):
@@ -89,9 +96,10 @@ class DrawLoss:
     def at(self, problems: Array, points: Array) -> Loss:
         """The loss of these problems at their points."""
         family, matrix, count = self._family, self._matrix, len(problems)
-        draws, (n, q) = problems % len(self.totals), matrix.shape
+        draws, n, q = problems % len(self.totals), matrix.shape[0], matrix.shape[1] - 1
         features = self._of(draws)
         lines, levels = self._to_table(features, points.reshape(count, family.outputs, -1))
+        lines = np.concatenate([lines, levels[..., None]], axis=2)
         values, sums = np.zeros(count), np.zeros((count, family.outputs, q + 1))
         hessians = np.zeros((count, *sums.shape[1:] * 2)) if self._hessians else None
         rows = n if sparse.issparse(matrix) else min(n, max(_FEWEST_ROWS, _TABLE_VALUES // q))
@@ -103,16 +111,13 @@ class DrawLoss:
             for some in (slice(at, at + step) for at in range(0, count, step)):
                 weights = self._weights[draws[some], span]
                 target = self._target[:, span] if len(self._target) == 1 else self._target[draws[some], span]
-                eta = np.ascontiguousarray(lines[some].reshape(-1, q) @ block.T).reshape(
-                    len(weights), family.outputs, -1
-                )
-                eta += levels[some, :, None]
+                eta = np.ascontiguousarray(lines[some].reshape(-1, q + 1) @ block.T)
+                eta = eta.reshape(len(weights), family.outputs, -1)
                 if hessians is not None:
-                    hessians[some] += family.hessians(eta, weights, np.c_[block, np.ones(len(block))])
+                    hessians[some] += family.hessians(eta, weights, block)
                 losses, errors = family.errors(eta, target, weights, self._binary)
                 values[some] += losses
-                sums[some, :, :-1] += (errors.reshape(-1, errors.shape[2]) @ block).reshape(len(weights), -1, q)
-                sums[some, :, -1] += errors.sum(axis=2)
+                sums[some] += (errors.reshape(-1, errors.shape[2]) @ block).reshape(len(weights), -1, q + 1)
         totals = self.totals[draws]
         if hessians is not None:
             for _ in range(2):

@@ -11,6 +11,8 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.moments import Centred
 
+_LINES = 48
+
 
 @dataclass(frozen=True, eq=False)
 class Kernels:
@@ -39,7 +41,13 @@ class Kernels:
         products = left @ right.transpose(0, 2, 1)
         if self.kind == "poly":
             return np.asarray(np.power(products, self.degree, out=products))
-        return np.asarray(np.exp(products, out=products) if self.kind == "rbf" else products)
+        if self.kind == "rbf" and rows is columns:  # A symmetric kernel needs only half of its exponentials.
+            for first in range(0, len(columns), _LINES):
+                own = products[:, first : first + _LINES, first:]
+                products[:, first + _LINES :, first : first + _LINES] = np.exp(own, out=own)[..., _LINES:].mT
+        elif self.kind == "rbf":
+            np.exp(products, out=products)
+        return np.asarray(products)
 
     def _sides(self, rows: Any) -> tuple[Array, Array]:
         """Two forms of some rows, whose products are the argument of the kernel's power or exponential."""
