@@ -14,7 +14,7 @@ from daskresample.core.rows import Array, library_of, take
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.fold_predictions import FoldPredictions
-from daskresample.evaluators.model_parts import predicts_likeliest
+from daskresample.evaluators.model_parts import predicts_likeliest, predicts_times
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.reducers import concatenate
@@ -51,7 +51,7 @@ class FitPredict(Evaluator):
         measures = tuple(measures)
         wanted = {"label", *(measure.response for measure in measures)}
         wanted |= {"probability"} if fitter.classes is not None else set()
-        responses = tuple(response for response in fitter.responses if response in wanted)
+        responses = fitter.giving(wanted)
         on_model = tuple(measure for measure in measures if measure.response == "model")
         return cls(fitter, seed, responses, on_model, measures if train_scores else (), extract)
 
@@ -106,6 +106,7 @@ class FitPredict(Evaluator):
             tested.groups,
             self.fitter.classes,
             paired,
+            predicts_times(self.fitter.template),
         )
 
     def predict(self, fitted: Any, sample: Sample, rows: Array, train: Array, kinds: Sequence[str]) -> dict[str, Array]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
@@ -40,7 +40,8 @@ from daskresample.evaluators.model_parts import (
 )
 from daskresample.evaluators.own_stopping import picks_stopping_rows, stopping_on_whole_units
 from daskresample.evaluators.relabelled import with_labels
-from daskresample.metrics.measure import METHODS, Setting
+from daskresample.evaluators.survival import check_survival_target, has_survival_function, risks_by
+from daskresample.metrics.measure import METHODS, RISK, Setting
 
 # Held while fitting a model whose random generator belongs to the whole process.
 SHARED_GENERATOR = threading.RLock()
@@ -79,6 +80,7 @@ class Fitter:
         self.pairwise = bool(tags and tags.input_tags.pairwise)
         if sample.y is None and tags and tags.estimator_type in ("classifier", "regressor"):
             raise ValueError(f"A {tags.estimator_type} needs a target. Got y=None. Pass y.")
+        check_survival_target(self.template, sample)
         self.classes = _classes(sample) if self.classifying else None
         self.responses = tuple(name for name, method in METHODS.items() if hasattr(self.template, method))
         self.weight_keyword = _check_weights(self.template) if fit_weights and sample.weights is not None else None
@@ -111,8 +113,13 @@ class Fitter:
         target = None if sample.y is None else sample.target
         ranks = is_survival_model(final_step(self.template))
         weighted, has_score = sample.weights is not None, hasattr(self.template, "score")
-        times = predicts_times(self.template)
-        return Setting(target, self.classifying, self.classes, self.responses, weighted, ranks, has_score, times)
+        survival = predicts_times(self.template), has_survival_function(self.template)
+        return Setting(target, self.classifying, self.classes, self.responses, weighted, ranks, has_score, *survival)
+
+    def giving(self, wanted: Collection[str]) -> tuple[str, ...]:
+        """Those of some responses that are predictions of this model."""
+        risks = sorted({response for response in wanted if response.startswith(RISK)})
+        return *(response for response in self.responses if response in wanted), *risks
 
     def identity(self) -> dict[str, Any]:
         """What decides the fits, for a checkpoint's key."""
@@ -191,6 +198,8 @@ class Fitter:
 
     def respond(self, fitted: Any, X: Any, response: str) -> Array:
         """One kind of prediction. Columns by class are aligned to ``classes``, though the fit lacked some."""
+        if response.startswith(RISK):
+            return risks_by(fitted, X, float(response.removeprefix(RISK)))
         with self.quick(fitted):
             values = getattr(fitted, METHODS[response])(X)
         if response == "label":

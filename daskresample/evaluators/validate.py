@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -20,7 +20,7 @@ from daskresample.evaluators.fixed_scores import score_of_rows
 from daskresample.evaluators.refit import ORIGINAL, as_sample, fit_resample
 from daskresample.evaluators.relabelling import Relabelling
 from daskresample.inference.calibration import calibration_totals
-from daskresample.metrics.describe import positive_of
+from daskresample.metrics.events import Event
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.reducers import add, concatenate
 from daskresample.schemes.resamples import Resamples
@@ -60,24 +60,21 @@ class Validate(Evaluator):
     relabelling: Relabelling | None = None
 
     @cached_property
-    def positive(self) -> int | None:
-        """The column of the probabilities whose calibration is followed, if there is one."""
-        classes = self.fitter.classes
-        if classes is None or "probability" not in self.fitter.responses:
-            return None
-        label = positive_of(self.measures, classes)
-        return None if label is None else int(classes.tolist().index(label))
+    def event(self) -> Event | None:
+        """The event whose probabilities are followed for their curves, if there is one."""
+        return Event.of(self.measures, self.fitter.classes, self.fitter.responses)
 
     @cached_property
     def responses(self) -> list[str]:
         """The kinds of prediction that a refit makes."""
-        return list(dict.fromkeys([*responses_of(self.measures), *["probability"] * (self.positive is not None)]))
+        return list(dict.fromkeys([*responses_of(self.measures), *([self.event.response] if self.event else [])]))
 
-    def calibration(self, sample: Sample, probabilities: Array, counts: Array) -> Partial:
+    def calibration(self, sample: Sample, responses: Mapping[str, Array], counts: Array) -> Partial:
         """That part of the partial, from one refit's predictions of all the rows, or from a stack of refits'."""
-        assert self.fitter.classes is not None and self.positive is not None
-        weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
-        outcomes, chances = sample.target == self.fitter.classes[self.positive], probabilities[..., self.positive]
+        if self.event is None:
+            return {}
+        outcomes, weights = self.event.outcomes(sample.target, sample.weights)
+        chances = self.event.chances(responses[self.event.response])[..., : sample.n_rows]
         return {"calibration": calibration_totals(outcomes, chances, [counts * weights, weights])}
 
     def evaluate(self, data: Sample, scheme: Resamples, batch: Batch) -> Partial:
@@ -103,7 +100,7 @@ class Validate(Evaluator):
         scores = [[scorer.score(measure, some) for measure in self.measures] for scorer, some in sides]
         losses = [np.where(unseen, m.losses(own.scored(m)), 0) for m in self.measures if m.losses is not None]
         by_row = {"oob losses": np.array(losses), "oob times": unseen.astype(np.int64)} if losses else {}
-        curve = {} if self.positive is None else self.calibration(sample, own.responses["probability"], counts)
+        curve = self.calibration(sample, own.responses, counts) if self.event else {}
         return {"draws": np.array([draw]), "scores": np.array([scores]), **by_row, **curve}
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Mapping
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
+from numbers import Real
 from typing import Any, Literal
 
 from daskresample.core.arguments import check_choice, check_share
@@ -25,7 +26,7 @@ _FILLING = ContextVar("filling", default=False)
 
 @dataclass(frozen=True)
 class Metric:
-    """A metric of your own, or a built-in one for a chosen class or threshold.
+    """A metric of your own, or a built-in one for a chosen class, threshold or time.
 
     Args:
         function: The name of a metric, such as ``"recall"``. Or a function that returns one number. It is called as
@@ -41,10 +42,13 @@ class Metric:
         positive: The class to score against the rest. A function then gets 1 for that class and 0 for the others,
             or that class's probability.
         threshold: Predict the positive class where its probability is at least this, in place of ``predict``.
+        time: For a survival model, the time at which ``"brier"``, ``"auc"``, ``"calibration_slope"`` or
+            ``"calibration_intercept"`` scores who has had the event. Rows are weighted for censoring.
 
     Raises:
         TypeError: If ``function`` is neither a name nor a function.
-        ValueError: If ``threshold`` is no probability. A procedure also refuses a ``positive`` that is no class.
+        ValueError: If ``threshold`` is no probability, or ``time`` no number. A procedure also refuses a
+            ``positive`` that is no class.
 
     Examples:
         >>> import daskresample as dr
@@ -59,6 +63,7 @@ class Metric:
     _: KW_ONLY
     positive: Hashable = None
     threshold: float | None = None
+    time: float | None = None
 
     def __post_init__(self) -> None:
         if not (callable(self.function) or isinstance(self.function, str)):
@@ -71,6 +76,9 @@ class Metric:
             check_choice("best", self.best, ("low", "high"))
         if self.threshold is not None:
             check_share("threshold", self.threshold, 0.15)
+        finite = isinstance(self.time, Real) and not isinstance(self.time, bool) and math.isfinite(self.time)
+        if self.time is not None and not finite:
+            raise ValueError(f"time must be one finite number, in the units of y. Got {self.time!r:.80}. Try time=365.")
 
 
 def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:

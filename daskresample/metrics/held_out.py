@@ -12,7 +12,7 @@ import numpy as np
 from daskresample.core.errors import Mention, Message, mention, warn
 from daskresample.core.rows import Array
 from daskresample.metrics.custom import filled
-from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.measure import Measure, Scored, Setting
 from daskresample.metrics.one_class import recoded
 
 AGGREGATES = ("auto", "folds", "pooled")
@@ -31,6 +31,7 @@ class HeldOut:
         model_scores: Each fold's score, by name, for the measures that were taken on the workers.
         target: The true values of all the rows, by position. ``weights`` and ``groups`` likewise.
         paired: Whether each fold is a pair whose rows are compared, so that their weights multiply.
+        predicts_times: Whether a survival model's predictions are times, and not risks.
     """
 
     folds: Array
@@ -43,6 +44,7 @@ class HeldOut:
     groups: Array | None = None
     classes: Array | None = None
     paired: bool = False
+    predicts_times: bool = False
 
     @cached_property
     def starts(self) -> Array:
@@ -62,10 +64,11 @@ class HeldOut:
         weights = None if self.weights is None else self.weights[self.rows]
         return Scored(self.target[self.rows], self.responses[measure.response], weights, self.classes)
 
-    def by_group(self) -> HeldOut:
-        """The same predictions with each group in the place of a fold."""
-        assert self.groups is not None
-        return self.regrouped(self.groups[self.rows])
+    def setting(self) -> Setting:
+        """What a further metric is checked against."""
+        classifying, weighted = self.classes is not None, self.weights is not None
+        flags = {"has_score": False, "predicts_times": self.predicts_times, "kept": True}
+        return Setting(self.target, classifying, self.classes, tuple(self.responses), weighted, **flags)
 
     def regrouped(self, groups: Array) -> HeldOut:
         """The same predictions with these numbers, one for each of them, in the place of their folds."""
@@ -106,6 +109,10 @@ class HeldOut:
     def scorable(self, measure: Measure) -> Array:
         """Which folds hold enough for the measure: two rows, and every class that it needs."""
         enough = self.sizes > 1
+        if measure.time is not None and measure.losses is None:
+            rows = recoded(measure, self.scored(measure))[1]
+            assert rows.weights is not None
+            return np.asarray(np.add.reduceat(np.eye(2)[rows.y] * rows.weights[:, None], self.starts).all(axis=1))
         if not (measure.per_class or measure.by_predicted) or self.classes is None or not enough.any():
             return enough
         rows = recoded(measure, self.scored(measure))[1]
@@ -232,9 +239,10 @@ def check_scorable(measure: Measure, scorable: int, folds: int) -> None:
     """Refuse to choose an aggregate for a ranking metric that most folds cannot score."""
     if 2 * scorable >= folds:
         return
+    lacking = "a class" if measure.time is None else "an event by that time or a row followed beyond it,"
     rule = (
-        f"{measure.name} compares rows within a fold. Got {folds - scorable:,} of {folds:,} folds that lack a class or "
-        "hold one row, and pooling those is biased downwards. Use fewer, larger folds, such as "
+        f"{measure.name} compares rows within a fold. Got {folds - scorable:,} of {folds:,} folds that lack {lacking} "
+        "or hold one row, and pooling those is biased downwards. Use fewer, larger folds, such as "
     )
     fewer = Message(mention("cv", 2 if scorable < 3 else 3), " or, in time order, a longer horizon. ")
     pooled = Message("In cross-validation, ", mention("aggregate", "pooled"), " pools all the same")

@@ -13,9 +13,16 @@ import numpy as np
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 
-Response = Literal["label", "probability", "decision", "model"]
+# A key of METHODS, "model" for the fitted model itself, or what ``risk_at`` gives.
+Response = str
 METHODS = {"label": "predict", "probability": "predict_proba", "decision": "decision_function"}
 SHARE, UNBOUNDED = (0.0, 1.0), (-np.inf, np.inf)
+RISK = "risk at "
+
+
+def risk_at(time: float) -> Response:
+    """The response that is a survival model's probability of the event by this time."""
+    return f"{RISK}{float(time)!r}"
 
 
 class Scored(NamedTuple):
@@ -78,6 +85,7 @@ class Measure:
         positive: The label of the class that it treats as positive, if its value depends on one.
         threshold: The probability from which a row is predicted positive, if not by the model's own rule.
         has_weights: Whether the rows that it scores are weighted.
+        time: The time at which it scores a survival model, if it has one.
     """
 
     name: str
@@ -105,6 +113,7 @@ class Measure:
     positive: Any = None
     threshold: float | None = None
     has_weights: bool = False
+    time: float | None = None
 
     @property
     def compares_within_folds(self) -> bool:
@@ -147,6 +156,8 @@ class Setting:
         own_score_ranks: Whether the model's own ``score`` compares rows with each other.
         has_score: Whether it has a ``score`` at all.
         predicts_times: Whether a survival model predicts times, and not risks.
+        has_survival_function: Whether it can give the risk at any time.
+        kept: Whether the responses are those that a finished run kept, and there is no model to ask for others.
     """
 
     target: Array | None
@@ -157,6 +168,12 @@ class Setting:
     own_score_ranks: bool = False
     has_score: bool = True
     predicts_times: bool = False
+    has_survival_function: bool = False
+    kept: bool = False
+
+    def gives(self, response: Response) -> bool:
+        """Whether a metric can have this response."""
+        return response in self.responses or (self.has_survival_function and response.startswith(RISK))
 
 
 def mean_of(name: str, best: Literal["low", "high"], losses: Callable[[Scored], Array], **traits: Any) -> Measure:

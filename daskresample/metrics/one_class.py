@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.rows import Array
+from daskresample.metrics.at_time import AtTime
 from daskresample.metrics.measure import Measure, Response, Scored
 
 _BINARY = np.array([0, 1])
@@ -62,7 +63,10 @@ def for_class(measure: Measure, positive: Any, threshold: float | None) -> Measu
 
 def recoded(measure: Measure, rows: Scored) -> tuple[Measure, Scored]:
     """The plain measure and the 0/1 rows that give the same scores, for code that knows the built-in functions."""
-    if not isinstance(score := measure.score, OneClass):
+    if isinstance(score := measure.score, AtTime):
+        sums = "pairs" if measure.ranks else None
+        return replace(measure, score=score.function, sums=sums, time=None), score.recode(rows)  # type: ignore[arg-type]
+    if not isinstance(score, OneClass):
         return measure, rows
     losses = measure.losses.function if isinstance(measure.losses, OneClass) else None
     response = measure.response if score.threshold is None else "label"

@@ -13,6 +13,7 @@ from daskresample.core.errors import Mention, Message, mention, python_only
 from daskresample.core.rows import Array
 from daskresample.core.sample import survival_fields
 from daskresample.core.sklearn_adapter import scorer_parts
+from daskresample.metrics.at_time import at_time, check_time
 from daskresample.metrics.custom import Metric, from_metric, parameters_of
 from daskresample.metrics.direction import direction_of
 from daskresample.metrics.labels import positive_class
@@ -30,6 +31,8 @@ from daskresample.metrics.scorers import (
 from daskresample.metrics.sklearn_functions import is_from_sklearn
 from daskresample.metrics.survival import c_index_of_times
 from daskresample.metrics.table import METRICS
+
+SURVIVAL_METRICS = "'c_index', Metric('auc', time=...) or Metric('brier', time=...)"
 
 
 def resolve_metrics(metric: Any, setting: Setting) -> tuple[Measure, ...]:
@@ -68,6 +71,8 @@ def read_metric(spec: Any, setting: Setting | None = None) -> Measure:
         measure = from_sklearn_function(function, metric.response, setting)
     else:
         measure = from_metric(metric, setting)
+    if metric.time is not None:
+        measure = at_time(measure, float(metric.time), setting)
     directed = measure.directed or metric.best is not None
     name, best = metric.name or measure.name, metric.best or measure.best
     return replace(measure, name=name, best=best, directed=directed, source=spec)
@@ -125,7 +130,7 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
     measure = replace(measure, has_weights=setting.weighted)
     if metric.function == "score":
         measure = replace(measure, ranks=setting.own_score_ranks)
-    if measure.task == "survival" and setting.predicts_times:
+    if measure.kind == "c_index" and setting.predicts_times:
         measure = replace(measure, score=c_index_of_times)
     if setting.classifying and classes is None and measure.response != "model":
         measure = _for_several_labels(measure)
@@ -142,10 +147,12 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
 
 def _check_suits(measure: Measure, setting: Setting) -> None:
     target, name = setting.target, measure.name
-    if _as_metric(measure.source).function == "score" and not setting.has_score:
+    if _as_metric(measure.source).function == "score" and not (setting.has_score or setting.kept):
         raise ValueError("The metric 'score' calls the model's score(), and this model has none. Name another metric.")
     if setting.weighted and not measure.weighted:
         raise ValueError(f"The rows are weighted, but {name} takes no weights. Give it a sample_weight parameter.")
+    if measure.response == "model" and setting.kept:
+        raise ValueError(f"{name} scores the fitted models, which were not kept. Cross-validate again with it.")
     if measure.response == "model":
         return
     if target is None:
@@ -155,6 +162,10 @@ def _check_suits(measure: Measure, setting: Setting) -> None:
             f"{name} needs a y of records, each a boolean event and a time. Got {target.dtype}. Build one with "
             "np.rec.fromarrays([event.astype(bool), time], names='event,time')."
         )
+    if measure.time is not None:
+        check_time(measure, target)
+    if measure.task in ("regression", "classification") and survival_fields(target) is not None:
+        raise ValueError(f"{name} cannot allow for censoring. Got a survival target. Use {SURVIVAL_METRICS}.")
     if measure.task == "regression" and target.dtype.kind not in "biuf":
         raise ValueError(f"{name} needs a numeric y. Got {target.dtype} labels. Use 'error_rate' or 'accuracy'.")
     if measure.divides_by_y and (zeros := np.count_nonzero(target == 0)):
@@ -169,8 +180,19 @@ def _check_suits(measure: Measure, setting: Setting) -> None:
 def _with_response(measure: Measure, setting: Setting) -> Measure:
     """The measure with the first of its responses that the model gives."""
     for response in measure.responses:
-        if response in (*setting.responses, "model"):
+        if response == "model" or setting.gives(response):
             return replace(measure, responses=(response,))
+    if setting.kept:
+        what = "probabilities" if "probability" in measure.responses else "predictions"
+        raise ValueError(
+            f"{measure.name} needs {what} that were not kept: the model gives none, or its metrics read none. "
+            "Run again with this among the metrics."
+        )
+    if measure.time is not None:
+        raise ValueError(
+            f"{measure.name} needs predict_survival_function, which the model does not have. Use 'c_index' or "
+            f"Metric('auc', time={measure.time:g}), or a model such as CoxPHSurvivalAnalysis."
+        )
     remedy = "Choose another metric"
     if setting.classifying and "probability" in measure.responses:
         remedy += ", or wrap the classifier in CalibratedClassifierCV"

@@ -96,5 +96,5 @@ class Candidates(ModelTask):
         fitter, measures = self.fitters[at], self.by_model[at]
         read = [measure.response for measure in measures]
         on_model = tuple(measure for measure in measures if measure.response == "model")
-        responses = tuple(response for response in fitter.responses if response in read)
+        responses = fitter.giving(read)
         return FitPredict(fitter, self.seed, responses, on_model, measures[:1] if train_scores else ())

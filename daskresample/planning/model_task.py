@@ -19,6 +19,7 @@ from daskresample.evaluators.fast_clone import clone_fitter
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import asks_for_weights
+from daskresample.metrics.at_time import known_at
 from daskresample.metrics.held_out import check_aggregate, check_scorable
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
@@ -110,9 +111,17 @@ class ModelTask:
                 self._check_classes(measure, splits, sample)
 
     def _check_classes(self, measure: Measure, splits: Splits, sample: Sample) -> None:
-        if self.fitter.classes is None or splits.paired or splits.n_draws == 1 or sample.target.ndim > 1:
+        if splits.paired or splits.n_draws == 1 or (y := sample.target).ndim > 1:
             return
-        y = sample.target
+        if measure.time is not None:
+            case, known = known_at(y, measure.time, None)
+            both = (
+                len(np.unique(case[rows][known[rows] > 0])) == 2
+                for rows in map(splits.test_rows, range(splits.n_draws))
+            )
+            check_scorable(measure, sum(both), splits.n_draws)
+        if self.fitter.classes is None:
+            return
         codes, classes = pd.factorize(y if measure.positive is None else y == measure.positive)
         held = (np.count_nonzero(np.bincount(codes[splits.test_rows(i)])) for i in range(splits.n_draws))
         check_scorable(measure, sum(count == len(classes) for count in held), splits.n_draws)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +31,7 @@ from daskresample.planning.model_task import ModelTask
 from daskresample.planning.rare_classes import warn_of_rare_classes
 from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
 from daskresample.planning.replication import population_of
-from daskresample.results.bootstrap_validate import ValidationResult
+from daskresample.results.bootstrap_validate import Curves, ValidationResult
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.shortcuts.dispatch import accelerate
 
@@ -136,7 +135,7 @@ def bootstrap_validate(
         with capture_warnings():  # The refits have reported the same kinds of warning.
             apparent, chance = own_scores.with_chance
             shapes = list(validation_shapes(own_scores, partial, bound.units))
-            calibration = _calibration(own_scores, partial)
+            curves = _curves(own_scores, partial)
         if lazy:
             check_labels()
         evidence = _evidence(measures, partial, apparent, chance, sample.weights)
@@ -149,7 +148,7 @@ def bootstrap_validate(
             run,
             shapes,
             bound.groups,
-            calibration,
+            curves,
             task.subject,
         )
 
@@ -177,15 +176,15 @@ def _evidence(
     return evidence
 
 
-def _calibration(fit: ApparentScores, partial: Partial) -> tuple[Any, Array] | None:
-    """The positive class and its corrected curve. Draws from a checkpoint of release 0.1.0 have no totals for that."""
-    sample, column, classes = fit.sample, fit.validate.positive, fit.validate.fitter.classes
-    if column is None or classes is None or "calibration" not in partial:
+def _curves(fit: ApparentScores, partial: Partial) -> Curves | None:
+    """The corrected curves. Draws from a checkpoint of release 0.1.0 have no totals for those."""
+    sample, event, totals = fit.sample, fit.validate.event, partial.get("calibration")
+    if event is None or totals is None:
         return None
-    chances, label = fit.on_own_rows.responses["probability"][:, column], classes.tolist()[column]
-    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
-    units = np.arange(sample.n_rows) if sample.groups is None else sample.groups
-    return label, corrected_calibration(sample.target == label, chances, weights, units, partial["calibration"])
+    positive, weights = event.outcomes(sample.target, sample.weights)
+    rows = positive, event.chances(fit.on_own_rows.responses[event.response]), weights
+    bins = corrected_calibration(*rows, np.arange(sample.n_rows) if sample.groups is None else sample.groups, totals)
+    return Curves(event, bins, (*rows, totals))
 
 
 def _mean_by_row(totals: Array, times: Array, weights: Array | None) -> float:

@@ -15,6 +15,7 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.types import Numbers
+from daskresample.intervals.bands import simultaneous_tail
 from daskresample.intervals.doubts import few_units
 from daskresample.intervals.replicates import (
     INTERVALS,
@@ -151,6 +152,33 @@ class BootstrapResult(Result):
         else:
             self._warn_of_small_samples(method)
         return Interval(*map(self._resampled.output_shape.one, ends[:, :2].T))
+
+    def band(self, level: float = 0.95) -> Interval[Numbers]:
+        """Intervals that hold for all the statistic's numbers at once, such as the points of a curve (sup-t).
+
+        Each is the default interval of ``ci``, at the higher level that the replicates' correlation calls for.
+
+        Args:
+            level: The chance to aim at that every true value lies inside.
+
+        Returns:
+            The two ends, each shaped like the statistic.
+
+        Raises:
+            ValueError: If the level is not between 0 and 1.
+
+        Examples:
+            >>> import numpy as np, daskresample as dr
+            >>> result = dr.bootstrap(np.random.default_rng(0).normal(size=(50, 8)), "mean")
+            >>> bool((result.band().low < result.ci().low).all())
+            True
+        """
+        ends = self._band(check_share("level", level))
+        self._warn_of_small_samples("auto")
+        return Interval(*map(self._resampled.output_shape.one, ends.T))
+
+    def _band(self, level: float) -> Array:
+        return self._intervals("auto", simultaneous_tail(self._resampled.values, level)).ends[:, :2]
 
     def pvalue(
         self, null: Numbers | Sequence[float] | Mapping[Any, float] = 0, alternative: str = "two-sided"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,17 +16,37 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.evaluators.validate import SIDES
+from daskresample.inference.probability_curves import decision_curve, smooth_calibration
+from daskresample.intervals.bands import simultaneous_tail
 from daskresample.intervals.doubts import few_units, no_width
 from daskresample.intervals.of_validation import ValidationShapes
 from daskresample.intervals.optimism import ESTIMATORS, ValidationScores, location_shifted, memorises
 from daskresample.intervals.shapes import ALTERNATIVES, Shape, between, inverted
 from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.events import Event
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.results.subject import Subject
 
 # The sides of a refit whose scores each method's estimate rests on.
 _READS = {"holdout": ["holdout"], "optimism": ["resample", "original"]}
+_TOO_FEW_ROWS = Message(
+    "Too few rows or one class only are the usual causes: pass ",
+    Mention("strata=y", "strata", "y"),
+    ", or use a metric that averages a loss, such as 'brier'.",
+)
+_TOO_FEW_EVENTS = (
+    "Too few events are the usual cause: pass the event indicator as strata, or use Metric('brier', time=...) at a "
+    "time with more events before it and more rows followed beyond it."
+)
+
+
+class Curves(NamedTuple):
+    """An event's corrected calibration in bins, and the arguments of its other curves."""
+
+    event: Event
+    bins: Array
+    evidence: tuple[Array, Array, Array, Array]
 
 
 class ValidationResult(Result):
@@ -43,10 +63,13 @@ class ValidationResult(Result):
         all_scores: The same for every side, under ``"resample"``, ``"original"``, ``"oob"`` and ``"holdout"``.
         calibration: For a classifier with probabilities and a positive class, a row per bin of its predictions: their
             mean, the share ``observed`` once corrected for optimism with its 95% interval, and the ``apparent`` share.
+            For a survival model it is of the risks at the first metric's ``time``.
     """
 
     calibration: pd.DataFrame | None = None
     _positive: Any = None
+    _event = ""
+    _curves: tuple[Array, Array, Array, Array] | None = None
 
     def __init__(
         self,
@@ -58,12 +81,13 @@ class ValidationResult(Result):
         run: Run,
         shapes: Sequence[ValidationShapes] = (),
         groups: int = 0,
-        calibration: tuple[Any, Array] | None = None,
+        curves: Curves | None = None,
         subject: Subject | None = None,
     ) -> None:
         self._subject = subject
-        if calibration is not None:
-            self._positive, bins = calibration
+        if curves is not None:
+            event, bins, self._curves = curves
+            self._positive, self._event = event.label if event.time is None else None, event.words
             fields = ["predicted", "observed", "low", "high", "apparent"]
             self.calibration = pd.DataFrame(bins, columns=fields).rename_axis("bin")
         names, sides = [measure.name for measure in measures], SIDES[: scores.shape[1]]
@@ -86,6 +110,32 @@ class ValidationResult(Result):
     @property
     def title(self) -> str:
         return f"Bootstrap validation ({self.method}): {len(self.scores):,} resamples"
+
+    @property
+    def smooth_calibration(self) -> pd.DataFrame | None:
+        """``calibration`` as a smooth curve: by predicted probability, the corrected and the ``apparent`` share."""
+        return self._curves and smooth_calibration(*self._curves)
+
+    @property
+    def decision(self) -> pd.DataFrame | None:
+        """By threshold, the net benefit of the ``model`` once corrected, of acting on ``all``, and the ``apparent``."""
+        return self._curves and decision_curve(*self._curves)
+
+    def band(self, level: float = 0.95) -> Interval[pd.Series]:
+        """Intervals that hold for all the metrics at once: those of ``ci``, at a level that their correlation sets.
+
+        Args:
+            level: The chance to aim at that every metric's score lies inside.
+
+        Returns:
+            The two ends, each a Series by metric.
+
+        Raises:
+            ValueError: If the level is not between 0 and 1.
+        """
+        tail = simultaneous_tail(self.scores.to_numpy(), check_share("level", level))
+        ends = pd.DataFrame([self._interval(name, tail) for name in self.estimates], list(self.estimates))
+        return Interval(ends["low"], ends["high"])
 
     def ci(self, level: float = 0.95, metric: str | None = None, method: str | None = None) -> Interval[float]:
         """An interval for the score, on new data, of the model that is fitted on all these data.
@@ -240,10 +290,8 @@ class ValidationResult(Result):
                 doubts.append(
                     Message(
                         f"{name} is undefined for {undefined:,} of {len(self.scores):,} resamples, which are left out"
-                        f"{', and its estimate is NaN' if np.isnan(self.estimates[name]) else ''}. Too few rows or one "
-                        "class only are the usual causes: pass ",
-                        Mention("strata=y", "strata", "y"),
-                        ", or use a metric that averages a loss, such as 'brier'.",
+                        f"{', and its estimate is NaN' if np.isnan(self.estimates[name]) else ''}. ",
+                        _TOO_FEW_EVENTS if measure.task == "survival" else _TOO_FEW_ROWS,
                     )
                 )
         if self._near_perfect and self.method in ("optimism", ".632"):

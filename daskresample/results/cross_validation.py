@@ -167,7 +167,7 @@ class CrossValidationResult(Result):
         """
         if (groups := self._held.groups) is None:
             raise ValueError("There are no groups to score. Pass groups=, or group the rows of to_frame().")
-        held = self._held.by_group()
+        held = self._held.regrouped(groups[self._held.rows])
         scores = {measure.name: held.fold_scores(measure) for measure in self._measures}
         table = pd.DataFrame({**scores, "rows": np.bincount(groups)[held.folds]}, self._names_of(held.folds))
         return table.sort_index() if self._splits.time_ordered else table

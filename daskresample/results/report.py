@@ -24,6 +24,7 @@ from daskresample.results.plots.table import Plot, plots_of
 from daskresample.results.subject import Subject
 
 _MOST_ROWS = 1_000
+_MOST_PANELS, _PANEL_INCHES = 12, 2.4
 _LIBRARIES = ("dask", "distributed", "numpy", "pandas", "scikit-learn", "scipy", "numba")
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("daskresample.results", "."),
@@ -56,7 +57,7 @@ def write_report(result: Any, path: str | os.PathLike[str], subject: Subject | N
 def _subject(result: Any, subject: Subject | None) -> dict[str, str]:
     """The model, the data and the positive class, as far as the result knows them."""
     measures = getattr(result, "_measures", ())
-    facts = {name.capitalize(): text for name, text in subject._asdict().items() if text} if subject else {}
+    facts = {name: text for name, text in (("Model", subject.model), ("Data", subject.data)) if text} if subject else {}
     positive = positive_of(
         [*(measures.values() if isinstance(measures, dict) else measures)], getattr(result, "classes", None)
     )
@@ -82,7 +83,14 @@ def _picture(plot: Plot, result: Any) -> str:
     with matplotlib.rc_context({"svg.fonttype": "none", "text.usetex": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure(**FIGURE)  # Not pyplot's, so it needs no display and leaves nothing open.
-        plot.draw(result, figure.add_subplot())
+        metrics = list(getattr(result, "_metrics", None) or result.estimates) if plot.per_metric else []
+        if len(metrics := metrics[:_MOST_PANELS]) < 2:
+            plot.draw(result, figure.add_subplot())
+        else:
+            figure.set_figheight(_PANEL_INCHES * len(metrics))
+            for metric, ax in zip(metrics, figure.subplots(len(metrics)), strict=True):
+                plot.draw(result, ax, metric)
+                ax.set_title(ax.get_title() * (metric == metrics[0]), fontsize="medium")
         figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 

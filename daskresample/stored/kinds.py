@@ -90,6 +90,8 @@ KINDS = {
     "from_sums": "statistics.sums:FromSums",
     # Metrics and held-out predictions.
     "summed_held_out": "evaluators.cells:SummedHeldOut",
+    "at_time": "metrics.at_time:AtTime",
+    "brier_at": "metrics.at_time:BrierAt",
     "call": "metrics.custom:_call",
     "filled": "metrics.custom:filled",
     "held_out": "metrics.held_out:HeldOut",

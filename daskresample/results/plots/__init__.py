@@ -17,7 +17,9 @@ def plot(result: object, ax: Any = None, kind: str | None = None) -> Any:
     plots = plots_of(result)
     if isinstance(kind, str) and kind not in plots and (needs := getattr(kinds_of(result).get(kind), "needs", "")):
         raise ValueError(f"The {kind} plot needs {needs}. This result lacks that. Pick a kind from {list(plots)}.")
-    chosen = plots[next(iter(plots)) if kind is None else check_choice("kind", kind, plots)]
+    if kind is None:
+        kind = next((name for name, each in plots.items() if each.reported(result)), next(iter(plots)))
+    chosen = plots[check_choice("kind", kind, plots)]
     if ax is None:
         import matplotlib.pyplot as plt
 

@@ -39,19 +39,20 @@ def has_predictions(result: Any) -> bool:
     return result.classes is None and {"y", "prediction"} <= set(result.to_frame().select_dtypes("number"))
 
 
-def folds(result: Any, ax: Any) -> None:
+def folds(result: Any, ax: Any, metric: str | None = None) -> None:
     """Each fold's score about the estimate and its interval."""
-    scores, row = result.scores[result.metric], result.summary().loc[result.metric]
+    metric = metric or result.metric
+    scores, row = result.scores[metric], result.summary().loc[metric]
     dots(ax, scores.index, scores, label="held-out rows")
     if result.train_scores is not None:
-        dots(ax, scores.index, result.train_scores[result.metric], MUTED, "training rows")
+        dots(ax, scores.index, result.train_scores[metric], MUTED, "training rows")
     estimate, ends = in_words(*row.reindex(["estimate", "low", "high"]))
-    ax.axhline(result.estimate, color=ACCENT, label=f"estimate {estimate}")
+    ax.axhline(row["estimate"], color=ACCENT, label=f"estimate {estimate}")
     if ends:
         ax.axhspan(row["low"], row["high"], color=ACCENT, alpha=0.12, lw=0, label=f"95% interval {ends}")
     ax.locator_params("x", integer=True)
     headroom(ax)
-    caption(ax, result.title, "fold", main_label(result))
+    caption(ax, result.title, "fold", metric_labels(result)[metric])
     legend(ax)
 
 
@@ -97,8 +98,9 @@ def horizons(result: Any, ax: Any) -> None:
     caption(ax, result.title, "periods ahead", main_label(result))
 
 
-def estimates(result: Any, ax: Any) -> None:
-    """Each metric's estimate, with its interval if it has one."""
-    table = result.summary().rename(index=metric_labels(result))
+def estimates(result: Any, ax: Any, metric: str | None = None) -> None:
+    """Each metric's estimate, or one's, with its interval if it has one."""
+    table = result.summary()
+    table = (table if metric is None else table.loc[[metric]]).rename(index=metric_labels(result))
     whiskers(ax, table.head(MOST_ROWS))
     caption(ax, result.title, "estimate" + (" and 95% interval" if "low" in table else ""))

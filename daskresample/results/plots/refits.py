@@ -8,13 +8,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
-from daskresample.results.plots.lettering import caption, main_label, name_rows
+from daskresample.results.plots.lettering import caption, metric_labels, name_rows
 from daskresample.results.plots.marks import ACCENT, MAIN, MOST_ROWS, MUTED, histogram, whiskers
 
 
 def has_stability(result: Any) -> bool:
     """Whether it is known which features the refits use."""
     return hasattr(result, "stability")
+
+
+def selects(result: Any) -> bool:
+    """Whether some refits use a feature that others do not."""
+    return bool(result.stability.features.between(0, 1, "neither").any())
 
 
 def varies_in_size(result: Any) -> bool:
@@ -47,9 +52,10 @@ def sizes(result: Any, ax: Any) -> None:
     caption(ax, result.title, "tree nodes, or coefficients that are not zero", "refits")
 
 
-def methods(result: Any, ax: Any) -> None:
-    """The main metric by every method, and the chosen one's interval."""
-    table = result.table[result.metric].to_frame("estimate")
-    table.loc[result.method, ["low", "high"]] = result.summary().loc[result.metric, ["low", "high"]]
+def methods(result: Any, ax: Any, metric: str | None = None) -> None:
+    """A metric by every method, and the chosen one's interval."""
+    metric = metric or result.metric
+    table = result.table[metric].to_frame("estimate")
+    table.loc[result.method, ["low", "high"]] = result.summary().loc[metric, ["low", "high"]]
     whiskers(ax, table, color=np.where(table.index == result.method, ACCENT, MUTED))
-    caption(ax, result.title, f"{main_label(result)}; orange: the estimate and its 95% interval", "method")
+    caption(ax, result.title, f"{metric_labels(result)[metric]}; orange: the estimate and its 95% interval", "method")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from daskresample.results.plots.lettering import brief, caption, in_words, legend, main_label
+from daskresample.results.plots.lettering import brief, caption, in_words, legend, name_columns
 from daskresample.results.plots.marks import (
     ACCENT,
     MAIN,
@@ -64,11 +64,39 @@ def intervals(result: Any, ax: Any) -> None:
     )
 
 
-def scores(result: Any, ax: Any) -> None:
-    """The models' main scores on one axis, or all the scores of a single model."""
-    table, label = result.summary(), "score"
-    if len(result.models) > 1:
-        table, label = table.iloc[:: len(table) // len(result.models)].set_axis(result.models), main_label(result)
+def has_curve(result: Any) -> bool:
+    """Whether the statistic is one line of several numbers."""
+    return np.ndim(result.estimate) == 1 and len(result.estimate) > 1
+
+
+def is_curve(result: Any) -> bool:
+    """Whether its numbers are many and unnamed, or are named by their places on an axis."""
+    names = getattr(result.estimate, "index", None)
+    return has_curve(result) and (len(result.estimate) > MOST_ROWS if names is None else names.dtype.kind == "f")
+
+
+def curve(result: Any, ax: Any) -> None:
+    """The statistic as a curve, within its simultaneous band and its pointwise intervals."""
+    table, names = result.summary(), getattr(result.estimate, "index", None)
+    placed = names is not None and names.dtype.kind in "fiu"
+    places = np.asarray(names if placed else range(len(table)))
+    order = np.argsort(places)
+    x, table, band = places[order], table.iloc[order], result._band(0.95)[order]
+    ax.fill_between(x, *band.T, color=MAIN, alpha=0.15, lw=0, label="95% band for the whole curve")
+    ax.fill_between(x, table["low"], table["high"], color=MAIN, alpha=0.2, lw=0, label="95% interval of each point")
+    ax.plot(x, table["estimate"], color=MAIN, label="estimate")
+    if names is not None and not placed:
+        name_columns(ax, list(names))
+    caption(ax, result.title, "position" if names is None else names.name or "", result.name)
+    legend(ax)
+
+
+def scores(result: Any, ax: Any, metric: str | None = None) -> None:
+    """The models' scores by one metric, the main one by default; or all the scores of a single model."""
+    table, label, names = result.summary(), "score", result._metrics
+    if len(result.models) > 1 or metric:
+        label = metric or result.metric
+        table = table.iloc[names.index(label) :: len(names)].set_axis(result.models or [label])
     whiskers(ax, table.head(MOST_ROWS))
     which = f"the first {MOST_ROWS} of {len(table):,}" if len(table) > MOST_ROWS else ""
     caption(ax, result.title, f"{label} and 95% interval", which)

@@ -30,43 +30,63 @@ class Plot(NamedTuple):
         table: Its figures, for a report, where the summary lacks them.
         needs: What it takes to apply, where that is not plain.
         reported: Whether a report shows it, if it applies.
+        per_metric: Whether ``draw`` also takes a metric's name, so that a report can give each its own axis.
     """
 
     heading: str
-    draw: Callable[[Any, Any], None]
+    draw: Callable[..., None]
     applies: Callable[[Any], bool] = lambda result: True
     table: Callable[[Any], pd.DataFrame] | None = None
     needs: str = ""
     reported: Callable[[Any], bool] = lambda result: True
+    per_metric: bool = False
 
 
-_CHANCES = "a model with predict_proba, and two classes or a Metric with a positive class"
+_CHANCES = "a model with predict_proba, and two classes or a Metric with a positive class or a time"
 _DISTRIBUTION = Plot("Bootstrap distribution", replicates.distribution, replicates.is_one_number)
 _INTERVALS = Plot("Estimates and intervals", replicates.intervals)
-_FOLDS = Plot("Scores by fold", held_out.folds, held_out.has_fold_scores, attrgetter("scores"))
+_CURVE = Plot("Curve and band", replicates.curve, replicates.has_curve, reported=replicates.is_curve)
+_FOLDS = Plot("Scores by fold", held_out.folds, held_out.has_fold_scores, attrgetter("scores"), per_metric=True)
 _CONFUSION = Plot("Confusion matrix", held_out.confusion, held_out.has_confusion, methodcaller("confusion"))
-_ESTIMATES = Plot("Estimates", held_out.estimates)
+_ESTIMATES = Plot("Estimates", held_out.estimates, per_metric=True)
+# The plot of the folds shows the estimates too.
+_ESTIMATES_OF_FOLDS = _ESTIMATES._replace(reported=lambda result: not held_out.has_fold_scores(result))
 
-# The first plot that applies is the default. Each class has one that always applies.
+# The default is the first plot that applies and is reported, or else the first that applies.
+# Each class has one that always applies.
 PLOTS: dict[str, dict[str, Plot]] = {
-    "BootstrapResult": {"distribution": _DISTRIBUTION, "intervals": _INTERVALS},
+    "BootstrapResult": {"distribution": _DISTRIBUTION, "curve": _CURVE, "intervals": _INTERVALS},
     "ModelBootstrapResult": {
         "distribution": _DISTRIBUTION,
+        "curve": _CURVE,
         "intervals": _INTERVALS,
-        "stability": Plot("Features that the refits use", refits.stability, refits.has_stability, refits.shares),
+        "stability": Plot(
+            "Features that the refits use",
+            refits.stability,
+            refits.has_stability,
+            refits.shares,
+            reported=refits.selects,
+        ),
         "sizes": Plot("Sizes of the refits", refits.sizes, refits.varies_in_size),
     },
     "ScoreBootstrapResult": {
         "distribution": _DISTRIBUTION,
-        "intervals": Plot("Scores and intervals", replicates.scores),
+        "intervals": Plot("Scores and intervals", replicates.scores, per_metric=True),
     },
     "ValidationResult": {
-        "methods": Plot("Estimates by method", refits.methods, table=attrgetter("table")),
+        "methods": Plot("Estimates by method", refits.methods, table=attrgetter("table"), per_metric=True),
         "calibration": Plot(
             "Calibration",
             probabilities.corrected_calibration,
             lambda result: result.calibration is not None,
             attrgetter("calibration"),
+            _CHANCES,
+        ),
+        "decision": Plot(
+            "Decision curve",
+            probabilities.corrected_decision,
+            lambda result: result.decision is not None,
+            attrgetter("decision"),
             _CHANCES,
         ),
     },
@@ -85,14 +105,21 @@ PLOTS: dict[str, dict[str, Plot]] = {
             probabilities.calibration_table,
             _CHANCES,
         ),
+        "decision": Plot(
+            "Decision curve",
+            probabilities.decision,
+            probabilities.has_probabilities,
+            probabilities.decision_table,
+            _CHANCES,
+        ),
         "predictions": Plot("Held-out predictions", held_out.predictions, held_out.has_predictions),
         "horizon": Plot("Scores by horizon", held_out.horizons, held_out.has_horizons, methodcaller("by_horizon")),
-        "intervals": _ESTIMATES,
+        "intervals": _ESTIMATES_OF_FOLDS,
     },
     "PartitionedResult": {
         "folds": _FOLDS,
         "confusion": _CONFUSION._replace(applies=lambda result: result.classes is not None),
-        "intervals": _ESTIMATES,
+        "intervals": _ESTIMATES_OF_FOLDS,
     },
     "SelectionResult": {
         "ranking": Plot("Candidates by score", candidates.ranking, candidates.is_search),
@@ -106,6 +133,7 @@ PLOTS: dict[str, dict[str, Plot]] = {
             reported=candidates.is_curve,
         ),
     },
+    "ThresholdResult": {"curve": Plot("Score by threshold", probabilities.thresholds, table=attrgetter("table"))},
     "ComparisonResult": {
         "differences": Plot("Differences between models", significance.differences, table=attrgetter("estimates"))
     },

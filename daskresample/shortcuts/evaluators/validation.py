@@ -81,6 +81,4 @@ class SolvedValidation(ShortcutEvaluator):
                 losses.append(np.where(unseen, scorer.losses, 0).sum(axis=0))
         by_row = {"oob losses": np.array(losses), "oob times": unseen.sum(axis=0, dtype=np.int64)} if losses else {}
         found = {"scores": np.array(scores).transpose(2, 1, 0), **by_row}
-        if self.plain.positive is not None:
-            found |= self.plain.calibration(sample, responses["probability"][:, :n], counts[:, :n])
-        return found
+        return found | self.plain.calibration(sample, responses, counts[:, :n])
