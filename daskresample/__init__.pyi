@@ -50,6 +50,7 @@ from .results.prediction import PredictionResult as PredictionResult
 from .results.randomization import RandomizationResult as RandomizationResult
 from .results.screen import ScreenResult as ScreenResult
 from .results.selection import SelectionResult as SelectionResult
+from .results.threshold import ThresholdResult as ThresholdResult
 from .schemes.blocks import Blocks as Blocks
 from .schemes.hash_folds import HashFolds as HashFolds
 from .schemes.holdout import Holdout as Holdout

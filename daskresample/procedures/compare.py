@@ -19,6 +19,7 @@ from daskresample.inference.multiplicity import CORRECTIONS
 from daskresample.planning.candidates import Candidates
 from daskresample.planning.k_fold_check import k_fold_check
 from daskresample.results.comparison import ComparisonResult, check_test
+from daskresample.results.cross_validation import RowLabels
 from daskresample.schemes.hash_folds import HashFolds
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.rounds import Round
@@ -107,6 +108,8 @@ def compare(
         candidate_scores.require(2)
         candidate_scores.warn_of_marks()
         k_fold = k_fold_check(task, candidate_scores.held if splits.leaves_one_out else {}, engine, lazy)
-        return ComparisonResult(candidate_scores, chosen, level, run, k_fold, method, subject=task.subject)
+        return ComparisonResult(
+            candidate_scores, chosen, level, run, k_fold, method, task.subject, RowLabels.of(sample, groups)
+        )
 
     return execute([plan], finish, engine, lazy)

@@ -23,7 +23,6 @@ from daskresample.engine.scheduling.placement import local_workers
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
-from daskresample.intervals.evidence import refuse_time_order
 from daskresample.planning.candidates import Candidates
 from daskresample.planning.nesting import Nesting
 from daskresample.planning.racing import check_race, run_race
@@ -63,7 +62,8 @@ def select(
 
     Every candidate gets the folds and seeds that ``cross_validate`` would give it. Without ``test`` or ``outer``
     the estimate is by bootstrap bias correction, which needs no more fits (Tsamardinos, Greasidou and Borboudakis
-    2018, "Bootstrapping the out-of-sample predictions for efficient and accurate cross-validation").
+    2018, "Bootstrapping the out-of-sample predictions for efficient and accurate cross-validation"). Time-ordered
+    folds then give a winner, but no corrected estimate.
 
     ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
     then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
@@ -125,7 +125,7 @@ def select(
     nesting = None if outer is None else Nesting(task, Round(splits), cv, outer)
     if whole.test is not None:
         task.adopt(FixedTest(whole.n_rows, whole.test.n_rows))
-    elif nesting is None:
+    elif nesting is None and not splits.time_ordered:
         _check_correctable(task, splits)
     threads = 1 if lazy else local_workers(check_engine(engine))
     kept_engine = None if lazy else engine  # A lazy result is made on a worker, where a client cannot go.
@@ -138,7 +138,17 @@ def select(
         assessment = nested if whole.test is None else _on_test(task, winner, model, whole, run)
         settings = settings_of(task.names, models)
         return SelectionResult(
-            scores, rule, model, training, assessment, run, kept_engine, with_kernels, settings, task.subject
+            scores,
+            rule,
+            model,
+            training,
+            assessment,
+            run,
+            kept_engine,
+            with_kernels,
+            settings,
+            task.subject,
+            RowLabels.of(sample, groups),
         )
 
     def raced(scores: CandidateScores, run: Run) -> SelectionResult:
@@ -172,7 +182,6 @@ def select(
 
 def _check_correctable(task: Candidates, splits: Splits) -> None:
     remedy = Message("Pass ", Mention("test=(X, y), or outer=", "outer"), " for nested cross-validation.")
-    refuse_time_order(splits, "The bias correction of the winner's score", remedy)
     on_model = [measure.name for measure in task.measures if measure.response == "model"]
     if on_model and not splits.paired and (splits.n_draws < 2 or splits.test_sizes().sum() > splits.n_rows):
         rule = f"{on_model[0]} scores the model itself, so the bias correction needs several folds that share no rows. "

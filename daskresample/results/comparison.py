@@ -19,7 +19,9 @@ from daskresample.intervals.of_folds import CHECK_FOLDS
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
+from daskresample.results.candidate_results import CandidateResults
 from daskresample.results.candidate_scores import CandidateScores
+from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.numbers import format_number
 from daskresample.results.subject import Subject
 
@@ -39,6 +41,8 @@ class ComparisonResult(Result):
         level: The intervals' confidence level.
     """
 
+    _labels: tuple[Any, ...] = ()
+
     def __init__(
         self,
         candidate_scores: CandidateScores,
@@ -48,8 +52,9 @@ class ComparisonResult(Result):
         k_fold: Mapping[int, Mapping[str, float]] | None = None,
         method: str = "auto",
         subject: Subject | None = None,
+        labels: Sequence[Any] = (),
     ) -> None:
-        self._subject = subject
+        self._subject, self._labels = subject, tuple(labels)
         self._scores, self.correction, self.level, self.run = candidate_scores, correction, level, run
         self.metric, self._k_fold = candidate_scores.main.name, k_fold or {}
         columns = [measure.name for measure in candidate_scores.measures[0]]
@@ -76,6 +81,11 @@ class ComparisonResult(Result):
     def scores(self) -> pd.DataFrame:
         """The main metric, a row per fold and a column per model."""
         return self._scores.scores.rename_axis(columns="model")
+
+    @property
+    def results(self) -> Mapping[Any, CrossValidationResult]:
+        """Each model's own cross-validation, by name. It holds the kinds of prediction that the metrics read."""
+        return CandidateResults(self._scores, self.run, self._labels, self._subject, self._k_fold)
 
     @property
     def _measures(self) -> Sequence[Measure]:

@@ -14,20 +14,23 @@ import pandas as pd
 from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import Message, mention, warn
 from daskresample.core.interval import Interval
-from daskresample.core.rows import Array
+from daskresample.core.rows import Array, as_rows, check_aligned, label_codes
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, group_names
+from daskresample.core.types import Metrics, Rows
 from daskresample.intervals.evidence import ScoredFolds, pick_measure
 from daskresample.intervals.of_folds import ADJUSTED, CHECK_FOLDS, Described, adjusted_interval, published_interval
 from daskresample.intervals.standard_errors import PUBLISHED
 from daskresample.metrics.describe import metric_fields, metric_notes
-from daskresample.metrics.held_out import HeldOut
+from daskresample.metrics.held_out import AGGREGATES, HeldOut, check_aggregate
 from daskresample.metrics.labels import confusion
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.one_class import at_threshold
+from daskresample.metrics.resolve import resolve_metrics
 from daskresample.metrics.table import METRICS
 from daskresample.results.base import Result
 from daskresample.results.subject import Subject
+from daskresample.results.threshold import ThresholdResult
 from daskresample.schemes.splits import Splits
 
 # Folds are called uneven from this ratio of the largest to the smallest.
@@ -153,6 +156,77 @@ class CrossValidationResult(Result):
             table["horizon"] = self._splits.horizons(held.folds, held.sizes, held.rows)
         return pd.DataFrame(table)
 
+    def rescore(self, metric: Metrics, *, aggregate: str = "auto") -> CrossValidationResult:
+        """Score the same held-out predictions by other metrics, with no fit.
+
+        Args:
+            metric: One or several, as for ``cross_validate``.
+            aggregate: As for ``cross_validate``.
+
+        Returns:
+            The result that cross-validation with those metrics gives.
+
+        Raises:
+            ValueError: If a metric needs the fitted models, or predictions that were not kept.
+        """
+        held, splits = self._kept, self._splits
+        measures = resolve_metrics(metric, held.setting())
+        for measure in measures:
+            check_aggregate(
+                measure, check_choice("aggregate", aggregate, AGGREGATES), splits.test_sizes, splits.time_ordered
+            )
+        same = {each.name for each in measures for old in self._measures if each.source is old.source}
+        k_fold = {name: value for name, value in self._k_fold.items() if name in same}
+        labels = RowLabels(self._index, self._group_names)
+        return CrossValidationResult(
+            held, measures, splits, aggregate, self.run, None, None, labels, self._subject, k_fold
+        )
+
+    def choose_threshold(self, metric: Any) -> ThresholdResult:
+        """Find the probability from which to predict the positive class, with no fit.
+
+        The estimate is corrected for the choosing as in ``select``: resamples of the held-out predictions choose
+        again, and are scored on the rows that they left out.
+
+        Args:
+            metric: One metric of labels: a name such as ``"f1"``, or a function ``(y_true, y_pred)`` such as a cost.
+                A function gets 1 for the positive class and 0 for the others. ``Metric`` can name that class.
+
+        Returns:
+            The best threshold, the score to expect of it, and the score at every threshold.
+
+        Raises:
+            ValueError: If there are no held-out probabilities, or the metric is not one of labels.
+        """
+        return ThresholdResult(self, metric)
+
+    def by(self, labels: Rows) -> pd.DataFrame:
+        """The scores of the held-out predictions for each label of the rows, such as a shop, a sex or a month.
+
+        Args:
+            labels: A label for each row of ``X``, or of the fixed test set. Several columns make one label. A pandas
+                object is matched by its index, and may hold more rows.
+
+        Returns:
+            A row per label, with a column per metric and the number of its held-out ``rows``.
+
+        Raises:
+            ValueError: If a row has no label, or the data were Dask collections.
+        """
+        held, labels, index = self._kept, as_rows("labels", labels), self._index
+        rows = np.empty(self._n_rows, bool) if index is None else pd.Series(False, index)
+        indexed = index is not None and isinstance(labels, pd.Series | pd.DataFrame) and not labels.attrs
+        if indexed and labels.index.is_unique and rows.index.isin(labels.index).all():
+            labels = labels.loc[index]
+        check_aligned(X=rows, labels=labels)
+        codes = label_codes("labels", labels)
+        assert codes is not None
+        table = self._by(codes[held.rows], np.bincount(codes[np.unique(held.rows)]))
+        table.index = group_names(labels, codes)[table.index].rename(getattr(labels, "name", None) or "label")
+        with suppress(TypeError):
+            return table.sort_index()
+        return table
+
     def by_group(self) -> pd.DataFrame:
         """Each group's score on its own held-out predictions.
 
@@ -165,11 +239,10 @@ class CrossValidationResult(Result):
         Raises:
             ValueError: If there were no groups, or the data were Dask collections.
         """
-        if (groups := self._held.groups) is None:
-            raise ValueError("There are no groups to score. Pass groups=, or group the rows of to_frame().")
-        held = self._held.regrouped(groups[self._held.rows])
-        scores = {measure.name: held.fold_scores(measure) for measure in self._measures}
-        table = pd.DataFrame({**scores, "rows": np.bincount(groups)[held.folds]}, self._names_of(held.folds))
+        if (groups := self._kept.groups) is None:
+            raise ValueError("There are no groups to score. Pass groups=, or give any labels of the rows to by().")
+        table = self._by(groups[self._held.rows], np.bincount(groups))
+        table.index = self._names_of(table.index.to_numpy())
         return table.sort_index() if self._splits.time_ordered else table
 
     def by_horizon(self) -> pd.DataFrame:
@@ -185,10 +258,8 @@ class CrossValidationResult(Result):
             raise ValueError(
                 f"Horizons need a time-ordered design. Got {self._splits.label}. Use cv=RollingOrigin(..., horizon=3)."
             )
-        held = self._held
-        held = held.regrouped(self._splits.horizons(held.folds, held.sizes, held.rows))
-        scores = {measure.name: held.fold_scores(measure) for measure in self._measures}
-        return pd.DataFrame({**scores, "rows": held.sizes}, pd.Index(held.folds, name="horizon"))
+        horizons = self._splits.horizons(self._held.folds, self._held.sizes, self._held.rows)
+        return self._by(horizons, np.bincount(horizons)).rename_axis("horizon")
 
     def confusion(self) -> pd.DataFrame:
         """The confusion matrix of the held-out predictions.
@@ -265,6 +336,21 @@ class CrossValidationResult(Result):
         return [*notes, *dict.fromkeys(doubt for found in self._defaults.values() for doubt in found.doubts)]
 
     @property
+    def _kept(self) -> HeldOut:
+        """The predictions themselves, which a result of Dask collections lacks."""
+        return self._held
+
+    @property
+    def _n_rows(self) -> int:
+        return self._splits.n_rows if self._held.target is None else len(self._held.target)
+
+    def _by(self, codes: Array, rows: Array) -> pd.DataFrame:
+        """The scores for each code of the predictions, with its entry of ``rows``."""
+        held = self._held.regrouped(codes)
+        scores = {measure.name: held.fold_scores(measure) for measure in self._measures}
+        return pd.DataFrame({**scores, "rows": rows[held.folds]}, held.folds)
+
+    @property
     def _thresholded(self) -> Measure | None:
         return next((measure for measure in self._measures if measure.threshold is not None), None)
 
@@ -328,11 +414,14 @@ class CrossValidationResult(Result):
     def _in_row_order(self, response: str) -> Array:
         held = self._held
         if response not in held.responses:
-            method = "predict" if response == "label" else "predict_proba, for one column of classes"
-            raise ValueError(f"This needs a model with {method}, which this one does not have. See .scores.")
+            method, metric = ("predict", "'accuracy'") if response == "label" else ("predict_proba", "'log_loss'")
+            raise ValueError(
+                f"This needs a model with {method}, for one column. Got no such predictions. select and compare keep "
+                f"only what their metrics read, so there add {metric} to the metrics."
+            )
         values = held.responses[response]
         missed = [self._splits.test_rows(failure.draw) for failure in self.run.failures]
-        n_rows = self._splits.n_rows if held.target is None else len(held.target)
+        n_rows = self._n_rows
         times = np.bincount(np.concatenate([held.rows, *missed]), minlength=n_rows)
         if (times != 1).any():
             raise ValueError(

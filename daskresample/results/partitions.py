@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
 import pandas as pd
 
@@ -33,12 +33,6 @@ class PartitionedResult(CrossValidationResult):
         """Every held-out prediction, as a lazy Dask frame with the columns that data in memory would give."""
         return self._lazy().frame()
 
-    def by_group(self) -> pd.DataFrame:
-        """Not available, since the groups need not fit in memory."""
-        raise ValueError(
-            "Scores by group need data in memory. Got Dask collections. Use to_frame().groupby('group'), which is lazy."
-        )
-
     def confusion(self) -> pd.DataFrame:
         """Held-out predictions counted by true class (rows) and predicted class (columns), or their weight."""
         if self.classes is None:
@@ -51,6 +45,13 @@ class PartitionedResult(CrossValidationResult):
         binned = [m.name for m in self._measures if isinstance(m.score, OfCells) and isinstance(m.score.tally, Ranking)]
         note = f"For {', '.join(binned)} the scores are binned, which moves an AUC by less than 0.001."
         return [*super().notes(), note] if binned else super().notes()
+
+    @property
+    def _kept(self) -> NoReturn:
+        raise ValueError(
+            "This needs the predictions in memory. Got Dask collections, of which only sums are kept. "
+            "Use to_frame(), which is lazy, as in to_frame().groupby('group')."
+        )
 
     def _uneven_folds(self) -> list[str]:
         return []

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.arguments import check_choice, check_share
-from daskresample.core.errors import Message, mention, warn
+from daskresample.core.errors import Mention, Message, mention, warn
 from daskresample.core.interval import Interval
 from daskresample.core.plan import Plan
 from daskresample.core.rows import Array
@@ -25,6 +25,7 @@ from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import PRINTED_ROWS, Result
 from daskresample.results.bias_correction import out_of_bag_scores
+from daskresample.results.candidate_results import CandidateResults
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.results.numbers import format_number
@@ -34,6 +35,11 @@ _BEST = 15
 _RULES = {"best": "the best score", "one_se": "the first within one standard error of the best"}
 _METHODS = {"bbc": "bootstrap bias correction", "nested": "nested cross-validation", "test": "the test set"}
 _FEW_UNITS = 50
+_IN_TIME = Message(
+    "There is no corrected estimate, as the errors of time-ordered folds are not independent. For one, pass ",
+    Mention("test=(X, y) with later rows, or outer=RollingOrigin(...)", "outer"),
+    ".",
+)
 
 
 class Assessment(NamedTuple):
@@ -51,7 +57,8 @@ class SelectionResult(Result):
         best: The winner's name.
         model: The winner, refitted on all the rows.
         naive: The winner's own cross-validated score, which the choosing makes too good.
-        method: Where ``estimate`` comes from: ``"test"``, ``"nested"`` or ``"bbc"``.
+        method: Where ``estimate`` comes from: ``"test"``, ``"nested"`` or ``"bbc"``. Time-ordered folds without
+            ``test`` or ``outer`` have ``"none"``, and no estimate.
         rule: ``"best"`` or ``"one_se"``.
         metric: The main metric's name.
         assessment: For ``"test"`` and ``"nested"``, the ``CrossValidationResult`` behind ``estimate``.
@@ -62,6 +69,7 @@ class SelectionResult(Result):
     _engine: Engine | None = None
     _with_kernels: Callable[[Plan], Plan] | None = None
     _not_stored = ("_engine", "_with_kernels")
+    _labels: tuple[Any, ...] = ()
 
     def __init__(
         self,
@@ -75,8 +83,9 @@ class SelectionResult(Result):
         with_kernels: Callable[[Plan], Plan] | None = None,
         settings: Sequence[Mapping[str, Any]] = (),
         subject: Subject | None = None,
+        labels: Sequence[Any] = (),
     ) -> None:
-        self._subject = subject
+        self._subject, self._labels = subject, tuple(labels)
         self._settings = settings
         self._engine, self._with_kernels = engine, with_kernels
         self._scores = candidate_scores
@@ -85,6 +94,8 @@ class SelectionResult(Result):
         self.model = model
         self.run = run
         self.method, self.assessment, self.choices = assessment
+        if self.assessment is None and candidate_scores.splits.time_ordered:
+            self.method = "none"
         winner = candidate_scores.winner(rule)
         self.best, self.naive = candidate_scores.names[winner], float(candidate_scores.values[winner, 0])
         self.metric = candidate_scores.main.name
@@ -137,6 +148,11 @@ class SelectionResult(Result):
         return self._scores.scores
 
     @property
+    def results(self) -> Mapping[Any, CrossValidationResult]:
+        """Each candidate's own cross-validation, by name. It holds the kinds of prediction that the metrics read."""
+        return CandidateResults(self._scores, self.run, self._labels, self._subject)
+
+    @property
     def estimate(self) -> float:
         """The main score to expect of the winner on new data, corrected for the choosing.
 
@@ -153,6 +169,8 @@ class SelectionResult(Result):
         """
         if self.assessment is not None:
             return self.assessment.estimates
+        if self.method == "none":
+            raise ValueError(_IN_TIME)
         own = self._scores.values[self._scores.winner(self.rule)]
         return {
             measure.name: float(self._replicates(measure.name).mean() if measure.ideal is None else value)
@@ -240,6 +258,8 @@ class SelectionResult(Result):
         return {measure.name: column for measure, column in zip(self._scores.measures[0], scores.T, strict=True)}
 
     def _replicates(self, name: str) -> Array:
+        if self.method == "none":
+            raise ValueError(_IN_TIME)
         evidence = self._scores.evidence(min(self._scores.held), [each.name for each in self._measures].index(name))
         if evidence.measure.ranks and evidence.aggregate == "folds" and evidence.held.too_small(evidence.measure):
             raise ValueError(

@@ -92,6 +92,7 @@ KINDS = {
     "summed_held_out": "evaluators.cells:SummedHeldOut",
     "at_time": "metrics.at_time:AtTime",
     "brier_at": "metrics.at_time:BrierAt",
+    "cell_costs": "evaluators.thresholds:CellCosts",
     "call": "metrics.custom:_call",
     "filled": "metrics.custom:filled",
     "held_out": "metrics.held_out:HeldOut",

@@ -185,9 +185,13 @@ def test_only_the_winner_meets_the_test_set_and_only_once():
     assert low < result.estimate < high
 
 
-def test_time_ordered_folds_need_a_test_set_or_outer_folds():
-    with pytest.raises(ValueError, match="time-ordered"):
-        select(cv=dr.RollingOrigin(20, horizon=10))
+def test_time_ordered_folds_need_a_test_set_or_outer_folds_for_an_estimate():
+    plain = select(cv=dr.RollingOrigin(20, horizon=10))
+    assert plain.method == "none" and plain.best == plain.table["validation"].idxmin()
+    assert "no corrected estimate" in repr(plain) and plain.to_dict()["estimate"] is None
+    for ask in (lambda: plain.estimate, plain.ci):
+        with pytest.raises(ValueError, match="outer=RollingOrigin"):
+            ask()
     result = select(cv=dr.RollingOrigin(20, horizon=5), outer=dr.RollingOrigin(40, horizon=10))
     assert len(result.choices) == 2
     assert result.to_dict()["ci"]["high"] > result.estimate

@@ -1,0 +1,147 @@
+"""The result of choosing a classifier's threshold."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from daskresample.core.arguments import check_share
+from daskresample.core.errors import warn
+from daskresample.core.interval import Interval
+from daskresample.evaluators.thresholds import Thresholds
+from daskresample.intervals.evidence import ScoredFolds
+from daskresample.intervals.of_folds import Described, adjusted_interval
+from daskresample.metrics.custom import Metric
+from daskresample.metrics.describe import metric_fields, metric_notes, named_class
+from daskresample.metrics.held_out import HeldOut
+from daskresample.metrics.measure import Measure
+from daskresample.metrics.resolve import check_directed, read_metric, resolve_metrics
+from daskresample.results.base import Result
+from daskresample.results.numbers import format_number
+
+_IN_TIME = "There is no corrected estimate, as the errors of time-ordered folds are not independent."
+
+
+class ThresholdResult(Result):
+    """The best threshold for a classifier's probabilities, and how well it can be expected to do.
+
+    Attributes:
+        best: The threshold. Predict the positive class where its probability is at least this.
+        positive: That class.
+        naive: The score of all the held-out predictions at that threshold, which the choosing makes too good.
+        metric: The metric's name.
+        method: Where ``estimate`` comes from: ``"bbc"``, or ``"none"`` for a time-ordered design.
+        table: The same score at each threshold that was tried.
+    """
+
+    def __init__(self, of: Any, metric: Any) -> None:
+        held, splits = of._kept, of._splits
+        measure = _at_any_threshold(metric, held, of._measures)
+        self._of, self._subject, self.run = of, of._subject, of.run
+        self.metric, self.positive = measure.name, measure.positive
+        evidence = ScoredFolds(held, measure, splits, "pooled")
+        tried = Thresholds(measure, held.scored(measure), evidence.units(), len(held.rows) / evidence.n_tested)
+        check_directed(measure)
+        if (winner := int(tried.winners(tried.scores))) < 0:
+            raise ValueError(f"{self.metric} must have a value at some threshold. Got none. Hold out both classes.")
+        self.best, self.naive = float(tried.values[winner]), float(tried.scores[winner])
+        self.table = pd.DataFrame({self.metric: tried.scores}, pd.Index(tried.values, name="threshold"))
+        self._measures = (tried.at(self.best),)
+        self.method, self._estimate = "none" if splits.time_ordered else "bbc", None
+        if not splits.time_ordered and not np.isnan(scores := tried.out_of_bag(of.run.seed)).all():
+            self._estimate = float(np.nanmean(scores))
+
+    @property
+    def title(self) -> str:
+        return f"Choosing a threshold by {self.metric}, {self._of._splits.label}"
+
+    @property
+    def estimate(self) -> float:
+        """The score to expect at that threshold on new data, corrected for the choosing."""
+        if self._estimate is None:
+            raise ValueError(self._no_estimate)
+        return self._estimate
+
+    def ci(self, level: float = 0.95) -> Interval[float]:
+        """An approximate interval around ``estimate``: the default one of cross-validation, at the best threshold.
+
+        Args:
+            level: The confidence level.
+
+        Returns:
+            The interval's ``low`` and ``high`` ends.
+
+        Raises:
+            ValueError: If the level is not between 0 and 1, or there is no corrected estimate.
+        """
+        found = self._interval(check_share("level", level))
+        for doubt in found.doubts:
+            warn(doubt)
+        return found.interval
+
+    def summary(self) -> pd.DataFrame:
+        row = {"threshold": self.best, "naive": self.naive}
+        if found := self._default:
+            row |= {"estimate": self.estimate, **found.interval._asdict()}
+        return pd.DataFrame(row, pd.Index([self.metric], name="metric"))
+
+    def notes(self) -> list[str]:
+        notes = [f"The best of {len(self.table)} thresholds. Its own {format_number(self.naive)} may be too good."]
+        if found := self._default:
+            notes.append(f"The estimate is by bootstrap bias correction. Approximate 95% interval: {found.label}.")
+        return [*notes, *metric_notes(self._measures), *(found.doubts if found else [self._no_estimate])]
+
+    @property
+    def _no_estimate(self) -> str:
+        if self.method == "none":
+            return f"{_IN_TIME} Score later rows with Metric(..., threshold={self.best:g})."
+        return "There is no corrected estimate, as no resample left out rows of both classes. Pass more data."
+
+    @property
+    def _default(self) -> Described | None:
+        with warnings.catch_warnings(action="ignore"):
+            return None if self._estimate is None else self._interval(0.95)
+
+    def _interval(self, level: float) -> Described:
+        evidence = ScoredFolds(self._of._held, self._measures[0], self._of._splits, "pooled")
+        return adjusted_interval(evidence, self.estimate, level)
+
+    def _fields(self) -> dict[str, Any]:
+        found = self._default
+        return {
+            "estimate": self._estimate,
+            "ci": found and {**found.interval._asdict(), "level": 0.95, "method": self.method},
+            "metric": self.metric,
+            "method": self.method,
+            "best": self.best,
+            "naive": self.naive,
+            "table": self.table,
+            **metric_fields(self._measures),
+        }
+
+
+def _at_any_threshold(metric: Any, held: HeldOut, earlier: tuple[Measure, ...]) -> Measure:
+    """The measure of a metric of labels. Unless it names a positive class, it has the one that the result named."""
+    if held.classes is None or held.paired:
+        got = "pairs, which count both classes equally" if held.paired else "another kind of model"
+        raise ValueError(f"A threshold needs a classifier's held-out rows. Got {got}. Cross-validate one by k-fold.")
+    if "probability" not in held.responses:
+        raise ValueError(
+            "A threshold needs probabilities, which were not kept. Give the model predict_proba, as with "
+            "CalibratedClassifierCV. In select and compare, add 'log_loss' to the metrics."
+        )
+    spec = metric if isinstance(metric, Metric) else Metric(metric)
+    plain = read_metric(replace(spec, threshold=0.5), held.setting())
+    if plain.response != "label":
+        raise ValueError(
+            f"A threshold changes only a metric of labels. Got {plain.name}, which reads no labels. "
+            "Use 'f1', 'balanced_accuracy', or a cost function (y_true, y_pred)."
+        )
+    named = (label for label in map(named_class, (plain, *earlier)) if label is not None)
+    spec = spec if named_class(plain) is not None else replace(spec, positive=next(named, None))
+    (measure,) = resolve_metrics(replace(spec, threshold=0.5), held.setting())
+    return measure
