@@ -57,6 +57,7 @@ from .schemes.holdout import Holdout as Holdout
 from .schemes.kfold import KFold as KFold
 from .schemes.leave_one_out import LeaveOneOut as LeaveOneOut
 from .schemes.leave_pair_out import LeavePairOut as LeavePairOut
+from .schemes.parametric import Parametric as Parametric
 from .schemes.poisson import Poisson as Poisson
 from .schemes.residuals import Residuals as Residuals
 from .schemes.rolling_origin import RollingOrigin as RollingOrigin

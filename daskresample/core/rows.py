@@ -111,6 +111,12 @@ def check_aligned(**named: Any) -> int:
     return count
 
 
+def matched_to(index: pd.Index, data: Any) -> Any:
+    """The rows of a pandas object that have these labels, if it has each of them once. Other data are left alone."""
+    indexed = isinstance(data, pd.DataFrame | pd.Series) and _UNLABELLED not in data.attrs
+    return data.loc[index] if indexed and data.index.is_unique and index.isin(data.index).all() else data
+
+
 def label_codes(name: str, labels: Any) -> Array | None:
     """Number groups or strata 0, 1, ... in order of first appearance. Several columns make one label."""
     if labels is None:

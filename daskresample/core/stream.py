@@ -32,6 +32,7 @@ class Purpose(IntEnum):
     SIGNS = 6
     PERMUTATION = 7
     CORRECTION = 8
+    SIMULATION = 9
 
 
 def mix(word: int) -> int:

@@ -12,6 +12,7 @@ from scipy import sparse
 from daskresample.core.rows import Array
 from daskresample.evaluators.parameters import unwrap
 from daskresample.evaluators.refit import ModelStatistic
+from daskresample.evaluators.statsmodels.estimators import StatsmodelsRegressor
 from daskresample.schemes.units import Units
 
 _MOST_DENSE = 1 << 26
@@ -89,8 +90,11 @@ def least_squares_fits(statistic: ModelStatistic, units: Units) -> list[LeastSqu
     level = getattr(last, "fit_intercept", hasattr(last, "intercept_"))
     X: Array = np.column_stack([np.ones(len(features)), features]) if level else features
     weights = sample.weights if statistic.fitter.weight_keyword else None
+    y = sample.target
+    if isinstance(last, StatsmodelsRegressor):
+        weights, y = last.design.weights, y - last.design.offset
     X = X[:, kept] if len(kept := independent_columns(X, weights)) < X.shape[1] else X
-    fits = (LeastSquares.of(X, y, weights, units.totals) for y in sample.target.reshape(len(X), -1).T.astype(float))
+    fits = (LeastSquares.of(X, own, weights, units.totals) for own in y.reshape(len(X), -1).T.astype(float))
     return [fit for fit in fits if fit]
 
 

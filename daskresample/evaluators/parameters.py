@@ -10,6 +10,7 @@ from scipy import sparse
 
 from daskresample.core.rows import Array
 from daskresample.evaluators.model_parts import logistic_penalty
+from daskresample.evaluators.statsmodels.estimators import StatsmodelsRegressor
 
 INTERCEPT = "intercept"
 
@@ -45,7 +46,7 @@ def read_parameters(fitted: Any, columns: Sequence[Hashable] | None, width: int 
         size = _nodes(last) or int(np.count_nonzero(table))
     else:
         return None
-    names = _feature_names(steps, columns, table.shape[1])
+    names = last.terms_ if isinstance(last, StatsmodelsRegressor) else _feature_names(steps, columns, table.shape[1])
     if intercept is not None and getattr(last, "fit_intercept", True) is not False:
         names, table = [INTERCEPT, *names], np.column_stack([np.broadcast_to(intercept, len(table)), table])
     if len(table) > 1:
@@ -93,6 +94,8 @@ def unwrap(model: Any) -> tuple[list[Any], Any]:
     if isinstance(getattr(model, "steps", None), list):
         later, last = unwrap(model.steps[-1][1])
         return [*(step for _, step in model.steps[:-1] if step not in (None, "passthrough")), *later], last
+    if isinstance(model, StatsmodelsRegressor):  # It turns row numbers into its own design matrix.
+        return [model], model
     for attribute in ("best_estimator_", "regressor_"):
         if hasattr(model, attribute):
             return unwrap(getattr(model, attribute))

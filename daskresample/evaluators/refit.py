@@ -13,13 +13,14 @@ from scipy import sparse
 from daskresample.core.errors import Mention, Message, python_only, warn
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.rows import Array, take
-from daskresample.core.sample import Sample
+from daskresample.core.sample import Sample, flat
 from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.evaluators.components import Components, align, read_components
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.parameters import Parameters, read_parameters
 from daskresample.evaluators.relabelling import Relabelling
 from daskresample.reducers import concatenate
+from daskresample.schemes.parametric import Simulations
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import NewErrors
 from daskresample.statistics.output_shape import OutputShape
@@ -116,6 +117,19 @@ class ModelStatistic(BoundStatistic):
             sample, rows = as_sample(sample, rows, self.relabellings[0]), np.arange(len(rows))
         return fit_resample(self.fitter, sample, rows, self.seed, draw, by_class)
 
+    def simulated_target(self, scheme: Simulations, draw: int) -> Array:
+        """The user's new ``y`` for a draw, once it is checked."""
+        real, X = self.sample.target, take(self.sample.X, np.arange(self.sample.n_rows))
+        y = flat(scheme.simulated(draw, self.first_model, X))
+        if y.shape != real.shape:
+            raise ValueError(f"simulate must return a y of shape {real.shape}. Got {y.shape}. Give each row a value.")
+        if (classes := self.fitter.classes) is not None and (new := set(y.tolist()) - set(classes.tolist())):
+            raise ValueError(
+                f"simulate must return the classes of y, {classes[:5].tolist()}. Got {new.pop()!r}. Draw each row's "
+                "class from its probabilities."
+            )
+        return y if classes is None else y.astype(classes.dtype)
+
     def value(self, rows: Array, draw: int) -> Array:
         return np.asarray(self.read(self.fit(self.sample, rows, draw), draw)["values"][0])
 
@@ -198,8 +212,10 @@ def as_sample(sample: Sample, rows: Array, relabelling: Relabelling | None = Non
 
 def _refit(data: ModelStatistic, scheme: Resamples, draw: int) -> Any:
     sample = data.sample
-    if not isinstance(scheme, NewErrors):
+    if isinstance(scheme, Simulations):
+        y = data.simulated_target(scheme, draw)
+    elif isinstance(scheme, NewErrors):
+        y = data.first.predictions + scheme.errors(draw, sample.target - data.first.predictions)
+    else:
         return data.fit(sample, scheme.rows(draw), draw)
-    fitted = data.first.predictions
-    y = fitted + scheme.errors(draw, sample.target - fitted)
     return data.fit(replace(sample, y=y.reshape(np.shape(sample.y))), np.arange(sample.n_rows), draw)

@@ -20,6 +20,7 @@ from daskresample.intervals.mean_squares import mean_square_intervals
 from daskresample.intervals.of_rates import score_intervals
 from daskresample.intervals.resampled import Resampled
 from daskresample.schemes.blocks import BlockResamples
+from daskresample.schemes.parametric import Simulations
 from daskresample.schemes.poisson import CrossedCopies, PoissonCopies, poisson_weights
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import NewErrors
@@ -45,6 +46,9 @@ def with_default_interval(
     if isinstance(scheme, PoissonCopies):
         rows = np.bincount(units.spread(None)) if units.grouped else None
         return with_poisson_interval(resampled, scheme.seed, units.count, scheme.ids, rows, limits_of(statistic))
+    if isinstance(scheme, Simulations):
+        found = expansion.of_design(units.sizes)._replace(acceleration=_skewness(resampled.values) / 6)
+        return replace(resampled, default="expanded", expansion=found, if_undefined="Check what simulate can return.")
     masses = unit_masses(statistic, scheme)
     if left_out is not None:
         found = expansion.of_jackknife(*left_out, units.sizes, masses)
@@ -75,6 +79,12 @@ def with_default_interval(
         limitation=limitation,
         if_undefined=_NO_ROWS if isinstance(scheme, CrossedCopies) else resampled.if_undefined,
     )
+
+
+def _skewness(values: Array) -> Array:
+    """Each column's. A sixth of it is BCa's acceleration where the statistic is a family's score (Efron 1987)."""
+    centred = np.ma.masked_invalid(values).anom(axis=0)
+    return np.asarray(((centred / centred.std(axis=0)) ** 3).mean(axis=0).filled(0))
 
 
 def too_few_rows(statistic: BoundStatistic, units: Units) -> str:

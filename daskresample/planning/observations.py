@@ -21,6 +21,7 @@ from daskresample.core.rows import (
     library_of,
     warn_of_lone_rows,
 )
+from daskresample.engine.runtime.current_draw import noticing_draw_rng
 from daskresample.evaluators.bound_statistics import BoundStatistic, BuiltinStatistic, FunctionStatistic, SumsStatistic
 from daskresample.evaluators.relabelling import Relabelling
 from daskresample.metrics.custom import name_of, parameters_of
@@ -57,7 +58,13 @@ class Observations:
 
     def estimate(self) -> tuple[Array, OutputShape]:
         """The statistic on all the data, which must be finite."""
-        value, output_shape = self.bound_statistic.original
+        with noticing_draw_rng() as calls:
+            value, output_shape = self.bound_statistic.original
+        if calls:
+            warn(
+                f"{self.name} calls draw_rng(), so its estimate on the data is a random draw too. To simulate data, "
+                "pass scheme=Parametric(simulate), which leaves the estimate alone."
+            )
         if bad := np.count_nonzero(~np.isfinite(value)):
             cause = f"The data hold {self.missing:,} NaN: drop or fill them." if self.missing else "Check the data."
             raise ValueError(f"{self.name} must be finite on the data. Got {bad:,} NaN or infinite numbers. {cause}")
@@ -96,7 +103,7 @@ def check_observations(data: Any, statistic: Any, paired: Any, crossed: bool = F
     series = [_without(part, samples[0].named) for part in parts]
     stratified = "strata" in samples[0].design
     population = Population(Units(sum(sizes), groups, strata), series, labels, sizes if apart else (), stratified)
-    bound_statistic = _bind_statistic(statistic, parts, samples, weights)
+    bound_statistic = bind_statistic(statistic, parts, samples, weights)
     identity = {"data": parts, "statistic": statistic, "paired": not apart, "named": samples[0].named}
     identity |= {"groups": groups, "strata": strata, "weights": weights}
     missing = sum(map(_count_missing, parts)) if isinstance(bound_statistic, FunctionStatistic) else 0
@@ -219,9 +226,10 @@ def joined_codes(name: str, samples: Sequence[DesignedSample]) -> Array | None:
     return np.concatenate([own + first for own, first in zip(codes, firsts, strict=False)])
 
 
-def _bind_statistic(
+def bind_statistic(
     statistic: Any, parts: Sequence[Any], samples: Sequence[DesignedSample], weights: Array | None
 ) -> BoundStatistic:
+    """The statistic with its data."""
     if isinstance(statistic, FromSums):
         return SumsStatistic(statistic, *statistic.columns(parts[0] if len(parts) == 1 else tuple(parts), weights))
     if not isinstance(statistic, Builtin):

@@ -15,6 +15,7 @@ from daskresample.core.rows import Array
 from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised, unwrap
 from daskresample.evaluators.refit import ModelStatistic
 from daskresample.inference.identification import MANY_UNITS, Estimability
+from daskresample.schemes.parametric import Simulations
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import NewErrors
 
@@ -41,12 +42,12 @@ def find_unidentified(
         return {}, []
     assert statistic.first.parameters is not None
     names = list(dict.fromkeys(n[-1] if isinstance(n, tuple) else n for n in statistic.first.parameters.names))
-    if len(names) - (intercept := names[0] == INTERCEPT) != features.shape[1]:
+    if len(names) - (intercept := _has_intercept(last, names)) != features.shape[1]:
         return {}, []
     weights = statistic.sample.weights if statistic.fitter.weight_keyword else None
     rows = np.arange(features.shape[0]) if weights is None else np.flatnonzero(weights)
     features, units = features if weights is None else features[rows], scheme.units.spread(None)[rows]
-    fixed, notes = isinstance(scheme, NewErrors), []
+    fixed, notes = isinstance(scheme, NewErrors | Simulations), []
     if not free or (sparse.issparse(features) and features.shape[0] * features.shape[1] > _MOST_DENSE):
         if not fixed and (blank := _by_name(names[intercept:], _lacking(_rare_values(features), units, scheme, draws))):
             notes.append(
@@ -107,7 +108,8 @@ def _losses(
     Args:
         present: Gives tables that say which units each set holds, a row per set.
     """
-    steps, intercept = unwrap(statistic.first_model)[0], names[0] == INTERCEPT
+    steps, last = unwrap(statistic.first_model)
+    intercept = _has_intercept(last, names)
     lost = _by_name(names, np.vstack([design.lost(held[:, units]) for held in present()]))
     if statistic.extract is None:
         if steps and type(steps[-1]).__name__ == "StandardScaler" and steps[-1].with_mean:
@@ -122,6 +124,11 @@ def _losses(
     if steps and len(lost) > 1:
         lost.pop(INTERCEPT, None)  # That of the last step need not be the one that is extracted.
     return lost, numbers
+
+
+def _has_intercept(model: Any, names: Sequence[Hashable]) -> bool:
+    """Whether the first term is an intercept that has no column."""
+    return names[0] == INTERCEPT and getattr(model, "fit_intercept", True) is not False
 
 
 def _all_but_one(count: int) -> Iterator[Array]:

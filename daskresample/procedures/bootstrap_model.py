@@ -28,11 +28,13 @@ from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.intervals.of_parameters import for_model
 from daskresample.intervals.resampled import Resampled
 from daskresample.planning.model_task import route_weights
+from daskresample.planning.own_data import own_data
 from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
 from daskresample.planning.replication import Replication, check_replicates_fit, population_of
 from daskresample.planning.unidentified import find_unidentified
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
 from daskresample.results.subject import Subject
+from daskresample.schemes.parametric import Parametric, Simulations
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import Resampler, bind_scheme
 from daskresample.schemes.residuals import Residuals
@@ -40,7 +42,7 @@ from daskresample.schemes.residuals import Residuals
 
 def bootstrap_model(
     model: Estimator,
-    X: Rows,
+    X: Rows | None = None,
     y: Rows | None = None,
     *,
     resamples: int = 1_000,
@@ -65,7 +67,8 @@ def bootstrap_model(
     then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
 
     Args:
-        model: An estimator in scikit-learn's style. It is cloned for each fit.
+        model: An estimator in scikit-learn's style. It is cloned for each fit. Or a model of statsmodels, which needs
+            no ``X`` and ``y``; ``groups``, ``weights`` and ``strata`` may then name columns.
         X: The features, a row per observation.
         y: The target, if the model has one.
         resamples: How many refits to make.
@@ -73,7 +76,7 @@ def bootstrap_model(
         strata: A label per row. Each stratum keeps its size.
         groups: A label per row. Whole groups are resampled, or in the wild bootstrap share a sign.
         weights: A sampling weight per row.
-        scheme: ``Residuals``, or any scheme of ``bootstrap``.
+        scheme: ``Residuals``, ``Parametric``, or any other scheme of ``bootstrap``.
         fit_weights: Whether the weights reach the model's fit.
         relabel: As for ``bootstrap``, for the labels and the index of ``X``.
         seed: Fixes the resamples, and the model's own random numbers. ``None`` picks a fresh one.
@@ -98,22 +101,31 @@ def bootstrap_model(
     """
     check_extract(extract)
     check_choice("relabel", relabel, (None, True, False))
+    if own := own_data(model, X, y):
+        model, X, y, extract, scheme = own.models, own.X.to_numpy(), own.y, own.extract(extract), own.scheme(scheme)
+        groups, weights, strata = own.columns(groups=groups, weights=weights, strata=strata)
     if data := collections.of(X, y, groups, weights):
         options = collections.Options(None, fit_weights, seed, engine, lazy).without(strata=strata, relabel=relabel)
         return collections.bootstrap_model(model, data, options, resamples, scheme, extract)
     sample = check_sample(X, y, strata=strata, groups=groups, weights=weights)
-    seed, fixed = check_seed(seed), isinstance(scheme, Residuals)
+    seed, residuals, fixed = check_seed(seed), isinstance(scheme, Residuals), isinstance(scheme, Residuals | Parametric)
     weighted = fit_weights and sample.weights is not None
     sample, fit_weights = route_weights([model], sample, fit_weights)
     fitter = Fitter(model, sample, fit_weights=fit_weights, copies=not fixed)
-    if fixed and (y is None or fitter.classifying or "label" not in fitter.responses):
+    if isinstance(scheme, Parametric) and y is None:
+        raise ValueError("Parametric simulates a model's y. Got y=None. Use bootstrap, with a function that fits it.")
+    if residuals and (y is None or fitter.classifying or "label" not in fitter.responses):
         raise ValueError("Residuals needs a regressor and a numeric y. For any other model, leave scheme out.")
     bound = bind_scheme(scheme, population_of(sample, groups, is_crossed(scheme)), resamples, seed)
-    bound_statistic = ModelStatistic(fitter, sample, seed, extract, fixed)
+    bound_statistic = ModelStatistic(fitter, sample, seed, extract, residuals)
+    if isinstance(bound, Simulations):
+        bound.check_takes("fitted", "X")
     identity = {"procedure": "bootstrap_model", **sample.identity(), **fitter.identity(), "extract": extract}
     if not lazy:
         _fit_first(bound_statistic)
         check_replicates_fit(bound_statistic, bound)
+        if isinstance(bound, Simulations):
+            bound_statistic.simulated_target(bound, 0)
     name, check = type(final_step(fitter.template)).__name__, None
     if relabel is not False and not fixed and (relabelling := relabelling_for(fitter, sample, groups)):
         relabelled = bound_statistic.relabelled([relabelling])

@@ -28,6 +28,7 @@ from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_directed
 from daskresample.metrics.table import METRICS
 from daskresample.planning.model_task import ModelTask
+from daskresample.planning.own_data import own_data
 from daskresample.planning.rare_classes import warn_of_rare_classes
 from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
 from daskresample.planning.replication import population_of
@@ -38,8 +39,8 @@ from daskresample.shortcuts.dispatch import accelerate
 
 def bootstrap_validate(
     model: Estimator,
-    X: Rows,
-    y: Rows,
+    X: Rows | None = None,
+    y: Rows | None = None,
     *,
     method: str = "auto",
     test: tuple[Rows, ...] | None = None,
@@ -57,7 +58,8 @@ def bootstrap_validate(
     """Estimate how well a model predicts, from refits on resamples. One set of fits serves every method.
 
     Args:
-        model: An estimator in scikit-learn's style. It is cloned for each fit.
+        model: An estimator in scikit-learn's style. It is cloned for each fit. Or a model of statsmodels, which needs
+            no ``X`` and ``y``; ``groups``, ``weights`` and ``strata`` may then name columns.
         X: The features, a row per observation.
         y: The target.
         method: ``"holdout"`` is the refits' mean score on ``test``. ``"oob"`` is the leave-one-out bootstrap.
@@ -92,6 +94,9 @@ def bootstrap_validate(
         >>> round(dr.bootstrap_validate(LinearRegression(), X, y, metric="r2").estimate, 1)
         0.5
     """
+    if own := own_data(model, X, y, test):
+        model, X, y = own.models, own.X.to_numpy(), own.y
+        groups, weights, strata = own.columns(groups=groups, weights=weights, strata=strata)
     if check_choice("method", method, ("auto", *ESTIMATORS)) == "auto":
         method = ".632+" if test is None else "holdout"
     if y is None or (method == "holdout" and test is None):

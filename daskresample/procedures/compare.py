@@ -18,6 +18,7 @@ from daskresample.engine.settings import Engine
 from daskresample.inference.multiplicity import CORRECTIONS
 from daskresample.planning.candidates import Candidates
 from daskresample.planning.k_fold_check import k_fold_check
+from daskresample.planning.own_data import own_data
 from daskresample.results.comparison import ComparisonResult, check_test
 from daskresample.results.cross_validation import RowLabels
 from daskresample.schemes.hash_folds import HashFolds
@@ -30,7 +31,7 @@ _REPEATED, _HASHED = KFold(10, repeats=5), HashFolds(10, repeats=5)
 
 def compare(
     models: Mapping[Any, Estimator],
-    X: Rows,
+    X: Rows | None = None,
     y: Rows | None = None,
     *,
     cv: CV = _REPEATED,
@@ -56,7 +57,8 @@ def compare(
     then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
 
     Args:
-        models: From 2 to 500 models, by name.
+        models: From 2 to 500 models, by name. Models of statsmodels need no ``X`` and ``y``, and are compared on the
+            rows that all of them have.
         X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
         y: The target. Without one, the metric is each model's own ``score``.
         cv: The folds, in any form that ``cross_validate`` takes. By default 10 folds, with 5 repeats.
@@ -94,6 +96,8 @@ def compare(
     method = check_choice("method", method, ("auto", "corrected_t"))
     if isinstance(models, Mapping) and len(models) > MAX_MODELS:
         raise ValueError(f"compare takes at most {MAX_MODELS} models. Got {len(models):,}. Use select to choose.")
+    if own := own_data(models, X, y, several=True):
+        models, X, y, (groups, weights) = own.models, own.X, own.y, own.columns(groups=groups, weights=weights)
     if data := collections.of(X, y, groups, weights):
         options, cv = collections.Options(metric, fit_weights, seed, engine, lazy), _HASHED if cv is _REPEATED else cv
         return collections.compare(models, data, options, cv, chosen, level, method)

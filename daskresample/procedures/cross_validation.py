@@ -19,6 +19,7 @@ from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.metrics.held_out import AGGREGATES
 from daskresample.planning.k_fold_check import k_fold_check
 from daskresample.planning.model_task import ModelTask, fold_plan
+from daskresample.planning.own_data import own_data
 from daskresample.results.cross_validation import CrossValidationResult, RowLabels
 from daskresample.schemes.holdout import FixedTest, Holdout
 from daskresample.schemes.splits import Splits
@@ -27,7 +28,7 @@ from daskresample.shortcuts.dispatch import approximated
 
 def cross_validate(
     model: Estimator,
-    X: Rows,
+    X: Rows | None = None,
     y: Rows | None = None,
     *,
     cv: CV = 10,
@@ -51,7 +52,8 @@ def cross_validate(
     then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
 
     Args:
-        model: Anything scikit-learn can clone. Every step of it is refitted in every fold.
+        model: Anything scikit-learn can clone. Every step of it is refitted in every fold. Or a model of
+            statsmodels, which needs no ``X`` and ``y``; ``groups``, ``weights`` and ``strata`` may then name columns.
         X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
         y: The target. Without one, the metric is the model's own ``score``.
         cv: A number of shuffled folds (stratified for classifiers in memory), ``"loo"``, a scheme, a
@@ -90,6 +92,9 @@ def cross_validate(
         >>> dr.cross_validate(Ridge(0.1), X, y, cv=5, metric=["rmse", "r2"]).scores.shape
         (5, 2)
     """
+    if own := own_data(model, X, y):
+        model, X, y, extract = own.models, own.X, own.y, own.extract(extract)
+        groups, weights, strata = own.columns(groups=groups, weights=weights, strata=strata)
     if data := collections.of(X, y, groups, weights):
         options = collections.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
         return collections.cross_validate(model, data, options, cv, aggregate, train_scores, extract)
@@ -101,7 +106,7 @@ def cross_validate(
 
 def loocv(
     model: Estimator,
-    X: Rows,
+    X: Rows | None = None,
     y: Rows | None = None,
     *,
     metric: Metrics | None = None,
@@ -127,7 +132,8 @@ def loocv(
     then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
 
     Args:
-        model: Anything scikit-learn can clone. Every step of it is refitted in every fold.
+        model: Anything scikit-learn can clone. Every step of it is refitted in every fold. Or a model of
+            statsmodels, which needs no ``X`` and ``y``; ``groups``, ``weights`` and ``strata`` may then name columns.
         X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
         y: The target. Without one, the metric is the model's own ``score``.
         metric: A name, a scikit-learn scorer or scorer name, a loss ``(y_true, y_pred)``, a ``Metric``, or a
@@ -164,6 +170,9 @@ def loocv(
         >>> round(dr.loocv(Ridge(0.1), X, y).estimate)
         3005
     """
+    if own := own_data(model, X, y):
+        model, X, y, extract = own.models, own.X, own.y, own.extract(extract)
+        groups, weights, strata = own.columns(groups=groups, weights=weights, strata=strata)
     if data := collections.of(X, y, groups, weights):
         options = collections.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
         return collections.cross_validate(model, data, options, "loo", aggregate, train_scores, extract)
@@ -177,7 +186,7 @@ def loocv(
 
 def holdout(
     model: Estimator,
-    X: Rows,
+    X: Rows | None = None,
     y: Rows | None = None,
     *,
     test_size: float | int = 0.5,
@@ -202,7 +211,8 @@ def holdout(
     then name columns of ``X``. The manual's "Larger than memory" lists the models and options that apply.
 
     Args:
-        model: Anything scikit-learn can clone. Every step of it is refitted in every fold.
+        model: Anything scikit-learn can clone. Every step of it is refitted in every fold. Or a model of
+            statsmodels, which needs no ``X`` and ``y``; ``groups``, ``weights`` and ``strata`` may then name columns.
         X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
         y: The target. Without one, the metric is the model's own ``score``.
         test_size: The share to hold out, or a whole number of rows. With groups it counts groups.
@@ -240,6 +250,9 @@ def holdout(
         >>> len(dr.holdout(Ridge(0.1), X, y, test_size=100).to_frame())
         100
     """
+    if own := own_data(model, X, y, test):
+        model, X, y, extract = own.models, own.X, own.y, own.extract(extract)
+        groups, weights, strata = own.columns(groups=groups, weights=weights, strata=strata)
     if data := collections.of(X, y, groups, weights):
         options = collections.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
         return collections.cross_validate(

@@ -25,6 +25,7 @@ from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.planning.candidates import Candidates
 from daskresample.planning.nesting import Nesting
+from daskresample.planning.own_data import own_data
 from daskresample.planning.racing import check_race, run_race
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.candidate_settings import settings_of
@@ -39,7 +40,7 @@ from daskresample.shortcuts.kernels.bias_correction import with_kernels
 
 def select(
     candidates: Mapping[Any, Estimator],
-    X: Rows,
+    X: Rows | None = None,
     y: Rows | None = None,
     *,
     cv: CV = 10,
@@ -70,7 +71,7 @@ def select(
 
     Args:
         candidates: Models by name, simplest first. ``grid`` and ``random_grid`` make such a dict. Ties go to the
-            earlier one.
+            earlier one. Models of statsmodels need no ``X`` and ``y``.
         X: The features: an array, a pandas or Polars frame, a sparse matrix or a list.
         y: The target. Without one, the metric is the models' own ``score``.
         cv: The splits, in any form that ``cross_validate`` takes.
@@ -112,6 +113,9 @@ def select(
     check_choice("train_scores", train_scores, (None, True, False))
     if test is not None and outer is not None:
         raise ValueError(f"The estimate comes from test or from outer. Got both, with outer={outer!r}. Drop one.")
+    if own := own_data(candidates, X, y, test, several=True):
+        candidates, X, y = own.models, own.X, own.y
+        groups, weights, strata = own.columns(groups=groups, weights=weights, strata=strata)
     if data := collections.of(X, y, groups, weights):
         options = collections.Options(metric, fit_weights, seed, engine, lazy)
         options.without(outer=outer, race=race, strata=strata, params=params)
@@ -136,7 +140,7 @@ def select(
         fitter = for_winner(task.fitters[winner], threads) if run.shortcut else task.fitters[winner]
         model = fitter.fit(task.sample, np.arange(sample.n_rows), task.seed, 0)
         assessment = nested if whole.test is None else _on_test(task, winner, model, whole, run)
-        settings = settings_of(task.names, models)
+        model, settings = (model.results(), ()) if own else (model, settings_of(task.names, models))
         return SelectionResult(
             scores,
             rule,

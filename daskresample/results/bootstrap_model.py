@@ -88,7 +88,7 @@ class ModelBootstrapResult(BootstrapResult):
     def notes(self) -> list[str]:
         stability = self._stability
         varies = stability is not None and (np.ptp(stability.sizes) > 0 or (stability.features < 1).any())
-        return [*super().notes(), repr(stability)] if varies else super().notes()
+        return [*super().notes(), *[repr(stability)] * bool(varies), *(self._subject.notes() if self._subject else ())]
 
     def _fields(self) -> dict[str, Any]:
         return {**super()._fields(), "stability": self._stability and vars(self._stability)}

@@ -118,7 +118,7 @@ class ComparisonResult(Result):
             notes.append(f"Correction of p-values for many pairs: {self.correction}. The intervals hold {scope}.")
         if self._others:
             notes.append("There is no correction for the number of metrics.")
-        notes += metric_notes(self._measures[: len(methods)])
+        notes += metric_notes(self._measures[: len(methods)]) + (self._subject.notes() if self._subject else [])
         if self._scores.marks:
             notes.append(f"No score: {self._scores.describe_marks()}.")
         return notes

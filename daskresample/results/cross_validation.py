@@ -14,7 +14,7 @@ import pandas as pd
 from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import Message, mention, warn
 from daskresample.core.interval import Interval
-from daskresample.core.rows import Array, as_rows, check_aligned, label_codes
+from daskresample.core.rows import Array, as_rows, check_aligned, label_codes, matched_to
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, group_names
 from daskresample.core.types import Metrics, Rows
@@ -215,9 +215,7 @@ class CrossValidationResult(Result):
         """
         held, labels, index = self._kept, as_rows("labels", labels), self._index
         rows = np.empty(self._n_rows, bool) if index is None else pd.Series(False, index)
-        indexed = index is not None and isinstance(labels, pd.Series | pd.DataFrame) and not labels.attrs
-        if indexed and labels.index.is_unique and rows.index.isin(labels.index).all():
-            labels = labels.loc[index]
+        labels = labels if index is None else matched_to(index, labels)
         check_aligned(X=rows, labels=labels)
         codes = label_codes("labels", labels)
         assert codes is not None
@@ -332,7 +330,11 @@ class CrossValidationResult(Result):
         if self.metric in self._k_fold:
             value = self._k_fold[self.metric]
             notes.append(f"As a check, {CHECK_FOLDS} more fits put {self.metric} at {value:.3g} by k-fold.")
-        notes += [*metric_notes(self._measures), *self._uneven_folds()]
+        notes += [
+            *metric_notes(self._measures),
+            *self._uneven_folds(),
+            *(self._subject.notes() if self._subject else ()),
+        ]
         return [*notes, *dict.fromkeys(doubt for found in self._defaults.values() for doubt in found.doubts)]
 
     @property

@@ -230,7 +230,7 @@ class SelectionResult(Result):
             )
         if self._scores.splits.nearly_whole and not np.isnan(self._training).all():
             notes.append("Training scores come from one fit on all the rows.")
-        return [*notes, *metric_notes(self._measures), *doubts]
+        return [*notes, *metric_notes(self._measures), *(self._subject.notes() if self._subject else ()), *doubts]
 
     def _best_first(self) -> Array:
         """The candidates' positions, by how far they got in a race and then by score."""

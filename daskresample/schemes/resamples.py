@@ -146,7 +146,7 @@ def bind_scheme(scheme: Any, population: Population, resamples: Any, seed: int) 
     n_draws = check_count("resamples", resamples, least=2)
     if not isinstance(scheme, Resampler | None):
         raise TypeError(
-            f"scheme must be Blocks(), Subsample(size), Poisson() or Residuals(). Got {scheme!r}. "
+            f"scheme must be Blocks(), Subsample(size), Poisson(), Residuals() or Parametric(simulate). Got {scheme!r}. "
             "Leave it out for the ordinary bootstrap."
         )
     bound = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.statsmodels.design import Design
 from daskresample.shortcuts.draws import Draws, Target
 from daskresample.shortcuts.grouping import key_of, off_its_path
 from daskresample.shortcuts.registry import STEPS, recognise, steps_of
@@ -43,6 +45,12 @@ class Data:
     @cached_property
     def table(self) -> Table:
         return Table.read(*(part.X for part in self._parts))
+
+    def of_design(self, design: Design) -> Data:
+        """The same rows, as a model of statsmodels sees them: its design matrix, then each offset and weight."""
+        twin, source = copy.copy(self), np.column_stack([design.exog, design.offset, design.weights])
+        twin.table = Table(source[np.asarray(self.sample.X)], design.names)
+        return twin
 
     @cached_property
     def target(self) -> Target:

@@ -23,6 +23,7 @@ from daskresample.evaluators.permuted_score import PermutedScore
 from daskresample.evaluators.predict_new import PredictNew
 from daskresample.evaluators.refit import ModelStatistic
 from daskresample.evaluators.validate import Validate
+from daskresample.schemes.parametric import Simulations
 from daskresample.shortcuts import kernels
 from daskresample.shortcuts.registry import NotListed
 
@@ -115,7 +116,8 @@ Exchange = Callable[[Fitter, Sample, Any], Fitter]
 
 def _in_statistic(plan: Plan, exchange: Exchange) -> Plan:
     data = plan.data
-    statistic = replace(data, fitter=exchange(data.fitter, data.sample, data.extract or data.relabellings))
+    seen = data.extract or data.relabellings or isinstance(plan.scheme, Simulations)
+    statistic = replace(data, fitter=exchange(data.fitter, data.sample, seen))
     vars(statistic)["first"] = data.first
     return replace(plan, data=statistic)
 

@@ -12,12 +12,13 @@ from scipy import sparse
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
+from daskresample.evaluators.statsmodels.estimators import StatsmodelsRegressor
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.solver import BLOCK_VALUES, Solver, Task, Traits
 from daskresample.shortcuts.predictions import Predictions
-from daskresample.shortcuts.registry import CONTAINERS, MODELS, recognise, steps_of
+from daskresample.shortcuts.registry import CONTAINERS, MODELS, STATSMODELS, recognise, steps_of
 from daskresample.shortcuts.steps.step import Chain
 
 _FEWEST_DRAWS = 8
@@ -85,7 +86,9 @@ class Problem(Answers):
         *transformers, last = steps_of(models[0]) or models[:1]
         if type(last).__name__ == "GridSearchCV":
             raise Decline("a search behind steps is refitted; put the whole pipeline inside the search")
-        known, wants_parameters = recognise(last, MODELS), "parameters" in request.responses
+        own_data = isinstance(last, StatsmodelsRegressor)
+        known, data = (STATSMODELS, data.of_design(last.design)) if own_data else (recognise(last, MODELS), data)
+        wants_parameters = "parameters" in request.responses
         self.estimators = [last, *(steps_of(model)[-1] for model in models[1:])]
         self.name = f"{known.name} path" if len(models) > 1 else known.name
         self.models, self.data, self.request = models, data, request

@@ -95,6 +95,8 @@ _TREE = Known(
     name="tree branches",
 )
 
+STATSMODELS = Known("statsmodels.api", "models.canonical:CanonicalLink", "*", name="Newton's method")
+
 MODELS: Registry = {
     "LinearRegression": Known(
         _LINEAR,

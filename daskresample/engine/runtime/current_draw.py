@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -16,6 +17,7 @@ from daskresample.core.plan import Batch
 T = TypeVar("T")
 
 _positions: dict[int, _Position] = {}
+_calls: ContextVar[list[None] | None] = ContextVar("calls of draw_rng", default=None)
 
 
 @dataclass
@@ -109,25 +111,37 @@ def current_draw() -> int | None:
     return position.batch.start if position.draw is None and len(position.batch) == 1 else position.draw
 
 
+@contextmanager
+def noticing_draw_rng() -> Iterator[list[None]]:
+    """Gives a list that gains an entry whenever ``draw_rng`` is called in the block, outside any draw."""
+    calls: list[None] = []
+    token = _calls.set(calls)
+    try:
+        yield calls
+    finally:
+        _calls.reset(token)
+
+
 def draw_rng() -> np.random.Generator:
     """The random generator of the draw that is running, for a statistic or a model that needs noise of its own.
 
     It depends only on the call's ``seed`` and the draw's number, so draws are independent, and the same on every
-    backend. Within a draw, each call returns the same generator.
+    backend. Within a draw, each call returns the same generator. To simulate the data, use ``Parametric``.
 
     Returns:
         The draw's generator. Outside a draw, as for the estimate on the original data, a new one seeded with 0.
 
     Examples:
-        A smoothed bootstrap:
+        A step that adds noise to the features:
 
-        >>> import numpy as np, daskresample as dr
-        >>> smoothed = lambda v: np.median(v + dr.draw_rng().normal(0, 0.1, len(v)))
-        >>> len(dr.bootstrap(np.arange(20.0), smoothed, resamples=100).replicates)
-        100
+        >>> import daskresample as dr
+        >>> from sklearn.preprocessing import FunctionTransformer
+        >>> noisy = FunctionTransformer(lambda X: X + dr.draw_rng().normal(0, 0.1, X.shape))
     """
     position = _positions.get(threading.get_ident())
     if position is None:
+        if (calls := _calls.get()) is not None:
+            calls.append(None)
         return np.random.default_rng(0)
     if position.generator is None:
         draw = position.batch.start if position.draw is None else position.draw

@@ -53,6 +53,6 @@ def resampled(data: Data, scheme: Resamples, draws: Sequence[int], tested: Array
     compiling = Effort.of(scheme).compiling
     counts = np.concatenate([table for span in spans for table in count_tables(scheme, span, compiling)], dtype=float)
     counts = counts if scheme.units.of_row is None else counts.take(scheme.units.of_row, axis=1)
-    if extra := data.table.n_rows - counts.shape[1]:
+    if extra := data.target.values.shape[1] - counts.shape[1]:
         counts = np.pad(counts, ((0, 0), (0, extra)))
     return Draws.of_counts(data.target, counts, tested, ordered=lambda at: scheme.rows(draws[at]))

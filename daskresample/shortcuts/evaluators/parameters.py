@@ -19,6 +19,7 @@ from daskresample.evaluators.model_parts import parts_of
 from daskresample.evaluators.parameters import INTERCEPT, input_names
 from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.reducers import concatenate
+from daskresample.schemes.parametric import Simulations
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import NewErrors
 from daskresample.shortcuts.data import Data
@@ -75,6 +76,8 @@ class SolvedParameters(ShortcutEvaluator):
         """The verified evaluator, or ``Decline``."""
         if statistic.extract is not None:
             raise Decline("extract needs each fitted model")
+        if isinstance(scheme, Simulations):
+            raise Decline("simulate gives each refit a target of its own")
         model, wild = statistic.fitter.template, isinstance(scheme, NewErrors) and scheme.wild
         if wild and type(model) is LinearRegression and (fit := least_squares_of(statistic, scheme.units)):
             return WildCoefficients(fit.influence, model.fit_intercept)
@@ -86,7 +89,7 @@ class SolvedParameters(ShortcutEvaluator):
         request = Request(["parameters"], scheme.n_draws, copies=not residuals)
 
         def draws_of(numbers: Sequence[int]) -> Draws:
-            counts = np.ones((len(numbers), data.table.n_rows))
+            counts = np.ones((len(numbers), statistic.sample.n_rows))
             return (
                 Draws.of_counts(data.target, counts)
                 if residuals
