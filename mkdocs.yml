@@ -31,12 +31,15 @@ nav:
       - bootstrap-models.md
       - choosing.md
       - explaining.md
+      - formulas.md
       - shortcuts.md
       - cost.md
       - plots.md
+      - methods.md
       - textbook.md
   - Worked examples:
       - clinical-model.md
+      - survival.md
       - tuning-a-booster.md
       - spectra.md
   - Running:

@@ -15,6 +15,7 @@ SUITES = (
     "quick_fits",
     "everyday",
     "specialists",
+    "formulas",
     "growth",
     "ordinary",
     "cross_validation",

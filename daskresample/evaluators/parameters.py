@@ -46,7 +46,8 @@ def read_parameters(fitted: Any, columns: Sequence[Hashable] | None, width: int 
         size = _nodes(last) or int(np.count_nonzero(table))
     else:
         return None
-    names = last.terms_ if isinstance(last, StatsmodelsRegressor) else _feature_names(steps, columns, table.shape[1])
+    own_names = isinstance(last, StatsmodelsRegressor)
+    names: list[Hashable] = last.terms_ if own_names else _feature_names(steps, columns, table.shape[1])
     if intercept is not None and getattr(last, "fit_intercept", True) is not False:
         names, table = [INTERCEPT, *names], np.column_stack([np.broadcast_to(intercept, len(table)), table])
     if len(table) > 1:

@@ -23,7 +23,7 @@ class OwnData(NamedTuple):
     Attributes:
         X: The rows' numbers, under their labels.
         table: Those rows of the first model's frame, or of its design matrix.
-        kept: Their positions in the user's data, which has ``count`` rows.
+        kept: Their positions in the user's data, which has ``n_given`` rows.
     """
 
     models: Any
@@ -31,7 +31,7 @@ class OwnData(NamedTuple):
     y: pd.Series
     table: pd.DataFrame
     kept: Array
-    count: int
+    n_given: int
 
     def columns(self, **given: Any) -> list[Any]:
         """Arguments such as ``groups`` for the rows that are kept. Each may name columns."""
@@ -54,7 +54,7 @@ class OwnData(NamedTuple):
         if isinstance(value, str) or (few and all(item in columns for item in value)):
             return self.table[value]
         value = matched_to(self.table.index, as_rows(name, value))
-        return take(value, self.kept) if n_rows(value) == self.count != len(self.kept) else value
+        return take(value, self.kept) if n_rows(value) == self.n_given != len(self.kept) else value
 
 
 def own_data(models: Any, X: Any, y: Any, test: Any = None, several: bool = False) -> OwnData | None:
@@ -79,25 +79,26 @@ def own_data(models: Any, X: Any, y: Any, test: Any = None, several: bool = Fals
     kept = reduce(np.intersect1d, (each.kept for each in read.values()))
     table, target = first.table_of(kept), first.target(kept)
     for other in others:
-        same_rows = other.count == first.count and other.table_of(kept).index.equals(table.index)
+        same_rows = other.n_given == first.n_given and other.table_of(kept).index.equals(table.index)
         if not (same_rows and np.array_equal(other.target(kept), target)):
             raise ValueError(
                 f"The models must share their rows and their response. Got {first.described} and {other.described}, "
-                f"whose {'responses' if same_rows else 'rows'} differ. Build all from one frame, with one left-hand side."
+                f"whose {'responses' if same_rows else 'rows'} differ. Build all from one frame, with one "
+                "left-hand side."
             )
     made = {name: each.estimator(kept) for name, each in read.items()}
     classifying = all(isinstance(each, StatsmodelsClassifier) for each in made.values())
     y = pd.Series(target.astype(np.intp) if classifying else target, table.index)
-    return OwnData(made if several else made[None], pd.Series(range(len(y)), y.index), y, table, kept, first.count)
+    return OwnData(made if several else made[None], pd.Series(range(len(y)), y.index), y, table, kept, first.n_given)
 
 
 class _Model(NamedTuple):
-    """One model, and the positions of its rows among the ``count`` that it was given."""
+    """One model, and the positions of its rows among the ``n_given`` that it was given."""
 
     model: Any
     design: Design
     kept: Array
-    count: int
+    n_given: int
 
     @classmethod
     def of(cls, given: Any) -> _Model:
@@ -140,7 +141,7 @@ class _Model(NamedTuple):
         binomial = type(self.model).__name__ in ("Logit", "Probit") or family == "Binomial"
         single = (np.asarray(getattr(self.model, "n_trials", 1)) == 1).all() and np.isin(self.model.endog, (0, 1)).all()
         kind = StatsmodelsClassifier if binomial and single else StatsmodelsRegressor
-        return kind(self.design.take(np.searchsorted(self.kept, kept)), self.described, self.count - len(kept))
+        return kind(self.design.take(np.searchsorted(self.kept, kept)), self.described, self.n_given - len(kept))
 
 
 def _check_refit(design: Design, model: Any, results: Any) -> None:

@@ -146,8 +146,8 @@ def bind_scheme(scheme: Any, population: Population, resamples: Any, seed: int) 
     n_draws = check_count("resamples", resamples, least=2)
     if not isinstance(scheme, Resampler | None):
         raise TypeError(
-            f"scheme must be Blocks(), Subsample(size), Poisson(), Residuals() or Parametric(simulate). Got {scheme!r}. "
-            "Leave it out for the ordinary bootstrap."
+            "scheme must be Blocks(), Subsample(size), Poisson(), Residuals() or Parametric(simulate). "
+            f"Got {scheme!r}. Leave it out for the ordinary bootstrap."
         )
     bound = (
         WithReplacement(population.units, n_draws, seed) if scheme is None else scheme.bind(population, n_draws, seed)

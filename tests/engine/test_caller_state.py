@@ -234,7 +234,8 @@ def test_generators_that_draws_do_not_share_are_left_alone():
 def test_a_draws_own_generator_is_the_same_anywhere(client):
     def noise(engine, seed=0):
         statistic = lambda _: [dr.draw_rng().normal(), dr.draw_rng().normal()]  # noqa: E731
-        return np.asarray(dr.bootstrap(DATA, statistic, resamples=400, seed=seed, engine=engine).replicates)
+        with pytest.warns(dr.ResamplingWarning, match="Parametric"):
+            return np.asarray(dr.bootstrap(DATA, statistic, resamples=400, seed=seed, engine=engine).replicates)
 
     here = noise(HERE)
     assert len(np.unique([here, noise(HERE, seed=1)])) == 1600

@@ -87,10 +87,10 @@ def test_two_samples_get_advice_that_works():
         dr.bootstrap((PANEL.v, PANEL.v), "mean", paired=False)
 
 
-def test_a_statsmodels_model_is_shown_the_call_that_works():
+def test_a_statsmodels_model_that_cannot_be_refitted_is_shown_the_call_that_works():
     smf = pytest.importorskip("statsmodels.formula.api")
     frame = PANEL.rename(columns={"v": "y", "firm": "x"})
-    model = smf.ols("y ~ x", frame)
+    model = smf.rlm("y ~ x", frame)
     for given in (model, model.fit(), type(model)):
         with pytest.raises(TypeError, match=r"lambda d: smf.ols"):
             dr.bootstrap_model(given, frame[["x"]], frame.y)

@@ -218,7 +218,7 @@ def test_columns_of_groups_that_leave_every_row_alone_are_refused(call):
 
 
 @pytest.mark.parametrize("call", SPLITTING.values(), ids=SPLITTING)
-def test_a_statsmodels_model_is_refused_with_what_to_do(call):
-    model = pytest.importorskip("statsmodels.regression.linear_model").OLS(Y, X)
-    with pytest.raises(TypeError, match=r"from statsmodels.*wrap it in a class"):
+def test_a_statsmodels_model_of_another_kind_is_refused_with_what_to_do(call):
+    model = pytest.importorskip("statsmodels.robust.robust_linear_model").RLM(Y, X)
+    with pytest.raises(TypeError, match=r"Of statsmodels.*wrap it in a class"):
         call(model, X, Y)

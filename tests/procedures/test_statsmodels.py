@@ -217,7 +217,8 @@ def test_formulas_run_on_processes_and_a_cluster_and_resume(client, tmp_path):
 def test_other_models_need_no_statsmodels():
     script = (
         "import sys; sys.modules['statsmodels'] = sys.modules['patsy'] = None; import daskresample as dr;"
-        "from sklearn import datasets, linear_model as l; print(dr.loocv(l.Ridge(0.1), *datasets.load_diabetes(return_X_y=True)).estimate)"
+        "from sklearn import datasets, linear_model as l;"
+        "print(dr.loocv(l.Ridge(0.1), *datasets.load_diabetes(return_X_y=True)).estimate)"
     )
     assert round(float(subprocess.check_output([sys.executable, "-c", script]))) == 3005
 

@@ -47,7 +47,7 @@ class Formula:
         specification = getattr(model.data, "model_spec", None) or model.data.design_info
         if not hasattr(specification, "factor_infos"):  # Formulaic, in place of Patsy, keeps no namespace.
             return cls(terms, frame, {"np": np, "pd": pd}, kept, missing, False)
-        columns, namespace, levels, row_by_row = {}, {}, {}, True
+        columns, namespace, levels, row_by_row = {}, {}, dict[str, bool](), True
         for factor, about in specification.factor_infos.items():
             tree, known = ast.parse(factor.code, mode="eval"), about.state["eval_env"].namespace
             row_by_row &= _is_row_by_row(tree, known)

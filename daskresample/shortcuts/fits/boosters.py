@@ -36,7 +36,7 @@ def by_rounds(
     seed, weights = settings.get("random_state"), {} if sample_weight is None else {"sample_weight": sample_weight}
     seeded = isinstance(seed, numbers.Integral) or (seed is None and not type(model).__module__.startswith("sklearn"))
     longest: dict[str, Any] = {}
-    if shared.candidates > 1 and seeded and isinstance(rounds, numbers.Integral) and rounds >= 1:
+    if shared.candidates > 1 and seeded and isinstance(rounds, numbers.Integral) and int(rounds) >= 1:
         key = (type(model), np.asarray(y), *map(np.asarray, weights.values()), *settings, *settings.values())
         longest = shared.get(X, "rounds", key, dict)
     if longest and longest[parameter] >= rounds:
@@ -86,7 +86,7 @@ def _unwatched(fit: Any) -> Any:
     import xgboost
 
     class Callbacks(xgboost.callback.CallbackContainer):
-        def after_iteration(self, model: Any, *_: Any) -> bool:  # type: ignore[override]
+        def after_iteration(self, model: Any, *_: Any) -> bool:
             model._assign_dmatrix_features = lambda table: None
             return False
 

@@ -75,7 +75,7 @@ class CanonicalLink(Solver):
             valid = sound & (self._distribution == "normal" or np.abs(predictors - before).max(axis=1) < _CONVERGED)
             if (valid | ~sound).all():
                 break
-        valid &= np.linalg.eigvalsh(curvatures)[:, 0] > LEAST_REMAINDER
+        valid = np.asarray(valid & (np.linalg.eigvalsh(curvatures)[:, 0] > LEAST_REMAINDER))
         if self.task.parameters:
             lines = np.pad(whole.coefficients + moves @ whole.turn.T, ((0, 0), (1, 0)))
             return Predictions({"parameters": lines[None, :, None]}, valid[None, :, None])
