@@ -18,6 +18,7 @@ from daskresample.planning.observations import check_observations
 from daskresample.planning.repeated_labels import LabelCheck
 from daskresample.planning.replication import Replication, check_replicates_fit, refuse_residuals
 from daskresample.results.bootstrap import BootstrapResult
+from daskresample.results.subject import Subject
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import Resampler, WithReplacement, bind_scheme
 
@@ -109,7 +110,8 @@ def bootstrap(
         if check and lazy:
             check.refuse_if_misled()
         known = replication.left_out(partials[1:]) if scheme is None else None
-        return BootstrapResult(replication.resampled(observations.name, partials[0], observations.weighted, known), run)
+        resampled = replication.resampled(observations.name, partials[0], observations.weighted, known)
+        return BootstrapResult(resampled, run, Subject.of_rows(observations.population, observations.weighted))
 
     if check and not lazy:
         check.refuse_if_misled()

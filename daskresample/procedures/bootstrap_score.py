@@ -27,6 +27,7 @@ from daskresample.metrics.resolve import resolve_metrics
 from daskresample.planning.rare_classes import warn_of_rare_classes
 from daskresample.planning.replication import Replication, population_of
 from daskresample.results.bootstrap_score import ScoreBootstrapResult
+from daskresample.results.subject import Subject
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.statistics.output_shape import OutputShape
 
@@ -115,9 +116,8 @@ def bootstrap_score(
         limits = np.array([measure.limits for measure, _ in pairs]).T
         resampled = replace(resampled, measures=measures, doubts=doubts, limits=tuple(limits))
         design = bound.units.sizes, unit_masses(bound_statistic, bound)
-        return ScoreBootstrapResult(
-            resampled, models, metrics, left_out, run, design, ScoreDifferences(bound_statistic, bound.units)
-        )
+        paired, subject = ScoreDifferences(bound_statistic, bound.units), Subject.of([], replace(sample, X=None))
+        return ScoreBootstrapResult(resampled, models, metrics, left_out, run, design, paired, subject)
 
     return execute(replication.plans_for_bca(), finish, engine, lazy)
 

@@ -21,6 +21,7 @@ from daskresample.intervals.resampled import Resampled
 from daskresample.planning.observations import check_observations
 from daskresample.planning.replication import Replication
 from daskresample.results.jackknife import JackknifeResult
+from daskresample.results.subject import Subject
 from daskresample.schemes.deletions import Deletions
 from daskresample.statistics.moments import OfTotals
 from daskresample.statistics.quantile import Quantile
@@ -92,7 +93,8 @@ def jackknife(
             limitation=_not_smooth(bound, values) or (too_few_rows(bound, units) if _is_quantile(bound) else ""),
             groups=scheme.groups,
         )
-        return JackknifeResult(resampled, units.strata[draws], run, masses)
+        subject = Subject.of_rows(observations.population, observations.weighted)
+        return JackknifeResult(resampled, units.strata[draws], run, masses, subject)
 
     return execute([plan], finish, engine, lazy)
 

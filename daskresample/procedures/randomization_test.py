@@ -30,7 +30,9 @@ from daskresample.planning.observations import (
 )
 from daskresample.reducers import CONCATENATE
 from daskresample.results.randomization import RandomizationResult
+from daskresample.results.subject import Subject
 from daskresample.schemes.arrangements import Arrangements, Pairings, Reassignments, Swaps
+from daskresample.schemes.resamples import Population
 from daskresample.schemes.units import Units
 from daskresample.shortcuts.dispatch import accelerate
 from daskresample.statistics.builtin import Builtin, as_numbers
@@ -117,7 +119,9 @@ def randomization_test(
         (estimate, shape), draws = _estimate(bound, name), partials[0]["draws"]
         label = scheme.label + (" within strata" if len(scheme.units.sizes) > 1 else "")
         null = Resampled(name, label, shape, estimate, draws, partials[0]["values"], weighted=weights is not None)
-        return RandomizationResult(null, alternative, scheme.exact and len(draws) == scheme.n_draws, run)
+        sizes = () if together else [sample.n_rows for sample in samples]
+        subject = Subject.of_rows(Population(scheme.units, parts, None, sizes, strata is not None), null.weighted)
+        return RandomizationResult(null, alternative, scheme.exact and len(draws) == scheme.n_draws, run, subject)
 
     plan = Plan(bound, scheme, Replicate(), CONCATENATE, seed, identity, accelerate)
     return execute([plan], finish, engine, lazy)

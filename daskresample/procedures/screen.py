@@ -20,6 +20,7 @@ from daskresample.evaluators.association import Features, block_means
 from daskresample.evaluators.exceedances import Exceedances
 from daskresample.reducers import SUM
 from daskresample.results.screen import CONTROLS, ScreenResult
+from daskresample.results.subject import Subject
 from daskresample.schemes.permutations import Permutations, constant_by_group, read_permute
 
 MAX_CLASSES = 100
@@ -95,7 +96,7 @@ def screen(
     plan = Plan(features, scheme, Exceedances((*values.shape, targets.shape[1])), SUM, seed, identity)
 
     def finish(partials: list[Partial], run: Run) -> ScreenResult:
-        return ScreenResult(features, names, partials[0], control, alpha, mode, run)
+        return ScreenResult(features, names, partials[0], control, alpha, mode, run, Subject.of([], sample))
 
     return execute([plan], finish, engine, lazy)
 

@@ -65,6 +65,26 @@ class Result:
         """
         return dict(json_ready({"title": self.title, **self._fields(), "run": self.run.to_dict()}))
 
+    def methods(self) -> str:
+        """A paragraph for a paper on how this result was computed, with its references.
+
+        It gives the data, the design, the default interval, the seed and the versions of the run, and says which
+        methods are the package's own.
+
+        Returns:
+            The paragraph, an empty line, and the references, one a line.
+
+        Examples:
+            >>> import daskresample as dr
+            >>> print(dr.jackknife([3, 5, 7, 18, 43, 85], "mean").methods().partition(".")[0])
+            The data were 6 rows
+        """
+        from daskresample.results.methods import paragraph
+        from daskresample.results.references import cited_in
+
+        text = paragraph(self)
+        return "\n".join([text, "", *cited_in(text)]).rstrip()
+
     def plot(self, ax: Axes | None = None, kind: str | None = None) -> Axes:
         """Draw the result on Matplotlib axes.
 
@@ -84,7 +104,7 @@ class Result:
         return plot(self, ax, kind)
 
     def report(self, path: str | os.PathLike[str]) -> Path:
-        """Write one self-contained HTML page with the tables, plots, method, seed and versions.
+        """Write one self-contained HTML page with the tables and plots, which ends with ``methods()``.
 
         Args:
             path: The file to write. One that exists is replaced.

@@ -31,6 +31,7 @@ from daskresample.intervals.resampled import Resampled
 from daskresample.intervals.shapes import ALTERNATIVES
 from daskresample.metrics.describe import metric_fields, metric_label, metric_notes
 from daskresample.results.base import Result
+from daskresample.results.subject import Subject, versions
 
 _TAIL = 0.025
 
@@ -48,7 +49,8 @@ class BootstrapResult(Result):
         name: The statistic's name.
     """
 
-    def __init__(self, resampled: Resampled, run: Run) -> None:
+    def __init__(self, resampled: Resampled, run: Run, subject: Subject | None = None) -> None:
+        self._subject = subject or self._subject or Subject(weighted=resampled.weighted, versions=versions())
         self._resampled, self.run, self.name = resampled, run, resampled.name
         finite = np.isfinite(resampled.values)
         self._undefined = 0 if resampled.explained else int(np.count_nonzero(~finite.all(axis=1)))
@@ -297,7 +299,8 @@ class BootstrapResult(Result):
         own = sorted({test.method for test in (self._resampled.tests or {}).values()})
         return "auto" if check_choice("method", method, ("auto", *INTERVALS, *own)) in own else method
 
-    def _method_notes(self) -> list[str]:
+    def _kinds(self) -> tuple[str, dict[str, list[int]]]:
+        """The usual kind of default interval in words, and the positions of the numbers that have each kind."""
         resampled, fallbacks, expansion = self._resampled, self._default.fallbacks, self._resampled.expansion
         corrected = self.method == "bca" or (expansion is not None and expansion.acceleration is not None)
         corrected &= len(fallbacks) < len(self._se)
@@ -307,6 +310,10 @@ class BootstrapResult(Result):
         kinds: dict[str, list[int]] = {}
         for at in range(len(self._se)):
             kinds.setdefault(tests[at].label if at in tests else usual, []).append(at)
+        return usual, kinds
+
+    def _method_notes(self) -> list[str]:
+        resampled, expansion, (usual, kinds) = self._resampled, self._resampled.expansion, self._kinds()
         parts = [
             f"{kind} interval" + (f" for {self._some(own)}" if len(kinds) > 1 else "") for kind, own in kinds.items()
         ]
@@ -315,7 +322,7 @@ class BootstrapResult(Result):
             freedom = np.broadcast_to(expansion.freedom, len(self._se))[kinds[usual]]
             span = " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (freedom.min(), freedom.max())))
             note += f" It is widened as Student's t is for {span} degrees of freedom."
-        if usual in kinds and corrected and resampled.jackknife:
+        if usual in kinds and usual.endswith("BCa") and resampled.jackknife:
             note += f" Its acceleration is from {resampled.jackknife}."
         return [note]
 

@@ -17,6 +17,7 @@ from daskresample.intervals.expansion import of_jackknife
 from daskresample.intervals.resampled import Resampled
 from daskresample.intervals.shapes import Shape
 from daskresample.results.bootstrap import BootstrapResult
+from daskresample.results.subject import Subject
 from daskresample.statistics.output_shape import OutputShape
 
 
@@ -39,10 +40,11 @@ class ScoreBootstrapResult(BootstrapResult):
         run: Run,
         design: tuple[Array, Array | None] | None = None,
         paired_test: Callable[[int, int], Shape | None] | None = None,
+        subject: Subject | None = None,
     ) -> None:
         # The units of each stratum with their masses, and a function that tests the difference of two positions.
         self._design, self._paired_test = design, paired_test
-        super().__init__(resampled, run)
+        super().__init__(resampled, run, subject)
         self.metric, self.models, self._metrics, self._left_out = metrics[0], list(models), list(metrics), left_out
 
     def difference(self, a: Hashable, b: Hashable) -> BootstrapResult:
@@ -80,7 +82,7 @@ class ScoreBootstrapResult(BootstrapResult):
             limits=(-np.inf, np.inf),
             errors=whole.errors and partial(whole.errors, contrast),
         )
-        return BootstrapResult(difference, self.run)
+        return BootstrapResult(difference, self.run, self._subject)
 
     def _fields(self) -> dict[str, Any]:
         return {**super()._fields(), "metric": self.metric}

@@ -22,6 +22,7 @@ from daskresample.intervals.expansion import Expansion, of_jackknife
 from daskresample.intervals.resampled import Resampled
 from daskresample.intervals.shapes import ALTERNATIVES, Abc, inverted
 from daskresample.results.base import Result
+from daskresample.results.subject import Subject
 
 
 class JackknifeResult(Result):
@@ -39,7 +40,15 @@ class JackknifeResult(Result):
         name: The statistic's name.
     """
 
-    def __init__(self, resampled: Resampled, samples: Array, run: Run, masses: Array | None = None) -> None:
+    def __init__(
+        self,
+        resampled: Resampled,
+        samples: Array,
+        run: Run,
+        masses: Array | None = None,
+        subject: Subject | None = None,
+    ) -> None:
+        self._subject = subject
         self._resampled, self.run, self.name = resampled, run, resampled.name
         output_shape, defined = resampled.output_shape, np.asarray(np.isfinite(resampled.values).all(axis=1))
         values, sizes = resampled.values[defined], np.unique(samples[defined], return_counts=True)[1]

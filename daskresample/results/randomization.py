@@ -12,6 +12,7 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.intervals.resampled import Resampled
 from daskresample.results.base import Result
+from daskresample.results.subject import Subject
 
 
 class RandomizationResult(Result):
@@ -29,7 +30,10 @@ class RandomizationResult(Result):
         name: The statistic's name.
     """
 
-    def __init__(self, resampled: Resampled, alternative: str, exact: bool, run: Run) -> None:
+    def __init__(
+        self, resampled: Resampled, alternative: str, exact: bool, run: Run, subject: Subject | None = None
+    ) -> None:
+        self._subject = subject
         self._resampled = resampled
         self.name = resampled.name
         self.alternative = alternative

@@ -7,6 +7,7 @@ import io
 import os
 import platform
 import warnings
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -35,8 +36,10 @@ _PAGES = jinja2.Environment(
 )
 
 
-def write_report(result: Any, path: str | os.PathLike[str], subject: Subject | None) -> Path:
-    """Write the result's tables, plots, method, seed and versions to ``path``, and return it."""
+def write_report(
+    result: Any, path: str | os.PathLike[str], subject: Subject | None, more: Mapping[str, pd.DataFrame] | None = None
+) -> Path:
+    """Write the result's tables, plots and methods to ``path``, and return it. ``more`` are tables by heading."""
     target = _check_path(path)
     plots = [plot for plot in plots_of(result).values() if plot.reported(result)]
     details = {plot.heading: plot.table(result) for plot in plots if plot.table}
@@ -44,6 +47,8 @@ def write_report(result: Any, path: str | os.PathLike[str], subject: Subject | N
         result=result,
         subject=_subject(result, subject),
         summary=_cells(result.summary()),
+        more={heading: _cells(table) for heading, table in (more or {}).items()},
+        methods=list(filter(None, result.methods().split("\n"))),
         pictures=[(plot.heading, _picture(plot, result)) for plot in plots],
         details={heading: _cells(table) for heading, table in details.items()},
         failures=result.run.to_dict()["failures"][:_MOST_ROWS],

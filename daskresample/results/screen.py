@@ -15,6 +15,7 @@ from daskresample.evaluators.association import Features
 from daskresample.inference.multiplicity import benjamini_hochberg
 from daskresample.results.base import Result
 from daskresample.results.permutation import SHUFFLES
+from daskresample.results.subject import Subject
 
 CONTROLS = {
     "fwer": "the chance of any false one (step-down max-T)",
@@ -40,8 +41,17 @@ class ScreenResult(Result):
     """
 
     def __init__(
-        self, features: Features, names: pd.Index, counts: Partial, control: str, alpha: float, mode: str, run: Run
+        self,
+        features: Features,
+        names: pd.Index,
+        counts: Partial,
+        control: str,
+        alpha: float,
+        mode: str,
+        run: Run,
+        subject: Subject | None = None,
     ) -> None:
+        self._subject = subject
         self.control, self.alpha, self.permute, self.run = control, alpha, mode, run
         self._draws, self._order = int(counts["draws"][0]), features.ranked.positions[::-1]
         raw, stepped = ((1 + counts[name][self._order]) / (1 + self._draws) for name in ("own", "stepped"))
