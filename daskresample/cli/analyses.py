@@ -31,7 +31,7 @@ def cv(options: SimpleNamespace, stdout: TextIO) -> None:
     result = detaching(dr.cross_validate, options, stdout)(
         model, X, design.y, aggregate=options.aggregate, **folds, **design.labels, **run
     )
-    show(result, options, stdout, heading)
+    show(result, options, stdout, heading, **design.gaps)
 
 
 def select(options: SimpleNamespace, stdout: TextIO) -> None:
@@ -46,14 +46,26 @@ def select(options: SimpleNamespace, stdout: TextIO) -> None:
     folds = {"cv": scheme, "metric": read_metrics(options, scheme, design.y)}
     choosing = {"rule": options.rule, "outer": options.outer, "race": options.race}
     result = detaching(dr.select, options, stdout)(candidates, X, design.y, **choosing, **folds, **design.labels, **run)
-    show(result, options, stdout, heading)
+    show(result, options, stdout, heading, **design.gaps)
+
+
+def validate(options: SimpleNamespace, stdout: TextIO) -> None:
+    """Validate a model by refits on resamples."""
+    run = _run(options) | {"method": options.method, "resamples": options.resamples}
+    (model,), X, design, heading = _prepare(options, [_choice(options)])
+    result = detaching(dr.bootstrap_validate, options, stdout)(
+        model, X, design.y, metric=read_metrics(options, None, design.y), **design.labels, **run
+    )
+    show(result, options, stdout, heading, **design.gaps)
 
 
 def cost(options: SimpleNamespace, stdout: TextIO) -> None:
     """Predict the time that cross-validation takes."""
     run, scheme = _run(options), read_scheme(options.cv)
     (model,), X, design, heading = _prepare(options, [_choice(options)])
-    show(dr.estimate_cost(model, X, design.y, cv=scheme, **design.labels, **run), options, stdout, heading)
+    show(
+        dr.estimate_cost(model, X, design.y, cv=scheme, **design.labels, **run), options, stdout, heading, **design.gaps
+    )
 
 
 def bootstrap(options: SimpleNamespace, stdout: TextIO) -> None:
@@ -65,11 +77,10 @@ def bootstrap(options: SimpleNamespace, stdout: TextIO) -> None:
             f"Got {'options of both kinds' if of_model else 'neither'}. Pick one of the two."
         )
     run = _run(options) | ({"resamples": options.resamples} if options.resamples else {})
-    result, heading = (_bootstrap_model if of_model else _bootstrap_columns)(options, run, stdout)
-    show(result, options, stdout, heading)
+    (_bootstrap_model if of_model else _bootstrap_columns)(options, run, stdout)
 
 
-def _bootstrap_columns(options: SimpleNamespace, run: dict[str, Any], stdout: TextIO) -> tuple[dr.Result, list[str]]:
+def _bootstrap_columns(options: SimpleNamespace, run: dict[str, Any], stdout: TextIO) -> None:
     statistic = _statistic(options.statistic or "mean")
     columns = Columns(options, options.column[0])
     names = columns.table.find_all("--column", options.column)
@@ -80,10 +91,11 @@ def _bootstrap_columns(options: SimpleNamespace, run: dict[str, Any], stdout: Te
                 f"--column needs numbers. Got text in {name!r}, such as {data[name].iloc[0]!r}. Name another column."
             )
     result = detaching(dr.bootstrap, options, stdout)(data.squeeze(axis="columns"), statistic, **labels, **run)
-    return result, [f"{options.file.name}: {len(data):,} rows of {', '.join(names)}"]
+    heading = [f"{options.file.name}: {len(data):,} rows of {', '.join(names)}"]
+    show(result, options, stdout, heading, dropped=columns.dropped)
 
 
-def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any], stdout: TextIO) -> tuple[dr.Result, list[str]]:
+def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any], stdout: TextIO) -> None:
     choice = _choice(options)
     if choice.name in _WITHOUT_COEFFICIENTS:
         raise ValueError(
@@ -97,15 +109,14 @@ def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any], stdout: Text
             estimator, design.X, design.y, extract=extract, **design.labels, **run
         )
 
-    if choice.degree == 1 and (choice.own or "scale" not in getattr(model, "named_steps", ())):
-        return resample(model), heading
     # A checkpoint's key holds the model, so draws that were stored with the scaler resume only with it.
     may_skip_scaler = not (options.no_shortcuts or options.checkpoint or options.detach)
-    if may_skip_scaler and (result := bootstrap_unscaled(choice, model[-1], design, resample)) is not None:
-        return result, heading
-    result = resample(model, extract=partial(in_file_units, list(design.X)))
-    result.run = replace(result.run, declined=None)  # The reason is that extract, which no option removes.
-    return result, heading
+    if choice.degree == 1 and (choice.own or "scale" not in getattr(model, "named_steps", ())):
+        result = resample(model)
+    elif not may_skip_scaler or (result := bootstrap_unscaled(choice, model[-1], design, resample)) is None:
+        result = resample(model, extract=partial(in_file_units, list(design.X)))
+        result.run = replace(result.run, declined=None)  # The reason is that extract, which no option removes.
+    show(result, options, stdout, heading, **design.gaps)
 
 
 def _run(options: SimpleNamespace) -> dict[str, Any]:

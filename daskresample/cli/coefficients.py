@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from daskresample.cli.odds import is_unpenalised, log_odds_of
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
-from daskresample.evaluators.model_parts import logistic_penalty
 
 HUGE_LOG_ODDS = 25  # Per standard deviation of a feature.
 
@@ -36,8 +36,8 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
     if not hasattr(model, "coef_"):
         return pd.Series(model.feature_importances_, labels)
     slopes = np.atleast_2d(model.coef_)
-    unpenalised = type(model).__name__ == "LogisticRegression" and not logistic_penalty(model)
-    if unpenalised and not len(powers) and np.abs(slopes).max() > HUGE_LOG_ODDS:
+    log_odds = is_unpenalised(model) and not len(powers)
+    if log_odds and np.abs(slopes).max() > HUGE_LOG_ODDS:
         warn(
             "The features separate the classes, or nearly, so logistic coefficients grow without bound. "
             "Add a penalty: --param C=1."
@@ -50,7 +50,8 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
     labels = ["intercept", *labels]
     if len(slopes) > 1:
         labels = [f"{outcome}: {label}" for outcome in model.classes_ for label in labels]
-    return pd.Series(_expand(scaled, [(), *terms], means, scales).ravel(), labels)
+    index = pd.Index(labels, name=log_odds_of(model.classes_) if log_odds and len(slopes) == 1 else None)
+    return pd.Series(_expand(scaled, [(), *terms], means, scales).ravel(), index)
 
 
 def _expand(scaled: Array, terms: Sequence[Term], means: Array, scales: Array) -> Array:

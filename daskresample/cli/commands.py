@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from daskresample.cli.options import DETACH, FILE, FOLDS, MAX_RESAMPLES, MODEL, OUTPUT, RUN, WHERE
+from daskresample.cli.options import DETACH, FILE, FOLDS, MAX_RESAMPLES, METRICS, MODEL, OUTPUT, RUN, STRATA, WHERE
 from daskresample.cli.terminal import command
 from daskresample.core.version import __version__
 
@@ -82,7 +82,7 @@ def cv(**options: Any) -> None:
     "or module:function.",
 )
 @click.option("--resamples", type=click.IntRange(2, MAX_RESAMPLES), help="Default: 10,000, or 1,000 for a model.")
-@click.option("--strata", metavar="COLUMN", help="Each value here keeps its number of rows.")
+@STRATA
 @MODEL
 @FILE
 @RUN
@@ -90,6 +90,31 @@ def cv(**options: Any) -> None:
 def bootstrap(**options: Any) -> None:
     """Put an interval on a statistic or on a model's coefficients."""
     _run("analyses", "bootstrap", options)
+
+
+@main.command(
+    epilog=_examples(
+        "validate Default.csv --target default --metric auc,brier,calibration_slope",
+        "validate Auto.csv --target mpg --model tree --method .632+",
+    )
+)
+@click.option(
+    "--method",
+    type=click.Choice(["optimism", ".632+", ".632", "oob"]),
+    default="optimism",
+    show_default=True,
+    help="optimism suits regression models. Use .632+ for a model that can memorise its rows.",
+)
+@click.option("--resamples", type=click.IntRange(2, MAX_RESAMPLES), default=200, show_default=True, help="The refits.")
+@STRATA
+@MODEL
+@METRICS
+@FILE
+@RUN
+@DETACH
+def validate(**options: Any) -> None:
+    """Correct a model's own score for optimism, by the bootstrap."""
+    _run("analyses", "validate", options)
 
 
 @main.command(

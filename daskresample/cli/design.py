@@ -37,6 +37,7 @@ class Design:
         n_numbers: How many columns of ``X`` are not indicators.
         labels: The columns named by ``--groups`` and ``--strata``, under those words.
         heading: What was read, in lines for the user.
+        gaps: The rows ``dropped`` and the values still ``missing``, which ``X`` no longer shows.
     """
 
     X: pd.DataFrame
@@ -45,6 +46,7 @@ class Design:
     n_numbers: int
     labels: dict[str, pd.Series]
     heading: list[str]
+    gaps: dict[str, int]
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -86,7 +88,9 @@ def read_design(options: SimpleNamespace, classes: bool | None, baseline: bool) 
     heading = [f"{options.file.name}: {len(X):,} rows", f"Predicting {target} ({task}) from {listing(described, str)}"]
     if gaps:
         heading.append(f"Imputing {listing([f'{name} ({count:,} missing)' for name, count in gaps.items()], str)}")
-    return Design(X, y, classifying, len(numbers), labels, heading)
+    return Design(
+        X, y, classifying, len(numbers), labels, heading, {"dropped": columns.dropped, "missing": sum(gaps.values())}
+    )
 
 
 def _features(columns: Columns, target: str, options: SimpleNamespace) -> list[str]:

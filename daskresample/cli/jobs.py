@@ -52,6 +52,6 @@ def jobs(options: SimpleNamespace, stdout: TextIO) -> None:
     elif job.status == "cancelled":
         say(json.dumps(_fields(job)) if options.json else repr(job), stdout)
     else:
-        show(job.result(), options, stdout, [repr(job)])
+        show(job.result(), options, stdout, [repr(job)], missing=None)  # The file's gaps are not known here.
     if options.forget:
         job.forget()

@@ -60,6 +60,14 @@ MODEL = together(
     click.option("--impute", is_flag=True, help="Fill the features' gaps: each fold's median, or a level for text."),
 )
 
+METRICS = together(
+    _names("--metric", "Such as mse, rmse, r2, accuracy or auc. Default: mse, or error_rate for classes."),
+    click.option("--positive", metavar="LABEL", help="The class that recall and the like are of, against the rest."),
+    click.option("--threshold", type=float, metavar="P", help="Predict the positive class from this probability up."),
+)
+
+STRATA = click.option("--strata", metavar="COLUMN", help="Each value here keeps its number of rows.")
+
 FOLDS = together(
     click.option(
         "--cv",
@@ -70,9 +78,7 @@ FOLDS = together(
     ),
     click.option("--repeats", type=click.IntRange(1), help="Repeat the folds or the holdout, shuffled afresh."),
     click.option("--test-size", type=float, metavar="SHARE", help="The share that a holdout tests on. Default: 0.5."),
-    _names("--metric", "Such as mse, rmse, r2, accuracy or auc. Default: mse, or error_rate for classes."),
-    click.option("--positive", metavar="LABEL", help="The class that recall and the like are of, against the rest."),
-    click.option("--threshold", type=float, metavar="P", help="Predict the positive class from this probability up."),
+    METRICS,
 )
 
 FILE = together(

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any, TextIO
 
+from daskresample.cli.odds import odds_ratios
 from daskresample.cli.terminal import in_options, say
 from daskresample.core.arguments import check_seed
 from daskresample.engine.settings import Engine
-from daskresample.results.base import Result
+from daskresample.results.base import Result, json_ready
+from daskresample.results.numbers import format_number
 from daskresample.results.subject import Subject
 
 _ADDRESS = re.compile(r"((tcp|tls|ws|wss|ucx)://)?[^/\s]+:[0-9]{1,5}")
@@ -44,10 +46,18 @@ def engine_of(options: SimpleNamespace, **settings: Any) -> Engine:
     return Engine(options.scheduler, workers=options.workers, checkpoint=options.checkpoint, **settings)
 
 
-def show(result: Result, options: SimpleNamespace, stdout: TextIO, heading: Sequence[str] = ()) -> None:
-    """Print the result under a heading, or only as JSON, and write its report."""
-    say(json.dumps(result.to_dict()) if options.json else "\n".join([*heading, "", _printed(result)]), stdout)
-    subject = None
+def show(result: Result, options: SimpleNamespace, stdout: TextIO, heading: Sequence[str], **gaps: Any) -> None:
+    """Print the result under a heading, or only as JSON, and write its report. ``gaps`` correct its ``Subject``."""
+    odds = odds_ratios(result)
+    if options.json:
+        ratios = {"odds_ratios": json_ready(*odds.values())} if odds else {}
+        say(json.dumps(result.to_dict() | ratios), stdout)
+    else:
+        more = [
+            f"\n{title}\n{table.to_string(float_format=format_number, na_rep='-')}" for title, table in odds.items()
+        ]
+        say("\n".join([*heading, "", _printed(result), *more]), stdout)
+    result._subject, subject = result._subject and result._subject._replace(**gaps), None
     if file := getattr(options, "file", None):
         lines = [line for line in heading if not line.startswith("Model: ")]
         model = next((line.removeprefix("Model: ") for line in heading if line not in lines), "")
@@ -67,6 +77,6 @@ def write_report(result: Result, options: SimpleNamespace, stdout: TextIO, subje
     if options.report:
         from daskresample.results import report
 
-        report.write_report(result, options.report, subject or result._subject)
+        report.write_report(result, options.report, subject or result._subject, odds_ratios(result))
         if not options.json:
             say(f"Report: {options.report}", stdout)

@@ -23,6 +23,7 @@ _SAME_NAME = (
     "aggregate",
     "cv",
     "groups",
+    "method",
     "outer",
     "positive",
     "repeats",

@@ -15,6 +15,7 @@ from sklearn.base import clone
 from daskresample.cli.coefficients import HUGE_LOG_ODDS
 from daskresample.cli.design import Design
 from daskresample.cli.models import Choice
+from daskresample.cli.odds import log_odds_of
 from daskresample.core.errors import DrawError
 from daskresample.core.rows import Array
 from daskresample.evaluators.parameters import INTERCEPT
@@ -65,6 +66,7 @@ def _if_finite(logistic: Any, X: Array, y: Any, resample: Resample) -> ModelBoot
             result = resample(logistic)
         except DrawError:
             return None
+    result._resampled.output_shape.labels(result.name).name = log_odds_of(y.unique())
     estimate, slopes = np.asarray(result.estimate)[1:], np.asarray(result.replicates)[:, 1:]
     near = np.abs(slopes - estimate) < np.maximum(_LARGEST_SHIFT / np.ptp(X, axis=0), np.abs(estimate))
     modest = np.abs(slopes) * X.std(axis=0) < HUGE_LOG_ODDS / 2

@@ -36,6 +36,7 @@ class Columns:
 
     Attributes:
         labels: The names of the columns given as ``groups`` and ``strata``, by those words.
+        dropped: How many rows ``complete_rows`` left out.
     """
 
     def __init__(self, options: SimpleNamespace, anchor: str) -> None:
@@ -47,6 +48,7 @@ class Columns:
         self._missing = list({*MISSING, *options.na} - set(options.not_na))
         self._codes = pd.to_numeric(pd.Series(options.na), errors="coerce").dropna().tolist()
         self._read: dict[str, pd.Series] = {}
+        self.dropped = 0
 
     def values(self, name: str) -> pd.Series:
         """A column as floats or as text, with NaN or NA where a value is missing."""
@@ -77,6 +79,7 @@ class Columns:
                     "a word that is a label."
                 )
             warn(f"Left out {got}.{self.table.why_missing}")
+        self.dropped = int(lacking.sum())
         kept = {role: column[~lacking].reset_index(drop=True) for role, column in labels.items()}
         return data[~lacking].reset_index(drop=True), kept
 
