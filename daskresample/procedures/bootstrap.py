@@ -17,8 +17,10 @@ from daskresample.evaluators.bound_statistics import SumsStatistic
 from daskresample.planning.observations import check_observations
 from daskresample.planning.repeated_labels import LabelCheck
 from daskresample.planning.replication import Replication, check_replicates_fit, refuse_residuals
+from daskresample.planning.simulation import SimulatedStatistic
 from daskresample.results.bootstrap import BootstrapResult
 from daskresample.results.subject import Subject
+from daskresample.schemes.parametric import Simulations
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import Resampler, WithReplacement, bind_scheme
 
@@ -51,7 +53,7 @@ def bootstrap(
         groups: A label per row. Whole groups are resampled.
         weights: A sampling weight per row, which a function gets as ``weights=``. With a frame, this and the
             two before may be column names. With independent samples, each is a tuple with an entry per sample.
-        scheme: ``Blocks``, ``Subsample`` or ``Poisson``. By default, n of the n rows with replacement.
+        scheme: ``Blocks``, ``Subsample``, ``Poisson`` or ``Parametric``. By default, n of the n rows with replacement.
         paired: For a tuple: ``True`` if its rows belong together, ``False`` for independent samples.
         relabel: ``True`` gives each drawn copy of a group its own label, and pandas data a fresh index. ``False``
             keeps both. ``None`` keeps them too, and warns if the statistic's value depends on their repeating.
@@ -89,7 +91,11 @@ def bootstrap(
         observations.estimate()
         check_replicates_fit(observations.bound_statistic, bound)
     bound_statistic, function, check = observations.bound_statistic, observations.function, None
-    if function is not None and relabel is not False:
+    if isinstance(bound, Simulations):
+        bound_statistic = SimulatedStatistic.of(observations, bound)
+        if not lazy:
+            bound_statistic.value(bound.rows(0), 0)
+    elif function is not None and relabel is not False:
         relabelled = function.relabelled(observations.relabellings)
         has_labels = any(each.has_labels for each in observations.relabellings)
         check = LabelCheck(observations.name, function, relabelled, has_labels, bound, relabel)
