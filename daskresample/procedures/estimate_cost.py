@@ -22,6 +22,7 @@ from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.planning.candidates import Candidates
 from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.results.cost import CostEstimate
+from daskresample.results.subject import Subject
 from daskresample.schemes.cv import bind_cv
 from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.kfold import KFold
@@ -116,7 +117,8 @@ def estimate_cost(
     lines = [[capacity.with_workers(count).seconds(work) for count in counts] for work in works.values()]
     chosen = probes.ready[asked]
     run = replace(probes.run(), seconds=time.perf_counter() - began, shortcut=chosen.shortcut, declined=chosen.declined)
-    return CostEstimate(asked, designs, pd.DataFrame(lines, designs.index, counts), capacity.workers, run)
+    subject = Subject.of(list(model.values()) if isinstance(model, Mapping) else [model], sample)
+    return CostEstimate(asked, designs, pd.DataFrame(lines, designs.index, counts), capacity.workers, run, subject)
 
 
 def _plans(model: Any, sample: Sample, cv: Any, groups: Any, seed: int) -> tuple[dict[str, Plan], str]:

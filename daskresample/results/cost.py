@@ -8,6 +8,7 @@ import pandas as pd
 
 from daskresample.core.run import Run
 from daskresample.results.base import Result
+from daskresample.results.subject import Subject
 
 
 class CostEstimate(Result):
@@ -26,7 +27,10 @@ class CostEstimate(Result):
         table: Seconds, with a row per design and a column per number of workers.
     """
 
-    def __init__(self, design: str, designs: pd.DataFrame, table: pd.DataFrame, workers: int, run: Run) -> None:
+    def __init__(
+        self, design: str, designs: pd.DataFrame, table: pd.DataFrame, workers: int, run: Run, subject: Subject
+    ) -> None:
+        self._subject = subject
         self.design, self.designs, self.table, self.workers, self.run = design, designs, table, workers, run
         self.fits, self.memory = int(designs.at[design, "fits"]), int(designs.at[design, "memory"])
         self.seconds = self.estimate = float(designs.at[design, "seconds"])

@@ -17,7 +17,7 @@ from daskresample.core.interval import Interval
 from daskresample.core.rows import Array, as_rows, check_aligned, label_codes, matched_to
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, group_names
-from daskresample.core.types import Metrics, Rows
+from daskresample.core.types import Metrics, OneMetric, Rows
 from daskresample.intervals.evidence import ScoredFolds, pick_measure
 from daskresample.intervals.of_folds import ADJUSTED, CHECK_FOLDS, Described, adjusted_interval, published_interval
 from daskresample.intervals.standard_errors import PUBLISHED
@@ -182,7 +182,7 @@ class CrossValidationResult(Result):
             held, measures, splits, aggregate, self.run, None, None, labels, self._subject, k_fold
         )
 
-    def choose_threshold(self, metric: Any) -> ThresholdResult:
+    def choose_threshold(self, metric: OneMetric) -> ThresholdResult:
         """Find the probability from which to predict the positive class, with no fit.
 
         The estimate is corrected for the choosing as in ``select``: resamples of the held-out predictions choose
