@@ -27,7 +27,8 @@ class Scores(BoundStatistic):
         return np.array([measure.score(scored) for measure, scored in self.pairs]), self.output_shape
 
     def value(self, rows: Array, draw: int) -> Array:
-        return np.array([score_of_rows(measure, scored.take(rows)) for measure, scored in self.pairs])
+        pairs = (recoded(*pair) for pair in self.pairs)
+        return np.array([score_of_rows(measure, scored.take(rows)) for measure, scored in pairs])
 
 
 def score_of_rows(measure: Measure, rows: Scored) -> float:

@@ -12,6 +12,7 @@ from daskresample.core.arguments import check_choice
 from daskresample.core.errors import Message
 from daskresample.core.rows import Array
 from daskresample.intervals.spread import effective_count
+from daskresample.metrics.at_time import influences, rarest_units
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import positive_class
 from daskresample.metrics.measure import Measure
@@ -46,11 +47,12 @@ class ScoredFolds:
 
     @cached_property
     def losses(self) -> Array | None:
-        """Each prediction's loss, if the estimate is a mean of those."""
+        """Each prediction's loss, if the estimate is a mean of those. Under censoring it is its influence."""
         by_pair = self.held.paired and self.aggregate == "folds"
         if self.measure.losses is None or by_pair:
             return None
-        return np.asarray(self.measure.losses(self.held.scored(self.measure)), dtype=float)
+        rows = self.held.scored(self.measure)
+        return influences(self.measure, np.asarray(self.measure.losses(rows), dtype=float), rows.y, rows.weights)
 
     @cached_property
     def counted(self) -> list[Array]:
@@ -86,6 +88,8 @@ class ScoredFolds:
         """The effective number of units; for a metric that is no mean over rows, at most those of its rarest class."""
         held, units = self.held, self.units()
         trials = effective_count(np.bincount(units, self.shares()))
+        if self.losses is None and self.measure.time is not None and held.target is not None:
+            return min(trials, max(rarest_units(held.target[held.rows], self.measure.time, units), 1))
         if self.losses is not None or held.classes is None or held.target is None or held.target.ndim > 1:
             return trials
         masks = self.counted or [held.target[held.rows] == label for label in held.classes]

@@ -89,8 +89,8 @@ def shape_of(evidence: ScoredFolds, estimate: float, spread: Spread) -> Shape:
     bound = min(least, most, key=lambda end: abs(estimate - end))
     if measure.kind == "r2" and measure.response == "label":
         losses = squared_errors(evidence.held.scored(measure))
-    # A classifier's losses are bounded, or nearly so.
-    dispersed = 0.0 if losses is None or evidence.held.classes is not None else dispersion(losses, evidence.shares())
+    bounded = evidence.held.classes is not None or measure.time is not None  # Or nearly so, as the log loss is.
+    dispersed = 0.0 if losses is None or bounded else dispersion(losses, evidence.shares())
     return SkewedT(estimate, spread.se, spread.df, spread.skewness, bound, dispersed)
 
 

@@ -20,6 +20,7 @@ from daskresample.intervals.of_rates import rate_of
 from daskresample.intervals.rates import Rate
 from daskresample.intervals.shapes import Abc, Shape, SkewedT, dispersion
 from daskresample.intervals.spread import jackknifed, subsampled
+from daskresample.metrics.at_time import influences, rarest_units
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.smoothness import rests_on_quantile
 from daskresample.schemes.units import Units
@@ -48,14 +49,15 @@ def validation_shapes(fit: ApparentScores, merged: Partial, units: Units) -> Ite
         else:
             times = merged["oob times"]
             counted = (times > 0) * (1.0 if sample.weights is None else sample.weights)
-            own = _of_losses(measure, next(losses) / np.maximum(times, 1), counted, units, overlap)
+            by_row = influences(measure, next(losses) / np.maximum(times, 1), sample.target, counted)
+            own = _of_losses(measure, by_row, counted, units, overlap)
         if not (test and scorer):
             yield ValidationShapes(own)
         elif measure.losses is None:
             yield ValidationShapes(own, _of_test_scores(measure, partial(scorer.score, measure), test))
         else:
             weights = np.ones(test.n_rows) if test.weights is None else test.weights
-            on_test = measure.losses(scorer.scored(measure))
+            on_test = influences(measure, measure.losses(scorer.scored(measure)), test.target, weights)
             yield ValidationShapes(own, _of_losses(measure, on_test, weights, Units(test.n_rows)))
 
 
@@ -116,6 +118,8 @@ def _for_metric(measure: Measure, plain: Abc, sample: Sample) -> Shape:
     if not measure.share or sample.target.ndim > 1:
         return plain
     rarest = float(np.unique(sample.target, return_counts=True)[1].min()) if measure.per_class else sample.n_rows / 2
+    if measure.time is not None:
+        rarest = max(rarest_units(sample.target, measure.time, np.arange(sample.n_rows)), 1)
     rate = Rate(score, score * (1 - score) / error**2 if error > 1e-12 and 0 < score < 1 else rarest)
     if min(score, 1 - score) * rate.trials < constants.ENOUGH_EVENTS:  # A rare class may by chance hold no hard row.
         rate = replace(rate, trials=min(rate.trials, (3 if measure.ranks else 2) * rarest))

@@ -12,6 +12,8 @@ from daskresample.core.rows import Array
 from daskresample.intervals import constants
 from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.spread import clustered
+from daskresample.metrics.at_time import known_at
+from daskresample.metrics.measure import risk_at
 
 
 def overlap_share(evidence: ScoredFolds) -> float:
@@ -53,19 +55,22 @@ def _noise_and_errors(evidence: ScoredFolds) -> Array | None:
 
     The error of a prediction without noise is uncorrelated with that prediction. So their covariance estimates the
     noise, or if it is negative, what a penalty holds back. More rows lessen both. A classifier's predictions are its
-    probabilities. ``None`` if there are no such numbers, or if the least overlap already covers their noise.
+    probabilities, and a survival model's its risks at the metric's time. ``None`` if there are no such numbers, or if
+    the least overlap already covers their noise.
     """
-    held, classes = evidence.held, evidence.held.classes
-    predicted = held.responses.get("label" if classes is None else "probability")
+    held, classes, time = evidence.held, evidence.held.classes, evidence.measure.time
+    predicted = held.responses.get(risk_at(time) if time is not None else "label" if classes is None else "probability")
     if predicted is None or held.target is None:
         return None
-    truth = held.target[held.rows]
+    truth, known = held.target[held.rows], np.ones(1)
+    if time is not None:
+        truth, known = known_at(truth, time, evidence.shares())
     truth = truth[:, None] == classes if classes is not None and truth.ndim == 1 else truth
     if truth.shape != predicted.shape or not {truth.dtype.kind, predicted.dtype.kind} <= set("fiub"):
         return None
     predicted, truth = (each.reshape(len(each), -1).astype(float) for each in (predicted, truth))
     errors, centred = predicted - truth, predicted - np.average(predicted, axis=0, weights=evidence.shares())
-    terms = np.array([np.einsum("ij,ij->i", centred, errors), np.einsum("ij,ij->i", errors, errors)])
+    terms = np.array([np.einsum("ij,ij->i", centred, errors), np.einsum("ij,ij->i", errors, errors)]) * known
     noise, total = terms @ evidence.shares()
     return terms if 0 < constants.OVERLAP * total < abs(noise) < np.inf else None
 

@@ -51,7 +51,9 @@ def wald(evidence: ScoredFolds) -> Spread:
             f"An interval from rows needs a metric of predictions, but {measure.name} scores the model itself. "
             "Use several folds with method='corrected_t', or a function (y_true, y_pred)."
         )
-    measure, rows = recoded(measure, held.scored(measure))
+    rows = held.scored(measure)
+    if measure.time is None:  # Weights for censoring are estimated afresh without each unit.
+        measure, rows = recoded(measure, rows)
     return jackknifed(lambda kept: measure.score(rows.take(kept)), evidence.units(), evidence.splits.time_ordered)
 
 
@@ -103,13 +105,15 @@ def needs_folds(evidence: ScoredFolds) -> bool:
     """Whether the folds' scores must give the spread of their mean.
 
     A jackknife of the predictions is far less noisy, but misses what very small folds add to the variance. They add
-    nothing to a share of a class's rows.
+    nothing to a share of a class's rows, and at a survival time the jackknife keeps its level with few events too.
     """
     if evidence.aggregate != "folds" or evidence.losses is not None or not evidence.has_fold_scores:
         return False
     if evidence.measure.response == "model" or evidence.measure.kind == "c_index" or not evidence.one_round:
         return True
-    return not evidence.counted and evidence.trials < constants.ENOUGH_EVENTS * len(evidence.held.folds)
+    if evidence.counted or evidence.measure.time is not None:
+        return False
+    return evidence.trials < constants.ENOUGH_EVENTS * len(evidence.held.folds)
 
 
 def _checked(spread: Spread, evidence: ScoredFolds, method: str, parts: str) -> Spread:

@@ -16,24 +16,56 @@ from daskresample.core.rows import Array
 from daskresample.core.sample import survival_fields
 from daskresample.metrics.measure import SHARE, Measure, Scored, Setting, mean_of, risk_at
 
-KINDS = ("auc", "brier", "calibration_slope", "calibration_intercept")
+
+class Censoring:
+    """Kaplan and Meier's estimate of the censoring of some rows, up to a time. Where times tie, events come first.
+
+    Attributes:
+        at: Each row's place among the distinct times, of which all those beyond ``time`` count as one.
+        hazard: At each of those, the share of the rows still observed that is censored.
+    """
+
+    def __init__(self, target: Array, time: float, weights: Array | None) -> None:
+        fields = survival_fields(target)
+        assert fields is not None
+        (event, times), self.weights = fields, np.ones(len(target)) if weights is None else weights
+        self.case, self.lost = event & (times <= time), ~event & (times <= time)
+        self.at = np.unique(np.where(times > time, np.inf, times), return_inverse=True)[1]
+        self.beyond = np.append(self._from_each_time(1)[1:], 0)
+        censored = np.bincount(self.at, self.weights * self.lost)
+        self.hazard = _ratio(censored, self.beyond + censored)
+
+    def inverse_chances(self) -> Array:
+        """Each row's weight for censoring, which is 0 if its class is unknown."""
+        return _ratio(~self.lost, np.cumprod(1 - self.hazard)[self.at])
+
+    def influences(self, losses: Array) -> Array:
+        """Losses that were weighted for censoring, plus each row's effect on those weights. Their mean is the same.
+
+        A censored row gets the mean loss of the rows that outlive it, and those rows pay it back. The plain losses
+        vary far more than their mean does, as if the share of censored rows were not made up for.
+        """
+        later = _ratio(self._from_each_time(losses), self.beyond)
+        paid = np.cumsum(later * self.hazard) - later * self.hazard
+        return np.asarray(losses + self.lost * (later * (1 - self.hazard))[self.at] - paid[self.at])
+
+    def _from_each_time(self, values: Array | float) -> Array:
+        return np.bincount(self.at, self.weights * values)[::-1].cumsum()[::-1]
+
+
+def _ratio(above: Array, below: Array) -> Array:
+    return np.asarray(np.divide(above, below, out=np.zeros(len(below)), where=below > 0))
 
 
 def known_at(target: Array, time: float, weights: Array | None) -> tuple[Array, Array]:
-    """Whether each row has had the event by this time, and its weight for censoring, which is 0 if that is unknown.
+    """Whether each row has had the event by this time, and its weight for censoring, which is 0 if that is unknown."""
+    censoring = Censoring(target, time, weights)
+    return censoring.case, censoring.inverse_chances()
 
-    The chance of being observed is Kaplan and Meier's estimate from these rows. Where times tie, events come first.
-    """
-    fields = survival_fields(target)
-    assert fields is not None
-    (event, times), own = fields, np.ones(len(target)) if weights is None else weights
-    distinct, at = np.unique(times, return_inverse=True)
-    leaving, censored = np.bincount(at, own), np.bincount(at, own * ~event)
-    at_risk = np.append(np.cumsum(leaving[:0:-1])[::-1], 0) + censored
-    observed = np.append(1, np.cumprod(1 - censored / np.where(at_risk > 0, at_risk, 1)))
-    case = event & (times <= time)
-    chance = np.where(case, observed[at + 1], observed[np.searchsorted(distinct, time, "right")])
-    return case, np.divide(case | (times > time), chance, out=np.zeros(len(chance)), where=chance > 0)
+
+def influences(measure: Measure, losses: Array, target: Array, weights: Array | None) -> Array:
+    """Values with the mean of a measure's losses, whose spread gives that mean's standard error."""
+    return losses if measure.time is None else Censoring(target, measure.time, weights).influences(losses)
 
 
 @dataclass(frozen=True)
@@ -49,7 +81,10 @@ class AtTime:
     predicts: str = "risk"
 
     def __call__(self, rows: Scored) -> float:
-        rows = self.recode(rows)
+        return self.of_recoded(self.recode(rows))
+
+    def of_recoded(self, rows: Scored) -> float:
+        """The score, or NaN unless some rows have had the event and some are followed beyond the time."""
         assert rows.weights is not None
         return float(self.function(rows)) if rows.weights @ rows.y and rows.weights @ (1 - rows.y) else np.nan
 
@@ -63,19 +98,21 @@ class AtTime:
 
 @dataclass(frozen=True)
 class BrierAt:
-    """Each row's squared error in the risk of the event by a time, multiplied by its weight for censoring."""
+    """Each row's squared error in the risk of the event by a time, multiplied by its weight for censoring.
+
+    It is NaN if follow-up ends before then, since no row can make up for the last one that was censored.
+    """
 
     time: float
 
     def __call__(self, rows: Scored) -> Array:
         case, weights = known_at(rows.y, self.time, rows.weights)
-        return np.asarray(weights * (case - rows.prediction) ** 2)
+        complete = rows.mean(weights) > 1 - 1e-9 or weights[~case].any()
+        return np.asarray(weights * (case - rows.prediction) ** 2 * (1 if complete else np.nan))
 
 
 def at_time(measure: Measure, time: float, setting: Setting | None) -> Measure:
     """The survival form of a classifier's measure."""
-    if measure.kind not in KINDS or measure.sign < 0:
-        raise ValueError(f"time is for the metrics {', '.join(KINDS)}. Got {measure.name}. Name one of those.")
     traits: dict[str, Any] = {"task": "survival", "responses": (risk_at(time),), "time": time}
     name = f"{measure.name} at {time:g}"
     if measure.kind == "brier":
@@ -86,6 +123,12 @@ def at_time(measure: Measure, time: float, setting: Setting | None) -> Measure:
     if setting and not setting.gives(risk_at(time)):  # Any score that ranks the rows will do.
         score, traits["responses"] = replace(score, predicts="times" if setting.predicts_times else "score"), ("label",)
     return Measure(name, "high", score, ranks=True, limits=SHARE, **traits)
+
+
+def rarest_units(target: Array, time: float, units: Array) -> int:
+    """How many units have had the event by this time, or are followed beyond it, whichever are fewer."""
+    case, weights = known_at(target, time, None)
+    return min(len(np.unique(units[own & (weights > 0)])) for own in (case, ~case))
 
 
 def check_time(measure: Measure, target: Array) -> None:

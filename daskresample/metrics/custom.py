@@ -21,6 +21,7 @@ from daskresample.metrics.sklearn_functions import calls, names_another_positive
 _NAMES_SCORES = re.compile(r"(?i)(y_)?(pred_)?(probs?|probas?|probabilit(y|ies))$|y_scores?$")
 # scikit-learn words its warning so where only a part of an average over classes or rows is undefined.
 _WHOLLY_UNDEFINED = r"(?!.* in (labels|samples) with)"
+_AT_A_TIME = ("auc", "brier", "calibration_slope", "calibration_intercept")
 _FILLING = ContextVar("filling", default=False)
 
 
@@ -47,8 +48,8 @@ class Metric:
 
     Raises:
         TypeError: If ``function`` is neither a name nor a function.
-        ValueError: If ``threshold`` is no probability, or ``time`` no number. A procedure also refuses a
-            ``positive`` that is no class.
+        ValueError: If ``threshold`` is no probability, or ``time`` is no number or is given to another metric. A
+            procedure also refuses a ``positive`` that is no class.
 
     Examples:
         >>> import daskresample as dr
@@ -79,6 +80,12 @@ class Metric:
         finite = isinstance(self.time, Real) and not isinstance(self.time, bool) and math.isfinite(self.time)
         if self.time is not None and not finite:
             raise ValueError(f"time must be one finite number, in the units of y. Got {self.time!r:.80}. Try time=365.")
+        if self.time is not None and self.function not in _AT_A_TIME:
+            got = repr(self.function) if isinstance(self.function, str) else "a function or scorer"
+            raise ValueError(
+                f"time is for the names {', '.join(map(repr, _AT_A_TIME))}. Got {got}. Name one of those, as in "
+                f"Metric('auc', time={self.time:g}), or leave time out."
+            )
 
 
 def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from daskresample.core.errors import Mention, Message, mention, warn
+from daskresample.core.errors import Mention, Message, mention, python_only, warn
 from daskresample.core.rows import Array
 from daskresample.metrics.custom import filled
 from daskresample.metrics.measure import Measure, Scored, Setting
@@ -170,7 +170,10 @@ class HeldOut:
             warn(f"The class {unpredicted[0]!r} is never predicted, so {name} is undefined for it and counts it as 0.")
         if np.isnan(value):
             why = ", as none is of the positive class" if measure.by_predicted else ""
-            warn(f"{name} is undefined on the {len(self.rows):,} held-out predictions{why}, so the estimate is NaN.")
+            warn(
+                f"{name} is undefined on the {len(self.rows):,} held-out predictions{why}, so the estimate is NaN."
+                + " Pick a time with more events before it, and more rows followed beyond it." * bool(measure.time)
+            )
         return value, "pooled"
 
     def _aggregate_ranks(self, measure: Measure, strict: bool) -> str:
@@ -223,7 +226,8 @@ class HeldOut:
         scorable = int(self.scorable(measure).sum())
         parts: list[str | Mention] = [
             f"{measure.name} was pooled, as {len(self.folds) - scorable:,} of {len(self.folds):,} folds are too small "
-            "to score alone or lack a class. Their predictions come from different fits, which biases it downwards. "
+            f"to score alone or lack {_lacking(measure).rstrip(',')}. Their predictions come from different fits, "
+            "which biases it downwards. "
         ]
         if self.groups is None:
             parts += ["Use fewer, stratified folds"]
@@ -235,11 +239,17 @@ class HeldOut:
         return Message(*parts, "Fewer folds put more groups in each.")
 
 
+def _lacking(measure: Measure) -> str:
+    if measure.time is not None:
+        return "an event by that time or a row followed beyond it,"
+    return "an event" if measure.task == "survival" else "a class"
+
+
 def check_scorable(measure: Measure, scorable: int, folds: int) -> None:
     """Refuse to choose an aggregate for a ranking metric that most folds cannot score."""
     if 2 * scorable >= folds:
         return
-    lacking = "a class" if measure.time is None else "an event by that time or a row followed beyond it,"
+    lacking = _lacking(measure)
     rule = (
         f"{measure.name} compares rows within a fold. Got {folds - scorable:,} of {folds:,} folds that lack {lacking} "
         "or hold one row, and pooling those is biased downwards. Use fewer, larger folds, such as "
@@ -266,7 +276,8 @@ def check_aggregate(measure: Measure, aggregate: str | None, test_sizes: Callabl
         folds = Mention("a longer horizon, such as RollingOrigin(..., horizon=20)", "horizon") if timed else None
         if measure.response == "model" or measure.task == "survival":
             rule = "A survival model's score compares rows within a fold. Got folds of one row. Use "
-            raise ValueError(Message(rule, folds or Message("k folds, such as ", mention("cv", 10)), "."))
+            brier = python_only(", or Metric('brier', time=...), which scores single rows")
+            raise ValueError(Message(rule, folds or Message("k folds, such as ", mention("cv", 10)), brier, "."))
         rule = f"{measure.name} compares rows within a fold. Got folds of one row, and pooling those is biased, down "
         remedy = folds or Message(mention("cv", 10), ", or for two classes ", _PAIRS)
         anyway = Message("; ", mention("aggregate", "pooled"), " computes it all the same") if aggregate else ""

@@ -62,10 +62,13 @@ def for_class(measure: Measure, positive: Any, threshold: float | None) -> Measu
 
 
 def recoded(measure: Measure, rows: Scored) -> tuple[Measure, Scored]:
-    """The plain measure and the 0/1 rows that give the same scores, for code that knows the built-in functions."""
+    """The plain measure and the 0/1 rows that give the same scores, for code that knows the built-in functions.
+
+    Survival rows get their weights for censoring here, so any subset of them keeps those of the whole.
+    """
     if isinstance(score := measure.score, AtTime):
-        sums = "pairs" if measure.ranks else None
-        return replace(measure, score=score.function, sums=sums, time=None), score.recode(rows)  # type: ignore[arg-type]
+        sums: Any = "pairs" if measure.ranks else None
+        return replace(measure, score=score.of_recoded, sums=sums, time=None), score.recode(rows)
     if not isinstance(score, OneClass):
         return measure, rows
     losses = measure.losses.function if isinstance(measure.losses, OneClass) else None

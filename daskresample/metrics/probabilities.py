@@ -100,11 +100,11 @@ def calibration_intercept(rows: Scored) -> float:
 
 def _log_odds(rows: Scored) -> Array:
     chance = rows.prediction[:, -1]
-    if (chance == (rows.codes(rows.y) != 1)).any():
+    if (chance == (rows.codes(rows.y) != 1)).any(where=True if rows.weights is None else rows.weights > 0):
         warn(
             "Some rows are given a probability of exactly 0 for their own class. Their log-odds are infinite and are "
             "cut to 36 in size, so those rows all but decide the calibration slope and intercept. Use 'brier', or "
-            "calibrate the model with CalibratedClassifierCV."
+            "calibrate a classifier with CalibratedClassifierCV, or give a survival tree or forest larger leaves."
         )
     chance = np.clip(chance, _EPS, 1 - _EPS)
     return np.asarray(np.log(chance) - np.log1p(-chance))

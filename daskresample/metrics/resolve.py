@@ -81,9 +81,10 @@ def read_metric(spec: Any, setting: Setting | None = None) -> Measure:
 def check_ranks_models(measure: Measure) -> None:
     """Refuse a measure that cannot say which of two scores is better."""
     if measure.ideal is not None:
+        others = "'log_loss' or 'brier'" if measure.time is None else f"Metric('brier', time={measure.time:g})"
         raise ValueError(
             f"{measure.name} is best at {measure.ideal:g}, not at one end, so it cannot be the main metric here. "
-            "Put 'log_loss' or 'brier' first."
+            f"Put {others} first."
         )
     check_directed(measure)
 
@@ -160,7 +161,7 @@ def _check_suits(measure: Measure, setting: Setting) -> None:
     if measure.task == "survival" and survival_fields(target) is None:
         raise ValueError(
             f"{name} needs a y of records, each a boolean event and a time. Got {target.dtype}. Build one with "
-            "np.rec.fromarrays([event.astype(bool), time], names='event,time')."
+            "np.rec.fromarrays([event.astype(bool), time], names='event,time'), and pass a survival model."
         )
     if measure.time is not None:
         check_time(measure, target)
@@ -189,11 +190,13 @@ def _with_response(measure: Measure, setting: Setting) -> Measure:
             "Run again with this among the metrics."
         )
     if measure.time is not None:
+        got = "fixed predictions or a classifier" if setting.classifying else "a model that gives none"
         raise ValueError(
-            f"{measure.name} needs predict_survival_function, which the model does not have. Use 'c_index' or "
-            f"Metric('auc', time={measure.time:g}), or a model such as CoxPHSurvivalAnalysis."
+            f"{measure.name} needs a model's survival curves. Got {got}. Use 'c_index' or Metric('auc', "
+            f"time={measure.time:g}), or pass a model with predict_survival_function, such as CoxPHSurvivalAnalysis. "
+            "Other models may need fit_baseline_model=True, loss='coxph' or low_memory=False."
         )
-    remedy = "Choose another metric"
+    remedy = f"Use {SURVIVAL_METRICS}" if survival_fields(setting.target) else "Choose another metric"
     if setting.classifying and "probability" in measure.responses:
         remedy += ", or wrap the classifier in CalibratedClassifierCV"
     methods = " or ".join(METHODS[response] for response in measure.responses)

@@ -8,6 +8,7 @@ import numpy as np
 
 from daskresample.core.arguments import check_choice
 from daskresample.core.rows import Array
+from daskresample.core.sample import survival_fields
 from daskresample.core.stream import Purpose, draw_key, draw_keys, integers, integers_of_each
 from daskresample.schemes.resamples import Population, Resampler, Resamples, WithReplacement
 from daskresample.schemes.units import Units, add_by
@@ -45,6 +46,11 @@ class Residuals(Resampler):
         check_choice("wild", self.wild, (False, True))
 
     def bind(self, population: Population, n_draws: int, seed: int) -> Resamples:
+        if any(isinstance(own, np.ndarray) and survival_fields(own) for own in population.series):
+            raise ValueError(
+                "Residuals needs a numeric y. Got events and times, whose censored rows have no residual. "
+                "For a survival model leave scheme out, so that whole rows are resampled."
+            )
         if self.wild:
             population.refuse("Residuals(wild=True)", "leaves every residual on its row", "strata")
         else:

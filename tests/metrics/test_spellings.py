@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pytest
 from sklearn import metrics as sk
-from sklearn.base import BaseEstimator
 from sklearn.datasets import load_diabetes, make_classification
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -127,22 +126,10 @@ def test_a_negated_metric_has_the_negated_replicates_by_the_same_shortcut():
     assert negated.run.shortcut == plain.run.shortcut is not None
 
 
-class Times(BaseEstimator):
-    """Predicts times, and says so as scikit-survival's models do."""
-
-    _predict_risk_score = False
-
-    def fit(self, X, y):
-        self.model_ = Ridge().fit(X, y["time"])
-        return self
-
-    def predict(self, X):
-        return self.model_.predict(X)
-
-
 def test_the_concordance_of_predicted_times_rewards_the_right_order():
     y = np.rec.fromarrays([np.ones(len(X), bool), 10 + X[:, 0]], names="event,time")
-    assert dr.cross_validate(make_pipeline(Times()), X, y, metric="c_index", **HERE).estimate > 0.95
+    model = make_pipeline(pytest.importorskip("sksurv.linear_model").IPCRidge())
+    assert dr.cross_validate(model, X, y, metric="c_index", **HERE).estimate > 0.95
 
 
 def test_stability_counts_the_features_that_were_never_chosen():

@@ -1,21 +1,14 @@
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator
 
 import daskresample as dr
 from daskresample.metrics.measure import Scored
 from daskresample.metrics.table import METRICS
 
 
-class FirstColumn(BaseEstimator):
-    def fit(self, X, y):
-        return self
-
-    def predict(self, X):
-        return X[:, 0]
-
-    def score(self, X, y):
-        return by_pairs(y, X[:, 0])
+@pytest.fixture
+def cox():
+    return pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis()
 
 
 def by_pairs(y, risk, weights=None):
@@ -30,29 +23,30 @@ def patients(n, seed=0):
     rng = np.random.default_rng(seed)
     risk = rng.integers(9, size=n) / 1.0
     time = np.ceil(rng.exponential(20 / (1 + risk)))
-    return risk[:, None], np.rec.fromarrays([time, np.arange(n) % 5 == 0], names="time,event")
+    return risk[:, None], np.rec.fromarrays([np.arange(n) % 5 == 0, time], names="event,time")
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_c_index_counts_pairs_with_ties_and_weights(seed):
     X, y = patients(60, seed)
     weights = np.random.default_rng(seed).random(60) if seed % 2 else None
+    y = y[["time", "event"]] if seed > 1 else y
     assert METRICS["c_index"].score(Scored(y, X[:, 0], weights)) == pytest.approx(by_pairs(y, X[:, 0], weights))
 
 
-def test_folds_for_the_c_index_share_out_the_events():
+def test_folds_for_the_c_index_share_out_the_events(cox):
     X, y = patients(100)
-    result = dr.cross_validate(FirstColumn(), X, y, metric=["c_index", "score"], cv=5)
+    result = dr.cross_validate(cox, X, y, metric=["c_index", "score"], cv=5)
     assert result.to_frame().groupby("fold")["y_event"].sum().tolist() == [4] * 5
     np.testing.assert_allclose(result.scores["c_index"], result.scores["score"])
-    chosen = dr.select({"first": FirstColumn()}, X, y, metric="c_index", cv=5)
+    chosen = dr.select({"first": cox}, X, y, metric="c_index", cv=5)
     assert chosen.naive == pytest.approx(result.estimate)
-    assert chosen.estimate == pytest.approx(by_pairs(y, X[:, 0]), abs=0.03)
+    assert chosen.estimate == pytest.approx(by_pairs(y, result.predictions), abs=0.03)
 
 
-def test_the_c_index_needs_records_and_several_rows_a_fold():
+def test_the_c_index_needs_records_and_several_rows_a_fold(cox):
     X, y = patients(30)
     with pytest.raises(ValueError, match="records"):
-        dr.cross_validate(FirstColumn(), X, y["time"], metric="c_index")
+        dr.cross_validate(cox, X, y["time"], metric="c_index")
     with pytest.raises(ValueError, match="Use k folds"):
-        dr.loocv(FirstColumn(), X, y, metric="c_index")
+        dr.loocv(cox, X, y, metric="c_index")

@@ -10,7 +10,6 @@ from distributed import Client
 from imblearn.pipeline import make_pipeline as sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn import metrics as sk
-from sklearn.base import BaseEstimator
 from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
@@ -210,47 +209,30 @@ def test_xgboost_on_a_fold_that_lacks_a_class(wrap):
     assert result.probabilities.sum(axis=1) == pytest.approx(1)
 
 
-class Survival(BaseEstimator):
-    def fit(self, X, y):
-        self.mean_ = y["time"][y["event"]].mean()
-        return self
-
-    def predict(self, X):
-        return np.full(len(X), self.mean_)
-
-    def score(self, X, y):
-        return -abs(y["time"].mean() - self.mean_)
+def cox_and_records():
+    cox = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis(alpha=1)
+    return cox, np.rec.fromarrays([CODES > 0, np.abs(X[:, 0])], names="event,time").view(np.ndarray)
 
 
 def test_a_concordance_needs_folds_of_several_rows():
-    y = np.rec.fromarrays([CODES > 0, np.abs(X[:, 0])], names="event,time").view(np.ndarray)
-    mixin = type("SurvivalAnalysisMixin", (), {"__module__": "sksurv.base"})
-
-    class Cox(mixin, Survival):
-        def score(self, X, y):
-            if len(y) < 2:
-                raise ValueError("Need a minimum of two samples")
-            return super().score(X, y)
-
-    model = make_pipeline(StandardScaler(), Cox())
+    cox, y = cox_and_records()
+    model = make_pipeline(StandardScaler(), cox)
     assert dr.estimate_cost(model, X, y, cv=3, engine=dr.Engine(workers=1)).run.draws > 0
     for procedure in (dr.loocv, lambda *data: dr.estimate_cost(*data, cv="loo")):
         with pytest.raises(ValueError, match="Use k folds, such as cv=10"):
             procedure(model, X, y)
-    assert dr.cross_validate(model, X, y, cv=3).estimate == dr.cross_validate(Survival(), X, y, cv=3).estimate
-    assert dr.loocv(Survival(), X[:12], y[:12]).run.draws == 12
 
 
 def test_a_survival_model_gets_its_own_score():
-    y = np.rec.fromarrays([CODES > 0, np.abs(X[:, 0])], names="event,time").view(np.ndarray)
-    expected = [Survival().fit(X[a], y[a]).score(X[b], y[b]) for a, b in dr.KFold(3).split(X)]
-    result = dr.cross_validate(Survival(), X, y, cv=3)
+    cox, y = cox_and_records()
+    expected = [cox.fit(X[a], y[a]).score(X[b], y[b]) for a, b in dr.KFold(3).split(X)]
+    result = dr.cross_validate(cox, X, y, cv=3)
     assert (result.metric, result.estimate) == ("score", pytest.approx(np.mean(expected)))
     assert {"y_event", "y_time", "prediction"} < set(result.to_frame())
-    assert dr.select({"only": Survival()}, X, y, cv=3).naive == pytest.approx(result.estimate)
+    assert dr.select({"only": cox}, X, y, cv=3).naive == pytest.approx(result.estimate)
     y["time"][0] = np.nan
     with pytest.raises(ValueError, match="1 missing"):
-        dr.cross_validate(Survival(), X, y)
+        dr.cross_validate(cox, X, y)
 
 
 def test_resamples_do_not_depend_on_their_batch():
