@@ -40,9 +40,9 @@ def decision_curve(positive: Array, chances: Array, weights: Array, totals: Arra
 
 
 def smooth_calibration(positive: Array, chances: Array, weights: Array, totals: Array | None = None) -> pd.DataFrame:
-    """The share observed at each chance, from a line through the nearest predictions with tricube weights."""
+    """The share observed at each percentile of the chances, from a line through the nearest with tricube weights."""
     own = calibration_totals(positive, chances, [weights])[0]
-    points = np.unique(np.linspace(*_quantiles(chances, weights, np.array([0.01, 0.99])), _POINTS))
+    points = np.unique(_quantiles(chances, weights, np.arange(1, _POINTS) / _POINTS))
     offsets = KNOTS - points[:, None]
     reach = np.array([_quantiles(np.abs(line), own[0], np.array([_SPAN])) for line in offsets])
     near = np.clip(1 - (np.abs(offsets) / (1.001 * reach + 1e-9)) ** 3, 0, 1) ** 3

@@ -23,9 +23,9 @@ _NUMBERED_CLASSES = 12
 _MANY_FOLDS = 30
 
 
-def has_fold_scores(result: Any) -> bool:
+def has_fold_scores(result: Any, metric: str | None = None) -> bool:
     """Whether the folds' scores show anything: many folds that are each right or wrong do not."""
-    scores = result.scores[result.metric].dropna()
+    scores = result.scores[metric or result.metric].dropna()
     return len(scores) > 1 and not (len(scores) > _MANY_FOLDS and scores.isin([0, 0.5, 1]).all())
 
 
@@ -41,7 +41,9 @@ def has_predictions(result: Any) -> bool:
 
 def folds(result: Any, ax: Any, metric: str | None = None) -> None:
     """Each fold's score about the estimate and its interval."""
-    metric = metric or result.metric
+    if not has_fold_scores(result, metric := metric or result.metric):
+        estimates(result, ax, metric)
+        return
     scores, row = result.scores[metric], result.summary().loc[metric]
     dots(ax, scores.index, scores, label="held-out rows")
     if result.train_scores is not None:

@@ -12,6 +12,7 @@ from daskresample.results.plots.marks import (
     MAIN,
     MOST_ROWS,
     MUTED,
+    PALE,
     dots,
     headroom,
     histogram,
@@ -28,11 +29,16 @@ def is_one_number(result: Any) -> bool:
     return len(result.summary()) == 1
 
 
-def distribution(result: Any, ax: Any) -> None:
-    """The replicates, the estimate and its interval."""
-    ((name, row),) = result.summary().iterrows()
+def is_several(result: Any) -> bool:
+    """Whether it is not. The interval of one number says no more than its distribution."""
+    return not is_one_number(result)
+
+
+def distribution(result: Any, ax: Any, at: int = 0) -> None:
+    """One number's replicates, its estimate and its interval."""
+    ((name, row),) = result.summary().iloc[[at]].iterrows()
     estimate, ends = in_words(*row[["estimate", "low", "high"]])
-    histogram(ax, np.ravel(result.replicates))
+    histogram(ax, result._resampled.values[:, at])
     ax.axvline(row["estimate"], color=MAIN, lw=2, label=f"estimate {estimate}")
     ax.axvline(row["low"], color=ACCENT, ls="--", label=f"95% interval {ends}")
     ax.axvline(row["high"], color=ACCENT, ls="--")
@@ -82,21 +88,24 @@ def curve(result: Any, ax: Any) -> None:
     places = np.asarray(names if placed else range(len(table)))
     order = np.argsort(places)
     x, table, band = places[order], table.iloc[order], result._band(0.95)[order]
-    ax.fill_between(x, *band.T, color=MAIN, alpha=0.15, lw=0, label="95% band for the whole curve")
-    ax.fill_between(x, table["low"], table["high"], color=MAIN, alpha=0.2, lw=0, label="95% interval of each point")
+    ax.fill_between(x, *band.T, color=PALE, alpha=0.4, lw=0, label="95% band for the whole curve")
+    ax.fill_between(x, table["low"], table["high"], color=PALE, lw=0, label="95% interval of each point")
     ax.plot(x, table["estimate"], color=MAIN, label="estimate")
     if names is not None and not placed:
         name_columns(ax, list(names))
-    caption(ax, result.title, "position" if names is None else names.name or "", result.name)
+    caption(ax, result.title, "position" if names is None else names.name or "index", result.name)
     legend(ax)
 
 
 def scores(result: Any, ax: Any, metric: str | None = None) -> None:
-    """The models' scores by one metric, the main one by default; or all the scores of a single model."""
+    """The models' scores by one metric. A single model gets all its scores, or that metric's distribution."""
     table, label, names = result.summary(), "score", result._metrics
-    if len(result.models) > 1 or metric:
+    if len(result.models) > 1:
         label = metric or result.metric
-        table = table.iloc[names.index(label) :: len(names)].set_axis(result.models or [label])
+        table = table.iloc[names.index(label) :: len(names)].set_axis(result.models)
+    elif metric:
+        distribution(result, ax, names.index(metric))
+        return
     whiskers(ax, table.head(MOST_ROWS))
     which = f"the first {MOST_ROWS} of {len(table):,}" if len(table) > MOST_ROWS else ""
     caption(ax, result.title, f"{label} and 95% interval", which)

@@ -42,15 +42,17 @@ class Plot(NamedTuple):
     per_metric: bool = False
 
 
-_CHANCES = "a model with predict_proba, and two classes or a Metric with a positive class or a time"
+_CHANCES = (
+    "a model with predict_proba, and two classes or a Metric with a positive class; or a model with survival curves, "
+    "and a Metric with a time"
+)
 _DISTRIBUTION = Plot("Bootstrap distribution", replicates.distribution, replicates.is_one_number)
-_INTERVALS = Plot("Estimates and intervals", replicates.intervals)
+_INTERVALS = Plot("Estimates and intervals", replicates.intervals, reported=replicates.is_several)
 _CURVE = Plot("Curve and band", replicates.curve, replicates.has_curve, reported=replicates.is_curve)
 _FOLDS = Plot("Scores by fold", held_out.folds, held_out.has_fold_scores, attrgetter("scores"), per_metric=True)
 _CONFUSION = Plot("Confusion matrix", held_out.confusion, held_out.has_confusion, methodcaller("confusion"))
-_ESTIMATES = Plot("Estimates", held_out.estimates, per_metric=True)
-# The plot of the folds shows the estimates too.
-_ESTIMATES_OF_FOLDS = _ESTIMATES._replace(reported=lambda result: not held_out.has_fold_scores(result))
+# With an axis for each metric, it would only repeat the summary.
+_ESTIMATES = Plot("Estimates", held_out.estimates, reported=lambda result: False)
 
 # The default is the first plot that applies and is reported, or else the first that applies.
 # Each class has one that always applies.
@@ -71,7 +73,7 @@ PLOTS: dict[str, dict[str, Plot]] = {
     },
     "ScoreBootstrapResult": {
         "distribution": _DISTRIBUTION,
-        "intervals": Plot("Scores and intervals", replicates.scores, per_metric=True),
+        "intervals": Plot("Scores and intervals", replicates.scores, reported=replicates.is_several, per_metric=True),
     },
     "ValidationResult": {
         "methods": Plot("Estimates by method", refits.methods, table=attrgetter("table"), per_metric=True),
@@ -114,12 +116,12 @@ PLOTS: dict[str, dict[str, Plot]] = {
         ),
         "predictions": Plot("Held-out predictions", held_out.predictions, held_out.has_predictions),
         "horizon": Plot("Scores by horizon", held_out.horizons, held_out.has_horizons, methodcaller("by_horizon")),
-        "intervals": _ESTIMATES_OF_FOLDS,
+        "intervals": _ESTIMATES,
     },
     "PartitionedResult": {
         "folds": _FOLDS,
         "confusion": _CONFUSION._replace(applies=lambda result: result.classes is not None),
-        "intervals": _ESTIMATES_OF_FOLDS,
+        "intervals": _ESTIMATES,
     },
     "SelectionResult": {
         "ranking": Plot("Candidates by score", candidates.ranking, candidates.is_search),
@@ -137,7 +139,7 @@ PLOTS: dict[str, dict[str, Plot]] = {
     "ComparisonResult": {
         "differences": Plot("Differences between models", significance.differences, table=attrgetter("estimates"))
     },
-    "PerformanceResult": {"intervals": _ESTIMATES},
+    "PerformanceResult": {"intervals": Plot("Estimates", held_out.estimates, per_metric=True)},
     "PermutationResult": {"null": Plot("Permutation null", significance.null)},
     "ImportanceResult": {"features": Plot("Importance of each feature", explaining.importances)},
     "LearningCurveResult": {"curve": Plot("Learning curve", explaining.learning)},

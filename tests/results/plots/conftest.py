@@ -37,6 +37,7 @@ CASES = {
     "constant": lambda: dr.bootstrap([0.1] * 7, "mean", resamples=100, **HERE),
     "three means": lambda: dr.bootstrap(X, "mean", resamples=500, **HERE),
     "a constant among means": lambda: dr.bootstrap(X.assign(same=5.0), "mean", resamples=500, **HERE),
+    "quantiles": lambda: dr.bootstrap(y, dr.quantile([0.75, 0.25, 0.5]), resamples=2_000, **HERE),
     "thousand means": lambda: dr.bootstrap(WIDE, "mean", resamples=200, **HERE),
     "model": lambda: dr.bootstrap_model(LinearRegression(), X, y, resamples=100, **HERE),
     "tree of a thousand": lambda: dr.bootstrap_model(UNEVEN, WIDE.to_numpy(), y, resamples=30, **HERE),
@@ -49,15 +50,18 @@ CASES = {
         GaussianNB(), dd.from_pandas(X, 2), dd.from_pandas(pd.Series(labels), 2), cv=3, **HERE
     ),
     "scores": lambda: dr.bootstrap_score(y, {name: X[name] for name in NAMES}, ["mse", "mae"], resamples=200, **HERE),
+    "scores of one model": lambda: dr.bootstrap_score(y, X[NAMES[0]], ["mse", "mae"], resamples=200, **HERE),
     "jackknife": lambda: dr.jackknife(np.append(y, 20), "mean", **HERE),
     "jackknife of three": lambda: dr.jackknife(X, "mean", **HERE),
     "folds": lambda: dr.cross_validate(Ridge(), X, y, metric=[LOSS, "r2"], train_scores=True, **HERE),
     "loocv": lambda: dr.loocv(LinearRegression(), X, y, **HERE),
     "pooled": lambda: dr.loocv(LinearRegression(), X, y, metric="r2", **HERE),
+    "a metric without fold scores": lambda: dr.loocv(LinearRegression(), X, y, metric=["mse", "r2"], **HERE),
     "two targets": lambda: dr.holdout(Ridge(), X, np.c_[y, y], **HERE),
     "time": lambda: dr.cross_validate(Ridge(), X, y, cv=dr.RollingOrigin(30, horizon=5), **HERE),
     "classes": lambda: dr.loocv(GaussianNB(), X, labels, **HERE),
     "two classes": lambda: dr.cross_validate(GaussianNB(), X, np.where(y > 0, *NAMES[::2]), cv=3, **HERE),
+    "threshold": lambda: result_of("two classes").choose_threshold("f1"),
     "many classes": lambda: dr.holdout(DummyClassifier(strategy="uniform"), X, np.arange(60) // 2, **HERE),
     "curve": lambda: dr.select(
         dr.grid(KNeighborsRegressor(), n_neighbors=range(12, 0, -1)), X, y, cv=4, train_scores=True, **HERE

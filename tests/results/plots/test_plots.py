@@ -220,3 +220,11 @@ def test_long_names_keep_both_ends_on_one_line():
 )
 def test_digits_tell_an_intervals_ends_apart(figures, words):
     assert in_words(*figures) == words
+
+
+def test_a_curve_is_drawn_in_order_within_its_band(results):
+    result = results("quantiles")
+    ax, order = result.plot(), np.argsort(result.estimate.index)
+    np.testing.assert_array_equal(line(ax, "estimate").get_xydata(), result.estimate.iloc[order].reset_index())
+    for drawn, ends in zip(ax.collections, (result.band(), result.ci()), strict=True):
+        assert set(drawn.get_paths()[0].vertices[:, 1]) == set(np.ravel(ends))

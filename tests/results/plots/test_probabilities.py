@@ -7,10 +7,13 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from statsmodels.nonparametric.smoothers_lowess import lowess
 
 import daskresample as dr
+from daskresample.inference.probability_curves import smooth_calibration
 from daskresample.intervals.curves import calibration_bins, roc_band
 
 RNG = np.random.default_rng(0)
@@ -112,3 +115,69 @@ def test_the_interval_of_a_rate_of_one_class_is_wilsons_whatever_the_folds(seed)
     negatives = np.count_nonzero(~POSITIVE)
     plain = stats.binomtest(round(result.estimate * negatives), negatives).proportion_ci(method="wilson")
     assert 1 < np.ptp(result.ci()) / np.ptp(plain) < 1.1  # The overlap of training sets adds a little.
+
+
+def net_benefit(positive, chances, weights, thresholds):
+    acted = chances[:, None] >= thresholds
+    return np.average(acted * np.where(positive[:, None], 1, -thresholds / (1 - thresholds)), axis=0, weights=weights)
+
+
+def smoothed(positive, chances, points):
+    return lowess(positive * 1.0, chances, it=0, xvals=np.asarray(points))
+
+
+def test_the_decision_curve_counts_the_held_out_rows_that_reach_each_threshold():
+    weights = np.random.default_rng(0).random(400)
+    model, options = KNeighborsClassifier(10), {"weights": weights, "fit_weights": False}
+    result = dr.cross_validate(model, CHANCES[:, None], POSITIVE, cv=3, **options)
+    (thresholds, own), (_, of_all) = (each.get_data() for each in result.plot(kind="decision").lines[:2])
+    np.testing.assert_allclose(own, net_benefit(POSITIVE, result.probabilities[:, 1], weights, thresholds), atol=1e-12)
+    np.testing.assert_allclose(of_all, net_benefit(POSITIVE, ONES, weights, thresholds), atol=1e-12)
+
+
+def test_the_smooth_calibration_curve_is_lowess():
+    result = dr.cross_validate(GaussianNB(), CHANCES[:, None] ** 3, POSITIVE, cv=3)
+    points, observed = result.plot(kind="calibration").lines[1].get_data()
+    np.testing.assert_allclose(observed, smoothed(POSITIVE, result.probabilities[:, 1], points), atol=0.005)
+
+
+def test_it_is_read_only_where_there_are_predictions():
+    curve = smooth_calibration(POSITIVE, np.where(CHANCES > 0.5, 0.9, 0.2), ONES)["observed"]
+    assert curve.to_dict() == pytest.approx(
+        {0.2: POSITIVE[CHANCES <= 0.5].mean(), 0.9: POSITIVE[CHANCES > 0.5].mean()}, abs=0.005
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shortcuts", [True, False])
+def test_the_corrected_decision_and_smooth_curves_equal_those_of_a_loop_of_refits(shortcuts):
+    rng, rows, engine = np.random.default_rng(1), np.arange(200), dr.Engine(workers=1, shortcuts=shortcuts)
+    X = rng.normal(size=(200, 20))
+    ill, model = rng.random(200) < stats.logistic.cdf(X[:, 0]), LogisticRegression(tol=1e-8)
+    result = dr.bootstrap_validate(model, X, ill, resamples=40, engine=engine)
+    drawn = np.asarray(dr.bootstrap(rows, lambda rows: rows, resamples=40, engine=engine).replicates, dtype=int)
+    apparent, *refits = (model.fit(X[own], ill[own]).predict_proba(X)[:, 1] for own in (rows, *drawn))
+    sides = (ill, apparent), (ill[drawn], np.take_along_axis(np.array(refits), drawn, 1)), (np.tile(ill, 40), refits)
+    sides = [tuple(map(np.ravel, side)) for side in sides]
+    decision, smooth = result.decision, result.smooth_calibration
+    own, on_resample, on_original = (net_benefit(*side, None, decision.index.to_numpy()) for side in sides)
+    assert bool(result.run.shortcut) == shortcuts and (on_resample - on_original).max() > 0.05
+    np.testing.assert_allclose(decision["apparent"], own, atol=1e-12)
+    np.testing.assert_allclose(decision["model"], own - on_resample + on_original, atol=0.005)
+    own, on_resample, on_original = (smoothed(*side, smooth.index) for side in sides)
+    assert (on_resample - on_original).max() > 0.08
+    np.testing.assert_allclose(smooth["observed"], np.clip(own - on_resample + on_original, 0, 1), atol=0.02)
+
+
+def test_acting_on_all_under_censoring_follows_kaplan_and_meier():
+    pytest.importorskip("sksurv")
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+    from sksurv.nonparametric import kaplan_meier_estimator
+    from sksurv.util import Surv
+
+    y = Surv.from_arrays(np.arange(400) % 3 > 0, np.random.default_rng(0).exponential(1 / (0.2 + CHANCES)))
+    result = dr.cross_validate(CoxPHSurvivalAnalysis(), CHANCES[:, None], y, metric=dr.Metric("auc", time=1), cv=2)
+    times, surviving = kaplan_meier_estimator(y["event"], y["time"])
+    thresholds, of_all = result.plot(kind="decision").lines[1].get_data()
+    np.testing.assert_allclose(of_all, 1 - surviving[times <= 1][-1] / (1 - thresholds), atol=1e-12)
+    assert result.plot(kind="calibration").get_xlabel().endswith("the event by 1")

@@ -56,7 +56,8 @@ def test_report_is_whole_and_self_contained(every_result, name, tmp_path):
     path = result.report(str(tmp_path / "report.html"))
     page = path.read_text(encoding="utf-8")
     assert list(tmp_path.iterdir()) == [path]
-    assert len(pictures(page)) == len(plots_of(result)) == len(re.findall(r"\b(?:src|href)=", page))
+    reported = [plot for plot in plots_of(result).values() if plot.reported(result)]
+    assert len(pictures(page)) == len(reported) == len(re.findall(r"\b(?:src|href)=", page))
     assert "<script" not in page and len(page) < 1e6
     figure = format_number(result.summary().select_dtypes("float").iloc[0, 0])
     facts = [result.title, *result.notes(), figure, str(result.run), dr.__version__, sklearn.__version__]
@@ -115,3 +116,20 @@ def test_browser_shows_the_pictures_and_the_names_as_text(odd, tmp_path):
     ).stdout.decode()
     seen = json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
     assert seen == {"title": odd.title, "scripts": 0, "drawn": [True], "labels": ODD_NAMES, "fits": True}
+
+
+@pytest.mark.parametrize(
+    ("case", "axes"),
+    [
+        ("folds", [2, 1]),
+        ("scores", [2]),
+        ("scores of one model", [2]),
+        ("a metric without fold scores", [2, 1]),
+        ("mean", [1]),
+        ("model", [1]),
+        ("two targets", []),
+    ],
+)
+def test_each_metric_has_its_axis_and_no_chart_only_repeats_the_summary(results, case, axes, tmp_path):
+    drawn = pictures(results(case).report(tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert [sum(part.get("id", "").startswith("axes") for part in each.iterfind("*/*")) for each in drawn] == axes
