@@ -247,7 +247,8 @@ def _clone(model: Any) -> Any:
     refuse_statsmodels(model)
     if isinstance(model, type) or not hasattr(model, "fit"):
         got = f"the class {model.__name__}" if isinstance(model, type) else type(model).__name__
-        raise TypeError(f"model must be an estimator with fit(). Got {got}. Pass one such as Ridge().")
+        example = f"smf.ols({model!r}, frame), of statsmodels" if isinstance(model, str) and "~" in model else "Ridge()"
+        raise TypeError(f"model must be an estimator with fit(). Got {got}. Pass one such as {example}.")
     try:
         return clone(model, safe=False)
     except (TypeError, RuntimeError) as error:

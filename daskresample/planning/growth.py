@@ -33,12 +33,16 @@ def refuse_growth(name: str, statistic: FunctionStatistic, subsamples: Iterable[
         raise ValueError(f"{_RULE} Got {name}, which does when the same rows are taken twice. {_REMEDY}")
 
 
+def lies_apart(estimate: Array, replicates: Array, spreads: float) -> bool:
+    """Whether the mean of some value's replicates is over so many of their standard deviations from it."""
+    distances = np.ma.masked_invalid(replicates - estimate)
+    far = np.abs(distances.mean(axis=0)) > spreads * distances.std(axis=0) + 1e-9 * np.abs(estimate)
+    return len(replicates) >= _FEWEST_REPLICATES and bool(np.ma.any(far))
+
+
 def refuse_drift(name: str, estimate: Array, replicates: Array) -> None:
     """Raise if the replicates of some value all lie far to one side of it, as those of a count of distinct rows do."""
-    if len(replicates) < _FEWEST_REPLICATES:
-        return
-    distances = np.ma.masked_invalid(replicates - estimate)
-    if np.ma.any(np.abs(distances.mean(axis=0)) > 3 * distances.std(axis=0) + 1e-9 * np.abs(estimate)):
+    if lies_apart(estimate, replicates, 3):
         raise ValueError(
             f"{_RULE} Got {name}, which lies far from the data's on the subsamples. If one row or a penalty is the "
             f"cause, raise size. {_REMEDY}"

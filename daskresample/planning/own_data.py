@@ -10,11 +10,20 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.arguments import did_you_mean
+from daskresample.core.errors import warn
 from daskresample.core.rows import Array, as_rows, library_of, matched_to, n_rows, take
 from daskresample.evaluators.fitter import refuse_statsmodels
 from daskresample.evaluators.statsmodels.design import KINDS, Design
-from daskresample.evaluators.statsmodels.estimators import OnResults, StatsmodelsClassifier, StatsmodelsRegressor
-from daskresample.schemes.parametric import Parametric
+from daskresample.evaluators.statsmodels.estimators import (
+    FromResults,
+    OnResults,
+    StatsmodelsClassifier,
+    StatsmodelsRegressor,
+)
+from daskresample.schemes.parametric import Parametric, check_takes
+
+_BY_ROW = {"offset": "an offset", "exposure": "an exposure", "weights": "weights"}
+_BY_ROW |= {"freq_weights": "frequency weights", "var_weights": "variance weights"}
 
 
 class OwnData(NamedTuple):
@@ -41,7 +50,10 @@ class OwnData(NamedTuple):
         return OnResults(function) if callable(function) else function
 
     def scheme(self, scheme: Any) -> Any:
-        return Parametric(OnResults(scheme.simulate, self.table)) if isinstance(scheme, Parametric) else scheme
+        if not isinstance(scheme, Parametric):
+            return scheme
+        check_takes(scheme.simulate, "fitted", "X")
+        return Parametric(FromResults(scheme.simulate, self.table))
 
     def _column(self, name: str, value: Any) -> Any:
         columns = list(self.table.columns)
@@ -115,6 +127,12 @@ class _Model(NamedTuple):
                 f"The model's data must be finite. Got {bad:,} rows that are not. Build it with missing='drop', or "
                 "drop those rows."
             )
+        if "freq_weights" in design.by_row:
+            warn(
+                "freq_weights make a row stand for several cases, but rows are resampled and scored whole. If the "
+                "cases are independent, give each a row, as with frame.loc[frame.index.repeat(counts)]. If not, "
+                "pass the counts as var_weights."
+            )
         if given is not model or not design.row_by_row:
             _check_refit(design, model, None if given is model else given)
         return cls(model, design, kept, count)
@@ -124,7 +142,10 @@ class _Model(NamedTuple):
         kind, family = type(self.model).__name__, getattr(self.model, "family", None)
         link = type(getattr(family, "link", None)).__name__.lower()
         kind = f"{type(family).__name__} GLM with the {link} link" if kind == "GLM" else kind
-        return f"{kind} of {getattr(self.model, 'formula', None) or self.model.endog_names}"
+        response, by_row = self.model.endog_names, self.design.by_row
+        words = f"{kind} of {getattr(self.model, 'formula', None) or response}"
+        words += f", for the chance of {response[0]}" if isinstance(response, list) and "[" in response[0] else ""
+        return words + f", with {' and '.join(_BY_ROW[name] for name in by_row)}" * bool(by_row)
 
     def table_of(self, kept: Array) -> pd.DataFrame:
         if self.design.formula:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.arguments import check_result_size
+from daskresample.core.errors import warn
 from daskresample.core.plan import Evaluator, Partial, Plan
 from daskresample.core.rows import Array, warn_of_lone_rows
 from daskresample.core.sample import Sample
@@ -20,9 +21,10 @@ from daskresample.evaluators.replicate import Contrast, Replicate, StandardError
 from daskresample.inference.jackknife import LeftOut, acceleration
 from daskresample.intervals.of_statistics import with_default_interval
 from daskresample.intervals.resampled import Resampled
-from daskresample.planning.growth import refuse_drift, refuse_growth
+from daskresample.planning.growth import lies_apart, refuse_drift, refuse_growth
 from daskresample.reducers import CONCATENATE
 from daskresample.schemes.deletions import MOST_BLOCKS, Deletions
+from daskresample.schemes.parametric import Simulations
 from daskresample.schemes.resamples import Population, Resamples, WithReplacement
 from daskresample.schemes.residuals import Residuals
 from daskresample.schemes.units import Units
@@ -87,6 +89,11 @@ class Replication:
                 )
             refuse_drift(name, estimate, values)
             values = estimate + scheme.scale * (values - estimate)
+        if isinstance(scheme, Simulations) and lies_apart(estimate, values, 2):
+            warn(
+                f"The simulated values of {name} lie far from its estimate, so their spread and interval are not "
+                "the estimate's. Check that simulate draws from a model that fits the data."
+            )
         resampled = Resampled(
             name,
             scheme.label,

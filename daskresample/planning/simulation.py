@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from daskresample.core.rows import Array, n_rows, take
 from daskresample.evaluators.bound_statistics import BoundStatistic, FunctionStatistic
 from daskresample.planning.observations import DesignedSample, Observations, as_data, bind_statistic
-from daskresample.schemes.parametric import Simulations
+from daskresample.schemes.parametric import Simulations, check_takes
 from daskresample.statistics.output_shape import OutputShape
 
 
@@ -32,7 +33,7 @@ class SimulatedStatistic(BoundStatistic):
                 "Parametric leaves the design to simulate, so it cannot be used with weights. Keep them as a column "
                 "of the data, which simulate and the statistic both get."
             )
-        scheme.check_takes("data")
+        check_takes(scheme.simulate, "data")
         known = observations.identity
         return cls(observations.bound_statistic, known["statistic"], known["data"], known["paired"], scheme)
 
@@ -48,9 +49,18 @@ class SimulatedStatistic(BoundStatistic):
             got = f"a tuple of {len(made)}" if isinstance(new, tuple) else type(new).__name__
             form = f"a tuple of {len(given)}" if len(given) > 1 else "one array or frame"
             raise TypeError(f"simulate must return data of the form that it gets. Got {got}. Return {form}.")
-        parts = [as_data(part) for part in made]
+        parts = [_like(as_data(part), real) for part, real in zip(made, given, strict=True)]
         if isinstance(self.real, FunctionStatistic):
             return self.original[1].flatten(self.statistic(*parts))
         samples = [DesignedSample(parts, {})] if self.paired else [DesignedSample([part], {}) for part in parts]
         value, shape = bind_statistic(self.statistic, parts, samples, None).original
         return value if shape.names is None and shape.width == 1 else self.original[1].flatten(shape.one(value))
+
+
+def _like(new: Any, real: Any) -> Any:
+    """An array under the labels of the pandas object that it stands for."""
+    if not isinstance(new, np.ndarray) or new.shape != getattr(real, "shape", None):
+        return new
+    if isinstance(real, pd.Series):
+        return pd.Series(new, real.index, name=real.name)
+    return pd.DataFrame(new, real.index, real.columns) if isinstance(real, pd.DataFrame) else new

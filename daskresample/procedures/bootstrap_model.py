@@ -34,7 +34,7 @@ from daskresample.planning.replication import Replication, check_replicates_fit,
 from daskresample.planning.unidentified import find_unidentified
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
 from daskresample.results.subject import Subject
-from daskresample.schemes.parametric import Parametric, Simulations
+from daskresample.schemes.parametric import Parametric, Simulations, check_takes
 from daskresample.schemes.poisson import is_crossed
 from daskresample.schemes.resamples import Resampler, bind_scheme
 from daskresample.schemes.residuals import Residuals
@@ -119,14 +119,14 @@ def bootstrap_model(
     bound = bind_scheme(scheme, population_of(sample, groups, is_crossed(scheme)), resamples, seed)
     bound_statistic = ModelStatistic(fitter, sample, seed, extract, residuals)
     if isinstance(bound, Simulations):
-        bound.check_takes("fitted", "X")
+        check_takes(bound.simulate, "fitted", "X")
     identity = {"procedure": "bootstrap_model", **sample.identity(), **fitter.identity(), "extract": extract}
     if not lazy:
         _fit_first(bound_statistic)
         check_replicates_fit(bound_statistic, bound)
         if isinstance(bound, Simulations):
             bound_statistic.simulated_target(bound, 0)
-    name, check = type(final_step(fitter.template)).__name__, None
+    name, check = (fitter.template.design.kind if own else type(final_step(fitter.template))).__name__, None
     if relabel is not False and not fixed and (relabelling := relabelling_for(fitter, sample, groups)):
         relabelled = bound_statistic.relabelled([relabelling])
         check = LabelCheck(name, bound_statistic, relabelled, relabelling.has_labels, bound, relabel)

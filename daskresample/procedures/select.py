@@ -140,7 +140,7 @@ def select(
         fitter = for_winner(task.fitters[winner], threads) if run.shortcut else task.fitters[winner]
         model = fitter.fit(task.sample, np.arange(sample.n_rows), task.seed, 0)
         assessment = nested if whole.test is None else _on_test(task, winner, model, whole, run)
-        model, settings = (model.results(), ()) if own else (model, settings_of(task.names, models))
+        settings = () if own else settings_of(task.names, models)
         return SelectionResult(
             scores,
             rule,

@@ -48,7 +48,7 @@ class CandidateResults(Mapping[Any, CrossValidationResult]):
             "auto",
             run,
             labels=RowLabels(*self._labels),
-            subject=self._subject and self._subject._replace(model=str(name)),
+            subject=self._subject and self._subject._replace(model=f"the candidate {name!r}"),
             k_fold=self._k_fold.get(at),
         )
 

@@ -17,6 +17,7 @@ from daskresample.core.plan import Plan
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.engine.settings import Engine
+from daskresample.evaluators.statsmodels.estimators import StatsmodelsRegressor
 from daskresample.inference.bias_correction import RESAMPLES
 from daskresample.intervals.doubts import few_units, no_width
 from daskresample.intervals.evidence import pick_measure
@@ -55,7 +56,6 @@ class SelectionResult(Result):
 
     Attributes:
         best: The winner's name.
-        model: The winner, refitted on all the rows.
         naive: The winner's own cross-validated score, which the choosing makes too good.
         method: Where ``estimate`` comes from: ``"test"``, ``"nested"`` or ``"bbc"``. Time-ordered folds without
             ``test`` or ``outer`` have ``"none"``, and no estimate.
@@ -105,6 +105,16 @@ class SelectionResult(Result):
         count = len(self._scores.names)
         candidates = "1 candidate" if count == 1 else f"{count:,} candidates"
         return f"Choosing among {candidates} by {self.metric}, {self._scores.splits.label}"
+
+    @property
+    def model(self) -> Any:
+        """The winner, refitted on all the rows. For a model of statsmodels, its results."""
+        model = vars(self)["model"]
+        return model.results() if isinstance(model, StatsmodelsRegressor) else model
+
+    @model.setter
+    def model(self, model: Any) -> None:
+        vars(self)["model"] = model
 
     @property
     def best_params(self) -> dict[str, Any]:

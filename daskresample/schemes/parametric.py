@@ -63,15 +63,16 @@ class Simulations(Resamples):
     def chosen(self, i: int) -> Array:
         return np.arange(self.units.count)
 
-    def check_takes(self, *names: str) -> None:
-        """Refuse a function that cannot be called with these arguments and a generator."""
-        with suppress(ValueError):  # It has no signature.
-            try:
-                inspect.signature(self.simulate).bind(*names, "rng")
-            except TypeError as error:
-                form = ", ".join([*names, "rng"])
-                raise TypeError(f"Here simulate must take ({form}). Got: {error}. Write lambda {form}: ...") from None
-
     def simulated(self, i: int, *given: Any) -> Any:
         """What the user's function makes of these arguments for draw ``i``."""
         return self.simulate(*given, np.random.default_rng(draw_key(self.seed, Purpose.SIMULATION, i)))
+
+
+def check_takes(simulate: Callable[..., Any], *names: str) -> None:
+    """Refuse a function that cannot be called with these arguments and a generator."""
+    with suppress(ValueError):  # It has no signature.
+        try:
+            inspect.signature(simulate).bind(*names, "rng")
+        except TypeError as error:
+            form = ", ".join([*names, "rng"])
+            raise TypeError(f"Here simulate must take ({form}). Got: {error}. Write lambda {form}: ...") from None

@@ -78,6 +78,7 @@ KINDS = {
     "statsmodels_regressor": "evaluators.statsmodels.estimators:StatsmodelsRegressor",
     "statsmodels_classifier": "evaluators.statsmodels.estimators:StatsmodelsClassifier",
     "on_results": "evaluators.statsmodels.estimators:OnResults",
+    "from_results": "evaluators.statsmodels.estimators:FromResults",
     "two_samples": "evaluators.two_samples:TwoSamples",
     "with_group_sizes": "collections.lone_rows:WithGroupSizes",
     "replication": "planning.replication:Replication",

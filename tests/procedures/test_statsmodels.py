@@ -38,7 +38,7 @@ SOLVED = {
     ),
     "poisson": lambda d: (smf.poisson("ftv ~ age + smoke", d, exposure=d["lwt"]), {"exposure": d["lwt"]}),
     "weighted glm": lambda d: (
-        smf.glm("ftv ~ age", d, family=FAMILIES.Poisson(), freq_weights=d["race"], offset=d["ui"], exposure=d["age"]),
+        smf.glm("ftv ~ age", d, family=FAMILIES.Poisson(), var_weights=d["race"], offset=d["ui"], exposure=d["age"]),
         {"offset": d["ui"], "exposure": d["age"]},
     ),
     "trials": lambda d: (smf.glm("ftv + I(trials - ftv) ~ age", d, family=FAMILIES.Binomial()), {}),
@@ -191,6 +191,31 @@ def test_extract_and_simulate_get_the_results_of_statsmodels():
     )
     result = dr.bootstrap_model(model, scheme=scheme, resamples=200, engine=dr.Engine(workers=1))
     np.testing.assert_allclose(result.se, model.fit(disp=0).bse, 0.2)
+
+
+def test_simulate_predicts_with_the_exposures():
+    model = smf.poisson("ftv ~ age", GAPS, exposure=GAPS["lwt"])
+    scheme = dr.Parametric(lambda fitted, frame, rng: rng.poisson(fitted.predict(frame)))
+    result = dr.bootstrap_model(model, scheme=scheme, resamples=100, engine=dr.Engine(workers=1))
+    np.testing.assert_allclose(result.se, fit(model).bse, 0.2)
+    assert result.title.startswith("Bootstrap of Poisson") and "with an exposure" in result.methods()
+
+
+def test_frequency_weights_follow_their_rows_with_a_warning():
+    counts, variances = (
+        smf.glm("bwt ~ age", BIRTHS, **{kind: BIRTHS["race"]}) for kind in ("freq_weights", "var_weights")
+    )
+    with pytest.warns(dr.ResamplingWarning, match="give each a row"):
+        assert dr.loocv(counts).estimate == pytest.approx(dr.loocv(variances, engine=REFITS).estimate)
+
+
+def test_a_winner_whose_formula_names_a_function_opens_where_that_is_unknown():
+    def tenths(x):
+        return x / 10
+
+    model = smf.ols("bwt ~ tenths(age)", BIRTHS)
+    opened = pickle.loads(pickle.dumps(dr.select({"age": model}, cv=3)))
+    np.testing.assert_allclose(opened.model.predict(BIRTHS), model.fit().fittedvalues)
 
 
 def test_a_negative_binomial_model_has_its_dispersion_among_its_terms():

@@ -81,6 +81,18 @@ def test_the_draws_are_the_same_on_every_engine_and_in_a_longer_run(client, tmp_
         assert not np.allclose(call(resamples=20, seed=1).replicates, here.replicates)
 
 
+def test_an_array_gets_the_labels_of_the_series_that_it_stands_for():
+    result = dr.bootstrap(pd.Series(HOURS), lambda hours: hours.abs().mean(), scheme=EXPONENTIAL, resamples=20)
+    np.testing.assert_allclose(
+        result.replicates, dr.bootstrap(HOURS, "mean", scheme=EXPONENTIAL, resamples=20).replicates
+    )
+
+
+def test_a_simulation_that_misses_the_data_is_warned_of():
+    with pytest.warns(dr.ResamplingWarning, match="far from its estimate"):
+        dr.bootstrap(HOURS, "mean", scheme=dr.Parametric(lambda data, rng: rng.exponential(10, 12)), resamples=50)
+
+
 def test_noise_in_the_statistic_is_pointed_to_the_scheme():
     with pytest.warns(dr.ResamplingWarning, match="scheme=Parametric"):
         dr.bootstrap(HOURS, lambda hours: dr.draw_rng().exponential(hours.mean(), 12).mean(), resamples=20)

@@ -103,10 +103,14 @@ class Design:
 
     def predict(self, results: Any, rows: Array) -> Array:
         """The means that a fit gives these rows."""
-        shifts = {name: values for name, values in self._of_rows(rows).items() if name in _SHIFTS}
+        shifts = self.shifts(rows)
         if self.formula is None or self.row_by_row:
             return np.asarray(results.model.predict(results.params, self.exog[rows], **shifts))
         return np.asarray(results.predict(self.formula.rows(rows), **shifts))
+
+    def shifts(self, rows: Array) -> dict[str, Array]:
+        """These rows' offsets and exposures, as keywords."""
+        return {name: self.by_row[name][rows] for name in _SHIFTS if name in self.by_row}
 
     def _of_rows(self, rows: Array) -> dict[str, Array]:
         return {name: values[rows] for name, values in self.by_row.items()}

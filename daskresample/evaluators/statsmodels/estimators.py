@@ -31,7 +31,8 @@ class StatsmodelsRegressor:
 
     def fit(self, X: Any, y: Any) -> Self:
         self._data = np.asarray(X), np.asarray(y)
-        self._fit = self.design.fit(*self._data)
+        vars(self).pop("_as_written", None)
+        vars(self)["_fit"] = self.design.fit(*self._data)
         self.coef_ = self._fitted = np.asarray(self._fit.params)
         names = self._fit.model.exog_names
         self.terms_ = [*self.design.names, *names[len(self.design.names) :]] if self.design.row_by_row else list(names)
@@ -53,14 +54,24 @@ class StatsmodelsRegressor:
         return type(self._as_written)(changed)
 
     @cached_property
+    def _fit(self) -> Any:
+        return self.design.fit(*self._data)
+
+    @cached_property
     def _as_written(self) -> Any:
         return self.design.fit(*self._data, as_written=True) if self.design.row_by_row else self._fit
 
     def __deepcopy__(self, memo: Any = None) -> Self:
         """Copies share the data, which nothing changes."""
-        return copy.copy(self)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     __sklearn_clone__ = __deepcopy__
+
+    def __getstate__(self) -> dict[str, Any]:
+        """statsmodels cannot open a pickled fit whose formula names the user's function, so the fit is made again."""
+        return {name: value for name, value in vars(self).items() if name not in ("_fit", "_as_written")}
 
 
 class StatsmodelsClassifier(StatsmodelsRegressor):
@@ -79,10 +90,31 @@ class StatsmodelsClassifier(StatsmodelsRegressor):
 
 @dataclass(frozen=True, eq=False)
 class OnResults:
-    """A user's function of a fitted model, which gets statsmodels' own results, and the data in place of any ``X``."""
+    """A user's function of a fitted model, which gets statsmodels' own results."""
 
-    function: Callable[..., Any]
-    data: Any = None
+    function: Callable[[Any], Any]
 
-    def __call__(self, fitted: StatsmodelsRegressor, *others: Any) -> Any:
-        return self.function(fitted.results(), *((self.data.copy(), *others[1:]) if others else ()))
+    def __call__(self, fitted: StatsmodelsRegressor) -> Any:
+        return self.function(fitted.results())
+
+
+@dataclass(frozen=True, eq=False)
+class FromResults:
+    """A user's ``simulate``, which gets those results and the model's data.
+
+    statsmodels leaves offsets and exposures out when it predicts from a table. Here the rows keep theirs.
+    """
+
+    simulate: Callable[..., Any]
+    table: Any
+
+    def __call__(self, fitted: StatsmodelsRegressor, _: Any, rng: np.random.Generator) -> Any:
+        results, shifts = fitted.results(), fitted.design.shifts(np.arange(len(self.table)))
+
+        def predict(exog: Any = None, *arguments: Any, **keywords: Any) -> Any:
+            own = exog is not None and len(exog) == len(self.table)
+            return results.predict(exog, *arguments, **(shifts | keywords if own else keywords))
+
+        shown = type(results)(results._results)
+        shown.predict = predict
+        return self.simulate(shown, self.table.copy(), rng)
