@@ -17,7 +17,8 @@ from sklearn.neighbors import KNeighborsClassifier
 import daskresample as dr
 from benchmarks.validity import bootstrap_problems as problems
 from benchmarks.validity import tables
-from benchmarks.validity.bootstrap_problems import NOISE, Data, Rng, shared, unequal_groups
+from benchmarks.validity.bootstrap_problems import NOISE, Data, Gaussian, Logistic, Rng, shared, unequal_groups
+from benchmarks.validity.survival import Exponential, Survival
 
 ENGINE = dr.Engine(workers=1, progress=False)
 RESAMPLES, REFITS, VALIDATIONS, PERMUTATIONS = 1_000, 400, 50, 199
@@ -60,7 +61,7 @@ def statistic(name: Any, truth: float, draw: Callable[[Rng, int], Any], scheme: 
 
     def trial(rng: Rng, n: int, options: dict[str, Any]) -> Iterator[Outcome]:
         given = drawn if isinstance(drawn := draw(rng, n), dict) else {"data": drawn}
-        resamples = REFITS if name is trimmed_mean else RESAMPLES
+        resamples = REFITS if name is trimmed_mean or isinstance(scheme, dr.Parametric) else RESAMPLES
         result = dr.bootstrap(statistic=name, scheme=scheme, resamples=resamples, **given, **options)
         procedure = "bootstrap" + (f", {type(scheme).__name__}" if scheme else "")
         yield covering(procedure, result.method, result.ci, result.estimate, truth)
@@ -71,13 +72,14 @@ def statistic(name: Any, truth: float, draw: Callable[[Rng, int], Any], scheme: 
     return trial
 
 
-def coefficient(model: Any, draw: Callable[[Rng, int], Data], scheme: dr.Residuals | None = None) -> Any:
+def coefficient(model: Any, draw: Callable[[Rng, int], Data], scheme: Any = None) -> Any:
     def trial(rng: Rng, n: int, options: dict[str, Any]) -> Iterator[Outcome]:
         X, y, groups = draw(rng, n)
         result = dr.bootstrap_model(model, X, y, groups=groups, scheme=scheme, resamples=REFITS, **options)
-        procedure = "bootstrap_model" + ("" if scheme is None else ", wild" if scheme.wild else ", Residuals")
+        wild = getattr(scheme, "wild", False)
+        procedure = "bootstrap_model" + ("" if scheme is None else ", wild" if wild else f", {type(scheme).__name__}")
         yield covering(procedure, result.method, result.ci, result.estimate, 1.0, "x0")
-        if scheme and scheme.wild and groups is not None:
+        if wild and groups is not None:
             yield Outcome(procedure, "pvalue", "rejection", result.pvalue(1)["x0"] <= 0.05)
 
     return trial
@@ -139,6 +141,19 @@ def validation(model: Any, metric: str, draw: Callable[[Rng, int], Data], fresh:
     return trial
 
 
+def survival(problem: Survival) -> Any:
+    def trial(rng: Rng, n: int, options: dict[str, Any]) -> Iterator[Outcome]:
+        X, y, groups = problem.draw(rng)
+        options = {"metric": problem.metrics, "groups": groups, "resamples": VALIDATIONS, **options}
+        result = dr.bootstrap_validate(Exponential(), X, y, **options)
+        truths = problem.scores(Exponential().fit(X, y))
+        for (name, estimate), truth in zip(result.estimates.items(), truths, strict=True):
+            ci = partial(result.ci, metric=name)
+            yield covering(f"bootstrap_validate, {name}", result.method, ci, estimate, truth)
+
+    return trial
+
+
 def randomization(name: str, draw: Callable[[Rng, int], dict[str, Any]]) -> Any:
     def trial(rng: Rng, n: int, options: dict[str, Any]) -> Iterator[Outcome]:
         result = dr.randomization_test(statistic=name, permutations=PERMUTATIONS, **draw(rng, n), **options)
@@ -193,6 +208,9 @@ def cells() -> Iterator[Cell]:
     yield from _models()
     yield from _tests()
     yield from _real()
+    yield from _parametric()
+    for problem in (Survival(100), Survival(200, censoring=1.5), Survival(150, time=0.25), Survival(120, features=20)):
+        yield Cell("survival", f"{problem}, own exponential model", problem.rows, survival(problem))
 
 
 def _statistics() -> Iterator[Cell]:
@@ -276,6 +294,22 @@ def _models() -> Iterator[Cell]:
     yield cell("LDA, error rate", 50, validation(LinearDiscriminantAnalysis(), "error_rate", classes, classes))
     yield cell("LDA, AUC, class of 15%", 100, validation(LinearDiscriminantAnalysis(), "auc", rare, rare))
     yield cell("1-NN, error rate", 100, validation(KNeighborsClassifier(1), "error_rate", classes, classes))
+
+
+def _parametric() -> Iterator[Cell]:
+    cell, waits = partial(Cell, "parametric"), lambda rng, n: rng.exponential(size=n)
+    exponential = dr.Parametric(lambda x, rng: rng.exponential(x.mean(), len(x)))
+    normal = dr.Parametric(lambda x, rng: rng.normal(x.mean(), x.std(ddof=1), len(x)))
+    for n in (15, 50):
+        yield cell("mean, exponential", n, statistic("mean", 1, waits, exponential))
+    yield cell("variance, normal", 50, statistic("var", 1, NOISE["normal"], normal))
+    yield cell("0.9 quantile, normal", 50, statistic(dr.quantile(0.9), special.ndtri(0.9), NOISE["normal"], normal))
+    errors = dr.Parametric(lambda fitted, X, rng: fitted.predict(X) + rng.normal(0, fitted.scale_, len(X)))
+    yield cell(
+        "least squares, normal", 50, coefficient(Gaussian(), partial(problems.regression, kind="normal"), errors)
+    )
+    coins = dr.Parametric(lambda fitted, X, rng: (rng.random(len(X)) < special.expit(fitted.decision_function(X))) * 1)
+    yield cell("logistic regression", 100, coefficient(Logistic(), problems.logistic, coins))
 
 
 def _tests() -> Iterator[Cell]:

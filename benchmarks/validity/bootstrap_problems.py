@@ -26,6 +26,41 @@ class Data(NamedTuple):
     groups: np.ndarray | None = None
 
 
+class Gaussian:
+    """Least squares with the errors' standard deviation. It costs a fraction of scikit-learn's input checks."""
+
+    _estimator_type = "regressor"
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Gaussian:
+        solution, squares = np.linalg.lstsq(np.column_stack([np.ones(len(X)), X]), y)[:2]
+        self.intercept_, self.coef_ = solution[0], solution[1:]
+        self.scale_ = np.sqrt(squares[0] / (len(X) - len(solution)))
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X @ self.coef_ + self.intercept_
+
+
+class Logistic:
+    """Logistic regression without a penalty, by Newton's method, which is as quick."""
+
+    _estimator_type = "classifier"
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Logistic:
+        design, solution = np.column_stack([np.ones(len(X)), X]), np.zeros(X.shape[1] + 1)
+        for _ in range(6):
+            chances = special.expit(design @ solution)
+            solution += np.linalg.solve(design.T * (chances * (1 - chances)) @ design, design.T @ (y - chances))
+        self.intercept_, self.coef_, self.classes_ = solution[0], solution[1:], np.arange(2)
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return X @ self.coef_ + self.intercept_
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return (self.decision_function(X) > 0) * 1
+
+
 def unequal_groups(rng: Rng, count: int) -> np.ndarray:
     """Each row's group. Sizes are lognormal about 8 rows; of ten groups, the largest is some ten times the smallest."""
     return np.repeat(np.arange(count), np.ceil(rng.lognormal(2, 0.8, count)).astype(int))

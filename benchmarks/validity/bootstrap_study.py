@@ -18,11 +18,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.validity.bootstrap_cells import ENGINE, Cell, Outcome, cells
+from benchmarks.validity import band_cells, bootstrap_cells
+from benchmarks.validity.bootstrap_cells import ENGINE, Cell, Outcome
 from daskresample.shortcuts.kernels.totals import compiled
 
 TABLE = Path(__file__).parents[2] / "docs" / "data" / "validity-bootstrap.csv"
 DATA_SETS = 2_000
+_FEWER = dict.fromkeys(("survival", "bands", "parametric"), 1_000)
+_REPORTING = ("real", "bands", "parametric")
+
+
+def cells() -> Iterator[Cell]:
+    return chain(bootstrap_cells.cells(), band_cells.cells())
 
 
 def trials(cell: Cell) -> Iterator[list[Outcome]]:
@@ -43,7 +50,7 @@ def tabulate(cell: Cell, found: Iterable[list[Outcome]]) -> pd.DataFrame:
         rows.append(
             {
                 "family": cell.family,
-                "half": "reporting" if cell.family == "real" else "setting",
+                "half": "reporting" if cell.family in _REPORTING else "setting",
                 "procedure": procedure,
                 "method": own["method"].mode()[0],
                 "problem": cell.problem,
@@ -61,18 +68,18 @@ def tabulate(cell: Cell, found: Iterable[list[Outcome]]) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("families", nargs="*", help="run only these, and replace only their rows")
-    parser.add_argument("--data-sets", type=int, default=DATA_SETS, help="any other number leaves the file as it is")
+    parser.add_argument("--data-sets", type=int, help="run so many, and leave the file as it is")
     arguments = parser.parse_args()
     families = list(dict.fromkeys(cell.family for cell in cells()))
     if unknown := set(arguments.families) - set(families):
         parser.error(f"The families are {', '.join(families)}. Got {', '.join(unknown)}.")
     compiled()  # Once Numba is loaded, small jobs use its kernels too.
     for family in arguments.families or families:
-        tables = []
+        tables, data_sets = [], arguments.data_sets or _FEWER.get(family, DATA_SETS)
         for cell in (cell for cell in cells() if cell.family == family):
-            tables.append(tabulate(cell, islice(trials(cell), arguments.data_sets)))
+            tables.append(tabulate(cell, islice(trials(cell), data_sets)))
             print(tables[-1].to_csv(index=False, header=False, float_format="%.4g"), end="", flush=True)
-        if arguments.data_sets == DATA_SETS:
+        if not arguments.data_sets:
             kept = [pd.read_csv(TABLE).query("family != @family")] if TABLE.exists() else []
             table = pd.concat([*kept, *tables]).sort_values(
                 "family", key=lambda own: own.map(families.index), kind="stable"

@@ -20,8 +20,10 @@ def defaults(folder: Path = DOCS / "data") -> pd.DataFrame:
     folds, resamples = (pd.read_csv(folder / f"validity-{half}.csv") for half in ("cross-validation", "bootstrap"))
     own_target = ~folds["problem"].str.endswith("mean over training sets")
     rows = pd.concat([folds[(folds["method"] == "default") & own_target], resamples], ignore_index=True)
+    rows["procedure"] = rows["procedure"].mask(rows["procedure"].str.endswith("Parametric"), "Parametric")
     rows["procedure"] = rows["procedure"].str.replace(r"^(\w+), .*", r"\1", regex=True)
     rows["procedure"] = rows["procedure"].replace(dict.fromkeys(("5-fold", "10-fold", "hashed folds"), "k-fold"))
+    rows.loc[rows["problem"].str.startswith("survival"), "procedure"] += ", survival"
     grouped = rows["problem"].str.contains("group|cluster")
     within = np.where(rows["measure"] == "coverage", rows["value"].between(*COVERAGE), rows["value"] <= REJECTION)
     return rows.assign(small=rows["units"] < np.where(grouped, 10, 50), within=within)

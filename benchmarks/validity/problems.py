@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import signal, stats
 from scipy.spatial.distance import cdist
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
 from sklearn.metrics import brier_score_loss, f1_score, log_loss, recall_score, roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
@@ -162,6 +162,12 @@ class Problem:
         auc = ndtr(2**0.5 * slopes @ effects / size)
         scores = {None: wrong, "error_rate": wrong, "recall": 1 - missed, "f1": 2 * found / (2 * found + wrong)}
         return float({**scores, "auc": auc, "calibration_slope": 2 * slopes @ effects / size**2}[metric])
+
+    def confusion(self, fitted: Any, threshold: float) -> np.ndarray:
+        """The shares of true positives, misses, false alarms and true negatives of a linear classifier."""
+        slopes, offset = np.ravel(fitted.coef_), fitted.intercept_[0] - logit(threshold)
+        recall, alarms = ndtr((offset + np.array([1, -1]) * (slopes @ self.effects)) / np.linalg.norm(slopes))
+        return np.array([recall, 1 - recall, alarms, 1 - alarms]) * np.repeat([self.positives, 1 - self.positives], 2)
 
     def _expected(self, fitted: Any, metric: str | None) -> float:
         """The score on fixed rows, averaged over their targets. The mean absolute error is that for normal noise."""

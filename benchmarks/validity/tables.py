@@ -95,6 +95,11 @@ class Table:
         mse = np.mean((predicted - y) ** 2)
         return float({"mae": np.abs(predicted - y).mean(), "rmse": mse**0.5, "r2": 1 - mse / y.var()}.get(metric, mse))
 
+    def confusion(self, fitted: Any, threshold: float) -> np.ndarray:
+        """The population's shares of true positives, misses, false alarms and true negatives."""
+        X, y, _ = population(self.name)
+        return np.bincount(2 * (y < 0) + (fitted.predict_proba(X)[:, 1] < threshold), minlength=4) / len(y)
+
 
 def column(name: str) -> np.ndarray:
     """A population's target, less its mean."""

@@ -21,6 +21,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import daskresample as dr
 from benchmarks.validity.problems import EFFECTS, Boundary, Line, Nearest, Problem, Tree
+from benchmarks.validity.survival import Exponential, Survival, cox
 from benchmarks.validity.tables import Table
 
 ENGINE = dr.Engine(workers=1, progress=False)
@@ -89,7 +90,7 @@ class Cell(NamedTuple):
     """A trial, called as ``trial(problem, rng, seed, *settings)`` for each data set."""
 
     trial: Callable[..., Trial]
-    problem: Problem | Table
+    problem: Problem | Table | Survival
     settings: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -127,6 +128,37 @@ def cross_validation(
                 yield covers(named, found.detail, partial(result.ci, 0.95, named, metric=metric))
             except ValueError:  # Some fold lacks a class.
                 continue
+
+
+def at_a_time(problem: Survival, rng: np.random.Generator, seed: int, design: str, name: str) -> Trial:
+    """The truth is the score of the model fitted on all the rows."""
+    (X, y, groups), model = problem.draw(rng), cox() if name == "Cox" else Exponential()
+    options = {"metric": problem.metrics, "cv": DESIGNS[design], "groups": groups, "seed": seed, "engine": ENGINE}
+    try:
+        result = dr.cross_validate(model, X, y, **options)
+    except ValueError:  # Most folds lack an event by that time.
+        return
+    for (metric, estimate), truth in zip(result.estimates.items(), problem.scores(model.fit(X, y)), strict=True):
+        yield _covers(design, "default", f"{name}, {metric}", partial(result.ci, metric=metric), estimate, truth)
+
+
+def cost(y: np.ndarray, predicted: np.ndarray) -> float:
+    """A miss costs five times what a false alarm does."""
+    return float(np.mean(5 * ((y > 0) & (predicted <= 0)) + ((y <= 0) & (predicted > 0))))
+
+
+def threshold(problem: Problem | Table, rng: np.random.Generator, seed: int, design: str, name: str) -> Trial:
+    """The truth is the score, at the chosen threshold, of the linear model fitted on all the rows."""
+    X, y, groups = problem.draw(rng)
+    result = dr.cross_validate(MODELS[name], X, y, cv=DESIGNS[design], groups=groups, seed=seed, engine=ENGINE)
+    fitted = copy.deepcopy(MODELS[name]).fit(X, y)
+    for metric in ("f1", "balanced_accuracy", cost):
+        chosen = result.choose_threshold(metric)
+        found, missed, false, cleared = problem.confusion(fitted, chosen.best)
+        truths = {"f1": 2 * found / (2 * found + missed + false), "cost": 5 * missed + false}
+        truths["balanced_accuracy"] = (found / (found + missed) + cleared / (cleared + false)) / 2
+        detail = f"{name}, {design}, {chosen.metric}"
+        yield _covers("choose_threshold", "default", detail, chosen.ci, chosen.estimate, truths[chosen.metric])
 
 
 def performance(problem: Problem, rng: np.random.Generator, seed: int, method: str, name: str) -> Trial:
@@ -305,3 +337,22 @@ CELLS = [
 ]
 # The constants of the default intervals are set on one half of the cells, and judged on the other.
 HALVES = {cell: ("setting", "reporting")[at % 2] for at, cell in enumerate(CELLS)}
+HALVES |= {
+    Cell(at_a_time, problem, (design, "own exponential model")): "setting"
+    for design, problem in (
+        ("10-fold", Survival(100)),
+        ("5-fold", Survival(200, censoring=1.5)),
+        ("5-fold", Survival(150, time=0.25)),
+        ("5-fold", Survival(80, time=0.25)),
+        ("10-fold", Survival(120, features=20)),
+        ("5-fold", Survival(160, n_groups=20)),
+    )
+}
+_REPORTING = [
+    Cell(at_a_time, Survival(150), ("5-fold", "Cox")),
+    Cell(threshold, _C(100), ("10-fold", "LDA")),
+    Cell(threshold, _C(300, positives=0.15), ("5-fold", "LDA")),
+    Cell(threshold, Table("credit", 300), ("5-fold", "LDA")),
+]
+HALVES |= dict.fromkeys(_REPORTING, "reporting")
+CELLS = list(HALVES)

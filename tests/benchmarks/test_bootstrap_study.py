@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.validity.bootstrap_cells import Cell, cells, covering
-from benchmarks.validity.bootstrap_study import TABLE, tabulate, trials
+from benchmarks.validity.bootstrap_cells import Cell, covering
+from benchmarks.validity.bootstrap_study import TABLE, cells, tabulate, trials
 
 
 def test_coverage_and_widths_are_tabulated():
@@ -18,7 +18,9 @@ def test_coverage_and_widths_are_tabulated():
     assert (row.value, row.width, row.oracle_width) == pytest.approx((0.5, 1.5, 0.95 * 39 / 40))
 
 
-@pytest.mark.parametrize("family", ["statistics", "coefficients", "scores", "validation"])
+@pytest.mark.parametrize(
+    "family", ["statistics", "coefficients", "scores", "validation", "survival", "bands", "parametric"]
+)
 def test_a_family_yields_the_columns_of_the_table(family):
     cell = next(cell for cell in cells() if cell.family == family)
     table = tabulate(cell, islice(trials(cell), 2))

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.metrics import f1_score, recall_score, roc_auc_score
+from sklearn.metrics import confusion_matrix, f1_score, recall_score, roc_auc_score
 
 from benchmarks.validity.problems import Nearest, Problem
 from benchmarks.validity.study import run_cell, summarise
+from benchmarks.validity.survival import Exponential, Survival
 from benchmarks.validity.trials import CELLS, Cell, Finding
+
+ONE_OF_EACH = {cell.trial: cell for cell in CELLS if "Cox" not in cell.settings}
 
 
 @pytest.mark.parametrize(
@@ -33,6 +36,23 @@ def test_other_true_scores_match_too():
     assert [problem.score(fitted, name) for name in ("f1", "recall", "auc")] == pytest.approx(expected, abs=0.01)
 
 
+def test_the_true_confusion_at_a_threshold_matches_too():
+    problem = Problem("classification", 100_000, positives=0.3)
+    X, y, _ = problem.draw(np.random.default_rng(0))
+    fitted = LinearDiscriminantAnalysis().fit(X[:50], y[:50])
+    table = confusion_matrix(y > 0, fitted.predict_proba(X)[:, 1] >= 0.2, labels=[True, False], normalize="all")
+    assert problem.confusion(fitted, 0.2) == pytest.approx(table.ravel(), abs=0.005)
+
+
+def test_true_survival_scores_match_rows_that_are_not_censored():
+    problem = Survival(100_000, censoring=1e-9)
+    X, y, _ = problem.draw(np.random.default_rng(0))
+    fitted, failed = Exponential().fit(X[:50], y[:50]), y["time"] <= problem.time
+    risks = 1 - fitted.predict_survival_function(X)[:, 1]
+    expected = [np.mean((risks - failed) ** 2), roc_auc_score(failed, risks)]
+    assert problem.scores(fitted) == pytest.approx(expected, abs=0.003)
+
+
 def test_a_miss_is_counted_and_kept_cells_are_reused(tmp_path):
     seeds = []
 
@@ -47,7 +67,7 @@ def test_a_miss_is_counted_and_kept_cells_are_reused(tmp_path):
     assert seeds == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("cell", {cell.trial: cell for cell in CELLS}.values(), ids=lambda cell: cell.trial.__name__)
+@pytest.mark.parametrize("cell", ONE_OF_EACH.values(), ids=lambda cell: cell.trial.__name__)
 def test_every_trial_yields_shares(cell):
     rows = summarise(cell, run_cell(cell, 2))
     assert rows and all(0 <= row["value"] <= 1 for row in rows)
