@@ -157,7 +157,9 @@ def predicts_cheaply(model: Any) -> bool:
 
 def predicts_times(model: Any) -> bool:
     """Whether it is, or wraps, a scikit-survival model whose predictions are times, and not risks."""
-    return any(getattr(part, "_predict_risk_score", True) is False for part, _ in parts_of(model))
+    parts = [part for part, _ in parts_of(model)]
+    boosted = any(library_of(part) == "sksurv" and getattr(part, "loss", "coxph") != "coxph" for part in parts)
+    return boosted or any(getattr(part, "_predict_risk_score", True) is False for part in parts)
 
 
 def logistic_penalty(model: Any) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ def read_parameters(fitted: Any, columns: Sequence[Hashable] | None, width: int 
             return None
         table = laid_out
         size, intercept = int(np.count_nonzero(table)), getattr(last, "intercept_", None)
-    elif (importances := getattr(last, "feature_importances_", None)) is not None:
+    elif (importances := _importances(last)) is not None:
         table, intercept = np.array([importances], dtype=float), None
         size = _nodes(last) or int(np.count_nonzero(table))
     else:
@@ -53,6 +54,12 @@ def read_parameters(fitted: Any, columns: Sequence[Hashable] | None, width: int 
     if len(table) > 1:
         names = [(output, name) for output in _outputs(last, len(table)) for name in names]
     return Parameters(names, table.ravel(), size)
+
+
+def _importances(model: Any) -> Any:
+    with suppress(NotImplementedError):  # As scikit-survival's forests raise.
+        return getattr(model, "feature_importances_", None)
+    return None
 
 
 def _by_feature(table: Array, model: Any, width: int | None) -> Array | None:

@@ -13,6 +13,7 @@ from daskresample.core.errors import Message
 from daskresample.core.rows import Array
 from daskresample.intervals.spread import effective_count
 from daskresample.metrics.at_time import influences, rarest_units
+from daskresample.metrics.direction import is_total
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import positive_class
 from daskresample.metrics.measure import Measure
@@ -53,6 +54,11 @@ class ScoredFolds:
             return None
         rows = self.held.scored(self.measure)
         return influences(self.measure, np.asarray(self.measure.losses(rows), dtype=float), rows.y, rows.weights)
+
+    @cached_property
+    def is_total(self) -> bool:
+        """Whether the score grows with the rows, so that a fold's is not on the scale of the pooled one."""
+        return is_total(self.measure, self.held.target, self.held.classes)
 
     @cached_property
     def counted(self) -> list[Array]:

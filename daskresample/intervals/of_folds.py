@@ -164,6 +164,8 @@ def _biased_on_folds(evidence: ScoredFolds) -> bool:
     measure = evidence.measure
     if measure.losses is not None or measure.ranks or measure.response == "model" or measure.share:
         return False
+    if evidence.is_total:
+        return False
     if evidence.aggregate != "folds" or not (evidence.has_fold_scores or evidence.splits.leaves_one_out):
         return False
     return bool(evidence.n_units * evidence.held.sizes.mean() / evidence.n_tested < constants.SMALL_FOLD)

@@ -113,7 +113,7 @@ def needs_folds(evidence: ScoredFolds) -> bool:
         return True
     if evidence.counted or evidence.measure.time is not None:
         return False
-    return evidence.trials < constants.ENOUGH_EVENTS * len(evidence.held.folds)
+    return evidence.is_total or evidence.trials < constants.ENOUGH_EVENTS * len(evidence.held.folds)
 
 
 def _checked(spread: Spread, evidence: ScoredFolds, method: str, parts: str) -> Spread:

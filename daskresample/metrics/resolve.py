@@ -27,6 +27,8 @@ from daskresample.metrics.scorers import (
     own_score,
     pos_label_of,
     scorer_in,
+    stated_pos_label,
+    with_pos_label,
 )
 from daskresample.metrics.sklearn_functions import is_from_sklearn
 from daskresample.metrics.survival import c_index_of_times
@@ -99,7 +101,13 @@ def check_directed(measure: Measure) -> None:
 
 
 def _as_metric(spec: Any) -> Metric:
-    return spec if isinstance(spec, Metric) else Metric(spec)
+    """A function for one class gets it as 1, so its own ``pos_label`` becomes the ``Metric``'s positive class."""
+    metric = spec if isinstance(spec, Metric) else Metric(spec)
+    if not _for_one_class(metric) or (label := stated_pos_label(metric.function)) in (None, 1):
+        return metric
+    if metric.positive not in (None, label):
+        raise ValueError(f"A metric has one positive class. Got {metric.positive!r} and pos_label={label!r}. Drop one.")
+    return replace(metric, function=with_pos_label(metric.function, 1), positive=label)
 
 
 def _for_one_class(metric: Metric) -> bool:
@@ -135,7 +143,7 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
         measure = replace(measure, score=c_index_of_times)
     if setting.classifying and classes is None and measure.response != "model":
         measure = _for_several_labels(measure)
-    measure = _with_response(measure, setting)
+    measure = measure if metric.threshold is not None else _with_response(measure, setting)
     if one_class:
         assert classes is not None
         measure = for_class(measure, _chosen_class(metric, classes), metric.threshold)
@@ -222,7 +230,7 @@ def _key_of(measure: Measure, setting: Setting) -> Any:
     """What the user passed, and whatever else decides the scores that a checkpoint stores."""
     metric = _as_metric(measure.source)
     key = measure.source
-    if key is metric:  # Stating a default changes no score.
+    if isinstance(key, Metric):  # Stating a default changes no score.
         response = None if metric.response == "label" else metric.response
         key = replace(metric, response=response, best=None if metric.best == "low" else metric.best)
     if measure.score is c_index_of_times:
@@ -230,7 +238,9 @@ def _key_of(measure: Measure, setting: Setting) -> Any:
     if isinstance(metric.function, str) or measure.response in ("label", "model") or metric.threshold is not None:
         return key
     by_later_class = setting.classes is None or measure.positive in (None, setting.classes.tolist()[-1])
-    said = metric.response or (measure.source is not metric and (measure.kind or scorer_parts(metric.function)))
+    said = metric.response or (
+        not isinstance(measure.source, Metric) and (measure.kind or scorer_parts(metric.function))
+    )
     return key if said and (by_later_class or _for_one_class(metric)) else (key, measure.response, measure.positive)
 
 

@@ -74,6 +74,23 @@ def pos_label_of(measure: Measure) -> Any:
     return None if on_labels and settings.get("average", "binary") != "binary" else settings.get("pos_label")
 
 
+def stated_pos_label(function: Any) -> Any:
+    """The ``pos_label`` that a scorer or a ``partial`` was given, if any."""
+    return (parts.kwargs if (parts := scorer_parts(function)) else _keywords(function)).get("pos_label")
+
+
+def with_pos_label(function: Any, label: Any) -> Any:
+    """The same scorer or ``partial`` with another ``pos_label``."""
+    if (parts := scorer_parts(function)) is None:
+        return partial(function, pos_label=label)
+    from sklearn.metrics import make_scorer
+
+    keywords = {**parts.kwargs, "pos_label": label}
+    return make_scorer(
+        parts.function, response_method=list(parts.methods), greater_is_better=parts.sign > 0, **keywords
+    )
+
+
 def on_model(scorer: Callable[..., float], name: str) -> Measure:
     """The measure that calls ``scorer(fitted, X, y)`` on the worker, once per fold."""
     keyword = weight_keyword(scorer)

@@ -20,6 +20,7 @@ from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import asks_for_weights
 from daskresample.metrics.at_time import known_at
+from daskresample.metrics.direction import refuse_total
 from daskresample.metrics.held_out import check_aggregate, check_scorable
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import resolve_metrics
@@ -80,6 +81,11 @@ class ModelTask:
     @property
     def subject(self) -> Subject:
         return Subject.of([fitter.template for fitter in self.fitters], self.sample)
+
+    def refuse_totals(self, procedure: str) -> None:
+        """Refuse a metric that grows with the number of rows."""
+        for measure in self.measures:
+            refuse_total(measure, None if self.sample.y is None else self.sample.target, self.fitter.classes, procedure)
 
     def layout(self, stratify: bool) -> Layout:
         """What a scheme may know of the sample."""

@@ -106,6 +106,7 @@ def bootstrap_validate(
     sample = check_sample(X, y, strata=strata, groups=groups, weights=weights, test=test)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed, copies=True)
     sample, fitter, measures, seed = task.sample, task.fitter, task.measures, task.seed
+    task.refuse_totals("bootstrap_validate")
     if method == ".632+":  # It alone depends on which way is better.
         for measure in measures:
             check_directed(measure)

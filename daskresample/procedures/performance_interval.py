@@ -85,6 +85,7 @@ def performance_interval(
     repeats = chosen.repeats if repeats is None else check_count("repeats", repeats)
     sample = check_sample(X, y, groups=groups, weights=weights)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed)
+    task.refuse_totals("performance_interval")
     measures, splits = task.measures, chosen.splits(task.layout(task.fitter.classifying), folds, repeats, task.seed)
     task.adopt(splits)
     for measure in measures:

@@ -126,7 +126,10 @@ class BootstrapResult(Result):
         Raises:
             ValueError: If a method that was asked for by name is undefined here. ``"auto"`` warns instead.
         """
-        tail, method = (1 - check_share("level", level)) / 2, self._read_method(method)
+        return self._checked(level, (1 - check_share("level", level)) / 2, self._read_method(method))
+
+    def _checked(self, level: float, tail: float, method: str) -> Interval[Numbers]:
+        """The intervals at this tail, with a warning of any reason to doubt them."""
         ends, fallbacks, constant = self._intervals(method, tail)
         automatic = method in ("auto", "expanded")
         if fallbacks and not automatic:
@@ -175,9 +178,7 @@ class BootstrapResult(Result):
             >>> bool((result.band().low < result.ci().low).all())
             True
         """
-        ends = self._band(check_share("level", level))
-        self._warn_of_small_samples("auto")
-        return Interval(*map(self._resampled.output_shape.one, ends.T))
+        return self._checked(level, simultaneous_tail(self._resampled.values, check_share("level", level)), "auto")
 
     def _band(self, level: float) -> Array:
         return self._intervals("auto", simultaneous_tail(self._resampled.values, level)).ends[:, :2]

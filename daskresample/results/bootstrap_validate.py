@@ -206,7 +206,7 @@ class ValidationResult(Result):
             kinds.setdefault(self._kind(name), []).append(name)
         parts = [kind + (f" for {', '.join(names)}" if len(kinds) > 1 else "") for kind, names in kinds.items()]
         small = [doubt for name in self.estimates for doubt in self._small_sample_doubts(name, self.method)]
-        doubts = [*self._doubts(), *dict.fromkeys(small)]
+        doubts = [*(self._subject.notes() if self._subject else ()), *self._doubts(), *dict.fromkeys(small)]
         return [f"low, high: 95% {'; '.join(parts)}.", *metric_notes(list(self._measures.values())), *doubts]
 
     def _read(self, metric: str | None, method: str | None) -> tuple[str, str]:

@@ -24,7 +24,7 @@ from daskresample.intervals.standard_errors import PUBLISHED
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.held_out import AGGREGATES, HeldOut, check_aggregate
 from daskresample.metrics.labels import confusion
-from daskresample.metrics.measure import Measure
+from daskresample.metrics.measure import RISK, Measure
 from daskresample.metrics.one_class import at_threshold
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.metrics.table import METRICS
@@ -148,6 +148,7 @@ class CrossValidationResult(Result):
         if held.classes is not None and "probability" in held.responses:
             columns = zip(held.classes, held.responses["probability"].T, strict=True)
             table |= {f"probability_{label}": column for label, column in columns}
+        table |= {name: values for name, values in held.responses.items() if name.startswith(RISK)}
         table["index"] = held.rows if self._index is None else self._index.to_flat_index()[held.rows]
         table["repeat"] = np.repeat(self._splits.repeats_of(held.folds), held.sizes)
         if held.groups is not None:

@@ -47,6 +47,7 @@ _ASSESSMENTS = {
     "test": "The chosen model was refitted on all the rows, and scored on {}.",
 }
 _CORRECTED = "The estimate was corrected for that choice by bootstrap bias correction (Tsamardinos et al. 2018)"
+_PERCENTILE = "The 95% confidence interval is the percentile interval of the correction's resamples."
 _WIDENED = "It is {}, widened for a small sample after Hesterberg (2015)."
 _ONE_MORE = "counts the observed data as one more draw (Phipson and Smyth 2010)"
 
@@ -195,7 +196,7 @@ def _selection(result: Any) -> Sentences:
         if interval and is_rate(scores.evidence(scores.winner(result.rule))):
             yield from _adjusted({"": "Wilson" + " overlapping" * (scores.splits.n_draws > 1)})
         elif interval:
-            yield "The 95% confidence interval is the percentile interval of the correction's resamples."
+            yield _PERCENTILE
 
 
 def _uncorrected(result: Any) -> str:
@@ -214,7 +215,7 @@ def _threshold(result: Any) -> Sentences:
     yield f"Of {counted(len(result.table), 'threshold')}, we chose {result.best:g} as the best by {by}."
     if found := result._default:
         yield f"{_CORRECTED}."
-        yield from _adjusted({"": found.label})
+        yield from [_PERCENTILE] if "percentiles" in found.label else _adjusted({"": found.label})
     else:
         yield _uncorrected(result)
 

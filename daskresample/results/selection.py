@@ -23,6 +23,7 @@ from daskresample.intervals.doubts import few_units, no_width
 from daskresample.intervals.evidence import pick_measure
 from daskresample.intervals.of_folds import adjusted_interval, is_rate
 from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.direction import refuse_total
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import PRINTED_ROWS, Result
 from daskresample.results.bias_correction import out_of_bag_scores
@@ -271,6 +272,7 @@ class SelectionResult(Result):
         if self.method == "none":
             raise ValueError(_IN_TIME)
         evidence = self._scores.evidence(min(self._scores.held), [each.name for each in self._measures].index(name))
+        refuse_total(evidence.measure, evidence.held.target, evidence.held.classes, "The bias correction")
         if evidence.measure.ranks and evidence.aggregate == "folds" and evidence.held.too_small(evidence.measure):
             raise ValueError(
                 Message(

@@ -14,12 +14,13 @@ from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.evaluators.thresholds import Thresholds
 from daskresample.intervals.evidence import ScoredFolds
-from daskresample.intervals.of_folds import Described, adjusted_interval
+from daskresample.intervals.of_folds import Described, adjusted_interval, is_rate
 from daskresample.metrics.custom import Metric
 from daskresample.metrics.describe import metric_fields, metric_notes, named_class
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_directed, read_metric, resolve_metrics
+from daskresample.metrics.scorers import stated_pos_label
 from daskresample.results.base import Result
 from daskresample.results.numbers import format_number
 
@@ -51,9 +52,10 @@ class ThresholdResult(Result):
         self.best, self.naive = float(tried.values[winner]), float(tried.scores[winner])
         self.table = pd.DataFrame({self.metric: tried.scores}, pd.Index(tried.values, name="threshold"))
         self._measures = (tried.at(self.best),)
-        self.method, self._estimate = "none" if splits.time_ordered else "bbc", None
-        if not splits.time_ordered and not np.isnan(scores := tried.out_of_bag(of.run.seed)).all():
-            self._estimate = float(np.nanmean(scores))
+        self.method = "none" if splits.time_ordered else "bbc"
+        scores = np.empty(0) if splits.time_ordered else tried.out_of_bag(of.run.seed)
+        self._replicates = scores[~np.isnan(scores)]
+        self._estimate = float(self._replicates.mean()) if len(self._replicates) else None
 
     @property
     def title(self) -> str:
@@ -67,7 +69,9 @@ class ThresholdResult(Result):
         return self._estimate
 
     def ci(self, level: float = 0.95) -> Interval[float]:
-        """An approximate interval around ``estimate``: the default one of cross-validation, at the best threshold.
+        """An approximate interval around ``estimate``, as in ``select``.
+
+        It spans the middle of the resamples' scores, except that a rate, such as F1, gets Wilson's interval.
 
         Args:
             level: The confidence level.
@@ -108,7 +112,11 @@ class ThresholdResult(Result):
 
     def _interval(self, level: float) -> Described:
         evidence = ScoredFolds(self._of._held, self._measures[0], self._of._splits, "pooled")
-        return adjusted_interval(evidence, self.estimate, level)
+        found = adjusted_interval(evidence, self.estimate, level)
+        if is_rate(evidence):
+            return found
+        ends = np.quantile(self._replicates, [(1 - level) / 2, (1 + level) / 2]).tolist()
+        return found._replace(interval=Interval(*ends), label="the percentiles of its resamples")
 
     def _fields(self) -> dict[str, Any]:
         found = self._default
@@ -141,7 +149,7 @@ def _at_any_threshold(metric: Any, held: HeldOut, earlier: tuple[Measure, ...]) 
             f"A threshold changes only a metric of labels. Got {plain.name}, which reads no labels. "
             "Use 'f1', 'balanced_accuracy', or a cost function (y_true, y_pred)."
         )
-    named = (label for label in map(named_class, (plain, *earlier)) if label is not None)
-    spec = spec if named_class(plain) is not None else replace(spec, positive=next(named, None))
+    named = (spec.positive, stated_pos_label(spec.function), *map(named_class, earlier))
+    spec = replace(spec, positive=next((label for label in named if label is not None), None))
     (measure,) = resolve_metrics(replace(spec, threshold=0.5), held.setting())
     return measure

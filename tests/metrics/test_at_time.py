@@ -107,11 +107,7 @@ def test_a_test_set_gives_its_own_censoring_and_weighted_calibration():
     ("model", "sign"),
     [
         (IPCRidge(), -1),
-        pytest.param(
-            GradientBoostingSurvivalAnalysis(loss="ipcwls", n_estimators=5, random_state=0),
-            -1,
-            marks=pytest.mark.xfail(strict=True, reason="predicts_times misses a booster that is not yet fitted"),
-        ),
+        (GradientBoostingSurvivalAnalysis(loss="ipcwls", n_estimators=5, random_state=0), -1),
         (CoxnetSurvivalAnalysis(n_alphas=3), 1),
         (RandomSurvivalForest(3, low_memory=True, random_state=0), 1),
     ],

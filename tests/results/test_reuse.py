@@ -1,6 +1,7 @@
 """Held-out predictions used again: other metrics, other labels, each candidate's own, and a threshold."""
 
 import pickle
+from functools import partial
 
 import dask.dataframe as dd
 import numpy as np
@@ -175,6 +176,38 @@ def test_a_threshold_follows_the_positive_class():
         chosen = result.choose_threshold(metric)
         predicted = result.probabilities[:, "abc".index(label)] >= chosen.best
         assert chosen.positive == label and chosen.naive == pytest.approx(metrics.f1_score(kinds == label, predicted))
+
+
+@pytest.mark.parametrize("labels", [np.arange(2), np.array(["a", "b"])])
+@pytest.mark.parametrize(("function", "keywords"), [(metrics.f1_score, {}), (metrics.fbeta_score, {"beta": 2})])
+@pytest.mark.parametrize("wrap", [metrics.make_scorer, partial])
+def test_a_threshold_follows_the_pos_label_of_a_function(labels, function, keywords, wrap):
+    y, metric = labels[Y], wrap(function, pos_label=labels.tolist()[0], **keywords)
+    result = dr.cross_validate(GaussianNB(), X, y, cv=3)
+    expected = function(y == labels[0], result.probabilities[:, 0] >= 0.3, **keywords)
+    assert result.rescore(dr.Metric(metric, threshold=0.3), aggregate="pooled").estimate == pytest.approx(expected)
+    if function is metrics.f1_score:
+        assert result.choose_threshold(metric).table.loc[0.3].item() == pytest.approx(expected)
+
+
+def test_a_candidate_that_kept_only_probabilities_has_a_threshold(result):
+    own = dr.select({"bayes": GaussianNB()}, X, Y, cv=5, metric="auc").results["bayes"]
+    assert own.choose_threshold("f1").best == result.choose_threshold("f1").best
+
+
+def test_a_total_is_never_mixed_with_totals_of_other_sizes():
+    totals = dr.cross_validate(GaussianNB(), X, Y, metric=total_cost)
+    means = totals.rescore(mean_cost)
+    assert np.array(totals.ci()) / (len(Y) / 10) == pytest.approx(means.ci(), rel=0.15)
+    chosen = dr.select({"bayes": GaussianNB()}, X, Y, metric=total_cost)
+    assert chosen.naive == totals.estimate
+    others = (
+        partial(call, GaussianNB(), X, Y, metric=total_cost)
+        for call in (dr.bootstrap_validate, dr.performance_interval)
+    )
+    for call in (lambda: chosen.estimate, *others):
+        with pytest.raises(ValueError, match="Make it a mean"):
+            call()
 
 
 def test_a_rare_class_gets_thresholds_under_a_hundredth():
