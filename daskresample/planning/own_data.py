@@ -76,12 +76,12 @@ def own_data(models: Any, X: Any, y: Any, test: Any = None, several: bool = Fals
         None not in named
     ):
         return None
+    read = {name: _Model.of(model) for name, model in named.items() if library_of(model) == "statsmodels"}
     if not all(own):
         raise TypeError(
             "The models must all be from statsmodels, or none. Got both kinds. Cross-validate them apart, with the "
             "same cv and seed, or give scikit-learn's form of each."
         )
-    read = {name: _Model.of(model) for name, model in named.items()}
     if X is not None or y is not None or test is not None:
         raise TypeError(
             f"A model of statsmodels holds its own data. Got {'X or y' if test is None else 'test'} as well. Leave "

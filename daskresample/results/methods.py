@@ -215,7 +215,8 @@ def _threshold(result: Any) -> Sentences:
     yield f"Of {counted(len(result.table), 'threshold')}, we chose {result.best:g} as the best by {by}."
     if found := result._default:
         yield f"{_CORRECTED}."
-        yield from [_PERCENTILE] if "percentiles" in found.label else _adjusted({"": found.label})
+        scaled = f"{_PERCENTILE} It was narrowed for the few rows that each leaves out, by a rule that is {_OWN}."
+        yield from [scaled] if "percentiles" in found.label else _adjusted({"": found.label})
     else:
         yield _uncorrected(result)
 

@@ -24,6 +24,8 @@ from daskresample.metrics.scorers import stated_pos_label
 from daskresample.results.base import Result
 from daskresample.results.numbers import format_number
 
+# A mean over the 1/e of the rows that a resample leaves out has e - 1 times the variance of a mean over new data.
+_TO_ALL_ROWS = (np.e - 1) ** -0.5
 _IN_TIME = "There is no corrected estimate, as the errors of time-ordered folds are not independent."
 
 
@@ -69,9 +71,10 @@ class ThresholdResult(Result):
         return self._estimate
 
     def ci(self, level: float = 0.95) -> Interval[float]:
-        """An approximate interval around ``estimate``, as in ``select``.
+        """An approximate interval around ``estimate``.
 
-        It spans the middle of the resamples' scores, except that a rate, such as F1, gets Wilson's interval.
+        A rate, such as F1, gets Wilson's. Any other score gets the middle of the resamples' scores, narrowed to
+        allow for the few rows that each rests on.
 
         Args:
             level: The confidence level.
@@ -115,8 +118,9 @@ class ThresholdResult(Result):
         found = adjusted_interval(evidence, self.estimate, level)
         if is_rate(evidence):
             return found
-        ends = np.quantile(self._replicates, [(1 - level) / 2, (1 + level) / 2]).tolist()
-        return found._replace(interval=Interval(*ends), label="the percentiles of its resamples")
+        ends = np.quantile(self._replicates, [(1 - level) / 2, (1 + level) / 2])
+        ends = (self.estimate + _TO_ALL_ROWS * (ends - self.estimate)).tolist()
+        return found._replace(interval=Interval(*ends), label="the percentiles of its resamples, scaled to all the rows")
 
     def _fields(self) -> dict[str, Any]:
         found = self._default
