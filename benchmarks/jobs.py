@@ -21,7 +21,7 @@ def rows() -> Iterator[Row]:
         keywords = {"cv": dr.KFold(10, repeats=12), "engine": dr.Engine(client)}
         direct = partial(dr.cross_validate, *arguments, **keywords)
         calls = {"direct": direct, "job": lambda: dr.submit(dr.cross_validate, *arguments, **keywords).result()}
-        times = best_times(calls, budget=30)
+        times = best_times(calls, budget=60)
     extra = times["job"] / times["direct"] - 1
     measured = f"{duration(times['job'])} against {duration(times['direct'])}: **{extra:+.1%}**"
     yield Row("120 fits of gradient boosting as a job (concrete)", measured, "within 5%", extra <= 0.05)

@@ -45,6 +45,8 @@ class Scoring(Protocol):
     def function(self) -> Callable[..., float] | str: ...
 
 
+# A model after its fit, with whatever methods its library gives it.
+Fitted: TypeAlias = Any
 Rows: TypeAlias = Shaped | Sequence[Any]
 # An entry per row, or the name of a frame's column that has them.
 Column: TypeAlias = Rows | str | int

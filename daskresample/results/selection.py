@@ -16,6 +16,7 @@ from daskresample.core.interval import Interval
 from daskresample.core.plan import Plan
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.core.types import Fitted
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.statsmodels.estimators import StatsmodelsRegressor
 from daskresample.inference.bias_correction import RESAMPLES
@@ -108,13 +109,13 @@ class SelectionResult(Result):
         return f"Choosing among {candidates} by {self.metric}, {self._scores.splits.label}"
 
     @property
-    def model(self) -> Any:
+    def model(self) -> Fitted:
         """The winner, refitted on all the rows. For a model of statsmodels, its results."""
         model = vars(self)["model"]
         return model.results() if isinstance(model, StatsmodelsRegressor) else model
 
     @model.setter
-    def model(self, model: Any) -> None:
+    def model(self, model: Fitted) -> None:
         vars(self)["model"] = model
 
     @property

@@ -261,7 +261,7 @@ def test_the_bias_correction_runs_on_the_calls_engine_while_that_lasts(client, c
         early, late = (dr.select(MODELS, X, Y, cv=3, metric=misses, engine=engine) for _ in range(2))
         calls.clear()
         assert early.estimate == pytest.approx(expected)
-        assert not calls
+        assert len(calls) == 2  # The trial of whether it is a total.
         assert "1000" in capsys.readouterr().err.replace(",", "")
     assert pickle.loads(pickle.dumps(early)).estimate == pytest.approx(expected)
     with warnings.catch_warnings(action="error"):
