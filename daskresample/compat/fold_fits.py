@@ -31,9 +31,11 @@ from daskresample.evaluators.fast_clone import quick_clone
 from daskresample.evaluators.model_parts import (
     draws_at_random,
     draws_from_numpy,
+    draws_from_shared_state,
     final_step,
     holds_users_code,
     is_librarys,
+    parts_of,
 )
 from daskresample.reducers import CONCATENATE
 from daskresample.schemes.splits import Splits
@@ -183,6 +185,8 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
         draws = [[table[at, split] for at in path] for split in range(fits.splits.n_draws) for path in paths]
     data, fitted = lighter(fits, models) if predicting else ((fits.X, fits.y), models)
     on_threads = predicting and not own_code and all(suits_threads(models[at], len(wanted), fits.X) for at, *_ in paths)
+    if on_threads and not any(draws_from_shared_state(part) for part, _ in parts_of(models)):
+        surroundings = replace(surroundings, exclusive=False)
     sharing, alone = step_keys(takers, seeded=False), len(fits.models) == 1
     evaluator = EachPath(fits.work, fitted, options, fits.splits, draws, surroundings, sharing, on_threads, alone)
     plan = Plan(data, Count(len(draws)), evaluator, CONCATENATE, 0, _key(fits, draws, seeded))

@@ -171,10 +171,16 @@ def logistic_penalty(model: Any) -> float:
 
 
 def shares_random_state(part: Any) -> bool:
-    """Whether an estimator draws from liblinear's or libsvm's one generator per process."""
+    """Whether an estimator seeds liblinear's or libsvm's one generator per process."""
     inherited = any(base.__module__.startswith("sklearn.svm") for base in type(part).__mro__)
     searched = library_of(part) == "sklearn" and "liblinear" in repr(getattr(part, "param_grid", ""))
     return inherited or searched or str(getattr(part, "solver", "")) == "liblinear"
+
+
+def draws_from_shared_state(part: Any) -> bool:
+    """Whether it also draws from that generator, which libsvm does only for probabilities."""
+    only_seeds = type(part).__name__ in ("SVC", "SVR") and getattr(part, "probability", False) is not True
+    return shares_random_state(part) and not only_seeds
 
 
 def predicts_likeliest(fitted: Any, classes: Any) -> bool:

@@ -120,7 +120,7 @@ class ThresholdResult(Result):
             return found
         ends = np.quantile(self._replicates, [(1 - level) / 2, (1 + level) / 2])
         ends = (self.estimate + _TO_ALL_ROWS * (ends - self.estimate)).tolist()
-        return found._replace(interval=Interval(*ends), label="the percentiles of its resamples, scaled to all the rows")
+        return found._replace(interval=Interval(*ends), label="its resamples' percentiles, scaled to all the rows")
 
     def _fields(self) -> dict[str, Any]:
         found = self._default

@@ -140,7 +140,8 @@ def paths_of(models: Mapping[int, Any]) -> list[list[int]]:
         last, key = final_step(model), member
         with suppress(Decline):
             path, twin = recognise(last, QUICK).path.split(), object.__new__(type(last))
-            vars(twin).update(settings_of(last, *path))
+            idle = ("gamma", "degree", "coef0") if getattr(last, "kernel", None) == "linear" else ()
+            vars(twin).update(settings_of(last, *path, *idle))
             values = [getattr(last, name) for name in reversed(path)]
             sizes[member] = [-float(value) if isinstance(value, numbers.Real) else -math.inf for value in values]
             key = key_of(twin)  # type: ignore[assignment]

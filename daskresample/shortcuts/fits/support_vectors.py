@@ -6,6 +6,7 @@ so a difference in the last bit of a float64 seldom reaches the fit.
 
 from __future__ import annotations
 
+import copy
 from functools import partial
 from typing import Any
 
@@ -59,7 +60,17 @@ def _solve(
     shape = () if kernel == "linear" else (model._gamma, model.coef0, model.degree)
     key = (kernel, *shape, *((X.data, X.indices, X.indptr) if is_sparse else (X,)))
     matrix = shared.get(None, "kernel matrix", key, lambda: _kernel_matrix(model, X, X))
-    type(model)._dense_fit(model, matrix, y, weights, kind, "precomputed", random_seed)
+
+    def solved() -> dict[str, Any]:
+        before = dict(vars(model))
+        type(model)._dense_fit(model, matrix, y, weights, kind, "precomputed", random_seed)
+        return {name: value for name, value in vars(model).items() if before.get(name, before) is not value}
+
+    if kernel == "linear" and getattr(model, "probability", False) is not True:  # Grids often repeat it for each gamma.
+        settings = (getattr(model, name, None) for name in ("C", "nu", "epsilon", "tol", "shrinking", "class_weight_"))
+        vars(model).update(copy.deepcopy(shared.get(matrix, "fit", (kind, y, weights, *settings), solved)))
+    else:
+        solved()
     model.support_vectors_ = X[model.support_]
     if is_sparse:
         every = type(X)(np.ones(model.dual_coef_.shape))  # libsvm reads the zeros too.

@@ -25,7 +25,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, SVR
@@ -33,6 +33,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier
 
 import daskresample as dr
+from daskresample import compat
 from daskresample.shortcuts.fits import forests, guard
 from daskresample.shortcuts.fits.methods import quick_methods
 from daskresample.shortcuts.fits.shared import Shared
@@ -137,6 +138,15 @@ def test_support_vectors_from_a_kernel_matrix(kernel_name, form):
     with quick_methods(ours, Shared()):
         np.testing.assert_allclose(ours.decision_function(X), expected, atol=1e-6)
         np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
+def test_a_linear_kernel_is_solved_once_for_all_values_of_gamma(monkeypatch):
+    X, grid = (WINE - WINE.mean()) / WINE.std(), {"C": [0.001, 1], "gamma": [0.1, 1], "class_weight": [None, {0: 9}]}
+    expected, solves = GridSearchCV(SVC(kernel="linear"), grid, cv=2, refit=False).fit(X, KIND), []
+    monkeypatch.setattr(SVC, "_warn_from_fit_status", lambda model: solves.append(model.C))
+    found = compat.GridSearchCV(SVC(kernel="linear"), grid, cv=2, refit=False).fit(X, KIND)
+    np.testing.assert_allclose(found.cv_results_["mean_test_score"], expected.cv_results_["mean_test_score"])
+    assert len(solves) <= 2 * 4
 
 
 @pytest.mark.parametrize("kind", [CountVectorizer, TfidfVectorizer])

@@ -239,6 +239,12 @@ def grow(
     return len(seeds)
 
 
+@part
+def _place_of(value: Any, shift: Any) -> Any:
+    """Fibonacci hashing of a float32. Adding 0 makes its two zeros one."""
+    return (u64(np.float32(value + np.float32(0)).view(np.uint32)) * u64(0x9E3779B97F4A7C15)) >> shift
+
+
 @kernel
 def rank_columns(columns: Columns, X: Array, ordered: Array) -> None:
     """Fill ``columns`` from ``X`` and its sorted copy, which both hold a column in each line."""
@@ -251,12 +257,18 @@ def rank_columns(columns: Columns, X: Array, ordered: Array) -> None:
             if value == value and (j == 0 or value != line[j - 1]):
                 values[at] = value
                 at += 1
-        own, line, span = values[first:at], X[column], at - first
-        for j in range(len(line)):
-            ranks[j] = 0 if line[j] == line[j] else span
-        while span > 1:  # All rows' binary searches go in step, so that no read waits on another.
-            half = u32(span >> 1)
-            for j in range(len(line)):
-                ranks[j] += half * u32(own[min(ranks[j] + half, u64(len(own) - 1))] <= line[j])
-            span -= i64(half)
+        own, line, bits = values[first:at], X[column], 2
+        while 1 << bits < 4 * len(own):
+            bits += 1
+        places, shift, last = np.full(1 << bits, len(own), np.uint32), u64(64 - bits), u64((1 << bits) - 1)
+        for rank in range(len(own)):  # A hash table finds a rank in about one read, where a search takes many.
+            place = _place_of(own[rank], shift)
+            while places[place] != len(own):
+                place = (place + u64(1)) & last
+            places[place] = rank
+        for j in range(len(line)):  # A missing value ends on an empty place, and so ranks last.
+            place = _place_of(line[j], shift)
+            while places[place] != len(own) and own[places[place]] != line[j]:
+                place = (place + u64(1)) & last
+            ranks[j] = places[place]
     columns.starts[len(X)] = at
