@@ -66,7 +66,7 @@ class CanonicalLink(Solver):
         for _ in range(_STEPS_FROM_NEAR):
             means, variances = self._moments(predictors)
             curvatures = _curvatures(whole, weights * variances)
-            sound = np.isfinite(curvatures).all(axis=(1, 2))
+            sound = np.asarray(np.isfinite(curvatures).all(axis=(1, 2)))
             curvatures[~sound] = 0
             ridge = 1e-14 * np.eye(moves.shape[1])
             steps = np.linalg.solve(curvatures + ridge, ((weights * (y - means)) @ whole.basis)[..., None])[..., 0]
