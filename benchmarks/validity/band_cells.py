@@ -53,7 +53,7 @@ def deciles_of_wages(rng: Rng, n: int, options: dict[str, Any]) -> tuple[Any, An
 
 def coefficients_of_wages(rng: Rng, n: int, options: dict[str, Any]) -> tuple[Any, Any]:
     whole = LinearRegression().fit(*tables.population("wages")[:2])
-    result = dr.bootstrap_model(LinearRegression(), *tables.rows_of(rng, n, "wages")[:2], resamples=REFITS, **options)
+    result = dr.bootstrap_model(LinearRegression(), *tables.rows_of(rng, n, "wages")[:2], **options)
     return result, np.append(whole.intercept_, whole.coef_)
 
 

@@ -11,7 +11,7 @@ from scipy import special
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import daskresample as dr
@@ -130,6 +130,8 @@ def validation(model: Any, metric: str, draw: Callable[[Rng, int], Data], fresh:
         fitted = clone(model).fit(X, y)
         if metric == "auc":
             truth = roc_auc_score(target, fitted.decision_function(new))
+        elif metric in ("brier", "log_loss"):
+            truth = (log_loss if metric == "log_loss" else brier_score_loss)(target, fitted.predict_proba(new)[:, 1])
         else:
             squares = np.mean((fitted.predict(new) - target) ** 2)
             truth = {"rmse": squares**0.5, "r2": 1 - squares / target.var()}.get(metric, squares)
@@ -294,6 +296,12 @@ def _models() -> Iterator[Cell]:
     yield cell("LDA, error rate", 50, validation(LinearDiscriminantAnalysis(), "error_rate", classes, classes))
     yield cell("LDA, AUC, class of 15%", 100, validation(LinearDiscriminantAnalysis(), "auc", rare, rare))
     yield cell("1-NN, error rate", 100, validation(KNeighborsClassifier(1), "error_rate", classes, classes))
+    yield cell("least squares, MSE, 20 weak features", 120, validation(least_squares, "mse", *[problems.weak] * 2))
+    draw = partial(problems.weak, labels=True)
+    for metric in ("brier", "log_loss"):
+        yield cell(
+            f"LDA, {metric}, 20 weak features", 120, validation(LinearDiscriminantAnalysis(), metric, draw, draw)
+        )
 
 
 def _parametric() -> Iterator[Cell]:

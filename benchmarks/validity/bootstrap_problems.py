@@ -95,6 +95,13 @@ def regression(rng: Rng, n: int, kind: str) -> Data:
     return Data(X, X @ [1, 0.5, 0] + noise)
 
 
+def weak(rng: Rng, n: int, labels: bool = False) -> Data:
+    """Twenty features, of which three have small effects on a number, or differ a little between two classes."""
+    X, y = rng.normal(size=(n, 20)), rng.integers(0, 2, n)
+    X[:, :3] += 0.6 * y[:, None] * labels
+    return Data(X, y if labels else 0.35 * X[:, :3].sum(axis=1) + rng.normal(size=n))
+
+
 def logistic(rng: Rng, n: int) -> Data:
     """Three features, whose log odds ratios are 1, 0.5 and 0."""
     X = rng.normal(size=(n, 3))

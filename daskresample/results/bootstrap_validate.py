@@ -21,6 +21,7 @@ from daskresample.intervals.bands import simultaneous_tail
 from daskresample.intervals.doubts import few_units, no_width
 from daskresample.intervals.of_validation import ValidationShapes
 from daskresample.intervals.optimism import ESTIMATORS, ValidationScores, location_shifted, memorises
+from daskresample.intervals.rates import Rate
 from daskresample.intervals.shapes import ALTERNATIVES, Shape, between, inverted
 from daskresample.metrics.describe import metric_fields, metric_notes
 from daskresample.metrics.events import Event
@@ -141,7 +142,7 @@ class ValidationResult(Result):
         """An interval for the score, on new data, of the model that is fitted on all these data.
 
         Its width comes from the out-of-bag rows: a score interval for a rate, and else one that allows for skewness.
-        It joins the intervals about the .632+ estimate, which can be optimistic, and the out-of-bag one, which is
+        It joins the intervals about the corrected estimates, which can be optimistic, and the out-of-bag one, which is
         pessimistic. For ``"holdout"`` it is the interval of that model's score on the test set. Either is stretched to
         hold the estimate. Calibration gets the location-shifted interval of Noma and others (2021).
 
@@ -217,7 +218,7 @@ class ValidationResult(Result):
         """A metric's interval in words."""
         tested = self.method == "holdout"
         if shape := self._shape(name, self.method):
-            where = "on the test set" if tested else "about the .632+ and out-of-bag estimates"
+            where = "on the test set" if tested else "about the corrected and out-of-bag estimates"
             return f"{shape.label} interval {where}"
         sides = {"oob": ", from the out-of-bag scores", "original": ", from the scores on the original data"}
         shifted = f"location-shifted interval{sides.get(self._interval_side(name), '')}"
@@ -262,10 +263,19 @@ class ValidationResult(Result):
             return known.test if known.test and np.isfinite(known.test.value) else None
         return known.own if self._measures[name].ideal is None else None
 
+    def _spanned(self, name: str) -> tuple[str, ...]:
+        """The estimates between whose targets the true score lies.
+
+        For the loss of a weak model with many features, .632+ is nearly the out-of-bag estimate, and so too poor.
+        A rate does without the other two. They are far too good for a model that memorises its rows.
+        """
+        narrow = isinstance(self._shapes[name].own, Rate) or name in self._memorised
+        return (".632+", "oob") if narrow else (".632+", "oob", ".632", "optimism")
+
     def _interval(self, name: str, tail: float, method: str | None = None) -> Interval:
         method, estimates = method or self.method, self._by_method[name]
         if shape := self._shape(name, method):
-            centres = [shape.value] if method == "holdout" else [estimates[".632+"], estimates["oob"]]
+            centres = [shape.value] if method == "holdout" else [estimates[each] for each in self._spanned(name)]
             finite = [centre for centre in centres if np.isfinite(centre)]
             ends = [*(between(shape, finite, tail) if finite else ()), estimates[method]]
             return self._measures[name].clip(min(ends), max(ends))

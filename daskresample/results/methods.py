@@ -215,8 +215,11 @@ def _threshold(result: Any) -> Sentences:
     yield f"Of {counted(len(result.table), 'threshold')}, we chose {result.best:g} as the best by {by}."
     if found := result._default:
         yield f"{_CORRECTED}."
-        scaled = f"{_PERCENTILE} It was narrowed for the few rows that each leaves out, by a rule that is {_OWN}."
-        yield from [scaled] if "percentiles" in found.label else _adjusted({"": found.label})
+        spanning = (
+            f"The 95% confidence interval is by a method that is {_OWN}. It takes its width from the correction's "
+            "resamples, and spans the corrected and uncorrected estimates."
+        )
+        yield from [spanning] if "uncorrected" in found.label else _adjusted({"": found.label})
     else:
         yield _uncorrected(result)
 
@@ -254,7 +257,7 @@ def _validation(result: Any) -> Sentences:
     others = [measure for measure in measures if metric(measure) not in own]
     if own:
         yield f"{_intervals(own, others)} are by a method that is {_OWN}."
-        how = "takes its width from the out-of-bag rows, spans the .632+ and out-of-bag estimates,"
+        how = "takes its width from the out-of-bag rows, spans the corrected and out-of-bag estimates,"
         how = "is centred on the test score of the fit on all the rows," if tested else how
         yield f"It {how} and builds on {shapes(own)}."
     if others:

@@ -15,6 +15,7 @@ from daskresample.core.interval import Interval
 from daskresample.evaluators.thresholds import Thresholds
 from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.of_folds import Described, adjusted_interval, is_rate
+from daskresample.intervals.shapes import Abc, between
 from daskresample.metrics.custom import Metric
 from daskresample.metrics.describe import metric_fields, metric_notes, named_class
 from daskresample.metrics.held_out import HeldOut
@@ -73,8 +74,8 @@ class ThresholdResult(Result):
     def ci(self, level: float = 0.95) -> Interval[float]:
         """An approximate interval around ``estimate``.
 
-        A rate, such as F1, gets Wilson's. Any other score gets the middle of the resamples' scores, narrowed to
-        allow for the few rows that each rests on.
+        A rate, such as F1, gets Wilson's. Any other score gets one that spans ``naive``, which is too good, and
+        ``estimate``, which can be too poor. Its width comes from the correction's resamples.
 
         Args:
             level: The confidence level.
@@ -118,9 +119,9 @@ class ThresholdResult(Result):
         found = adjusted_interval(evidence, self.estimate, level)
         if is_rate(evidence):
             return found
-        ends = np.quantile(self._replicates, [(1 - level) / 2, (1 + level) / 2])
-        ends = (self.estimate + _TO_ALL_ROWS * (ends - self.estimate)).tolist()
-        return found._replace(interval=Interval(*ends), label="its resamples' percentiles, scaled to all the rows")
+        shape = Abc(self.estimate, _TO_ALL_ROWS * self._replicates.std(), np.inf)
+        ends = evidence.measure.clip(*between(shape, [self.naive, self.estimate], (1 - level) / 2))
+        return found._replace(interval=ends, label="normal, about the corrected and uncorrected estimates")
 
     def _fields(self) -> dict[str, Any]:
         found = self._default

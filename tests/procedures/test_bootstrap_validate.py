@@ -133,3 +133,15 @@ def test_the_lowest_bin_of_the_calibration_covers_its_true_share():
         covered += lowest["low"] <= chances[predicted <= np.quantile(predicted[:300], 0.1)].mean() <= lowest["high"]
         assert lowest["apparent"] > 0 or lowest["low"] == 0
     assert covered >= 28
+
+
+def test_the_interval_covers_the_loss_of_a_weak_model_with_many_features():
+    """About the .632+ and out-of-bag estimates alone, it would cover about three in four."""
+    rng, truth, covered = np.random.default_rng(0), np.r_[[0.35] * 3, [0] * 17], 0
+    for seed in range(40):
+        X = rng.normal(size=(120, 20))
+        y = X @ truth + rng.normal(size=120)
+        fitted = LinearRegression().fit(X, y)
+        low, high = dr.bootstrap_validate(LinearRegression(), X, y, metric="mse", resamples=50, seed=seed).ci()
+        covered += low <= 1 + np.sum((fitted.coef_ - truth) ** 2) + fitted.intercept_**2 <= high
+    assert covered >= 36
