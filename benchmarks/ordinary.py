@@ -1,6 +1,6 @@
 """Twenty ordinary calls at ten times their usual rows, columns, classes or candidates, against scikit-learn.
 
-Each side runs in a fresh process with one thread. ``ONLY=word`` keeps the calls with that word in their name.
+Each side's best of three fresh processes with one thread. ``ONLY=word`` keeps the calls with that word in their name.
 """
 
 from __future__ import annotations
@@ -32,6 +32,7 @@ import daskresample as dr
 from benchmarks.timing import Row, duration
 
 MOST_CPU, MOST_MEMORY, SPARE_MEGABYTES = 1.15, 3, 100
+_TURNS = 3
 
 
 class Call(NamedTuple):
@@ -120,10 +121,9 @@ def rows() -> Iterator[Row]:
     """A row for each call. One that takes less than a second need only meet the limit on memory."""
     environment = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     for name in (name for name in CALLS if os.environ.get("ONLY", "") in name):
-        (cpu, memory), (plain_cpu, plain_memory) = (
-            map(float, subprocess.check_output([sys.executable, "-m", __name__, name, side], env=environment).split())
-            for side in ("ours", "plain")
-        )
+        commands = [[sys.executable, "-m", __name__, name, side] for side in ("ours", "plain") * _TURNS]
+        turns = np.array([subprocess.check_output(command, env=environment).split() for command in commands], float)
+        (cpu, memory), (plain_cpu, plain_memory) = turns.reshape(_TURNS, 2, 2).min(axis=0)
         met = (cpu < 1 or cpu <= MOST_CPU * plain_cpu) and memory <= MOST_MEMORY * plain_memory + SPARE_MEGABYTES
         measured = f"{duration(cpu)}: **{cpu / plain_cpu:.2f}** of its CPU; {memory:.0f} MB against {plain_memory:.0f}"
         yield Row(name, measured, f"{MOST_CPU}", met)
