@@ -70,6 +70,7 @@ class ValidationResult(Result):
     calibration: pd.DataFrame | None = None
     _positive: Any = None
     _event = ""
+    _spanning_all: Sequence[str] = ()
     _curves: tuple[Array, Array, Array, Array] | None = None
 
     def __init__(
@@ -96,6 +97,10 @@ class ValidationResult(Result):
         self._measures = dict(zip(names, measures, strict=True))
         self._shapes, self._groups = dict(zip(names, shapes, strict=False)), groups
         self._memorised = [name for name, seen in zip(names, evidence, strict=True) if memorises(seen)]
+        # For the loss of a weak model with many features, .632+ is nearly the out-of-bag estimate, and so too poor. A
+        # rate does without the other corrected estimates, and they are far too good for a model that memorises.
+        losses = [name for name, known in self._shapes.items() if not isinstance(known.own, Rate)]
+        self._spanning_all = [name for name in losses if name not in self._memorised]
         rows = {name: [estimator(seen) for seen in evidence] for name, estimator in ESTIMATORS.items()}
         rows = {"apparent": [seen.apparent for seen in evidence], **rows}
         table = pd.DataFrame.from_dict(rows, orient="index", columns=names).rename_axis("method")
@@ -263,19 +268,11 @@ class ValidationResult(Result):
             return known.test if known.test and np.isfinite(known.test.value) else None
         return known.own if self._measures[name].ideal is None else None
 
-    def _spanned(self, name: str) -> tuple[str, ...]:
-        """The estimates between whose targets the true score lies.
-
-        For the loss of a weak model with many features, .632+ is nearly the out-of-bag estimate, and so too poor.
-        A rate does without the other two. They are far too good for a model that memorises its rows.
-        """
-        narrow = isinstance(self._shapes[name].own, Rate) or name in self._memorised
-        return (".632+", "oob") if narrow else (".632+", "oob", ".632", "optimism")
-
     def _interval(self, name: str, tail: float, method: str | None = None) -> Interval:
         method, estimates = method or self.method, self._by_method[name]
         if shape := self._shape(name, method):
-            centres = [shape.value] if method == "holdout" else [estimates[each] for each in self._spanned(name)]
+            spanned = (".632+", "oob", *((".632", "optimism") if name in self._spanning_all else ()))
+            centres = [shape.value] if method == "holdout" else [estimates[each] for each in spanned]
             finite = [centre for centre in centres if np.isfinite(centre)]
             ends = [*(between(shape, finite, tail) if finite else ()), estimates[method]]
             return self._measures[name].clip(min(ends), max(ends))
