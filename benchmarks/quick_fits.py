@@ -118,6 +118,17 @@ def _approximate() -> Iterator[Row]:
         yield race(f"{name}, approximate (concrete)", ours, peer, 6)
 
 
+def _intelex() -> Iterator[Row]:
+    """Its trees are not scikit-learn's, so the scores are not compared."""
+    from sklearn.model_selection import cross_val_score
+    from sklearnex.ensemble import RandomForestClassifier
+
+    for name in _FORESTS:
+        ours = partial(compat.cross_val_score, forest(), *load(name), n_jobs=1)
+        peer = partial(cross_val_score, RandomForestClassifier(random_state=42, n_jobs=1), *load(name))
+        yield race(f"forest ({name})", ours, {"scikit-learn-intelex": peer}, 1)
+
+
 def _two_cores() -> Iterator[Row]:
     for name in ("attrition", "mlc_churn"):
         calls = {str(n): partial(compat.cross_val_score, forest(), *load(name), n_jobs=n) for n in (1, 2)}
@@ -169,5 +180,6 @@ def rows() -> Iterator[Row]:
     if "ONLY" not in os.environ:
         with threadpool_limits(1):
             yield from _approximate()
+            yield from _intelex()
         for more in (_two_cores, _larger, _fresh_processes):
             yield from more()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -170,7 +171,10 @@ def cost(**options: Any) -> None:
 @click.option("--explain", is_flag=True, help="End with each call's time, and its shortcut or why it had none.")
 def run(**given: Any) -> None:
     """Run an unedited scikit-learn script faster, with the same numbers."""
+    gc.disable()  # Imports make many objects and little garbage. Frozen, they are left out of later collections too.
     options, runner = SimpleNamespace(**given), import_module("daskresample.cli.run")
+    gc.freeze()
+    gc.enable()
     with command(False):
         runner.set_up(options)
     runner.run(options)

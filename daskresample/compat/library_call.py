@@ -58,6 +58,8 @@ class LibraryCall(ExitStack):
         """The ``fit`` of ``RFECV``, on this call. For one job it would not use ``Parallel``."""
 
         def eliminator(estimator: Any, **keywords: Any) -> Any:
+            if type(estimator).__module__ == "sklearn.ensemble._forest" and keywords.get("importance_getter") == "auto":
+                keywords["importance_getter"] = _forest_importances
             return RFE(self._clone(estimator) if self._settings else estimator, **keywords)
 
         return rebound(fit, **self._names(rows_read=True), effective_n_jobs=lambda n_jobs: 2, RFE=eliminator)
@@ -98,6 +100,12 @@ class LibraryCall(ExitStack):
             return runner(first, itertools.chain([first], tasks), settings, self._splitter)
         finally:
             self._listing = False
+
+
+def _forest_importances(forest: Any) -> Any:
+    """The library's own. Its task for each tree takes longer than growing a small one."""
+    own = type(forest).feature_importances_.fget
+    return rebound(own, Parallel=lambda **_: list, delayed=lambda function: function)(forest)
 
 
 class _Parallel(ExitStack):

@@ -86,6 +86,14 @@ def test_the_fitted_model_is_the_library_s_and_plain(model, form):
         np.testing.assert_array_equal(getattr(ours, name, None), getattr(theirs, name, None))
 
 
+def test_columns_that_are_ranked_a_few_at_a_time_give_the_same_forest(kernel, monkeypatch):
+    monkeypatch.setattr(growers, "_COLUMNS_AT_ONCE", 3 * len(WINE))
+    model = RandomForestClassifier(30, random_state=0)
+    ours, theirs = quickly(model, WINE, KIND), clone(model).fit(WINE, KIND)
+    np.testing.assert_array_equal(ours.feature_importances_, theirs.feature_importances_)
+    np.testing.assert_array_equal(ours.predict(WINE * 1.1), theirs.predict(WINE * 1.1))
+
+
 @pytest.mark.parametrize(
     "model",
     [RandomForestRegressor(3), DecisionTreeRegressor(), GradientBoostingRegressor(n_estimators=3), SVR()],

@@ -23,7 +23,7 @@ from daskresample.shortcuts.verify import release_is_tested
 
 LARGEST_SEED = 2**31 - 1
 _EXACT = 2.0**53  # Whole numbers up to this are exact as floats.
-_COLUMNS_AT_ONCE = 1 << 20  # Values that are sorted together.
+_COLUMNS_AT_ONCE = 1 << 18  # Values that are sorted together.
 _NODES_AT_ONCE, _ROWS_AT_ONCE = 1 << 13, 1 << 16  # The kernel returns after about so many.
 _NODES_TO_CHECK = 100
 # Compilers for other processors fuse the library's products and sums, which then round differently.
@@ -53,15 +53,14 @@ class Plot:
         """The ranked features."""
         with self._lock:
             if self._columns is None:
-                (n, p), values, starts = self.X.shape, [], [np.zeros(1, np.int64)]
-                ranks, step = np.empty((p, n), np.uint32), max(1, _COLUMNS_AT_ONCE // n)
+                (n, p), step = self.X.shape, max(1, _COLUMNS_AT_ONCE // self.X.shape[0])
+                values = np.empty(n * p, np.float32)  # The pages that it does not reach take no memory.
+                ranks, starts = np.empty((p, n), np.uint32), np.zeros(p + 1, np.int64)
                 for first in range(0, p, step):
-                    lines = np.array(self.X[:, first : first + step].T, order="C")
-                    distinct, ends = np.empty(lines.size, np.float32), np.empty(len(lines) + 1, np.int64)
-                    kernels.rank(Columns(ranks[first:], distinct, ends), lines, np.sort(lines, axis=1))
-                    values.append(distinct[: ends[-1]].copy())
-                    starts.append(ends[1:] + starts[-1][-1])
-                self._columns = Columns(ranks, np.concatenate(values), np.concatenate(starts))
+                    lines, taken = np.array(self.X[:, first : first + step].T, order="C"), starts[first]
+                    kernels.rank(Columns(ranks[first:], values[taken:], starts[first:]), lines, np.sort(lines, axis=1))
+                    starts[first : first + len(lines) + 1] += taken
+                self._columns = Columns(ranks, values[: starts[-1]], starts)
             return self._columns
 
     def table(self) -> tuple[Array, Nodes]:
