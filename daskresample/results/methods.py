@@ -132,8 +132,10 @@ def _run(result: Any, subject: Subject, draw: str) -> Sentences:
         yield f"We left out {counted(len(run.failures), draw)} that failed with an error."
     if run.pending:
         yield f"The result is partial, with {counted(run.pending, draw)} still to come."
-    own = getattr(_splits_of(result), "_seed", run.seed)
+    own, splitter = getattr(_splits_of(result), "_seed", run.seed), getattr(_splits_of(result), "splitter", "")
     seed = f"The random seed was {run.seed}" + f", and that of the splits was {own}" * (own != run.seed)
+    if splitter:
+        seed = f"The splitter was scikit-learn's {splitter}. The seed of any other random choice was {run.seed}"
     if subject.versions:
         yield f"{seed}. We used {subject.versions[0]}, with {listed(subject.versions[1:])}."
     else:

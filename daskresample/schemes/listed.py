@@ -21,7 +21,10 @@ class ListedSplits(Splits):
 
     Attributes:
         pairs: Each draw's training rows, or ``None`` for the other rows, and its test rows.
+        splitter: The settings of the scikit-learn splitter that made them, as code, if it has any.
     """
+
+    splitter = ""
 
     def __init__(self, pairs: Iterable[Any], n_rows: int, label: str = "the given splits") -> None:
         self.n_rows, self.label = n_rows, label
@@ -85,6 +88,7 @@ class ListedSplits(Splits):
 
 def from_splitter(splitter: Any, sample: Sample, groups: Any, seed: int) -> ListedSplits:
     """List a splitter's splits. ``groups`` are the user's own labels, since their order can matter to it."""
+    settings = repr(splitter) if library_of(splitter) == "sklearn" and not hasattr(splitter, "test_fold") else ""
     if getattr(splitter, "random_state", 0) is None:
         splitter = copy.copy(splitter)
         splitter.random_state = draw_key(seed, Purpose.FOLDS, 0) >> 33
@@ -97,6 +101,7 @@ def from_splitter(splitter: Any, sample: Sample, groups: Any, seed: int) -> List
             if "groups parameter" not in str(error):
                 raise
             raise _ignores_groups(f"{name}, which ignores them") from None
+    splits.splitter = " ".join(settings.split())
     if library_of(splitter) == "sklearn" and name == "LeaveOneGroupOut":
         splits.kind = "loo"
     return splits

@@ -16,6 +16,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
@@ -274,3 +275,11 @@ def test_a_report_ends_with_the_methods_as_text(tmp_path):
     ending = re.findall(r"<p[^>]*>(.*)</p>", page.partition("<h2>Methods</h2>")[2])
     assert list(map(html.unescape, ending)) == list(filter(None, result.methods().split("\n")))
     assert "<b>" not in page and "<b>y</b>" in result.methods()
+
+
+def test_a_splitter_of_scikit_learn_is_given_with_its_own_seed():
+    folds = KFold(4, shuffle=True, random_state=42)
+    result = pickle.loads(pickle.dumps(dr.cross_validate(GaussianNB(), X, ILL, cv=folds, **HERE)))
+    for text in (result.methods(), result.choose_threshold("f1").methods()):
+        assert "KFold(n_splits=4, random_state=42, shuffle=True)" in text
+        assert "The random seed was" not in text
