@@ -16,7 +16,7 @@ from daskresample.shortcuts.table import Table
 # Each row's products are tabulated up to this many values, for blocks of at least this many draws.
 _MOST_PRODUCTS, _MANY_DRAWS = 1 << 21, 16
 _LEAST_SPREAD = 0.1
-_WIDE, _LINES = 100, 64
+_WIDE, _LINES, _SQUARES_AT_ONCE = 100, 64, 1 << 17
 # A draw that keeps less than this share of a column's variance may have none of it.
 _LEAST_RATIO = 1e-6
 
@@ -133,7 +133,12 @@ class Moments:
         if self._left_out is not None:
             own = self.centred.squares - self._pull[:, None] * self._rows**2
         else:
-            own = self.counts @ self.centred.values**2 - self.total[:, None] * self.shift**2
+            values = self.centred.values
+            step = max(_LINES, _SQUARES_AT_ONCE // values.shape[1])
+            own = sum(
+                self.counts[:, at : at + step] @ values[at : at + step] ** 2 for at in range(0, len(values), step)
+            )
+            own = own - self.total[:, None] * self.shift**2
         scale = 1.0 if features.scale is None else features.scale
         squares = own[:, :width] if features.scale is None else own[:, :width] * scale**2
         if features.mixing is not None:

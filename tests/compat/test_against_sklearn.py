@@ -14,6 +14,7 @@ from sklearn import model_selection as ms
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.cluster import KMeans
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import fbeta_score, get_scorer, make_scorer, mean_squared_error
@@ -261,3 +262,12 @@ def test_verbose_prints_the_same_lines(capsys):
         lines.append(sorted(re.sub("total time=.*", "", capsys.readouterr().out).splitlines()))
     assert lines[0] == lines[1]
     assert len(lines[0]) == N
+
+
+def test_logistic_fits_of_a_large_table_side_by_side_keep_their_scores_and_warnings():
+    table = np.random.default_rng(0).normal(size=(4_000, 80)).astype(np.float32)
+    arguments = LogisticRegression(max_iter=3), table, table[:, 0] > table[:, 1]
+    with pytest.warns(ConvergenceWarning, match="5 times"):
+        ours = compat.cross_val_score(*arguments, scoring="neg_log_loss", engine=dr.Engine(workers=2))
+    with pytest.warns(ConvergenceWarning):
+        np.testing.assert_allclose(ours, ms.cross_val_score(*arguments, scoring="neg_log_loss"), rtol=1e-5)

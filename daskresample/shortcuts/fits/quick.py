@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 
 from daskresample.core.cache import Cache
@@ -29,6 +30,7 @@ from daskresample.shortcuts.registry import QUICK, recognise
 # Threads take turns at the Python around each tree. With more cores and fits than this, processes do better.
 _FEW_CORES, _FEW_FITS = 4, 50
 _SMALL_TABLE = 40_000  # One tree on fewer values takes less time than the Python around it.
+_LARGE_TABLE = 300_000  # From so many values on, a step of an optimiser is mostly products with the table.
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ def suits_threads(model: Any, fits: int, X: Any) -> bool:
         suits = getattr(last, "probability", False) is not True  # That draws from one generator for all threads.
     elif name_of(last) == "tree":
         suits = math.prod(getattr(X, "shape", ())) > _SMALL_TABLE
+    elif (library_of(last), type(last).__name__) == ("sklearn", "LogisticRegression"):
+        suits = last.solver == "lbfgs" and type(X) is np.ndarray and X.size > _LARGE_TABLE
     elif type(last).__module__ == "sklearn.naive_bayes":  # Each process would split the documents for itself.
         suits = "word counts" in name_of(model)
     else:

@@ -137,8 +137,10 @@ class Linear(Solver):
             rows = np.flatnonzero(counts)
             roots, y = np.sqrt(counts[rows])[:, None], target.columns[0 if target.shared else draw][rows]
             means.append(counts[rows] @ y / moments.total[draw] * self.intercept)
-            own = features.take(np.array([draw]))
-            X = own.from_table((moments.centred.values[rows] - moments.shift[draw])[None])[0] * roots
+            X = moments.centred.values[rows]
+            X -= moments.shift[draw]
+            X *= roots
+            X = features.take(np.array([draw])).from_table(X[None])[0]
             kernel, y = X @ X.T, (y - means[-1]) * roots
             size = np.linalg.norm(kernel)
             kernel += self.intercept * size / moments.total[draw] * roots * roots.T  # Centring left this null.
