@@ -26,7 +26,7 @@ from daskresample.metrics.smoothness import rests_on_quantile
 from daskresample.schemes.units import Units
 
 # A mean over the 1 / e of the rows that a resample lacks varies about that of them all with e - 1 times its variance.
-_OUT_OF_BAG = np.e - 1
+OUT_OF_BAG_VARIANCE = np.e - 1
 _TEST_BLOCKS = 50
 
 
@@ -91,7 +91,8 @@ def _of_unseen_scores(measure: Measure, scores: Array, sample: Sample, units: Un
     if measure.kind == "r2" and scores.max() < 1:  # On few rows it has a long tail that the whole lacks.
         logs = np.log1p(-scores)
         deviation = np.exp(logs.mean()) * logs.std(ddof=1)
-    return _for_metric(measure, Abc(float(scores.mean()), float(deviation / np.sqrt(_OUT_OF_BAG)), freedom), sample)
+    error = float(deviation / np.sqrt(OUT_OF_BAG_VARIANCE))
+    return _for_metric(measure, Abc(float(scores.mean()), error, freedom), sample)
 
 
 def _of_test_scores(measure: Measure, score: Callable[[Array], float], test: Sample) -> Shape | None:

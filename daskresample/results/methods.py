@@ -47,7 +47,6 @@ _ASSESSMENTS = {
     "test": "The chosen model was refitted on all the rows, and scored on {}.",
 }
 _CORRECTED = "The estimate was corrected for that choice by bootstrap bias correction (Tsamardinos et al. 2018)"
-_PERCENTILE = "The 95% confidence interval is the percentile interval of the correction's resamples."
 _WIDENED = "It is {}, widened for a small sample after Hesterberg (2015)."
 _ONE_MORE = "counts the observed data as one more draw (Phipson and Smyth 2010)"
 
@@ -198,7 +197,7 @@ def _selection(result: Any) -> Sentences:
         if interval and is_rate(scores.evidence(scores.winner(result.rule))):
             yield from _adjusted({"": "Wilson" + " overlapping" * (scores.splits.n_draws > 1)})
         elif interval:
-            yield _PERCENTILE
+            yield "The 95% confidence interval is the percentile interval of the correction's resamples."
 
 
 def _uncorrected(result: Any) -> str:

@@ -15,6 +15,7 @@ from daskresample.core.interval import Interval
 from daskresample.evaluators.thresholds import Thresholds
 from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.of_folds import Described, adjusted_interval, is_rate
+from daskresample.intervals.of_validation import OUT_OF_BAG_VARIANCE
 from daskresample.intervals.shapes import Abc, between
 from daskresample.metrics.custom import Metric
 from daskresample.metrics.describe import metric_fields, metric_notes, named_class
@@ -25,8 +26,6 @@ from daskresample.metrics.scorers import stated_pos_label
 from daskresample.results.base import Result
 from daskresample.results.numbers import format_number
 
-# A mean over the 1/e of the rows that a resample leaves out has e - 1 times the variance of a mean over new data.
-_TO_ALL_ROWS = (np.e - 1) ** -0.5
 _IN_TIME = "There is no corrected estimate, as the errors of time-ordered folds are not independent."
 
 
@@ -119,7 +118,7 @@ class ThresholdResult(Result):
         found = adjusted_interval(evidence, self.estimate, level)
         if is_rate(evidence):
             return found
-        shape = Abc(self.estimate, _TO_ALL_ROWS * self._replicates.std(), np.inf)
+        shape = Abc(self.estimate, self._replicates.std() / np.sqrt(OUT_OF_BAG_VARIANCE), np.inf)
         ends = evidence.measure.clip(*between(shape, [self.naive, self.estimate], (1 - level) / 2))
         return found._replace(interval=ends, label="normal, about the corrected and uncorrected estimates")
 
