@@ -1,5 +1,6 @@
 """Jobs on real processes, on loopback."""
 
+import gc
 import os
 import pickle
 import signal
@@ -59,10 +60,17 @@ def tasks_of(client):
 
 @pytest.fixture
 def engine(client):
-    yield dr.Engine(client)
-    for name in dr.jobs(client)["name"]:
-        dr.attach(name, client).forget()
-    until(lambda: not client.list_datasets() and not tasks_of(client))
+    """After each test the cluster must hold nothing of its jobs, with no help from the garbage collector."""
+    gc.disable()
+    client.run(gc.disable)
+    try:
+        yield dr.Engine(client)
+        for name in dr.jobs(client)["name"]:
+            dr.attach(name, client).forget()
+        until(lambda: not client.list_datasets() and not tasks_of(client), seconds=30)
+    finally:
+        gc.enable()
+        client.run(gc.enable)
 
 
 CALLS = {

@@ -8,7 +8,7 @@ import pickle
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from daskresample.engine.backends.connection import check_connected
@@ -78,10 +78,11 @@ class DetachedJob:
         if ending == "cancelled":
             raise CancelledError(f"The job {self.name!r} was cancelled. Call forget(), and submit it again.")
         if (outcome := self._shelf.get("outcome")) is None:
-            raise RuntimeError(
-                f"The job {self.name!r} could not be run: {self._task().exception()!r}. See the workers' logs. Each "
-                "needs this version of daskresample, and the memory for the data."
-            )
+            with self._task() as task:
+                raise RuntimeError(
+                    f"The job {self.name!r} could not be run: {task.exception()!r}. See the workers' logs. Each "
+                    "needs this version of daskresample, and the memory for the data."
+                )
         return _opened(outcome)
 
     def partial(self, timeout: float | None = 60) -> Result:
@@ -115,10 +116,10 @@ class DetachedJob:
             Nothing.
         """
         if not self._ending():
-            task = self._task()
-            self._shelf.end("cancelled")
-            if task is not None:
-                self._client.cancel([task], force=True)
+            with self._task() as task:
+                self._shelf.end("cancelled")
+                if task is not None:
+                    self._client.cancel([task], force=True)
 
     def forget(self) -> None:
         """Cancel the job, free all that the cluster holds of it, and give up its name.
@@ -134,8 +135,15 @@ class DetachedJob:
     def _is_running(self) -> bool:
         return any(self._record["key"] in keys for keys in self._client.processing().values())
 
-    def _task(self) -> Any:
-        return (self._shelf.get("task") or [None])[0]
+    @contextmanager
+    def _task(self) -> Iterator[Any]:
+        """Borrow the future of the job's task, which is ``None`` once the job has ended."""
+        futures = self._shelf.get("task") or []
+        try:
+            yield futures[0] if futures else None
+        finally:  # A wait that times out leaves the future in a reference cycle, which would keep the task alive.
+            for future in futures:
+                future.release()
 
     def _ending(self) -> str | None:
         check_connected(self._client)
@@ -145,9 +153,9 @@ class DetachedJob:
             raise LookupError(f"The job {self.name!r} has been forgotten. Submit it again.")
         if self._is_running():
             return None
-        task = self._task()
-        self._shelf.parts()  # The scheduler's word on the task arrives before this answer does.
-        return "failed" if task is not None and task.status == "error" else None
+        with self._task() as task:
+            self._shelf.parts()  # The scheduler's word on the task arrives before this answer does.
+            return "failed" if task is not None and task.status == "error" else None
 
     def _waiting(self, timeout: float | None, pause: Callable[[float], None]) -> Iterator[int]:
         """Yield the number of each turn. Between turns, ``pause`` takes up to the seconds that it is given."""
@@ -160,10 +168,10 @@ class DetachedJob:
 
     def _wait_for_task(self, seconds: float) -> None:
         """The scheduler says when the task ends. To keep asking it would take its time from the job."""
-        if (task := self._task()) is None or task.done():
-            time.sleep(min(seconds, _SHORT_PAUSE))
-        else:
-            with suppress(TimeoutError, CancelledError):
+        with self._task() as task, suppress(TimeoutError, CancelledError):
+            if task is None or task.done():
+                time.sleep(min(seconds, _SHORT_PAUSE))
+            else:
                 task.exception(seconds)
 
     def __repr__(self) -> str:
