@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,6 +15,8 @@ from daskresample.core.plan import Batch, Evaluator, Partial, Plan
 from daskresample.core.rows import Array, take
 from daskresample.core.sample import Sample
 from daskresample.evaluators.fit_predict import FitPredict
+from daskresample.evaluators.fitter import Fitter
+from daskresample.metrics.custom import filled
 from daskresample.metrics.measure import Measure
 from daskresample.reducers import CONCATENATE
 from daskresample.schemes.cv import bind_cv
@@ -74,3 +78,10 @@ def shuffled(sample: Sample, order: Array) -> Sample:
     """The sample with its targets in another order."""
     y = take(sample.y, order)
     return replace(sample, y=y.set_axis(sample.y.index) if isinstance(y, pd.Series | pd.DataFrame) else y)
+
+
+def folds_for(fitter: Fitter, seed: int, measures: Sequence[Measure]) -> FitPredict:
+    """The evaluator of one cross-validation, which predicts only what the measures read."""
+    folds = FitPredict.for_measures(fitter, seed, measures)
+    folds = replace(folds, responses=tuple(name for name in folds.responses if name in {m.response for m in measures}))
+    return replace(folds, on_model=tuple(replace(m, score=partial(filled, m.score)) for m in folds.on_model))

@@ -25,7 +25,9 @@ from daskresample.schemes.poisson import CrossedCopies, PoissonCopies, poisson_w
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import NewErrors
 from daskresample.schemes.units import Units
+from daskresample.statistics.moments import OfTotals
 from daskresample.statistics.quantile import Quantile, QuantileDifference
+from daskresample.statistics.sums import FromSums
 
 # With more units, their influence is not worth estimating from the replicates. Nor do further draws add much.
 MOST_UNITS = 1_000
@@ -147,3 +149,16 @@ def _of_blocks(statistic: BoundStatistic, scheme: BlockResamples) -> Expansion:
     columns = list(islice(scheme.columns(), _MOST_SERIES)) or [np.zeros(scheme.units.count)]
     found = expansion.of_series(np.column_stack(columns), scheme.kept)
     return found._replace(inflation=float(found.inflation.max()), acceleration=None)
+
+
+def jackknife_limitation(bound: BoundStatistic, values: Array, units: Units) -> str:
+    """Leaving a row out moves a quantile to one of its neighbours, however many rows there are."""
+    if isinstance(statistic := getattr(bound, "statistic", None), Quantile):
+        return too_few_rows(bound, units)
+    smooth = isinstance(statistic, OfTotals | FromSums)
+    if smooth or len(values) < 20 or not 1 < (count := max(len(np.unique(own)) for own in values.T)) <= 6:
+        return ""
+    return (
+        f"The statistic takes only {count} values as the rows are left out. If it rests on a quantile or an extreme, "
+        "the jackknife's standard error and interval are wrong: use bootstrap."
+    )

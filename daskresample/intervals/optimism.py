@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
+from daskresample.metrics.measure import Measure
 
 
 class ValidationScores(NamedTuple):
@@ -65,3 +68,24 @@ def memorises(seen: ValidationScores) -> bool:
 def location_shifted(scores: Array, centre: float, estimate: float, tail: float) -> Array:
     """The percentile interval of some scores, moved from their centre to the estimate (Noma and others 2021)."""
     return np.quantile(scores, [tail, 1 - tail]) - centre + estimate if len(scores) else np.full(2, np.nan)
+
+
+def validation_scores(
+    measures: Sequence[Measure], partial: Partial, apparent: Array, chance: Array, weights: Array | None
+) -> list[ValidationScores]:
+    evidence, losses = [], iter(partial.get("oob losses", ()))
+    for at, measure in enumerate(measures):
+        sides = pd.DataFrame(partial["scores"][:, :, at]).reindex(columns=range(4))
+        resample, original, unseen, holdout = (side for _, side in sides.items())
+        oob = unseen.mean() if measure.losses is None else _mean_by_row(next(losses), partial["oob times"], weights)
+        sign = 1 if measure.best == "low" else -1
+        evidence.append(
+            ValidationScores(sign, apparent[at], chance[at], oob, (resample - original).mean(), holdout.mean())
+        )
+    return evidence
+
+
+def _mean_by_row(totals: Array, times: Array, weights: Array | None) -> float:
+    """The leave-one-out bootstrap: each row's mean loss when out of the bag, averaged over the rows."""
+    counted = (times > 0) * (1.0 if weights is None else weights)
+    return float(np.average(totals / np.maximum(times, 1), weights=counted)) if counted.any() else np.nan

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from daskresample.core.rows import Array
 from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised, unwrap
 from daskresample.evaluators.refit import ModelStatistic
 from daskresample.inference.identification import MANY_UNITS, Estimability
+from daskresample.intervals.resampled import Resampled
 from daskresample.schemes.parametric import Simulations
 from daskresample.schemes.resamples import Resamples
 from daskresample.schemes.residuals import NewErrors
@@ -225,3 +227,12 @@ def _listed(flags: dict[Hashable, Array], total: int) -> str:
 
 def _some(items: list[str]) -> str:
     return ", ".join(items[:_NAMED]) + (f" and {len(items) - _NAMED:,} more" if len(items) > _NAMED else "")
+
+
+def without_lost(resampled: Resampled, lost: dict[int, Array], doubts: list[str]) -> Resampled:
+    """The replicates with NaN for each number in the draws that lost it."""
+    explained = bool(lost) and bool(np.isfinite(resampled.values).all())
+    values = resampled.values.copy() if lost else resampled.values
+    for at, draws in lost.items():
+        values[draws, at] = np.nan
+    return replace(resampled, values=values, doubts=tuple(doubts), explained=explained)

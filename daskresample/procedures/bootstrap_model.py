@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from daskresample import collections
@@ -23,15 +22,14 @@ from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
-from daskresample.evaluators.parameters import INTERCEPT, features_left_out, input_names
 from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.intervals.of_parameters import for_model
-from daskresample.intervals.resampled import Resampled
 from daskresample.planning.model_task import route_weights
 from daskresample.planning.own_data import own_data
 from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
 from daskresample.planning.replication import Replication, check_replicates_fit, population_of
-from daskresample.planning.unidentified import find_unidentified
+from daskresample.planning.terms import all_terms, features_offered, fit_first
+from daskresample.planning.unidentified import find_unidentified, without_lost
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
 from daskresample.results.subject import Subject
 from daskresample.schemes.parametric import Parametric, Simulations, check_takes
@@ -122,7 +120,7 @@ def bootstrap_model(
         check_takes(bound.simulate, "fitted", "X")
     identity = {"procedure": "bootstrap_model", **sample.identity(), **fitter.identity(), "extract": extract}
     if not lazy:
-        _fit_first(bound_statistic)
+        fit_first(bound_statistic)
         check_replicates_fit(bound_statistic, bound)
         if isinstance(bound, Simulations):
             bound_statistic.simulated_target(bound, 0)
@@ -138,13 +136,13 @@ def bootstrap_model(
         (partial,), whole, stability = partials, bound_statistic, None
         lost: dict[int, Array] = {}
         doubts: list[str] = []
-        has_parameters = _fit_first(bound_statistic)
+        has_parameters = fit_first(bound_statistic)
         if check and lazy:
             check.refuse_if_misled()
         if has_parameters:
-            names, terms = _all_terms(bound_statistic, partial)
+            names, terms = all_terms(bound_statistic, partial)
             whole = bound_statistic.over(names)
-            stability = stability_of(names, terms, partial["sizes"], _features_offered(bound_statistic))
+            stability = stability_of(names, terms, partial["sizes"], features_offered(bound_statistic))
             partial = partial if extract else {**partial, "values": terms}
             with capture_warnings():
                 lost, doubts = find_unidentified(bound_statistic, names, bound, partial["draws"])
@@ -154,7 +152,7 @@ def bootstrap_model(
         with capture_warnings():
             resampled = for_model(resampled, bound_statistic, bound)
         return ModelBootstrapResult(
-            _without(resampled, lost, doubts), stability, run, Subject.of([fitter.template], sample)
+            without_lost(resampled, lost, doubts), stability, run, Subject.of([fitter.template], sample)
         )
 
     plan = replication.plan(Refit())
@@ -162,44 +160,3 @@ def bootstrap_model(
         check.refuse_if_misled()
     with check.explaining_failure() if check else nullcontext():
         return execute([plan], finish, engine, lazy)
-
-
-def _without(resampled: Resampled, lost: dict[int, Array], doubts: list[str]) -> Resampled:
-    """The replicates with NaN for each number in the draws that lost it."""
-    explained = bool(lost) and bool(np.isfinite(resampled.values).all())
-    values = resampled.values.copy() if lost else resampled.values
-    for at, draws in lost.items():
-        values[draws, at] = np.nan
-    return replace(resampled, values=values, doubts=tuple(doubts), explained=explained)
-
-
-def _fit_first(bound_statistic: ModelStatistic) -> bool:
-    """Fit on all the data, and say whether the model has parameters. Its warnings are left to the refits."""
-    with capture_warnings():
-        return bound_statistic.first.parameters is not None
-
-
-def _features_offered(bound_statistic: ModelStatistic) -> int:
-    """How many features the first fit chose from."""
-    first: Any = bound_statistic.first.parameters
-    kept = {name[-1] if isinstance(name, tuple) else name for name in first.names} - {INTERCEPT}
-    with capture_warnings():
-        return len(kept) + features_left_out(bound_statistic.first_model)
-
-
-def _all_terms(bound_statistic: ModelStatistic, partial: Partial) -> tuple[list[Hashable], Array]:
-    """Every term of any refit, with a row of values per refit. A selection of columns brings in all of ``X``."""
-    first: Any = bound_statistic.first.parameters
-    names = list(dict.fromkeys([*first.names, *(name for others in partial["others"] for name in others or ())]))
-    shape: Any = getattr(bound_statistic.sample.X, "shape", ())
-    inputs = input_names(bound_statistic.columns, shape[1]) if len(shape) == 2 else []
-    inputs = [INTERCEPT, *inputs] if INTERCEPT in names else inputs
-    if set(names) <= set(inputs):
-        names = inputs
-    places = {name: at for at, name in enumerate(names)}
-    terms = np.zeros((len(partial["draws"]), len(names)))
-    terms[:, [places[name] for name in first.names]] = partial.get("terms", partial["values"])
-    for row, others in zip(terms, partial["others"], strict=True):
-        if others:
-            row[[places[name] for name in others]] = list(others.values())
-    return names, terms

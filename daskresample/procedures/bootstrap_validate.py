@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
-import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from daskresample.core.arguments import check_choice
 from daskresample.core.plan import Partial, Plan
-from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.core.types import Estimator, Metrics, Rows
@@ -21,10 +17,8 @@ from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.validate import BY_DRAW_AND_ROW, ApparentScores, Validate
-from daskresample.intervals.curves import corrected_calibration
 from daskresample.intervals.of_validation import validation_shapes
-from daskresample.intervals.optimism import ESTIMATORS, ValidationScores
-from daskresample.metrics.measure import Measure
+from daskresample.intervals.optimism import ESTIMATORS, validation_scores
 from daskresample.metrics.resolve import check_directed
 from daskresample.metrics.table import METRICS
 from daskresample.planning.model_task import ModelTask
@@ -32,7 +26,7 @@ from daskresample.planning.own_data import own_data
 from daskresample.planning.rare_classes import warn_of_rare_classes
 from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
 from daskresample.planning.replication import population_of
-from daskresample.results.bootstrap_validate import Curves, ValidationResult
+from daskresample.results.bootstrap_validate import ValidationResult, corrected_curves
 from daskresample.schemes.resamples import bind_scheme
 from daskresample.shortcuts.dispatch import accelerate
 
@@ -141,10 +135,10 @@ def bootstrap_validate(
         with capture_warnings():  # The refits have reported the same kinds of warning.
             apparent, chance = own_scores.with_chance
             shapes = list(validation_shapes(own_scores, partial, bound.units))
-            curves = _curves(own_scores, partial)
+            curves = corrected_curves(own_scores, partial)
         if lazy:
             check_labels()
-        evidence = _evidence(measures, partial, apparent, chance, sample.weights)
+        evidence = validation_scores(measures, partial, apparent, chance, sample.weights)
         return ValidationResult(
             method,
             measures,
@@ -165,35 +159,3 @@ def bootstrap_validate(
         check_labels()
     with check.explaining_failure() if check else nullcontext():
         return execute([plan], finish, engine, lazy)
-
-
-def _evidence(
-    measures: Sequence[Measure], partial: Partial, apparent: Array, chance: Array, weights: Array | None
-) -> list[ValidationScores]:
-    evidence, losses = [], iter(partial.get("oob losses", ()))
-    for at, measure in enumerate(measures):
-        sides = pd.DataFrame(partial["scores"][:, :, at]).reindex(columns=range(4))
-        resample, original, unseen, holdout = (side for _, side in sides.items())
-        oob = unseen.mean() if measure.losses is None else _mean_by_row(next(losses), partial["oob times"], weights)
-        sign = 1 if measure.best == "low" else -1
-        evidence.append(
-            ValidationScores(sign, apparent[at], chance[at], oob, (resample - original).mean(), holdout.mean())
-        )
-    return evidence
-
-
-def _curves(fit: ApparentScores, partial: Partial) -> Curves | None:
-    """The corrected curves. Draws from a checkpoint of release 0.1.0 have no totals for those."""
-    sample, event, totals = fit.sample, fit.validate.event, partial.get("calibration")
-    if event is None or totals is None:
-        return None
-    positive, weights = event.outcomes(sample.target, sample.weights)
-    rows = positive, event.chances(fit.on_own_rows.responses[event.response]), weights
-    bins = corrected_calibration(*rows, np.arange(sample.n_rows) if sample.groups is None else sample.groups, totals)
-    return Curves(event, bins, (*rows, totals))
-
-
-def _mean_by_row(totals: Array, times: Array, weights: Array | None) -> float:
-    """The leave-one-out bootstrap: each row's mean loss when out of the bag, averaged over the rows."""
-    counted = (times > 0) * (1.0 if weights is None else weights)
-    return float(np.average(totals / np.maximum(times, 1), weights=counted)) if counted.any() else np.nan

@@ -49,8 +49,9 @@ def compare(
     """Test whether models differ in each metric, pair by pair, on the same folds.
 
     Folds share training rows, so a plain t-test of their scores rejects far too often. By default this is the
-    corrected t-test (Nadeau and Bengio 2003; Bouckaert and Frank 2004). One round of k-fold, leave-one-out and one
-    holdout get Wald's test of the paired losses (Bayle et al. 2020), or the folds' paired t for a metric such as AUC.
+    corrected t-test (Nadeau and Bengio 2003; Bouckaert and Frank 2004), with a larger variance for classifiers. One
+    round of k-fold, leave-one-out and one holdout get Wald's test of the paired losses (Bayle et al. 2020), or the
+    folds' paired t for a metric such as AUC.
     A time-ordered design gets the test of Diebold and Mariano (1995), which allows for autocorrelation.
 
     ``X`` and ``y`` may be Dask frames or arrays, which are read a partition at a time. ``groups`` and ``weights`` may
@@ -66,7 +67,7 @@ def compare(
         correction: For the number of pairs: ``"holm"``, ``"bonferroni"``, ``"fdr"`` (Benjamini-Hochberg), or
             ``"none"``. With the first two, the intervals hold for all pairs at once.
         level: The intervals' confidence level.
-        method: ``"auto"``, or ``"corrected_t"`` for that test on any k-fold or repeated holdouts.
+        method: ``"auto"``, or ``"corrected_t"`` for that test as published, on any k-fold or repeated holdouts.
         groups: A label per row. A group's rows stay together, and count as one unit in the tests.
         weights: A sampling weight per row. They reach the scores and the final step's fit.
         fit_weights: ``False`` keeps the weights from the fit.

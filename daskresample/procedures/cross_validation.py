@@ -8,22 +8,15 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from daskresample import collections
-from daskresample.core.arguments import check_choice, check_extract
-from daskresample.core.plan import Partial
-from daskresample.core.run import Run
+from daskresample.core.arguments import check_choice
 from daskresample.core.sample import check_sample
 from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
-from daskresample.engine.execute import execute
-from daskresample.engine.settings import Engine, check_engine
-from daskresample.evaluators.fit_predict import FitPredict
-from daskresample.metrics.held_out import AGGREGATES
-from daskresample.planning.k_fold_check import k_fold_check
-from daskresample.planning.model_task import ModelTask, fold_plan
+from daskresample.engine.settings import Engine
+from daskresample.planning.cross_validation import validate
+from daskresample.planning.model_task import ModelTask
 from daskresample.planning.own_data import own_data
-from daskresample.results.cross_validation import CrossValidationResult, RowLabels
+from daskresample.results.cross_validation import CrossValidationResult
 from daskresample.schemes.holdout import FixedTest, Holdout
-from daskresample.schemes.splits import Splits
-from daskresample.shortcuts.dispatch import approximated
 
 
 def cross_validate(
@@ -101,7 +94,7 @@ def cross_validate(
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, params=params)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed)
     outputs = aggregate, train_scores, extract, engine, lazy
-    return _validate(task, task.bind(cv, aggregate), *outputs, check_choice("approximate", approximate, (False, True)))
+    return validate(task, task.bind(cv, aggregate), *outputs, check_choice("approximate", approximate, (False, True)))
 
 
 def loocv(
@@ -170,18 +163,7 @@ def loocv(
         >>> round(dr.loocv(Ridge(0.1), X, y).estimate)
         3005
     """
-    if own := own_data(model, X, y):
-        model, X, y, extract = own.models, own.X, own.y, own.extract(extract)
-        groups, weights, strata = own.columns(groups=groups, weights=weights, strata=strata)
-    if data := collections.of(X, y, groups, weights):
-        options = collections.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
-        return collections.cross_validate(model, data, options, "loo", aggregate, train_scores, extract)
-    sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, params=params)
-    task = ModelTask(model, sample, metric, groups, fit_weights, seed)
-    outputs = aggregate, train_scores, extract, engine, lazy
-    return _validate(
-        task, task.bind("loo", aggregate), *outputs, check_choice("approximate", approximate, (False, True))
-    )
+    return cross_validate(**locals(), cv="loo")
 
 
 def holdout(
@@ -274,34 +256,4 @@ def holdout(
     else:
         design = FixedTest(sample.n_rows, sample.test.n_rows), "fixed test"
         task.adopt(design[0], aggregate)
-    return _validate(task, design, aggregate, train_scores, extract, engine, lazy)
-
-
-def _validate(
-    task: ModelTask,
-    design: tuple[Splits, Any],
-    aggregate: str,
-    train_scores: bool,
-    extract: Callable[[Any], Any] | None,
-    engine: Engine | None,
-    lazy: bool,
-    approximate: bool = False,
-) -> CrossValidationResult:
-    (splits, cv), sample, measures, groups = design, task.sample, task.measures, task.groups
-    check_choice("aggregate", aggregate, AGGREGATES)
-    check_extract(extract)
-    evaluator = FitPredict.for_measures(task.fitter, task.seed, measures, train_scores, extract)
-    exact = fold_plan(evaluator, sample, splits, cv)
-    shortcuts = check_engine(engine).shortcuts
-    plan = approximated(exact) if approximate and shortcuts else exact
-
-    def finish(partials: list[Partial], run: Run) -> CrossValidationResult:
-        partial = partials[0] if plan.scheme is splits else plan.evaluator.as_folds(partials[0], evaluator, sample)  # type: ignore[attr-defined]
-        held = evaluator.held_out(partial, sample, paired=splits.paired)
-        extras = partial.get("train_scores"), partial.get("extracted")
-        checked = {0: held} if splits.leaves_one_out and not approximate else {}
-        k_fold = k_fold_check(task, checked, engine, lazy).get(0)
-        labels = RowLabels.of(sample, groups)
-        return CrossValidationResult(held, measures, splits, aggregate, run, *extras, labels, task.subject, k_fold)
-
-    return execute([plan], finish, engine, lazy)
+    return validate(task, design, aggregate, train_scores, extract, engine, lazy)

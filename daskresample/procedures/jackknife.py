@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from daskresample.core.arguments import check_seed
 from daskresample.core.plan import Partial
-from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.types import Column, Rows, Statistic
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
-from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.inference.jackknife import LeftOut
 from daskresample.intervals.expansion import of_design
 from daskresample.intervals.mean_squares import mean_square_intervals
 from daskresample.intervals.of_rates import quantile_intervals, score_intervals
-from daskresample.intervals.of_statistics import limits_of, too_few_rows, unit_masses
+from daskresample.intervals.of_statistics import jackknife_limitation, limits_of, unit_masses
 from daskresample.intervals.resampled import Resampled
 from daskresample.planning.observations import check_observations
 from daskresample.planning.replication import Replication
 from daskresample.results.jackknife import JackknifeResult
 from daskresample.results.subject import Subject
 from daskresample.schemes.deletions import Deletions
-from daskresample.statistics.moments import OfTotals
-from daskresample.statistics.quantile import Quantile
-from daskresample.statistics.sums import FromSums
 
 
 def jackknife(
@@ -90,25 +83,10 @@ def jackknife(
             weighted=observations.weighted,
             tests=tests or quantile_intervals(bound, units),
             limits=limits_of(bound),
-            limitation=_not_smooth(bound, values) or (too_few_rows(bound, units) if _is_quantile(bound) else ""),
+            limitation=jackknife_limitation(bound, values, units),
             groups=scheme.groups,
         )
         subject = Subject.of_rows(observations.population, observations.weighted)
         return JackknifeResult(resampled, units.strata[draws], run, masses, subject)
 
     return execute([plan], finish, engine, lazy)
-
-
-def _is_quantile(bound: BoundStatistic) -> bool:
-    return isinstance(getattr(bound, "statistic", None), Quantile)
-
-
-def _not_smooth(bound: BoundStatistic, values: Array) -> str:
-    """Leaving a row out moves a quantile to one of its neighbours, however many rows there are."""
-    smooth = _is_quantile(bound) or isinstance(getattr(bound, "statistic", None), OfTotals | FromSums)
-    if smooth or len(values) < 20 or not 1 < (count := max(len(np.unique(own)) for own in values.T)) <= 6:
-        return ""
-    return (
-        f"The statistic takes only {count} values as the rows are left out. If it rests on a quantile or an extreme, "
-        "the jackknife's standard error and interval are wrong: use bootstrap."
-    )

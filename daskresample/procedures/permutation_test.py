@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import copy
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,8 @@ from daskresample.core.sample import check_sample
 from daskresample.core.types import CV, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
-from daskresample.evaluators.fit_predict import FitPredict
-from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.permuted_choice import PermutedChoice, winner
-from daskresample.evaluators.permuted_score import PermutedScore
-from daskresample.metrics.custom import filled
-from daskresample.metrics.measure import Measure
+from daskresample.evaluators.permuted_score import PermutedScore, folds_for
 from daskresample.metrics.resolve import check_directed, check_ranks_models
 from daskresample.planning.candidates import check_named
 from daskresample.planning.model_task import ModelTask, fold_plan
@@ -108,7 +103,7 @@ def permutation_test(
             f"compare() against a DummyRegressor or DummyClassifier. If y has no trend, pass permute={mode!r}."
         )
     evaluators = [
-        PermutedScore(_folds(fitter, seed, own), own, cv if reusable else splits, groups)
+        PermutedScore(folds_for(fitter, seed, own), own, cv if reusable else splits, groups)
         for fitter, own in zip(task.fitters, task.by_model, strict=True)
     ]
     observed = [fold_plan(each.folds, sample, splits, design) for each in evaluators]
@@ -134,10 +129,3 @@ def permutation_test(
         )
 
     return execute([plan, *observed], finish, engine, lazy)
-
-
-def _folds(fitter: Fitter, seed: int, measures: Sequence[Measure]) -> FitPredict:
-    """The evaluator of one cross-validation, which predicts only what the measures read."""
-    folds = FitPredict.for_measures(fitter, seed, measures)
-    folds = replace(folds, responses=tuple(name for name in folds.responses if name in {m.response for m in measures}))
-    return replace(folds, on_model=tuple(replace(m, score=partial(filled, m.score)) for m in folds.on_model))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,12 +20,10 @@ from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.predict_new import PredictNew
 from daskresample.inference.conformal import fewest_rows, plus_interval, tail_rank
 from daskresample.planning.model_task import ModelTask
+from daskresample.planning.prediction import check_design, check_enough, check_regression
 from daskresample.reducers import CONCATENATE
 from daskresample.results.prediction import PredictionResult
-from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.dispatch import accelerate
-
-MAX_PREDICTIONS = 100_000_000
 
 
 def predict_interval(
@@ -79,12 +76,12 @@ def predict_interval(
     """
     level, sample = check_share("level", level, 0.9), check_sample(X, y, groups=groups)
     task = ModelTask(model, sample, None, groups, True, seed)
-    _check_regression(task)
+    check_regression(task)
     splits, design = task.bind(cv)
     rows = with_columns_of(sample.X, as_rows("X_new", X_new), "X_new")
     count = check_aligned(X_new=rows)
-    _check_design(splits, count)
-    _check_enough(sample.n_rows, level)
+    check_design(splits, count)
+    check_enough(sample.n_rows, level)
     if sample.groups is not None and not tail_rank(n_groups := int(sample.groups.max()) + 1, level):
         raise ValueError(
             f"For new groups, level={level} needs at least {fewest_rows(level):,} groups. Got {n_groups}. "
@@ -103,7 +100,7 @@ def predict_interval(
 
     def finish(partials: list[Partial], run: Run) -> PredictionResult:
         (found,) = partials
-        _check_enough(len(found["rows"]), level)
+        check_enough(len(found["rows"]), level)
         ends = plus_interval(found["new"], found["sizes"], sample.target[found["rows"]] - found["label"], level)
         index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
         predicted = prediction() if early is None else early
@@ -112,36 +109,3 @@ def predict_interval(
     early = None if lazy else prediction()  # A model that cannot predict X_new is refused before the folds.
     plan = Plan(whole, splits, PredictNew(folds), CONCATENATE, task.seed, identity, accelerate)
     return execute([plan], finish, engine, lazy)
-
-
-def _check_regression(task: ModelTask) -> None:
-    fitter, sample = task.fitter, task.sample
-    target: Any = None if sample.y is None else sample.target
-    if fitter.classifying or "label" not in fitter.responses:
-        got = "a classifier" if fitter.classifying else "a model without predict()"
-        raise ValueError(f"Prediction intervals need a regressor. Got {got}. Pass one such as Ridge().")
-    if target is None or target.ndim != 1 or target.dtype.kind not in "iuf":
-        got = "y=None" if target is None else f"{target.dtype} of shape {target.shape}"
-        raise ValueError(f"Prediction intervals need y to be one column of numbers. Got {got}. Pass one.")
-
-
-def _check_design(splits: Splits, new_rows: int) -> None:
-    if not (splits.partitions and splits.complement) or splits.test_sizes().sum() != splits.n_rows:
-        caveat = ", though a drift in time then makes the intervals too narrow" if splits.time_ordered else ""
-        raise ValueError(
-            f"Jackknife+ and CV+ need each row held out once, from a fit on all the others. Got {splits.label}. "
-            f"Use cv='loo' or cv=10{caveat}."
-        )
-    if splits.n_draws * new_rows > MAX_PREDICTIONS:
-        raise ValueError(
-            f"Folds times new rows can be at most {MAX_PREDICTIONS:,}. Got {splits.n_draws:,} folds and "
-            f"{new_rows:,} new rows. Use cv=10, or pass X_new in parts."
-        )
-
-
-def _check_enough(n_rows: int, level: float) -> None:
-    if not tail_rank(n_rows, level):
-        raise ValueError(
-            f"An interval at level={level} needs at least {fewest_rows(level):,} held-out rows. Got {n_rows:,}. "
-            "Lower the level, or pass more data."
-        )

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from daskresample.core.arguments import check_choice, check_seed, check_share
 from daskresample.core.plan import Partial, Plan
-from daskresample.core.rows import Array, refuse_crossed_groups
+from daskresample.core.rows import refuse_crossed_groups
 from daskresample.core.run import Run
-from daskresample.core.sample import Sample, check_sample
+from daskresample.core.sample import check_sample
 from daskresample.core.types import Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.association import Features, block_means
 from daskresample.evaluators.exceedances import Exceedances
+from daskresample.planning.screening import numeric_features, numeric_targets
 from daskresample.reducers import SUM
 from daskresample.results.screen import CONTROLS, ScreenResult
 from daskresample.results.subject import Subject
 from daskresample.schemes.permutations import Permutations, constant_by_group, read_permute
-
-MAX_CLASSES = 100
 
 
 def screen(
@@ -80,8 +75,8 @@ def screen(
         raise ValueError("screen tests features against a target. Got y=None. Pass y.")
     sample = check_sample(X, y, groups=groups)
     refuse_crossed_groups(sample.groups, groups)
-    values, names = _numeric_features(sample.X)
-    targets, groups = _numeric_targets(sample), sample.groups
+    values, names = numeric_features(sample.X)
+    targets, groups = numeric_targets(sample), sample.groups
     mode = read_permute(permute, sample.target, groups)
     if groups is not None and constant_by_group(targets, groups):
         values, targets, groups = block_means(values, groups), targets[np.unique(groups, return_index=True)[1]], None
@@ -99,31 +94,3 @@ def screen(
         return ScreenResult(features, names, partials[0], control, alpha, mode, run, Subject.of([], sample))
 
     return execute([plan], finish, engine, lazy)
-
-
-def _numeric_features(X: Any) -> tuple[Any, pd.Index]:
-    try:
-        values = sparse.csr_array(X, dtype=float) if sparse.issparse(X) else np.asarray(X, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"screen needs numeric features. Got: {error}. Encode or drop the other columns.") from None
-    if values.ndim != 2 or not values.shape[1]:
-        raise ValueError(f"X must have a column per feature. Got shape {values.shape}. Pass a table or a 2-D array.")
-    if bad := np.count_nonzero(~np.isfinite(values.data if sparse.issparse(values) else values)):
-        raise ValueError(f"Every feature needs a value in every row. Got {bad:,} NaN or infinite. Impute or drop them.")
-    return values, pd.Index(getattr(X, "columns", range(values.shape[1])), name="feature", tupleize_cols=False)
-
-
-def _numeric_targets(sample: Sample) -> Array:
-    """The target as one column, or a column for each class but the first."""
-    target = sample.target
-    if target.ndim > 1:
-        raise ValueError(f"screen needs y to be one column. Got shape {target.shape}. Screen for each in turn.")
-    categorical = isinstance(getattr(sample.y, "dtype", None), pd.CategoricalDtype)
-    if target.dtype.kind in "biuf" and not categorical:
-        return target.astype(float)[:, None]
-    codes, classes = pd.factorize(sample.y if categorical else target, sort=True)
-    if len(classes) > MAX_CLASSES:
-        raise ValueError(
-            f"y can have at most {MAX_CLASSES} classes. Got {len(classes):,}. Merge some, or pass numbers."
-        )
-    return np.asarray(codes[:, None] == np.arange(1, len(classes)), dtype=float)

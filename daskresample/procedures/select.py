@@ -11,29 +11,26 @@ from numpy.typing import ArrayLike
 
 from daskresample import collections
 from daskresample.core.arguments import check_choice
-from daskresample.core.errors import Mention, Message
-from daskresample.core.plan import Partial, Plan
+from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
-from daskresample.core.sample import Sample, check_sample
+from daskresample.core.sample import check_sample
 from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.rounds import execute_rounds
 from daskresample.engine.scheduling.placement import local_workers
 from daskresample.engine.settings import Engine, check_engine
-from daskresample.evaluators.fit_predict import FitPredict
-from daskresample.evaluators.fitter import Fitter
 from daskresample.planning.candidates import Candidates
 from daskresample.planning.nesting import Nesting
 from daskresample.planning.own_data import own_data
 from daskresample.planning.racing import check_race, run_race
+from daskresample.planning.selection import assess_on_test, check_correctable, fold_training, full_training
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.candidate_settings import settings_of
-from daskresample.results.cross_validation import CrossValidationResult, RowLabels
+from daskresample.results.cross_validation import RowLabels
 from daskresample.results.selection import Assessment, SelectionResult
 from daskresample.schemes.holdout import FixedTest
 from daskresample.schemes.rounds import AllRows, Round
-from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.fits.quick import for_winner
 from daskresample.shortcuts.kernels.bias_correction import with_kernels
 
@@ -130,7 +127,7 @@ def select(
     if whole.test is not None:
         task.adopt(FixedTest(whole.n_rows, whole.test.n_rows))
     elif nesting is None and not splits.time_ordered:
-        _check_correctable(task, splits)
+        check_correctable(task, splits)
     threads = 1 if lazy else local_workers(check_engine(engine))
     kept_engine = None if lazy else engine  # A lazy result is made on a worker, where a client cannot go.
 
@@ -139,7 +136,7 @@ def select(
         winner, models = scores.winner(rule), [fitter.template for fitter in task.fitters]
         fitter = for_winner(task.fitters[winner], threads) if run.shortcut else task.fitters[winner]
         model = fitter.fit(task.sample, np.arange(sample.n_rows), task.seed, 0)
-        assessment = nested if whole.test is None else _on_test(task, winner, model, whole, run)
+        assessment = nested if whole.test is None else assess_on_test(task, winner, model, whole, run)
         settings = () if own else settings_of(task.names, models)
         return SelectionResult(
             scores,
@@ -176,46 +173,9 @@ def select(
         partials = task.unpack(merged[0])
         scores = task.candidate_scores(plans[0], partials)
         scores.require(1)
-        training = _full_training(task, plans[1], merged[1]) if merged[1:] else _fold_training(scores, partials)
+        training = full_training(task, plans[1], merged[1]) if merged[1:] else fold_training(scores, partials)
         return conclude(
             scores, training, run, nesting.assess(plans[0], partials, rule, run) if nesting else Assessment()
         )
 
     return execute(plans, finish, engine, lazy)
-
-
-def _check_correctable(task: Candidates, splits: Splits) -> None:
-    remedy = Message("Pass ", Mention("test=(X, y), or outer=", "outer"), " for nested cross-validation.")
-    on_model = [measure.name for measure in task.measures if measure.response == "model"]
-    if on_model and not splits.paired and (splits.n_draws < 2 or splits.test_sizes().sum() > splits.n_rows):
-        rule = f"{on_model[0]} scores the model itself, so the bias correction needs several folds that share no rows. "
-        raise ValueError(Message(rule, f"Got {splits.label}. ", remedy))
-
-
-def _fold_training(candidate_scores: CandidateScores, partials: list[Partial]) -> Array:
-    training = np.full(len(partials), np.nan)
-    for at in candidate_scores.held:
-        scores = partials[at].get("train_scores", np.empty(0))
-        if len(defined := scores[~np.isnan(scores)]):
-            training[at] = defined.sum() / len(defined)
-    return training
-
-
-def _full_training(task: Candidates, plan: Plan, merged: Partial) -> Array:
-    training = np.full(len(task.names), np.nan)
-    for at, partial in enumerate(task.unpack(merged)):
-        if partial:
-            training[at] = task.candidate(at).held_out(partial, plan.data).fold_scores(task.by_model[at][0])[0]
-    return training
-
-
-def _on_test(task: Candidates, winner: int, model: Any, whole: Sample, run: Run) -> Assessment:
-    """Score the refitted winner on the test set, which may hold classes that the training rows lack."""
-    splits, measures = FixedTest(whole.n_rows, whole.held_out.n_rows), task.by_model[winner]
-    fitter = Fitter(task.fitters[winner].template, whole, fit_weights=False)
-    evaluator = FitPredict.for_measures(fitter, task.seed, measures)
-    held = evaluator.held_out(evaluator.read(model, whole, splits.split(0), 0), whole)
-    result = CrossValidationResult(
-        held, measures, splits, "auto", replace(run, failures=[]), labels=RowLabels.of(whole, task.groups)
-    )
-    return Assessment("test", result)

@@ -13,14 +13,21 @@ import pandas as pd
 from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import Mention, Message, mention, warn
 from daskresample.core.interval import Interval
+from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
-from daskresample.evaluators.validate import SIDES
+from daskresample.evaluators.validate import SIDES, ApparentScores
 from daskresample.inference.probability_curves import decision_curve, smooth_calibration
 from daskresample.intervals.bands import simultaneous_tail
+from daskresample.intervals.curves import corrected_calibration
 from daskresample.intervals.doubts import few_units, no_width
 from daskresample.intervals.of_validation import ValidationShapes
-from daskresample.intervals.optimism import ESTIMATORS, ValidationScores, location_shifted, memorises
+from daskresample.intervals.optimism import (
+    ESTIMATORS,
+    ValidationScores,
+    location_shifted,
+    memorises,
+)
 from daskresample.intervals.rates import Rate
 from daskresample.intervals.shapes import ALTERNATIVES, Shape, between, inverted
 from daskresample.metrics.describe import metric_fields, metric_notes
@@ -311,3 +318,14 @@ class ValidationResult(Result):
                 )
             )
         return doubts
+
+
+def corrected_curves(fit: ApparentScores, partial: Partial) -> Curves | None:
+    """The corrected curves. Draws from a checkpoint of release 0.1.0 have no totals for those."""
+    sample, event, totals = fit.sample, fit.validate.event, partial.get("calibration")
+    if event is None or totals is None:
+        return None
+    positive, weights = event.outcomes(sample.target, sample.weights)
+    rows = positive, event.chances(fit.on_own_rows.responses[event.response]), weights
+    bins = corrected_calibration(*rows, np.arange(sample.n_rows) if sample.groups is None else sample.groups, totals)
+    return Curves(event, bins, (*rows, totals))

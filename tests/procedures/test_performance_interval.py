@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
 import daskresample as dr
-from daskresample.procedures.performance_interval import METHODS
+from daskresample.intervals.of_performance import METHODS
 from daskresample.schemes.paired_halves import PairedHalves
 from daskresample.schemes.splits import Layout
 
