@@ -235,6 +235,11 @@ def _cv(design: str, name: str, *problems: Problem | Table, metrics: tuple[str, 
     return [Cell(cross_validation, problem, (design, name, *metrics)) for problem in problems]
 
 
+def _padded(rows: int, features: int) -> Problem:
+    """Classification in which all but the first three features are noise."""
+    return _C(rows, effects=(*EFFECTS, *[0.0] * (features - len(EFFECTS))), remark=f"{features} features")
+
+
 _R, _C = partial(Problem, "regression"), partial(Problem, "classification")
 _HEAVY, _SKEWED, _RARE = _R(60, noise="t5"), _R(60, noise="exponential"), _C(100, positives=0.1)
 _EASY = _C(100, effects=(1.2, 1.2, 0.7, 0.0, 0.0), remark="few errors")
@@ -348,7 +353,19 @@ HALVES |= {
         ("5-fold", Survival(160, n_groups=20)),
     )
 }
+HALVES |= {
+    Cell(cross_validation, _padded(rows, features), (design, name, "log_loss", "brier")): "setting"
+    for rows, features, design, name in (
+        (150, 30, "5-fold", "logistic regression"),
+        (100, 40, "10-fold", "logistic regression"),
+        (120, 20, "5-fold", "LDA"),
+        (400, 80, "10-fold", "LDA"),
+    )
+}
 _REPORTING = [
+    Cell(comparison, _C(100), ("10-fold, 5 repeats", "7-NN")),
+    Cell(comparison, _C(120), ("10-fold, 5 repeats", "own 1-NN")),
+    Cell(comparison, _C(150), ("10-fold, 5 repeats", "LDA")),
     Cell(at_a_time, Survival(150), ("5-fold", "Cox")),
     Cell(threshold, _C(100), ("10-fold", "LDA")),
     Cell(threshold, _C(300, positives=0.15), ("5-fold", "LDA")),

@@ -7,7 +7,7 @@ They were set on the "setting" half of the validity study. Each comment names a 
 OVERLAP = 0.2
 # A model whose predictions are noisy gets more, up to this (75 features on 300 rows).
 MOST_OVERLAP = 0.5
-# The share for the difference of two classifiers in one round (1-NN).
+# The share for the difference of two classifiers (1-NN).
 OVERLAP_OF_CLASSIFIERS = 0.8
 # A fit on all the rows may beat the folds' fits by at most this many standard errors (75 features on 300 rows).
 MOST_PESSIMISM = 1.5

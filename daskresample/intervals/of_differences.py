@@ -42,11 +42,17 @@ def spread_for(evidence: ScoredFolds, method: str) -> Spread:
     return spread if evidence.held.groups is None else capped(spread, evidence)
 
 
-def added_for_overlap(evidence: ScoredFolds, method: str) -> float:
-    """The share added to a difference's variance. What two models share cancels, but the overlap does not."""
-    if method not in ("wald", "paired_t") or not evidence.several_fits:
+def added_for_overlap(evidence: ScoredFolds, asked: str) -> float:
+    """The share that the default test adds to a difference's variance. What two models share cancels, but not the
+    overlap of training sets. The corrected t's own allowance suits regressors, and is too small for classifiers."""
+    if asked != "auto" or evidence.splits.time_ordered or not evidence.several_fits:
         return 0.0
-    return constants.OVERLAP if evidence.held.classes is None else constants.OVERLAP_OF_CLASSIFIERS
+    repeated = default_test(evidence) == "corrected_t"
+    if evidence.held.classes is None:
+        return 0.0 if repeated else constants.OVERLAP
+    tested = float(evidence.held.sizes.mean()) / evidence.splits.n_rows
+    own = 1 / (len(evidence.held.folds) * tested) + 1 / (1 - tested) if repeated else 1.0
+    return max((1 + constants.OVERLAP_OF_CLASSIFIERS) / own - 1, 0.0)
 
 
 def paired_tests(

@@ -26,7 +26,10 @@ def overlap_share(evidence: ScoredFolds) -> float:
     share = constants.OVERLAP
     if (terms := _noise_and_errors(evidence)) is not None:
         noise, errors = terms @ evidence.shares()
-        share = min(float(abs(noise) / errors), constants.MOST_OVERLAP)
+        share = float(np.clip(abs(noise) / errors, share, constants.MOST_OVERLAP))
+        if evidence.losses is not None and evidence.measure.response == "probability":
+            # A sample that flatters such a model also makes it overconfident. The variance can at most double.
+            share = max(share, float(errors**2 / max((errors - noise) ** 2, errors**2 / 2)) - 1)
     if evidence.measure.ranks and evidence.held.groups is None and evidence.trials < constants.RARE_CLASS:
         share = constants.MOST_OVERLAP  # The few rows of a rare class decide both the fit and its ranking.
     tested = min(1.0, evidence.n_tested / evidence.splits.n_rows)
@@ -45,6 +48,8 @@ def pessimism(evidence: ScoredFolds, estimate: float) -> float:
     if not evidence.several_fits or (terms := _noise_and_errors(evidence)) is None:
         return 0.0
     units, shares, (noise, errors) = evidence.units(), evidence.shares(), terms
+    if abs(noise @ shares) <= constants.OVERLAP * (errors @ shares):
+        return 0.0
     error = clustered(np.bincount(units, shares * errors), np.bincount(units, shares)).se
     gain = abs(np.average(noise, weights=shares)) * tested / max(n_rows - tested, tested)
     return float(np.clip(gain / error, 0, constants.MOST_PESSIMISM)) if error else 0.0
@@ -55,8 +60,7 @@ def _noise_and_errors(evidence: ScoredFolds) -> Array | None:
 
     The error of a prediction without noise is uncorrelated with that prediction. So their covariance estimates the
     noise, or if it is negative, what a penalty holds back. More rows lessen both. A classifier's predictions are its
-    probabilities, and a survival model's its risks at the metric's time. ``None`` if there are no such numbers, or if
-    the least overlap already covers their noise.
+    probabilities, and a survival model's its risks at the metric's time. ``None`` if there are no such numbers.
     """
     held, classes, time = evidence.held, evidence.held.classes, evidence.measure.time
     predicted = held.responses.get(risk_at(time) if time is not None else "label" if classes is None else "probability")
@@ -72,7 +76,7 @@ def _noise_and_errors(evidence: ScoredFolds) -> Array | None:
     errors, centred = predicted - truth, predicted - np.average(predicted, axis=0, weights=evidence.shares())
     terms = np.array([np.einsum("ij,ij->i", centred, errors), np.einsum("ij,ij->i", errors, errors)]) * known
     noise, total = terms @ evidence.shares()
-    return terms if 0 < constants.OVERLAP * total < abs(noise) < np.inf else None
+    return terms if total > 0 and np.isfinite(noise + total) else None
 
 
 def _lost_to_averaging(evidence: ScoredFolds) -> float:

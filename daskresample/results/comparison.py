@@ -62,9 +62,9 @@ class ComparisonResult(Result):
         self.method, self.table = self._test(0, method)
         # The name, test and table of each further metric.
         self._others = tuple((name, *self._test(column, method)) for column, name in enumerate(columns) if column)
-        first = candidate_scores.evidence(min(candidate_scores.held))
-        self._added = max(of_differences.added_for_overlap(first, each) for each in self._methods.values())
-        for doubt in few_units(first.n_units, first.unit_name):
+        first = [candidate_scores.evidence(min(candidate_scores.held), column) for column in range(len(columns))]
+        self._added = max(of_differences.added_for_overlap(each, method) for each in first)
+        for doubt in few_units(first[0].n_units, first[0].unit_name):
             warn(doubt)
 
     @property
@@ -145,7 +145,7 @@ class ComparisonResult(Result):
         for at, each in evidence.items():
             with suppress(ValueError) if column else nullcontext():
                 spreads[at] = of_differences.spread_for(each, method)
-        added = None if method == "diebold_mariano" else of_differences.added_for_overlap(first, method)
+        added = None if method == "diebold_mariano" else of_differences.added_for_overlap(first, asked)
         values, drifts = scores.values[:, column], np.zeros(len(scores.names))
         for at, checked in self._k_fold.items():
             drifts[at] = np.nan_to_num(checked.get(first.measure.name, np.nan) - values[at])

@@ -228,6 +228,21 @@ def test_a_noisy_model_is_widened_more_than_a_stable_one(cv):
     assert 1.45 < widening(validate(KNeighborsRegressor(1), cv=cv, metric="mae")) < 1.9
 
 
+def test_the_loss_of_an_overfitted_classifier_gets_the_variance_that_its_noise_adds():
+    rng = np.random.default_rng(0)
+    y, X = np.arange(200) % 2, rng.normal(size=(200, 40))
+    X[:, :3] += y[:, None]
+    result = validate(LogisticRegression(), X, y, metric="brier", cv="loo")
+    chances = cross_val_predict(
+        LogisticRegression(), X, y, cv=LeaveOneGroupOut(), groups=np.arange(200), method="predict_proba"
+    )[:, 1]
+    losses, noise = (chances - y) ** 2, np.cov(chances, chances - y, ddof=0)[0, 1]
+    factor = (losses.mean() / (losses.mean() - noise)) ** 2
+    assert 1.3 < factor < 2
+    width = 2 * stats.t.ppf(0.975, 199) * stats.sem(losses) * np.sqrt(factor)
+    assert np.ptp(result.ci()) == pytest.approx(width, rel=0.05)
+
+
 def test_a_fit_on_all_the_rows_may_be_much_better_than_the_folds():
     """With a feature for every four rows, the folds' fits are clearly worse than the one that the interval is for."""
     covered = named = 0

@@ -63,13 +63,16 @@ def test_equally_good_models_rarely_differ_though_a_plain_t_test_says_so():
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "auc", "r2"])
-def test_unstable_models_get_the_corrected_t_as_published(metric):
+def test_the_corrected_t_is_as_published_but_for_the_default_of_classifiers(metric):
     tree, y = (DecisionTreeRegressor, Y) if metric == "r2" else (DecisionTreeClassifier, Y > 0)
     trees = {seed: tree(splitter="random", random_state=seed) for seed in (0, 1)}
-    result = compare(trees, y=y, metric=metric, cv=dr.KFold(10, repeats=5))
-    gaps = result.scores[0] - result.scores[1]
-    statistic = gaps.mean() / np.sqrt((1 / 50 + 1 / 9) * gaps.var())
-    assert result.table["pvalue"].item() == pytest.approx(2 * stats.t.sf(abs(statistic), 49))
+    published = 1 / 50 + 1 / 9
+    for method, factor in {"corrected_t": published, "auto": published if metric == "r2" else 1.8 / 10}.items():
+        result = compare(trees, y=y, metric=metric, cv=dr.KFold(10, repeats=5), method=method)
+        gaps = result.scores[0] - result.scores[1]
+        statistic = gaps.mean() / np.sqrt(factor * gaps.var())
+        assert result.table["pvalue"].item() == pytest.approx(2 * stats.t.sf(abs(statistic), 49))
+        assert ("37% is added" in repr(result)) == (factor != published)
 
 
 def test_leaving_groups_out_pairs_the_groups():
