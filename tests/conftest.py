@@ -45,3 +45,10 @@ def client():
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+def pytest_collection_modifyitems(items):
+    """A test that needs the cluster is slow, if only by starting it."""
+    for item in items:
+        if "client" in item.fixturenames or "cluster" in item.name:
+            item.add_marker(pytest.mark.slow)

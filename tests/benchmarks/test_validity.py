@@ -68,6 +68,7 @@ def test_a_miss_is_counted_and_kept_cells_are_reused(tmp_path):
 
 
 @pytest.mark.parametrize("cell", ONE_OF_EACH.values(), ids=lambda cell: cell.trial.__name__)
+@pytest.mark.slow
 def test_every_trial_yields_shares(cell):
     rows = summarise(cell, run_cell(cell, 2))
     assert rows and all(0 <= row["value"] <= 1 for row in rows)

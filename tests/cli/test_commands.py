@@ -54,6 +54,7 @@ def own(cli):
     Path("own_models.py").write_text(OWN)
 
 
+@pytest.mark.slow
 def test_textbook_loocv_here_and_on_a_cluster(cli, client):
     result = cli(TEXTBOOK)
     assert "19.248" in result.stdout
@@ -66,6 +67,7 @@ def test_textbook_loocv_here_and_on_a_cluster(cli, client):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_every_model_beats_guessing(cli, auto, name):
     auto.assign(thrifty=np.where(auto["mpg"] > 23, "yes", "no")).to_csv("Auto.csv", index=False)
     line = f"cv Auto.csv --model {name} --features weight,year,origin --categorical origin --cv 3"
@@ -140,6 +142,7 @@ def test_logistic_has_no_penalty(cli, default):
 
 @pytest.mark.parametrize(("options", "C"), [("", np.inf), ("--param C=0.02", 0.02)])
 @pytest.mark.filterwarnings("ignore:'C' was deprecated")
+@pytest.mark.slow
 def test_logistic_takes_c_without_a_warning_in_every_release(cli, auto, options, C):
     auto.assign(thrifty=auto["mpg"] > 23).to_csv("Auto.csv", index=False)
     model = make_pipeline(StandardScaler(), LogisticRegression(C=C, solver="newton-cholesky", tol=1e-10))
@@ -195,6 +198,7 @@ def test_cost(cli):
     assert result["estimate"] > 0
 
 
+@pytest.mark.slow
 def test_demo(cli):
     X, y = load_diabetes(return_X_y=True)
     result = cli.json("demo --workers 2")
@@ -314,6 +318,7 @@ def test_help_has_examples_and_imports_nothing_heavy():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+@pytest.mark.slow
 def test_ctrl_c(cli, own):
     line = [sys.executable, "-m", "daskresample", *f"cv {CURVE} --model own_models:Slow --workers 1".split()]
     with subprocess.Popen(

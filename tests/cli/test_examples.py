@@ -9,6 +9,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encodi
 
 
 @pytest.mark.parametrize(("line", "shown"), re.findall(r"^\$ daskresample (.*)\n([^$`]*)", PAGE, re.MULTILINE))
+@pytest.mark.slow
 def test_example(cli, default, line, shown):
     default.to_csv("Default.csv", index=False)
     result = cli(line)

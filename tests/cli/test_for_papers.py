@@ -71,6 +71,7 @@ def test_odds_ratios_are_printed_and_reported_for_the_named_class(cli, ill):
 
 
 @pytest.mark.parametrize("option", ["--param C=1", "--model lasso", "--model ridge", "--model lda", "--degree 2"])
+@pytest.mark.slow
 def test_other_models_have_no_odds_ratios(cli, ill, option):
     assert "odds_ratios" not in cli.json(f"{LOGISTIC} {option}")
 
@@ -97,6 +98,7 @@ def test_three_classes_have_no_odds_ratios(cli):
         ("bootstrap ill.csv --column dose --resamples 50 --drop-missing", "Another 2 rows had missing values"),
     ],
 )
+@pytest.mark.slow
 def test_the_methods_count_the_gaps_of_the_file(cli, ill, line, said):
     ill.assign(dose=ill["dose"].mask(ill.index < 2), sex=ill["sex"].mask(ill.index > 296)).to_csv(
         "ill.csv", index=False

@@ -30,6 +30,7 @@ def credit(cli):
     return data
 
 
+@pytest.mark.slow
 def test_imputing_equals_a_pipeline_fitted_in_each_fold(cli, credit):
     X, y = credit.drop(columns="Status"), credit["Status"]
     numbers, texts = list(X.select_dtypes("number")), list(X.select_dtypes(exclude="number"))
@@ -81,6 +82,7 @@ def test_the_bootstrap_of_an_imputing_model_names_its_features(cli, credit, mode
         ("boosting --param max_iter=5", HistGradientBoostingRegressor(max_iter=5)),
     ],
 )
+@pytest.mark.slow
 def test_models_equal_scikit_learns(cli, auto, name, model):
     predicted = cross_val_predict(model, auto[["weight", "year", "horsepower"]], auto["mpg"], cv=dr.KFold(2))
     found = cli.json(f"cv Auto.csv --target mpg --features weight,year,horsepower --cv 2 --model {name}")
@@ -191,6 +193,7 @@ def test_a_warning_from_a_draw_keeps_its_mentions(tmp_path):
         ("--target mpg --features weight --model ridge", False),
     ],
 )
+@pytest.mark.slow
 def test_a_bootstrap_does_without_the_scaler_where_no_number_changes(cli, auto, options, fast):
     weight = auto["weight"]
     more = {"grams": weight * 454, "micrograms": weight * 454e6, "thrifty": auto["mpg"] > 23, "heavy": weight > 3000}

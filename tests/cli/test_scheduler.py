@@ -7,6 +7,7 @@ from distributed import LocalCluster, Security
 LINE = "cv Auto.csv --target mpg --features horsepower --degree 2 --cv loo --scheduler"
 
 
+@pytest.mark.slow
 def test_tls_is_set_up_by_dasks_configuration(cli, tmp_path):
     security = Security.temporary()
     (tmp_path / "cert.pem").write_text(security.tls_client_cert)

@@ -229,6 +229,7 @@ def test_same_signature_plus_engine(name):
 
 
 @pytest.mark.parametrize("where", ["processes", "cluster"])
+@pytest.mark.slow
 def test_same_outcome_on_workers(where, client):
     engine = dr.Engine(client) if where == "cluster" else dr.Engine(workers=2)
     assert_agree("cross_validate", *RETURNED["everything"], engine=engine)

@@ -27,6 +27,7 @@ def global_seed():
 
 
 @pytest.mark.parametrize("shortcuts", [True, False])
+@pytest.mark.slow
 def test_textbook_loocv(auto, shortcuts, capsys):
     engine = dr.Engine(workers=1, shortcuts=shortcuts)
     data = LinearRegression(), auto[["horsepower"]].to_numpy(), auto["mpg"]
@@ -35,6 +36,7 @@ def test_textbook_loocv(auto, shortcuts, capsys):
     assert ("shortcut" in capsys.readouterr().err) == shortcuts
 
 
+@pytest.mark.slow
 def test_leave_one_out_takes_linear_memory():
     rng = np.random.default_rng(0)
     features, target = rng.normal(size=(50_000, 2)), rng.normal(size=50_000)
@@ -88,6 +90,7 @@ def test_skipping_is_refused():
 
 @pytest.mark.parametrize("cv", [3, ms.LeaveOneOut()])
 @pytest.mark.parametrize("model", [LinearRegression(), ExtraTreesRegressor(1, random_state=0)])
+@pytest.mark.slow
 def test_checkpoints_resume_the_same_call_only(model, cv, tmp_path, capsys):
     engine = dr.Engine(workers=1, checkpoint=tmp_path)
     for scoring, resumed in ((MSE, False), (MSE, True), ("neg_max_error", None)):

@@ -119,6 +119,7 @@ SEARCHES = {
 
 
 @pytest.mark.parametrize("case", SEARCHES)
+@pytest.mark.slow
 def test_a_grid_search_is_scikit_learn_s(case):
     model, grid, options = SEARCHES[case]
     assert_same_search(*both("GridSearchCV", lambda kind: kind(model, grid, **{"cv": 3, **options}).fit(X.copy(), Y)))
@@ -204,6 +205,7 @@ def test_draws_that_were_foreseen_wrongly_are_made_again_in_turn(monkeypatch):
         ("permutation_test_score", {"cv": ms.StratifiedKFold(3, shuffle=True), "n_permutations": 4}),
     ],
 )
+@pytest.mark.slow
 def test_the_functions(name, options, model):
     if name == "validation_curve":
         parameter = "max_samples" if hasattr(model, "bootstrap") else "tol"
@@ -214,6 +216,7 @@ def test_the_functions(name, options, model):
 
 @pytest.mark.parametrize("model", [FOREST, DecisionTreeClassifier(), Ridge()], ids=repr)
 @pytest.mark.parametrize("name", ["RFECV", "SequentialFeatureSelector"])
+@pytest.mark.slow
 def test_the_selectors(name, model):
     ours, expected = both(name, lambda kind: kind(model, cv=2).fit(X, Y))
     assert ours.get_feature_names_out().tolist() == expected.get_feature_names_out().tolist()
@@ -250,6 +253,7 @@ def test_each_fit_s_line_is_printed(capsys):
 
 
 @pytest.mark.parametrize("function", _QUICK, ids=lambda function: function.__name__)
+@pytest.mark.slow
 def test_quick_metrics_are_the_library_s_to_the_last_bit(function):
     def outcome(score, *given, **named):
         with warnings.catch_warnings(record=True) as caught:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 
+@pytest.mark.slow
 def test_the_parquet_job_writes_a_prediction_for_every_row(deploy, client, tmp_path, monkeypatch, capsys):
     folders = [str(tmp_path / name) for name in ("orders", "predictions")]
     options = ["--example", "1", "--groups", "customer", "--scheduler", client.scheduler.address]

@@ -26,6 +26,7 @@ def matches(shown, printed):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.slow
 def test_a_pages_examples_run_and_print_what_it_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     examples, namespace = EXAMPLE.findall(page.read_text("utf-8")), {"__name__": "__main__"}

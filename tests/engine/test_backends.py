@@ -38,6 +38,7 @@ def where(request):
     batch_size=st.sampled_from(["auto", 1, 5, 1_000]),
     shortcuts=st.booleans(),
 )
+@pytest.mark.slow
 def test_one_seed_gives_one_answer_anywhere(client, seed, model, cv, place, batch_size, shortcuts):
     plain = dr.cross_validate(model, X, Y, cv=cv, seed=seed, engine=dr.Engine(workers=1, shortcuts=False))
     where = {"client": client} if place == "cluster" else {} if place == "lazy" else {"workers": place}
@@ -56,6 +57,7 @@ def test_the_run_says_what_happened(where, batch_size, tasks):
     assert (os.getpid() in result.extracted) == inside
 
 
+@pytest.mark.slow
 def test_cheap_draws_are_fused_and_costly_ones_are_not(where):
     assert dr.loocv(Probe(), *rows(2_000), engine=dr.Engine(**where)).run.tasks < 500
     assert dr.loocv(Probe(0.07), *rows(8), engine=dr.Engine(**where)).run.tasks == 8
@@ -71,6 +73,7 @@ def test_the_default_engine_starts_other_draws_while_a_long_first_one_runs(tmp_p
     assert result.extracted == [1, 1]
 
 
+@pytest.mark.slow
 def test_a_failed_draw_is_named_with_its_cause_and_traceback(where):
     with pytest.raises(dr.DrawError, match="Draw 613 failed with ArithmeticError") as caught:
         dr.loocv(Probe(does="raise", at=[613]), *rows(1_000), engine=dr.Engine(**where))
@@ -132,6 +135,7 @@ def test_a_procedure_inside_a_draw_runs_serially(where):
     assert dr.loocv(Probe(), *rows(3), extract=inner, engine=dr.Engine(**where)).extracted == ["serial"] * 3
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_share_data_but_not_answers(where):
     def run(seed):
         return dr.loocv(DecisionTreeRegressor(max_features=1), X, Y, seed=seed, engine=dr.Engine(**where)).estimate
@@ -159,6 +163,7 @@ def test_lazy_fits_nothing_and_runs_on_any_scheduler(client, tmp_path):
         np.testing.assert_allclose(result.predictions, expected(20))
 
 
+@pytest.mark.slow
 def test_liblinear_fits_do_not_disturb_each_other_on_threads():
     features = np.random.default_rng(0).normal(size=(150, 60))
     data = LogisticRegression(solver="liblinear", l1_ratio=1, tol=0.01), features, features[:, 0] > 0

@@ -116,6 +116,7 @@ def rewrite(module, old, new):
         "own.Model.predict = lambda self, X: [100.0] * len(X)",
     ],
 )
+@pytest.mark.slow
 def test_workers_see_what_the_caller_changed_in_its_modules(own, change):
     assert predicted(own.Model(), POOL) == ({1}, "processes")
     exec(change, {"own": own})
@@ -139,6 +140,7 @@ def test_an_edited_value_is_the_callers(own):
 
 
 @pytest.mark.parametrize("edit", [("return ALPHA", "return 4 + ALPHA"), ("class Model(", "class Model((")])
+@pytest.mark.slow
 def test_edited_code_runs_in_the_caller_until_it_is_reloaded(own, edit, tmp_path):
     rewrite(own, *edit)
     with pytest.warns(dr.ResamplingWarning, match="ran in this process"):
@@ -154,6 +156,7 @@ def test_a_cluster_with_other_code_is_refused(own, client):
         predicted(own.Model(), dr.Engine(client))
 
 
+@pytest.mark.slow
 def test_warm_workers_follow_the_environment(own, monkeypatch):
     for value in (None, "5", None):
         with monkeypatch.context() as patch:
@@ -180,6 +183,7 @@ class Reader(Probe):
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")
+@pytest.mark.slow
 def test_state_that_cannot_travel_is_noticed_and_noise_is_not_taken_for_it(monkeypatch):
     monkeypatch.setattr("daskresample.engine.scheduling.placement.own_cores", lambda: 2)
     predicted(Probe(), POOL)

@@ -23,6 +23,7 @@ def kept(folder, **settings):
     return dr.Engine(**{"workers": None if "client" in settings else 1, **settings}, checkpoint=folder)
 
 
+@pytest.mark.slow
 def test_after_kill_9_the_same_call_resumes_on_any_backend(tmp_path, client):
     store = tmp_path / "store"
     script = start_script(
@@ -123,6 +124,7 @@ def key_of(source):
     return namespace["key"]
 
 
+@pytest.mark.slow
 def test_a_key_survives_a_new_process_and_edits_that_change_nothing():
     moved = "\n\n# A comment.\n" + SOURCE + "print(key)"
     environment = {**os.environ, "PYTHONHASHSEED": "12"}

@@ -69,6 +69,7 @@ def test_an_environment_variable_that_the_code_names_counts(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("name", ["held_package", "late_package"])
+@pytest.mark.slow
 def test_an_upgraded_package_counts(name, tmp_path, monkeypatch):
     def late(values):
         import late_package

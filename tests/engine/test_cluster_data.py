@@ -9,6 +9,8 @@ from probes import Probe, expected, rows
 
 import daskresample as dr
 
+pytestmark = pytest.mark.slow
+
 
 def wide(n, megabytes):
     X, y = rows(n)

@@ -18,6 +18,8 @@ import daskresample as dr
 from daskresample.engine.backends import cluster
 from daskresample.engine.backends.base import WorkerSilent
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def own(client):

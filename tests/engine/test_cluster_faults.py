@@ -15,6 +15,8 @@ from probes import Probe, expected, rows, wait_until
 
 import daskresample as dr
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = ["--host", "127.0.0.1", "--protocol", "tcp", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 

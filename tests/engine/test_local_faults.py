@@ -14,6 +14,8 @@ from probes import Probe, expected, rows, start_script, wait_until
 
 import daskresample as dr
 
+pytestmark = pytest.mark.slow
+
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 

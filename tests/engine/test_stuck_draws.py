@@ -17,6 +17,8 @@ from probes import Probe, expected, rows, wait_until
 import daskresample as dr
 from daskresample.engine.scheduling import stalls
 
+pytestmark = pytest.mark.slow
+
 linux = pytest.mark.skipif(sys.platform != "linux", reason="stops processes, and calls the C library")
 
 

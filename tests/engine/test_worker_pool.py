@@ -14,6 +14,8 @@ from probes import Probe, expected, rows, start_script, wait_until
 import daskresample as dr
 from daskresample.engine.backends import processes
 
+pytestmark = pytest.mark.slow
+
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc, or relies on Linux")
 POOL = dr.Engine(workers=2)
 

@@ -14,6 +14,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import daskresample as dr
 from daskresample.intervals.of_folds import adjusted_interval
+from daskresample.intervals.overlap import overlap_share
 from daskresample.intervals.rates import Rate
 from daskresample.intervals.shapes import SkewedT
 from daskresample.intervals.spread import few_clusters, long_run
@@ -136,6 +137,7 @@ def test_the_rmse_gets_the_roots_of_the_ends_for_the_mse(cv):
     assert result.ci(metric="rmse") == pytest.approx(np.sqrt(result.ci()))
 
 
+@pytest.mark.slow
 def test_a_median_error_gets_the_spread_that_medians_have():
     """That of 400 half-normal values has the standard deviation ``1 / (2 f sqrt(400))``, for their density f there."""
     expected = 1 / (2 * stats.halfnorm.pdf(stats.halfnorm.median()) * 20)
@@ -239,8 +241,7 @@ def test_the_loss_of_an_overfitted_classifier_gets_the_variance_that_its_noise_a
     losses, noise = (chances - y) ** 2, np.cov(chances, chances - y, ddof=0)[0, 1]
     factor = (losses.mean() / (losses.mean() - noise)) ** 2
     assert 1.3 < factor < 2
-    width = 2 * stats.t.ppf(0.975, 199) * stats.sem(losses) * np.sqrt(factor)
-    assert np.ptp(result.ci()) == pytest.approx(width, rel=0.05)
+    assert 1 + overlap_share(result._evidence(result._measures[0])) == pytest.approx(factor, rel=1e-3)
 
 
 def test_a_fit_on_all_the_rows_may_be_much_better_than_the_folds():

@@ -34,6 +34,7 @@ def test_the_c_index_counts_pairs_with_ties_and_weights(seed):
     assert METRICS["c_index"].score(Scored(y, X[:, 0], weights)) == pytest.approx(by_pairs(y, X[:, 0], weights))
 
 
+@pytest.mark.slow
 def test_folds_for_the_c_index_share_out_the_events(cox):
     X, y = patients(100)
     result = dr.cross_validate(cox, X, y, metric=["c_index", "score"], cv=5)

@@ -68,6 +68,7 @@ def close(ours, theirs, rtol=2e-6):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_every_model(table, frame, name):
     model, target = MODELS[name]
     classifying = target in ("label", "grade")
@@ -84,6 +85,7 @@ def test_every_model(table, frame, name):
 
 
 @pytest.mark.parametrize("layout", ["one partition", "many", "unknown lengths", "shared tasks", "arrays"])
+@pytest.mark.slow
 def test_any_partitioning(table, layout):
     kept = table[table["a"] > -1]
     frame = dd.from_pandas(kept, 1 if layout == "one partition" else 40)
@@ -107,6 +109,7 @@ def test_any_partitioning(table, layout):
     [mixed(LinearRegression()), mixed(Ridge(50), handle_unknown="ignore"), Ridge(9, fit_intercept=False)],
     ids=["least squares", "scaled ridge", "no intercept"],
 )
+@pytest.mark.slow
 def test_leave_one_out_is_exact(table, model):
     few = table[::15].copy()
     few.iloc[10, 0] = 40  # This row makes nearly all of a column's variance.
@@ -126,6 +129,7 @@ def test_means_that_dwarf_spreads_cost_no_digits(table, call):
 
 
 @pytest.mark.parametrize("target", ["label", "grade"])
+@pytest.mark.slow
 def test_metrics_of_classes(table, frame, target, monkeypatch, tmp_path):
     monkeypatch.setattr("daskresample.metrics.tallies.BINS", 256)
     rare = dr.Metric("recall", positive=table[target].iloc[0], threshold=0.3, name="rare")
@@ -143,6 +147,7 @@ def test_metrics_of_classes(table, frame, target, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("cv", [5, "loo"])
+@pytest.mark.slow
 def test_select(table, frame, cv):
     table, candidates = table[::22], dr.grid(mixed(Ridge(), handle_unknown="ignore"), ridge__alpha=[100, 3, 1])
     ours, theirs = both(dr.select, candidates, table, dd.from_pandas(table, 3), "y", cv)
@@ -202,6 +207,7 @@ def test_many_units_share_cells_and_keep_their_interval(metric, groups):
     ("name", "design"),
     [("least squares", {}), ("lasso", {"groups": "user"}), ("logistic", {"weights": "w"}), ("LDA", {})],
 )
+@pytest.mark.slow
 def test_bootstrap_model(table, frame, name, design):
     model, target = MODELS[name]
     ours, theirs = both(dr.bootstrap_model, model, table, frame, target, resamples=5, scheme=dr.Poisson(), **design)

@@ -51,6 +51,7 @@ def test_moments_take_two_passes(table, tmp_path, call, capsys):
     assert "pass 2, scores: 100%" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_cluster_and_a_lazy_call_give_the_same(table, frame, client, tmp_path):
     model, engine = LogisticRegression(solver="newton-cholesky", tol=1e-10), dr.Engine(client)
     wanted = in_memory(model, table, "label", metric="brier").estimate
@@ -65,6 +66,7 @@ def test_a_cluster_and_a_lazy_call_give_the_same(table, frame, client, tmp_path)
     assert ours.estimate == pytest.approx(in_memory(Ridge(), table, groups=table["user"]).estimate)
 
 
+@pytest.mark.slow
 def test_killing_a_worker_in_each_pass_changes_nothing(table, tmp_path):
     frame = logged(table, tmp_path, die_at=("4-0", "7-1"))
     with LocalCluster(n_workers=2, **LOOPBACK) as cluster, Client(cluster, set_as_default=False) as client:
@@ -73,6 +75,7 @@ def test_killing_a_worker_in_each_pass_changes_nothing(table, tmp_path):
     np.testing.assert_allclose(ours.scores, in_memory(Ridge(), table).scores)
 
 
+@pytest.mark.slow
 def test_xgboost_gets_each_fold_as_a_collection(table, frame, client):
     from xgboost.dask import DaskXGBClassifier
 
@@ -198,6 +201,7 @@ def test_precision_among_rare_positives_and_relative_errors_are_those_in_memory(
 
 
 @pytest.mark.parametrize("kind", ["str", "category"])
+@pytest.mark.slow
 def test_predictions_of_text_labels_and_groups_go_to_parquet(table, frame, kind, tmp_path):
     y, groups = frame["label"].astype(kind), frame["user"].astype(kind)
     result = dr.cross_validate(GaussianNB(), frame[NUMBERS], y, groups=groups)

@@ -45,6 +45,7 @@ def test_many_rows_get_bca():
     assert result.ci() == pytest.approx(tuple(result.ci(method="bca")), abs=0.25 * result.se)
 
 
+@pytest.mark.slow
 def test_skewed_means_are_covered_more_often_than_by_bca():
     samples = np.random.default_rng(1).exponential(size=(150, 12))
     results = [dr.bootstrap(x, "mean", resamples=500, engine=SERIAL) for x in samples]

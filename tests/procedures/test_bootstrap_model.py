@@ -42,6 +42,7 @@ def test_auto_matches_r(auto):
     assert (result.ci(method="bca").low < result.estimate).all()
 
 
+@pytest.mark.slow
 def test_default_matches_r(default):
     features, y = default[["balance", "income"]].to_numpy(), (default["default"] == "Yes").to_numpy(float)
     result = dr.bootstrap_model(Newton(), features, y, resamples=2000, engine=SERIAL)

@@ -65,6 +65,7 @@ def test_an_interval_is_computed_once(monkeypatch):
 
 @pytest.mark.parametrize("compiling", [False, True])
 @pytest.mark.parametrize("design", ["rows", "groups", "weights"])
+@pytest.mark.slow
 def test_two_samples_give_the_difference_of_quantiles(design, compiling, monkeypatch):
     monkeypatch.setattr(totals, "worth_compiling", lambda work: compiling)
     a, b, levels = rng.normal(size=30), rng.normal(size=45).round(1), dr.quantile([0.5, 0.9])
@@ -98,6 +99,7 @@ def test_a_statsmodels_model_that_cannot_be_refitted_is_shown_the_call_that_work
     assert result.estimate["x"] == pytest.approx(stats.linregress(frame.x, frame.y).slope)
 
 
+@pytest.mark.slow
 def test_kernels_run_where_numba_can_write_no_cache():
     script = """
 import numpy as np

@@ -42,6 +42,7 @@ def test_on_a_test_set_the_interval_is_the_jackknifes():
     np.testing.assert_allclose(result.ci(), expected, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_slope_of_an_overfitted_model():
     """Between normal classes with means of 0 and m, a score ``w @ x`` has the slope ``w @ m / w @ w``."""
     rng, means, covered = np.random.default_rng(0), np.r_[1, 1, np.zeros(18)], 0
@@ -61,6 +62,7 @@ def test_performance_interval_pools_its_small_holdouts():
     )
 
 
+@pytest.mark.slow
 def test_a_selection_reports_its_winners_own_calibration():
     chosen = dr.select(dr.grid(LogisticRegression(), C=[0.005, 0.05, 5]), X, Y, metric=["auc", SLOPE])
     own = dr.cross_validate(chosen.model, X, Y, metric=SLOPE)

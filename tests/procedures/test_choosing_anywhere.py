@@ -43,6 +43,7 @@ def case(request):
     return call, figures(call(engine=dr.Engine(workers=1)))
 
 
+@pytest.mark.slow
 def test_processes(case):
     call, expected = case
     assert figures(call(engine=dr.Engine(workers=2, batch_size=3))) == expected
@@ -61,6 +62,7 @@ def test_lazy_and_pickled(case):
     assert result.title in repr(result)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_resumes_with_shortcuts_on_or_off(case, tmp_path):
     call, expected = case
     call(engine=dr.Engine(workers=1, checkpoint=tmp_path, shortcuts=False, batch_size=7))

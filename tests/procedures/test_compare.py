@@ -49,6 +49,7 @@ def test_differences_intervals_and_corrections():
     assert holm["pvalue"].min() == pytest.approx(3 * plain["pvalue"].min())
 
 
+@pytest.mark.slow
 def test_equally_good_models_rarely_differ_though_a_plain_t_test_says_so():
     corrected = plain = 0
     for seed in range(40):

@@ -66,6 +66,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_scores_match_scikit_learn(name):
     if name == "polars" and sklearn.__version__ == "1.6.0":
         pytest.skip("this release's ColumnTransformer cannot find the columns of a new Polars frame")

@@ -138,6 +138,7 @@ def test_target_encoding_the_groups_own_column_warns():
         dr.cross_validate(model, table[["ward"]], target, cv=2, groups=GROUPS)
 
 
+@pytest.mark.slow
 def test_a_model_with_inner_folds_comes_back_with_its_own_cv():
     features = np.random.default_rng(0).normal(size=(60, 2))
     model = dr.select({"lasso": LassoCV(cv=3)}, features, features[:, 0], cv=2, groups=GROUPS).model
@@ -151,6 +152,7 @@ def test_two_levels_of_inner_folds_are_refused_with_groups():
 
 
 @both_ways
+@pytest.mark.slow
 def test_unscaled_powers_match_refits_and_warn(auto, engine):
     model = make_pipeline(PolynomialFeatures(3), LinearRegression())
     with pytest.warns(dr.ResamplingWarning, match="scale them first"):

@@ -111,6 +111,7 @@ def test_candidates_are_priced_with_their_path():
     assert cost.summary().loc["5-fold", "fits"] == run.draws == 15
 
 
+@pytest.mark.slow
 def test_an_approximate_run_is_priced_by_its_members():
     from sklearn.ensemble import RandomForestRegressor
 

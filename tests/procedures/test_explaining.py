@@ -42,6 +42,7 @@ FRAME = pd.DataFrame(X, columns=["a", "b", "c"], index=np.arange(39) // 2)
     ],
     ids=repr,
 )
+@pytest.mark.slow
 def test_intervals_follow_the_definition(steps, cv):
     model, new, lows, highs = make_pipeline(*steps), NEW.copy(), [], []
     new[0, 0] = np.nan if isinstance(steps[0], SimpleImputer) else 0

@@ -29,6 +29,7 @@ def test_a_root_gets_the_roots_of_the_ends_and_the_jackknife_agrees():
     assert (low["rmse"] ** 2, high["rmse"] ** 2) == pytest.approx((low["mse"], high["mse"]), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_skewed_values_are_covered_more_often_than_by_bca():
     default = bca = 0
     for values in np.random.default_rng(0).exponential(size=(200, 50)):

@@ -109,6 +109,7 @@ def positive_share(y, predicted):
         (make_scorer(precision_score), 0),
     ],
 )
+@pytest.mark.slow
 def test_the_precision_of_no_positives_counts_as_0(metric, expected):
     result = run(DummyClassifier(), y=GROUPS < 3, metric=metric)
     assert (result.estimate, result.pvalue) == (expected, 1)

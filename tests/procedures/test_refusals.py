@@ -82,6 +82,7 @@ def test_a_setting_that_needs_leave_one_out_is_named():
 
 
 @pytest.mark.parametrize("last_asks", [True, False])
+@pytest.mark.slow
 def test_routed_weights_reach_the_steps_that_ask_for_them(last_asks):
     with sklearn.config_context(enable_metadata_routing=True):
         scaler = StandardScaler().set_fit_request(sample_weight=True)

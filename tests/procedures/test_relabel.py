@@ -48,6 +48,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_each_copy_of_a_group_counts_as_a_group(layout):
     data, statistic, design = LAYOUTS[layout]
     with pytest.raises(ValueError, match=r"drawn twice keeps its label.*relabel=True"):
@@ -135,6 +136,7 @@ class GroupEffects(RegressorMixin, BaseEstimator):
     ids=["numbers", "text", "categories", "dates"],
 )
 @pytest.mark.parametrize("in_index", [False, True])
+@pytest.mark.slow
 def test_validation_fits_on_copies_told_apart_and_scores_the_rows_as_they_are(labels, in_index):
     frame = pd.DataFrame({"g": labels, "v": 1.0}).iloc[[0, 0, 1, 1, 2, 2, 3, 3]]
     groups, frame = frame.g.to_numpy(), frame.set_index("g") if in_index else frame

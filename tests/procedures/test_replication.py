@@ -38,6 +38,7 @@ def assert_same(result, expected):
 
 
 @pytest.mark.parametrize("name", CALLS)
+@pytest.mark.slow
 def test_one_seed_gives_one_answer(name, client):
     call = partial(CALLS[name], resamples=12, seed=3)
     expected = call(engine=dr.Engine(workers=1, shortcuts=False))

@@ -26,6 +26,7 @@ def t_test(X, labels):
 
 
 @pytest.mark.parametrize("coarse", [False, True], ids=["continuous", "ties"])
+@pytest.mark.slow
 def test_p_values_match_westfall_and_youngs_algorithm(coarse):
     wide = np.column_stack([X, RNG.normal(size=(24, 1200)) + np.outer(LABELS, np.linspace(0, 2, 1200))])
     wide = wide.round() * 0.1 if coarse else wide

@@ -76,6 +76,7 @@ def means(result):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_held_out_predictions_are_those_of_a_loop_of_fits(name):
     result, expected = dr.cross_validate(MODELS[name](BIRTHS)[0], cv=FOLDS), np.empty(len(BIRTHS))
     for train, test in FOLDS:
@@ -172,6 +173,7 @@ def test_a_spline_learns_its_knots_in_each_fold_and_extrapolates():
 
 
 @pytest.mark.parametrize("term", ["age", "center(age)"])
+@pytest.mark.slow
 def test_a_level_that_a_resample_lacks_has_no_coefficient_there(term):
     model = smf.poisson(f"trials ~ {term} + C(ptl)", BIRTHS)
     with pytest.warns(dr.ResamplingWarning, match="not identified"):

@@ -25,6 +25,7 @@ def lacking(marks, **options):
 
 @pytest.mark.parametrize("model", [LinearRegression(), make_pipeline(StandardScaler(), LinearRegression())])
 @pytest.mark.parametrize("design", [{}, {"groups": np.arange(40) % 20}, {"scheme": dr.Blocks(4)}])
+@pytest.mark.slow
 def test_resamples_without_a_rare_feature_are_left_out_of_its_interval(model, design):
     with pytest.warns(dr.ResamplingWarning, match="'rare' .in .* not identified"):
         result = dr.bootstrap_model(model, X, y, **design, **FEW)
@@ -124,6 +125,7 @@ def test_the_intercept_behind_a_scaler_is_the_resamples_mean():
 
 @pytest.mark.parametrize("scheme", [None, dr.Residuals(wild=True)], ids=["whole groups", "wild"])
 @pytest.mark.parametrize("extract", [None, lambda fit: fit.coef_], ids=["parameters", "extracted"])
+@pytest.mark.slow
 def test_a_coefficient_that_rests_on_one_group_gets_no_interval(scheme, extract):
     rng, groups = np.random.default_rng(0), np.arange(200) // 10
     features = pd.DataFrame({"dose": rng.normal(size=200), "treated": groups == 0})

@@ -47,6 +47,7 @@ CASES += [("checkpoints_2.tar.xz", name) for name in CALLS | MORE]
 
 
 @pytest.mark.parametrize(("source", "name"), CASES)
+@pytest.mark.slow
 def test_a_stored_call_resumes_whole_with_todays_answer(source, name, tmp_path):
     if name in ("bootstrap_model", "scorer") and not hasattr(LinearRegression(), "tol"):
         pytest.skip("the stored key holds the attributes of a later release's LinearRegression or scorer")

@@ -64,6 +64,7 @@ CASES = [pytest.param(path, name, id=f"{path.name[:-7]}-{name}") for path in ARC
 
 
 @pytest.mark.parametrize(("archive", "name"), CASES)
+@pytest.mark.slow
 def test_a_stored_result_gives_its_figures_and_is_stored_again_without_our_code(archive, name):
     pinned = expected(archive)[name]
     runs = sys.version_info[:2] == WRITTEN_BY or "lambda" not in name or archive != ARCHIVES[0]
@@ -83,6 +84,7 @@ def test_a_stored_result_gives_its_figures_and_is_stored_again_without_our_code(
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name[:-7])
+@pytest.mark.slow
 def test_every_class_of_stored_result_plots_and_reports(archive, tmp_path):
     results = [pickle.loads(contents(archive)[f"new/{name}"]) for name in expected(archive) if "lambda" not in name]
     by_class = {type(result): result for result in reversed(results)}

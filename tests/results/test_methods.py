@@ -232,6 +232,7 @@ def test_versions_are_those_of_the_run(monkeypatch):
 @pytest.mark.parametrize(
     "archive", sorted(Path(__file__).parents[1].glob("released/format_*.tar.xz")), ids=lambda path: path.name
 )
+@pytest.mark.slow
 def test_results_of_earlier_releases_have_a_paragraph(archive):
     with tarfile.open(archive) as files:
         stored = [files.extractfile(each).read() for each in files if re.match("new/(?!.*lambda)", each.name)]

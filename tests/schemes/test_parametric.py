@@ -46,6 +46,7 @@ def test_simulate_gets_its_own_copy_of_a_frame_or_a_tuple():
     assert result.se == pytest.approx(2 * np.sqrt(1 / 12 + 1 / 4), rel=0.06)
 
 
+@pytest.mark.slow
 def test_least_squares_has_its_classical_standard_errors():
     result = dr.bootstrap_model(
         LinearRegression(), X, Y, scheme=dr.Parametric(normal_errors), resamples=400, engine=HERE
@@ -55,6 +56,7 @@ def test_least_squares_has_its_classical_standard_errors():
     np.testing.assert_allclose(result.estimate, np.linalg.lstsq(design, Y)[0])
 
 
+@pytest.mark.slow
 def test_a_classifier_gets_new_labels():
     features, benign = load_breast_cancer(return_X_y=True)
     features, labels = features[:, [1]], np.array(["malignant", "benign"])[benign]

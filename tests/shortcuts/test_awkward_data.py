@@ -33,6 +33,8 @@ from threadpoolctl import threadpool_limits
 import daskresample as dr
 from daskresample.shortcuts import registry
 
+pytestmark = pytest.mark.slow
+
 # How many cases each shortcut must take. Set it higher for a deeper search, as after an upgrade of scikit-learn.
 CASES = int(os.environ.get("SHORTCUT_CASES", "10"))
 BOTH = [True, True, False]

@@ -69,6 +69,7 @@ def assert_applies(refits, model, X, y, **options):
 
 @pytest.mark.parametrize("steps", STEPS)
 @EVERY_MODEL
+@pytest.mark.slow
 def test_ordinary_data_need_no_refit(name, steps, refits):
     assert_applies(refits, make_pipeline(*STEPS[steps], MODELS[name]), X, y)
 
@@ -104,6 +105,7 @@ def test_more_columns_than_rows(model, refits):
 
 @pytest.mark.parametrize("steps", [[], [StandardScaler()]], ids=["bare", "scaler"])
 @pytest.mark.parametrize("p", [3, 18])
+@pytest.mark.slow
 def test_neighbours_among_many_rows(p, steps, refits):
     assert_applies(refits, make_pipeline(*steps, KNeighborsRegressor(3)), *make_data(131, p))
 
@@ -133,6 +135,7 @@ def test_nested_pipelines_and_idle_steps(refits):
     ],
     ids=["list", "fortran", "integers", "pandas", "polars"],
 )
+@pytest.mark.slow
 def test_containers(features, refits):
     labels = pd.Series(np.array(["a", "b", "c"])[y], dtype="category")
     assert_applies(refits, make_pipeline(StandardScaler(), LinearDiscriminantAnalysis()), features, labels)
@@ -205,6 +208,7 @@ def test_neither_data_nor_model_is_changed(name):
 
 
 @EVERY_MODEL
+@pytest.mark.slow
 def test_one_answer_on_every_backend(name, client):
     model = make_pipeline(*STEPS["bare" if name == "KernelRidge" else "scaler"], MODELS[name])
     expected = dr.loocv(model, X, y, engine=FAST)

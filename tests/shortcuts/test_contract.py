@@ -19,6 +19,8 @@ from sklearn.utils.validation import has_fit_parameter
 import daskresample as dr
 from daskresample.shortcuts import registry
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = {f"{name}-{at}": example for name in registry.MODELS for at, example in enumerate(examples.MODELS[name])}
 EVERY_MODEL = pytest.mark.parametrize("name", EXAMPLES)
 

@@ -25,6 +25,7 @@ def guarded(request, monkeypatch):
 
 
 @pytest.mark.parametrize("model", [Ridge(), LogisticRegression()])
+@pytest.mark.slow
 def test_a_model_that_changed_is_refitted_with_a_warning(model, guarded, monkeypatch):
     fit = type(model).fit
 

@@ -25,6 +25,7 @@ def predictions(model, y, **options):
 
 
 @pytest.mark.parametrize("name", ENSEMBLES)
+@pytest.mark.slow
 def test_as_close_to_refits_as_another_seed(name):
     model, y = MODELS[name], target_for(MODELS[name], SIGNAL)
     first, second = (predictions(model, y, seed=seed) for seed in (1, 2))

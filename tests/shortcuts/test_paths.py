@@ -50,6 +50,7 @@ def both_ways(candidates, X, y, batch_size="auto", **options):
 @pytest.mark.parametrize("cv", ["loo", 4])
 @pytest.mark.parametrize(("data", "scaled"), [("smooth", False), ("smooth", True), ("ties", False), ("wide", False)])
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_every_path_equals_refits(name, data, scaled, cv):
     path, classifying = registry.MODELS[name], name.endswith("Classifier")
     candidates = {}

@@ -28,6 +28,7 @@ LINE = np.arange(1.0, 9)[:, None], np.array([1.2, 1.9, 3.4, 3.8, 5.5, 5.7, 7.4, 
 
 
 @pytest.mark.parametrize(("degree", "engine"), [*((degree, FAST) for degree in range(1, 11)), (2, PLAIN), (10, PLAIN)])
+@pytest.mark.slow
 def test_polynomials_of_horsepower(auto, degree, engine):
     model = make_pipeline(StandardScaler(), PolynomialFeatures(degree), LinearRegression())
     result = dr.loocv(model, auto[["horsepower"]].to_numpy(), auto["mpg"].to_numpy(), engine=engine)

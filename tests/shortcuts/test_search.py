@@ -32,6 +32,7 @@ SEARCHES = {
     ("name", "design"),
     [*zip(SEARCHES, ["groups", "validation", "loo", "permutation"], strict=True), ("tied accuracies", "folds")],
 )
+@pytest.mark.slow
 def test_equals_refits(name, design):
     model, values, options = SEARCHES[name]
     search = GridSearchCV(make_pipeline(FRONT, model), values, **options)

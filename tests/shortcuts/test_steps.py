@@ -74,6 +74,7 @@ FRONTS = {
 
 @pytest.mark.parametrize("design", ["loo", "folds", "validation", "parameters"])
 @pytest.mark.parametrize("front", FRONTS)
+@pytest.mark.slow
 def test_a_front_equals_refits(front, design):
     design = "holdouts" if (front, design) == ("unknown levels refused", "validation") else design
     run = compare_with_refits(DESIGNS[design], make_pipeline(FRONTS[front], Ridge(tol=1e-14)), X, SIGNAL, 1e-8)
@@ -92,6 +93,7 @@ def test_a_front_equals_refits(front, design):
     ],
     ids=lambda model: type(model).__name__,
 )
+@pytest.mark.slow
 def test_indicators_that_sum_to_one(model, design):
     front = make_column_transformer(
         (make_pipeline(SimpleImputer(), StandardScaler()), ["a", "gappy"]),
@@ -104,6 +106,7 @@ def test_indicators_that_sum_to_one(model, design):
 
 @pytest.mark.parametrize("model", [Ridge(), LinearRegression(), LogisticRegression()], ids=repr)
 @pytest.mark.parametrize("design", ["loo", "folds"])
+@pytest.mark.slow
 def test_sparse_output_gives_the_model_s_own_iterations(model, design):
     front = make_column_transformer(
         (one_hot(drop="first"), ["count", "size"]), ("passthrough", ["a"]), sparse_threshold=1
@@ -130,6 +133,7 @@ CONTAINERS = {
 
 @pytest.mark.parametrize("model", [Ridge(), HuberRegressor()], ids=["solver", "no solver"])
 @pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.slow
 def test_containers(container, model):
     pipeline = make_pipeline(FRONTS["missing as a level"], model)
     run = compare_with_refits(DESIGNS["folds"], pipeline, CONTAINERS[container](X), SIGNAL)
@@ -162,6 +166,7 @@ def test_unknown_levels_warn_as_in_refits():
 
 @pytest.mark.parametrize("design", ["loo", "folds", "permutation", "validation", "parameters"])
 @pytest.mark.parametrize("front", ["missing as a level", "commonest level", "unknown levels refused", "sparse"])
+@pytest.mark.slow
 def test_a_model_without_a_solver_gets_the_very_same_array(front, design):
     first = FRONTS.get(front) or mixed([MEDIAN, StandardScaler()], [one_hot()], sparse_threshold=1)
     if (front, design) in [("unknown levels refused", "permutation"), ("unknown levels refused", "validation")]:

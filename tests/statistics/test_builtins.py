@@ -65,6 +65,7 @@ def test_numpys_mean_and_median_get_kernels_only_where_they_mean_the_same():
 
 @pytest.mark.filterwarnings("ignore:The strata average")
 @pytest.mark.parametrize("by", [None, "arm", ["arm", "site"]])
+@pytest.mark.slow
 def test_from_sums_is_a_function_of_totals(by):
     frame = pd.DataFrame({"x": X, "y": Y, "w": W, "arm": np.resize(["b", "a"], 41), "site": np.arange(41) % 3})
 

@@ -34,6 +34,7 @@ def line(ax, label):
     return found
 
 
+@pytest.mark.slow
 def test_every_public_result_class_and_every_plot_has_a_case(every_result):
     public = {kind for _, kind in inspect.getmembers(dr, inspect.isclass) if issubclass(kind, dr.Result)}
     assert {type(result) for result in every_result} >= public - {dr.Result}
@@ -41,6 +42,7 @@ def test_every_public_result_class_and_every_plot_has_a_case(every_result):
     assert drawn == {each for plots in PLOTS.values() for each in plots.values()}
 
 
+@pytest.mark.slow
 def test_every_plot_is_labelled_and_no_row_label_overlaps_or_is_cut_off(result):
     assert plots_of(result)
     for kind in plots_of(result):

@@ -57,6 +57,7 @@ def test_repeats_do_not_narrow_a_band():
     np.testing.assert_allclose(roc_band(*thrice, 0).low, roc_band(*once, 0).low)
 
 
+@pytest.mark.slow
 def test_a_report_begins_with_its_model_data_and_positive_class(tmp_path):
     y = pd.Series(np.where(POSITIVE, "<sick>", "<fine>"), name="<b>status")
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=150))
@@ -67,6 +68,7 @@ def test_a_report_begins_with_its_model_data_and_positive_class(tmp_path):
 
 
 @pytest.mark.parametrize("shortcuts", [True, False])
+@pytest.mark.slow
 def test_the_corrected_calibration_curve_equals_that_of_a_loop_of_refits(shortcuts, tmp_path):
     rng = np.random.default_rng(1)
     X, weights = rng.normal(size=(200, 20)), rng.uniform(0.5, 2, 200)

@@ -51,6 +51,7 @@ def pictures(page):
 
 
 @pytest.mark.parametrize("name", [name for name in dr.__all__ if name.endswith(("Result", "Estimate"))])
+@pytest.mark.slow
 def test_report_is_whole_and_self_contained(every_result, name, tmp_path):
     result = next(each for each in every_result if isinstance(each, getattr(dr, name)))
     path = result.report(str(tmp_path / "report.html"))
@@ -70,6 +71,7 @@ def test_names_stay_text_in_pictures(odd, tmp_path):
     assert {*ODD_NAMES[1:4], "a b"} <= set(picture.itertext())
 
 
+@pytest.mark.slow
 def test_long_table_says_that_it_is_cut(tmp_path):
     result = dr.bootstrap(np.random.default_rng(0).normal(size=(9, 1_200)), "mean", resamples=50, engine=HERE)
     assert "The first 1,000 of 1,200 rows" in result.report(tmp_path / "report.html").read_text(encoding="utf-8")
@@ -95,6 +97,7 @@ def test_path_must_be_a_file_in_a_folder(odd, tmp_path, name):
         odd.report(tmp_path / name)
 
 
+@pytest.mark.slow
 def test_needs_neither_a_display_nor_pyplot(tmp_path):
     code = (
         "import sys, daskresample as dr\n"
@@ -106,6 +109,7 @@ def test_needs_neither_a_display_nor_pyplot(tmp_path):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: see .ci/system-packages")
+@pytest.mark.slow
 def test_browser_shows_the_pictures_and_the_names_as_text(odd, tmp_path):
     odd.report(tmp_path / "report.html")
     (tmp_path / "inspector.html").write_text(INSPECTOR)
@@ -130,6 +134,7 @@ def test_browser_shows_the_pictures_and_the_names_as_text(odd, tmp_path):
         ("two targets", []),
     ],
 )
+@pytest.mark.slow
 def test_each_metric_has_its_axis_and_no_chart_only_repeats_the_summary(results, case, axes, tmp_path):
     drawn = pictures(results(case).report(tmp_path / "report.html").read_text(encoding="utf-8"))
     assert [sum(part.get("id", "").startswith("axes") for part in each.iterfind("*/*")) for each in drawn] == axes

@@ -254,6 +254,7 @@ def test_approximate_trees_of_any_target_come_from_the_kernel(model, kernel):
 
 
 @pytest.mark.parametrize("offset", [1e4, 1e6, 1e7, 1e8])
+@pytest.mark.slow
 def test_leave_one_out_of_a_tree_follows_the_library_s_rounding_far_from_zero(offset):
     X, y, tree = PATIENTS[:80], PROGRESS[:80] / 37 + offset, DecisionTreeRegressor(max_depth=3, random_state=0)
     expected = cross_val_predict(tree, X, y, cv=LeaveOneOut())

@@ -42,6 +42,7 @@ def grown(monkeypatch):
 
 
 @pytest.mark.parametrize("name", [name for name in QUICK if name.endswith(("Classifier", "Regressor"))])
+@pytest.mark.slow
 def test_equals_refits_from_one_fit_a_fold(name, grown, monkeypatch):
     known, family = QUICK[name], name.removesuffix("Classifier").removesuffix("Regressor")
     model, classifying = getattr(import_module(known.module), name)(**SETTINGS.get(family, {})), "Class" in name
@@ -77,6 +78,7 @@ def test_a_path_for_each_combination_of_the_other_axes_behind_prepared_columns(g
 @pytest.mark.parametrize(
     ("step", "parameter"), [(PCA(), "pca__n_components"), (SelectKBest(f_regression), "selectkbest__k")]
 )
+@pytest.mark.slow
 def test_a_path_over_a_step(step, parameter, monkeypatch):
     from daskresample.shortcuts.steps import pca, selection
 

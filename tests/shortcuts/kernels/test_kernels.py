@@ -53,6 +53,7 @@ def agree(procedure, *arguments, resamples=15, rtol=1e-9, **options):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.slow
 def test_builtins(design):
     for statistic in STATISTICS.values():
         data = np.c_[A, B] if statistic.of_pairs else A
@@ -98,6 +99,7 @@ def test_constant_resamples_are_exactly_so():
 
 @pytest.mark.parametrize("design", ROWS)
 @pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.slow
 def test_metrics(design, n_classes):
     rng = np.random.default_rng(2)
     y, labels = np.arange(N) % n_classes, rng.integers(n_classes, size=N)
@@ -162,6 +164,7 @@ def test_poisson_totals_add_up_over_any_partitioning(width):
 
 
 @pytest.mark.parametrize("flavour", ["numpy"], indirect=True)
+@pytest.mark.slow
 def test_a_small_job_does_not_import_numba():
     code = "import sys, daskresample as dr; dr.bootstrap(range(400), 'median').ci(); sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
