@@ -28,13 +28,14 @@ from daskresample.core.sample import flat
 from daskresample.shortcuts.fits.shared import Shared, settings_of
 from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED, Grower, Plot, generator_of
 from daskresample.shortcuts.fits.trees.inputs import CRITERIA
+from daskresample.shortcuts.fits.trees.leaves import sum_of_leaves
 from daskresample.shortcuts.fits.trees.pruning import pruned
 
 _GROWTH = (
     *("criterion", "max_depth", "max_features", "max_leaf_nodes"),
     *("min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf", "min_impurity_decrease"),
 )
-_MOST_KEPT = 1 << 20  # Predictions of single trees.
+_WORK_PER_THREAD = 300_000  # Trees times rows times columns tried. With less, threads mostly wait for one another.
 _ROOT_ONLY = {"min_samples_split": LARGEST_SEED, "max_leaf_nodes": None, "ccp_alpha": 0.0, "random_state": 0}
 _FITTED = ("_n_samples", "_n_samples_bootstrap", "_sample_weight")
 _ONE_ROOT = {**_ROOT_ONLY, "n_estimators": 1, "oob_score": False, "n_jobs": None}
@@ -164,6 +165,8 @@ def _trees(model: Any, shared: Shared, grower: Grower, seeds: list[Any], to_come
 
     wanted, lock = [seed for seed in seeds if seed not in known or not serves(*known[seed])], threading.Lock()
     threads = min(max(shared.threads, effective_n_jobs(getattr(model, "n_jobs", None) or 1)), len(wanted))
+    if grower.rows is not None:
+        threads = min(threads, 1 + len(wanted) * len(grower.y) * grower.columns_tried // _WORK_PER_THREAD)
 
     def next_seeds() -> list[Any]:
         with lock:  # Threads take ever fewer, so as to end together.
@@ -212,14 +215,7 @@ def _mean_of_leaves(model: Any, shared: Shared, X: Any) -> Array:
         shared.get(X, "names", fitted_on, lambda: validate_data(model, X, reset=False, skip_check_array=True) is X)
 
     def mean() -> Array:
-        total = np.zeros((matrix.shape[0], members[0].tree_.max_n_classes))
-        keep = shared.candidates > 1 and 1 < len(members) < _MOST_KEPT / total.size  # For the smaller forests.
-        known: dict[Any, Array] = shared.get(matrix, "each tree", (members[0].tree_,), dict) if keep else {}
-        for tree in (member.tree_ for member in members):
-            total += (own := known[tree] if tree in known else tree.predict(matrix))
-            if keep and len(known) < len(members):
-                known[tree] = own
-        return total / len(members)
+        return sum_of_leaves([member.tree_ for member in members], matrix) / len(members)
 
     return shared.get(matrix, "leaves", (members if len(members) > 1 else members[0].tree_,), mean).copy()
 

@@ -77,13 +77,17 @@ COMPILER = Compiler()
 def _signatures() -> dict[str, tuple[Any, tuple[Any, ...]]]:
     from numba import typeof
 
-    from daskresample.shortcuts.fits.trees import kernel
+    from daskresample.shortcuts.fits.trees import descent, kernel
 
     whole, reals, matrix = np.zeros(2, np.int64), np.zeros(2), np.zeros((2, 2), np.float32)
     columns, limits = Columns(matrix.astype(np.uint32), matrix.ravel(), whole), Limits(0, False, 0, 0, 0, 0, 0.0, 0.0)
     nodes = Nodes(*(np.zeros(4, kind)[::2] for kind in "pppddpdB"), np.zeros((2, 2)))  # type: ignore[call-arg]
     growing = columns, Rows(reals, reals), Resampling(0, reals, True), limits, whole, nodes, matrix.astype(np.int64)
-    examples = {"rank": (kernel.rank_columns, (columns, matrix, matrix)), "grow": (kernel.grow, growing)}
+    examples = {
+        "rank": (kernel.rank_columns, (columns, matrix, matrix)),
+        "grow": (kernel.grow, growing),
+        "add_leaves": (descent.add_leaves, (nodes, whole, matrix, nodes.values)),
+    }
     return {name: (function, tuple(map(typeof, values))) for name, (function, values) in examples.items()}
 
 

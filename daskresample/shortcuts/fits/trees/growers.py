@@ -18,7 +18,7 @@ from sklearn.utils import check_random_state
 
 from daskresample.core.rows import Array
 from daskresample.shortcuts.fits.trees.compiler import COMPILER
-from daskresample.shortcuts.fits.trees.inputs import CRITERIA, ENTROPY, FIELDS, Columns, Limits, Nodes, Resampling, Rows
+from daskresample.shortcuts.fits.trees.inputs import CRITERIA, ENTROPY, Columns, Limits, Nodes, Resampling, Rows
 from daskresample.shortcuts.verify import release_is_tested
 
 LARGEST_SEED = 2**31 - 1
@@ -68,7 +68,7 @@ class Plot:
         if not hasattr(self._local, "table"):
             room = 2 * self.X.shape[0] + _NODES_AT_ONCE
             table, values = np.zeros(room, self.state["nodes"].dtype), np.empty((room, self.state["values"].shape[2]))
-            self._local.table = table, Nodes(*(table[name] for name in FIELDS), values)  # type: ignore[call-arg]
+            self._local.table = table, Nodes.of(table, values)
         return self._local.table
 
     def tree_of(self, table: Array, values: Array, depth: int) -> Any:

@@ -66,6 +66,11 @@ class Nodes(NamedTuple):
     missing_left: Array
     values: Array
 
+    @classmethod
+    def of(cls, table: Array, values: Array) -> Nodes:
+        """The views of such a table."""
+        return cls._make([*(table[name] for name in FIELDS), values])
+
 
 FIELDS = (
     "left_child",
