@@ -41,7 +41,7 @@ from daskresample.reducers import CONCATENATE
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.fits.methods import only_reads, takes_shared_rows
 from daskresample.shortcuts.fits.pipelines import step_keys
-from daskresample.shortcuts.fits.quick import name_of, paths_of, shared_names, suits_threads
+from daskresample.shortcuts.fits.quick import Quick, name_of, paths_of, shared_names, suits_threads
 from daskresample.shortcuts.fits.shared import Shared
 
 
@@ -175,6 +175,8 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     predicting = (
         surroundings.quick is not None and only_predicts(options.get("scorer")) and not fits.scores_changed_rows
     )
+    if predicting and not options.get("return_estimator"):
+        surroundings = replace(surroundings, quick=Quick(only_predicts=True))
     several = len(models) > 1 or len(named_scorers(options.get("scorer")) or ()) > 1
     takers = {at: model for at, model in models.items() if predicting and several and takes_shared_rows(model)}
     paths = paths_of(models) if takers else [[candidate] for candidate in models]

@@ -46,6 +46,8 @@ def seeds_drawn(model: Any, y: Any) -> int | None:
         return None
     except ValueError:
         return 0
+    if known.name == "network":  # It shuffles in each epoch, and may stop early.
+        return None
     if known.name != "boosting":
         return int(getattr(last, "n_estimators", 1))
     if getattr(last, "subsample", 0) != 1 or last.n_iter_no_change is not None:

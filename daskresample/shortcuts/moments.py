@@ -250,6 +250,7 @@ class Moments:
         downdate = lacking.min() >= 0 and 2 * np.count_nonzero(lacking) < len(counts)
         rows = np.flatnonzero(lacking if downdate else counts)
         lines = self.centred.values.take(rows, axis=0)
-        lines *= np.sqrt((lacking if downdate else counts)[rows])[:, None]
+        if ((weights := (lacking if downdate else counts)[rows]) != 1).any():
+            lines *= np.sqrt(weights)[:, None]
         gram = lines[:, first:].T @ lines if first else lines.T @ lines
         return np.asarray(self.centred.gram[first:] - gram if downdate else gram)

@@ -190,6 +190,7 @@ _BOOSTED = {**_AFRESH, "verbose": (0,)}
 _KERNELS = {"kernel": ("rbf", "linear", "poly", "sigmoid"), "verbose": (False,)}
 _KERNEL_MATRIX = Known("sklearn.svm", "fits.support_vectors:SUPPORT_VECTORS", "*", _KERNELS, "C", "kernel matrix")
 _WORDS = Known("sklearn.feature_extraction.text", "fits.words:WORDS", "*", {"input": ("content",)}, name="word counts")
+_BY_BATCHES = {"solver": ("adam", "sgd")}
 _XGBOOST = {"booster": (None, "gbtree"), "callbacks": (None,)}
 _PLAIN_STEPS = {"memory": (None,), "transform_input": (None, ("X_val",)), "verbose": (False,)}
 
@@ -208,6 +209,7 @@ QUICK: Registry = {
     **_both("HistGradientBoosting", _boosting("sklearn.ensemble", "boosters:HISTOGRAM", _BOOSTED, "max_iter")),
     **_both("XGB", _boosting("xgboost", "boosters:XGBOOST", _XGBOOST)),
     **_both("LGBM", _boosting("lightgbm", "boosters:LIGHTGBM", {"boosting_type": ("gbdt",)})),
+    **_both("MLP", Known("sklearn.neural_network", "fits.networks:NETWORK", "*", _BY_BATCHES, name="network")),
     "SVC": _KERNEL_MATRIX,
     "SVR": _KERNEL_MATRIX,
     "CountVectorizer": _WORDS,

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -58,8 +59,17 @@ def _shorten_xgboost(model: Any, rounds: int) -> None:
 
 
 def _shorten_lightgbm(model: Any, rounds: int) -> None:
-    whole = model._Booster
-    model._Booster = type(whole)(model_str=whole.model_to_string(num_iteration=rounds))
+    model._Booster = _FirstRounds(model._Booster, rounds)
+
+
+class _FirstRounds:
+    """Predicts as a LightGBM booster of fewer rounds would. A real one would be written and read as text."""
+
+    def __init__(self, whole: Any, rounds: int) -> None:
+        self._whole, self._rounds = whole, rounds
+
+    def predict(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._whole.predict(*arguments, **keywords | {"num_iteration": self._rounds})
 
 
 def _shorten_histogram(model: Any, rounds: int) -> None:
@@ -72,17 +82,38 @@ def _shorten_histogram(model: Any, rounds: int) -> None:
 
 def _fit_lightgbm(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
     _refuse_aliases(model)
-    by_rounds("n_estimators", _shorten_lightgbm, model, shared, X, y, sample_weight)
+    if not shared.only_predicts:
+        raise Decline("the model is kept, so it is to be the library's")
+    rounded_in_text = model.importance_type != "split" or "sigmoid" in model._other_params
+    fit = None if rounded_in_text else _without_text
+    by_rounds("n_estimators", _shorten_lightgbm, model, shared, X, y, sample_weight, fit)
+
+
+def _without_text(model: Any, *arguments: Any, **keywords: Any) -> None:
+    """LightGBM's fit, which would end by writing the booster as text and reading it back, to free its memory."""
+    import lightgbm
+
+    def train(**given: Any) -> Any:
+        booster: Any = lightgbm.train(**given, keep_training_booster=True)
+        booster.table_in_use = given["train_set"]  # The library would free it under the booster.
+        return booster
+
+    parent = SimpleNamespace(fit=partial(rebound(lightgbm.LGBMModel.fit, train=train), model))
+    rebound(type(model).fit, super=lambda: parent)(model, *arguments, **keywords)
 
 
 def _fit_xgboost(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
     _refuse_aliases(model)
-    by_rounds("n_estimators", _shorten_xgboost, model, shared, X, y, sample_weight, _unwatched(model.__class__.fit))
+    fit = _unwatched(model.__class__.fit, shared.only_predicts)
+    by_rounds("n_estimators", _shorten_xgboost, model, shared, X, y, sample_weight, fit)
 
 
 @cache
-def _unwatched(fit: Any) -> Any:
-    """XGBoost's fit for no evaluation set. The library scores none, and checks the columns' names, in every round."""
+def _unwatched(fit: Any, only_predicts: bool) -> Any:
+    """XGBoost's fit for no evaluation set. The library scores none, and checks the columns' names, in every round.
+
+    At the end it copies the booster to free its caches, which one that is soon dropped can do without.
+    """
     import xgboost
 
     class Callbacks(xgboost.callback.CallbackContainer):
@@ -92,9 +123,16 @@ def _unwatched(fit: Any) -> Any:
 
         def after_training(self, model: Any) -> Any:
             vars(model).pop("_assign_dmatrix_features", None)
+            if only_predicts:
+                model.reset = partial(_once_itself, model)
             return super().after_training(model)
 
     return rebound(fit, train=rebound(xgboost.train, CallbackContainer=Callbacks))
+
+
+def _once_itself(booster: Any) -> Any:
+    del booster.reset
+    return booster
 
 
 def _fit_histogram(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:

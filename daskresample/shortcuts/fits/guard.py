@@ -50,7 +50,7 @@ def _agrees(kind: type, named: dict[str, Any], known: Known, quick_methods: Any)
         X = np.array([" ".join(f"w{value * 10:.0f}" for value in row) for row in X], dtype=object)
     size = {"n_estimators", "max_iter"} & set(known.path.split())
     for keywords in ({}, {"sample_weight": rng.integers(1, 4, 150)})[: 1 + hasattr(example, "predict")]:
-        shared = Shared(candidates=2)
+        shared = Shared(candidates=2, only_predicts=True)
         for count in (3, 2):
             settings = named | dict.fromkeys(size, count) | dict.fromkeys({"random_state"} & vars(example).keys(), 0)
             settings |= {"verbose": -1} if known.module == "lightgbm" else {}

@@ -19,7 +19,7 @@ from daskresample.core.rows import library_of
 from daskresample.engine.graph.nodes import threads_per_fit
 from daskresample.engine.scheduling.placement import cores
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import final_step, holds_users_code
+from daskresample.evaluators.model_parts import draws_from_shared_state, final_step, holds_users_code
 from daskresample.shortcuts.fits.methods import quick_methods, quick_parts
 from daskresample.shortcuts.fits.shared import Shared, settings_of
 from daskresample.shortcuts.grouping import key_of
@@ -38,10 +38,12 @@ class Quick:
     """Called with a model, it gives the block within which that has quick methods.
 
     Attributes:
+        only_predicts: As for ``Shared``.
         fold: The work that is shared with other candidates, if there are any.
     """
 
     approximate: bool = False
+    only_predicts: bool = False
     call: Cache = field(default_factory=Cache)
     fold: Shared | None = None
 
@@ -50,7 +52,7 @@ class Quick:
 
     def shared(self, candidates: int = 1, threads: int | None = None) -> Shared:
         """A new store for the work of one fold."""
-        return Shared(self.call, threads or threads_per_fit(), self.approximate, candidates)
+        return Shared(self.call, threads or threads_per_fit(), self.approximate, candidates, self.only_predicts)
 
 
 def name_of(model: Any) -> str:
@@ -91,7 +93,7 @@ def suits_threads(model: Any, fits: int, X: Any) -> bool:
     if library_of(last) in ("xgboost", "lightgbm"):
         suits = getattr(last, "n_jobs", None) == 1
     elif name_of(last) == "kernel matrix":
-        suits = getattr(last, "probability", False) is not True  # That draws from one generator for all threads.
+        suits = not draws_from_shared_state(last)
     elif name_of(last) == "tree":
         suits = math.prod(getattr(X, "shape", ())) > _SMALL_TABLE
     elif (library_of(last), type(last).__name__) == ("sklearn", "LogisticRegression"):

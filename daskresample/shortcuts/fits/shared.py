@@ -25,6 +25,7 @@ class Shared:
         threads: How many threads one fit may use.
         approximate: Whether trees of any target may come from the kernel, where rounding picks among tied splits.
         candidates: How many models will be scored on these rows. It is 0 for the refit of a winner.
+        only_predicts: Whether each model is dropped once it has predicted, and is never shown to the user's code.
         steps: The ``step_keys`` of the candidate that is being fitted.
     """
 
@@ -32,6 +33,7 @@ class Shared:
     threads: int = 1
     approximate: bool = False
     candidates: int = 1
+    only_predicts: bool = False
     steps: tuple[int, ...] = ()
     _made: dict[int, tuple[Any, dict[str, tuple[Any, Any]]]] = field(default_factory=lambda: {id(None): (None, {})})
 

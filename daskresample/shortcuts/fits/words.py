@@ -6,7 +6,9 @@ A fold's vocabulary is still made from its training documents alone.
 from __future__ import annotations
 
 import itertools
+import re
 import threading
+from array import array
 from collections import defaultdict
 from typing import Any
 
@@ -39,9 +41,9 @@ class _Corpus:
         with self._lock:
             if new := [document for document in dict.fromkeys(documents) if document not in self._rows]:
                 number = self._numbers.__getitem__
-                lines = [list(map(number, analyse(document))) for document in new]
+                lines = [array("i", map(number, analyse(document))) for document in new]
                 self._rows.update(zip(new, itertools.count(len(self._rows))))
-                self._tokens = np.append(self._tokens, np.fromiter(itertools.chain.from_iterable(lines), np.int32))
+                self._tokens = np.append(self._tokens, np.frombuffer(b"".join(lines), np.intc))
                 self._ends = np.append(self._ends, self._ends[-1] + np.cumsum(list(map(len, lines))))
                 self._words = np.fromiter(self._numbers, object)
             rows = np.fromiter(map(self._rows.__getitem__, documents), np.intp)
@@ -62,6 +64,13 @@ class _Corpus:
             return self._alphabetical
 
 
+def _tokenizer(model: Any, shared: Shared) -> Any:
+    """The default pattern is quicker without its word boundaries, and finds the same words."""
+    if model.tokenizer is not None or model.token_pattern != r"(?u)\b\w\w+\b":
+        raise Decline("the words are the user's own")
+    return re.compile(r"\w\w+").findall
+
+
 def _count(model: Any, shared: Shared, raw_documents: Any, fixed_vocab: bool) -> tuple[Any, Any]:
     if not hasattr(raw_documents, "__len__"):
         raise Decline("the documents can be read only once")
@@ -73,7 +82,9 @@ def _count(model: Any, shared: Shared, raw_documents: Any, fixed_vocab: bool) ->
     if not 0 < len(tokens) < 2**31:
         raise Decline("there are no words, or too many")
     if fixed_vocab:
-        columns = np.fromiter(map(model.vocabulary_.get, words, itertools.repeat(-1)), np.int32)[tokens]
+        present, places = np.flatnonzero(np.bincount(tokens)), np.empty(len(words), np.int32)
+        places[present] = np.fromiter(map(model.vocabulary_.get, words[present], itertools.repeat(-1)), np.int32)
+        columns = places[tokens]
         starts = np.append(0, np.cumsum(columns >= 0))[starts]
         return model.vocabulary_, _counts(columns[columns >= 0], starts, len(model.vocabulary_), model.dtype)
     # The library numbers words as they first appear, and keeps each row in that order, which decides how sums round.
@@ -110,4 +121,4 @@ def _limit(model: Any, shared: Shared, X: Any, vocabulary: Any, high: Any, low: 
     return X
 
 
-WORDS = {"_count_vocab": _count, "_sort_features": _sort, "_limit_features": _limit}
+WORDS = {"build_tokenizer": _tokenizer, "_count_vocab": _count, "_sort_features": _sort, "_limit_features": _limit}

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
@@ -82,7 +83,7 @@ class Neighbours(DrawByDraw):
 
     def _settle(self, voted: Predictions, X: Array, y: Array, points: Array) -> None:
         """Overwrite the votes that are in doubt with the model's own."""
-        with SKLEARN:
+        with SKLEARN, config_context(assume_finite=True, skip_parameter_validation=True):
             fitted = copy.copy(self._models[0]).fit(X, y[:, 0] if y.shape[1:] == (1,) else y)
             for member in np.flatnonzero(~voted.valid.all(axis=1)).tolist():
                 model, rows = self._models[member], np.flatnonzero(~voted.valid[member])

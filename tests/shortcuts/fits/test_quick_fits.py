@@ -27,6 +27,7 @@ from sklearn.ensemble import (
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
@@ -37,7 +38,7 @@ from daskresample import compat
 from daskresample.shortcuts.fits import forests, guard
 from daskresample.shortcuts.fits.methods import quick_methods
 from daskresample.shortcuts.fits.shared import Shared
-from daskresample.shortcuts.fits.trees import compiler, growers
+from daskresample.shortcuts.fits.trees import compiler, growers, leaves
 
 WINE, KIND = load_wine(return_X_y=True, as_frame=True)
 PATIENTS, PROGRESS = load_diabetes(return_X_y=True)
@@ -190,6 +191,57 @@ def test_documents_are_split_once_for_all_folds_inside_a_column_transformer():
     found = dr.cross_validate(model, frame, np.arange(90) % 2, cv=3, seed=0, engine=quick)
     assert (found.run.shortcut, len(seen)) == ("word counts", len(set(TEXTS)))
     assert found.estimate == dr.cross_validate(model, frame, np.arange(90) % 2, cv=3, seed=0, engine=plain).estimate
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("form", [np.float64, np.float32, sparse.csr_matrix, pd.DataFrame])
+@pytest.mark.parametrize(
+    "model",
+    [
+        MLPClassifier((9, 5), batch_size=50),
+        MLPClassifier(7, "tanh", solver="sgd", early_stopping=True),
+        MLPRegressor(hidden_layer_sizes=6, shuffle=False, batch_size=64),
+    ],
+    ids=["deep", "stops early", "in order"],
+)
+def test_a_network_has_the_library_s_weights_to_the_last_bit(model, form):
+    X, model = form((WINE / WINE.max()).to_numpy()), clone(model).set_params(max_iter=15, random_state=0)
+    ours, theirs = quickly(model, X, KIND), clone(model).fit(X, KIND)
+    assert (ours.loss_curve_, vars(ours).keys()) == (theirs.loss_curve_, vars(theirs).keys())
+    assert [each.tobytes() for each in ours.coefs_] == [each.tobytes() for each in theirs.coefs_]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_networks_without_a_seed_follow_numpy_s():
+    found = []
+    for predict in (compat.cross_val_predict, cross_val_predict):
+        np.random.seed(1)
+        found.append([*predict(MLPRegressor(hidden_layer_sizes=4, max_iter=5), PATIENTS, PROGRESS), np.random.random()])
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("settings", [{}, {"sigmoid": 0.123456789}, {"linear_tree": True}], ids=str)
+def test_lightgbm_that_is_not_written_as_text_predicts_the_same(settings):
+    model, method = LGBMClassifier(n_estimators=9, n_jobs=1, verbose=-1, **settings), {"method": "predict_proba"}
+    ours, theirs = (
+        each(model, PATIENTS, PROGRESS > 140, **method) for each in (compat.cross_val_predict, cross_val_predict)
+    )
+    np.testing.assert_array_equal(ours, theirs)
+    kept = compat.cross_validate(model, PATIENTS, PROGRESS > 140, return_estimator=True)["estimator"][0]
+    assert vars(kept.booster_).keys() == vars(clone(model).fit(PATIENTS, PROGRESS > 140).booster_).keys()
+
+
+@pytest.mark.parametrize("rows", [1, 40, 1300])
+def test_rows_on_thresholds_or_with_gaps_reach_the_library_s_leaves(kernel, rows, monkeypatch):
+    monkeypatch.setattr(leaves, "_NODES_AT_ONCE", 100)
+    rng = np.random.default_rng(rows)
+    X = np.where(rng.random((60, 3)) < [0.2, 0, 0], np.nan, rng.integers(-3, 4, (60, 3)))
+    new = np.where(rng.random((rows, 3)) < 0.1, np.nan, rng.integers(-8, 9, (rows, 3)) / 2)
+    for y in (rng.integers(0, 3, 60), np.arange(60) == 0):  # Some trees of the second are a single leaf.
+        model = RandomForestClassifier(12, random_state=0).fit(X, y)
+        with quick_methods(model, Shared()):
+            found = model.predict_proba(new)
+        np.testing.assert_array_equal(found, model.predict_proba(new))
 
 
 def test_a_copy_made_inside_the_block_has_the_library_s_methods():

@@ -41,7 +41,9 @@ def grown(monkeypatch):
     return marks
 
 
-@pytest.mark.parametrize("name", [name for name in QUICK if name.endswith(("Classifier", "Regressor"))])
+@pytest.mark.parametrize(
+    "name", [name for name in QUICK if name.endswith(("Classifier", "Regressor")) and QUICK[name].path]
+)
 @pytest.mark.slow
 def test_equals_refits_from_one_fit_a_fold(name, grown, monkeypatch):
     known, family = QUICK[name], name.removesuffix("Classifier").removesuffix("Regressor")
