@@ -25,7 +25,7 @@ from daskresample.shortcuts.fits.trees.scratch import (
     u64,
 )
 from daskresample.shortcuts.fits.trees.sorting import best_sorted, left_sums, partition_in_place, sort_rows
-from daskresample.shortcuts.fits.trees.tallying import best_tallied, class_impurity, lay_out, partition
+from daskresample.shortcuts.fits.trees.tallying import best_tallied, class_impurity, lay_out, packed, partition
 from daskresample.shortcuts.fits.trees.twister import resample
 from daskresample.shortcuts.kernels.compiled import kernel
 
@@ -92,10 +92,12 @@ def _find_split(
             continue
         if limits.sorting:
             merit, cut = best_sorted(values, rows, order, sums, best, limits, scratch)
-        elif width == 2:  # Compiled apart, with no loops over words.
+        elif width == 1:  # Compiled apart, with no loops over words.
+            merit, cut, missing = best_tallied(values, low, high, n, cut, best, unsplit, 1, limits, scratch)
+        elif width == 2:
             merit, cut, missing = best_tallied(values, low, high, n, cut, best, unsplit, 2, limits, scratch)
         else:
-            merit, cut, missing = best_tallied(values, low, high, n, cut, best, unsplit, width, limits, scratch)
+            merit, cut, missing = best_tallied(values, low, high, n, cut, best, unsplit, max(width, 3), limits, scratch)
         if merit > best:
             best, chosen, threshold, side = merit, i64(column), cut, missing
     for j in range(u64(known)):
@@ -160,7 +162,7 @@ def _grow(
     """Grow a tree into the nodes from ``first`` on. Returns their number, and the tree's depth."""
     order, stack, sums, n = scratch.order, scratch.stack, scratch.sums, 0
     for row in range(len(rows.weights)):
-        order[u64(n)] = row
+        order[u64(n)], scratch.packed[row] = row, packed(i64(rows.weights[row]), rows.targets[row] > 0)
         n += rows.weights[row] != 0
     for column in range(len(scratch.drawn)):
         scratch.drawn[column] = column

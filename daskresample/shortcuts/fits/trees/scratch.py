@@ -30,6 +30,7 @@ class Scratch(NamedTuple):
 
     Attributes:
         order: The rows, with those of each node side by side.
+        packed: For two classes, what each row of the table adds to a packed tally.
         keys: The ranks of the open node's rows in one column.
         heads: What each of those rows adds to the first word of a tally.
         amounts: What it adds to one other word.
@@ -49,6 +50,7 @@ class Scratch(NamedTuple):
     """
 
     order: Array
+    packed: Array
     keys: Array
     heads: Array
     amounts: Array
@@ -79,6 +81,7 @@ def make_scratch(n_rows: int, n_columns: int, n_ranks: int, width: int, most_wei
     room = n_rows + 3 * FEW
     return Scratch(
         order=np.empty(room, u32),
+        packed=np.empty(room, i64),
         keys=np.empty(room, u32),
         heads=np.empty(room, i64),
         amounts=np.empty(room, i64),

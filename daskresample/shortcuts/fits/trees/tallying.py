@@ -6,6 +6,8 @@ and every impurity is rounded as the library rounds it.
 A tally is a few words. The first holds the weight in its high half and the number of rows in its low half. For a
 regression the second is the weighted sum of the target. For classes, word ``k`` is the weight of the node's class
 ``k``, and its class 0 has the rest. Classes that the node lacks have no word.
+
+The commonest case, a light node of two classes, has both its words packed into one.
 """
 
 from __future__ import annotations
@@ -27,8 +29,29 @@ from daskresample.shortcuts.fits.trees.scratch import (
     i64,
     last_at_most,
     part,
+    u32,
     u64,
 )
+
+
+_BITS = 21  # For each number in a packed tally: its weight, its second class's weight, and its rows.
+_FIELD = (1 << _BITS) - 1
+
+
+@part
+def packed(weight: int, second_class: bool) -> int:
+    """What a row adds to a packed tally."""
+    return (weight << 2 * _BITS) + (weight * second_class << _BITS) + 1
+
+
+@part
+def _weight(head: int, width: int) -> int:
+    return head >> (2 * _BITS if width == 1 else 32)
+
+
+@part
+def _rows(head: int, width: int) -> int:
+    return head & (_FIELD if width == 1 else LOW_HALF)
 
 
 @part
@@ -40,6 +63,11 @@ def lay_out(rows: Rows, start: int, n: int, sums: Array, criterion: int, scratch
         for j in range(u64(n)):
             weight = i64(rows.weights[order[j]])
             scratch.heads[j], scratch.amounts[j] = (weight << 32) + 1, weight * i64(rows.targets[order[j]])
+    elif len(scratch.class_words) == 2 and sums[1] <= _FIELD:
+        total[0], total[1] = (i64(sums[1]) << 2 * _BITS) + (i64(sums[3]) << _BITS) + n, sums[3]
+        for j in range(u64(n)):
+            scratch.heads[j] = scratch.packed[order[j]]
+        return 1
     else:
         for k in range(u64(len(scratch.class_words))):
             scratch.class_words[k], total[u64(width)] = width, sums[k + u64(2)]
@@ -55,18 +83,19 @@ def lay_out(rows: Rows, start: int, n: int, sums: Array, criterion: int, scratch
 def _add(key: int, j: int, width: int, scratch: Scratch) -> None:
     at = key * u64(width)
     scratch.tallies[at] += scratch.heads[j]
-    scratch.tallies[at + u64(1 if width == 2 else scratch.words[j])] += scratch.amounts[j]
+    if width > 1:
+        scratch.tallies[at + u64(1 if width == 2 else scratch.words[j])] += scratch.amounts[j]
 
 
 @part
 def _tally_sides(last: int, n: int, width: int, scratch: Scratch) -> None:
     """Tally the rows whose rank is at most ``last`` under key 0."""
     tallies, keys, head, second = scratch.tallies, scratch.keys, 0, 0
-    if width == 2:  # Sums in registers do not wait on one another, as those in memory do.
+    if width <= 2:  # Sums in registers do not wait on one another, as those in memory do.
         for j in range(u64(n)):
             on_left = -i64(keys[j] <= last)
             head, second = head + (scratch.heads[j] & on_left), second + (scratch.amounts[j] & on_left)
-        tallies[0], tallies[1] = head, second
+        tallies[0], tallies[1] = head, second if width == 2 else 0
     else:
         for j in range(u64(n)):
             _add(u64(keys[j] > last), j, width, scratch)
@@ -129,10 +158,12 @@ def class_impurity(counts: Array, classes: int, weight: float, criterion: int) -
 def _merit(head: int, second: int, width: int, criterion: int, scratch: Scratch) -> float:
     """What the library maximises, to the last bit. The left side's further words are in ``scratch.left``."""
     total, left, right = scratch.total, scratch.left, scratch.right
-    left[0], left[1], right[0], right[1] = head >> 32, second, (total[0] - head) >> 32, total[1] - second
+    left[0], right[0] = _weight(head, width), _weight(total[0] - head, width)
+    left[1], right[1] = second, total[1] - second
     w_left, w_right = float(left[0]), float(right[0])
     if criterion == SQUARED_ERROR:
         return float(second) * second / w_left + float(right[1]) * right[1] / w_right
+    width = max(width, 2)
     for k in range(u64(1), u64(width)):
         right[k] = total[k] - left[k]
         left[0], right[0] = left[0] - left[k], right[0] - right[k]
@@ -148,14 +179,17 @@ def _walk(
 
     Returns where that was, or else ``stop``, and the left side's first two words."""
     tallies, total, left, table = scratch.tallies, scratch.total, scratch.left, scratch.entropies
-    weight, whole = total[0] >> 32, total[1]
+    weight, whole = _weight(total[0], width), total[1]
     while j < stop:
         at = scratch.occupied[u64(j)] * u64(width)
-        head, second = head + tallies[at], second + tallies[at + u64(1)]
-        tallies[at] = tallies[at + u64(1)] = 0
+        head, tallies[at] = head + tallies[at], 0
+        if width == 1:
+            second = head >> _BITS & _FIELD
+        else:
+            second, tallies[at + u64(1)] = second + tallies[at + u64(1)], 0
         for k in range(u64(2), u64(width)):
             left[k], tallies[at + k] = left[k] + tallies[at + k], 0
-        w_left = head >> 32
+        w_left = _weight(head, width)
         if criterion == ENTROPY:
             rest, others = w_left - second, weight - w_left - (whole - second)
             merit = table[u64(second)] + table[u64(whole - second)] - table[u64(w_left)] - table[u64(weight - w_left)]
@@ -165,13 +199,13 @@ def _walk(
             if merit + table[u64(rest)] + table[u64(others)] >= bar:
                 break
         else:  # A split gains the squares of the left side's excess over its share, over the product of the weights.
-            share = float(w_left)
-            excess = float(second) * weight - float(whole) * share
+            excess = float(second) * weight - float(whole) * w_left  # A regression's would overflow as integers.
+            excess = float(second * weight - whole * w_left) if width == 1 else excess
             squares = excess * excess
             for k in range(u64(2), u64(width)):
                 own = float(left[k] * weight - total[k] * w_left)
                 squares, excess = squares + own * own, excess + own
-            if (squares if width == 2 else squares + excess * excess) >= bar * share * (weight - share):
+            if (squares if width <= 2 else squares + excess * excess) >= bar * (w_left * (weight - w_left)):
                 break
         j += 1
     return j, head, second
@@ -183,7 +217,7 @@ def _bar(best: float, unsplit: float, width: int, criterion: int, weight: int) -
     if criterion == SQUARED_ERROR:
         return (best * (1 - 1e-10) - unsplit) * weight
     least = best - 1e-10 * weight
-    return least if criterion == ENTROPY else (least - unsplit) * weight * (0.5 if width == 2 else 1.0)
+    return least if criterion == ENTROPY else (least - unsplit) * weight * (0.5 if width <= 2 else 1.0)
 
 
 @part
@@ -220,12 +254,12 @@ def best_tallied(
         for k in range(u64(width)):
             scratch.left[k], tallies[last + k] = tallies[last + k] * missing_left, 0
         while True:
-            bar = _bar(best, unsplit, width, criterion, total >> 32)
+            bar = _bar(best, unsplit, width, criterion, _weight(total, width))
             j, head, second = _walk(j + 1, stop, head, second, bar, width, criterion, scratch)
             if j == stop:
                 break
-            other = total - head
-            if min(head & LOW_HALF, other & LOW_HALF) < limits.leaf_rows or min(head, other) >> 32 < limits.leaf_weight:
+            fewest, lighter = min(_rows(head, width), _rows(total - head, width)), min(head, total - head)
+            if fewest < limits.leaf_rows or _weight(lighter, width) < limits.leaf_weight:
                 continue
             merit = _merit(head, second, width, criterion, scratch)
             if merit <= best:
@@ -250,9 +284,10 @@ def best_tallied(
 def partition(ranks: Array, last: int, missing: int, start: int, end: int, scratch: Scratch) -> int:
     """Put first the rows whose rank is at most ``last``, or is ``missing``. Returns where the others start."""
     order, spare, middle, others = scratch.order, scratch.occupied, u64(start), u64(0)
+    bound, gap = u32(last), u32(missing)
     for j in range(u64(start), u64(end)):
         row = order[j]
-        goes_left = u64((ranks[row] <= last) | (ranks[row] == missing))
+        goes_left = u64(ranks[row] <= bound if missing < 0 else (ranks[row] <= bound) | (ranks[row] == gap))
         order[middle], spare[others] = row, row
         middle, others = middle + goes_left, others + u64(1) - goes_left
     for j in range(others):
