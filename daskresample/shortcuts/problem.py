@@ -49,6 +49,7 @@ class Answers:
         name: What ``run.shortcut`` reports.
         models: The members, unfitted.
         traits: What its solvers say about the task.
+        probed: A single fold that the guard has solved, with its answer.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Answers:
     data: Data
     request: Request
     traits: Traits
+    probed: tuple[Draws, Predictions] | None = None
 
     @property
     def block(self) -> int:
@@ -70,6 +72,15 @@ class Answers:
     def answer(self, draws: Draws) -> Predictions:
         """The predictions by member, draw and row, which are ``valid`` by member and draw."""
         raise NotImplementedError
+
+    def answer_once(self, draws: Draws) -> Predictions:
+        """The same, but the guard's fold is not solved again. Among five folds it would be a sixth of the work."""
+        if self.probed and len(draws) == 1:
+            known, found = self.probed
+            same_rows = np.array_equal(known.in_order(0), draws.in_order(0))
+            if known.target is draws.target and same_rows and np.array_equal(known.tested, draws.tested):  # type: ignore[arg-type]
+                return found
+        return self.answer(draws)
 
 
 class Problem(Answers):

@@ -66,8 +66,9 @@ def verified(
     count = _PROBES if request.one_out else max(refits, min(_REFITS, 1 + n_draws // 20))
     numbers = np.unique(np.linspace(0, n_draws - 1, count).astype(int)).tolist()
     draws = draws_of(numbers)
-    with capture_warnings():
-        valid = answers.answer(draws).valid
+    with capture_warnings() as caught:
+        valid = (found := answers.answer(draws)).valid
+    answers.probed = (draws, found) if len(draws) == 1 and not caught else None
     if (doubt := 1 - valid.mean()) > answers.traits.most_refits and (
         long or request.fits > _PROBES or not request.one_out
     ):

@@ -106,7 +106,7 @@ class Folds:
         self, answers: Answers, plains: Sequence[FitPredict], sample: Sample, batches: Sequence[Batch | None]
     ) -> list[Partial]:
         """The partial of each member's batch, which is among these folds, with refits where the solver is in doubt."""
-        found = answers.answer(self.draws)
+        found = answers.answer_once(self.draws)
         partials: list[Partial] = []
         held = self.held_out(plains, found) if found.valid.any() else None
         for at, (plain, batch) in enumerate(zip(plains, batches, strict=True)):

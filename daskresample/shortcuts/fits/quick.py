@@ -20,6 +20,7 @@ from daskresample.engine.graph.nodes import threads_per_fit
 from daskresample.engine.scheduling.placement import cores
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import draws_from_shared_state, final_step, holds_users_code
+from daskresample.shortcuts.fits.forests import is_plain_frame
 from daskresample.shortcuts.fits.methods import quick_methods, quick_parts
 from daskresample.shortcuts.fits.shared import Shared, settings_of
 from daskresample.shortcuts.grouping import key_of
@@ -30,7 +31,7 @@ from daskresample.shortcuts.registry import QUICK, recognise
 # Threads take turns at the Python around each tree. With more cores and fits than this, processes do better.
 _FEW_CORES, _FEW_FITS = 4, 50
 _SMALL_TABLE = 40_000  # One tree on fewer values takes less time than the Python around it.
-_LARGE_TABLE = 300_000  # From so many values on, a step of an optimiser is mostly products with the table.
+_LARGE_TABLE = 50_000  # From so many values on, much of an optimiser's step is products with the table.
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def suits_threads(model: Any, fits: int, X: Any) -> bool:
     elif name_of(last) == "tree":
         suits = math.prod(getattr(X, "shape", ())) > _SMALL_TABLE
     elif (library_of(last), type(last).__name__) == ("sklearn", "LogisticRegression"):
-        suits = last.solver == "lbfgs" and type(X) is np.ndarray and X.size > _LARGE_TABLE
+        suits = last.solver == "lbfgs" and (type(X) is np.ndarray or is_plain_frame(X)) and X.size > _LARGE_TABLE
     elif type(last).__module__ == "sklearn.naive_bayes":  # Each process would split the documents for itself.
         suits = "word counts" in name_of(model)
     else:
