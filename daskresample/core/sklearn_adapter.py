@@ -116,13 +116,17 @@ def rebound(function: Any, **names: Any) -> Any:
     """A copy of one of the library's functions that finds these objects under some of its module's names.
 
     It runs the release's own code, decorators included. A name that the release does not use changes nothing.
+    What a user has put in the library's place is returned as it is, unless it only wraps the library's function.
     """
-    inner, cells = getattr(function, "__wrapped__", None), function.__closure__
+    inner, cells = getattr(function, "__wrapped__", None), getattr(function, "__closure__", None)
+    package = getattr(function, "__globals__", {}).get("__name__", "").partition(".")[0]
+    if not (cells if inner else package in ("sklearn", "scipy", "xgboost", "lightgbm")):
+        return function
     if inner is None:
         names = {**function.__globals__, **names}
     else:
         twin, names = rebound(inner, **names), function.__globals__
-        cells = tuple(CellType(twin) if cell.cell_contents is inner else cell for cell in cells)
+        cells = tuple(CellType(twin) if cell.cell_contents is inner else cell for cell in cells or ())
     made = FunctionType(function.__code__, names, function.__name__, function.__defaults__, cells)
     made.__kwdefaults__ = function.__kwdefaults__
     return update_wrapper(made, function) if inner else made

@@ -191,6 +191,7 @@ _KERNELS = {"kernel": ("rbf", "linear", "poly", "sigmoid"), "verbose": (False,)}
 _KERNEL_MATRIX = Known("sklearn.svm", "fits.support_vectors:SUPPORT_VECTORS", "*", _KERNELS, "C", "kernel matrix")
 _WORDS = Known("sklearn.feature_extraction.text", "fits.words:WORDS", "*", {"input": ("content",)}, name="word counts")
 _BY_BATCHES = {"solver": ("adam", "sgd")}
+_LBFGS = {**_BOOSTED, "solver": ("lbfgs",), "n_jobs": (None, 1)}
 _XGBOOST = {"booster": (None, "gbtree"), "callbacks": (None,)}
 _PLAIN_STEPS = {"memory": (None,), "transform_input": (None, ("X_val",)), "verbose": (False,)}
 
@@ -210,6 +211,7 @@ QUICK: Registry = {
     **_both("XGB", _boosting("xgboost", "boosters:XGBOOST", _XGBOOST)),
     **_both("LGBM", _boosting("lightgbm", "boosters:LIGHTGBM", {"boosting_type": ("gbdt",)})),
     **_both("MLP", Known("sklearn.neural_network", "fits.networks:NETWORK", "*", _BY_BATCHES, name="network")),
+    "LogisticRegression": Known(_LINEAR, "fits.logistic:LOGISTIC", "*", _LBFGS, name="logistic fits"),
     "SVC": _KERNEL_MATRIX,
     "SVR": _KERNEL_MATRIX,
     "CountVectorizer": _WORDS,

@@ -20,15 +20,17 @@ from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.registry import Known
 from daskresample.shortcuts.verify import TESTED_RELEASES
 
-_TESTED = {"sklearn": TESTED_RELEASES, "xgboost": ("3.",), "lightgbm": ("4.",)}
+_TESTED = {"sklearn": TESTED_RELEASES, "xgboost": ("3.",), "lightgbm": ("4.",), "scipy": ("1.17.",)}
 _READINGS = ("predict", "predict_proba", "decision_function")
 _verdicts: dict[tuple[Any, ...], bool] = {}
 
 
 def is_trusted(model: Any, known: Known, quick_methods: Any) -> bool:
     """Whether quick fits of this model, and of others with the same named settings, are the library's."""
-    library = library_of(model)
-    if sys.modules[library].__version__.startswith(_TESTED.get(library, ())) or hasattr(model, "steps"):
+    libraries = [library_of(model), *["scipy"] * (known.name == "logistic fits")]
+    if all(sys.modules[each].__version__.startswith(_TESTED.get(each, ())) for each in libraries):
+        return True
+    if hasattr(model, "steps"):
         return True
     named = {name: value for name, value in model.get_params(deep=False).items() if isinstance(value, str | bool)}
     if (key := (type(model), *named.items())) not in _verdicts:

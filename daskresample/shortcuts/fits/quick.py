@@ -31,7 +31,8 @@ from daskresample.shortcuts.registry import QUICK, recognise
 # Threads take turns at the Python around each tree. With more cores and fits than this, processes do better.
 _FEW_CORES, _FEW_FITS = 4, 50
 _SMALL_TABLE = 40_000  # One tree on fewer values takes less time than the Python around it.
-_LARGE_TABLE = 50_000  # From so many values on, much of an optimiser's step is products with the table.
+_LARGE_TABLE = 300_000  # From so many values on, a step of an optimiser is mostly products with the table.
+_ONE_ROUND = 10  # So few such fits on a smaller table end before processes could start.
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,9 @@ def suits_threads(model: Any, fits: int, X: Any) -> bool:
         suits = not draws_from_shared_state(last)
     elif name_of(last) == "tree":
         suits = math.prod(getattr(X, "shape", ())) > _SMALL_TABLE
-    elif (library_of(last), type(last).__name__) == ("sklearn", "LogisticRegression"):
-        suits = last.solver == "lbfgs" and (type(X) is np.ndarray or is_plain_frame(X)) and X.size > _LARGE_TABLE
+    elif name_of(last) == "logistic fits":
+        dense = type(X) is np.ndarray or is_plain_frame(X)
+        suits = dense and X.size > (_LARGE_TABLE if fits > _ONE_ROUND else 2 * _SMALL_TABLE)
     elif type(last).__module__ == "sklearn.naive_bayes":  # Each process would split the documents for itself.
         suits = "word counts" in name_of(model)
     else:

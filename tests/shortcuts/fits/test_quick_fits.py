@@ -5,7 +5,9 @@ import os
 import pickle
 import subprocess
 import sys
+import warnings
 from collections import Counter
+from functools import wraps
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -220,6 +223,24 @@ def test_networks_without_a_seed_follow_numpy_s():
     assert found[0] == found[1]
 
 
+@pytest.mark.parametrize("form", [np.float64, np.float32, sparse.csr_matrix, pd.DataFrame])
+@pytest.mark.parametrize("y", [KIND, KIND > 0], ids=["three classes", "two"])
+@pytest.mark.parametrize(
+    "settings", [{}, {"max_iter": 300, "class_weight": "balanced", "fit_intercept": False}], ids=str
+)
+def test_a_long_logistic_run_ends_on_the_library_s_bits_with_its_warning(settings, y, form):
+    found, weights = [], {"sample_weight": 1 + np.arange(len(y)) % 3} if settings else {}
+    for fit in (quickly, lambda model, *data, **keywords: model.fit(*data, **keywords)):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            model = fit(LogisticRegression(**settings), form(WINE.to_numpy()), y, **weights)
+        said = [str(each.message) for each in caught]
+        found.append(
+            [model.coef_.tobytes(), model.intercept_.tobytes(), model.n_iter_.tolist(), set(vars(model)), said]
+        )
+    assert found[0] == found[1]
+    assert model.n_iter_ > 20
+
+
 @pytest.mark.parametrize("settings", [{}, {"sigmoid": 0.123456789}, {"linear_tree": True}], ids=str)
 def test_lightgbm_that_is_not_written_as_text_predicts_the_same(settings):
     model, method = LGBMClassifier(n_estimators=9, n_jobs=1, verbose=-1, **settings), {"method": "predict_proba"}
@@ -242,6 +263,28 @@ def test_rows_on_thresholds_or_with_gaps_reach_the_library_s_leaves(kernel, rows
         with quick_methods(model, Shared()):
             found = model.predict_proba(new)
         np.testing.assert_array_equal(found, model.predict_proba(new))
+
+
+PATCHED_FITS = 0
+
+
+@pytest.mark.parametrize(
+    "model", [LogisticRegression(), XGBClassifier(n_estimators=2), LGBMClassifier(verbose=-1)], ids=type
+)
+@pytest.mark.parametrize("named", [False, True])
+def test_a_fit_that_the_script_has_replaced_still_runs(model, named, monkeypatch):
+    original, before = type(model).fit, PATCHED_FITS
+
+    def fit(self, X, y, sample_weight=None):
+        global PATCHED_FITS
+        PATCHED_FITS += 1
+        return original(self, X, y, sample_weight=sample_weight)
+
+    expected = clone(model).fit(PATIENTS, PROGRESS > 140).predict_proba(PATIENTS)
+    monkeypatch.setattr(type(model), "fit", wraps(original)(fit) if named else fit)
+    monkeypatch.setattr(guard, "_TESTED", dict.fromkeys(guard._TESTED, ""))
+    found = quickly(model, PATIENTS, PROGRESS > 140, Shared(only_predicts=True)).predict_proba(PATIENTS)
+    assert (before + 1, found.tolist()) == (PATCHED_FITS, expected.tolist())
 
 
 def test_a_copy_made_inside_the_block_has_the_library_s_methods():

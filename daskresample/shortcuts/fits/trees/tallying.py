@@ -33,7 +33,6 @@ from daskresample.shortcuts.fits.trees.scratch import (
     u64,
 )
 
-
 _BITS = 21  # For each number in a packed tally: its weight, its second class's weight, and its rows.
 _FIELD = (1 << _BITS) - 1
 
