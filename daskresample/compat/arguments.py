@@ -22,6 +22,7 @@ from daskresample.engine.graph.nodes import inside_node, threads_per_fit
 from daskresample.engine.runtime.serialization import pack
 from daskresample.engine.scheduling.placement import local_workers
 from daskresample.engine.settings import Engine, check_engine
+from daskresample.evaluators.model_parts import own_processes, parts_of
 from daskresample.schemes.listed import ListedSplits
 from daskresample.schemes.splits import Kind
 
@@ -99,11 +100,17 @@ class Settings:
         """How many threads a fit in the calling thread may use."""
         return threads_per_fit() if inside_node() else local_workers(self.engine)
 
-    def for_cargo(self, *cargo: Any) -> Settings:
-        """Stay in this process if these could not be sent to another, since some scripts count on that."""
+    def for_cargo(self, models: Any, *cargo: Any) -> Settings:
+        """Stay in this process if these could not be sent to another, since some scripts count on that; or if a
+        model among them fills the cores with processes of its own, which each worker would start again."""
+        if self.engine.client is self.engine.workers is None and any(
+            own_processes(part) >= self.threads > 1 for part, _ in parts_of(models)
+        ):
+            self.report.reasons["the model's own n_jobs takes all the cores, so the fits ran here"] = None
+            return replace(self, engine=replace(self.engine, workers=1))
         if not self.binding and self.engine.workers != 1:
             try:
-                pack(cargo)
+                pack((models, *cargo))
             except TypeError:
                 self.report.reasons["the model, scorer or data cannot be pickled, so the fits ran here"] = None
                 return replace(self, engine=replace(self.engine, client=None, workers=1, checkpoint=None))

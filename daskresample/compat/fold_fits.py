@@ -193,7 +193,7 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     evaluator = EachPath(fits.work, fitted, options, fits.splits, draws, surroundings, sharing, on_threads, alone)
     plan = Plan(data, Count(len(draws)), evaluator, CONCATENATE, 0, _key(fits, draws, seeded))
     plan = _explained(plan, models, paths if takers and not alone else None, settings, reasons)
-    own = settings if on_threads else settings.for_cargo(fits.X, fits.y, models, options)
+    own = settings if on_threads else settings.for_cargo(models, fits.X, fits.y, options)
     values = own.values(plan, in_order, varies=not seeded and draws_at_random(models))
     in_turn = values if alone else itertools.chain.from_iterable(values)
     found = dict(zip((fit[:2] for draw in draws for fit in draw), in_turn, strict=True))

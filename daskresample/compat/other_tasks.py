@@ -115,7 +115,7 @@ class _EachTask(Evaluator):
 def run_other_tasks(first: Task, tasks: Iterator[Task], settings: Settings, splitter: Any) -> list[Any]:
     """What each task returns."""
     model, found = plain(first.arguments[0]), []
-    surroundings, settings = Surroundings.of(model, settings), settings.for_cargo(first)
+    surroundings, settings = Surroundings.of(model, settings), settings.for_cargo(model, first)
     own_code = holds_users_code([model, splitter]) or any(map(is_users_own, first.arguments[1:]))
     in_order = settings.keeps_order(follows_global_seed(model, splitter), own_code)
     evaluator = _EachTask(replace(surroundings, threads=settings.threads) if in_order else surroundings)

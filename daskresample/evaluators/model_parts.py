@@ -183,6 +183,13 @@ def draws_from_shared_state(part: Any) -> bool:
     return shares_random_state(part) and not only_seeds
 
 
+def own_processes(part: Any) -> int:
+    """How many processes one of scikit-learn's wrappers is told to start, by its own ``n_jobs``."""
+    wraps = library_of(part) == "sklearn" and not hasattr(part, "max_depth") and not hasattr(part, "scoring")
+    inner = any(hasattr(part, name) for name in ("estimator", "estimators", "transformers", "transformer_list"))
+    return count if wraps and inner and isinstance(count := getattr(part, "n_jobs", None), int) else 1
+
+
 def predicts_likeliest(fitted: Any, classes: Any) -> bool:
     """Whether this is scikit-learn's trees or naive Bayes, whose label is the likeliest of just these classes."""
     name = type(fitted).__name__.removesuffix("Classifier")

@@ -1,3 +1,4 @@
+import re
 import threading
 import tracemalloc
 import warnings
@@ -6,12 +7,15 @@ import joblib
 import numpy as np
 import pytest
 from sklearn import model_selection as ms
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import BaggingRegressor, ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression, Ridge, SGDRegressor
+from sklearn.neural_network import MLPRegressor
 
 import daskresample as dr
 from daskresample import compat
 from daskresample.compat.arguments import Settings
+from daskresample.compat.report import Report
+from daskresample.engine.scheduling import placement
 
 X = np.random.default_rng(0).normal(size=(30, 3))
 Y = X @ [1, 2, 3] + np.random.default_rng(1).normal(size=30)
@@ -81,6 +85,22 @@ def test_n_jobs_counts_unless_the_engine_says_where(engine, n_jobs, workers):
 def test_what_cannot_be_pickled_runs_here():
     lock = threading.Lock()
     assert compat.cross_val_score(Ridge(), X, Y, cv=2, scoring=lambda *_: float(lock.locked())).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(("n_jobs", "workers"), [(None, None), (-1, None), (2, None), (4, 1)])
+def test_a_model_that_fills_the_cores_itself_gets_no_second_pool(n_jobs, workers, monkeypatch):
+    monkeypatch.setattr(placement, "own_cores", lambda: 4)
+    settings = Settings.read(None, None, 0, Report("cross_validate"))
+    assert settings.for_cargo(BaggingRegressor(n_jobs=n_jobs)).engine.workers == workers
+    assert settings.for_cargo(ExtraTreesRegressor(n_jobs=n_jobs)).engine.workers is None
+
+
+def test_warnings_that_name_different_settings_stay_apart():
+    search = compat.GridSearchCV(MLPRegressor(random_state=0), {"max_iter": [3, 6]}, cv=2, refit=False)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        search.fit(X, Y)
+    said = sorted(re.search(r"\((\d)\).*\[(\d) times", str(each.message)).groups() for each in caught)
+    assert said == [("3", "2"), ("6", "2")]
 
 
 def test_skipping_is_refused():

@@ -14,7 +14,8 @@ from daskresample.core.errors import Message, warn
 from daskresample.engine.runtime.current_draw import current_draw
 from daskresample.engine.runtime.shared_context import SharedContext
 
-_NUMBER = re.compile(r"[-+]?\d[\d.,]*(?:e[-+]?\d+)?")
+# Any number but a setting that closes a bracket, as in "iterations (200)" or "(max_iter=200)".
+_NUMBER = re.compile(r"([(=]\d+\))|[-+]?\d[\d.,]*(?:e[-+]?\d+)?")
 _MAX_KINDS = 50
 _LISTED_DRAWS = 10
 _thread = threading.local()
@@ -41,10 +42,10 @@ class CapturedWarning(NamedTuple):
 
 
 def tally(captured: Iterable[CapturedWarning]) -> tuple[CapturedWarning, ...]:
-    """Add up the warnings that differ only in their numbers."""
+    """Add up the warnings that differ only in what they measured."""
     kinds: dict[tuple[str, str], CapturedWarning] = {}
     for warning in captured:
-        kind = warning.category, _NUMBER.sub("#", warning.message)
+        kind = warning.category, _NUMBER.sub(r"#\1", warning.message)
         if kind in kinds:
             draws = tuple(sorted({*kinds[kind].draws, *warning.draws})[: _LISTED_DRAWS + 1])
             kinds[kind] = kinds[kind]._replace(times=kinds[kind].times + warning.times, draws=draws)

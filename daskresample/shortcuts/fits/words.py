@@ -112,6 +112,8 @@ def _counts(columns: Array, starts: Array, width: int, dtype: Any) -> Any:
 def _sort(model: Any, shared: Shared, X: Any, vocabulary: Any) -> Any:
     if vars(model).pop("_alphabetical", None) is not vocabulary:
         raise Decline("the library counted these words")
+    if type(next(iter(vocabulary.values()))) is not int:  # Dropping words left NumPy's integers, which JSON refuses.
+        vocabulary.update({word: int(column) for word, column in vocabulary.items()})
     return X
 
 

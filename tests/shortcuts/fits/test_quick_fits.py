@@ -186,6 +186,12 @@ def test_each_fold_has_the_words_of_its_own_documents(kind, settings):
         assert vars(ours).keys() == vars(theirs).keys()
 
 
+@pytest.mark.parametrize("settings", [{}, {"min_df": 3}, {"max_df": 0.2}, {"max_features": 5}], ids=str)
+def test_a_vocabulary_holds_the_library_s_kind_of_number(settings):
+    ours, theirs = quickly(TfidfVectorizer(**settings), TEXTS, None), TfidfVectorizer(**settings).fit(TEXTS)
+    assert repr(ours.vocabulary_) == repr(theirs.vocabulary_)
+
+
 def test_documents_are_split_once_for_all_folds_inside_a_column_transformer():
     seen, frame = [], pd.DataFrame({"text": TEXTS})
     words = CountVectorizer(analyzer=lambda text: seen.append(text) or text.split())
