@@ -32,6 +32,7 @@ def _shorten(model: Any, rounds: int) -> None:
 
 def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
     plots: list[Plot] = []
+    approximate, to_come = shared.approximate, 4 * model.n_estimators  # A class is freed late, so it holds no more.
 
     class Tree(DecisionTreeRegressor):
         def fit(self, X: Any, y: Array, sample_weight: Array, check_input: bool) -> None:
@@ -42,8 +43,8 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
             if not plots:
                 root = DecisionTreeRegressor(min_samples_split=LARGEST_SEED, random_state=0)
                 plots.append(Plot(X, root.fit(X, y)))
-            grower = Grower(plots[0], vars(self), y, sample_weight, approximate=shared.approximate)
-            (tree,) = grower.grow([self.random_state], 4 * model.n_estimators)
+            grower = Grower(plots[0], vars(self), y, sample_weight, approximate=approximate)
+            (tree,) = grower.grow([self.random_state], to_come)
             self.__dict__.update(grower.attributes, max_features_=grower.columns_tried, tree_=tree)
 
     names = {"DecisionTreeRegressor": Tree, "_update_terminal_regions": _leaf_update(type(model)._fit_stage.__module__)}
@@ -52,6 +53,7 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
         return type(model)._fit_stages(model, X, *arguments)
     finally:
         del model._fit_stage
+        plots.clear()
 
 
 @cache

@@ -123,20 +123,21 @@ def quick_methods(model: Any, shared: Shared, guarded: bool = True) -> Iterator[
     served: WeakValueDictionary[int, Any] = WeakValueDictionary()
     entries: dict[type, Known] = {}
 
-    def clone(model: Any, _: Shared) -> Any:
-        return serve(type(model).__sklearn_clone__(model), entries[type(model)])
+    # These two form a reference cycle, which must not hold on to the fold's work.
+    def clone(model: Any, work: Shared) -> Any:
+        return serve(type(model).__sklearn_clone__(model), entries[type(model)], work)
 
-    def serve(part: Any, known: Known) -> Any:
+    def serve(part: Any, known: Known, work: Shared) -> Any:
         methods = {"__sklearn_clone__": clone, **known.load()}
         if not vars(part).keys() & methods.keys():
             served[id(part)], entries[type(part)] = part, known
             names = [name for name in methods if hasattr(part, name)]
-            vars(part).update({name: _Method(methods[name], part, name, shared) for name in names})
+            vars(part).update({name: _Method(methods[name], part, name, work) for name in names})
         return part
 
     for part, known in list(quick_parts(model)):
         if not guarded or is_trusted(part, known, quick_methods):
-            serve(part, known)
+            serve(part, known, shared)
     try:
         yield
     finally:

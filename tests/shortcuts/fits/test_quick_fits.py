@@ -1,6 +1,7 @@
 """A quick fit leaves the estimator that the library's own fit would."""
 
 import copy
+import gc
 import os
 import pickle
 import subprocess
@@ -291,6 +292,27 @@ def test_a_fit_that_the_script_has_replaced_still_runs(model, named, monkeypatch
     monkeypatch.setattr(guard, "_TESTED", dict.fromkeys(guard._TESTED, ""))
     found = quickly(model, PATIENTS, PROGRESS > 140, Shared(only_predicts=True)).predict_proba(PATIENTS)
     assert (before + 1, found.tolist()) == (PATCHED_FITS, expected.tolist())
+
+
+@pytest.mark.parametrize(
+    ("model", "grid"),
+    [
+        (SVC(), {"C": [1, 2]}),
+        (RandomForestClassifier(3), {"max_depth": [1, 2]}),
+        (GradientBoostingClassifier(random_state=0), {"n_estimators": [1, 2]}),
+        (LGBMClassifier(n_jobs=1, verbose=-1), {"n_estimators": [1, 2]}),
+    ],
+    ids=["kernel matrix", "forest", "boosting", "LightGBM"],
+)
+def test_a_fold_s_work_is_freed_without_the_garbage_collector(model, grid):
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) is Shared for each in gc.get_objects())
+        compat.GridSearchCV(model, grid, cv=2, scoring="average_precision", refit=False, n_jobs=1).fit(WINE, KIND > 0)
+        assert sum(type(each) is Shared for each in gc.get_objects()) == before
+    finally:
+        gc.enable()
 
 
 def test_a_copy_made_inside_the_block_has_the_library_s_methods():
