@@ -76,6 +76,12 @@ def test_the_corrected_t_is_as_published_but_for_the_default_of_classifiers(metr
         assert ("37% is added" in repr(result)) == (factor != published)
 
 
+def test_the_methods_paragraph_claims_no_addition_for_a_test_that_got_none():
+    result = compare(X=X[:20], y=Y[:20], metric=["mse", "r2"], cv=dr.KFold(15, repeats=2))
+    assert result._methods == {"mse": "corrected_t", "r2": "wald"}
+    assert "increased by up to 20%" in str(result.methods())
+
+
 def test_leaving_groups_out_pairs_the_groups():
     result = compare(cv="loo", groups=np.arange(60) % 12, correction="none")
     assert result.method == "wald"
