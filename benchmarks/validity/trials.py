@@ -244,7 +244,7 @@ _R, _C = partial(Problem, "regression"), partial(Problem, "classification")
 _HEAVY, _SKEWED, _RARE = _R(60, noise="t5"), _R(60, noise="exponential"), _C(100, positives=0.1)
 _EASY = _C(100, effects=(1.2, 1.2, 0.7, 0.0, 0.0), remark="few errors")
 _WIDE = _R(60, effects=(*EFFECTS, *[0.0] * 35), remark="40 features")
-_OVERFITTED = replace(_WIDE, task="classification", rows=200)
+_OVERFITTED = _padded(200, 40)
 _STEEP = _R(300, effects=(*EFFECTS, *[0.0] * 70), remark="75 features")
 _EQUAL = tuple(np.linspace(0.2, 0.3, 6).tolist())
 _MEDIAN = "neg_median_absolute_error"
@@ -309,7 +309,7 @@ CELLS = [
     *_cv("leave-one-out", "least squares", _R(200, noise="t5"), _R(200, noise="exponential")),
     *_cv("10-fold", "own linear classifier", _C(500)),
     *_cv("5-fold", "least squares", _STEEP, metrics=("mse", "r2")),
-    *_cv("5-fold", "LDA", replace(_STEEP, task="classification"), metrics=("error_rate", "log_loss")),
+    *_cv("5-fold", "LDA", _padded(300, 75), metrics=("error_rate", "log_loss")),
     *_cv("5-fold", "least squares", _HEAVY, metrics=("rmse", "r2")),
     *_cv("10-fold", "1-NN", _C(100), metrics=("recall", "f1")),
     Cell(comparison, _R(60), ("leave-one-out", "least squares")),

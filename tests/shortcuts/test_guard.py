@@ -37,7 +37,8 @@ def test_a_model_that_changed_is_refitted_with_a_warning(model, guarded, monkeyp
     monkeypatch.setattr(type(model), "fit", changed)
     with pytest.warns(dr.ResamplingWarning, match="differs from a real refit"):
         result = dr.loocv(model, X, y, engine=FAST)
-    assert result.run.shortcut in (None, "logistic fits")  # Those go through the changed fit.
+    # Quick logistic fits go through the changed fit.
+    assert result.run.shortcut == ("logistic fits" if type(model) is LogisticRegression else None)
     assert result.to_frame().equals(dr.loocv(model, X, y, engine=PLAIN).to_frame())
 
 

@@ -28,9 +28,8 @@ _verdicts: dict[tuple[Any, ...], bool] = {}
 def is_trusted(model: Any, known: Known, quick_methods: Any) -> bool:
     """Whether quick fits of this model, and of others with the same named settings, are the library's."""
     libraries = [library_of(model), *["scipy"] * (known.name == "logistic fits")]
-    if all(sys.modules[each].__version__.startswith(_TESTED.get(each, ())) for each in libraries):
-        return True
-    if hasattr(model, "steps"):
+    tested = all(sys.modules[each].__version__.startswith(_TESTED.get(each, ())) for each in libraries)
+    if tested or hasattr(model, "steps"):
         return True
     named = {name: value for name, value in model.get_params(deep=False).items() if isinstance(value, str | bool)}
     if (key := (type(model), *named.items())) not in _verdicts:
