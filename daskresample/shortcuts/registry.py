@@ -191,7 +191,7 @@ _KERNELS = {"kernel": ("rbf", "linear", "poly", "sigmoid"), "verbose": (False,)}
 _KERNEL_MATRIX = Known("sklearn.svm", "fits.support_vectors:SUPPORT_VECTORS", "*", _KERNELS, "C", "kernel matrix")
 _WORDS = Known("sklearn.feature_extraction.text", "fits.words:WORDS", "*", {"input": ("content",)}, name="word counts")
 _BY_BATCHES = {"solver": ("adam", "sgd")}
-_LBFGS = {**_BOOSTED, "solver": ("lbfgs",), "n_jobs": (None, 1)}
+_LBFGS = {**_BOOSTED, "solver": ("auto", "lbfgs"), "l1_ratio": (0, None), "n_jobs": (None, 1)}
 _XGBOOST = {"booster": (None, "gbtree"), "callbacks": (None,)}
 _PLAIN_STEPS = {"memory": (None,), "transform_input": (None, ("X_val",)), "verbose": (False,)}
 

@@ -41,6 +41,7 @@ import daskresample as dr
 from daskresample import compat
 from daskresample.shortcuts.fits import forests, guard
 from daskresample.shortcuts.fits.methods import quick_methods
+from daskresample.shortcuts.fits.quick import name_of
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.fits.trees import compiler, growers, leaves
 
@@ -246,6 +247,7 @@ def test_a_long_logistic_run_ends_on_the_library_s_bits_with_its_warning(setting
         )
     assert found[0] == found[1]
     assert model.n_iter_ > 20
+    assert name_of(model) == "logistic fits"
 
 
 @pytest.mark.parametrize("settings", [{}, {"sigmoid": 0.123456789}, {"linear_tree": True}], ids=str)
