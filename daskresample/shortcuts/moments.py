@@ -60,7 +60,7 @@ class Centred:
     def root(self) -> Array:
         """A matrix with the same cross-products and few rows. Products with it square no condition number."""
         rooted = self.rooted
-        return rooted if len(rooted) <= 3 * rooted.shape[1] else np.asarray(np.linalg.qr(rooted, mode="r"))
+        return rooted if len(rooted) <= 1.5 * rooted.shape[1] else np.asarray(np.linalg.qr(rooted, mode="r"))
 
     @cached_property
     def products(self) -> tuple[Array, Array]:
@@ -169,15 +169,16 @@ class Moments:
         if features.mixing is None and own.shape[2] > _WIDE:
             return self._wide_grams(own[:, 0], features.scale)  # type: ignore[arg-type]
         whole = features.from_table(features.from_table(self.centred.gram[None]).transpose(0, 2, 1))
-        return np.asarray(whole - (own * self._pull[:, None, None]).transpose(0, 2, 1) * own)
+        whole -= np.einsum("bki,bkj->bij", own * self._pull[:, None, None], own)
+        return whole
 
     def _wide_grams(self, rows: Array, scales: Array) -> Array:
         """Under leave-one-out, from each draw's own row. A few lines at a time stay in a core's cache."""
         grams = np.empty((len(rows), *self.centred.gram.shape))
         for gram, pull, row, scale in zip(grams, self._pull, rows, scales, strict=True):
             for some in (slice(at, at + _LINES) for at in range(0, len(row), _LINES)):
-                lines = np.multiply(self.centred.gram[some], scale, out=gram[some])
-                lines *= scale[some, None]
+                lines = np.dot(scale[some, None], scale[None], out=gram[some])
+                lines *= self.centred.gram[some]
                 blas.dger(-pull, row, row[some], a=lines.T, overwrite_a=True)
         return grams
 

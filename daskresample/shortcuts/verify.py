@@ -28,7 +28,7 @@ TESTED_RELEASES = ("1.9.", "1.10.")
 LONG_DRAWS = 5_000
 FEWEST_FITS = 3
 _LONG_SECONDS = 0.5
-_PROBES = 16
+_FIRST_PROBES, _PROBES = 4, 16  # The further draws are tried only if one of the first is in doubt.
 # Time may choose between a shortcut and refits only if they agree this closely, so that a seed still fixes the result.
 _TIMING_MAY_DECIDE = 1e-4
 _FITS_PER_TRIAL = 20  # With fewer fits, one more just to check and time would cost too much.
@@ -63,11 +63,12 @@ def verified(
     refits = min(refits, 1) if data.sample.n_rows >= _MANY_ROWS else refits
     if not (refits or answers.traits.often_needs_refit):
         return answers, 0.0
-    count = _PROBES if request.one_out else max(refits, min(_REFITS, 1 + n_draws // 20))
-    numbers = np.unique(np.linspace(0, n_draws - 1, count).astype(int)).tolist()
-    draws = draws_of(numbers)
-    with capture_warnings() as caught:
-        valid = (found := answers.answer(draws)).valid
+    for count in (_FIRST_PROBES, _PROBES) if request.one_out else [max(refits, min(_REFITS, 1 + n_draws // 20))]:
+        numbers = np.unique(np.linspace(0, n_draws - 1, count).astype(int)).tolist()
+        with capture_warnings() as caught:
+            valid = (found := answers.answer(draws := draws_of(numbers))).valid
+        if valid.all():
+            break
     answers.probed = (draws, found) if len(draws) == 1 and not caught else None
     if (doubt := 1 - valid.mean()) > answers.traits.most_refits and (
         long or request.fits > _PROBES or not request.one_out
