@@ -80,6 +80,11 @@ def _scripts() -> Iterator[tuple[Script, float]]:
         Script("gradient boosting of classes", ("OJ",), scores(ensemble.GradientBoostingClassifier(random_state=0))),
         1.8,
     )
+    for name in ("OJ", "mlc_churn"):
+        yield (
+            Script("histogram boosting", (name,), scores(ensemble.HistGradientBoostingClassifier(random_state=0))),
+            1.8,
+        )
     rates = {"n_estimators": [50, 100, 200], "max_depth": [3, 6], "learning_rate": [0.03, 0.1]}
     for name, model in {"XGBoost": xgboost(), "LightGBM": LGBMClassifier(n_jobs=1, verbose=-1)}.items():
         yield Script(name, ("mlc_churn", "frame"), scores(model)), 1

@@ -110,7 +110,7 @@ def workloads() -> Iterator[Workload]:
     yield Workload("10 × 10 folds: imputer, one-hot, scaler, logistic", "folds", logistic, "attrition", 10, 10)
     yield Workload("10 × 10 folds: LDA", "folds", lda(), "breast_cancer", 10, 10)
     booster = ensemble.HistGradientBoostingClassifier(random_state=0)
-    yield Workload("2 × 10 folds: boosting, which has no shortcut", "folds", booster, "OJ", 0.95, 2)
+    yield Workload("2 × 10 folds: histogram boosting", "folds", booster, "OJ", 0.95, 2)
     kernels = {"model__C": [0.1, 1, 3, 10, 100], "model__gamma": [0.003, 0.01, 0.03, 0.1]}
     boosting, forest = (
         ensemble.GradientBoostingRegressor(random_state=0),

@@ -50,6 +50,8 @@ def seeds_drawn(model: Any, y: Any) -> int | None:
         return None
     if known.name != "boosting":
         return int(getattr(last, "n_estimators", 1))
+    if hasattr(last, "max_bins"):  # Histogram boosting seeds two generators of its own.
+        return 2
     if getattr(last, "subsample", 0) != 1 or last.n_iter_no_change is not None:
         return None
     classes = len(set(np.ravel(y).tolist())) if is_classifier(last) else 1

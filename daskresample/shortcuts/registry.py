@@ -27,6 +27,7 @@ class Known:
         limited: The other parameters, each with the values that it may have.
         path: The parameters, separated by spaces, of which one fit serves many values.
         name: For a model, what ``run.shortcut`` reports.
+        rests_on: Other libraries whose private code the shortcut runs.
     """
 
     module: str
@@ -35,16 +36,18 @@ class Known:
     limited: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     path: str = ""
     name: str = ""
+    rests_on: tuple[str, ...] = ()
 
     def describes(self, kind: type) -> bool:
         """Whether a class is the library's own of its name, and not one that was put in its place."""
         same_library = kind.__module__.partition(".")[0] == self.module.partition(".")[0]
         return same_library and getattr(sys.modules.get(self.module), kind.__name__, None) is kind
 
-    def load(self) -> Any:
-        """Import the code."""
+    def load(self, beside: str = "") -> Any:
+        """Import the code; or what its module has under the name ``beside``, which may be nothing."""
         module, name = f"{__package__}.{self.code}".split(":")
-        return getattr(sys.modules.get(module), name, None) or getattr(import_module(module), name)
+        name = beside or name
+        return getattr(sys.modules.get(module), name, None) or getattr(import_module(module), name, None)
 
 
 Registry = Mapping[str, Known | Sequence[Known]]
@@ -207,11 +210,15 @@ QUICK: Registry = {
     **_both("RandomForest", _FOREST),
     **_both("ExtraTrees", _FOREST),
     **_both("GradientBoosting", _boosting("sklearn.ensemble", "gradient_boosting:GRADIENT_BOOSTING", _BOOSTED)),
-    **_both("HistGradientBoosting", _boosting("sklearn.ensemble", "boosters:HISTOGRAM", _BOOSTED, "max_iter")),
+    **_both(
+        "HistGradientBoosting", _boosting("sklearn.ensemble", "histogram_boosting:HISTOGRAM", _BOOSTED, "max_iter")
+    ),
     **_both("XGB", _boosting("xgboost", "boosters:XGBOOST", _XGBOOST)),
     **_both("LGBM", _boosting("lightgbm", "boosters:LIGHTGBM", {"boosting_type": ("gbdt",)})),
     **_both("MLP", Known("sklearn.neural_network", "fits.networks:NETWORK", "*", _BY_BATCHES, name="network")),
-    "LogisticRegression": Known(_LINEAR, "fits.logistic:LOGISTIC", "*", _LBFGS, name="logistic fits"),
+    "LogisticRegression": Known(
+        _LINEAR, "fits.logistic:LOGISTIC", "*", _LBFGS, name="logistic fits", rests_on=("scipy",)
+    ),
     "SVC": _KERNEL_MATRIX,
     "SVR": _KERNEL_MATRIX,
     "CountVectorizer": _WORDS,

@@ -48,6 +48,11 @@ def by_rounds(
         longest.update(settings_of(model))
 
 
+def suits_threads(model: Any, fits: int, X: Any) -> bool:
+    """Otherwise the library starts threads of its own."""
+    return bool(model.n_jobs == 1)
+
+
 def _refuse_aliases(model: Any) -> None:
     others = {**settings_of(model), **getattr(model, "kwargs", {})}
     if any(name.startswith(_ALIASES) and others[name] for name in others.keys() - {"boosting_type", "booster"}):
@@ -70,14 +75,6 @@ class _FirstRounds:
 
     def predict(self, *arguments: Any, **keywords: Any) -> Any:
         return self._whole.predict(*arguments, **keywords | {"num_iteration": self._rounds})
-
-
-def _shorten_histogram(model: Any, rounds: int) -> None:
-    model._predictors = model._predictors[:rounds]
-    model.train_score_, model.validation_score_ = (
-        model.train_score_[: rounds + 1],
-        model.validation_score_[: rounds + 1],
-    )
 
 
 def _fit_lightgbm(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
@@ -135,10 +132,6 @@ def _once_itself(booster: Any) -> Any:
     return booster
 
 
-def _fit_histogram(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
-    by_rounds("max_iter", _shorten_histogram, model, shared, X, y, sample_weight)
-
-
 def _binned_table(model: Any, shared: Shared, ref: Any, **given: Any) -> Any:
     """XGBoost's table of binned features, made once for all candidates."""
     others = [
@@ -154,4 +147,3 @@ def _binned_table(model: Any, shared: Shared, ref: Any, **given: Any) -> Any:
 
 XGBOOST = {"fit": _fit_xgboost, "_create_dmatrix": _binned_table}
 LIGHTGBM = {"fit": _fit_lightgbm}
-HISTOGRAM = {"fit": _fit_histogram}

@@ -6,6 +6,7 @@ The library's own ``fit`` of a single root checks the input and gives the fitted
 from __future__ import annotations
 
 import copy
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -36,6 +37,7 @@ _GROWTH = (
     *("min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf", "min_impurity_decrease"),
 )
 _WORK_PER_THREAD = 300_000  # Trees times rows times columns tried. With less, threads mostly wait for one another.
+_SMALL_TABLE = 40_000  # One tree on fewer values takes less time than the Python around it.
 _ROOT_ONLY = {"min_samples_split": LARGEST_SEED, "max_leaf_nodes": None, "ccp_alpha": 0.0, "random_state": 0}
 _FITTED = ("_n_samples", "_n_samples_bootstrap", "_sample_weight")
 _ONE_ROOT = {**_ROOT_ONLY, "n_estimators": 1, "oob_score": False, "n_jobs": None}
@@ -57,6 +59,11 @@ def as_float32(X: Any, shared: Shared, sparse_format: str) -> Any:
         return check_array(X, sparse_format, dtype=np.float32, ensure_all_finite=False, ensure_min_samples=0)
 
     return shared.get(X, f"float32 {sparse_format}", (), convert)
+
+
+def suits_threads(model: Any, fits: int, X: Any) -> bool:
+    """Whether a fit spends its time outside the interpreter."""
+    return hasattr(model, "n_estimators") or math.prod(getattr(X, "shape", ())) > _SMALL_TABLE
 
 
 def fit_tree(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:

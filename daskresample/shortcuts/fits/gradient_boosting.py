@@ -18,6 +18,11 @@ from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED, Grower, Plot
 
 
+def suits_threads(model: Any, fits: int, X: Any) -> bool:
+    """Trees grow outside the interpreter, whoever grows them."""
+    return True
+
+
 def _fit(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
     by_rounds("n_estimators", _shorten, model, shared, X, y, sample_weight)
 

@@ -27,7 +27,7 @@ _verdicts: dict[tuple[Any, ...], bool] = {}
 
 def is_trusted(model: Any, known: Known, quick_methods: Any) -> bool:
     """Whether quick fits of this model, and of others with the same named settings, are the library's."""
-    libraries = [library_of(model), *["scipy"] * (known.name == "logistic fits")]
+    libraries = [library_of(model), *known.rests_on]
     tested = all(sys.modules[each].__version__.startswith(_TESTED.get(each, ())) for each in libraries)
     if tested or hasattr(model, "steps"):
         return True

@@ -18,8 +18,10 @@ from sklearn.linear_model import _logistic
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.core.sklearn_adapter import rebound
+from daskresample.shortcuts.fits.forests import is_plain_frame
 from daskresample.shortcuts.fits.shared import Shared
 
+_MIDDLING_TABLE, _LARGE_TABLE, _FEW_FITS = 80_000, 300_000, 10
 # In place of the library's look, at each step, at which package the arrays are from.
 _NUMPY = SimpleNamespace(asarray=np.asarray, sum=lambda values, axis=None: np.add.reduce(values, axis))
 _ON_NUMPY = {
@@ -58,6 +60,12 @@ def _lighter(fit: Any) -> Any:
         "optimize": SimpleNamespace(minimize=minimize),
     }
     return rebound(fit, _logistic_regression_path=rebound(_logistic._logistic_regression_path, **names))
+
+
+def suits_threads(model: Any, fits: int, X: Any) -> bool:
+    """Whether the steps are mostly products with the table, or the fits end before processes could start."""
+    dense = type(X) is np.ndarray or is_plain_frame(X)
+    return dense and X.size > (_LARGE_TABLE if fits > _FEW_FITS else _MIDDLING_TABLE)
 
 
 def _fit(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:

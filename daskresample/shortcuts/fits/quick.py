@@ -10,7 +10,6 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier
 
 from daskresample.core.cache import Cache
@@ -19,8 +18,7 @@ from daskresample.core.rows import library_of
 from daskresample.engine.graph.nodes import threads_per_fit
 from daskresample.engine.scheduling.placement import cores
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import draws_from_shared_state, final_step, holds_users_code
-from daskresample.shortcuts.fits.forests import is_plain_frame
+from daskresample.evaluators.model_parts import final_step, holds_users_code
 from daskresample.shortcuts.fits.methods import quick_methods, quick_parts
 from daskresample.shortcuts.fits.shared import Shared, settings_of
 from daskresample.shortcuts.grouping import key_of
@@ -30,9 +28,6 @@ from daskresample.shortcuts.registry import QUICK, recognise
 
 # Threads take turns at the Python around each tree. With more cores and fits than this, processes do better.
 _FEW_CORES, _FEW_FITS = 4, 50
-_SMALL_TABLE = 40_000  # One tree on fewer values takes less time than the Python around it.
-_LARGE_TABLE = 300_000  # From so many values on, a step of an optimiser is mostly products with the table.
-_ONE_ROUND = 10  # So few such fits on a smaller table end before processes could start.
 
 
 @dataclass(frozen=True)
@@ -92,19 +87,11 @@ def reads_float32(model: Any, frame: Any) -> bool:
 def suits_threads(model: Any, fits: int, X: Any) -> bool:
     """Whether the model is all library code, and spends its time on ``X`` outside the interpreter, on one thread."""
     last, few = final_step(model), fits <= _FEW_FITS or cores() <= _FEW_CORES
-    if library_of(last) in ("xgboost", "lightgbm"):
-        suits = getattr(last, "n_jobs", None) == 1
-    elif name_of(last) == "kernel matrix":
-        suits = not draws_from_shared_state(last)
-    elif name_of(last) == "tree":
-        suits = math.prod(getattr(X, "shape", ())) > _SMALL_TABLE
-    elif name_of(last) == "logistic fits":
-        dense = type(X) is np.ndarray or is_plain_frame(X)
-        suits = dense and X.size > (_LARGE_TABLE if fits > _ONE_ROUND else 2 * _SMALL_TABLE)
-    elif type(last).__module__ == "sklearn.naive_bayes":  # Each process would split the documents for itself.
+    if type(last).__module__ == "sklearn.naive_bayes":  # Each process would split the documents for itself.
         suits = "word counts" in name_of(model)
     else:
-        suits = name_of(last) in ("forest", "boosting")
+        rules = [(part, known.load("suits_threads")) for part, known in quick_parts(last) if final_step(part) is part]
+        suits = bool(rules) and all(rule and rule(part, fits, X) for part, rule in rules)
     return few and suits and not holds_users_code(model)
 
 

@@ -16,6 +16,7 @@ from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
+from daskresample.evaluators.model_parts import draws_from_shared_state
 from daskresample.shortcuts.fits.shared import Shared, settings_of
 
 _MOST_ROWS = 5_000  # Their matrix is as large as libsvm's own cache.
@@ -23,6 +24,11 @@ _MOST_ROWS = 5_000  # Their matrix is as large as libsvm's own cache.
 _FEW_ROWS, _MANY_COLUMNS = 2_000, 50
 _ENTRIES_AT_ONCE = 1 << 17
 MOST_SIZE = 1e6  # Of a row's squared length, times gamma or C.
+
+
+def suits_threads(model: Any, fits: int, X: Any) -> bool:
+    """libsvm solves outside the interpreter, but has one generator for the whole process."""
+    return not draws_from_shared_state(model)
 
 
 def _check_rounding(model: Any, X: Any) -> None:

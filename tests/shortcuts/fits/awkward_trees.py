@@ -1,9 +1,13 @@
 """Seeded awkward tables and settings, on which quick forests must equal scikit-learn's. Run it as a script."""
 
+import itertools
+import re
+
 import numpy as np
 import pytest
 from sklearn import ensemble, tree
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from daskresample.shortcuts.fits.methods import quick_methods
 from daskresample.shortcuts.fits.shared import Shared
@@ -29,6 +33,15 @@ SETTINGS = {
     "max_leaf_nodes": [None] * 9 + [6],
     "class_weight": [None, None, "balanced", {0: 3}],
     "bootstrap": [True, True, False],
+}
+HISTOGRAM_SETTINGS = {
+    "max_leaf_nodes": [31, 31, 2, 7, None],
+    "max_depth": [None, None, 1, 4],
+    "min_samples_leaf": [20, 1, 1, 3],
+    "l2_regularization": [0.0, 0.0, 2.5],
+    "learning_rate": [0.1, 1, 3.0],
+    "max_bins": [255, 255, 2, 9],
+    "early_stopping": [False, False, True],
 }
 
 
@@ -123,10 +136,41 @@ def check(model, X, y, weights):
     np.testing.assert_array_equal(ours.feature_importances_, theirs.feature_importances_)
 
 
+def histogram_case(seed):
+    """The same for histogram boosting."""
+    _, X, y, weights = case(seed)
+    rng, classifying = np.random.default_rng([seed, 1]), y.dtype.kind == "i"
+    model = (ensemble.HistGradientBoostingClassifier if classifying else ensemble.HistGradientBoostingRegressor)()
+    settings = {name: values[rng.integers(len(values))] for name, values in HISTOGRAM_SETTINGS.items()}
+    loss = "log_loss" if classifying else rng.choice(["squared_error", "poisson", "gamma", "absolute_error"])
+    model.set_params(max_iter=6, loss=str(loss), random_state=seed, **settings)
+    return model, X, y % 4 if classifying else np.abs(y) + 1, weights
+
+
+def check_histograms(model, X, y, weights):
+    ours, theirs = clone(model), clone(model)
+    try:
+        theirs.fit(X, y, sample_weight=weights)
+    except (ValueError, ZeroDivisionError) as error:
+        with quick_methods(ours, Shared()), pytest.raises(type(error), match=re.escape(str(error)[:20])):
+            ours.fit(X, y, sample_weight=weights)
+        return
+    with quick_methods(ours, Shared()):
+        ours.fit(X, y, sample_weight=weights)
+    for own, other in zip(*(itertools.chain(*each._predictors) for each in (ours, theirs)), strict=True):
+        assert own.nodes.tobytes() == other.nodes.tobytes(), theirs
+    assert vars(ours).keys() == vars(theirs).keys()
+    np.testing.assert_array_equal(ours.train_score_, theirs.train_score_)
+    np.testing.assert_array_equal(ours.predict(X[::-1]), theirs.predict(X[::-1]))
+
+
 if __name__ == "__main__":
     import sys
 
     COMPILER.load()
     for arguments in (*map(case, range(int(sys.argv[1]))), *large_cases()):
         check(*arguments)
-    print(bool(COMPILER.ready() and COMPILER.checked))
+    with threadpool_limits(1):
+        for seed in range(int(sys.argv[1])):
+            check_histograms(*histogram_case(seed))
+    print(bool(COMPILER.ready() and COMPILER.checked["histograms"] and len(COMPILER.checked) > 1))

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import warnings
 from collections import Counter
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +24,13 @@ from sklearn.ensemble import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
     HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, ShuffleSplit, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -39,7 +40,7 @@ from xgboost import XGBClassifier
 
 import daskresample as dr
 from daskresample import compat
-from daskresample.shortcuts.fits import forests, guard
+from daskresample.shortcuts.fits import forests, guard, histogram_boosting
 from daskresample.shortcuts.fits.methods import quick_methods
 from daskresample.shortcuts.fits.quick import name_of
 from daskresample.shortcuts.fits.shared import Shared
@@ -140,6 +141,44 @@ def test_candidates_that_share_a_fold_equal_their_own_fits(model, size):
             clone(model).fit(X, KIND, sample_weight=weights),
         )
         np.testing.assert_array_equal(ours.predict_proba(X * 1.01), theirs.predict_proba(X * 1.01))
+
+
+@pytest.mark.parametrize(
+    ("model", "X"),
+    [
+        (HistGradientBoostingClassifier(max_iter=20, class_weight="balanced"), WINE.mask(WINE.quantile(0.9) < WINE)),
+        (HistGradientBoostingClassifier(max_iter=5), WINE.assign(hue=pd.Categorical(WINE.hue.round()))),
+        (HistGradientBoostingClassifier(max_iter=5, max_features=0.5), WINE),
+        (HistGradientBoostingClassifier(max_iter=5, monotonic_cst={"ash": 1}), WINE),
+        (dr.EarlyStopping(HistGradientBoostingClassifier(max_iter=20), cv=ShuffleSplit(1, random_state=0)), WINE),
+    ],
+    ids=["gaps", "categories", "some columns", "monotonic", "stops early"],
+)
+def test_histogram_boosting_without_a_seed_gives_the_library_s_numbers(kernel, model, X):
+    found = []
+    for predict in (partial(compat.cross_val_predict, n_jobs=2), cross_val_predict):
+        np.random.seed(1)
+        found.append([*predict(model, X, KIND == 1, cv=3, method="predict_proba").ravel(), np.random.random()])
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("leaves", [3, 4])
+def test_of_two_leaves_that_gain_alike_the_library_s_is_split(kernel, leaves, monkeypatch):
+    monkeypatch.setattr(histogram_boosting, "NODES_TO_CHECK", 0)
+    X = np.tile([[0.0, 0], [0, 1], [1, 0], [1, 1]], (8, 1))
+    model = HistGradientBoostingRegressor(max_iter=3, max_leaf_nodes=leaves, min_samples_leaf=1)
+    np.testing.assert_array_equal(quickly(model, X, X @ [8, 1]).predict(X), model.fit(X, X @ [8, 1]).predict(X))
+
+
+@pytest.mark.skipif(not compiler.rounds_alike(), reason="the library's grower is used")
+def test_a_kernel_that_grows_other_histogram_trees_is_dropped(kernel, monkeypatch):
+    own, real = copy.copy(compiler.COMPILER), histogram_boosting.LeafLimits
+    own.checked, model = Counter(), HistGradientBoostingRegressor(max_iter=20)
+    monkeypatch.setattr(histogram_boosting, "COMPILER", own)
+    monkeypatch.setattr(histogram_boosting, "LeafLimits", lambda *limits: real(*limits)._replace(penalty=1.0))
+    with pytest.warns(dr.ResamplingWarning, match="differs from scikit-learn"):
+        found = quickly(model, PATIENTS, PROGRESS).predict(PATIENTS)
+    np.testing.assert_array_equal(found, model.fit(PATIENTS, PROGRESS).predict(PATIENTS))
 
 
 @pytest.mark.parametrize("kernel_name", ["linear", "rbf", "poly", "sigmoid"])

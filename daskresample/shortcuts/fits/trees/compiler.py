@@ -6,6 +6,7 @@ cache once its trees have cost about as much as that does. If it is not there, a
 
 from __future__ import annotations
 
+import platform
 import subprocess
 import sys
 import threading
@@ -18,10 +19,27 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.errors import warn
-from daskresample.shortcuts.fits.trees.inputs import Columns, Limits, Nodes, Resampling, Rows
+from daskresample.shortcuts.fits.trees.inputs import (
+    GROWING_NODE,
+    GROWN_NODE,
+    Bins,
+    Columns,
+    LeafLimits,
+    Limits,
+    Nodes,
+    Resampling,
+    Rows,
+)
+from daskresample.shortcuts.verify import release_is_tested
 
 _WORTH_LOADING = 0.4  # Seconds in the library's builder, spent or foreseen.
 _WORTH_COMPILING = 20.0  # The same, where there is no cache and the process must compile for itself.
+NODES_TO_CHECK = 100  # So many of each kind of tree are grown by the library too.
+
+
+def rounds_alike() -> bool:
+    """Whether the library is known to round as the kernel does. On other processors it fuses products and sums."""
+    return platform.machine().lower() in ("x86_64", "amd64") and release_is_tested()
 
 
 class Compiler:
@@ -77,13 +95,19 @@ COMPILER = Compiler()
 def _signatures() -> dict[str, tuple[Any, tuple[Any, ...]]]:
     from numba import typeof
 
-    from daskresample.shortcuts.fits.trees import descent, kernel
+    from daskresample.shortcuts.fits.trees import descent, histograms, kernel
 
     whole, reals, matrix = np.zeros(2, np.int64), np.zeros(2), np.zeros((2, 2), np.float32)
     columns, limits = Columns(matrix.astype(np.uint32), matrix.ravel(), whole), Limits(0, False, 0, 0, 0, 0, 0.0, 0.0)
     nodes = Nodes(*(np.zeros(4, kind)[::2] for kind in "pppddpdB"), np.zeros((2, 2)))  # type: ignore[call-arg]
     growing = columns, Rows(reals, reals), Resampling(0, reals, True), limits, whole, nodes, matrix.astype(np.int64)
+    bins, terms = Bins(columns.ranks, whole, whole, reals), columns.values
+    tables = np.zeros(2, GROWING_NODE), np.zeros(2, GROWN_NODE), reals
     examples = {
+        "grow_leaves": (
+            histograms.grow_leaves,
+            (bins, terms, terms, (0.0, 0.0), LeafLimits(0, 0, 0, 0.0, 0.0), *tables),
+        ),
         "rank": (kernel.rank_columns, (columns, matrix, matrix)),
         "grow": (kernel.grow, growing),
         "add_leaves": (descent.add_leaves, (nodes, whole, matrix, nodes.values)),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import math
 import numbers
-import platform
 import threading
 import time
 from collections import Counter
@@ -17,7 +16,7 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 
 from daskresample.core.rows import Array
-from daskresample.shortcuts.fits.trees.compiler import COMPILER
+from daskresample.shortcuts.fits.trees.compiler import COMPILER, NODES_TO_CHECK, rounds_alike
 from daskresample.shortcuts.fits.trees.inputs import CRITERIA, ENTROPY, Columns, Limits, Nodes, Resampling, Rows
 from daskresample.shortcuts.verify import release_is_tested
 
@@ -25,9 +24,6 @@ LARGEST_SEED = 2**31 - 1
 _EXACT = 2.0**53  # Whole numbers up to this are exact as floats.
 _COLUMNS_AT_ONCE = 1 << 18  # Values that are sorted together.
 _NODES_AT_ONCE, _ROWS_AT_ONCE = 1 << 13, 1 << 16  # The kernel returns after about so many.
-_NODES_TO_CHECK = 100
-# Compilers for other processors fuse the library's products and sums, which then round differently.
-_SORTS_ALIKE = platform.machine().lower() in ("x86_64", "amd64")
 _NO_PROBABILITIES = np.empty(0)
 
 
@@ -182,13 +178,13 @@ class Grower:
         if plot.classifying or limits.at_random or plot.missing is not None or (limits.leaf_weight and not whole):
             return None
         self.limits = limits._replace(sorting=True)
-        return Rows(y, weights) if _SORTS_ALIKE and release_is_tested() else None
+        return Rows(y, weights) if rounds_alike() else None
 
     def _checked_by_kernel(self, kernels: Any, seeds: Sequence[Any]) -> list[Any]:
         """The first trees of each kind are grown both ways: once a process, or once a plot if the release is new."""
         kind = *self.limits[:2], self.limits.sorting, self.plot.missing is None, bool(self.draws)
         checked = COMPILER.checked if release_is_tested() else self.plot.checked
-        if checked[kind] >= _NODES_TO_CHECK or self.rounded:
+        if checked[kind] >= NODES_TO_CHECK or self.rounded:
             return self._by_kernel(kernels, seeds)
         found = self._by_kernel(kernels, copy.deepcopy(seeds[:1]))[0].__getstate__()
         expected = (tree := self.by_library(seeds[0])).__getstate__()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from daskresample.core.rows import Array
 
 GINI, ENTROPY, SQUARED_ERROR = range(3)
@@ -96,3 +98,37 @@ class Resampling(NamedTuple):
     draws: int
     cumulative: Array
     seeded: bool
+
+
+class Bins(NamedTuple):
+    """Binned features, for histogram boosting.
+
+    Attributes:
+        lines: By row and column, the line of a histogram to which a value belongs.
+        starts: Where each column's lines start, and then where the last one's end. Its last is for missing values.
+        gaps: 1 for a column that has any of those.
+        thresholds: The upper end of each line's values.
+    """
+
+    lines: Array
+    starts: Array
+    gaps: Array
+    thresholds: Array
+
+
+class LeafLimits(NamedTuple):
+    """The settings of a tree of histogram boosting."""
+
+    leaves: int
+    depth: int
+    leaf_rows: int
+    penalty: float
+    rate: float
+
+
+# A node of such a tree in the library's table; and as it grows, where what the two share has one name.
+_GROWN = "value count feature_idx num_threshold missing_go_to_left left right gain depth is_leaf bin_threshold"
+GROWN_NODE = np.dtype(list(zip([*_GROWN.split(), "is_categorical", "bitset_idx"], "dIpdBIIdIBBBI", strict=True)))
+_REAL = "value gain gradient hessian left_gradient left_hessian"
+_WHOLE = "count depth is_leaf left right feature_idx bin_threshold missing_go_to_left start histogram size place"
+GROWING_NODE = np.dtype([(name, "d") for name in _REAL.split()] + [(name, "q") for name in _WHOLE.split()], align=True)

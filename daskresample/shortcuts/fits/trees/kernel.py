@@ -5,8 +5,6 @@ Columns are drawn by the library's generator, in its order, and the first of equ
 
 from __future__ import annotations
 
-import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +16,7 @@ from daskresample.shortcuts.fits.trees.scratch import (
     TOO_CLOSE,
     Scratch,
     i64,
+    kernel_of_parts,
     last_at_most,
     make_scratch,
     part,
@@ -204,14 +203,7 @@ def _grow(
     return node + 1 - first, deepest
 
 
-def _kernel_of_parts(function: Any) -> Any:
-    """Numba's cache looks only at a function's own file, so its name there gets a checksum of its parts' files too."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
-    return kernel(function)
-
-
-@_kernel_of_parts
+@kernel_of_parts
 def grow(
     columns: Columns, rows: Rows, resampling: Resampling, limits: Limits, seeds: Array, nodes: Nodes, sizes: Array
 ) -> int:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import zlib
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +25,13 @@ TOO_CLOSE = np.float32(1e-7)  # The library does not split between values that a
 # Parts of the kernel, which Python does not call. Most allocate nothing, so no array's references need counting.
 allocating = partial(kernel, cache=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 part = partial(allocating, _nrt=False, forceinline=True)
+
+
+def kernel_of_parts(function: Any) -> Any:
+    """Numba's cache looks only at a function's own file, so its name there gets a checksum of its parts' files too."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
+    return kernel(function)
 
 
 class Scratch(NamedTuple):
