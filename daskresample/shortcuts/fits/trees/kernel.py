@@ -54,15 +54,15 @@ def _read_ranks(ranks: Array, order: Array, keys: Array) -> tuple[int, int]:
 @part
 def _find_split(
     columns: Columns, rows: Rows, top: int, state: int, limits: Limits, scratch: Scratch
-) -> tuple[int, float, int, int, int]:
-    """For a node on the stack: the column or -1, the threshold, where missing values go, how many columns are now known
-    to be constant, and the generator's state."""
+) -> tuple[int, float, int, int, int, int]:
+    """For a node on the stack: the column or -1, the threshold, the last rank that goes left, where missing values
+    go, how many columns are now known to be constant, and the generator's state."""
     start, end, known = scratch.stack[top, 0], scratch.stack[top, 1], scratch.stack[top, 3]
     drawn, order, sums, n = scratch.drawn, scratch.order[start:end], scratch.sums[top], end - start
     width = 0 if limits.sorting else lay_out(rows, start, n, sums, limits.criterion, scratch)
     unbeatable = 0.0 if limits.criterion != SQUARED_ERROR else -1.0 if n == 2 and width else np.inf
     unsplit = sums[2] * sums[2] / sums[1] if limits.criterion == SQUARED_ERROR else -sums[1] * sums[0]
-    best, chosen, threshold, side = -np.inf, -1, 0.0, -1
+    best, chosen, threshold, last, side = -np.inf, -1, 0.0, 0, -1
     undrawn, visited, skipped, constant = len(drawn), 0, 0, known
     while undrawn > constant and (visited < limits.columns or visited <= constant - known + skipped):
         visited, state = visited + 1, _next_state(state)
@@ -81,7 +81,7 @@ def _find_split(
             drawn[u64(pick)], drawn[u64(constant)] = drawn[u64(constant)], column
             constant += 1
             continue
-        undrawn, cut, missing = undrawn - 1, 0.0, -1
+        undrawn, cut = undrawn - 1, 0.0
         drawn[u64(pick)], drawn[u64(undrawn)] = drawn[u64(undrawn)], column
         if limits.at_random:
             state, least, most = _next_state(state), np.float64(values[low]), np.float64(values[high])
@@ -91,19 +91,20 @@ def _find_split(
             continue
         if limits.sorting:
             merit, cut = best_sorted(values, rows, order, sums, best, limits, scratch)
+            found = merit, cut, last_at_most(values, cut) if merit > best else 0, -1
         elif width == 1:  # Compiled apart, with no loops over words.
-            merit, cut, missing = best_tallied(values, low, high, n, cut, best, unsplit, 1, limits, scratch)
+            found = best_tallied(values, low, high, n, cut, best, unsplit, 1, limits, scratch)
         elif width == 2:
-            merit, cut, missing = best_tallied(values, low, high, n, cut, best, unsplit, 2, limits, scratch)
+            found = best_tallied(values, low, high, n, cut, best, unsplit, 2, limits, scratch)
         else:
-            merit, cut, missing = best_tallied(values, low, high, n, cut, best, unsplit, max(width, 3), limits, scratch)
-        if merit > best:
-            best, chosen, threshold, side = merit, i64(column), cut, missing
+            found = best_tallied(values, low, high, n, cut, best, unsplit, max(width, 3), limits, scratch)
+        if found[0] > best:
+            (best, threshold, last, side), chosen = found, i64(column)
     for j in range(u64(known)):
         drawn[j] = scratch.constant[j]
     for j in range(u64(known), u64(constant)):
         scratch.constant[j] = drawn[j]
-    return chosen, threshold, side, constant, state
+    return chosen, threshold, last, side, constant, state
 
 
 @part
@@ -182,15 +183,14 @@ def _grow(
             continue
         if impurity <= _EPSILON:
             continue
-        column, threshold, side, known, state = _find_split(columns, rows, top + 1, state, limits, scratch)
+        column, threshold, last, side, known, state = _find_split(columns, rows, top + 1, state, limits, scratch)
         if column < 0:
             continue
-        values, ranks = columns.values[columns.starts[column] : columns.starts[column + 1]], columns.ranks[column]
-        last = last_at_most(values, threshold)
+        ranks, missing = columns.ranks[column], columns.starts[column + 1] - columns.starts[column]
         if limits.sorting:
             middle = partition_in_place(ranks, last, start, end, order)
         else:
-            middle = partition(ranks, last, len(values) if side == 1 else -1, start, end, scratch)
+            middle = partition(ranks, last, missing if side == 1 else -1, start, end, scratch)
         gain = _add_up_children(rows, order[start:end], middle - start, top + 1, limits.criterion, scratch)
         if weight / all_weight * gain + _EPSILON < limits.gain:
             continue

@@ -35,6 +35,7 @@ from daskresample.shortcuts.fits.trees.scratch import (
 
 _BITS = 21  # For each number in a packed tally: its weight, its second class's weight, and its rows.
 _FIELD = (1 << _BITS) - 1
+_FEW_ROWS = 24
 
 
 @part
@@ -99,6 +100,17 @@ def _tally_sides(last: int, n: int, width: int, scratch: Scratch) -> None:
         for j in range(u64(n)):
             _add(u64(keys[j] > last), j, width, scratch)
     scratch.occupied[0], scratch.occupied[1] = 0, 1
+
+
+@part
+def _last_left(values: Array, low: int, high: int, n: int, cut: float, keys: Array) -> int:
+    """A rank that parts the rows as the cut does. For a few rows, trying each costs less than a search."""
+    if n > _FEW_ROWS:
+        return low + last_at_most(values[low:high], cut)
+    last = u32(low)
+    for j in range(u64(n)):
+        last = max(last, u32(keys[j] * u32(values[keys[j]] <= cut)))
+    return i64(last)
 
 
 @part
@@ -231,20 +243,21 @@ def best_tallied(
     width: int,
     limits: Limits,
     scratch: Scratch,
-) -> tuple[float, float, int]:
+) -> tuple[float, float, int, int]:
     """The best split of the rows whose ranks are in ``scratch.keys``; for an extra tree, the split at ``cut``.
 
-    Returns the best merit so far. If that is new, also its threshold, and where missing values go: 1 for left, 0 for
-    right, and -1 if there are none. ``unsplit`` is the merit of leaving the rows together."""
+    Returns the best merit so far. If that is new, also its threshold, the last rank that goes left, and where missing
+    values go: 1 for left, 0 for right, and -1 if there are none. ``unsplit`` is the merit of not splitting."""
     keys, tallies, occupied, criterion = scratch.keys, scratch.tallies, scratch.occupied, limits.criterion
     gaps, renamed = high == len(values), n <= FEW and high - low >= 64 and not limits.at_random
     for row in range(u64(n * renamed)):  # A few far ranks become their places among one another.
         keys[u64(FEW) + row] = place = count_below(keys, keys[row], n)
         keys[u64(2 * FEW) + place] = keys[row]
     threshold, side, total = 0.0, -1, scratch.total[0]
+    last_left = _last_left(values, low, high, n, cut, keys) if limits.at_random else low
     for missing_left in range(1 + gaps):
         if limits.at_random or (high == low + 1 and not gaps):
-            _tally_sides(low + last_at_most(values[low:high], cut) if limits.at_random else low, n, width, scratch)
+            _tally_sides(last_left, n, width, scratch)
             stop = 1
         else:
             stop = _tally(keys[FEW * renamed :], low * (not renamed), n if renamed else high, n, width, scratch) - 1
@@ -274,9 +287,9 @@ def best_tallied(
                 threshold = halfway(values[u64(rank)], values[u64(following)])
             else:
                 continue
-            best = merit
+            best, last_left = merit, last_left if limits.at_random else rank
             side = missing_left if gaps else -1
-    return best, threshold, side
+    return best, threshold, last_left, side
 
 
 @part
