@@ -7,6 +7,13 @@ import numpy as np
 from daskresample.core.rows import Array
 
 
+def lines_of(matrix: Array, rows: Array) -> Array:
+    """These rows, never to be written to. A run of them, as an unshuffled fold has, is not copied."""
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all():
+        return matrix[rows[0] : rows[-1] + 1]
+    return matrix.take(rows, axis=0)
+
+
 def at_least(matrices: Array, floors: Array | float) -> Array:
     """Whether each symmetric matrix's eigenvalues all exceed its floor. One factorisation usually settles them all."""
     lowered = np.nan_to_num(matrices)

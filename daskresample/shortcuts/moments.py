@@ -11,6 +11,7 @@ from daskresample.core.cache import Cache
 from daskresample.core.rows import Array
 from daskresample.shortcuts.draws import Target
 from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.linalg import lines_of
 from daskresample.shortcuts.table import Table
 
 # Each row's products are tabulated up to this many values, for blocks of at least this many draws.
@@ -250,8 +251,8 @@ class Moments:
         lacking = self.centred.weights - counts
         downdate = lacking.min() >= 0 and 2 * np.count_nonzero(lacking) < len(counts)
         rows = np.flatnonzero(lacking if downdate else counts)
-        lines = self.centred.values.take(rows, axis=0)
+        lines = lines_of(self.centred.values, rows)
         if ((weights := (lacking if downdate else counts)[rows]) != 1).any():
-            lines *= np.sqrt(weights)[:, None]
+            lines = lines * np.sqrt(weights)[:, None]
         gram = lines[:, first:].T @ lines if first else lines.T @ lines
         return np.asarray(self.centred.gram[first:] - gram if downdate else gram)

@@ -71,6 +71,15 @@ def _tokenizer(model: Any, shared: Shared) -> Any:
     return re.compile(r"\w\w+").findall
 
 
+def _analyser(model: Any) -> Any:
+    """The library's. For single words of plain text, its layers of calls cost as much as the splitting."""
+    plain = model.analyzer == "word" and tuple(model.ngram_range) == (1, 1) and model.lowercase
+    if not plain or any(each is not None for each in (model.stop_words, model.preprocessor, model.strip_accents)):
+        return model.build_analyzer()
+    split = model.build_tokenizer()
+    return lambda document: split(document.lower())
+
+
 def _count(model: Any, shared: Shared, raw_documents: Any, fixed_vocab: bool) -> tuple[Any, Any]:
     if not hasattr(raw_documents, "__len__"):
         raise Decline("the documents can be read only once")
@@ -78,7 +87,7 @@ def _count(model: Any, shared: Shared, raw_documents: Any, fixed_vocab: bool) ->
     if set(map(type, documents)) != {str}:
         raise Decline("the documents are not all text")
     corpus = shared.call.get(tuple(key_of(getattr(model, name)) for name in _ANALYSIS), _Corpus)
-    tokens, starts, words = corpus.read(documents, model.build_analyzer())
+    tokens, starts, words = corpus.read(documents, _analyser(model))
     if not 0 < len(tokens) < 2**31:
         raise Decline("there are no words, or too many")
     if fixed_vocab:

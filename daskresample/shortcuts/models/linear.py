@@ -306,7 +306,8 @@ class LeastSquares(Linear):
             for draw in np.flatnonzero(~valid & truncating):
                 scale = 1.0 if features.scale is None else features.scale[draw]
                 coefficients[0, draw] = self._truncated(spectrum, scale, grams[draw], products[draw])
-            return self.answer(features, Moments(features, self.task.weights, self.intercept), coefficients, means)
+            moments = Moments(features, self.task.weights, self.intercept) if white else moments
+            return self.answer(features, moments, coefficients, means)
         if not self.task.parameters:
             return self.answer(white.features, moments, coefficients, means)
         levels = means - np.einsum("mbkj,bj->mbk", white.features.to_table(coefficients), moments.shift)

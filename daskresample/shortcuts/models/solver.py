@@ -12,6 +12,7 @@ from daskresample.core.cache import Cache
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.linalg import lines_of
 from daskresample.shortcuts.moments import Centred
 from daskresample.shortcuts.predictions import Predictions, stack
 from daskresample.shortcuts.table import Table
@@ -165,7 +166,12 @@ def linear_predictors(features: Features, centred: Centred, coefficients: Array,
     else:
         members, count, outputs, _ = lines.shape
         by_draw = lines.transpose(1, 2, 0, 3).reshape(count, outputs * members, -1)
-        products = by_draw @ centred.values.take(tested, axis=0).transpose(0, 2, 1)
+        if tested.shape[1] * lines.shape[3] > BLOCK_VALUES:
+            products = np.array(
+                [own @ lines_of(centred.values, rows).T for own, rows in zip(by_draw, tested, strict=True)]
+            )
+        else:
+            products = by_draw @ centred.values.take(tested, axis=0).transpose(0, 2, 1)
         products = products.reshape(count, outputs, members, -1).transpose(1, 2, 0, 3)
     return np.asarray(products + levels.transpose(2, 0, 1)[..., None])
 
