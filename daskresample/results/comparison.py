@@ -95,6 +95,11 @@ class ComparisonResult(Result):
     def _methods(self) -> dict[str, str]:
         return {self.metric: self.method, **{name: method for name, method, _ in self._others}}
 
+    @property
+    def _added_varies(self) -> bool:
+        """Whether some metrics' tests got less than ``_added``, as the corrected t has an allowance of its own."""
+        return {"corrected_t"} < set(self._methods.values())
+
     def summary(self) -> pd.DataFrame:
         return self.table.copy()
 
@@ -107,7 +112,8 @@ class ComparisonResult(Result):
             which = f" for {', '.join(names)}" if len(names) < len(methods) else ""
             notes[0] += f" Intervals ({100 * self.level:g}%) and tests{which} are by {of_differences.LABELS[method]}."
         if self._added:
-            notes.append(f"{self._added:.0%} is added to the variance for overlapping training sets.")
+            share = f"{'Up to ' * self._added_varies}{self._added:.0%}"
+            notes.append(f"{share} is added to the variance for overlapping training sets.")
         if self._k_fold:
             notes.append(
                 f"Leave-one-out can be erratic for {len(self._k_fold)} of the models, so each got {CHECK_FOLDS} more "

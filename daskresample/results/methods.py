@@ -233,7 +233,7 @@ def _comparison(result: Any) -> Sentences:
     kinds = by_kind({metric(measure): _TESTS[tests[measure.name]] for measure in measures})
     yield f"Two-sided p-values and {100 * result.level:g}% confidence intervals for the differences are from {kinds}."
     if result._added:
-        by = "by up to" if len(set(tests.values())) > 1 and "corrected_t" in tests.values() else "by"
+        by = "by up to" if result._added_varies else "by"
         yield (
             f"The variance of a difference was increased {by} {result._added:.0%} for the overlap of the training "
             f"sets. That addition is {_OWN}, and was set by simulation."

@@ -80,6 +80,7 @@ def test_the_methods_paragraph_claims_no_addition_for_a_test_that_got_none():
     result = compare(X=X[:20], y=Y[:20], metric=["mse", "r2"], cv=dr.KFold(15, repeats=2))
     assert result._methods == {"mse": "corrected_t", "r2": "wald"}
     assert "increased by up to 20%" in str(result.methods())
+    assert "Up to 20% is added" in str(result)
 
 
 def test_leaving_groups_out_pairs_the_groups():
