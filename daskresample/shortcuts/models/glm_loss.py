@@ -15,7 +15,7 @@ from daskresample.shortcuts.models.optimiser import Loss
 from daskresample.shortcuts.moments import Moments
 
 # The predictors that are worked on at once, and the values of the table: few enough to stay in a core's cache.
-_PREDICTORS, _TABLE_VALUES = 1 << 15, 1 << 16
+_PREDICTORS, _TABLE_VALUES = 1 << 15, 1 << 17
 _FEWEST_ROWS = 256
 _WORTH_MERGING = 50
 
@@ -37,9 +37,16 @@ def _distinct(matrix: Array, target: Array) -> _Distinct | None:
 
 
 def _with_ones(matrix: Any) -> Any:
-    """With a last column for the intercept, which saves two passes over every draw's predictors."""
-    ones = np.ones((matrix.shape[0], 1))
-    return sparse.hstack([matrix, ones], format="csr") if sparse.issparse(matrix) else np.hstack([matrix, ones])
+    """With a last column for the intercept, which saves two passes over every draw's predictors.
+
+    A dense table is stored by column, from which BLAS makes the products of a few draws much faster.
+    """
+    if sparse.issparse(matrix):
+        return sparse.hstack([matrix, np.ones((matrix.shape[0], 1))], format="csr")
+    whole = np.ones((len(matrix), matrix.shape[1] + 1), order="F")
+    for first in range(0, len(matrix), _FEWEST_ROWS):
+        whole[first : first + _FEWEST_ROWS, :-1] = matrix[first : first + _FEWEST_ROWS]
+    return whole
 
 
 class DrawLoss:
