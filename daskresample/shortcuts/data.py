@@ -100,7 +100,7 @@ class Data:
                 step = self._steps[key] = build_step(transformer, place)
                 if known.path:
                     step.path = self._paths.setdefault((*prefix, key_of(off_its_path(transformer, known.path))), [])
-                    step.path.append(step)
+                    step.path.append(transformer)
             steps.append(self._steps[key])
             prefix = key
         return steps

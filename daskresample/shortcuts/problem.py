@@ -168,7 +168,7 @@ class Problem(Answers):
     def solved(self, draws: Draws) -> Iterator[tuple[Features, Predictions]]:
         """The solver's answer for each set of draws that share a table. The others need refits."""
         table = self.data.table
-        start: Features = draws.memo.get(table) or Features(table, draws)
+        start: Features = draws.memo.get(table) or Features(table, replace(draws))  # A twin makes no cycle.
         if draws.target.n_classes and table not in draws.memo:
             start = start.take((draws.class_totals(self.data.weights) > 1e-9 * self._least_weight).all(axis=1))
         draws.memo[table] = start

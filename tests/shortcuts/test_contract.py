@@ -4,8 +4,10 @@ By default a quarter of the pairs of a model and a step meet one design each; wh
 release. ``SHORTCUT_CONTRACT=pairs`` runs every pair, and ``all`` the whole product.
 """
 
+import gc
 import os
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -18,6 +20,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 import daskresample as dr
 from daskresample.shortcuts import registry
+from daskresample.shortcuts.table import Table
 
 pytestmark = pytest.mark.slow
 
@@ -74,6 +77,25 @@ def test_every_procedure_takes_the_shortcut(name, design, refits):
     assert len([draw for draw in refits if draw >= 0]) <= run.draws * 0.75 * ("Tree" in name) * (
         1 + 43 * ("perm" in design)
     )
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("name", "step"), [*(("Ridge-0", step) for step in STEPS), *((name, "StandardScaler") for name in EXAMPLES)]
+)
+def test_a_call_s_tables_are_freed_without_the_garbage_collector(name, step, monkeypatch):
+    (front, columns), (model, path), (X, signal) = STEPS[step], EXAMPLES[name], table()
+    tables, make = weakref.WeakSet(), Table.__init__
+    monkeypatch.setattr(Table, "__init__", lambda self, *parts: make(self, *parts) or tables.add(self))
+    pipeline, data = examples.behind(front, model), (X[columns or X.columns], target_for(model, signal))
+    grid = {f"{pipeline.steps[-1][0]}__{parameter}": values for parameter, values in path.items()}
+    gc.disable()
+    try:
+        dr.loocv(pipeline, *data, engine=dr.Engine(workers=1))
+        dr.select(dr.grid(pipeline, **grid) if grid else {"only": pipeline}, *data, cv=4, engine=dr.Engine(workers=1))
+        assert not tables
+    finally:
+        gc.enable()
 
 
 def _select(path, **options):

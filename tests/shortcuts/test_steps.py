@@ -178,7 +178,7 @@ def test_a_model_without_a_solver_gets_the_very_same_array(front, design):
 def test_prepared_columns_keep_missing_values():
     front = make_column_transformer((one_hot(sparse_output=False), ["colour"]), ("passthrough", ["a", "gappy"]))
     model = make_pipeline(front, HistGradientBoostingRegressor(max_iter=3, min_samples_leaf=3))
-    assert compare_with_refits(DESIGNS["folds"], model, X, SIGNAL, 1e-300).shortcut == "prepared columns"
+    assert compare_with_refits(DESIGNS["folds"], model, X, SIGNAL, 1e-300).shortcut == "prepared columns, boosting"
 
 
 def test_users_code_never_sees_a_stand_in():

@@ -12,9 +12,9 @@ from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.evaluators.base import MOST_DOUBT_ON_THREADS
-from daskresample.shortcuts.evaluators.folds import Folds, most_folds, solve_folds
+from daskresample.shortcuts.evaluators.folds import Folds, for_refits, most_folds, solve_folds
 from daskresample.shortcuts.evaluators.shared_steps import SharedSteps
-from daskresample.shortcuts.fits.quick import faster_fitter, name_of
+from daskresample.shortcuts.fits.quick import faster_fitter
 from daskresample.shortcuts.prepared_columns import ColumnPreparer
 from daskresample.shortcuts.problem import Answers
 from daskresample.shortcuts.verify import verified_paths
@@ -30,7 +30,7 @@ class SolvedCandidates(CandidateGroup):
         self, solved: Sequence[tuple[list[int], Answers, float]], candidates: Sequence[FitPredict], splits: Splits
     ) -> None:
         self._paths = [
-            (members, answers, _with_quick_fits([candidates[at] for at in members], answers, splits))
+            (members, answers, for_refits([candidates[at] for at in members], answers, splits))
             for members, answers, _ in solved
         ]
         self.members = tuple(member for members, _, _ in solved for member in members)
@@ -54,14 +54,6 @@ class SolvedCandidates(CandidateGroup):
                 found = blocks[answers.data].partials(answers, plains, sample, [batches.get(at) for at in members])
                 partials.update(zip(members, found, strict=True))
         return {member: partials[member] for member in batches}
-
-
-def _with_quick_fits(path: list[FitPredict], answers: Answers, splits: Splits) -> list[FitPredict]:
-    """The candidates along a path, as they are to refit the draws in doubt."""
-    if not name_of(path[0].fitter.template):
-        return path
-    X = answers.data.sample.X
-    return [replace(each, fitter=faster_fitter(each.fitter, X, splits.n_draws, None)[0]) for each in path]
 
 
 def solved_candidates(

@@ -19,7 +19,7 @@ from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.evaluators.base import ShortcutEvaluator
-from daskresample.shortcuts.fits.quick import faster_fitter
+from daskresample.shortcuts.fits.quick import faster_fitter, name_of
 from daskresample.shortcuts.locks import refitting
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.problem import Answers, Request
@@ -123,6 +123,14 @@ class Folds:
         return partials
 
 
+def for_refits(path: list[FitPredict], answers: Answers, splits: Splits) -> list[FitPredict]:
+    """The candidates along a path, with the quick fits by which they refit the draws in doubt."""
+    if not name_of(path[0].fitter.template):
+        return path
+    X = answers.data.sample.X
+    return [replace(each, fitter=faster_fitter(each.fitter, X, splits.n_draws, None)[0]) for each in path]
+
+
 def refit(plain: FitPredict, sample: Sample, splits: Splits, fold: int) -> Partial:
     """One fold's partial, by a real fit."""
     with refitting():
@@ -139,8 +147,7 @@ class SolvedFolds(ShortcutEvaluator):
     def of(cls, sample: Sample, splits: Splits, plain: FitPredict) -> SolvedFolds:
         """The verified evaluator, or ``Decline``."""
         answers, doubt = solve_folds([plain], Data(sample, plain.fitter), splits)
-        fitter, _ = faster_fitter(plain.fitter, sample.X, splits.n_draws, None)  # For the draws in doubt.
-        return cls(answers, doubt, replace(plain, fitter=fitter))
+        return cls(answers, doubt, *for_refits([plain], answers, splits))
 
     @property
     def max_batch(self) -> int:

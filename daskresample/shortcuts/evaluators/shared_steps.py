@@ -124,24 +124,24 @@ class SharedSteps(CandidateGroup):
         """The candidate, with a fitter that takes each side's features once for all."""
         candidate, shared = self._candidates[member], fold.shared
         fitter: Any = copy.copy(candidate.fitter)
-        shared.steps = self._steps[member]
+        shared.steps, quick = self._steps[member], replace(self._quick, fold=shared)
 
+        # These must not name the fitter that holds them, or the fold's work would wait for the garbage collector.
         def features(sample: Sample, rows: Array, train: Array) -> Any:
             side = "training" if rows is train else "test"
             made = partial(candidate.fitter.features, sample, rows, train)
-            return shared.get(None, f"{side} rows", (type(fitter), rows), made)
+            return shared.get(None, f"{side} rows", (type(candidate.fitter), rows), made)
 
         def through_steps(pipeline: Any, X: Any) -> Any:
-            with fitter.quick(pipeline):
+            with quick(pipeline):
                 return copy.deepcopy(transformed(pipeline, shared, X))
 
         def target(sample: Sample, train: Array) -> Any:
             return shared.get(None, "target", (), partial(take, sample.y, train))
 
-        fitter.features, fitter.through_steps = features, through_steps
+        fitter.features, fitter.through_steps, fitter.quick = features, through_steps, quick
         if only_reads(fitter.template):
             fitter.target = target
-        fitter.quick = replace(self._quick, fold=shared)
         return replace(candidate, fitter=fitter)
 
     def _solve(self, path: Sequence[int], sample: Sample, fold: _Fold, draw: int) -> dict[int, Partial]:

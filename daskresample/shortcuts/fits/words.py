@@ -73,9 +73,10 @@ def _tokenizer(model: Any, shared: Shared) -> Any:
 
 def _analyser(model: Any) -> Any:
     """The library's. For single words of plain text, its layers of calls cost as much as the splitting."""
+    analyse = model.build_analyzer()
     plain = model.analyzer == "word" and tuple(model.ngram_range) == (1, 1) and model.lowercase
     if not plain or any(each is not None for each in (model.stop_words, model.preprocessor, model.strip_accents)):
-        return model.build_analyzer()
+        return analyse
     split = model.build_tokenizer()
     return lambda document: split(document.lower())
 

@@ -52,7 +52,7 @@ class Columns(Step):
 
     def under(self, features: Features) -> Iterator[Features]:
         for group in features.separated():
-            inputs = group.table.cached(self, partial(self.inputs, group.table))
+            inputs = group.table.cached(self.key, partial(self.inputs, group.table))
             yield from self._join(group, inputs, [])
 
     def inputs(self, table: Table) -> list[tuple[Block, list[int], Table]]:

@@ -106,7 +106,7 @@ class _Encoder(Step):
 
     def under(self, features: Features) -> Iterator[Features]:
         for fixed in features.separated():
-            levels = fixed.table.cached(self, partial(Levels, fixed.table, self._given))
+            levels = fixed.table.cached(self.key, partial(Levels, fixed.table, self._given))
             for state, group in fixed.by_state(self._states(levels, fixed.draws)):
                 table = self.table(fixed.table, state.tobytes(), partial(self._encode, fixed.table, levels, state))
                 output = Features(table, group.draws)

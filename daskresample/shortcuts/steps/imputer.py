@@ -51,7 +51,7 @@ class Imputer(Step):
     def under(self, features: Features) -> Iterator[Features]:
         for fixed in features.separated():
             source, draws = fixed.table, fixed.draws
-            gaps = source.cached(self, partial(self._gaps, source))
+            gaps = source.cached(self.key, partial(self._gaps, source))
             if not gaps.columns.size:
                 yield Features(self.table(source, None, partial(Table, gaps.values, source.names)), draws)
                 continue

@@ -33,11 +33,8 @@ class Components(Step):
         if isinstance(self.wanted, str) or self.wanted == 0:
             raise Decline(f"no shortcut is known for PCA with n_components={self.wanted!r}")
 
-    def _count(self, width: int) -> int:
-        return int(self.wanted) if isinstance(self.wanted, numbers.Integral) else width
-
     def under(self, features: Features) -> Iterator[Features]:
-        source, sizes, count = features.table, features.draws.sizes, self._count(features.table.width)
+        source, sizes, count = features.table, features.draws.sizes, _count(self.wanted, features.table.width)
         exact = (self._solver != "auto") | ((source.width <= 1000) & (sizes >= 10 * source.width))
         exact |= (np.maximum(sizes, source.width) <= 500) | (count >= 0.8 * np.minimum(sizes, source.width))
         if not exact.all():
@@ -45,13 +42,14 @@ class Components(Step):
         fraction = isinstance(self.wanted, float)
         if not fraction and count > min(source.width, sizes.min() - 1):
             raise Decline("n_components is more than the data allow")
-        most = min(max(step._count(source.width) for step in self.path or [self]), source.width, source.n_rows - 1)
+        most = max([count, *(_count(pca.n_components, source.width) for pca in self.path or ())])
+        most = min(most, source.width, source.n_rows - 1)
         if (Components, most) not in features.memo:
             features.memo[Components, most] = _decompose(features, most)
-        variances, vectors, moments = features.memo[Components, most]
+        variances, vectors, totals, shift = features.memo[Components, most]
         counts, clear = np.full(len(sizes), count), np.ones(len(sizes), dtype=bool)
         if fraction:
-            excess = np.cumsum(variances, axis=1) / moments.squares().sum(axis=1, keepdims=True) - self.wanted
+            excess = np.cumsum(variances, axis=1) / totals - self.wanted
             counts, clear = np.minimum((excess <= 0).sum(axis=1) + 1, most), np.abs(excess).min(axis=1) > 1e-9
         for count in np.unique(counts).tolist():
             gaps = -np.diff(variances[:, : count + 1], axis=1)
@@ -62,7 +60,7 @@ class Components(Step):
             own = vectors[kept, :count]
             if self._whitens:
                 own = own / np.sqrt(variances[kept, :count] / (sizes[kept, None] - 1))[..., None]
-            yield self._scores(features.take(kept), own, moments.shift[kept])
+            yield self._scores(features.take(kept), own, shift[kept])
 
     def _scores(self, features: Features, vectors: Array, shift: Array) -> Features:
         source, count = features.table, vectors.shape[1]
@@ -79,6 +77,10 @@ class Components(Step):
         return Features(table, features.draws, None, lines.transpose(0, 2, 1), offset)
 
 
+def _count(wanted: Any, width: int) -> int:
+    return int(wanted) if isinstance(wanted, numbers.Integral) else width
+
+
 def _table(centred: Centred, vectors: Array) -> Table:
     scores = centred.values[:, : vectors.shape[1]] @ vectors.T
     return Table(np.hstack([scores, centred.values]), [f"pca{at}" for at in range(len(vectors))])
@@ -89,8 +91,8 @@ def _signed(vectors: Array) -> Array:
     return np.asarray(vectors * np.sign(np.take_along_axis(vectors, np.abs(vectors).argmax(axis=-1)[..., None], -1)))
 
 
-def _decompose(features: Features, count: int) -> tuple[Array, Array, Moments]:
-    """Each draw's first eigenvectors of its scatter, a line each, with their eigenvalues and the next one."""
+def _decompose(features: Features, count: int) -> tuple[Array, Array, Array, Array]:
+    """Each draw's first eigenvalues and the next one, their eigenvectors, the sum of them all, and its mean's shift."""
     moments, table = Moments(features), features.table
     spectrum, size = Spectrum.of(table, moments.centred), len(features.draws)
     values, vectors = np.full((size, count + 1), np.nan), np.zeros((size, count, table.width))
@@ -101,7 +103,7 @@ def _decompose(features: Features, count: int) -> tuple[Array, Array, Moments]:
     step = max(1, _MOST_VALUES // table.source.shape[1] ** 2) if table.width <= table.n_rows else 1
     for some in (left[at : at + step] for at in range(0, len(left), step)):
         values[some], vectors[some] = _directly(Moments(features.take(some)), count)
-    return values, _signed(vectors), moments
+    return values, _signed(vectors), moments.squares().sum(axis=1, keepdims=True), moments.shift
 
 
 def _schedule(values: Array, count: int, table: Table) -> tuple[int, int]:

@@ -51,7 +51,7 @@ class Powers(RowWise):
         source = features.table
         expansion = None
         if not features.fixed and features.mixing is None:
-            expansion = source.cached(self, partial(self._expand, source))
+            expansion = source.cached(self.key, partial(self._expand, source))
         if expansion is None:
             yield from super().under(features)
             return

@@ -51,7 +51,7 @@ class _Scaler(Step):
 
     def _scaled(self, features: Features) -> Features:
         source = features.table
-        origin, unit = source.cached(self, partial(self._on_all_rows, features))
+        origin, unit = source.cached(self.key, partial(self._on_all_rows, features))
         table = self.table(source, None, partial(self._table, source, origin, unit))
         centre, spread = self._statistics(features)
         scale = (unit if features.scale is None else unit * features.scale) / spread

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from daskresample.core.cache import Cache
@@ -38,7 +39,7 @@ class Step:
         discrete: Whether its output is the real step's to the last bit.
         takes_sparse: Whether the real step gives the same for a sparse input, and keeps it sparse.
         shared: Whether several candidates have it, so that its output for a block of draws is kept.
-        path: For a step whose parameter makes a path, the steps of all the candidates along it.
+        path: For a step whose parameter makes a path, the transformers of all the candidates along it.
     """
 
     supervised = False
@@ -49,6 +50,7 @@ class Step:
 
     def __init__(self, transformer: Any, place: Place) -> None:
         self.name, self._tables = type(transformer).__name__, Cache(FEW_STATES)
+        self.key = object()  # Stands for it in a table's cache. It holds its tables, so they must not hold it.
 
     def under(self, features: Features) -> Iterable[Features]:
         """Its output, for sets of draws that share a table. A draw that is in none is refitted."""
@@ -99,4 +101,4 @@ def _remembered(step: Step, features: Features) -> Iterator[Features]:
         outputs += [output] * (size <= _MOST_REMEMBERED)
         yield output
     if size <= _MOST_REMEMBERED:
-        features.memo[step] = outputs
+        features.memo[step] = [replace(features) if output is features else output for output in outputs]

@@ -351,6 +351,7 @@ def test_a_fold_s_work_is_freed_without_the_garbage_collector(model, grid):
     try:
         before = sum(type(each) is Shared for each in gc.get_objects())
         compat.GridSearchCV(model, grid, cv=2, scoring="average_precision", refit=False, n_jobs=1).fit(WINE, KIND > 0)
+        dr.select(dr.grid(model, **grid), WINE, KIND > 0, cv=2, engine=dr.Engine(workers=1))
         assert sum(type(each) is Shared for each in gc.get_objects()) == before
     finally:
         gc.enable()
