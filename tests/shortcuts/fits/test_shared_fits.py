@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import daskresample as dr
 from daskresample.shortcuts.fits.trees.growers import Grower
-from daskresample.shortcuts.registry import QUICK
+from daskresample.shortcuts.registry import QUICK, recognise
 
 X, SIGNAL = table(60)
 SETTINGS = {
@@ -31,6 +31,11 @@ def selecting(values, metric):
         return result, [result.table, result.scores, result.best]
 
     return run
+
+
+@pytest.mark.parametrize("name", sorted(QUICK.keys() - {"Pipeline"}))
+def test_this_release_s_default_model_has_its_quick_fit(name):
+    assert recognise(getattr(import_module(QUICK[name].module), name)(), QUICK) is QUICK[name]
 
 
 @pytest.fixture
