@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from daskresample.core.errors import Decline
 from daskresample.core.sklearn_adapter import CLONED_SETTINGS, output_container
 
@@ -339,4 +341,7 @@ def _unsupported_setting(estimator: Any, known: Known) -> str | None:
     for parameter, value in vars(estimator).items():
         if parameter in known.limited and (len(getattr(value, "shape", ())) or value not in known.limited[parameter]):
             return f"no shortcut is known for {type(estimator).__name__} with {parameter}={value!r}"
+        odd_float = isinstance(value, np.floating) and not isinstance(value, float)
+        if odd_float and known.free == "*" and parameter == parameter.strip("_"):
+            return f"the library computes with {parameter}={value!r} in that precision; pass a plain float"
     return None

@@ -20,7 +20,9 @@ from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.fits.trees.compiler import COMPILER, NODES_TO_CHECK, rounds_alike
 from daskresample.shortcuts.fits.trees.inputs import GROWING_NODE, GROWN_NODE, Bins, LeafLimits
 
-_MOST_VALUES = 500_000  # On a larger table the library's threads can make up for its Python.
+_MOST_VALUES = 500_000  # On a larger table the Python counts for little.
+# With more bins and values for each leaf, the library is as fast: on one thread, and where it has several.
+_MOST_WORK, _MOST_BESIDE_THREADS = 16_000, 5_000
 _MOST_SUMS = 1 << 21  # Leaves times bins.
 _MOST_LEAVES = 1 << 10
 _PLAIN: dict[str, Any] = {"monotonic_cst": None, "interaction_cst": None, "max_features": 1.0}
@@ -49,20 +51,21 @@ class _Grower:
 
     def __init__(self, model: Any) -> None:
         self._model = model
-        self._bins: Any = None
+        self._serves: bool | None = None
         self._library: Any = None
 
     def start(self, **given: Any) -> _Grower:
         self._given = given
+        self._serves = self._set_up() if self._serves is None else self._serves
         return self
 
     def grow(self) -> None:
         self._library, started = None, time.perf_counter()
-        kernels = COMPILER.ready()
-        self._tree = self._by_kernel(kernels) if kernels else None
+        self._tree = self._by_kernel(kernels) if self._serves and (kernels := COMPILER.ready()) else None
         if self._tree is None or COMPILER.checked["histograms"] < NODES_TO_CHECK:
             self._library = grower.TreeGrower(**self._given)
             self._library.grow()
+        if self._serves and self._tree is None:
             seconds = time.perf_counter() - started
             COMPILER.ready(seconds, seconds * 4 * self._model.max_iter)
 
@@ -83,29 +86,32 @@ class _Grower:
         else:
             gradient_boosting._update_raw_predictions(predictions, self._library, threads)
 
-    def _lay_out(self) -> None:
-        model, binned, sizes = self._model, self._given["X_binned"], self._given["n_bins_non_missing"]
+    def _set_up(self) -> bool:
+        """Lay out the table and the kernel's working memory, if the kernel is to grow this fit's trees."""
+        model, given = self._model, self._given
+        binned, sizes = given["X_binned"], given["n_bins_non_missing"]
         starts = np.r_[0, np.cumsum(sizes + 1, dtype=np.int64)]
+        depth, rows = int(model.max_depth or len(binned)), int(model.min_samples_leaf)
+        leaves = int(model.max_leaf_nodes or 1 + min(len(binned) // rows, 2 ** min(depth, 30)))
+        if leaves > _MOST_LEAVES or leaves * int(starts[-1]) > _MOST_SUMS or np.any(given["is_categorical"]):
+            return False
+        if starts[-1] + binned.size / (3 * leaves) > (_MOST_WORK if given["n_threads"] == 1 else _MOST_BESIDE_THREADS):
+            return False
         lines = np.ascontiguousarray(np.minimum(binned, sizes) + starts[:-1].astype(np.uint32), np.uint32)
         thresholds = np.concatenate([np.r_[own, np.inf, np.inf] for own in model._bin_mapper.bin_thresholds_])
-        self._bins = Bins(lines, starts, np.array(self._given["has_missing_values"], np.int64), thresholds)
-        depth, rows = int(model.max_depth or len(lines)), int(model.min_samples_leaf)
-        leaves = int(model.max_leaf_nodes or 1 + min(len(lines) // rows, 2 ** min(depth, 30)))
+        self._bins = Bins(lines, starts, np.array(given["has_missing_values"], np.int64), thresholds)
         self._limits = LeafLimits(leaves, depth, rows, float(model.l2_regularization), float(model.learning_rate))
+        self._room = np.empty(2 * leaves, GROWING_NODE), np.empty((leaves, starts[-1], 3))
         self._steps, self._ones = np.empty(len(lines)), np.ones(len(lines), np.float32)
+        return True
 
     def _by_kernel(self, kernels: Any) -> Array | None:
-        """The table of nodes, unless it is left to the library."""
-        if self._bins is None:
-            self._lay_out()
-        given, leaves = self._given, self._limits.leaves
-        if leaves > _MOST_LEAVES or leaves * len(self._bins.thresholds) > _MOST_SUMS or np.any(given["is_categorical"]):
-            return None
+        """The table of nodes, unless a tie leaves it to the library."""
+        given, tree = self._given, np.zeros(2 * self._limits.leaves, GROWN_NODE)
         terms = given["gradients"], given["hessians"] if len(given["hessians"]) > 1 else self._ones
         # The library takes the totals from the first column's histogram.
         totals = tuple(np.bincount(given["X_binned"][:, 0], own, given["n_bins"]).sum() for own in terms)
-        nodes, tree = np.empty(2 * leaves, GROWING_NODE), np.zeros(2 * leaves, GROWN_NODE)
-        count = kernels.grow_leaves(self._bins, *terms, totals, self._limits, nodes, tree, self._steps)
+        count = kernels.grow_leaves(self._bins, *terms, totals, self._limits, *self._room, tree, self._steps)
         return tree[:count].copy() if count else None
 
 

@@ -162,6 +162,19 @@ def test_histogram_boosting_without_a_seed_gives_the_library_s_numbers(kernel, m
     assert found[0] == found[1]
 
 
+@pytest.mark.parametrize("narrow", [np.float32, np.float16])
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (HistGradientBoostingRegressor(max_iter=30), "learning_rate"),
+        (DecisionTreeRegressor(random_state=0), "min_weight_fraction_leaf"),
+    ],
+)
+def test_a_setting_of_a_narrow_type_is_rounded_as_the_library_rounds_it(kernel, model, name, narrow):
+    model, X, y = clone(model).set_params(**{name: narrow(0.1)}), PATIENTS[:100], PROGRESS[:100]
+    np.testing.assert_array_equal(quickly(model, X, y).predict(PATIENTS), model.fit(X, y).predict(PATIENTS))
+
+
 @pytest.mark.parametrize("leaves", [3, 4])
 def test_of_two_leaves_that_gain_alike_the_library_s_is_split(kernel, leaves, monkeypatch):
     monkeypatch.setattr(histogram_boosting, "NODES_TO_CHECK", 0)

@@ -102,7 +102,7 @@ def _signatures() -> dict[str, tuple[Any, tuple[Any, ...]]]:
     nodes = Nodes(*(np.zeros(4, kind)[::2] for kind in "pppddpdB"), np.zeros((2, 2)))  # type: ignore[call-arg]
     growing = columns, Rows(reals, reals), Resampling(0, reals, True), limits, whole, nodes, matrix.astype(np.int64)
     bins, terms = Bins(columns.ranks, whole, whole, reals), columns.values
-    tables = np.zeros(2, GROWING_NODE), np.zeros(2, GROWN_NODE), reals
+    tables = np.zeros(2, GROWING_NODE), np.zeros((2, 2, 3)), np.zeros(2, GROWN_NODE), reals
     examples = {
         "grow_leaves": (
             histograms.grow_leaves,

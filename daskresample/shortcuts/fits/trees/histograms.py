@@ -127,6 +127,7 @@ def grow_leaves(
     totals: tuple[float, float],
     limits: LeafLimits,
     nodes: Array,
+    histograms: Array,
     tree: Array,
     steps: Array,
 ) -> int:
@@ -134,10 +135,10 @@ def grow_leaves(
 
     Args:
         totals: Those of the gradients and of the hessians.
-        nodes: Room to work in.
+        nodes: Room to work in, as are ``histograms``, of which there is one for each leaf.
     """
     order, spare = np.arange(len(gradients)).astype(np.uint32), np.empty(len(gradients), np.uint32)
-    histograms, count, tied = np.empty((limits.leaves, bins.starts[-1], 3)), 1, False
+    count, tied = 1, False
     _open(nodes[0], 0, len(order), 0, totals[0], totals[1], 0.0)
     _add_up(bins, order, gradients, hessians, histograms[0])
     _find_split(bins, histograms[0], limits, nodes[0])
