@@ -48,8 +48,9 @@ class Known:
     def load(self, beside: str = "") -> Any:
         """Import the code; or what its module has under the name ``beside``, which may be nothing."""
         module, name = f"{__package__}.{self.code}".split(":")
-        name = beside or name
-        return getattr(sys.modules.get(module), name, None) or getattr(import_module(module), name, None)
+        if beside:
+            return getattr(import_module(module), beside, None)
+        return getattr(sys.modules.get(module), name, None) or getattr(import_module(module), name)
 
 
 Registry = Mapping[str, Known | Sequence[Known]]

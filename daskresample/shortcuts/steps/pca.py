@@ -46,9 +46,10 @@ class Components(Step):
         most = min(most, source.width, source.n_rows - 1)
         if (Components, most) not in features.memo:
             features.memo[Components, most] = _decompose(features, most)
-        variances, vectors, totals, shift = features.memo[Components, most]
+        variances, vectors, shift = features.memo[Components, most]
         counts, clear = np.full(len(sizes), count), np.ones(len(sizes), dtype=bool)
         if fraction:
+            totals = Moments(features).squares().sum(axis=1, keepdims=True)
             excess = np.cumsum(variances, axis=1) / totals - self.wanted
             counts, clear = np.minimum((excess <= 0).sum(axis=1) + 1, most), np.abs(excess).min(axis=1) > 1e-9
         for count in np.unique(counts).tolist():
@@ -91,8 +92,8 @@ def _signed(vectors: Array) -> Array:
     return np.asarray(vectors * np.sign(np.take_along_axis(vectors, np.abs(vectors).argmax(axis=-1)[..., None], -1)))
 
 
-def _decompose(features: Features, count: int) -> tuple[Array, Array, Array, Array]:
-    """Each draw's first eigenvalues and the next one, their eigenvectors, the sum of them all, and its mean's shift."""
+def _decompose(features: Features, count: int) -> tuple[Array, Array, Array]:
+    """Each draw's first eigenvalues and the next one, their eigenvectors, a line each, and its mean's shift."""
     moments, table = Moments(features), features.table
     spectrum, size = Spectrum.of(table, moments.centred), len(features.draws)
     values, vectors = np.full((size, count + 1), np.nan), np.zeros((size, count, table.width))
@@ -103,7 +104,7 @@ def _decompose(features: Features, count: int) -> tuple[Array, Array, Array, Arr
     step = max(1, _MOST_VALUES // table.source.shape[1] ** 2) if table.width <= table.n_rows else 1
     for some in (left[at : at + step] for at in range(0, len(left), step)):
         values[some], vectors[some] = _directly(Moments(features.take(some)), count)
-    return values, _signed(vectors), moments.squares().sum(axis=1, keepdims=True), moments.shift
+    return values, _signed(vectors), moments.shift
 
 
 def _schedule(values: Array, count: int, table: Table) -> tuple[int, int]:
