@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import sklearn
 from sklearn.ensemble._hist_gradient_boosting import gradient_boosting, grower
 
 from daskresample.core.rows import Array
@@ -29,8 +28,8 @@ _MOST_LEAVES = 1 << 10
 _PLAIN: dict[str, Any] = {"monotonic_cst": None, "interaction_cst": None, "max_features": 1.0}
 _SMOOTH_LOSSES = ("log_loss", "squared_error", "poisson", "gamma")
 _NO_CATEGORIES = np.zeros((0, 8), np.uint32)
-# Under scikit-learn 1.10 the kernel's trees can differ on a table with missing values.
-_SAME_TREES = rounds_alike() and sklearn.__version__.startswith("1.9.")
+# scikit-learn 1.10 adds up a histogram, and tries missing values on the left, in another order than the kernel does.
+RELEASES = ("1.9.",)
 
 
 def _is_covered(model: Any, X: Any) -> bool:
@@ -39,7 +38,7 @@ def _is_covered(model: Any, X: Any) -> bool:
     named = model.categorical_features is not None and not isinstance(model.categorical_features, str)
     typed = any(str(kind).lower().startswith(("categor", "enum")) for kind in getattr(X, "dtypes", ()))
     small = math.prod(getattr(X, "shape", [math.inf])) <= _MOST_VALUES
-    return plain and small and not (named or typed) and model.loss in _SMOOTH_LOSSES and _SAME_TREES
+    return plain and small and not (named or typed) and model.loss in _SMOOTH_LOSSES and rounds_alike(RELEASES)
 
 
 def suits_threads(model: Any, fits: int, X: Any) -> bool:

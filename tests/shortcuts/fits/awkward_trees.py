@@ -9,9 +9,10 @@ from sklearn import ensemble, tree
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
+from daskresample.shortcuts.fits.histogram_boosting import RELEASES
 from daskresample.shortcuts.fits.methods import quick_methods
 from daskresample.shortcuts.fits.shared import Shared
-from daskresample.shortcuts.fits.trees.compiler import COMPILER
+from daskresample.shortcuts.fits.trees.compiler import COMPILER, rounds_alike
 
 COLUMNS = {
     "real": lambda rng, n: rng.normal(size=n),
@@ -173,4 +174,5 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         for seed in range(int(sys.argv[1])):
             check_histograms(*histogram_case(seed))
-    print(bool(COMPILER.ready() and COMPILER.checked["histograms"] and len(COMPILER.checked) > 1))
+    assert bool(COMPILER.checked.pop("histograms", 0)) == rounds_alike(RELEASES)
+    print(bool(COMPILER.ready() and COMPILER.checked))

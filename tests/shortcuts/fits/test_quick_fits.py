@@ -155,8 +155,9 @@ def test_candidates_that_share_a_fold_equal_their_own_fits(model, size):
     ids=["gaps", "categories", "some columns", "monotonic", "stops early"],
 )
 def test_histogram_boosting_without_a_seed_gives_the_library_s_numbers(kernel, model, X):
-    found = []
-    for predict in (partial(compat.cross_val_predict, n_jobs=2), cross_val_predict):
+    # A wrapper's draws cannot be set aside, so with n_jobs its fits may draw in the workers, as the library's do.
+    found, n_jobs = [], None if isinstance(model, dr.EarlyStopping) else 2
+    for predict in (partial(compat.cross_val_predict, n_jobs=n_jobs), cross_val_predict):
         np.random.seed(1)
         found.append([*predict(model, X, KIND == 1, cv=3, method="predict_proba").ravel(), np.random.random()])
     assert found[0] == found[1]
@@ -183,7 +184,7 @@ def test_of_two_leaves_that_gain_alike_the_library_s_is_split(kernel, leaves, mo
     np.testing.assert_array_equal(quickly(model, X, X @ [8, 1]).predict(X), model.fit(X, X @ [8, 1]).predict(X))
 
 
-@pytest.mark.skipif(not histogram_boosting._SAME_TREES, reason="the library's grower is used")
+@pytest.mark.skipif(not compiler.rounds_alike(histogram_boosting.RELEASES), reason="the library's grower is used")
 def test_a_kernel_that_grows_other_histogram_trees_is_dropped(kernel, monkeypatch):
     own, real = copy.copy(compiler.COMPILER), histogram_boosting.LeafLimits
     own.checked, model = Counter(), HistGradientBoostingRegressor(max_iter=20)
