@@ -121,6 +121,9 @@ class OneSize(Splits):
     def split(self, i: int) -> Split:
         return self._curve.split(self._first + i)
 
+    def periods(self) -> Array:
+        return self._curve.splits.periods()
+
 
 def training_sizes(sizes: Any, splits: Splits, layout: Layout, seed: int) -> TrainingSizes:
     """The curve that ``sizes`` asks for. Sizes that are left to it start where a classifier has two classes."""

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 
 import daskresample as dr
@@ -142,3 +143,13 @@ def test_a_permutation_test_under_a_time_order_must_be_told_how_to_shuffle():
     with pytest.raises(ValueError, match="permute='rows'"):
         dr.permutation_test(*data, **options)
     assert len(dr.permutation_test(*data, **options, permute="rows", engine=HERE).null) == 3
+
+
+def test_a_learning_curve_of_a_panel_takes_its_intervals_over_the_periods():
+    rng, periods = np.random.default_rng(0), np.tile(np.arange(30), 20)
+    X = rng.normal(size=(600, 2))
+    y = X[:, 0] + 2 * rng.normal(size=30)[periods]
+    design = {"cv": dr.RollingOrigin(10), "groups": periods}
+    curve = dr.learning_curve(Ridge(), X, y, sizes=[1.0], **design)
+    expected = dr.cross_validate(Ridge(), X, y, **design).ci()
+    assert tuple(curve.table.iloc[0][["low", "high"]]) == pytest.approx(expected)
