@@ -96,7 +96,7 @@ class HeldOut:
         losses = measure.losses(rows)
         if len(losses) == len(self.folds):
             return losses
-        weights = np.ones(len(losses)) if rows.weights is None else rows.weights
+        weights = rows.weights_or_ones
         with np.errstate(invalid="ignore"):
             return np.add.reduceat(losses * weights, self.starts) / np.add.reduceat(weights, self.starts)
 

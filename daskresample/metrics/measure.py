@@ -40,6 +40,10 @@ class Scored(NamedTuple):
     weights: Array | None = None
     classes: Array | None = None
 
+    @property
+    def weights_or_ones(self) -> Array:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
     def take(self, rows: Array | slice) -> Scored:
         """Some of the rows."""
         weights = None if self.weights is None else self.weights[rows]
@@ -49,6 +53,16 @@ class Scored(NamedTuple):
         """Each label's position among the classes."""
         assert self.classes is not None
         return np.searchsorted(self.classes, labels)
+
+    def against_rest(self, positive: int = 1) -> list[tuple[int, Array]]:
+        """Each class's position, with the scores that favour it. Of two classes, ``positive`` stands for both."""
+        assert self.classes is not None
+        columns = self.prediction.reshape(len(self.y), -1).T
+        if len(self.classes) != 2:
+            return list(enumerate(columns))
+        if positive:
+            return [(1, columns[-1])]
+        return [(0, columns[0] if len(columns) == 2 else -1.0 * columns[0])]
 
     def mean(self, values: Array) -> float:
         """The weighted mean of a value per row; NaN if the rows have no weight."""

@@ -69,12 +69,16 @@ def recoded(measure: Measure, rows: Scored) -> tuple[Measure, Scored]:
     if isinstance(score := measure.score, AtTime):
         sums: Any = "pairs" if measure.ranks else None
         return replace(measure, score=score.of_recoded, sums=sums, time=None), score.recode(rows)
-    if not isinstance(score, OneClass):
-        return measure, rows
+    return (without_class(measure), score.recode(rows)) if isinstance(score, OneClass) else (measure, rows)
+
+
+def without_class(measure: Measure) -> Measure:
+    """Undo ``for_class``: the measure that scores the rows once they are recoded."""
+    if not isinstance(score := measure.score, OneClass):
+        return measure
     losses = measure.losses.function if isinstance(measure.losses, OneClass) else None
     response = measure.response if score.threshold is None else "label"
-    plain = replace(measure, score=score.function, losses=losses, responses=(response,), positive=1, threshold=None)
-    return plain, score.recode(rows)
+    return replace(measure, score=score.function, losses=losses, responses=(response,), positive=1, threshold=None)
 
 
 def at_threshold(probabilities: Array, column: int, threshold: Any) -> Array:

@@ -29,12 +29,9 @@ def brier_losses(rows: Scored) -> Array:
 
 def auc(rows: Scored) -> float:
     """The area under the ROC curve, ties counting half; for many classes, its mean for each against the rest."""
-    assert rows.classes is not None
-    codes = rows.codes(rows.y)
-    weights = np.ones(len(codes)) if rows.weights is None else rows.weights
-    if len(rows.classes) == 2:
-        return _area(codes == 1, rows.prediction.reshape(len(codes), -1)[:, -1], weights)
-    return float(np.mean([_area(codes == k, column, weights) for k, column in enumerate(rows.prediction.T)]))
+    codes, weights = rows.codes(rows.y), rows.weights_or_ones
+    areas = [_area(codes == k, scores, weights) for k, scores in rows.against_rest()]
+    return areas[0] if len(areas) == 1 else float(np.mean(areas))
 
 
 def _area(positive: Array, scores: Array, weights: Array) -> float:
@@ -49,8 +46,7 @@ def of_ranking(formula: Callable[[Scored], Callable[[Array], Array]]) -> Callabl
 
     @wraps(formula)
     def score(rows: Scored) -> float:
-        weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
-        return float(formula(rows)(weights[None])[0])
+        return float(formula(rows)(rows.weights_or_ones[None])[0])
 
     return score
 
@@ -59,16 +55,12 @@ def of_ranking(formula: Callable[[Scored], Callable[[Array], Array]]) -> Callabl
 def average_precision(rows: Scored) -> Callable[[Array], Array]:
     """The precision at each threshold, weighted by the gain in recall; for many classes, its mean over them."""
     assert rows.classes is not None
-    codes, columns = rows.codes(rows.y), rows.prediction.reshape(len(rows.y), -1).T
-    against_rest = list(enumerate(columns))
-    if len(rows.classes) == 2:
-        k = positive_class(rows.classes)
-        against_rest = [(k, columns[k] if len(columns) == 2 else columns[0] * (2.0 * k - 1))]
-    rankings = []
-    for k, scores in against_rest:
-        order = np.argsort(-scores)
+    codes, rankings = rows.codes(rows.y), []
+    for k, scores in rows.against_rest(positive_class(rows.classes)):
+        negated = -1.0 * scores
+        order = np.argsort(negated)
         found = np.flatnonzero(codes[order] == k)
-        falling = -scores[order]
+        falling = negated[order]
         ends = np.searchsorted(falling, falling[found], "right") - 1
         rankings.append((order, found, ends, np.searchsorted(found, ends, "right") - 1))
     return partial(_mean_precisions, rankings)
@@ -112,8 +104,7 @@ def _log_odds(rows: Scored) -> Array:
 
 def _logistic_fit(rows: Scored, design: Array, offset: Array) -> Array:
     """Newton's method with step halving. NaN where no maximum exists, as when the classes are separated."""
-    outcome = rows.codes(rows.y) == 1
-    weights = np.ones(len(outcome)) if rows.weights is None else rows.weights
+    outcome, weights = rows.codes(rows.y) == 1, rows.weights_or_ones
 
     def deviance(coefficients: Array) -> float:
         return float(weights @ np.logaddexp(0, np.where(outcome, -1, 1) * (offset + design @ coefficients)))

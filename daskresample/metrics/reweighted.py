@@ -85,11 +85,8 @@ class ReweightedAUC:
 
     @classmethod
     def of(cls, rows: Scored, units: Array) -> ReweightedAUC:
-        assert rows.classes is not None
-        codes, columns = rows.codes(rows.y), rows.prediction.reshape(len(rows.y), -1).T
-        against_rest = [(1, columns[-1])] if len(rows.classes) == 2 else enumerate(columns)
-        weights = np.ones(len(codes)) if rows.weights is None else rows.weights
-        return cls([Ranking.of(codes == k, scores, units, weights) for k, scores in against_rest])
+        codes, weights = rows.codes(rows.y), rows.weights_or_ones
+        return cls([Ranking.of(codes == k, scores, units, weights) for k, scores in rows.against_rest()])
 
     def __call__(self, counts: Array) -> Array:
         return np.asarray(np.mean([self.area(counts, ranking) for ranking in self.rankings], axis=0))
@@ -115,8 +112,8 @@ def _of_moments(formula: Callable[[Array, Array], Array], rows: Scored, weights:
     return formula(error, np.where(second - first**2 > 1e-12 * second, second - first**2, np.nan))
 
 
-def _class_totals(rows: Scored, weights: Array) -> tuple[Array, Array, Array]:
-    """The weight of each class's hits, true rows and predicted rows."""
+def _of_class_totals(formula: Callable[[labels.ClassTotals], Array], rows: Scored, weights: Array) -> Array:
+    """One product with the weights gives every class's hits, true rows and predicted rows."""
     assert rows.classes is not None
     n, k = len(rows.y), len(rows.classes)
     true, predicted = rows.codes(rows.y), rows.codes(rows.prediction)
@@ -124,12 +121,8 @@ def _class_totals(rows: Scored, weights: Array) -> tuple[Array, Array, Array]:
     marks = np.column_stack([true == predicted, np.ones((n, 2))]).ravel()
     columns = sparse.csr_array((marks, cells, np.arange(0, 3 * n + 1, 3)), (n, 3 * k))
     totals = weights @ (columns.toarray() if k <= _DENSE_CLASSES else columns)
-    return totals[:, :k], totals[:, k : 2 * k], totals[:, 2 * k :]
-
-
-def _of_class_totals(formula: Callable[[labels.ClassTotals], Array], rows: Scored, weights: Array) -> Array:
-    assert rows.classes is not None
-    return formula(labels.ClassTotals(*_class_totals(rows, weights), labels.positive_class(rows.classes)))
+    parts = totals[:, :k], totals[:, k : 2 * k], totals[:, 2 * k :]
+    return formula(labels.ClassTotals(*parts, labels.positive_class(rows.classes)))
 
 
 _FAST: dict[str | None, Callable[[Any, Scored, Array], Array]] = {

@@ -19,7 +19,7 @@ def c_index(rows: Scored) -> float:
     fields = survival_fields(rows.y)
     assert fields is not None
     event, time = fields
-    weights = np.ones(len(event)) if rows.weights is None else rows.weights
+    weights = rows.weights_or_ones
     order = 2 * np.unique(time, return_inverse=True)[1] + ~event
     ranks, failing = np.unique(rows.prediction, return_inverse=True)[1], weights * event
     if not (pairs := _outlived(ranks * 0, order, failing, weights)):

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.rows import Array
+from daskresample.metrics.labels import positive_class
 from daskresample.metrics.measure import Measure, Scored
-from daskresample.metrics.one_class import OneClass, at_threshold, recoded
+from daskresample.metrics.one_class import OneClass, at_threshold, recoded, without_class
 
 # No bin holds much more than this share of the rows, unless they are tied. Only pairs within a bin can be misranked.
 BINS = 4_096
@@ -37,7 +38,7 @@ class Tally:
             score = replace(measure.score, positive=code)
             losses = replace(measure.losses, positive=code) if isinstance(measure.losses, OneClass) else None
             self._classes, self._coded = _BINARY, replace(measure, score=score, losses=losses)
-        self._plain = _plain(measure)
+        self._plain = without_class(measure)
 
     def add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
         """The weighted sums over the rows of each cell."""
@@ -81,7 +82,7 @@ class OfCells:
     tally: Tally
 
     def means(self, rows: Scored) -> Array:
-        weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+        weights = rows.weights_or_ones
         return np.asarray(weights @ rows.prediction / (weights.sum() or np.nan))
 
     def __call__(self, rows: Scored) -> float:
@@ -162,7 +163,7 @@ class Ranking(Tally):
 
     def place_bins(self, sample: Scored) -> None:
         """Put the edges between the quantiles of a sample's scores, so that ties stay together."""
-        for scores, _ in _against_rest(recoded(self._coded, sample)[1]):
+        for _, scores in self._against_rest(recoded(self._coded, sample)[1]):
             values = np.unique(np.quantile(scores, np.linspace(0, 1, BINS), method="nearest"))
             edges = (values[1:] + values[:-1]) / 2
             if self.measure.sums == "ranking":
@@ -173,8 +174,8 @@ class Ranking(Tally):
 
     def _add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
         parts = []
-        for edges, (scores, positive) in zip(self._edges, _against_rest(rows), strict=True):
-            places = (cells * 2 + positive) * self._bins + np.searchsorted(edges, scores)
+        for edges, (code, scores) in zip(self._edges, self._against_rest(rows), strict=True):
+            places = (cells * 2 + (rows.y == code)) * self._bins + np.searchsorted(edges, scores)
             parts.append(np.bincount(places, rows.weights, n_cells * 2 * self._bins).reshape(n_cells, -1))
         return np.hstack(parts)
 
@@ -187,6 +188,11 @@ class Ranking(Tally):
 
     def suffices(self, means: Array) -> bool:
         return bool(means.reshape(-1, self._bins).any(axis=1).all())
+
+    def _against_rest(self, rows: Scored) -> list[tuple[int, Array]]:
+        """The rows hold positions, so the labels that say which class is positive are this tally's own."""
+        assert self._classes is not None
+        return rows.against_rest(positive_class(self._classes) if self.measure.of_positives else 1)
 
 
 def _top_edges(scores: Array, probabilities: bool) -> Array:
@@ -211,7 +217,7 @@ def tally_for(measure: Measure, classes: Array | None, centre: Array) -> Tally:
 
 def check_summable(measure: Measure, classifying: bool) -> type[Tally]:
     """The kind of sums that decide a measure, or an error that says which measures have some."""
-    plain = _plain(measure)
+    plain = without_class(measure)
     if measure.sums in _TALLIES:
         return _TALLIES[measure.sums]
     if classifying and plain.response == "label" and plain.weighted:
@@ -232,14 +238,6 @@ _TALLIES: dict[str | None, type[Tally]] = {
 _REGRESSION = "'mse', 'rmse', 'mae', 'mape' or 'r2'"
 
 
-def _plain(measure: Measure) -> Measure:
-    """The measure that scores a class against the rest once the rows are recoded."""
-    if not isinstance(score := measure.score, OneClass):
-        return measure
-    values = np.zeros(0) if score.response == "label" else np.zeros((0, 1))
-    return recoded(measure, Scored(np.zeros(0), values, None, np.array([score.positive], dtype=object)))[0]
-
-
 def _by_cell(cells: Array, values: Array, weights: Array | None, n_cells: int) -> Array:
     return np.bincount(cells, values if weights is None else values * weights, n_cells)
 
@@ -247,12 +245,3 @@ def _by_cell(cells: Array, values: Array, weights: Array | None, n_cells: int) -
 def _pair_numbers(rows: Scored) -> Array:
     assert rows.classes is not None
     return np.asarray(rows.y * len(rows.classes) + rows.prediction)
-
-
-def _against_rest(rows: Scored) -> list[tuple[Array, Array]]:
-    """Each class's scores, and which rows are of it. Of two classes, the second stands for both."""
-    assert rows.classes is not None
-    scores = rows.prediction.reshape(len(rows.y), -1)
-    if len(rows.classes) == 2:
-        return [(scores[:, -1], rows.y == 1)]
-    return [(column, rows.y == code) for code, column in enumerate(scores.T)]

@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 from sklearn import metrics as sk
@@ -72,3 +73,11 @@ def test_refused_before_any_fit(metric, message):
 def test_a_regressor_has_no_positive_class():
     with pytest.raises(ValueError, match="does not predict one column of classes"):
         pooled(dr.Metric("recall", positive=1), LinearRegression(), CODES)
+
+
+def test_average_precision_on_dask_collections_is_that_of_the_label_1_when_it_sorts_first():
+    model, y, folds = LogisticRegression(), CODES + 1, dr.HashFolds(3, seed=0)
+    decisions = cross_val_predict(model, X, y, cv=folds, method="decision_function")
+    data = da.from_array(X, (100, 5)), da.from_array(y, 100)
+    found = dr.cross_validate(model, *data, cv=folds, metric="average_precision", aggregate="pooled")
+    assert found.estimate == pytest.approx(sk.average_precision_score(y == 1, -decisions), abs=1e-3)
