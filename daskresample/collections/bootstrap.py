@@ -36,17 +36,16 @@ from daskresample.statistics.table import STATISTICS, for_independent_samples, r
 def bootstrap_partitions(
     data: Any,
     statistic: Any,
-    *,
     resamples: int,
-    strata: Any,
-    groups: Any,
-    weights: Any,
     scheme: Any,
     paired: bool | None,
     relabel: bool | None,
     seed: int | None,
     engine: Engine | None,
     lazy: bool,
+    strata: Any,
+    groups: Any,
+    weights: Any,
 ) -> Any:
     """``bootstrap`` where the data are Dask collections."""
     parts = list(data) if isinstance(data, tuple) else [data]

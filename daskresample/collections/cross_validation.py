@@ -16,7 +16,8 @@ from daskresample.engine.graph.partitions import as_collection
 from daskresample.engine.rounds import RoundRunner, execute_rounds
 from daskresample.metrics.held_out import AGGREGATES
 from daskresample.metrics.resolve import check_ranks_models
-from daskresample.planning.candidates import check_named
+from daskresample.planning.cross_validation import check_nothing_split
+from daskresample.planning.model_task import check_named
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.candidate_settings import settings_of
 from daskresample.results.comparison import ComparisonResult, check_test
@@ -24,7 +25,6 @@ from daskresample.results.partitions import PartitionedResult
 from daskresample.results.selection import Assessment, SelectionResult
 from daskresample.results.subject import Subject
 from daskresample.schemes.by_hash import HashDesign, hash_design
-from daskresample.schemes.holdout import Holdout
 from daskresample.shortcuts.kernels.bias_correction import with_kernels
 
 
@@ -43,9 +43,7 @@ def cross_validate(
     check_extract(extract)
     design, tested = hash_design(cv, options.seed, data.grouped), None
     if test is not None:
-        if cv != Holdout() or data.grouped:
-            got = "groups" if data.grouped else f"test_size={cv.test_size}, repeats={cv.repeats}"
-            raise ValueError(f"With a fixed test set nothing is split. Got {got}. Drop that, or drop test.")
+        check_nothing_split(cv, groups=data.grouped)
         design, tested = HashDesign("holdout", "a fixed test set", options.seed), _test_set(test, data)
     if design.leaves_one_out and (train_scores or extract or aggregate == "folds"):
         raise ValueError(

@@ -16,7 +16,6 @@ from daskresample.collections.native import Folds
 from daskresample.collections.predictions import LazyPredictions
 from daskresample.collections.scoring import Predictor, ScoringPass
 from daskresample.collections.summaries import rows_like
-from daskresample.core.errors import Mention, Message
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
@@ -27,6 +26,7 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.metrics.measure import Measure, Scored, Setting
 from daskresample.metrics.resolve import read_metric, resolve_metrics
 from daskresample.metrics.tallies import Ranking, Tally, check_summable, tally_for
+from daskresample.planning.model_task import naming_candidate
 from daskresample.reducers import SUM
 from daskresample.results.subject import Subject
 from daskresample.schemes.by_hash import HashDesign, SummedSplits
@@ -63,11 +63,8 @@ class Validation:
         self.fitters: list[Fitter] = []
         self._summed: dict[int, SummedModel] = {}
         for name, model in models.items():
-            try:
+            with naming_candidate(argument, name):
                 self._add(model, options.fit_weights)
-            except (TypeError, ValueError) as error:
-                where = Message("In ", Mention(f"{argument}[{name!r}]", "candidate", name), ": ", error)
-                raise (type(error)(where) if argument else error) from None
         classifying = self.fitters[0].classifying
         self._weighted = any(fitter.weight_keyword for fitter in self.fitters)
         self._columns = data.columns(list(self._summed.values()), classifying)

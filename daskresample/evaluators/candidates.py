@@ -156,8 +156,7 @@ def of_round(whole: Partial, scheme: Rounds, index: int) -> Partial:
     if len(scheme.rounds) == 1 or not whole:
         return whole
     found = FoldPredictions.read(whole) if not index else _without_training(whole)
-    part = found.take(slice(*np.searchsorted(found.folds, scheme.starts[index : index + 2])))
-    return part._replace(folds=part.folds - scheme.starts[index]).partial()
+    return found.between(*scheme.starts[index : index + 2]).partial()
 
 
 def of_folds(whole: Partial, folds: Any) -> Partial:

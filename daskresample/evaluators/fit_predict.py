@@ -55,6 +55,14 @@ class FitPredict(Evaluator):
         on_model = tuple(measure for measure in measures if measure.response == "model")
         return cls(fitter, seed, responses, on_model, measures if train_scores else (), extract)
 
+    @classmethod
+    def only_for(
+        cls, fitter: Fitter, seed: int, measures: Sequence[Measure], on_train: tuple[Measure, ...] = ()
+    ) -> FitPredict:
+        """The evaluator that predicts only what these measures read."""
+        on_model = tuple(measure for measure in measures if measure.response == "model")
+        return cls(fitter, seed, fitter.giving([measure.response for measure in measures]), on_model, on_train)
+
     @property
     def threaded(self) -> bool:
         return self.fitter.threaded and not (self.on_model or self.on_train or self.extract)
@@ -77,7 +85,6 @@ class FitPredict(Evaluator):
         return concatenate([part for _, part in batch.map(lambda i: self.one_fold(data, scheme.split(i), i))])
 
     def one_fold(self, sample: Sample, split: Split, draw: int) -> Partial:
-        """The partial of a single draw."""
         return self.read(self.fitter.fit(sample, split.train, self.seed, draw), sample, split, draw)
 
     def read(self, fitted: Any, sample: Sample, split: Split, draw: int) -> Partial:

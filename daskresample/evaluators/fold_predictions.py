@@ -36,7 +36,6 @@ class FoldPredictions(NamedTuple):
     def of_fold(
         cls, fold: int, rows: Array, responses: Mapping[str, Array], per_fold: Mapping[str, Array]
     ) -> FoldPredictions:
-        """Those of a single fold."""
         return cls(np.array([fold]), np.array([len(rows)]), rows, responses, per_fold)
 
     @classmethod
@@ -64,6 +63,11 @@ class FoldPredictions(NamedTuple):
         responses = {name: values[rows] for name, values in self.responses.items()}
         per_fold = {name: values[folds] for name, values in self.per_fold.items()}
         return FoldPredictions(self.folds[folds], sizes, self.rows[rows], responses, per_fold)
+
+    def between(self, start: int, stop: int) -> FoldPredictions:
+        """The folds from number ``start`` up to ``stop``, numbered from 0."""
+        part = self.take(slice(*np.searchsorted(self.folds, [start, stop])))
+        return part._replace(folds=part.folds - start)
 
 
 def in_fold_order(partials: Sequence[Partial]) -> Partial:

@@ -81,7 +81,6 @@ def shuffled(sample: Sample, order: Array) -> Sample:
 
 
 def folds_for(fitter: Fitter, seed: int, measures: Sequence[Measure]) -> FitPredict:
-    """The evaluator of one cross-validation, which predicts only what the measures read."""
-    folds = FitPredict.for_measures(fitter, seed, measures)
-    folds = replace(folds, responses=tuple(name for name in folds.responses if name in {m.response for m in measures}))
+    """The evaluator of one cross-validation, in which a scorer's undefined rates count as 0."""
+    folds = FitPredict.only_for(fitter, seed, measures)
     return replace(folds, on_model=tuple(replace(m, score=partial(filled, m.score)) for m in folds.on_model))

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from daskresample.core.plan import Partial, Plan
-from daskresample.core.sample import Sample
 from daskresample.evaluators.candidates import CandidateEvaluator, by_candidate, of_round
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.model_parts import predicts_cheaply
-from daskresample.metrics.resolve import check_ranks_models
 from daskresample.planning.model_task import ModelTask
 from daskresample.reducers import CONCATENATE
 from daskresample.results.candidate_scores import CandidateScores, read_partials
@@ -18,39 +16,8 @@ from daskresample.schemes.rounds import Round, Rounds
 from daskresample.shortcuts.dispatch import accelerate
 
 
-def check_named(argument: str, models: Any, least: int) -> None:
-    """Refuse anything but a dict of at least so many models."""
-    if not isinstance(models, Mapping):
-        raise TypeError(
-            f"{argument} must be a dict of models by name. Got {type(models).__name__}. "
-            "Try {'ridge': Ridge(), 'tree': DecisionTreeRegressor()}, or make one with grid()."
-        )
-    if len(models) < least:
-        raise ValueError(f"{argument} must hold at least {least}. Got {len(models)}. Add a model.")
-
-
 class Candidates(ModelTask):
-    """A dict of models that are ranked by the main metric.
-
-    Args:
-        argument: The name of the argument that holds them.
-        least: How many there must be.
-    """
-
-    def __init__(
-        self,
-        argument: str,
-        models: Any,
-        least: int,
-        sample: Sample,
-        metric: Any,
-        groups: Any,
-        fit_weights: bool,
-        seed: Any,
-    ) -> None:
-        check_named(argument, models, least)
-        super().__init__(models, sample, metric, groups, fit_weights, seed, argument=argument)
-        check_ranks_models(self.measures[0])
+    """A task whose ``argument`` holds a dict of models."""
 
     def plan(self, rounds: Sequence[Round], design: Any, trainable: bool = False, asked: bool | None = None) -> Plan:
         """The plan of these rounds. ``design`` identifies them in a checkpoint's key.
@@ -93,8 +60,5 @@ class Candidates(ModelTask):
 
     def candidate(self, at: int, train_scores: bool = False) -> FitPredict:
         """A candidate's evaluator. It predicts only what the metrics read, since there are many candidates."""
-        fitter, measures = self.fitters[at], self.by_model[at]
-        read = [measure.response for measure in measures]
-        on_model = tuple(measure for measure in measures if measure.response == "model")
-        responses = fitter.giving(read)
-        return FitPredict(fitter, self.seed, responses, on_model, measures[:1] if train_scores else ())
+        measures = self.by_model[at]
+        return FitPredict.only_for(self.fitters[at], self.seed, measures, measures[:1] if train_scores else ())

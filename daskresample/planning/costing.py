@@ -46,7 +46,7 @@ _REHEARSAL_SHARE = 0.1
 def design_plans(model: Any, sample: Sample, cv: Any, groups: Any, seed: int) -> tuple[dict[str, Plan], str]:
     """A plan for each design that the data allow, and the name of the one asked for."""
     task = (
-        Candidates("model", model, 1, sample, None, groups, True, seed)
+        Candidates(model, sample, None, groups, True, seed, argument="model")
         if isinstance(model, Mapping)
         else ModelTask(model, sample, None, groups, True, seed)
     )

@@ -15,8 +15,20 @@ from daskresample.metrics.held_out import AGGREGATES
 from daskresample.planning.k_fold_check import k_fold_check
 from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.results.cross_validation import CrossValidationResult, RowLabels
+from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.dispatch import approximated
+
+
+def check_nothing_split(scheme: Holdout, strata: bool = False, groups: bool = False) -> None:
+    """With a fixed test set, refuse the arguments that say how to split."""
+    if scheme != Holdout():
+        got = f"test_size={scheme.test_size}, repeats={scheme.repeats}"
+    elif strata or groups:
+        got = "strata" if strata else "groups"
+    else:
+        return
+    raise ValueError(f"With a fixed test set nothing is split. Got {got}. Drop that, or drop test.")
 
 
 def validate(

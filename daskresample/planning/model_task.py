@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +24,7 @@ from daskresample.metrics.at_time import known_at
 from daskresample.metrics.direction import refuse_total
 from daskresample.metrics.held_out import check_aggregate, check_scorable
 from daskresample.metrics.measure import Measure
-from daskresample.metrics.resolve import resolve_metrics
+from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
 from daskresample.reducers import CONCATENATE
 from daskresample.results.subject import Subject
 from daskresample.schemes.cv import bind_cv, timed
@@ -35,7 +36,9 @@ class ModelTask:
     """One model, or a dict of them, with the sample and the metrics that score them.
 
     Args:
-        argument: The name of the argument that holds a dict of models. Without it, ``models`` is one model.
+        argument: The name of the argument that holds a dict of models, which the main metric must be able to rank.
+            Without it, ``models`` is one model.
+        least: How many models that dict must hold.
         copies: Whether training rows can repeat, as in the bootstrap.
 
     Attributes:
@@ -53,8 +56,11 @@ class ModelTask:
         seed: Any,
         *,
         argument: str | None = None,
+        least: int = 1,
         copies: bool = False,
     ) -> None:
+        if argument:
+            check_named(argument, models, least)
         self.groups, self.seed = groups, check_seed(seed)
         if not copies:  # The bootstrap checks its own groups.
             refuse_crossed_groups(sample.groups, groups)
@@ -64,14 +70,11 @@ class ModelTask:
         self.fitters: list[Fitter] = []
         self.by_model: list[tuple[Measure, ...]] = []
         for name, model in by_name.items():
-            try:
+            with naming_candidate(argument, name):
                 self._add(model, metric, fit_weights, copies)
-            except (TypeError, ValueError) as error:
-                if not argument:
-                    raise
-                kind = ValueError if isinstance(error, ValueError) else TypeError
-                raise kind(Message("In ", Mention(f"{argument}[{name!r}]", "candidate", name), ": ", error)) from None
         self.fitter, self.measures = self.fitters[0], self.by_model[0]
+        if argument:
+            check_ranks_models(self.measures[0])
 
     @property
     def stratifying(self) -> bool:
@@ -148,6 +151,29 @@ class ModelTask:
             raise ValueError(f"The models must share a metric. Got {name} against {first}. Name one.")
         self.fitters.append(fitter)
         self.by_model.append(measures)
+
+
+def check_named(argument: str, models: Any, least: int) -> None:
+    """Refuse anything but a dict of at least so many models."""
+    if not isinstance(models, Mapping):
+        raise TypeError(
+            f"{argument} must be a dict of models by name. Got {type(models).__name__}. "
+            "Try {'ridge': Ridge(), 'tree': DecisionTreeRegressor()}, or make one with grid()."
+        )
+    if len(models) < least:
+        raise ValueError(f"{argument} must hold at least {least}. Got {len(models)}. Add a model.")
+
+
+@contextmanager
+def naming_candidate(argument: str | None, name: Any) -> Iterator[None]:
+    """Make a refusal say which model it is about, if ``argument`` holds a dict of them."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if not argument:
+            raise
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(Message("In ", Mention(f"{argument}[{name!r}]", "candidate", name), ": ", error)) from None
 
 
 def route_weights(models: Iterable[Any], sample: Sample, fit_weights: bool) -> tuple[Sample, bool]:

@@ -84,13 +84,7 @@ def check_observations(data: Any, statistic: Any, paired: Any, crossed: bool = F
     parts = [as_data(part) for part in (data if isinstance(data, tuple) and data else [data])]
     statistic = read_statistic(statistic, len(parts) == 1 and len(getattr(parts[0], "shape", ())) == 1)
     apart = not is_paired(statistic, len(parts), paired)
-    if apart:
-        each = [one_per_sample(name, value, len(parts)) for name, value in design.items()]
-        samples = [
-            DesignedSample([part], dict(zip(design, own, strict=True))) for part, *own in zip(parts, *each, strict=True)
-        ]
-    else:
-        samples = [DesignedSample(parts, design)]
+    samples = designed_samples(parts, design, together=not apart)
     sizes = [sample.n_rows for sample in samples]
     if apart and min(sizes) < 2:
         raise ValueError(f"Every sample needs at least 2 rows. Got samples of {sizes}. Pass more data.")
@@ -193,6 +187,14 @@ class DesignedSample:
         return as_rows(name, value)
 
 
+def designed_samples(parts: Sequence[Any], design: dict[str, Any], together: bool) -> list[DesignedSample]:
+    """One sample of parts whose rows belong together, or else a sample for each part."""
+    if together:
+        return [DesignedSample(parts, design)]
+    each = {name: one_per_sample(name, value, len(parts)) for name, value in design.items()}
+    return [DesignedSample([part], {name: each[name][at] for name in each}) for at, part in enumerate(parts)]
+
+
 def as_data(part: Any) -> Any:
     """Lists of numbers become arrays; other lists stay as they are."""
     part = as_rows("data", part)
@@ -229,7 +231,6 @@ def joined_codes(name: str, samples: Sequence[DesignedSample]) -> Array | None:
 def bind_statistic(
     statistic: Any, parts: Sequence[Any], samples: Sequence[DesignedSample], weights: Array | None
 ) -> BoundStatistic:
-    """The statistic with its data."""
     if isinstance(statistic, FromSums):
         return SumsStatistic(statistic, *statistic.columns(parts[0] if len(parts) == 1 else tuple(parts), weights))
     if not isinstance(statistic, Builtin):
@@ -238,14 +239,19 @@ def bind_statistic(
         return FunctionStatistic(statistic, parts, weights, edges)
     if len(samples) == 1:
         return BuiltinStatistic(statistic, *statistic.read(parts, samples[0].named), weights)
-    columns = [as_numbers(statistic.name, part, s.named)[0] for part, s in zip(parts, samples, strict=True)]
-    if (widths := [column.shape[1] for column in columns]) != [1, 1]:
-        raise ValueError(f"{statistic.name} needs two samples of one column. Got widths {widths}. Pass (a, b).")
+    columns, output_shape = two_columns(statistic, parts, [sample.named for sample in samples])
     values = np.column_stack([np.concatenate(columns), np.repeat([0, 1], [len(column) for column in columns])])
     difference = for_independent_samples(statistic)
     assert difference is not None
-    output_shape = statistic.shape_of_one if isinstance(statistic, Quantile) else OutputShape()
     return BuiltinStatistic(difference, values, output_shape, weights)
+
+
+def two_columns(statistic: Builtin, parts: Sequence[Any], named: Sequence[Any]) -> tuple[list[Array], OutputShape]:
+    """The numbers of two samples, without each one's ``named`` columns, and the shape of a built-in's value."""
+    columns = [as_numbers(statistic.name, part, own)[0] for part, own in zip(parts, named, strict=True)]
+    if (widths := [column.shape[1] for column in columns]) != [1, 1]:
+        raise ValueError(f"{statistic.name} needs two samples of one column. Got widths {widths}. Pass (a, b).")
+    return columns, statistic.shape_of_one if isinstance(statistic, Quantile) else OutputShape()
 
 
 def check_takes_weights(function: Any, weights: Array | None) -> None:

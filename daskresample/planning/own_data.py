@@ -71,13 +71,13 @@ class OwnData(NamedTuple):
 
 def own_data(models: Any, X: Any, y: Any, test: Any = None, several: bool = False) -> OwnData | None:
     """The data of a model, or of a dict of ``several``; or ``None`` if none is from statsmodels."""
-    named = models if several and isinstance(models, Mapping) else {None: models}
-    if not any(own := [library_of(model) == "statsmodels" for model in named.values()]) or several != (
-        None not in named
-    ):
+    if several and not isinstance(models, Mapping):
         return None
+    named = models if several else {None: models}
     read = {name: _Model.of(model) for name, model in named.items() if library_of(model) == "statsmodels"}
-    if not all(own):
+    if not read:
+        return None
+    if len(read) < len(named):
         raise TypeError(
             "The models must all be from statsmodels, or none. Got both kinds. Cross-validate them apart, with the "
             "same cv and seed, or give scikit-learn's form of each."

@@ -6,18 +6,21 @@ changes too, but it also changes where nothing repeats, which tells the two case
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from daskresample.core.errors import DrawError, warn
+from daskresample.core.plan import Plan
 from daskresample.core.rows import Array, as_rows, library_of
 from daskresample.core.sample import Sample
 from daskresample.core.stream import Purpose, draw_key, permutation
+from daskresample.engine.execute import execute
+from daskresample.engine.graph.finalize import Finish, R
 from daskresample.engine.runtime.captured_warnings import capture_warnings
+from daskresample.engine.settings import Engine
 from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import parts_of
@@ -31,7 +34,11 @@ _NEGLIGIBLE = 0.01  # In standard errors. An iterative fit moves a little when i
 
 @dataclass(frozen=True, eq=False)
 class LabelCheck:
-    """A statistic with the labels as they are and with new ones, and the ``relabel`` that the user passed."""
+    """A statistic with the labels as they are and with new ones, and the ``relabel`` that the user passed.
+
+    Attributes:
+        rough_error: Gives a standard error to judge changes by, where the draws vary by less.
+    """
 
     name: str
     kept: BoundStatistic
@@ -39,13 +46,12 @@ class LabelCheck:
     has_labels: bool
     scheme: Resamples
     relabel: bool | None
+    rough_error: Callable[[], Array] | None = None
 
-    def refuse_if_misled(self, unit: Array | float = 0.0) -> None:
-        """Raise if the statistic depends on a choice of ``relabel`` that the user has not made, or has made wrongly.
-
-        Args:
-            unit: A standard error to judge changes by, where the draws vary by less.
-        """
+    def refuse_if_misled(self) -> None:
+        """Raise if the statistic depends on a choice of ``relabel`` that the user has not made, or has made wrongly."""
+        with capture_warnings():
+            unit = self.rough_error() if self.rough_error else 0.0
         draws = list(range(min(_PROBES, self.scheme.n_draws)))
         found = {draw: self._value(self.kept, self.scheme.rows(draw), draw) for draw in draws}
         kept = {draw: value for draw, value in found.items() if value is not None}
@@ -57,28 +63,20 @@ class LabelCheck:
                     f"{self.name} changes when its rows are only renamed, so it reads the labels or the index that "
                     "relabel=True replaces. Keep what it looks up in a column of its own, or pass relabel=False."
                 )
-        elif any(self._changes(*probe, tolerance) for probe in kept.items()) and not self._reads_labels(
-            draws, tolerance
-        ):
-            raise ValueError(f"{self._cause}, and the value of {self.name} depends on that. {_REMEDY}")
+            return
+        changes = any(self._changes(draw, value, tolerance) for draw, value in kept.items())
+        if changes and not self._reads_labels(draws, tolerance):
+            raise ValueError(f"{self.cause}, and the value of {self.name} depends on that. {_REMEDY}")
 
-    @contextmanager
-    def explaining_failure(self) -> Iterator[None]:
-        """Give a failed draw the remedy ``relabel=True``, if that fixes it."""
-        try:
-            yield
-        except DrawError as error:
-            if self.relabel is None and type(error.failure.error).__name__ != "WorkerLost":
-                rows = self.scheme.rows(error.draw)
-                if (
-                    self._value(self.kept, rows, error.draw) is None
-                    and self._value(self.relabelled, rows, error.draw) is not None
-                ):
-                    raise DrawError(error.failure, f"{self._cause}. Pass relabel=True.") from error.failure.error
-            raise
+    def would_fix(self, error: DrawError) -> bool:
+        """Whether a failed draw succeeds with ``relabel=True``."""
+        if self.relabel is not None or type(error.failure.error).__name__ == "WorkerLost":
+            return False
+        rows, draw = self.scheme.rows(error.draw), error.draw
+        return self._value(self.kept, rows, draw) is None and self._value(self.relabelled, rows, draw) is not None
 
     @property
-    def _cause(self) -> str:
+    def cause(self) -> str:
         if self.has_labels:
             return "A group that is drawn twice keeps its label and its index"
         return "A row that is drawn twice repeats in the index"
@@ -109,6 +107,20 @@ class LabelCheck:
                 return statistic.value(rows, draw)
             except Exception:
                 return None
+
+
+def execute_checked(
+    check: LabelCheck | None, plans: Sequence[Plan], finish: Finish[R], engine: Engine | None, lazy: bool
+) -> R:
+    """Run any check and then the plans. A lazy call computes nothing yet, so its ``finish`` must run the check."""
+    if check and not lazy:
+        check.refuse_if_misled()
+    try:
+        return execute(plans, finish, engine, lazy)
+    except DrawError as error:
+        if check and check.would_fix(error):
+            raise DrawError(error.failure, f"{check.cause}. Pass relabel=True.") from error.failure.error
+        raise
 
 
 def relabelling_for(fitter: Fitter, sample: Sample, groups: Any) -> Relabelling | None:

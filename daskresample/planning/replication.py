@@ -30,6 +30,8 @@ from daskresample.schemes.residuals import Residuals
 from daskresample.schemes.units import Units
 from daskresample.shortcuts.dispatch import accelerate
 
+_REPLICATE = Replicate()
+
 
 @dataclass(frozen=True, eq=False)
 class Replication:
@@ -44,39 +46,26 @@ class Replication:
     identity: dict[str, Any]
     engine: Engine | None
 
-    def plan(self, evaluator: Evaluator | None = None) -> Plan:
+    def plan(self, evaluator: Evaluator = _REPLICATE) -> Plan:
         """The plan of the replicates."""
         identity = {**self.identity, "units": self.scheme.identity()}
-        return Plan(
-            self.bound_statistic,
-            self.scheme,
-            evaluator or Replicate(),
-            CONCATENATE,
-            self.scheme.seed,
-            identity,
-            None if "relabel" in identity else accelerate,
-        )
-
-    def jackknife_plan(self) -> Plan:
-        """The plan of a jackknife that is short however many units there are."""
-        plan = self.plan(Replicate(lenient=True))
-        return replace(plan, scheme=self._jackknife_blocks, identity={**plan.identity, "lots": MOST_BLOCKS})
+        shortcuts, scheme = None if "relabel" in identity else accelerate, self.scheme
+        return Plan(self.bound_statistic, scheme, evaluator, CONCATENATE, scheme.seed, identity, shortcuts)
 
     def plans_for_bca(self) -> list[Plan]:
-        """The plan of the replicates, and a jackknife's where the statistic has no closed form."""
-        return [
-            self.plan(),
-            *([] if self.bound_statistic.closed_jackknife(self.scheme.units) else [self.jackknife_plan()]),
-        ]
+        """The plan of the replicates and, for a statistic without a closed form, that of a short jackknife."""
+        if self.bound_statistic.closed_jackknife(self.scheme.units):
+            return [self.plan()]
+        lenient = self.plan(Replicate(lenient=True))
+        identity = {**lenient.identity, "lots": MOST_BLOCKS}
+        return [self.plan(), replace(lenient, scheme=self._jackknife_blocks, identity=identity)]
 
     def left_out(self, partials: Sequence[Partial]) -> LeftOut:
         """The jackknife values, given the partials of any plans after the first of ``plans_for_bca``."""
         if closed := self.bound_statistic.closed_jackknife(self.scheme.units):
             return LeftOut(closed(), self.scheme.units.sizes)
-        return LeftOut(
-            _in_draw_order(partials[0], self._jackknife_blocks.n_draws, self.bound_statistic.original[1].width),
-            self._jackknife_blocks.sizes,
-        )
+        blocks, width = self._jackknife_blocks, self.bound_statistic.original[1].width
+        return LeftOut(_in_draw_order(partials[0], blocks.n_draws, width), blocks.sizes)
 
     def resampled(self, name: str, replicates: Partial, weighted: bool, left_out: LeftOut | None = None) -> Resampled:
         """The merged replicates, rescaled if the scheme says so. The jackknife's values, if known, serve BCa."""

@@ -11,7 +11,7 @@ import pandas as pd
 
 from daskresample.core.rows import Array, n_rows, take
 from daskresample.evaluators.bound_statistics import BoundStatistic, FunctionStatistic
-from daskresample.planning.observations import DesignedSample, Observations, as_data, bind_statistic
+from daskresample.planning.observations import Observations, as_data, bind_statistic, designed_samples
 from daskresample.schemes.parametric import Simulations, check_takes
 from daskresample.statistics.output_shape import OutputShape
 
@@ -52,7 +52,7 @@ class SimulatedStatistic(BoundStatistic):
         parts = [_like(as_data(part), real) for part, real in zip(made, given, strict=True)]
         if isinstance(self.real, FunctionStatistic):
             return self.original[1].flatten(self.statistic(*parts))
-        samples = [DesignedSample(parts, {})] if self.paired else [DesignedSample([part], {}) for part in parts]
+        samples = designed_samples(parts, {}, self.paired)
         value, shape = bind_statistic(self.statistic, parts, samples, None).original
         return value if shape.names is None and shape.width == 1 else self.original[1].flatten(shape.one(value))
 

@@ -11,13 +11,12 @@ from scipy import sparse
 
 from daskresample.core.rows import Array, label_codes, library_of, n_rows
 from daskresample.evaluators.two_samples import TwoSamples
-from daskresample.planning.observations import DesignedSample, check_takes_weights, statistic_name
+from daskresample.planning.observations import DesignedSample, check_takes_weights, statistic_name, two_columns
 from daskresample.schemes.arrangements import Arrangements, Pairings, Reassignments, Swaps
 from daskresample.schemes.units import Units
-from daskresample.statistics.builtin import Builtin, as_numbers
+from daskresample.statistics.builtin import Builtin
 from daskresample.statistics.moments import Correlation, Mean, PairedDifference, Ratio
 from daskresample.statistics.output_shape import OutputShape
-from daskresample.statistics.quantile import Quantile
 from daskresample.statistics.sums import FromSums
 
 
@@ -63,10 +62,8 @@ def bind_statistic(statistic: Any, parts: Sequence[Any], named: Sequence[Any], w
     if not isinstance(statistic, Builtin):
         check_takes_weights(statistic, weights)
         return TwoSamples(statistic, _pooled(*parts), n_rows(parts[0]), weights)
-    columns = [as_numbers(statistic.name, part, named)[0] for part in parts]
-    if (widths := [column.shape[1] for column in columns]) != [1, 1]:
-        raise ValueError(f"{statistic.name} needs two samples of one column. Got widths {widths}. Pass (a, b).")
-    pooled, shape = np.vstack(columns), statistic.shape_of_one if isinstance(statistic, Quantile) else OutputShape()
+    columns, shape = two_columns(statistic, parts, [named, named])
+    pooled = np.vstack(columns)
     if not isinstance(statistic, Ratio):  # The others ignore a shift, and ties show better without one.
         pooled -= Mean().centre(pooled)
     own = Mean() if isinstance(statistic, PairedDifference) else statistic

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +10,10 @@ from daskresample.core.plan import Partial
 from daskresample.core.rows import is_dask
 from daskresample.core.run import Run
 from daskresample.core.types import Column, Rows, Statistic
-from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.bound_statistics import SumsStatistic
 from daskresample.planning.observations import check_observations
-from daskresample.planning.repeated_labels import LabelCheck
+from daskresample.planning.repeated_labels import LabelCheck, execute_checked
 from daskresample.planning.replication import Replication, check_replicates_fit, refuse_residuals
 from daskresample.planning.simulation import SimulatedStatistic
 from daskresample.results.bootstrap import BootstrapResult
@@ -80,9 +78,7 @@ def bootstrap(
     if any(map(is_dask, data if isinstance(data, tuple) else [data])):
         from daskresample.collections.bootstrap import bootstrap_partitions
 
-        options: dict[str, Any]
-        options = {"resamples": resamples, "scheme": scheme, "paired": paired, "seed": seed, "engine": engine}
-        return bootstrap_partitions(data, statistic, **design, **options, relabel=relabel, lazy=lazy)
+        return bootstrap_partitions(data, statistic, resamples, scheme, paired, relabel, seed, engine, lazy, **design)
     refuse_residuals(scheme)
     observations = check_observations(data, statistic, paired, is_crossed(scheme), **design)
     bound = bind_scheme(scheme, observations.population, resamples, check_seed(seed))
@@ -101,12 +97,9 @@ def bootstrap(
         check = LabelCheck(observations.name, function, relabelled, has_labels, bound, relabel)
         if relabel:
             bound_statistic, identity = relabelled, {**identity, "relabel": True}
-    if (
-        isinstance(bound_statistic, SumsStatistic)
-        and isinstance(bound, WithReplacement)
-        and bound.size < bound.units.count
-    ):
-        bound_statistic = replace(bound_statistic, inflation=bound.units.count / bound.size)
+    drawn = bound.size if isinstance(bound, WithReplacement) else bound.units.count
+    if isinstance(bound_statistic, SumsStatistic) and drawn < bound.units.count:
+        bound_statistic = replace(bound_statistic, inflation=bound.units.count / drawn)
     replication = Replication(bound_statistic, bound, identity, check_engine(engine))
     plans = replication.plans_for_bca() if scheme is None else [replication.plan()]
 
@@ -119,7 +112,4 @@ def bootstrap(
         resampled = replication.resampled(observations.name, partials[0], observations.weighted, known)
         return BootstrapResult(resampled, run, Subject.of_rows(observations.population, observations.weighted))
 
-    if check and not lazy:
-        check.refuse_if_misled()
-    with check.explaining_failure() if check else nullcontext():
-        return execute(plans, finish, engine, lazy)
+    return execute_checked(check, plans, finish, engine, lazy)

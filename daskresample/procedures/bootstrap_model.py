@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +16,6 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.core.types import Column, Estimator, Rows
-from daskresample.engine.execute import execute
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fitter import Fitter
@@ -26,7 +24,7 @@ from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.intervals.of_parameters import for_model
 from daskresample.planning.model_task import route_weights
 from daskresample.planning.own_data import own_data
-from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
+from daskresample.planning.repeated_labels import LabelCheck, execute_checked, relabelling_for
 from daskresample.planning.replication import Replication, check_replicates_fit, population_of
 from daskresample.planning.terms import all_terms, features_offered, fit_first
 from daskresample.planning.unidentified import find_unidentified, without_lost
@@ -155,8 +153,4 @@ def bootstrap_model(
             without_lost(resampled, lost, doubts), stability, run, Subject.of([fitter.template], sample)
         )
 
-    plan = replication.plan(Refit())
-    if check and not lazy:
-        check.refuse_if_misled()
-    with check.explaining_failure() if check else nullcontext():
-        return execute([plan], finish, engine, lazy)
+    return execute_checked(check, [replication.plan(Refit())], finish, engine, lazy)

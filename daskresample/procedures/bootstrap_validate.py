@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
 from dataclasses import replace
 
 from numpy.typing import ArrayLike
@@ -12,7 +11,6 @@ from daskresample.core.plan import Partial, Plan
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.core.types import Estimator, Metrics, Rows
-from daskresample.engine.execute import execute
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.model_parts import final_step
@@ -24,7 +22,7 @@ from daskresample.metrics.table import METRICS
 from daskresample.planning.model_task import ModelTask
 from daskresample.planning.own_data import own_data
 from daskresample.planning.rare_classes import warn_of_rare_classes
-from daskresample.planning.repeated_labels import LabelCheck, relabelling_for
+from daskresample.planning.repeated_labels import LabelCheck, execute_checked, relabelling_for
 from daskresample.planning.replication import population_of
 from daskresample.results.bootstrap_validate import ValidationResult, corrected_curves
 from daskresample.schemes.resamples import bind_scheme
@@ -117,18 +115,12 @@ def bootstrap_validate(
         if relabelling.has_labels and fitter.classes is not None and "probability" in fitter.responses:
             # A count of errors can miss that the model takes the labels for a feature.
             probe = ApparentScores(replace(evaluator, measures=(METRICS["brier"],)), sample)
-        name = type(final_step(fitter.template)).__name__
-        check = LabelCheck(name, probe, probe.relabelled([relabelling]), relabelling.has_labels, bound, relabel)
+        name, relabelled = type(final_step(fitter.template)).__name__, probe.relabelled([relabelling])
+        check = LabelCheck(name, probe, relabelled, relabelling.has_labels, bound, relabel, probe.rough_error)
         if relabel:
             tested = [] if sample.test is None else [sample.test.X]
             evaluator = replace(evaluator, relabelling=relabelling.keeping_first(sample.X, tested))
             identity["relabel"] = True
-
-    def check_labels() -> None:
-        if check:
-            with capture_warnings():
-                unit = probe.rough_error()
-            check.refuse_if_misled(unit)
 
     def finish(partials: list[Partial], run: Run) -> ValidationResult:
         (partial,) = partials
@@ -136,8 +128,8 @@ def bootstrap_validate(
             apparent, chance = own_scores.with_chance
             shapes = list(validation_shapes(own_scores, partial, bound.units))
             curves = corrected_curves(own_scores, partial)
-        if lazy:
-            check_labels()
+        if check and lazy:
+            check.refuse_if_misled()
         evidence = validation_scores(measures, partial, apparent, chance, sample.weights)
         return ValidationResult(
             method,
@@ -152,10 +144,6 @@ def bootstrap_validate(
             task.subject,
         )
 
-    plan = Plan(
-        sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, None if evaluator.relabelling else accelerate
-    )
-    if not lazy:
-        check_labels()
-    with check.explaining_failure() if check else nullcontext():
-        return execute([plan], finish, engine, lazy)
+    shortcuts = None if evaluator.relabelling else accelerate
+    plan = Plan(sample, bound, evaluator, BY_DRAW_AND_ROW, seed, identity, shortcuts)
+    return execute_checked(check, [plan], finish, engine, lazy)

@@ -103,7 +103,7 @@ def compare(
         options, cv = collections.Options(metric, fit_weights, seed, engine, lazy), _HASHED if cv is _REPEATED else cv
         return collections.compare(models, data, options, cv, chosen, level, method)
     sample = check_sample(X, y, groups=groups, weights=weights)
-    task = Candidates("models", models, 2, sample, metric, groups, fit_weights, seed)
+    task = Candidates(models, sample, metric, groups, fit_weights, seed, argument="models", least=2)
     splits, design = task.bind(cv)
     check_test(method, splits.kind, splits.n_draws, splits.label)
     plan = task.plan([Round(splits)], [design])

@@ -12,7 +12,7 @@ from daskresample.core.arguments import check_choice
 from daskresample.core.sample import check_sample
 from daskresample.core.types import CV, Column, Estimator, Metrics, Rows
 from daskresample.engine.settings import Engine
-from daskresample.planning.cross_validation import validate
+from daskresample.planning.cross_validation import check_nothing_split, validate
 from daskresample.planning.model_task import ModelTask
 from daskresample.planning.own_data import own_data
 from daskresample.results.cross_validation import CrossValidationResult
@@ -232,28 +232,19 @@ def holdout(
         >>> len(dr.holdout(Ridge(0.1), X, y, test_size=100).to_frame())
         100
     """
+    scheme = Holdout(test_size, repeats=repeats)
     if own := own_data(model, X, y, test):
         model, X, y, extract = own.models, own.X, own.y, own.extract(extract)
         groups, weights, strata = own.columns(groups=groups, weights=weights, strata=strata)
     if data := collections.of(X, y, groups, weights):
         options = collections.Options(metric, fit_weights, seed, engine, lazy).without(strata=strata, params=params)
-        return collections.cross_validate(
-            model, data, options, Holdout(test_size, repeats=repeats), aggregate, train_scores, extract, test
-        )
+        return collections.cross_validate(model, data, options, scheme, aggregate, train_scores, extract, test)
     sample = check_sample(X, y, groups=groups, weights=weights, strata=strata, test=test, params=params)
-    task, scheme = ModelTask(model, sample, metric, groups, fit_weights, seed), Holdout(test_size, repeats=repeats)
+    task = ModelTask(model, sample, metric, groups, fit_weights, seed)
     if sample.test is None:
         design = task.bind(scheme, aggregate)
-    elif scheme != Holdout() or strata is not None or (groups is not None and not task.fitter.splits_inside):
-        got = (
-            f"test_size={test_size}, repeats={repeats}"
-            if scheme != Holdout()
-            else "groups"
-            if strata is None
-            else "strata"
-        )
-        raise ValueError(f"With a fixed test set nothing is split. Got {got}. Drop that, or drop test.")
     else:
+        check_nothing_split(scheme, strata is not None, groups is not None and not task.fitter.splits_inside)
         design = FixedTest(sample.n_rows, sample.test.n_rows), "fixed test"
         task.adopt(design[0], aggregate)
     return validate(task, design, aggregate, train_scores, extract, engine, lazy)

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 
 from daskresample.core.arguments import check_choice, check_count
 from daskresample.core.columns import as_table, column_names
-from daskresample.core.plan import Partial, Plan
+from daskresample.core.plan import Evaluator, Partial, Plan, Scheme
 from daskresample.core.run import Run
 from daskresample.core.sample import check_sample
 from daskresample.core.types import CV, Estimator, OneMetric, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
-from daskresample.evaluators.fit_predict import FitPredict, responses_of
+from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.importance import DropColumns, PermuteColumns, Refits
 from daskresample.planning.importance import check_measure, read_features
 from daskresample.planning.model_task import ModelTask
@@ -90,26 +90,18 @@ def importance(
     splits, design = task.bind(cv)
     sample, measure = task.sample, check_measure(task, splits)
     names, columns = read_features(features, column_names(sample.X))
-    folds = FitPredict.for_measures(task.fitter, task.seed, [measure])
-    folds = replace(folds, responses=tuple(responses_of([measure])))
+    folds = FitPredict.only_for(task.fitter, task.seed, [measure])
     identity = {"procedure": "importance", **sample.identity(), **task.fitter.identity(), "cv": design}
     identity |= {"metric": measure.key, "features": columns, "repeats": repeats if method != "drop" else method}
+    scheme: Scheme = splits
+    evaluator: Evaluator = PermuteColumns(folds, measure, columns, repeats)
     if method == "drop":
         scheme = Refits(splits, check_count("features * folds", (len(columns) + 1) * splits.n_draws))
-        plan = Plan(sample, scheme, DropColumns(folds, measure, columns), CONCATENATE, task.seed, identity, accelerate)
-    else:
-        plan = Plan(
-            sample,
-            splits,
-            PermuteColumns(folds, measure, columns, repeats),
-            CONCATENATE,
-            task.seed,
-            identity,
-            accelerate,
-        )
+        evaluator = DropColumns(folds, measure, columns)
+    plan = Plan(sample, scheme, evaluator, CONCATENATE, task.seed, identity, accelerate)
 
     def finish(partials: list[Partial], run: Run) -> ImportanceResult:
-        scores = np.full((plan.scheme.n_draws, partials[0]["scores"].shape[1]), np.nan)
+        scores = np.full((scheme.n_draws, partials[0]["scores"].shape[1]), np.nan)
         scores[partials[0]["draws"]] = partials[0]["scores"]
         by_fold = scores.reshape(-1, splits.n_draws).T if method == "drop" else scores
         return ImportanceResult(names, by_fold, method, measure, splits, sample.weights, run, task.subject)

@@ -79,17 +79,17 @@ def learning_curve(
     splits, design = task.bind(cv)
     sample, measures = task.sample, task.measures
     scheme = training_sizes(sizes, splits, task.layout(task.stratifying), task.seed)
-    evaluator = FitPredict.for_measures(task.fitter, task.seed, measures)
-    evaluator = replace(evaluator, responses=tuple(responses_of(measures)), on_train=measures[:1])
+    evaluator = FitPredict.only_for(task.fitter, task.seed, measures, on_train=measures[:1])
+    evaluator = replace(evaluator, responses=tuple(responses_of(measures)))  # A checkpoint's key has this order.
 
     def finish(partials: list[Partial], run: Run) -> LearningCurveResult:
         found, count, points = FoldPredictions.read(partials[0]), splits.n_draws, []
         for at in range(len(scheme.sizes)):
             own = scheme.of_size(at)
-            part = found.take(slice(*np.searchsorted(found.folds, [at * count, (at + 1) * count])))
+            part = found.between(at * count, (at + 1) * count)
             validation, training = None, np.nan
             if len(part.folds):
-                held = evaluator.held_out(part._replace(folds=part.folds % count).partial(), sample, own.paired)
+                held = evaluator.held_out(part.partial(), sample, own.paired)
                 validation = CrossValidationResult(held, measures, own, "auto", replace(run, failures=[]))
                 training = np.ma.masked_invalid(part.per_fold["train_scores"]).mean(axis=0).filled(np.nan)[0]
             points.append((scheme.mean_rows(at), training, validation))

@@ -20,7 +20,6 @@ from daskresample.engine.settings import Engine
 from daskresample.evaluators.permuted_choice import PermutedChoice, winner
 from daskresample.evaluators.permuted_score import PermutedScore, folds_for
 from daskresample.metrics.resolve import check_directed, check_ranks_models
-from daskresample.planning.candidates import check_named
 from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.reducers import CONCATENATE
 from daskresample.results.permutation import PermutationResult
@@ -85,8 +84,6 @@ def permutation_test(
     if y is None:
         raise ValueError("A permutation test shuffles the target. Got y=None. Pass y.")
     sample, choosing = check_sample(X, y, groups=groups, weights=weights), isinstance(model, Mapping)
-    if choosing:
-        check_named("model", model, 1)
     task = ModelTask(model, sample, metric, groups, fit_weights, seed, argument="model" if choosing else None)
     measures, seed = task.measures, task.seed
     check_ranks_models(measures[0])

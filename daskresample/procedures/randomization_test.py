@@ -15,7 +15,7 @@ from daskresample.engine.settings import Engine
 from daskresample.evaluators.replicate import Replicate
 from daskresample.intervals.resampled import Resampled
 from daskresample.intervals.shapes import ALTERNATIVES
-from daskresample.planning.observations import DesignedSample, as_data, joined_codes, one_per_sample, statistic_name
+from daskresample.planning.observations import as_data, designed_samples, joined_codes, statistic_name
 from daskresample.planning.two_samples import arrangements_for, bind_statistic, check_statistic, observed, shared_strata
 from daskresample.reducers import CONCATENATE
 from daskresample.results.randomization import RandomizationResult
@@ -83,12 +83,7 @@ def randomization_test(
     parts, chosen = [as_data(part) for part in data], read_statistic(statistic, False)
     together = check_choice("paired", paired, (False, True)) or isinstance(chosen, Correlation)
     check_statistic(chosen, together, groups)
-    design = {"groups": groups, "strata": strata, "weights": weights}
-    if together:
-        samples = [DesignedSample(parts, design)]
-    else:
-        each = zip(parts, *(one_per_sample(name, value, 2) for name, value in design.items()), strict=True)
-        samples = [DesignedSample([part], dict(zip(design, own, strict=True))) for part, *own in each]
+    samples = designed_samples(parts, {"groups": groups, "strata": strata, "weights": weights}, together)
     codes, layers = joined_codes("groups", samples), shared_strata(samples)
     scheme = arrangements_for(chosen, samples, codes, layers, most, seed)
     masses = None if weights is None else np.concatenate([sample.weights for sample in samples] * (1 + together))

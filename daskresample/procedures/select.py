@@ -119,7 +119,7 @@ def select(
         return collections.select(candidates, data, options, cv, rule, test)
     whole = check_sample(X, y, groups=groups, weights=weights, strata=strata, test=test, params=params)
     sample = replace(whole, test=None)
-    task = Candidates("candidates", candidates, 1, sample, metric, groups, fit_weights, seed)
+    task = Candidates(candidates, sample, metric, groups, fit_weights, seed, argument="candidates")
     splits, design = task.bind(cv)
     if check_choice("race", race, (False, True)):
         check_race(splits, outer)
@@ -157,12 +157,8 @@ def select(
         return conclude(scores, np.full(len(task.names), np.nan), run, Assessment())
 
     if race:
-        return execute_rounds(
-            [task.plan([Round(splits)], [design])],
-            lambda rounds: run_race(task, splits, rule, rounds, raced),
-            engine,
-            lazy,
-        )
+        plan = task.plan([Round(splits)], [design])
+        return execute_rounds([plan], lambda rounds: run_race(task, splits, rule, rounds, raced), engine, lazy)
     # Where a fold lacks only a row or a group, one fit on all rows stands for the folds' training scores.
     by_fold = not splits.nearly_whole
     rounds, design = (nesting.rounds, [design, nesting.design]) if nesting else ([Round(splits)], [design])
