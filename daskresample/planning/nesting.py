@@ -15,6 +15,8 @@ from daskresample.core.plan import Partial, Plan
 from daskresample.core.rows import as_rows, take
 from daskresample.core.run import Run
 from daskresample.evaluators.candidates import of_folds, of_round
+from daskresample.evaluators.fit_predict import responses_of
+from daskresample.evaluators.model_parts import predicts_times
 from daskresample.metrics.measure import Measure
 from daskresample.planning.candidates import Candidates
 from daskresample.reducers import concatenate
@@ -71,11 +73,16 @@ class Nesting:
         if not any(parts):
             raise ValueError("In every outer fold, the winner failed to fit or predict. Fix those errors first.")
         failures = [Failure(fold, RuntimeError("its winner failed")) for fold, part in enumerate(parts) if not part]
-        measures = _common_measures([task.by_model[at] for at in winners])
+        # Where only some survival models predict times, those are negated, and all are scored as risks.
+        of_risks = [at for at in winners if not predicts_times(task.fitters[at].template)] or winners
+        for part, at in zip(parts, winners, strict=True):
+            if at not in of_risks and "label" in part:
+                part["label"] = -part["label"]
+        measures = _common_measures([task.by_model[at] for at in of_risks])
         merged = concatenate(
             [_aligned(part, task.by_model[at], measures) for part, at in zip(parts, winners, strict=True)]
         )
-        reader = replace(task.candidate(winners[0]), responses=tuple({m.response for m in measures} - {"model"}))
+        reader = replace(task.candidate(of_risks[0]), responses=tuple(responses_of(measures)))
         held = reader.held_out(merged, task.sample, paired=self._outer.paired)
         result = CrossValidationResult(
             held,

@@ -170,6 +170,21 @@ def test_nested_auc_of_winners_with_different_responses():
     assert result.estimate == pytest.approx(np.mean([scores[name][fold] for fold, name in result.choices.items()]))
 
 
+@pytest.mark.parametrize("metric", ["c_index", dr.Metric("auc", time=1.0)], ids=["c_index", "auc"])
+def test_nested_scores_of_winners_that_predict_times_and_risks(metric):
+    linear, rng = pytest.importorskip("sksurv.linear_model"), np.random.default_rng(0)
+    features = rng.normal(size=(150, 3))
+    times = np.exp(features[:, 0] + 0.5 * rng.normal(size=150))
+    y = np.rec.fromarrays([rng.random(150) < 0.9, times], names="event,time")
+    models = {"risks": linear.CoxPHSurvivalAnalysis(), "times": linear.IPCRidge()}
+    result = select(models, X=features, y=y, metric=metric, cv=3, outer=6)
+    assert set(result.choices) == set(models)
+    alone = {name: dr.cross_validate(m, features, y, cv=6, metric=metric, engine=SERIAL) for name, m in models.items()}
+    expected = [alone[name].scores.iloc[fold, 0] for fold, name in result.choices.items()]
+    np.testing.assert_allclose(result.assessment.scores.iloc[:, 0], expected)
+    assert result.estimate == pytest.approx(np.mean(expected))
+
+
 def test_only_the_winner_meets_the_test_set_and_only_once():
     seen = []
 
