@@ -39,9 +39,9 @@ _REFITS, _DRAWS_PER_REFIT, _MANY_ROWS = 3, 50, 100_000
 DrawsOf = Callable[[Sequence[int]], Draws]
 
 
-def release_is_tested(releases: tuple[str, ...] = TESTED_RELEASES) -> bool:
-    """Whether the scikit-learn in use is one of these: by default, those that the solvers are known to follow."""
-    return bool(sys.modules["sklearn"].__version__.startswith(releases))
+def release_is_tested() -> bool:
+    """Whether the scikit-learn in use is one that the solvers are known to follow."""
+    return bool(sys.modules["sklearn"].__version__.startswith(TESTED_RELEASES))
 
 
 def verified(

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.ensemble._hist_gradient_boosting import gradient_boosting, grower
 
 from daskresample.core.rows import Array
@@ -28,8 +29,6 @@ _MOST_LEAVES = 1 << 10
 _PLAIN: dict[str, Any] = {"monotonic_cst": None, "interaction_cst": None, "max_features": 1.0}
 _SMOOTH_LOSSES = ("log_loss", "squared_error", "poisson", "gamma")
 _NO_CATEGORIES = np.zeros((0, 8), np.uint32)
-# scikit-learn 1.10 adds up a histogram, and tries missing values on the left, in another order than the kernel does.
-RELEASES = ("1.9.",)
 
 
 def _is_covered(model: Any, X: Any) -> bool:
@@ -38,7 +37,7 @@ def _is_covered(model: Any, X: Any) -> bool:
     named = model.categorical_features is not None and not isinstance(model.categorical_features, str)
     typed = any(str(kind).lower().startswith(("categor", "enum")) for kind in getattr(X, "dtypes", ()))
     small = math.prod(getattr(X, "shape", [math.inf])) <= _MOST_VALUES
-    return plain and small and not (named or typed) and model.loss in _SMOOTH_LOSSES and rounds_alike(RELEASES)
+    return plain and small and not (named or typed) and model.loss in _SMOOTH_LOSSES and rounds_alike()
 
 
 def suits_threads(model: Any, fits: int, X: Any) -> bool:
@@ -102,8 +101,13 @@ class _Grower:
         lines = np.ascontiguousarray(np.minimum(binned, sizes) + starts[:-1].astype(np.uint32), np.uint32)
         thresholds = np.concatenate([np.r_[own, np.inf, np.inf] for own in model._bin_mapper.bin_thresholds_])
         self._bins = Bins(lines, starts, np.array(given["has_missing_values"], np.int64), thresholds)
-        self._limits = LeafLimits(leaves, depth, rows, float(model.l2_regularization), float(model.learning_rate))
-        self._room = np.empty(2 * leaves, GROWING_NODE), np.empty((leaves, starts[-1], 3))
+        penalty, rate = float(model.l2_regularization), float(model.learning_rate)
+        self._limits = LeafLimits(leaves, depth, rows, penalty, rate, sklearn.__version__.startswith("1.9."))
+        # The library takes a tree's totals from the first column's histogram, so they are added up as the kernel's are.
+        self._first_column = binned[:, 0].astype(np.intp)
+        if not self._limits.before_1_10:
+            self._first_column[1 : len(binned) & -4 : 2] += given["n_bins"]
+        self._room = np.empty(2 * leaves, GROWING_NODE), np.zeros((leaves + 1, starts[-1], 3))
         self._steps, self._ones = np.empty(len(lines)), np.ones(len(lines), np.float32)
         return True
 
@@ -111,8 +115,8 @@ class _Grower:
         """The table of nodes, unless a tie leaves it to the library."""
         given, tree = self._given, np.zeros(2 * self._limits.leaves, GROWN_NODE)
         terms = given["gradients"], given["hessians"] if len(given["hessians"]) > 1 else self._ones
-        # The library takes the totals from the first column's histogram.
-        totals = tuple(np.bincount(given["X_binned"][:, 0], own, given["n_bins"]).sum() for own in terms)
+        halves = (np.bincount(self._first_column, own, 2 * given["n_bins"]).reshape(2, -1) for own in terms)
+        totals = tuple((one + other).sum() for one, other in halves)
         count = kernels.grow_leaves(self._bins, *terms, totals, self._limits, *self._room, tree, self._steps)
         return tree[:count].copy() if count else None
 

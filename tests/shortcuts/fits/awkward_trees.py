@@ -9,7 +9,6 @@ from sklearn import ensemble, tree
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from daskresample.shortcuts.fits.histogram_boosting import RELEASES
 from daskresample.shortcuts.fits.methods import quick_methods
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.fits.trees.compiler import COMPILER, rounds_alike
@@ -174,5 +173,5 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         for seed in range(int(sys.argv[1])):
             check_histograms(*histogram_case(seed))
-    assert bool(COMPILER.checked.pop("histograms", 0)) == rounds_alike(RELEASES)
+    assert bool(COMPILER.checked.pop("histograms", 0)) == rounds_alike()
     print(bool(COMPILER.ready() and COMPILER.checked))

@@ -184,7 +184,7 @@ def test_of_two_leaves_that_gain_alike_the_library_s_is_split(kernel, leaves, mo
     np.testing.assert_array_equal(quickly(model, X, X @ [8, 1]).predict(X), model.fit(X, X @ [8, 1]).predict(X))
 
 
-@pytest.mark.skipif(not compiler.rounds_alike(histogram_boosting.RELEASES), reason="the library's grower is used")
+@pytest.mark.skipif(not compiler.rounds_alike(), reason="the library's grower is used")
 def test_a_kernel_that_grows_other_histogram_trees_is_dropped(kernel, monkeypatch):
     own, real = copy.copy(compiler.COMPILER), histogram_boosting.LeafLimits
     own.checked, model = Counter(), HistGradientBoostingRegressor(max_iter=20)

@@ -30,16 +30,16 @@ from daskresample.shortcuts.fits.trees.inputs import (
     Resampling,
     Rows,
 )
-from daskresample.shortcuts.verify import TESTED_RELEASES, release_is_tested
+from daskresample.shortcuts.verify import release_is_tested
 
 _WORTH_LOADING = 0.4  # Seconds in the library's builder, spent or foreseen.
 _WORTH_COMPILING = 20.0  # The same, where there is no cache and the process must compile for itself.
 NODES_TO_CHECK = 100  # So many of each kind of tree are grown by the library too.
 
 
-def rounds_alike(releases: tuple[str, ...] = TESTED_RELEASES) -> bool:
+def rounds_alike() -> bool:
     """Whether the library is known to round as the kernel does. On other processors it fuses products and sums."""
-    return platform.machine().lower() in ("x86_64", "amd64") and release_is_tested(releases)
+    return platform.machine().lower() in ("x86_64", "amd64") and release_is_tested()
 
 
 class Compiler:
@@ -106,7 +106,7 @@ def _signatures() -> dict[str, tuple[Any, tuple[Any, ...]]]:
     examples = {
         "grow_leaves": (
             histograms.grow_leaves,
-            (bins, terms, terms, (0.0, 0.0), LeafLimits(0, 0, 0, 0.0, 0.0), *tables),
+            (bins, terms, terms, (0.0, 0.0), LeafLimits(0, 0, 0, 0.0, 0.0, False), *tables),
         ),
         "rank": (kernel.rank_columns, (columns, matrix, matrix)),
         "grow": (kernel.grow, growing),

@@ -18,15 +18,24 @@ _LEAST_HESSIAN, _TINY = 1e-3, 1e-15
 
 
 @part
-def _add_up(bins: Bins, rows: Array, gradients: Array, hessians: Array, histogram: Array) -> None:
-    """Fill in these rows' gradients, hessians and number, by bin."""
-    for line in range(u64(len(histogram))):
-        histogram[line, 0] = histogram[line, 1] = histogram[line, 2] = 0
-    for row in rows:
+def _add_up(
+    bins: Bins, rows: Array, gradients: Array, hessians: Array, histograms: Array, at: int, apart: bool
+) -> None:
+    """Fill in histogram ``at`` with these rows' gradients, hessians and number, by bin.
+
+    With ``apart``, every second row is first added up in the last histogram, but for those after the last whole four.
+    """
+    own, others = histograms[at].reshape(-1), histograms[-1].reshape(-1)
+    for j in range(u64(len(own))):
+        own[j] = 0
+    for j, row in enumerate(rows):
+        histogram = histograms[-1 if apart and j & 1 and j < len(rows) & -4 else at]
         gradient, hessian = np.float64(gradients[row]), np.float64(hessians[row])
         for line in bins.lines[row]:
             sums = histogram[line, 0] + gradient, histogram[line, 1] + hessian, histogram[line, 2] + 1
             histogram[line, 0], histogram[line, 1], histogram[line, 2] = sums
+    for j in range(u64(len(own) if apart else 0)):
+        own[j], others[j] = own[j] + others[j], 0
 
 
 @part
@@ -36,13 +45,15 @@ def _value(gradient: float, hessian: float, limits: LeafLimits) -> float:
 
 @part
 def _find_split(bins: Bins, histogram: Array, limits: LeafLimits, node: Any) -> None:
-    """Note the node's best split, if any gains. Missing values go right, and on a second pass, from the top, left."""
+    """Note the node's best split, if any gains. Missing values go right, and on a second pass left."""
     best, unsplit, total, weight, count = 0.0, node.gradient * node.value, node.gradient, node.hessian, node.count
     for column in range(len(bins.gaps)):
         first, missing = bins.starts[column], bins.starts[column + 1] - 1
-        stop = missing - 1 + bins.gaps[column]
-        for backwards in range(1 + bins.gaps[column]):
+        for missing_left in range(1 + bins.gaps[column]):
+            backwards, stop = missing_left and limits.before_1_10, missing - 1 + bins.gaps[column] - missing_left
             gradient = hessian = rows = 0.0
+            if missing_left and not backwards:
+                gradient, hessian, rows = histogram[missing, 0], histogram[missing, 1], histogram[missing, 2]
             for line in range(missing - 1, first, -1) if backwards else range(first, stop, 1):
                 own = histogram[u64(line)]
                 gradient, hessian, rows = gradient + own[0], hessian + own[1], rows + own[2]
@@ -56,7 +67,7 @@ def _find_split(bins: Bins, histogram: Array, limits: LeafLimits, node: Any) -> 
                 if gain > best:
                     best = node.gain = gain
                     node.feature_idx, node.bin_threshold = column, line - first - backwards
-                    node.missing_go_to_left = backwards
+                    node.missing_go_to_left = missing_left
                     node.left_gradient = total - gradient if backwards else gradient
                     node.left_hessian = weight - hessian if backwards else hessian
 
@@ -135,12 +146,12 @@ def grow_leaves(
 
     Args:
         totals: Those of the gradients and of the hessians.
-        nodes: Room to work in, as are ``histograms``, of which there is one for each leaf.
+        nodes: Room to work in, as are ``histograms``, of which there is one for each leaf and a last of zeros.
     """
     order, spare = np.arange(len(gradients)).astype(np.uint32), np.empty(len(gradients), np.uint32)
-    count, tied = 1, False
+    count, tied, apart = 1, False, not limits.before_1_10
     _open(nodes[0], 0, len(order), 0, totals[0], totals[1], 0.0)
-    _add_up(bins, order, gradients, hessians, histograms[0])
+    _add_up(bins, order, gradients, hessians, histograms, 0, apart)
     _find_split(bins, histograms[0], limits, nodes[0])
     while count < 2 * limits.leaves - 1:
         chosen, best, equals = 0, 0.0, False
@@ -158,7 +169,9 @@ def grow_leaves(
             continue
         small.histogram, large.histogram = count // 2, nodes[chosen].histogram
         own, whole = histograms[small.histogram], histograms[large.histogram]
-        _add_up(bins, order[small.start : small.start + small.count], gradients, hessians, own)
+        _add_up(
+            bins, order[small.start : small.start + small.count], gradients, hessians, histograms, count // 2, apart
+        )
         np.subtract(whole.ravel(), own.ravel(), whole.ravel())
         _find_split(bins, whole, limits, large)
         if small.count >= 2 * limits.leaf_rows:

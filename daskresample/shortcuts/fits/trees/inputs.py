@@ -117,13 +117,19 @@ class Bins(NamedTuple):
 
 
 class LeafLimits(NamedTuple):
-    """The settings of a tree of histogram boosting."""
+    """The settings of a tree of histogram boosting.
+
+    Attributes:
+        before_1_10: Whether to add up in the order of scikit-learn 1.9. It fills a histogram row by row, and tries
+            missing values on the left from the top bin down.
+    """
 
     leaves: int
     depth: int
     leaf_rows: int
     penalty: float
     rate: float
+    before_1_10: bool
 
 
 # A node of such a tree in the library's table; and as it grows, where what the two share has one name.
