@@ -64,12 +64,12 @@ def bootstrap_partitions(
         statistic = for_independent_samples(statistic)
     engine, output_shape = check_engine(engine), _check_columns(samples, statistic)
     n_draws = check_count("resamples", resamples, least=2)
-    totals = PartitionTotals(statistic, check_seed(seed), n_draws, len(samples), engine.shortcuts)
+    kind = PartitionTotals if groups is None else WithGroupSizes
+    totals = kind(statistic, check_seed(seed), n_draws, len(samples), engine.shortcuts)
     here = Engine(workers=1, batch_size=engine.batch_size, progress=False, on_error=engine.on_error)
     finish = partial(_finish, totals, output_shape, groups is not None, weights is not None, here)
-    reader = WithGroupSizes(totals)
-    partitions, reducer = Partitions(samples, positions=groups is None), Reducer(reader.merge, compact=True)
-    plan = Plan(partitions, Count(partitions.n_draws), reader, reducer, totals.seed, {"statistic": statistic})
+    partitions, reducer = Partitions(samples, positions=groups is None), Reducer(totals.merge, compact=True)
+    plan = Plan(partitions, Count(partitions.n_draws), totals, reducer, totals.seed, {"statistic": statistic})
     return execute([plan], finish, engine, lazy)
 
 
@@ -146,12 +146,9 @@ def _finish(
     scanned: Run,
 ) -> BootstrapResult:
     (merged,) = partials
-    if not merged or merged["rows"].min() < 2 or not np.ptp(merged["ids"]):
-        got = (
-            "a single group"
-            if merged and merged["rows"].min() >= 2
-            else f"{merged.get('rows', np.zeros(1)).min():.0f} rows"
-        )
+    fewest = merged["rows"].min() if merged else 0
+    if fewest < 2 or not np.ptp(merged["ids"]):
+        got = f"{fewest} rows" if fewest < 2 else "a single group"
         raise ValueError(f"A bootstrap needs at least 2 rows, in at least 2 groups. Got {got}. Pass more data.")
     warn_of_lone_rows(merged)
     name, totals = statistic_name(reader.statistic), merged["totals"]
@@ -178,6 +175,5 @@ def _function_of_totals(
     if isinstance(statistic, FromSums):
         own = OutputShape.of(statistic.of_totals(merged["totals"][0], merged["levels"]))
         return lambda totals: own.flatten(statistic.of_totals(totals, merged["levels"])), own
-    return np.errstate(all="ignore")(
-        lambda totals: statistic.of_totals(totals[None], merged["centre"])[0]
-    ), output_shape
+    quiet = np.errstate(all="ignore")
+    return quiet(lambda totals: statistic.of_totals(totals[None], merged["centre"])[0]), output_shape

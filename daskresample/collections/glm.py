@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any, NamedTuple
@@ -62,7 +62,7 @@ class GradientPass(Evaluator):
         totals: Partial = {}
         for chunk in rows.chunks(6 * width + 8 * self.design.n_draws * self.columns.n_classes):
             block, counts = rows.block(chunk), self.design.counts(rows.ids[chunk])
-            counts *= rows.weights[chunk] if self.weighted and rows.weights is not None else 1
+            counts *= rows.weights_of(chunk) if self.weighted else 1
             table = rows.space("table", width + 1, block.shape[1])
             table[-1] = 1
             np.subtract(block[:width], self.centre[:, None], out=table[:width])
@@ -197,14 +197,6 @@ def _padded(draws: Sequence[Features], centre: Array, width: int, intercept: boo
         own = slice(len(features.index))
         index[at, own], scales[at, own], origins[at, own] = features.index, features.scale, features.of(centre)
     return index, scales, origins
-
-
-def run_passes(candidates: Sequence[GLMFits], scan: Callable[[Sequence[Request]], Partial]) -> None:
-    """Make passes until every draw of every candidate has ended."""
-    while asked := [(candidate, candidate.request) for candidate in candidates if candidate.request]:
-        totals = scan([request for _, request in asked])
-        for at, (candidate, _) in enumerate(asked):
-            candidate.advance(totals, at)
 
 
 def _class_weights(model: Any, by_class: Summary, columns: Columns) -> Array:

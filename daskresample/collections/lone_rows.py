@@ -7,14 +7,13 @@ sizes add up exactly. How low those hashes are tells how many groups there are.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from daskresample.collections.totals import PartitionTotals
 from daskresample.core.errors import warn
-from daskresample.core.plan import Batch, Evaluator, Partial, Piece
+from daskresample.core.plan import Batch, Partial, Piece
 from daskresample.core.rows import Array
 from daskresample.core.stream import MIX_1, MIX_2, mix_in_place
 from daskresample.schemes.poisson import in_sample, label_ids, position_ids
@@ -22,22 +21,16 @@ from daskresample.schemes.poisson import in_sample, label_ids, position_ids
 _SAMPLED = 16_384  # The count of more groups than this is then good to about 1%.
 
 
-@dataclass(frozen=True)
-class WithGroupSizes(Evaluator):
-    """Adds to the partials of ``totals`` the ``hashes`` and ``sizes`` of some groups, if there are groups."""
-
-    totals: PartitionTotals
-    threaded = True
+class WithGroupSizes(PartitionTotals):
+    """Its partials also have the ``hashes`` and ``sizes`` of some groups."""
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
-        groups, partial = data.tables.get("groups"), self.totals.read(dict(data.tables), data.sample, data.first_row)
-        if groups is None:
-            return partial
+        partial, groups = super().evaluate(data, scheme, batch), data.tables["groups"]
         hashes, sizes = np.unique(mix_in_place(in_sample(label_ids(groups), data.sample)), return_counts=True)
         return {**partial, "hashes": hashes[:_SAMPLED].copy(), "sizes": sizes[:_SAMPLED].copy()}
 
     def merge(self, partials: Sequence[Partial]) -> Partial:
-        merged, grouped = self.totals.merge(partials), [part for part in partials if "hashes" in part]
+        merged, grouped = super().merge(partials), [part for part in partials if "hashes" in part]
         if not grouped:
             return merged
         hashes, at = np.unique(np.concatenate([part["hashes"] for part in grouped]), return_inverse=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.collections.fits import Fit
-from daskresample.collections.glm import GLMS, GLMFits, GradientPass, run_passes
+from daskresample.collections.glm import GLMS, GLMFits, GradientPass
 from daskresample.collections.leave_one_out import LeaveOneOutFit
 from daskresample.collections.moment_models import CLASSIFIERS, REGRESSORS, fit_classifier, fit_regressor
 from daskresample.collections.rows import Columns
@@ -23,15 +23,14 @@ from daskresample.collections.steps import Features, Steps
 from daskresample.collections.summaries import Summary
 from daskresample.collections.survey import Surveyed
 from daskresample.core.errors import Decline
-from daskresample.core.plan import Evaluator, Partial, Reducer
 from daskresample.core.rows import Array
+from daskresample.engine.graph.partitions import Partitions
+from daskresample.engine.rounds import RoundRunner
 from daskresample.engine.runtime.captured_warnings import capture_warnings, reissue_warnings
 from daskresample.engine.runtime.native_threads import limit_threads
 from daskresample.reducers import SUM
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
 from daskresample.shortcuts.registry import MODELS, recognise, steps_of
-
-Scan = Callable[[Evaluator, Reducer, str], Partial]
 
 
 class SummedModel:
@@ -56,6 +55,7 @@ class SummedModel:
         elif getattr(self.last, "solver", "") in ("sag", "saga"):
             raise Decline(f"solver={self.last.solver!r} visits the rows one by one, which solver='auto' does not")
         self.steps, self.iterates = Steps(steps, empty), name in GLMS
+        self.shortcut = "Newton passes" if self.iterates else "moments of partitions"
 
     def check_design(self, design: HashDesign | PoissonDesign) -> None:
         """Decline what this design's sums cannot give."""
@@ -126,6 +126,7 @@ class Fitting:
         self.found, self.columns, self._design, self.weighted, self._flat = found, found.columns, design, weighted, flat
         self.by_class = [found.summary.at(design.training(draw)).pooled() for draw in range(design.n_draws + 1)]
         self.summaries = [each.pooled() for each in self.by_class]
+        self.n_rows = int(self.summaries[-1].count)
         self._unit = "resample" if isinstance(design, PoissonDesign) else "fold"
         if not self.summaries[-1].weight:
             raise ValueError("Some weight must be above 0. Got all zeros. Give the rows that count a weight.")
@@ -135,8 +136,8 @@ class Fitting:
         """The table's mean, from which predictions are measured."""
         return self.summaries[-1].plain_mean[: self.columns.width]
 
-    def fit(self, models: Sequence[SummedModel], scan: Scan) -> list[list[Fit]]:
-        """Each model's fit on each draw."""
+    def fit(self, models: Sequence[SummedModel], rounds: RoundRunner, partitions: Partitions) -> list[list[Fit]]:
+        """Each model's fit on each draw. Those that iterate share their passes, until every draw has ended."""
         if models:
             self._check_classes()
         features = [[model.steps.under(self.columns, each) for each in self.summaries] for model in models]
@@ -154,8 +155,16 @@ class Fitting:
                 else:
                     fits[at] = [self._from_moments(model, each, draw) for draw, each in enumerate(own)]
         reissue_warnings(caught)
-        run_passes(list(iterating.values()), lambda asked: scan(replace(shared, requests=asked), SUM, "fitting"))
+        while asked := [(candidate, candidate.request) for candidate in iterating.values() if candidate.request]:
+            step = replace(shared, requests=[request for _, request in asked])
+            totals = rounds.scan(partitions, step, SUM, "fitting")
+            for at, (candidate, _) in enumerate(asked):
+                candidate.advance(totals, at)
         return [fits[at] if at in fits else list(iterating[at].fits()) for at in range(len(models))]
+
+    def real(self, model: SummedModel, fits: Sequence[Fit], draw: int) -> Any:
+        """A copy of the user's model as it would be after its fit on a draw."""
+        return model.real(fits[draw], self.columns, self.summaries[draw])
 
     def leave_one_out(self, model: SummedModel, whole: Fit) -> Fit:
         """The fit that predicts each row without it."""

@@ -84,15 +84,13 @@ class Folds:
         return Scored(merged["y"], merged[response], None, np.arange(self.columns.n_classes))
 
     def score(self, models: Sequence[Any], cells: Cells, tallies: Sequence[Tally], rounds: RoundRunner) -> Partial:
-        """The partial of ``Totals`` for one candidate, from each draw's model."""
-        partials: list[Partial] = []
+        """The partial of ``Totals`` for one candidate, as number 0, from each draw's model."""
+        kinds = responses_of(tallies) | ({"label"} if self.columns.classes is not None else set())
+        totals: Partial = {}
         for draw, model in enumerate(models):
-            kinds = responses_of(tallies) | ({"label"} if self.columns.classes is not None else set())
             predicted = self.predicted(model, draw, kinds, False, rounds)
-            partials = [
-                add([*partials, rounds.scan(predicted, _Score(self.columns, draw, cells, tallies), SUM, "scores")])
-            ]
-        return partials[0]
+            totals = add([totals, rounds.scan(predicted, _Score(self.columns, draw, cells, tallies), SUM, "scores")])
+        return totals
 
     def training_sums(self, models: Sequence[Any], tallies: Sequence[Tally], rounds: RoundRunner) -> Array:
         """Each draw's training weight, and then its tallies' sums."""
@@ -161,6 +159,6 @@ class _Score(Evaluator):
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
         y, weights, ids, responses = _read(data, self.columns)
-        totals = Totals(self.cells, [self.tallies], self.columns.classes)
+        totals = Totals(self.cells, {0: self.tallies}, self.columns.classes)
         totals.add(self.draw, self.cells.of(ids), y, weights, [responses])
         return totals.partial

@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from daskresample.collections.arguments import Collections, Options
 from daskresample.collections.fits import Fit
-from daskresample.collections.models import Fitting, SummedModel
+from daskresample.collections.models import Fitting
 from daskresample.core.arguments import check_count
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.engine.rounds import RoundRunner, execute_rounds
-from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised, read_parameters
+from daskresample.evaluators.parameters import INTERCEPT, feature_of, is_unpenalised, read_parameters
 from daskresample.intervals.resampled import Resampled
 from daskresample.results.bootstrap_model import ModelBootstrapResult, stability_of
 from daskresample.schemes.by_hash import PoissonDesign
@@ -48,39 +47,27 @@ def bootstrap_model(
         if data.grouped and len(found.groups) < 2:
             raise ValueError("A bootstrap needs at least 2 groups. Got a single group. Pass more data.")
         fitting = Fitting(found, design, weighted, data.empty["y"].ndim == 1)
-        (fits,) = fitting.fit([summed], partial(rounds.scan, data.partitions))
-        shortcut = "Newton passes" if summed.iterates else "moments of partitions"
-        run = replace(rounds.record(), seed=design.seed, draws=design.n_draws, shortcut=shortcut)
+        (fits,) = fitting.fit([summed], rounds, data.partitions)
+        run = replace(rounds.record(), seed=design.seed, draws=design.n_draws, shortcut=summed.shortcut)
         names = list(found.columns.names) if hasattr(data.empty["X"], "columns") else None
-        whole, stability, doubts = read_parameters(_real(summed, fitting, fits, -1), names), None, []
+        whole, stability, doubts = read_parameters(fitting.real(summed, fits, -1), names), None, []
         if whole is not None:
             shape, (values, sizes) = OutputShape.of(dict(zip(whole.names, whole.values, strict=True))), _terms(fits)
             stability = stability_of(whole.names, values[:-1], sizes[:-1])
-            doubts = (
-                _blank_lost(values, fits, fitting, INTERCEPT in map(_feature, whole.names))
-                if is_unpenalised(summed.last)
-                else []
-            )
+            if is_unpenalised(summed.last):
+                doubts = _blank_lost(values, fits, fitting, INTERCEPT in map(feature_of, whole.names))
         if extract is not None:
-            extracted = [extract(_real(summed, fitting, fits, draw)) for draw in range(len(fits))]
+            extracted = [extract(fitting.real(summed, fits, draw)) for draw in range(len(fits))]
             shape, doubts = OutputShape.of(extracted[-1]), []
             values = np.array([shape.flatten(each) for each in extracted])
         for doubt in doubts:
             warn(doubt)
-        label = f"Poisson resamples of {int(fitting.summaries[-1].count):,} rows{' by group' if data.grouped else ''}"
+        label = f"Poisson resamples of {fitting.n_rows:,} rows{' by group' if data.grouped else ''}"
         resampled = Resampled(summed.name, label, shape, values[-1], np.arange(design.n_draws), values[:-1])
         resampled = replace(resampled, weighted=weighted, doubts=tuple(doubts), explained=bool(doubts))
         return ModelBootstrapResult(resampled, stability, run)
 
     return execute_rounds([], work, options.engine, options.lazy, [model])
-
-
-def _real(model: SummedModel, fitting: Fitting, fits: Sequence[Fit], draw: int) -> Any:
-    return model.real(fits[draw], fitting.columns, fitting.summaries[draw])
-
-
-def _feature(name: Any) -> Any:
-    return name[-1] if isinstance(name, tuple) else name
 
 
 def _keys(fit: Fit) -> list[tuple[Any, ...]]:

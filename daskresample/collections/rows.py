@@ -93,11 +93,10 @@ class Rows:
 
     Attributes:
         y: A line per output, or each row's position among the classes.
-        ids: What each row's fold or Poisson weight is a hash of.
     """
 
     def __init__(self, piece: Piece, columns: Columns, survey: bool = False) -> None:
-        X, groups, weights = piece.tables["X"], piece.tables.get("groups"), piece.tables.get("weights")
+        X = piece.tables["X"]
         if (columns.numeric or columns.encoded) and not isinstance(X, np.ndarray | pd.DataFrame):
             raise TypeError(
                 f"On Dask collections this model needs dense rows. Got blocks of {type(X).__name__}. For sparse "
@@ -105,12 +104,7 @@ class Rows:
             )
         self.n_rows, self._X = piece.n_rows, X
         self._spaces: dict[str, Array] = {}
-        self.ids = (
-            position_ids(piece.first_row, piece.first_row + piece.n_rows) if groups is None else label_ids(groups)
-        )
-        self.weights = None
-        if weights is not None:  # One partition's weights may all be zero.
-            self.weights = check_weights(weights) if np.asarray(weights != 0).any() else np.zeros(piece.n_rows)
+        self.ids, self.weights = read_ids(piece), read_weights(piece)
         found = [_factorize(X.iloc[:, at] if hasattr(X, "iloc") else X[:, at]) for at in columns.encoded]
         self.y, labels = _target(piece.tables["y"], columns.outputs)
         if survey:
@@ -188,6 +182,9 @@ class Rows:
         """The true values as metrics take them."""
         return np.asarray(self.y[rows] if self.y.ndim == 1 else self.y[0][rows] if len(self.y) == 1 else self.y.T[rows])
 
+    def weights_of(self, rows: Array | slice) -> Array | None:
+        return None if self.weights is None else self.weights[rows]
+
     def check_finite(self, sums: Array) -> None:
         """Name the column whose values made these sums over a block undefined."""
         if not np.isfinite(sums).all():
@@ -196,6 +193,19 @@ class Rows:
                 f"X must hold finite numbers. Got missing or infinite values in column {name!r}. Fill them with "
                 "fillna(), or drop those rows from the table that X and y come from."
             )
+
+
+def read_ids(piece: Piece) -> Array:
+    """What each row's fold or Poisson weight is a hash of: its group, or else its position."""
+    groups = piece.tables.get("groups")
+    return position_ids(piece.first_row, piece.first_row + piece.n_rows) if groups is None else label_ids(groups)
+
+
+def read_weights(piece: Piece) -> Array | None:
+    """The checked weights. Those of one partition may all be zero."""
+    if (weights := piece.tables.get("weights")) is None:
+        return None
+    return check_weights(weights) if np.asarray(weights != 0).any() else np.zeros(piece.n_rows)
 
 
 def _numbers(column: pd.Series) -> Array:

@@ -58,11 +58,10 @@ class Predictor:
         The next chunk's responses may overwrite these.
         """
         design, space = self.design, partial(rows.space, "predictors")
-        weights = rows.weights if self.weighted else None
         for repeat in range(design.repeats):
             for part, _, own in rows.by_part(design, repeat):
                 if part < design.tested:
-                    draw, own_weights = repeat * design.tested + part, None if weights is None else weights[own]
+                    draw, own_weights = repeat * design.tested + part, rows.weights_of(own) if self.weighted else None
                     yield draw, own, respond_all(self.fits[draw], self.block(rows, own), own_weights, kinds, space)
 
 
@@ -80,11 +79,11 @@ class Totals:
     It has the ``sizes`` of the cells, and for each candidate its ``totals`` in them and its ``confusion`` matrix.
     """
 
-    def __init__(self, cells: Cells, tallies: Sequence[Sequence[Tally]], classes: Array | None) -> None:
+    def __init__(self, cells: Cells, tallies: Mapping[int, Sequence[Tally]], classes: Array | None) -> None:
         self._cells, self._tallies = cells, tallies
         self.codes, shape = None if classes is None else np.arange(len(classes)), (cells.lines, cells.size)
         self.partial: Partial = {"sizes": np.zeros((*shape, 2))}
-        for at, own in enumerate(tallies):
+        for at, own in tallies.items():
             self.partial[f"totals {at}"] = np.zeros((*shape, sum(tally.width for tally in own)))
             self.partial[f"confusion {at}"] = np.zeros(0 if classes is None else len(classes) ** 2)
 
@@ -92,7 +91,7 @@ class Totals:
         """Add held-out rows of one draw, which lie at these places of its line."""
         line, size, sums = self._cells.line(draw), self._cells.size, self.partial
         sums["sizes"][line] += np.column_stack([np.bincount(places, each, size) for each in (None, weights)])
-        for at, (tallies, found) in enumerate(zip(self._tallies, responses, strict=True)):
+        for (at, tallies), found in zip(self._tallies.items(), responses, strict=True):
             sums[f"totals {at}"][line] += self.sums(tallies, found, y, weights, places, size)
             if self.codes is not None and "label" in found:
                 cut = next((tally for tally in tallies if tally.measure.threshold is not None), None)
@@ -112,23 +111,22 @@ class ScoringPass(Evaluator):
     """Its partial is that of ``Totals``, with ``training`` sums and weights by draw for the candidates asked for.
 
     Attributes:
-        tallies: Each candidate's.
+        tallies: By candidate, in the order of the predictor's fits.
         on_training: By candidate, the tallies to take on the training rows too, and the fit of each draw for that.
     """
 
     predictor: Predictor
     cells: Cells
-    tallies: Sequence[Sequence[Tally]]
+    tallies: Mapping[int, Sequence[Tally]]
     on_training: Mapping[int, tuple[Sequence[Tally], Sequence[Fit]]]
     threaded = True
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
         rows = self.predictor.read(data, batch.draws.start)
         totals, places = Totals(self.cells, self.tallies, rows.columns.classes), self.cells.of(rows.ids)
-        for draw, own, responses in self.predictor.held_out(rows, list(map(responses_of, self.tallies))):
-            totals.add(
-                draw, places[own], rows.target(own), None if rows.weights is None else rows.weights[own], responses
-            )
+        kinds = list(map(responses_of, self.tallies.values()))
+        for draw, own, responses in self.predictor.held_out(rows, kinds):
+            totals.add(draw, places[own], rows.target(own), rows.weights_of(own), responses)
         if self.on_training:
             self._add_training(rows, totals)
         return totals.partial

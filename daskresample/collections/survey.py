@@ -115,7 +115,7 @@ class Survey(Evaluator):
         found: dict[tuple[int, int], list[Summary]] = defaultdict(list)
         for repeat in range(design.repeats):
             for part, code, own in rows.by_part(design, repeat, by_class=True):
-                weights = rows.weights[own] if self.weighted and rows.weights is not None else None
+                weights = rows.weights_of(own) if self.weighted else None
                 pending = found[repeat * design.k + part, code]
                 pending.append(Summary.of(rows.block(own), weights, self.products, self.extremes))
                 rows.check_finite(pending[-1].plain_mean)
@@ -134,7 +134,7 @@ class Survey(Evaluator):
             codes = np.zeros(len(positions), np.intp) if rows.columns.outputs else rows.y[chunk]
             for code in np.unique(codes):
                 own = positions[codes == code]
-                weights = rows.weights[own] if self.weighted and rows.weights is not None else None
+                weights = rows.weights_of(own) if self.weighted else None
                 new = of_resamples(rows.block(own), weights, rows.ids[own], self.design, self.products)
                 rows.check_finite(new.plain_mean[-1])
                 summary.put((slice(None), code), pool([summary.at((slice(None), code)), new]))

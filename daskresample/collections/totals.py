@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from daskresample.core.plan import Partial
-from daskresample.core.rows import Array, check_weights, n_rows
-from daskresample.schemes.poisson import in_sample, label_ids, position_ids
+from daskresample.collections.rows import read_ids, read_weights
+from daskresample.core.plan import Batch, Evaluator, Partial, Piece
+from daskresample.core.rows import Array
+from daskresample.schemes.poisson import in_sample
 from daskresample.shortcuts.kernels.totals import poisson_totals
 from daskresample.statistics.builtin import as_numbers
 from daskresample.statistics.moments import OfTotals
@@ -26,8 +27,8 @@ MAX_TOTALS = 20_000_000
 
 
 @dataclass(frozen=True)
-class PartitionTotals:
-    """Reads partitions whose pieces are ``groups``, ``weights`` and, under any other names, the data.
+class PartitionTotals(Evaluator):
+    """Reads partitions whose tables are ``groups``, ``weights`` and, under any other names, the data.
 
     Attributes:
         samples: How many independent samples there are.
@@ -39,20 +40,15 @@ class PartitionTotals:
     n_draws: int
     samples: int
     compiling: bool
+    threaded = True
 
-    def read(self, pieces: dict[str, Any], sample: int, first_row: int) -> Partial:
-        """The partial of one partition."""
-        groups, weights = pieces.pop("groups", None), pieces.pop("weights", None)
-        parts = list(pieces.values())
-        if not (size := n_rows(parts[0])):
-            return {}
-        if weights is not None:  # One partition's weights may all be zero.
-            weights = check_weights(weights) if np.asarray(weights != 0).any() else np.zeros(size)
-        columns, about = self._columns(parts, weights, sample)
+    def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
+        parts = [table for name, table in data.tables.items() if name not in ("groups", "weights")]
+        columns, about = self._columns(parts, read_weights(data), data.sample)
         self._check_size(columns.shape[1])
-        ids = in_sample(position_ids(first_row, first_row + size) if groups is None else label_ids(groups), sample)
+        ids = in_sample(read_ids(data), data.sample)
         resampled = poisson_totals(self.seed, range(self.n_draws), ids, columns, None if self.compiling else 0)
-        rows = size * (np.arange(self.samples) == sample)
+        rows = data.n_rows * (np.arange(self.samples) == data.sample)
         return {**about, "rows": rows, "totals": np.vstack([columns.sum(axis=0), resampled]), "ids": _extremes(ids)}
 
     def merge(self, partials: Sequence[Partial]) -> Partial:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +90,7 @@ class Validation:
         found = data.survey(rounds, self._columns, design, summed, self._weighted, self._ranks)
         self._fitting = fitting = Fitting(found, design, self._weighted, data.empty["y"].ndim == 1)
         self.measures = [self._measures(at, found.columns.classes) for at in range(len(self.fitters))]
-        self._fits = dict(zip(self._summed, fitting.fit(summed, partial(rounds.scan, data.partitions)), strict=True))
+        self._fits = dict(zip(self._summed, fitting.fit(summed, rounds, data.partitions), strict=True))
         self._folds, native = Folds(data, design, found), set(range(len(self.fitters))) - set(self._summed)
         self._estimators = {at: [self._fit_native(at, draw) for draw in range(design.n_draws)] for at in native}
 
@@ -101,7 +100,7 @@ class Validation:
     def model(self, at: int, draw: int) -> Any:
         """A model as it is after its fit on a draw. Draw ``n_draws`` has all the rows."""
         if at in self._summed:
-            return self._summed[at].real(self._fits[at][draw], self._fitting.columns, self._fitting.summaries[draw])
+            return self._fitting.real(self._summed[at], self._fits[at], draw)
         estimators = self._estimators[at]
         if draw == len(estimators):
             estimators.append(estimators[0] if self.design.k == 1 else self._fit_native(at, draw))
@@ -110,8 +109,7 @@ class Validation:
     def score(self, on_training: int = 0) -> list[Summed]:
         """Each model's held-out scores, and those of its first ``on_training`` measures on the training rows."""
         found, design = self._fitting.found, self.design
-        n_rows = int(self._fitting.summaries[-1].count)
-        units = found.groups if self.data.grouped else position_ids(0, min(n_rows, MAX_UNITS + 1))
+        units = found.groups if self.data.grouped else position_ids(0, min(self._fitting.n_rows, MAX_UNITS + 1))
         fits = {at: own[:-1] for at, own in self._fits.items()}
         if design.leaves_one_out:
             fits = {at: [self._fitting.leave_one_out(self._summed[at], own[-1])] for at, own in self._fits.items()}
@@ -122,29 +120,27 @@ class Validation:
     def score_test(self, at: int, test: Collections) -> Summed:
         """The scores on a test set of one model's fit on all the rows."""
         design, found = HashDesign("holdout", "a fixed test set", self.design.seed), self._fitting.found
-        fits, estimators = (
-            ({at: self._fits[at][-1:]}, {}) if at in self._summed else ({}, {at: [self.model(at, self.design.n_draws)]})
-        )
-        if estimators:
-            found = found._replace(
-                part_sizes=test.survey(self._rounds, self._columns, design, [], False, False).part_sizes
-            )
+        fits, estimators = {}, {}
+        if at in self._summed:
+            fits[at] = self._fits[at][-1:]
+        else:
+            estimators[at] = [self.model(at, self.design.n_draws)]
+            surveyed = test.survey(self._rounds, self._columns, design, [], weighted=False, sampled=False)
+            found = found._replace(part_sizes=surveyed.part_sizes)
         sizes: list[Any] = test.partitions.sizes
         units = position_ids(0, MAX_UNITS + 1 if None in sizes else min(sum(sizes), MAX_UNITS + 1))
         return self._score(Folds(test, design, found), self._predictor(design, fits, {}), fits, estimators, units, 0)[0]
 
     def record(self) -> Run:
         """End the passes, and describe them."""
-        ways = {"Newton passes" if model.iterates else "moments of partitions" for model in self._summed.values()}
+        shortcut = ", ".join(sorted({model.shortcut for model in self._summed.values()})) or None
         declined = "the model takes Dask collections itself" if self._estimators else None
-        n_rows = int(self._fitting.summaries[-1].count)
-        draws = len(self.fitters) * (n_rows if self.design.leaves_one_out else self.design.n_draws)
-        shortcut = ", ".join(sorted(ways)) or None
+        draws = len(self.fitters) * (self._fitting.n_rows if self.design.leaves_one_out else self.design.n_draws)
         return replace(self._rounds.record(), seed=self.design.seed, draws=draws, shortcut=shortcut, declined=declined)
 
     def subject(self) -> Subject:
         """The models and the data, in words."""
-        n_rows, empty = int(self._fitting.summaries[-1].count), self.data.empty
+        n_rows, empty = self._fitting.n_rows, self.data.empty
         return Subject.of([fitter.template for fitter in self.fitters], Sample(empty["X"], empty["y"], n_rows))
 
     def _predictor(self, design: HashDesign, fits: Mapping[int, Sequence[Fit]], marks: dict[int, Array]) -> Predictor:
@@ -171,16 +167,12 @@ class Validation:
         training = {at: self._from_moments(at, tallies[at][:on_training]) for at in fits if on_training}
         summed: dict[int, tuple[Partial, int]] = {}
         if fits:
-            slow = {
-                n: (tallies[at][:on_training], self._fits[at])
-                for n, at in enumerate(fits)
-                if training.get(at, 0) is None
-            }
-            scoring = ScoringPass(predictor, cells, [tallies[at] for at in fits], slow)
+            slow = {at: (tallies[at][:on_training], self._fits[at]) for at in training if training[at] is None}
+            scoring = ScoringPass(predictor, cells, {at: tallies[at] for at in fits}, slow)
             if not (merged := self._rounds.scan(data.partitions, scoring, SUM, "scores")):
                 raise ValueError("A test set needs rows. Got 0. Check how it was read and filtered.")
-            summed = {at: (merged, n) for n, at in enumerate(fits)}
-            training |= {at: _scores(slow[n][0], merged[f"training {n}"]) for n, at in enumerate(fits) if n in slow}
+            summed = {at: (merged, at) for at in fits}
+            training |= {at: _scores(wanted, merged[f"training {at}"]) for at, (wanted, _) in slow.items()}
         for at, models in estimators.items():
             summed[at] = folds.score(models, cells, tallies[at], self._rounds), 0
             if wanted := tallies[at][:on_training]:

@@ -19,6 +19,7 @@ from daskresample.core.types import CV, Estimator, Rows
 from daskresample.evaluators.boosters import booster_fit
 from daskresample.evaluators.inner_folds import stopping_split
 from daskresample.evaluators.model_parts import final_step
+from daskresample.evaluators.parameters import unwrap
 from daskresample.schemes.holdout import Holdout
 
 _A_FIFTH = Holdout(0.2)
@@ -91,7 +92,7 @@ class EarlyStopping(MetaEstimatorMixin, BaseEstimator):
         fitted, held = ([take(sample.X, rows), take(sample.y, rows), None] for rows in (train, stop))
         if sample.weights is not None:
             fitted[2], held[2] = sample.weights[train], sample.weights[stop]
-        for step in _steps_before(model):
+        for step in unwrap(model)[0]:
             if not hasattr(step, "fit_resample"):
                 fitted[0], held[0] = _fit_transform(step, *fitted[:2]), step.transform(held[0])
             else:
@@ -188,14 +189,6 @@ def _booster_keyword(model: Any, name: str) -> str:
     if "__" in keyword:
         raise ValueError(f"EarlyStopping passes keywords to its booster alone. Got {name!r}. Leave it out.")
     return keyword
-
-
-def _steps_before(model: Any) -> list[Any]:
-    """The steps of any pipelines in front of the final estimator."""
-    if not isinstance(getattr(model, "steps", None), list):
-        return []
-    *first, last = (step for _, step in model.steps)
-    return [step for step in first if step not in (None, "passthrough")] + _steps_before(last)
 
 
 def _fit_transform(step: Any, X: Any, y: Any) -> Any:

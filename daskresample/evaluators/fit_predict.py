@@ -151,9 +151,9 @@ def respond_once(fitter: Fitter, fitted: Any, X: Any, kinds: Sequence[str]) -> d
     found: dict[str, Array] = {}
     if {"label", "probability"} == set(kinds) and predicts_likeliest(fitted, fitter.classes):
         odds = respond_once(fitter, fitted, X, ["probability"])["probability"]
-        if (np.count_nonzero(odds > odds.max(axis=1, keepdims=True) - 1e-9, axis=1) == 1).all():
-            return {kind: odds if kind == "probability" else fitted.classes_[odds.argmax(axis=1)] for kind in kinds}
-        return {kind: odds if kind == "probability" else fitter.respond(fitted, X, kind) for kind in kinds}
+        untied = (np.count_nonzero(odds > odds.max(axis=1, keepdims=True) - 1e-9, axis=1) == 1).all()
+        labels = fitted.classes_[odds.argmax(axis=1)] if untied else fitter.respond(fitted, X, "label")
+        return {kind: odds if kind == "probability" else labels for kind in kinds}
     for kind in kinds:
         # A model may overwrite the rows that it predicts.
         values = found[kind] = fitter.respond(fitted, X if kind == kinds[-1] else copy.deepcopy(X), kind)

@@ -26,11 +26,8 @@ def parts_of(value: Any, owners: tuple[Any, ...] = ()) -> Iterator[tuple[Any, tu
             yield from parts_of(item, owners)
     elif not isinstance(value, str | type) and (hasattr(value, "fit") or hasattr(value, "get_n_splits")):
         yield value, owners
-        if (
-            hasattr(value, "get_params")
-            and type(value).__name__ != "FrozenEstimator"
-            and id(value) not in map(id, owners)
-        ):
+        has_parts = hasattr(value, "get_params") and type(value).__name__ != "FrozenEstimator"
+        if has_parts and id(value) not in map(id, owners):
             yield from parts_of(own_parameters(value), (*owners, value))
 
 
@@ -89,10 +86,8 @@ def draws_from_numpy(part: Any) -> bool:
     if callable(score) and getattr(parameters_of(score).get("random_state"), "default", 0) is None:
         return True
     seed = getattr(part, "random_state", 0)
-    if not (seed is None or (isinstance(seed, str) and seed == "deprecated")) or library_of(part) in (
-        "xgboost",
-        "lightgbm",
-    ):
+    unseeded = seed is None or (isinstance(seed, str) and seed == "deprecated")
+    if not unseeded or library_of(part) in ("xgboost", "lightgbm"):
         return False
     if hasattr(part, "get_n_splits"):
         return bool(getattr(part, "shuffle", True))

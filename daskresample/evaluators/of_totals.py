@@ -6,10 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.rows import Array
+from daskresample.evaluators.replicate import stack
 
 
 @dataclass(frozen=True)
@@ -20,5 +19,4 @@ class FunctionOfTotals(Evaluator):
     n_draws: int
 
     def evaluate(self, data: Array, scheme: Any, batch: Batch) -> Partial:
-        values = dict(batch.map(lambda i: self.function(data[i])))
-        return {"draws": np.array(list(values)), "values": np.array(list(values.values()))} if values else {}
+        return stack(batch.map(lambda i: self.function(data[i])))

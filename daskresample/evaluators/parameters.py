@@ -56,6 +56,11 @@ def read_parameters(fitted: Any, columns: Sequence[Hashable] | None, width: int 
     return Parameters(names, table.ravel(), size)
 
 
+def feature_of(name: Hashable) -> Hashable:
+    """The feature in a parameter's name."""
+    return name[-1] if isinstance(name, tuple) else name
+
+
 def _importances(model: Any) -> Any:
     with suppress(NotImplementedError):  # As scikit-survival's forests raise.
         return getattr(model, "feature_importances_", None)

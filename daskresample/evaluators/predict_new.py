@@ -24,7 +24,6 @@ class PredictNew(Evaluator):
         return concatenate([part for _, part in batch.map(lambda i: self.one_fold(data, scheme, i))])
 
     def one_fold(self, sample: Sample, splits: Splits, fold: int) -> Partial:
-        """The partial of a single draw."""
         (train, test), folds, new = splits.split(fold), self.folds, sample.held_out
         fitted = folds.fitter.fit(sample, train, folds.seed, fold)
         own = folds.predict(fitted, sample, test, train, ["label"])

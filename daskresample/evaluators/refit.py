@@ -199,15 +199,9 @@ def as_sample(sample: Sample, rows: Array, relabelling: Relabelling | None = Non
         (X,) = relabelling.apply([X], rows)
     if hasattr(y, "set_axis") and hasattr(X, "set_axis"):
         y = y.set_axis(X.index)  # type: ignore[union-attr]
+    groups = rows if sample.groups is None else sample.groups[rows]
     weights = None if sample.weights is None else sample.weights[rows]
-    return Sample(
-        X,
-        y,
-        len(rows),
-        rows if sample.groups is None else sample.groups[rows],
-        weights,
-        params=sample.params and sample.params.take(rows),
-    )
+    return Sample(X, y, len(rows), groups, weights, params=sample.params and sample.params.take(rows))
 
 
 def _refit(data: ModelStatistic, scheme: Resamples, draw: int) -> Any:

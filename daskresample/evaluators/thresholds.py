@@ -61,10 +61,8 @@ class Thresholds:
         tables = self._tables(np.ones((1, self._by_unit.shape[1])))[0]
         self._calls = self._plain.losses is None and self._plain.sums != "class totals"
         if self._calls and (costs := self._costs(tables, times)):
-            self._plain, self._calls = (
-                mean_of(measure.name, measure.best, costs, has_weights=measure.has_weights),
-                False,
-            )
+            self._plain = mean_of(measure.name, measure.best, costs, has_weights=measure.has_weights)
+            self._calls = False
         self.scores = self._score(tables)
 
     def at(self, threshold: float) -> Measure:
@@ -80,10 +78,8 @@ class Thresholds:
         n_units, tried = self._by_unit.shape[1], np.arange(len(self.values))
         count = int(np.clip(_COUNTS_IN_ALL // n_units, _FEW_RESAMPLES, RESAMPLES))
         if self._calls:
-            count, tried = (
-                _FEW_RESAMPLES,
-                np.sort(np.argsort(as_losses(self.scores, self._plain.best))[:_FEW_THRESHOLDS]),
-            )
+            count = _FEW_RESAMPLES
+            tried = np.sort(np.argsort(as_losses(self.scores, self._plain.best))[:_FEW_THRESHOLDS])
         step, found = max(1, _COUNTS_AT_ONCE // n_units), []
         for start in range(0, count, step):
             counts = resample_counts(seed, n_units, range(start, min(count, start + step)))

@@ -10,7 +10,7 @@ import numpy as np
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.engine.runtime.captured_warnings import capture_warnings
-from daskresample.evaluators.parameters import INTERCEPT, features_left_out, input_names
+from daskresample.evaluators.parameters import INTERCEPT, feature_of, features_left_out, input_names
 from daskresample.evaluators.refit import ModelStatistic
 
 
@@ -23,7 +23,7 @@ def fit_first(bound_statistic: ModelStatistic) -> bool:
 def features_offered(bound_statistic: ModelStatistic) -> int:
     """How many features the first fit chose from."""
     first: Any = bound_statistic.first.parameters
-    kept = {name[-1] if isinstance(name, tuple) else name for name in first.names} - {INTERCEPT}
+    kept = set(map(feature_of, first.names)) - {INTERCEPT}
     with capture_warnings():
         return len(kept) + features_left_out(bound_statistic.first_model)
 

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from daskresample.core.errors import Message, python_only
 from daskresample.core.rows import Array
-from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised, unwrap
+from daskresample.evaluators.parameters import INTERCEPT, feature_of, is_unpenalised, unwrap
 from daskresample.evaluators.refit import ModelStatistic
 from daskresample.inference.identification import MANY_UNITS, Estimability
 from daskresample.intervals.resampled import Resampled
@@ -43,7 +43,7 @@ def find_unidentified(
     if (features := statistic.final_features(steps)) is None:
         return {}, []
     assert statistic.first.parameters is not None
-    names = list(dict.fromkeys(n[-1] if isinstance(n, tuple) else n for n in statistic.first.parameters.names))
+    names = list(dict.fromkeys(map(feature_of, statistic.first.parameters.names)))
     if len(names) - (intercept := _has_intercept(last, names)) != features.shape[1]:
         return {}, []
     weights = statistic.sample.weights if statistic.fitter.weight_keyword else None
@@ -116,8 +116,7 @@ def _losses(
     if statistic.extract is None:
         if steps and type(steps[-1]).__name__ == "StandardScaler" and steps[-1].with_mean:
             lost.pop(INTERCEPT, None)  # It is the fit at the resample's own means.
-        features_of = (term[-1] if isinstance(term, tuple) else term for term in terms)
-        return lost, {at: lost[name] for at, name in enumerate(features_of) if name in lost}
+        return lost, {at: lost[name] for at, name in enumerate(map(feature_of, terms)) if name in lost}
     if not lost:
         return {}, {}
     directions = np.vstack([design.free_directions(held[:, units]) for held in present()])
