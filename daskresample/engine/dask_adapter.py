@@ -13,18 +13,7 @@ try:
 except ImportError:  # Early releases of 2025 have these classes in a private module only.
     from dask._task_spec import DataNode, List, Task, TaskRef
 
-__all__ = [
-    "DATA_PRODUCER",
-    "DataNode",
-    "List",
-    "Task",
-    "TaskRef",
-    "as_tasks",
-    "empty_like",
-    "free_lengths",
-    "on_cluster_worker",
-    "own_task_cancelled",
-]
+__all__ = ["DataNode", "List", "Task", "TaskRef"]  # Passed on to the rest of the engine.
 
 # Keywords for a ``Task`` that waits at the scheduler for whichever worker is free. Without them such tasks can
 # pile up on the worker that holds the data, until others steal them.

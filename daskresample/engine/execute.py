@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from daskresample.core.arguments import check_choice
 from daskresample.core.plan import Partial, Plan
+from daskresample.core.run import Run
 from daskresample.engine.graph.finalize import Finish, R
+from daskresample.engine.graph.naming import subjects_of
 from daskresample.engine.graph.nodes import own_onlooker
 from daskresample.engine.graph.partitions import Partitions
-from daskresample.engine.rounds import RoundRunner, check_scannable, job_of, open_rounds
+from daskresample.engine.lazy import delay, is_lazy
+from daskresample.engine.rounds import RoundRunner, check_scannable, execute_rounds, job_of
 from daskresample.engine.runtime.onlooker import Onlooker
 from daskresample.engine.settings import Engine, check_engine
 
@@ -24,24 +26,21 @@ def execute(plans: Sequence[Plan], finish: Finish[R], engine: Engine | None, laz
     the graph's last node.
     """
     engine, main = check_engine(engine), plans[0]
-    job = job_of(plans, engine)
     if partitions := main.data if isinstance(main.data, Partitions) else None:
         check_scannable(engine)
-        job = replace(job, plans=())
-    if check_choice("lazy", lazy, (False, True)):
-        from daskresample.engine.lazy import check_lazy, delay
+    if is_lazy(lazy, engine):
+        return delay(job_of([replace(main, data=None)] if partitions else plans, engine), finish, engine, partitions)
 
-        check_lazy(engine)
-        return delay(replace(job, plans=(replace(main, data=None),)) if partitions else job, finish, engine, partitions)
-    with open_rounds(job, engine) as rounds:
+    def one_round(rounds: RoundRunner) -> tuple[list[Partial], Run]:
         if partitions:
             partials = [rounds.scan(partitions, main.evaluator, main.reducer)]
         elif watcher := own_onlooker():
             partials = _with_result_so_far(rounds, plans, finish, watcher)
         else:
             partials = [rounds.run(index) for index in range(len(plans))]
-        run = rounds.record()
-    return finish(partials, run)
+        return partials, rounds.record()
+
+    return finish(*execute_rounds([] if partitions else plans, one_round, engine, models=subjects_of(main.identity)))
 
 
 def _with_result_so_far(

@@ -11,6 +11,7 @@ from typing import Any
 import cloudpickle
 from dask.delayed import Delayed
 
+from daskresample.core.arguments import check_choice
 from daskresample.engine.dask_adapter import List, Task, TaskRef, on_cluster_worker
 from daskresample.engine.graph.finalize import Account, Finish, record
 from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts
@@ -24,14 +25,17 @@ _AUTO_NODES = 256
 _READ_AHEAD = 8
 
 
-def check_lazy(engine: Engine) -> None:
-    """Refuse the settings that only an eager run can honour."""
+def is_lazy(lazy: Any, engine: Engine) -> bool:
+    """Check ``lazy``. If it is true, refuse the settings that only an eager run can honour."""
+    if not check_choice("lazy", lazy, (False, True)):
+        return False
     for name in ("client", "workers", "checkpoint"):
         if (value := getattr(engine, name)) is not None:
             raise ValueError(
                 f"lazy=True leaves the running to your own scheduler, so the engine cannot set {name}. "
                 f"Got {name}={value!r}. Drop one of the two."
             )
+    return True
 
 
 def delay(job: Job, finish: Finish[Any], engine: Engine, partitions: Partitions | None = None) -> Delayed:

@@ -19,7 +19,6 @@ import cloudpickle
 import dask
 from dask.delayed import Delayed
 
-from daskresample.core.arguments import check_choice
 from daskresample.core.plan import Count, Evaluator, Partial, Plan, Reducer
 from daskresample.core.run import Run
 from daskresample.engine.backends.connection import check_cluster, connect, keeping_workers, labelled
@@ -29,7 +28,7 @@ from daskresample.engine.graph.finalize import Account, record
 from daskresample.engine.graph.naming import call_name, subjects_of
 from daskresample.engine.graph.nodes import Job, Outcome, choose_shortcuts, evaluate, inside_node, own_onlooker
 from daskresample.engine.graph.partitions import Partitions
-from daskresample.engine.lazy import check_lazy
+from daskresample.engine.lazy import is_lazy
 from daskresample.engine.runtime.caller_state import unwrap, wrap
 from daskresample.engine.runtime.onlooker import onlooker
 from daskresample.engine.runtime.serialization import SerializedJob, pack
@@ -57,20 +56,23 @@ def execute_rounds(
     """
     engine = check_engine(engine)
     job = job_of(plans, engine, models)
-    if check_choice("lazy", lazy, (False, True)):
-        check_lazy(engine)
-        return _delay_rounds(job, work, engine)
-    with open_rounds(job, engine) as rounds:
-        return work(rounds)
-
-
-def _delay_rounds(job: Job, work: Callable[[RoundRunner], Any], engine: Engine) -> Delayed:
-    """One node that runs the rounds: on the cluster that computes it, or else on that machine's cores."""
-    key = f"result:{job.name}-{uuid.uuid4().hex}"
-    return Delayed(key, {key: Task(key, _run_rounds, wrap(job), cloudpickle.dumps((work, engine)))})
+    if is_lazy(lazy, engine):
+        key = f"result:{job.name}-{uuid.uuid4().hex}"
+        return Delayed(key, {key: Task(key, _run_rounds, wrap(job), cloudpickle.dumps((work, engine)))})
+    if watcher := own_onlooker():
+        watcher.begin(job.name, sum(plan.scheme.n_draws for plan in job.plans))
+    with ExitStack() as stack:
+        client = None if inside_node() else stack.enter_context(connect(engine))
+        try:
+            return work(RoundRunner(job, engine, client, 1 if inside_node() else local_workers(engine), stack))
+        except KeyboardInterrupt as interrupt:
+            if client is not None:  # Futures that were being made live in these frames, which a notebook keeps.
+                traceback.clear_frames(interrupt.__traceback__)
+            raise
 
 
 def _run_rounds(serialized: SerializedJob, rest: bytes) -> Any:
+    """A lazy call's one node. The rounds run on the cluster that computes it, or else on that machine's cores."""
     job = unwrap(serialized)
     with ExitStack() as stack:
         with job.state.classes.kept():
@@ -89,21 +91,6 @@ def job_of(plans: Sequence[Plan], engine: Engine, models: Iterable[Any] = ()) ->
     """The plans with the engine's settings and the call's name."""
     name = call_name([*models, *(subjects_of(plans[0].identity) if plans else ())])
     return Job(tuple(plans), skip=engine.on_error == "skip", timeout=engine.timeout, name=name)
-
-
-@contextmanager
-def open_rounds(job: Job, engine: Engine) -> Iterator[RoundRunner]:
-    """Connect, and hold the workers and the data on them until leaving."""
-    if watcher := own_onlooker():
-        watcher.begin(job.name, sum(plan.scheme.n_draws for plan in job.plans))
-    with ExitStack() as stack:
-        client = None if inside_node() else stack.enter_context(connect(engine))
-        try:
-            yield RoundRunner(job, engine, client, 1 if inside_node() else local_workers(engine), stack)
-        except KeyboardInterrupt as interrupt:
-            if client is not None:  # Futures that were being made live in these frames, which a notebook keeps.
-                traceback.clear_frames(interrupt.__traceback__)
-            raise
 
 
 def check_scannable(engine: Engine) -> None:
@@ -162,7 +149,8 @@ class RoundRunner:
             store.require_writable()
         self._advance.skip(resumed := tracker.done)
         self._tracker = tracker
-        _report(None, Progress(), None, "", resumed)
+        if watcher := own_onlooker():
+            watcher.advance(resumed)
         later = max(0, plan.scheme.n_draws - account.draws - tracker.done - tracker.left)
         report = partial(_report, store, self._advance)
         driver = Driver(self._job, index, tracker, self._placement, self._paces[index], report, later)
@@ -246,9 +234,9 @@ def _recompute(job: Job, index: int, draws: range, shortcuts: bool) -> Outcome:
     return evaluate(chosen, index, draws.start, draws.stop)
 
 
-def _report(store: Checkpoint | None, advance: Progress, outcome: Outcome | None, note: str, resumed: int = 0) -> None:
+def _report(store: Checkpoint | None, advance: Progress, outcome: Outcome | None, note: str) -> None:
     if store and outcome:
         store.save(outcome)
     advance(done := outcome.stop - outcome.start if outcome else 0, note)
     if watcher := own_onlooker():
-        watcher.advance(done + resumed)
+        watcher.advance(done)

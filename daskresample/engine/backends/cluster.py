@@ -16,7 +16,7 @@ from dask.utils import format_bytes
 from daskresample.engine.backends.base import SILENT_SECONDS, Backend, DataLost, Survey, WorkerLost, WorkerSilent
 from daskresample.engine.backends.cluster_data import ClusterData
 from daskresample.engine.backends.cluster_watch import ClusterWatch, Status
-from daskresample.engine.backends.connection import ANSWER_SECONDS, check_connected, scheduler_lost
+from daskresample.engine.backends.connection import ANSWER_SECONDS, check_connected, in_background, scheduler_lost
 from daskresample.engine.dask_adapter import TaskRef, own_task_cancelled
 from daskresample.engine.graph.nodes import Job, Outcome
 from daskresample.engine.graph.partitions import Graph
@@ -89,7 +89,7 @@ class Cluster(Backend):
         roots = self._client.get(layered, keys, sync=False, workers=only or None, **turn)
         for future, bundle, root in zip(futures, bundles, roots, strict=True):
             self._held[future] = _Submitted(bundle, token, root, only)
-            asyncio.run_coroutine_threadsafe(self._relay(root, data, future), self._client.loop.asyncio_loop)
+            in_background(self._client, self._relay(root, data, future))
         return futures
 
     def abandon(self, future: Future[Outcome]) -> None:
@@ -161,7 +161,7 @@ class Cluster(Backend):
                 _resolve(future, WorkerSilent.after(timeout))
                 self.abandon(future)
             if stuck:
-                asyncio.run_coroutine_threadsafe(self._restart(address), self._client.loop.asyncio_loop)
+                in_background(self._client, self._restart(address))
 
     async def _restart(self, address: str) -> None:
         with suppress(Exception):  # It may have no nanny.

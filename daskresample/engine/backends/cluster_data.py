@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import uuid
 import warnings
 from collections.abc import Mapping, Sequence
@@ -14,6 +13,7 @@ from dask.utils import format_bytes
 from daskresample.core.plan import Plan
 from daskresample.engine.backends.base import result_of
 from daskresample.engine.backends.cluster_watch import Status
+from daskresample.engine.backends.connection import in_background
 from daskresample.engine.graph.nodes import Job
 from daskresample.engine.runtime.caller_state import frames_of, wrapped_here
 from daskresample.engine.runtime.frames import frames_class
@@ -60,15 +60,13 @@ class ClusterData:
         if self.scattered:
             serialized = wrapped_here(frames_class()(self._frames), self._state)
             # Ctrl-C in a plain ``scatter`` would leave the data on a worker, with no future to release them by.
-            upload = self._scatter(key, serialized, workers)
-            self._upload = asyncio.run_coroutine_threadsafe(upload, self._client.loop.asyncio_loop)
+            self._upload = in_background(self._client, self._scatter(key, serialized, workers))
             self.future = result_of(self._upload)
             return
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            frames, where = [bytes(frame) for frame in self._frames], {"workers": workers} if workers else {}
-            loose = {"allow_other_workers": True} if workers else {}
-            self.future = self._client.submit(frames_class(), frames, key=key, **where, **loose)
+            where = {"workers": workers, "allow_other_workers": True} if workers else {}
+            self.future = self._client.submit(frames_class(), list(map(bytes, self._frames)), key=key, **where)
 
     async def _scatter(self, key: str, serialized: Any, workers: Sequence[str] | None) -> Any:
         return (await self._client.scatter({key: serialized}, workers=workers))[key]

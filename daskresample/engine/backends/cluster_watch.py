@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future, wait
 from typing import Any, NamedTuple
 
 from daskresample.engine.backends.base import SILENT_SECONDS
+from daskresample.engine.backends.connection import in_background
 from daskresample.engine.runtime.current_draw import Running
 
 _QUESTIONS_PER_SECOND = 50
@@ -61,7 +61,7 @@ class ClusterWatch:
         if patience or now > self._next:
             self._next = now + len(addresses) / _QUESTIONS_PER_SECOND
             for address in addresses - self._open.keys():
-                self._open[address] = now, asyncio.run_coroutine_threadsafe(question(address), self._loop)
+                self._open[address] = now, in_background(self._client, question(address))
         wait([asked for _, asked in self._open.values()], patience or 0.1)
         self._take_answers(addresses)
         silent = self.silent()
@@ -76,10 +76,6 @@ class ClusterWatch:
         """Drop the open questions."""
         while self._open:
             self._open.popitem()[1][1].cancel()
-
-    @property
-    def _loop(self) -> Any:
-        return self._client.loop.asyncio_loop
 
     def _take_answers(self, present: set[str]) -> None:
         self._answers = {address: status for address, status in self._answers.items() if address in present}

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 import sys
-import threading
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import dask
 
 from daskresample.core.errors import Mention, Message
 from daskresample.engine.runtime.serialization import check_versions, versions
 from daskresample.engine.settings import Engine
+
+T = TypeVar("T")
 
 ANSWER_SECONDS = 5
 
@@ -32,17 +35,18 @@ def reach(engine: Engine) -> tuple[Any, bool]:
         return None, False
     import distributed
 
-    if engine.client is None:
-        try:
+    client = engine.client
+    if client is None:
+        with suppress(ValueError):
             client = distributed.default_client()
-        except ValueError:
-            client = None
-        _check_synchronous(client)
+    if getattr(client, "asynchronous", False):
+        raise ValueError(
+            "A call waits for its result, which would block the event loop that the cluster needs. Got an asynchronous "
+            f"{type(client).__name__}. Pass lazy=True and no client, then `await client.compute(...)` what the call "
+            "returns; or use this machine's cores with engine=Engine(workers=...)."
+        )
+    if client is None or isinstance(client, distributed.Client):
         return client, False
-    if isinstance(engine.client, distributed.Client):
-        _check_synchronous(engine.client)
-        return engine.client, False
-    _check_synchronous(engine.client)
     if isinstance(engine.client, str) and re.fullmatch(r"((tcp|tls)://)?[^:]*", engine.client):
         raise ValueError(
             f"A scheduler's address needs a port, as in tcp://host:8786. Got {engine.client!r}. Use the address "
@@ -54,22 +58,17 @@ def reach(engine: Engine) -> tuple[Any, bool]:
             "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, and likewise CLIENT__CERT and CLIENT__KEY after TLS__."
         )
     try:
-        client = distributed.Client(engine.client, set_as_default=False)
+        return distributed.Client(engine.client, set_as_default=False), True
     except OSError as error:
         raise ConnectionError(
             f"The scheduler must be reachable. Got no answer from {engine.client}: {error}. "
             "Check the address, that `dask scheduler` runs there, and the TLS settings."
         ) from error
-    return client, True
 
 
-def _check_synchronous(client: Any) -> None:
-    if getattr(client, "asynchronous", False):
-        raise ValueError(
-            "A call waits for its result, which would block the event loop that the cluster needs. Got an asynchronous "
-            f"{type(client).__name__}. Pass lazy=True and no client, then `await client.compute(...)` what the call "
-            "returns; or use this machine's cores with engine=Engine(workers=...)."
-        )
+def in_background(client: Any, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    """Start a coroutine on the client's event loop, where the client's methods can be awaited."""
+    return asyncio.run_coroutine_threadsafe(coroutine, client.loop.asyncio_loop)
 
 
 def check_cluster(client: Any) -> None:
@@ -87,19 +86,15 @@ def check_cluster(client: Any) -> None:
                 found[module] = None
         return found
 
+    async def ask() -> Any:
+        return await client.run(find, list(wanted), on_error="ignore")
+
     check_connected(client)
-    wanted = versions()
+    wanted, answers = versions(), {}
     # A dying or busy worker may not answer for minutes. Each one checks again when it opens the job.
-    answers: dict[str, Any] = {}
-
-    def ask() -> None:
-        with suppress(Exception):
-            answers.update(client.run(find, list(wanted), on_error="ignore"))
-
-    asking = threading.Thread(target=ask, daemon=True)
-    asking.start()
-    asking.join(ANSWER_SECONDS)
-    for address, found in answers.copy().items():
+    with suppress(Exception):
+        answers = in_background(client, ask()).result(ANSWER_SECONDS)
+    for address, found in answers.items():
         check_versions(wanted, found, f"worker {address}")
 
 

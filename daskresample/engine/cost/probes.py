@@ -8,7 +8,7 @@ import threading
 import time
 import tracemalloc
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -52,6 +52,10 @@ class _Probe(Evaluator):
     watch: bool
     threads: int | None
 
+    @property
+    def threaded(self) -> bool:
+        return self.evaluator.threaded
+
     def evaluate(self, data: Any, scheme: Any, batch: Batch) -> Partial:
         return CONCATENATE.merge([self._probe(data, i, batch) for i in batch.draws])
 
@@ -61,16 +65,12 @@ class _Probe(Evaluator):
         stride = self.evaluator.stride
         size = math.ceil(size / stride) * stride
         start = int(i * _GOLDEN % 1 * ((total - size) // stride + 1)) * stride
-        with limit_threads(self.threads), peak_memory(self.watch) as peak:
+        with limit_threads(self.threads), peak_memory() if self.watch else nullcontext([0]) as peak:
             began = time.perf_counter()
             partial = self.evaluator.evaluate(data, self.scheme, Batch(range(start, start + size), batch.on_failure))
             seconds = time.perf_counter() - began
         output = sum(values.nbytes for values in partial.values()) / size
         return {"readings": np.array([[seconds / size, seconds, peak[0], output, os.getpid()]])}
-
-
-class _ThreadedProbe(_Probe):
-    threaded = True
 
 
 def probe(
@@ -83,13 +83,7 @@ def probe(
         watch: Whether to follow memory, which slows the draws down.
     """
     probe_plans = [
-        Plan(
-            plan.data,
-            Count(count),
-            (_ThreadedProbe if plan.evaluator.threaded else _Probe)(plan.evaluator, plan.scheme, watch, threads),
-            CONCATENATE,
-            plan.seed,
-        )
+        Plan(plan.data, Count(count), _Probe(plan.evaluator, plan.scheme, watch, threads), CONCATENATE, plan.seed)
         for plan, count in zip(plans, counts, strict=True)
     ]
     quiet = replace(engine, checkpoint=None, progress=False, batch_size=1, shortcuts=True)
@@ -105,16 +99,13 @@ def _summarise(readings: np.ndarray) -> Reading:
 
 
 @contextmanager
-def peak_memory(watch: bool = True) -> Iterator[list[int]]:
+def peak_memory() -> Iterator[list[int]]:
     """On leaving, the list holds the most bytes that the code inside needed.
 
     Python's tracer misses what compiled code allocates for itself, and the resident size misses memory that
     is used again, so this is the larger of the two.
     """
     peak = [0]
-    if not watch:
-        yield peak
-        return
     process, done, tracing = psutil.Process(), threading.Event(), tracemalloc.is_tracing()
     resident = process.memory_info().rss
 

@@ -8,7 +8,6 @@ import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -91,17 +90,12 @@ class _Reporter(Onlooker):
 def drive(name: str, token: str, serialized: SerializedJob) -> None:
     """Run the call that is packed as a job's only data."""
     from distributed import worker_client
+    from sklearn import config_context
 
     def call() -> Any:
         job = unwrap(serialized)
         procedure, arguments, keywords, engine = job.plans[0].data
-        with ExitStack() as stack:
-            stack.enter_context(job.state.adopt().hold())
-            if job.config:
-                from sklearn import config_context
-
-                stack.enter_context(config_context(**job.config))
-            stack.enter_context(watched_by(reporter))
+        with job.state.adopt().hold(), config_context(**job.config or {}), watched_by(reporter):
             return procedure(*arguments, **keywords, engine=replace(engine, client=client, progress=False))
 
     with worker_client() as client:  # It gives up the worker's thread, which the draws may need.

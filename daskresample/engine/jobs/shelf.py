@@ -11,6 +11,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,12 +49,9 @@ class Shelf:
 
     def end(self, status: str) -> None:
         """Record how the job ended, unless it has, and let its task go so that nothing runs it again."""
-        try:
+        with suppress(KeyError):
             self.client.publish_dataset(status, name=self._dataset("ending"))
-        except KeyError:
-            return
-        finally:
-            self.remove("task", "request", "partial")
+        self.remove("task", "request", "partial")
 
     def is_known(self) -> bool:
         """Whether the name is still this job's."""

@@ -103,7 +103,7 @@ class CallerModules:
             value = read(owner, address[-1])
             if value is MISSING or (own := _pickled(value, met)) is None or own.digest != wanted.digest:
                 if id(wanted) not in loaded:
-                    loaded[id(wanted)] = unpack([bytearray(frame.data) for frame in wanted.frames])
+                    (loaded[id(wanted)],) = unpack([bytearray(frame.data) for frame in wanted.frames], 1)
                     _pickled(loaded[id(wanted)], met)
                 overrides.append(Override(owner, address[-1], loaded[id(wanted)]))
         return overrides

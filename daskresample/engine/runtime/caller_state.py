@@ -28,7 +28,7 @@ from daskresample.engine.runtime.serialization import (
     Packer,
     SerializedJob,
     check_versions,
-    unpack_each,
+    unpack,
     versions,
 )
 from daskresample.engine.runtime.shared_context import SharedContext
@@ -156,7 +156,7 @@ def pack_job(job: Any, same_machine: bool) -> tuple[list[memoryview], CallerStat
 
 def unpack_job(frames: Sequence[Any]) -> Any:
     """Undo ``pack_job``. Raises ``StateDiffers`` if this process cannot run the job as the caller would."""
-    job, state = unpack_each(frames, 2)
+    job, state = unpack(frames, 2)
     state.adopt()
     return replace(job, state=state)
 

@@ -162,8 +162,8 @@ def _detail(value: Any) -> dict[str, Any]:
         found["levels"] = list(value.names)
     if isinstance(value, pd.DatetimeIndex | pd.TimedeltaIndex):
         found["frequency"] = value.freqstr
-    if isinstance(value, Mapping):
-        found["default"] = getattr(value, "default_factory", None) if isinstance(value, defaultdict) else None
+    if isinstance(value, defaultdict):
+        found["default"] = value.default_factory
     return {name: held for name, held in found.items() if held is not None}
 
 

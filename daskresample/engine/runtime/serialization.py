@@ -124,13 +124,8 @@ def pack(value: Any) -> list[memoryview]:
     return packer.frames()
 
 
-def unpack(frames: Sequence[Any]) -> Any:
-    """Undo ``pack``."""
-    return unpack_each(frames, 1)[0]
-
-
-def unpack_each(frames: Sequence[Any], count: int) -> list[Any]:
-    """The first ``count`` values of a ``Packer``."""
+def unpack(frames: Sequence[Any], count: int) -> list[Any]:
+    """The first ``count`` values in the frames of a ``Packer``."""
     unpickler = pickle.Unpickler(io.BytesIO(frames[0]), buffers=frames[1:])
     try:
         return [unpickler.load() for _ in range(count)]

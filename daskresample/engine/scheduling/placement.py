@@ -101,12 +101,12 @@ class Placement:
         if self._job.on_threads(index):
             return self._backend("threads" if saving > _THREAD_START or "threads" in self._open else "serial")
         if self.isolate or "processes" in self._open:
-            return self.processes()
+            return self._backend("processes")
         needed = _WARM_START if RESERVE.warm else max(COLD_START - Placement._forgone, _WARM_START)
         if pace.timed > needed / 20:
             self._saving = max(self._saving, saving)
             if saving > needed:
-                return self.processes()
+                return self._backend("processes")
         return self._backend("serial")
 
     def patience(self, index: int) -> float | None:
@@ -127,10 +127,6 @@ class Placement:
         """How many threads a draw may start while the pool is at work."""
         side_by_side = max(math.ceil(plan.scheme.n_draws / plan.evaluator.stride) for plan in self._job.plans)
         return max(1, min(self._workers, cores()) // side_by_side)
-
-    def processes(self) -> Backend:
-        """The local pool."""
-        return self._backend("processes")
 
     def serial(self) -> Backend:
         """The calling thread."""
