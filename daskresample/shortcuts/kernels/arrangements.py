@@ -14,7 +14,7 @@ from daskresample.evaluators.two_samples import TwoSamples
 from daskresample.schemes.arrangements import Arrangements, Pairings, Reassignments, Swaps
 from daskresample.shortcuts.kernels.builtins import quantiles_of_counts
 from daskresample.shortcuts.kernels.evaluator import Fast
-from daskresample.shortcuts.kernels.totals import Kernel, compiled, worth_compiling
+from daskresample.shortcuts.kernels.totals import Kernel, compiled, pieces, worth_compiling
 from daskresample.statistics.moments import Correlation, OfTotals
 from daskresample.statistics.quantile import Quantile, weighted
 
@@ -39,8 +39,7 @@ def for_two_samples(data: TwoSamples, scheme: Arrangements, plain: Replicate) ->
 
 
 def _tables(scheme: Arrangements, draws: range, compiling: bool) -> Iterator[Array]:
-    step = max(1, _CELLS * (4 if compiling else 1) // scheme.n_rows)
-    for some in (draws[at : at + step] for at in range(0, len(draws), step)):
+    for some in pieces(draws, _CELLS * (4 if compiling else 1) // scheme.n_rows):
         if compiling and isinstance(scheme, Reassignments):
             yield compiled().reassignments(scheme.keys(some), scheme.units.sizes, scheme.takes)
         else:

@@ -7,15 +7,10 @@ from typing import Any
 
 from daskresample.core.errors import Decline
 from daskresample.core.plan import Plan
-from daskresample.core.rows import Array
 from daskresample.inference.bias_correction import SeparateScores
-from daskresample.metrics.reweighted import Ranking, ReweightedAUC
-from daskresample.shortcuts.kernels.totals import compiled, worth_compiling
-
-
-class _CompiledAUC(ReweightedAUC):
-    def area(self, counts: Array, ranking: Ranking) -> Array:
-        return compiled().areas(counts, *ranking)
+from daskresample.metrics.reweighted import ReweightedAUC
+from daskresample.shortcuts.kernels.scores import CompiledAUC
+from daskresample.shortcuts.kernels.totals import worth_compiling
 
 
 def with_kernels(plan: Plan) -> Plan:
@@ -28,6 +23,6 @@ def with_kernels(plan: Plan) -> Plan:
     def fast(metric: Any) -> Any:
         if not isinstance(metric, SeparateScores) or not isinstance(metric.functions[0], ReweightedAUC):
             return metric
-        return SeparateScores([_CompiledAUC(each.rankings) for each in metric.functions])  # type: ignore[attr-defined]
+        return SeparateScores([CompiledAUC(each.rankings) for each in metric.functions])  # type: ignore[attr-defined]
 
     return replace(plan, data=tuple(map(fast, plan.data)), shortcut="scores from counts")

@@ -13,7 +13,7 @@ from daskresample.evaluators.replicate import Replicate
 from daskresample.schemes.deletions import Deletions
 from daskresample.schemes.resamples import Resamples
 from daskresample.shortcuts.kernels.evaluator import Fast, FastTotals
-from daskresample.shortcuts.kernels.totals import Effort, Kernel, compiled, count_tables, look_up, totals_kernel
+from daskresample.shortcuts.kernels.totals import Effort, Kernel, compiled, counts_kernel, look_up, totals_kernel
 from daskresample.statistics.moments import OfTotals
 from daskresample.statistics.quantile import Quantile, QuantileDifference, weighted
 
@@ -30,7 +30,7 @@ def for_builtin(bound_statistic: BuiltinStatistic, scheme: Resamples, plain: Rep
     effort, closed = Effort.of(scheme, passes=1 + values.shape[1]), bound_statistic.closed_jackknife(scheme.units)
     if closed and isinstance(scheme, Deletions) and scheme.n_draws == scheme.units.count:
         return "order statistics", Fast(plain, partial(look_up, closed()), 1e-7, bound_statistic.output_shape.width)
-    quantiles = _Quantiles(bound_statistic, scheme, effort.compiling)
+    quantiles = counts_kernel(_Quantiles(bound_statistic, scheme, effort.compiling), scheme, effort.compiling, 1 << 18)
     return "order statistics", Fast(plain, quantiles, effort.seconds, bound_statistic.output_shape.width)
 
 
@@ -52,7 +52,7 @@ class _Quantiles:
     def __init__(self, bound_statistic: BuiltinStatistic, scheme: Resamples, compiling: bool) -> None:
         statistic: Any = bound_statistic.statistic
         values, weights, of_row = bound_statistic.values, bound_statistic.weights, scheme.units.spread(None)
-        self._scheme, self._compiling, self._difference = scheme, compiling, isinstance(statistic, QuantileDifference)
+        self._compiling, self._difference = compiling, isinstance(statistic, QuantileDifference)
         self._levels = (statistic.quantile if self._difference else statistic).levels
         if self._difference:
             order = np.argsort(values[:, 0])
@@ -65,11 +65,8 @@ class _Quantiles:
         self._units = [of_row[rows].astype(np.uint32) for _, rows in columns]
         self._weights = None if weights is None else [weights[rows] for _, rows in columns]
 
-    def __call__(self, draws: range) -> Array:
-        units = self._scheme.units
-        cells = (1 << 18) * units.count // units.n_rows
-        tables, columns = count_tables(self._scheme, draws, self._compiling, cells), range(len(self._sorted))
-        values = np.vstack([np.hstack([self._column(table, at) for at in columns]) for table in tables])
+    def __call__(self, table: Array) -> Array:
+        values = np.hstack([self._column(table, at) for at in range(len(self._sorted))])
         return np.subtract(*np.hsplit(values, 2)) if self._difference else values
 
     def _column(self, table: Array, column: int) -> Array:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,10 +15,19 @@ from daskresample.evaluators.replicate import Replicate
 from daskresample.metrics import labels, regression
 from daskresample.metrics.measure import Measure, Scored
 from daskresample.metrics.one_class import recoded
-from daskresample.metrics.reweighted import ReweightedAUC
+from daskresample.metrics.reweighted import Ranking, ReweightedAUC
 from daskresample.schemes.resamples import Resamples
 from daskresample.shortcuts.kernels.evaluator import Fast
-from daskresample.shortcuts.kernels.totals import Effort, Kernel, compiled, count_tables, totals_kernel
+from daskresample.shortcuts.kernels.totals import Effort, Kernel, compiled, counts_kernel, totals_kernel
+
+_Formula = Callable[..., Array]
+
+
+class CompiledAUC(ReweightedAUC):
+    """The same areas, by Numba."""
+
+    def area(self, counts: Array, ranking: Ranking) -> Array:
+        return compiled().areas(counts, *ranking)
 
 
 def for_scores(bound_statistic: Scores, scheme: Resamples, plain: Replicate) -> tuple[str, Fast]:
@@ -42,12 +50,10 @@ def _weights(rows: Scored) -> Array:
     return np.ones(len(rows.y)) if rows.weights is None else rows.weights
 
 
-def _of_means(function: Callable[..., Array], terms: list[Array], rows: Scored, *how: Any) -> Kernel:
+def _of_means(function: _Formula, terms: list[Array], rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
     """The kernel of a function of the weighted means of some terms."""
-    scheme, compiling = how
-    totals_of = totals_kernel(
-        scheme, np.column_stack([np.ones(len(rows.y)), *terms]) * _weights(rows)[:, None], compiling
-    )
+    columns = np.column_stack([np.ones(len(rows.y)), *terms]) * _weights(rows)[:, None]
+    totals_of = totals_kernel(scheme, columns, compiling)
 
     def kernel(draws: range) -> Array:
         totals = totals_of(draws)
@@ -56,21 +62,21 @@ def _of_means(function: Callable[..., Array], terms: list[Array], rows: Scored, 
     return kernel
 
 
-def _mean_loss(measure: Measure, rows: Scored, *how: Any) -> Kernel:
+def _mean_loss(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
     assert measure.losses is not None
-    return _of_means(np.asarray, [measure.losses(rows)], rows, *how)
+    return _of_means(np.asarray, [measure.losses(rows)], rows, scheme, compiling)
 
 
-def _of_moments(measure: Measure, rows: Scored, *how: Any) -> Kernel:
+def _of_moments(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
     formula, errors = measure.formula, regression.squared_errors(rows)
     if not np.isnan(formula(1.0, np.nan)):  # The variance has no part in it, so two sums are saved.
-        return _of_means(lambda error: formula(error, np.nan), [errors], rows, *how)
+        return _of_means(lambda error: formula(error, np.nan), [errors], rows, scheme, compiling)
 
     def scores(error: Array, first: Array, second: Array) -> Array:
         return np.asarray(formula(error, np.where(second - first**2 > 1e-5 * second, second - first**2, np.nan)))
 
     y = rows.y.astype(float) - np.median(rows.y.astype(float))
-    return _of_means(scores, [errors, y, y**2], rows, *how)
+    return _of_means(scores, [errors, y, y**2], rows, scheme, compiling)
 
 
 def _of_class_totals(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
@@ -96,16 +102,8 @@ def _of_class_totals(measure: Measure, rows: Scored, scheme: Resamples, compilin
 
 def _auc(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
     """The scores are sorted once. A draw's AUC is then one pass over its counts."""
-    of_row = scheme.units.spread(None)
-    auc = ReweightedAUC.of(rows, of_row)
-
-    def areas(table: Array) -> Array:
-        if compiling:
-            return np.asarray(np.mean([compiled().areas(table, *ranking) for ranking in auc.rankings], axis=0))
-        return auc(table)
-
-    cells = (1 << 18) * scheme.units.count // len(of_row)
-    return lambda draws: np.concatenate([areas(table) for table in count_tables(scheme, draws, compiling, cells)])
+    auc = (CompiledAUC if compiling else ReweightedAUC).of(rows, scheme.units.spread(None))
+    return counts_kernel(auc, scheme, compiling, 1 << 18)
 
 
 def _of_ranking(measure: Measure, rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
@@ -117,8 +115,7 @@ def _of_ranking(measure: Measure, rows: Scored, scheme: Resamples, compiling: bo
         weights = table.take(of_row, axis=1) * _weights(rows)
         return np.where((weights @ others > 0) & (weights @ ~others > 0), ranked(weights), np.nan)
 
-    cells = (1 << 16) * scheme.units.count // len(of_row)
-    return lambda draws: np.concatenate([scores(table) for table in count_tables(scheme, draws, compiling, cells)])
+    return counts_kernel(scores, scheme, compiling, 1 << 16)
 
 
 _BUILDERS: dict[str | None, Callable[..., Kernel]] = {

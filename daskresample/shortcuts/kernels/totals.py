@@ -61,13 +61,19 @@ class Effort(NamedTuple):
 
 def count_tables(scheme: Resamples, draws: range, compiling: bool, cells: int = _CELLS) -> Iterator[Array]:
     """How often each unit occurs in each draw, in tables of about this many cells."""
-    for some in _pieces(draws, cells // scheme.units.count):
+    for some in pieces(draws, cells // scheme.units.count):
         if compiling and isinstance(scheme, WithReplacement):
             yield compiled().counts(draw_keys(scheme.seed, Purpose.ROWS, some), scheme.units.sizes, scheme.takes)
         elif compiling and isinstance(scheme, PoissonCopies):
             yield _of_pairs(compiled().poisson_counts(pair_keys(scheme.seed, some), scheme.ids), some)
         else:
             yield scheme.counts(some)
+
+
+def counts_kernel(function: Callable[[Array], Array], scheme: Resamples, compiling: bool, row_cells: int) -> Kernel:
+    """The kernel of a function of tables of counts, which have about ``row_cells`` once they are spread over rows."""
+    cells = row_cells * scheme.units.count // scheme.units.n_rows
+    return lambda draws: np.concatenate([function(table) for table in count_tables(scheme, draws, compiling, cells)])
 
 
 def totals_kernel(scheme: Resamples, columns: Any, compiling: bool) -> Kernel:
@@ -98,7 +104,8 @@ def poisson_totals(seed: int, draws: range, ids: Array, columns: Any, work: floa
     return totals
 
 
-def _pieces(draws: range, size: int) -> Iterator[range]:
+def pieces(draws: range, size: int) -> Iterator[range]:
+    """The draws, so many at a time, and at least one."""
     return (draws[at : at + max(1, size)] for at in range(0, len(draws), max(1, size)))
 
 

@@ -12,37 +12,32 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.steps.order_statistics import quantiles
-from daskresample.shortcuts.steps.row_wise import by_the_real_step
-from daskresample.shortcuts.steps.step import Place, Step
+from daskresample.shortcuts.steps.row_wise import RowWise, by_the_real_step
+from daskresample.shortcuts.steps.step import Place
 from daskresample.shortcuts.table import Table
 
 
-class Splines(Step):
+class Splines(RowWise):
     """Uniform knots move only if the draw loses an extreme. Knots follow a scaler, so that changes nothing."""
 
     def __init__(self, transformer: Any, place: Place) -> None:
         super().__init__(transformer, place)
-        self._transformer, self._count = transformer, transformer.n_knots
+        self._count = transformer.n_knots
         self._knots = transformer.knots if isinstance(transformer.knots, str) else "given"
         if transformer.degree == 0:
             raise Decline("splines of degree 0 jump at their knots, where rounding decides")
 
     def under(self, features: Features) -> Iterator[Features]:
-        follows = self._knots != "given" and features.mixing is None
-        for fixed in [Features(features.table, features.draws)] if follows else features.separated():
-            source = fixed.table
-            if self._knots == "given":
-                yield Features(
-                    self.table(source, None, partial(by_the_real_step, self._transformer, source)), fixed.draws
-                )
-                continue
-            levels = [0.0, 1.0] if self._knots == "uniform" else np.linspace(0, 1, self._count).tolist()
+        if self._knots == "given":
+            yield from super().under(features)
+            return
+        levels = [0.0, 1.0] if self._knots == "uniform" else np.linspace(0, 1, self._count).tolist()
+        for fixed in [Features(features.table, features.draws)] if features.mixing is None else features.separated():
             states = quantiles(fixed, levels).transpose(1, 0, 2).reshape(len(fixed.draws), -1)
             for state, group in fixed.by_state(states):
                 try:
-                    yield Features(
-                        self.table(source, state.tobytes(), partial(self._basis, source, state)), group.draws
-                    )
+                    table = self.table(fixed.table, state.tobytes(), partial(self._basis, fixed.table, state))
+                    yield Features(table, group.draws)
                 except Decline:
                     if group.draws.strict:
                         raise
