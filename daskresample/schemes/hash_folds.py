@@ -64,15 +64,11 @@ class HashedFolds(Splits):
 
     def __init__(self, scheme: HashFolds, ids: Array, seed: int, grouped: bool) -> None:
         self._k, self.ids, self._seed = scheme.k, ids, seed
-        self._latest: tuple[int, Array] | None = None
         self.n_rows, self.n_draws, self.label = len(ids), scheme.k * scheme.repeats, describe(scheme, grouped)
 
     def deal(self, repeat: int) -> Array:
         """Each row's fold."""
-        latest = self._latest
-        if latest is None or latest[0] != repeat:
-            latest = self._latest = repeat, hash_folds(self.ids, self._seed, repeat, self._k)
-        return latest[1]
+        return self._for_repeat(repeat, lambda repeat: hash_folds(self.ids, self._seed, repeat, self._k))
 
     def test_rows(self, i: int) -> Array:
         return np.flatnonzero(self.deal(i // self._k) == i % self._k)

@@ -74,7 +74,6 @@ class Folds(Splits):
         self._scheme, self._seed = scheme, seed
         self._layout = Layout(layout.n_rows, layout.groups)
         self._strata = layout.unit_strata(scheme.stratify)
-        self._latest: tuple[int, Array] | None = None
         self.n_rows, self.n_draws = layout.n_rows, scheme.k * scheme.repeats
         self.label = f"{'' if self._strata is None else 'stratified '}{scheme.k}-fold cross-validation"
         self.label += "" if layout.groups is None else " by group"
@@ -82,10 +81,7 @@ class Folds(Splits):
 
     def test_rows(self, i: int) -> Array:
         repeat, fold = divmod(i, self._scheme.k)
-        latest = self._latest
-        if latest is None or latest[0] != repeat:
-            latest = self._latest = repeat, self._deal(repeat)
-        return self._layout.rows_of(latest[1] == fold)
+        return self._layout.rows_of(self._for_repeat(repeat, self._deal) == fold)
 
     def _deal(self, repeat: int) -> Array:
         """Each unit's fold. Dealing round the folds evens out their sizes, overall and in each stratum."""

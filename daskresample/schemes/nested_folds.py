@@ -30,17 +30,13 @@ class NestedFolds(Splits):
                 f"for {k} folds. Lower folds, or pass more data."
             )
         self._folds = KFold(k, repeats=repeats, stratify=False).bind(layout, seed)
-        self.k, self.repeats, self.n_rows = k, repeats, layout.n_rows
+        self._k, self.n_rows = k, layout.n_rows
         self.n_draws = check_count("the number of fits", repeats * k * (k + 1) // 2)
         self.pairs = list(itertools.combinations_with_replacement(range(k), 2))
         self.label = (
             f"nested {k}-fold cross-validation{' by group' if layout.groups is not None else ''}, {repeats} repeats"
         )
 
-    def fold_rows(self, repeat: int, fold: int) -> Array:
-        """The rows of one fold."""
-        return self._folds.test_rows(repeat * self.k + fold)
-
     def test_rows(self, i: int) -> Array:
         repeat, at = divmod(i, len(self.pairs))
-        return np.sort(np.concatenate([self.fold_rows(repeat, fold) for fold in set(self.pairs[at])]))
+        return np.sort(np.concatenate([self._folds.test_rows(repeat * self._k + fold) for fold in set(self.pairs[at])]))

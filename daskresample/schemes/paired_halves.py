@@ -31,7 +31,6 @@ class PairedHalves(Splits):
                 f"{layout.n_units} with folds={folds}. Raise folds, or pass more data."
             )
         self._layout, self._seed, self.n_rows = layout, seed, layout.n_rows
-        self._latest: tuple[int, Array, Splits] | None = None
         self.n_draws = check_count("the number of fits", (1 + 2 * halvings) * self.holdouts)
         self.label = f"{self.holdouts} holdouts of {self._size:,} {layout.unit_name}s, and {halvings} halvings"
 
@@ -40,11 +39,9 @@ class PairedHalves(Splits):
 
     def split(self, i: int) -> Split:
         series, holdout = divmod(i, self.holdouts)
-        latest = self._latest
-        if latest is None or latest[0] != series:
-            latest = self._latest = series, *self._series(series)
-        train, test = latest[2].split(holdout)
-        return Split(latest[1][train], latest[1][test])
+        rows, holdouts = self._for_repeat(series, self._series)
+        train, test = holdouts.split(holdout)
+        return Split(rows[train], rows[test])
 
     def _series(self, series: int) -> tuple[Array, Splits]:
         """A series' rows, and its holdouts as positions among them."""

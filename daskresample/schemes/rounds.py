@@ -7,12 +7,10 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from daskresample.core.arguments import check_count
-from daskresample.core.plan import Split
 from daskresample.core.rows import Array, label_codes, take
 from daskresample.core.sample import Sample
+from daskresample.schemes.holdout import FixedTest
 from daskresample.schemes.splits import Splits
 
 
@@ -57,22 +55,12 @@ class Rounds:
             yield candidate, range(fold, fold + len(range(first, inside.stop, self.width)))
 
 
-class AllRows(Splits):
+class AllRows(FixedTest):
     """One draw, which is fitted and scored on every row."""
 
-    kind = "holdout"
-    label = "a fit on all rows"
-    complement = False
-    n_draws = 1
-
     def __init__(self, n_rows: int) -> None:
-        self.n_rows = n_rows
-
-    def test_rows(self, i: int) -> Array:
-        return np.arange(self.n_rows)
-
-    def split(self, i: int) -> Split:
-        return Split(self.test_rows(i), self.test_rows(i))
+        super().__init__(n_rows, n_rows)
+        self.label = "a fit on all rows"
 
 
 def subsample(sample: Sample, rows: Array) -> Sample:

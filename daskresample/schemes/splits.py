@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from daskresample.core.types import Rows
 if TYPE_CHECKING:
     from sklearn.utils.metadata_routing import MetadataRequest
 
+T = TypeVar("T")
 Kind = Literal["kfold", "loo", "holdout", "time", "pairs"]
 
 
@@ -138,6 +139,7 @@ class Splits(Design):
     n_rows: int
     n_draws: int
     complement = True
+    _latest: tuple[int, Any] | None = None
 
     def test_rows(self, i: int) -> Array:
         """The rows that draw ``i`` holds out."""
@@ -169,6 +171,13 @@ class Splits(Design):
         """How many periods after its training set each row lies, of the ``sizes`` that these draws hold out."""
         periods = self.periods()
         return np.asarray(periods[rows] - np.repeat([periods[self.split(i).train].max() for i in draws], sizes))
+
+    def _for_repeat(self, repeat: int, make: Callable[[int], T]) -> T:
+        """``make(repeat)``, which is kept for the draws that follow in the same repeat."""
+        latest = self._latest  # Read once, as another thread may replace it.
+        if latest is None or latest[0] != repeat:
+            latest = self._latest = repeat, make(repeat)
+        return cast(T, latest[1])
 
 
 class Splitter:
