@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from daskresample.core.errors import warn
 from daskresample.intervals.constants import FEWEST_UNITS
 
 
@@ -15,3 +18,9 @@ def few_units(count: int, units: str = "groups") -> list[str]:
 def no_width(name: str, parts: str) -> str:
     """The doubt about a score that does not vary."""
     return f"{name} is the same for all the {parts}, so its interval has no width and understates the uncertainty."
+
+
+def warn_of(doubts: Iterable[str]) -> None:
+    """Give a warning for each doubt."""
+    for doubt in doubts:
+        warn(doubt)

@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from daskresample.core.arguments import check_choice
-from daskresample.core.errors import Message
 from daskresample.core.rows import Array
 from daskresample.intervals.spread import effective_count
 from daskresample.metrics.at_time import influences, rarest_units
@@ -34,12 +33,9 @@ class ScoredFolds:
     splits: Splits
     aggregate: str
 
+    @cached_property
     def units(self) -> Array:
         """The unit of each prediction, numbered from 0: its group, or else its row. A series has periods."""
-        return self._units
-
-    @cached_property
-    def _units(self) -> Array:
         held = self.held
         codes = held.rows if held.groups is None else held.groups[held.rows]
         if self.splits.time_ordered:
@@ -78,7 +74,7 @@ class ScoredFolds:
 
     @property
     def n_units(self) -> int:
-        return int(self.units().max()) + 1
+        return int(self.units.max()) + 1
 
     @property
     def unit_name(self) -> str:
@@ -92,7 +88,7 @@ class ScoredFolds:
     @cached_property
     def trials(self) -> float:
         """The effective number of units; for a metric that is no mean over rows, at most those of its rarest class."""
-        held, units = self.held, self.units()
+        held, units = self.held, self.units
         trials = effective_count(np.bincount(units, self.shares()))
         if self.losses is None and self.measure.time is not None and held.target is not None:
             return min(trials, max(rarest_units(held.target[held.rows], self.measure.time, units), 1))
@@ -104,7 +100,7 @@ class ScoredFolds:
     def unit_totals(self) -> tuple[Array, Array]:
         """Each unit's weighted total of the losses, and its weight."""
         shares = self.shares()
-        return np.bincount(self._units, shares * self.losses), np.bincount(self._units, shares)
+        return np.bincount(self.units, shares * self.losses), np.bincount(self.units, shares)
 
     @property
     def one_round(self) -> bool:
@@ -141,17 +137,9 @@ class ScoredFolds:
     def has_fold_scores(self) -> bool:
         """Whether this is k-fold or repeated holdouts, with folds that can each be scored."""
         several = self.splits.kind in ("kfold", "holdout") and len(self.held.folds) > 1
-        return several and (self.aggregate == "folds" or self._folds_scored())
-
-    def _folds_scored(self) -> bool:
+        if not several or self.aggregate == "folds":
+            return several
         return not self.held.too_small(self.measure) and bool(np.isfinite(self.fold_scores()).all())
-
-
-def refuse_time_order(splits: Splits, what: str, remedy: str) -> None:
-    """Raise for a time-ordered design, whose errors are not independent."""
-    if splits.time_ordered:
-        rule = f"{what} needs held-out rows that are independent. Got the time-ordered design {splits.label}. "
-        raise ValueError(Message(rule, remedy))
 
 
 def pick_measure(measures: Sequence[Measure], metric: str | None) -> Measure:

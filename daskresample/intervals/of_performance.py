@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,16 +24,11 @@ def _nested(held: HeldOut, measure: Measure, splits: NestedFolds) -> tuple[float
     units = np.arange(splits.n_rows) if held.groups is None else held.groups
     weights = np.ones(splits.n_rows) if held.weights is None else held.weights
     losses = np.split(measure.losses(held.scored(measure)) * weights[held.rows], held.starts[1:])
-    by_draw = dict(
-        zip(held.folds.tolist(), zip(np.split(held.rows, held.starts[1:]), losses, strict=True), strict=True)
-    )
-
-    def repeats() -> Iterator[Repeat]:
-        for repeat in whole:
-            draws = [by_draw[repeat * len(splits.pairs) + at] for at in range(len(splits.pairs))]
-            yield Repeat.of(splits.pairs, draws, units)
-
-    return nested_error(repeats(), np.bincount(units, weights))
+    rows, per_repeat = np.split(held.rows, held.starts[1:]), len(splits.pairs)
+    draws = list(zip(rows, losses, strict=True))
+    firsts = np.searchsorted(held.folds, whole * per_repeat)
+    repeats = (Repeat.of(splits.pairs, draws[first : first + per_repeat], units) for first in firsts)
+    return nested_error(repeats, np.bincount(units, weights))
 
 
 def _conservative_z(held: HeldOut, measure: Measure, splits: PairedHalves) -> tuple[float, float]:
@@ -44,10 +39,9 @@ def _conservative_z(held: HeldOut, measure: Measure, splits: PairedHalves) -> tu
     if (lacking and not measure.compares_within_folds) or measure.kind == "calibration_slope":
         means = _pooled_by_series(held, measure, series, count)
     else:
+        totals = np.bincount(series, np.where(weights, scores, 0) * weights, count)
         with np.errstate(invalid="ignore"):
-            means = np.bincount(series, np.where(weights, scores, 0) * weights, count) / np.bincount(
-                series, weights, count
-            )
+            means = totals / np.bincount(series, weights, count)
     return conservative_z(means)
 
 

@@ -113,7 +113,7 @@ def rate_of(hits: Array, weights: Array, units: Units) -> Rate:
 
 
 def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -> Shape | None:
-    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    weights = rows.weights_or_ones
     if measure.losses is not None:
         losses = zero_one_losses(measure, rows)
         return None if losses is None else rate_of(losses, weights, units)
@@ -162,5 +162,4 @@ class ScoreDifferences:
         first, second = (zero_one_losses(*recoded(*self.scores.pairs[at])) for at in (a, b))
         if first is None or second is None:
             return None
-        weights = self.scores.pairs[a][1].weights
-        return paired_rates(first, second, np.ones(len(first)) if weights is None else weights, self.units)
+        return paired_rates(first, second, self.scores.pairs[a][1].weights_or_ones, self.units)

@@ -104,9 +104,8 @@ def _of_test_scores(measure: Measure, score: Callable[[Array], float], test: Sam
     spread = jackknifed(lambda kept: score(rows[kept]), rows, most=_TEST_BLOCKS)
     if not np.isfinite(spread.se):
         return None
-    freedom, _, acceleration = of_jackknife(-spread.deviations[:, None], *[np.array([len(spread.deviations)])] * 2).at(
-        0
-    )
+    blocks = np.array([len(spread.deviations)])
+    freedom, _, acceleration = of_jackknife(-spread.deviations[:, None], blocks, blocks).at(0)
     return _for_metric(measure, Abc(score(rows), spread.se, freedom, acceleration), test)
 
 

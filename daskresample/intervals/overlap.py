@@ -47,7 +47,7 @@ def pessimism(evidence: ScoredFolds, estimate: float) -> float:
         return float(np.clip(1 - estimate, 0, 1) * (1 + constants.SLOPE_PESSIMISM * tested / n_rows))
     if not evidence.several_fits or (terms := _noise_and_errors(evidence)) is None:
         return 0.0
-    units, shares, (noise, errors) = evidence.units(), evidence.shares(), terms
+    units, shares, (noise, errors) = evidence.units, evidence.shares(), terms
     if abs(noise @ shares) <= constants.OVERLAP * (errors @ shares):
         return 0.0
     error = clustered(np.bincount(units, shares * errors), np.bincount(units, shares)).se
@@ -88,9 +88,7 @@ def _lost_to_averaging(evidence: ScoredFolds) -> float:
     if losses is None or len(held.rows) == evidence.n_tested:
         return 0.0
     n_folds, shares = len(held.folds), evidence.shares()
-    found, cells = np.unique(
-        evidence.units() * n_folds + np.repeat(np.arange(n_folds), held.sizes), return_inverse=True
-    )
+    found, cells = np.unique(evidence.units * n_folds + np.repeat(np.arange(n_folds), held.sizes), return_inverse=True)
     units, deviations = found // n_folds, np.bincount(cells, shares * (losses - np.average(losses, weights=shares)))
     averaged = np.sum(np.bincount(units, deviations) ** 2)
     return float(min(np.bincount(units)[units] @ deviations**2 / averaged - 1, 1)) if averaged > 0 else 0.0

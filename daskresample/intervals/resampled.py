@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.rows import Array
+from daskresample.intervals.doubts import few_units
 from daskresample.intervals.expansion import Expansion
 from daskresample.intervals.shapes import Shape
 from daskresample.metrics.measure import Measure
@@ -68,6 +69,16 @@ class Resampled:
     if_undefined: str = (
         "If a resample can lack a class or level, pass strata. With groups, stratify by whether a group has it."
     )
+
+    @property
+    def label(self) -> str:
+        """The statistic's name for a title."""
+        return f"weighted {self.name}" if self.weighted else self.name
+
+    @property
+    def small_sample_doubts(self) -> list[str]:
+        """Why the default interval may cover less often than it says."""
+        return [self.limitation] if self.limitation else few_units(self.groups)
 
     def read_null(self, null: Any) -> Array:
         """The value of each number under a hypothesis."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from daskresample.intervals import constants
-from daskresample.intervals.evidence import ScoredFolds, refuse_time_order
+from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.spread import (
     Spread,
     clustered,
@@ -41,7 +41,7 @@ def wald(evidence: ScoredFolds) -> Spread:
     """
     held, measure = evidence.held, evidence.measure
     if held.paired and evidence.aggregate == "folds":
-        return over_pairs(evidence.fold_scores(), evidence.fold_weights, evidence.units())
+        return over_pairs(evidence.fold_scores(), evidence.fold_weights, evidence.units)
     if evidence.losses is not None:
         return clustered(*evidence.unit_totals())
     if evidence.splits.leaves_one_out and evidence.aggregate == "folds":
@@ -54,7 +54,7 @@ def wald(evidence: ScoredFolds) -> Spread:
     rows = held.scored(measure)
     if measure.time is None:  # Weights for censoring are estimated afresh without each unit.
         measure, rows = recoded(measure, rows)
-    return jackknifed(lambda kept: measure.score(rows.take(kept)), evidence.units(), evidence.splits.time_ordered)
+    return jackknifed(lambda kept: measure.score(rows.take(kept)), evidence.units, evidence.splits.time_ordered)
 
 
 # By name: the spread, what it is taken over, and the method's name in a sentence.
@@ -66,7 +66,11 @@ PUBLISHED = {
 
 def published_spread(evidence: ScoredFolds, method: str) -> Spread:
     """The spread by a published method, or a ``ValueError`` that says why there is none."""
-    refuse_time_order(evidence.splits, f"The {method} interval", "Use method='auto', which allows for that.")
+    if evidence.splits.time_ordered:
+        raise ValueError(
+            f"The {method} interval needs held-out rows that are independent. Got the time-ordered design "
+            f"{evidence.splits.label}. Use method='auto', which allows for that."
+        )
     spread, parts, _ = PUBLISHED[method]
     with np.errstate(invalid="ignore"):
         return _checked(spread(evidence), evidence, method, parts)
@@ -84,13 +88,13 @@ def independent_spread(evidence: ScoredFolds, by_fold: bool) -> Spread:
         if evidence.losses is not None:
             spread = few_clusters(*evidence.unit_totals())
         elif held.paired and averaged:
-            spread = over_some_pairs(evidence.fold_scores(), weights, evidence.units())
+            spread = over_some_pairs(evidence.fold_scores(), weights, evidence.units)
         elif by_fold and evidence.has_fold_scores and not evidence.one_round:
             spread = corrected_t(evidence)
         elif (by_fold and evidence.has_fold_scores) or (averaged and evidence.splits.time_ordered):
             spread = few_clusters(evidence.fold_scores() * weights, weights)
         elif measure.response != "model" and rests_on_quantile(measure, rows := held.scored(measure)):
-            spread = subsampled(lambda kept: measure.score(rows.take(kept)), evidence.units())
+            spread = subsampled(lambda kept: measure.score(rows.take(kept)), evidence.units)
         else:
             spread = wald(evidence)
     return _checked(capped(spread, evidence), evidence, "adjusted", UNITS)
@@ -98,7 +102,7 @@ def independent_spread(evidence: ScoredFolds, by_fold: bool) -> Spread:
 
 def capped(spread: Spread, evidence: ScoredFolds) -> Spread:
     """The spread with no more degrees of freedom than the held-out rows or groups have."""
-    return Spread(spread.deviations, min(spread.df, design_freedom(np.bincount(evidence.units(), evidence.shares()))))
+    return Spread(spread.deviations, min(spread.df, design_freedom(np.bincount(evidence.units, evidence.shares()))))
 
 
 def needs_folds(evidence: ScoredFolds) -> bool:

@@ -135,7 +135,7 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
     metric, classes = _as_metric(measure.source), setting.classes
     if one_class := _for_one_class(metric):
         _check_one_class(measure, metric, setting)
-    _check_suits(measure, setting)
+    _check_suits(measure, metric, setting)
     measure = replace(measure, has_weights=setting.weighted)
     if metric.function == "score":
         measure = replace(measure, ranks=setting.own_score_ranks)
@@ -151,12 +151,12 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
         measure = _with_positive_class(measure, classes)
     if not measure.directed and setting.target is not None and (best := direction_of(measure, setting.target, classes)):
         measure = replace(measure, best=best, directed=True)
-    return replace(measure, key=_key_of(measure, setting))
+    return replace(measure, key=_key_of(measure, metric, setting))
 
 
-def _check_suits(measure: Measure, setting: Setting) -> None:
+def _check_suits(measure: Measure, metric: Metric, setting: Setting) -> None:
     target, name = setting.target, measure.name
-    if _as_metric(measure.source).function == "score" and not (setting.has_score or setting.kept):
+    if metric.function == "score" and not (setting.has_score or setting.kept):
         raise ValueError("The metric 'score' calls the model's score(), and this model has none. Name another metric.")
     if setting.weighted and not measure.weighted:
         raise ValueError(f"The rows are weighted, but {name} takes no weights. Give it a sample_weight parameter.")
@@ -226,9 +226,8 @@ def _with_positive_class(measure: Measure, classes: Array) -> Measure:
     return replace(measure, positive=label if label in known else None if measure.response == "label" else known[1])
 
 
-def _key_of(measure: Measure, setting: Setting) -> Any:
+def _key_of(measure: Measure, metric: Metric, setting: Setting) -> Any:
     """What the user passed, and whatever else decides the scores that a checkpoint stores."""
-    metric = _as_metric(measure.source)
     key = measure.source
     if isinstance(key, Metric):  # Stating a default changes no score.
         response = None if metric.response == "label" else metric.response

@@ -15,7 +15,9 @@ import pandas as pd
 
 from daskresample import stored
 from daskresample.core.run import Run
-from daskresample.results.numbers import format_number
+from daskresample.metrics.describe import metric_fields
+from daskresample.metrics.measure import Measure
+from daskresample.results.numbers import format_label, format_number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from daskresample.results.subject import Subject
 
 PRINTED_ROWS = 30
+_LAYOUT: dict[str, Any] = {"float_format": format_number, "max_rows": PRINTED_ROWS, "na_rep": "-"}
 
 
 class Result:
@@ -35,6 +38,7 @@ class Result:
     run: Run
     _subject: Subject | None = None
     _not_stored: tuple[str, ...] = ()
+    _exported: tuple[str, ...] = ()  # The attributes that ``to_dict`` holds under their own names.
 
     @property
     def title(self) -> str:
@@ -63,7 +67,8 @@ class Result:
         Returns:
             ``"title"``, ``"estimate"``, ``"run"``, and the figures of this kind of result.
         """
-        return dict(json_ready({"title": self.title, **self._fields(), "run": self.run.to_dict()}))
+        fields = self._fields() | metric_fields(self._scored_by)
+        return dict(json_ready({"title": self.title, **fields, "run": self.run.to_dict()}))
 
     def methods(self) -> str:
         """A paragraph for a paper on how this result was computed, with its references.
@@ -120,21 +125,29 @@ class Result:
 
         return write_report(self, path, self._subject)
 
-    def _fields(self) -> dict[str, Any]:
-        """The entries of ``to_dict``, as any arrays or tables."""
-        raise NotImplementedError
+    @property
+    def _scored_by(self) -> list[Measure]:
+        """The result's metrics, main one first, if it has any."""
+        return list(getattr(self, "_measures", ()))
 
-    def _printed(self) -> pd.DataFrame:
-        return self.summary()
+    def _subject_notes(self) -> list[str]:
+        return self._subject.notes() if self._subject else []
+
+    def _fields(self) -> dict[str, Any]:
+        """The entries of ``to_dict``, as any arrays or tables, besides those that describe the metrics."""
+        return {name: getattr(self, name) for name in self._exported}
+
+    def _printed(self) -> list[pd.DataFrame]:
+        return [self.summary()]
 
     def __repr__(self) -> str:
-        table = self._printed().to_string(float_format=format_number, max_rows=PRINTED_ROWS, na_rep="-")
-        return "\n".join([self.title, table, *self.notes(), str(self.run)])
+        tables = "\n\n".join(table.to_string(**_LAYOUT) for table in self._printed())
+        return "\n".join([self.title, tables, *self.notes(), str(self.run)])
 
     def _repr_html_(self) -> str:
-        table = self._printed().to_html(float_format=format_number, max_rows=PRINTED_ROWS, na_rep="-")
+        tables = "".join(table.to_html(**_LAYOUT) for table in self._printed())
         notes = "<br>".join(html.escape(line) for line in [*self.notes(), str(self.run)])
-        return f"<div><b>{html.escape(self.title)}</b>{table}<small>{notes}</small></div>"
+        return f"<div><b>{html.escape(self.title)}</b>{tables}<small>{notes}</small></div>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return stored.reduce(self)
@@ -163,7 +176,7 @@ def json_ready(value: Any) -> Any:
 
 def _keys(labels: Iterable[Any]) -> list[str]:
     """Labels as distinct texts. One that repeats an earlier text is numbered, as in ``"a (2)"``."""
-    texts = [", ".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in labels]
+    texts = [format_label(label) for label in labels]
     taken, times, keys = set(texts), Counter[str](), []
     for text in texts:
         key = text

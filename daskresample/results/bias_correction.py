@@ -46,7 +46,7 @@ def _plan(scores: CandidateScores, rule: str, seed: int) -> Plan:
     first = scores.evidence(min(scores.held))
     held, measures = first.held, scores.measures[0]
     by_fold = any(measure.response == "model" for measure in measures) and not held.paired
-    units = np.repeat(np.arange(len(held.folds)), held.sizes) if by_fold else first.units()
+    units = np.repeat(np.arange(len(held.folds)), held.sizes) if by_fold else first.units
     metrics = tuple(_scores_by(scores, column, units, by_fold) for column in range(len(measures)))
     builtin = all(isinstance(each, MeanScores) or is_vectorised(m) for each, m in zip(metrics, measures, strict=True))
     allowances = np.nan_to_num([scores.standard_error(at) if rule == "one_se" else 0.0 for at in scores.held])

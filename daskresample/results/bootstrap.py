@@ -16,7 +16,7 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.types import Numbers
 from daskresample.intervals.bands import simultaneous_tail
-from daskresample.intervals.doubts import few_units
+from daskresample.intervals.doubts import warn_of
 from daskresample.intervals.replicates import (
     INTERVALS,
     Intervals,
@@ -31,6 +31,7 @@ from daskresample.intervals.resampled import Resampled
 from daskresample.intervals.shapes import ALTERNATIVES
 from daskresample.metrics.describe import metric_fields, metric_label, metric_notes
 from daskresample.results.base import Result
+from daskresample.results.phrases import names_by_kind
 from daskresample.results.subject import Subject, versions
 
 _TAIL = 0.025
@@ -49,8 +50,10 @@ class BootstrapResult(Result):
         name: The statistic's name.
     """
 
+    _exported: tuple[str, ...] = ("estimate", "se", "bias", "mc_error")
+
     def __init__(self, resampled: Resampled, run: Run, subject: Subject | None = None) -> None:
-        self._subject = subject or self._subject or Subject(weighted=resampled.weighted, versions=versions())
+        self._subject = subject or Subject(weighted=resampled.weighted, versions=versions())
         self._resampled, self.run, self.name = resampled, run, resampled.name
         finite = np.isfinite(resampled.values)
         self._undefined = 0 if resampled.explained else int(np.count_nonzero(~finite.all(axis=1)))
@@ -69,7 +72,7 @@ class BootstrapResult(Result):
     @property
     def title(self) -> str:
         resampled = self._resampled
-        name = ("weighted " if resampled.weighted else "") + self.name
+        name = resampled.label
         if len(resampled.measures) == 1 and resampled.measures[0].name == self.name:
             name = metric_label(resampled.measures[0])
         return f"Bootstrap of {name}: {len(resampled.draws):,} {resampled.design}"
@@ -223,8 +226,9 @@ class BootstrapResult(Result):
     def notes(self) -> list[str]:
         resampled, fallbacks = self._resampled, self._default.fallbacks
         notes = self._method_notes()
-        notes += metric_notes(resampled.measures) if resampled.measures else []
-        notes += filter(None, [resampled.caveat, self._strata_note(), *resampled.doubts, *self._doubts()])
+        notes += metric_notes(resampled.measures)
+        notes += filter(None, [resampled.caveat, self._strata_note(), *resampled.doubts])
+        notes += resampled.small_sample_doubts
         notes += [self._fallback_note(fallbacks)] if fallbacks else []
         if flat := np.flatnonzero((self._default.ends[:, 0] == self._default.ends[:, 1]) & (self._se == 0)).tolist():
             notes.append(f"The replicates of {self._some(flat)} are all equal, which understates the uncertainty.")
@@ -233,14 +237,11 @@ class BootstrapResult(Result):
     def _fields(self) -> dict[str, Any]:
         low, high = map(self._resampled.output_shape.one, self._default[0][:, :2].T)
         return {
-            "estimate": self.estimate,
-            "se": self.se,
-            "bias": self.bias,
-            "mc_error": self.mc_error,
+            **super()._fields(),
             "ci": {"low": low, "high": high, "level": 1 - 2 * _TAIL, "method": self.method},
             "resamples": len(self._resampled.draws),
             "weighted": self._resampled.weighted,
-            **(metric_fields(self._resampled.measures) if self._resampled.measures else {}),
+            **metric_fields(self._resampled.measures),
             "notes": self.notes(),
         }
 
@@ -308,10 +309,7 @@ class BootstrapResult(Result):
         usual = "expanded " if resampled.default == "expanded" else ""
         usual += "BCa" if corrected else "percentile" if usual else self.method
         tests = {at: test for at, test in (resampled.tests or {}).items() if at not in fallbacks}
-        kinds: dict[str, list[int]] = {}
-        for at in range(len(self._se)):
-            kinds.setdefault(tests[at].label if at in tests else usual, []).append(at)
-        return usual, kinds
+        return usual, names_by_kind({at: tests[at].label if at in tests else usual for at in range(len(self._se))})
 
     def _method_notes(self) -> list[str]:
         resampled, expansion, (usual, kinds) = self._resampled, self._resampled.expansion, self._kinds()
@@ -332,14 +330,9 @@ class BootstrapResult(Result):
         note = f"Small strata make the replicates' spread about {lost:.0%} too small."
         return f"{note} The standard error and the default interval make up for it." if lost else ""
 
-    def _doubts(self) -> list[str]:
-        resampled = self._resampled
-        return [resampled.limitation] if resampled.limitation else few_units(resampled.groups)
-
     def _warn_of_small_samples(self, method: str) -> None:
         if method == "auto":
-            for doubt in self._doubts():
-                warn(doubt)
+            warn_of(self._resampled.small_sample_doubts)
         elif method not in ("expanded", "studentized") and (note := self._strata_note()):
             warn(f"{note} The {method} interval does not: leave method out.")
 
@@ -360,6 +353,4 @@ class BootstrapResult(Result):
         if resampled.output_shape.width == 1:
             return f"{note}."
         affected = np.flatnonzero(~np.isfinite(resampled.values).all(axis=0))
-        return (
-            f"{note} for {self._label(affected[0])}{f' and {len(affected) - 1:,} more' if len(affected) > 1 else ''}."
-        )
+        return f"{note} for {self._some(affected.tolist())}."

@@ -72,8 +72,7 @@ class ModelBootstrapResult(BootstrapResult):
     def __init__(
         self, resampled: Resampled, stability: Stability | None, run: Run, subject: Subject | None = None
     ) -> None:
-        self._subject = subject
-        super().__init__(resampled, run)
+        super().__init__(resampled, run, subject)
         self._stability = stability
 
     @property
@@ -88,7 +87,7 @@ class ModelBootstrapResult(BootstrapResult):
     def notes(self) -> list[str]:
         stability = self._stability
         varies = stability is not None and (np.ptp(stability.sizes) > 0 or (stability.features < 1).any())
-        return [*super().notes(), *[repr(stability)] * bool(varies), *(self._subject.notes() if self._subject else ())]
+        return [*super().notes(), *[repr(stability)] * bool(varies), *self._subject_notes()]
 
     def _fields(self) -> dict[str, Any]:
         return {**super()._fields(), "stability": self._stability and vars(self._stability)}

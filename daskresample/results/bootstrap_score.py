@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -30,6 +29,8 @@ class ScoreBootstrapResult(BootstrapResult):
         metric: The main metric's name.
         models: The names of the models, if the predictions came as a dict.
     """
+
+    _exported = (*BootstrapResult._exported, "metric")
 
     def __init__(
         self,
@@ -83,9 +84,6 @@ class ScoreBootstrapResult(BootstrapResult):
             errors=whole.errors and partial(whole.errors, contrast),
         )
         return BootstrapResult(difference, self.run, self._subject)
-
-    def _fields(self) -> dict[str, Any]:
-        return {**super()._fields(), "metric": self.metric}
 
 
 def _subtract(a: int, b: int, width: int, values: Array) -> Array:

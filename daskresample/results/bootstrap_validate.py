@@ -20,7 +20,7 @@ from daskresample.evaluators.validate import SIDES, ApparentScores
 from daskresample.inference.probability_curves import decision_curve, smooth_calibration
 from daskresample.intervals.bands import simultaneous_tail
 from daskresample.intervals.curves import corrected_calibration
-from daskresample.intervals.doubts import few_units, no_width
+from daskresample.intervals.doubts import few_units, no_width, warn_of
 from daskresample.intervals.of_validation import ValidationShapes
 from daskresample.intervals.optimism import (
     ESTIMATORS,
@@ -30,10 +30,11 @@ from daskresample.intervals.optimism import (
 )
 from daskresample.intervals.rates import Rate
 from daskresample.intervals.shapes import ALTERNATIVES, Shape, between, inverted
-from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.describe import metric_notes
 from daskresample.metrics.events import Event
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
+from daskresample.results.phrases import names_by_kind
 from daskresample.results.subject import Subject
 
 # The sides of a refit whose scores each method's estimate rests on.
@@ -75,6 +76,7 @@ class ValidationResult(Result):
     """
 
     calibration: pd.DataFrame | None = None
+    _exported = ("estimate", "metric", "method", "estimates", "table")
     _positive: Any = None
     _event = ""
     _spanning_all: Sequence[str] = ()
@@ -117,8 +119,7 @@ class ValidationResult(Result):
         columns = pd.MultiIndex.from_product([sides, names], names=["side", "metric"])
         self.all_scores = pd.DataFrame(scores.reshape(len(draws), -1), pd.Index(draws, name="draw"), columns)
         self.scores = self.all_scores[_READS.get(method, ["oob"])[-1]].rename_axis(columns=None)
-        for doubt in self._doubts():
-            warn(doubt)
+        warn_of(self._doubts())
 
     @property
     def title(self) -> str:
@@ -171,8 +172,7 @@ class ValidationResult(Result):
         """
         tail, (name, method) = (1 - check_share("level", level)) / 2, self._read(metric, method)
         interval = self._interval(name, tail, method)
-        for doubt in self._small_sample_doubts(name, method):
-            warn(doubt)
+        warn_of(self._small_sample_doubts(name, method))
         if (len(self.scores) + 1) * tail < 1 and not self._shape(name, method):
             warn(
                 f"{len(self.scores):,} resamples are too few for level={level:g}: an end rests on the most extreme "
@@ -201,8 +201,7 @@ class ValidationResult(Result):
         if not (isinstance(null, Real) and np.isfinite(null)):
             raise ValueError(f"null must be one finite number. Got null={null!r:.80}. Pass one such as 0.5.")
         name, chosen = self._read(metric, method)
-        for doubt in self._small_sample_doubts(name, chosen):
-            warn(doubt)
+        warn_of(self._small_sample_doubts(name, chosen))
         if np.isnan(self._by_method[name][chosen]):
             return np.nan
         least = 1e-12 if self._shape(name, chosen) else 1 / (len(self.scores) + 1)
@@ -214,13 +213,11 @@ class ValidationResult(Result):
         return pd.DataFrame({**table, "apparent": self.table.loc["apparent"]}).rename_axis("metric")
 
     def notes(self) -> list[str]:
-        kinds: dict[str, list[str]] = {}
-        for name in self.estimates:
-            kinds.setdefault(self._kind(name), []).append(name)
+        kinds = names_by_kind({name: self._kind(name) for name in self.estimates})
         parts = [kind + (f" for {', '.join(names)}" if len(kinds) > 1 else "") for kind, names in kinds.items()]
         small = [doubt for name in self.estimates for doubt in self._small_sample_doubts(name, self.method)]
-        doubts = [*(self._subject.notes() if self._subject else ()), *self._doubts(), *dict.fromkeys(small)]
-        return [f"low, high: 95% {'; '.join(parts)}.", *metric_notes(list(self._measures.values())), *doubts]
+        doubts = [*self._subject_notes(), *self._doubts(), *dict.fromkeys(small)]
+        return [f"low, high: 95% {'; '.join(parts)}.", *metric_notes(self._scored_by), *doubts]
 
     def _read(self, metric: str | None, method: str | None) -> tuple[str, str]:
         name = check_choice("metric", metric or self.metric, self.estimates)
@@ -236,17 +233,13 @@ class ValidationResult(Result):
         shifted = f"location-shifted interval{sides.get(self._interval_side(name), '')}"
         return "percentile interval of the test scores" if tested else shifted
 
+    @property
+    def _scored_by(self) -> list[Measure]:
+        return list(self._measures.values())
+
     def _fields(self) -> dict[str, Any]:
-        return {
-            "estimate": self.estimate,
-            "metric": self.metric,
-            "method": self.method,
-            "estimates": self.estimates,
-            "ci": {**self._interval(self.metric, 0.025)._asdict(), "level": 0.95},
-            "table": self.table,
-            **metric_fields(list(self._measures.values())),
-            "notes": self.notes(),
-        }
+        interval = {**self._interval(self.metric, 0.025)._asdict(), "level": 0.95}
+        return {**super()._fields(), "ci": interval, "notes": self.notes()}
 
     @cached_property
     def _by_method(self) -> dict[Any, dict[str, float]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import itertools
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -14,18 +13,16 @@ import pandas as pd
 from daskresample.core.errors import warn
 from daskresample.core.run import Run
 from daskresample.intervals import of_differences
-from daskresample.intervals.doubts import few_units
+from daskresample.intervals.doubts import few_units, warn_of
 from daskresample.intervals.of_folds import CHECK_FOLDS
-from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.describe import metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.results.candidate_results import CandidateResults
 from daskresample.results.candidate_scores import CandidateScores
 from daskresample.results.cross_validation import CrossValidationResult
-from daskresample.results.numbers import format_number
+from daskresample.results.phrases import names_by_kind
 from daskresample.results.subject import Subject
-
-_LAYOUT: dict[str, Any] = {"float_format": format_number, "max_rows": 30, "na_rep": "-"}
 
 
 class ComparisonResult(Result):
@@ -42,6 +39,7 @@ class ComparisonResult(Result):
     """
 
     _labels: tuple[Any, ...] = ()
+    _exported = ("metric", "method", "correction", "level", "estimates", "table", "tables")
 
     def __init__(
         self,
@@ -64,8 +62,7 @@ class ComparisonResult(Result):
         self._others = tuple((name, *self._test(column, method)) for column, name in enumerate(columns) if column)
         first = [candidate_scores.evidence(min(candidate_scores.held), column) for column in range(len(columns))]
         self._added = max(of_differences.added_for_overlap(each, method) for each in first)
-        for doubt in few_units(first[0].n_units, first[0].unit_name):
-            warn(doubt)
+        warn_of(few_units(first[0].n_units, first[0].unit_name))
 
     @property
     def title(self) -> str:
@@ -107,8 +104,7 @@ class ComparisonResult(Result):
         better = "below" if self._scores.main.best == "low" else "above"
         methods, main = self._methods, f" in {self.metric}" if self._others else ""
         notes = [f"A difference{main} {better} 0 favours a."]
-        for method in dict.fromkeys(methods.values()):
-            names = [name for name in methods if methods[name] == method]
+        for method, names in names_by_kind(methods).items():
             which = f" for {', '.join(names)}" if len(names) < len(methods) else ""
             notes[0] += f" Intervals ({100 * self.level:g}%) and tests{which} are by {of_differences.LABELS[method]}."
         if self._added:
@@ -124,21 +120,12 @@ class ComparisonResult(Result):
             notes.append(f"Correction of p-values for many pairs: {self.correction}. The intervals hold {scope}.")
         if self._others:
             notes.append("There is no correction for the number of metrics.")
-        notes += metric_notes(self._measures[: len(methods)]) + (self._subject.notes() if self._subject else [])
+        notes += metric_notes(self._measures[: len(methods)]) + self._subject_notes()
         if self._scores.marks:
             notes.append(f"No score: {self._scores.describe_marks()}.")
         return notes
 
-    def __repr__(self) -> str:
-        tables = [table.to_string(**_LAYOUT) for table in self._shown()]
-        return "\n".join([self.title, "\n\n".join(tables), *self.notes(), str(self.run)])
-
-    def _repr_html_(self) -> str:
-        tables = "".join(table.to_html(**_LAYOUT) for table in self._shown())
-        notes = "<br>".join(html.escape(line) for line in [*self.notes(), str(self.run)])
-        return f"<div><b>{html.escape(self.title)}</b>{tables}<small>{notes}</small></div>"
-
-    def _shown(self) -> list[pd.DataFrame]:
+    def _printed(self) -> list[pd.DataFrame]:
         """The models' own scores, then each metric's differences under its name."""
         return [self.estimates, *(table.rename_axis(columns=name) for name, table in self.tables.items())]
 
@@ -167,17 +154,7 @@ class ComparisonResult(Result):
         return method, pd.DataFrame(table, index, ["difference", "low", "high", "pvalue"])
 
     def _fields(self) -> dict[str, Any]:
-        return {
-            "estimate": self.estimates[self.metric],
-            "metric": self.metric,
-            "method": self.method,
-            "correction": self.correction,
-            "level": self.level,
-            "estimates": self.estimates,
-            "table": self.table,
-            "tables": self.tables,
-            **metric_fields(self._measures),
-        }
+        return {"estimate": self.estimates[self.metric], **super()._fields()}
 
 
 def check_test(method: str, kind: str, n_folds: int, label: str) -> None:

@@ -12,16 +12,17 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.arguments import check_choice, check_share
-from daskresample.core.errors import Message, mention, warn
+from daskresample.core.errors import Message, mention
 from daskresample.core.interval import Interval
 from daskresample.core.rows import Array, as_rows, check_aligned, label_codes, matched_to
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample, group_names
 from daskresample.core.types import Metrics, OneMetric, Rows
+from daskresample.intervals.doubts import warn_of
 from daskresample.intervals.evidence import ScoredFolds, pick_measure
 from daskresample.intervals.of_folds import ADJUSTED, CHECK_FOLDS, Described, adjusted_interval, published_interval
 from daskresample.intervals.standard_errors import PUBLISHED
-from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.describe import metric_notes
 from daskresample.metrics.held_out import AGGREGATES, HeldOut, check_aggregate
 from daskresample.metrics.labels import confusion
 from daskresample.metrics.measure import RISK, Measure
@@ -29,6 +30,7 @@ from daskresample.metrics.one_class import at_threshold
 from daskresample.metrics.resolve import resolve_metrics
 from daskresample.metrics.table import METRICS
 from daskresample.results.base import Result
+from daskresample.results.phrases import names_by_kind
 from daskresample.results.subject import Subject
 from daskresample.results.threshold import ThresholdResult
 from daskresample.schemes.splits import Splits
@@ -66,6 +68,8 @@ class CrossValidationResult(Result):
         extracted: What ``extract`` returned for each fold, or ``None``.
         train_scores: With ``train_scores=True``, each fold's scores on its own training rows.
     """
+
+    _exported = ("estimate", "metric", "estimates", "aggregates")
 
     def __init__(
         self,
@@ -309,8 +313,7 @@ class CrossValidationResult(Result):
         """
         check_choice("method", method, ("auto", ADJUSTED, *PUBLISHED))
         found = self._interval(pick_measure(self._measures, metric), check_share("level", level), method)
-        for doubt in found.doubts:
-            warn(doubt)
+        warn_of(found.doubts)
         return found.interval
 
     def summary(self) -> pd.DataFrame:
@@ -324,18 +327,13 @@ class CrossValidationResult(Result):
         notes = []
         if "approximate" in (self.run.shortcut or ""):
             notes.append("The predictions are approximate: out-of-bag members give them, like refits with other seeds.")
-        for label in dict.fromkeys(found.label for found in self._defaults.values()):
-            names = [name for name, found in self._defaults.items() if found.label == label]
+        for label, names in names_by_kind({name: found.label for name, found in self._defaults.items()}).items():
             which = "" if len(names) == len(self.estimates) else f" for {', '.join(names)}"
             notes.append(f"Approximate 95% interval{which}: {label}.")
         if self.metric in self._k_fold:
             value = self._k_fold[self.metric]
             notes.append(f"As a check, {CHECK_FOLDS} more fits put {self.metric} at {value:.3g} by k-fold.")
-        notes += [
-            *metric_notes(self._measures),
-            *self._uneven_folds(),
-            *(self._subject.notes() if self._subject else ()),
-        ]
+        notes += [*metric_notes(self._measures), *self._uneven_folds(), *self._subject_notes()]
         return [*notes, *dict.fromkeys(doubt for found in self._defaults.values() for doubt in found.doubts)]
 
     @property
@@ -379,12 +377,13 @@ class CrossValidationResult(Result):
     @cached_property
     def _defaults(self) -> dict[str, Described]:
         """The default interval of each metric that has one."""
-        found = {}
-        for measure in self._measures:
-            # A user's metric may refuse a subset of the rows, or warn of it. Printing does neither.
-            with suppress(Exception), warnings.catch_warnings(action="ignore"):
-                found[measure.name] = self._interval(measure, 0.95, "auto")
-        return found
+        return {measure.name: found for measure in self._measures if (found := self._default(measure))}
+
+    def _default(self, measure: Measure) -> Described | None:
+        # A user's metric may refuse a subset of the rows, or warn of it. Printing does neither.
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            return self._interval(measure, 0.95, "auto")
+        return None
 
     def _evidence(self, measure: Measure) -> ScoredFolds:
         return ScoredFolds(self._held, measure, self._splits, self.aggregates[measure.name])
@@ -400,16 +399,8 @@ class CrossValidationResult(Result):
             name: {**found.interval._asdict(), "level": 0.95, "method": ADJUSTED}
             for name, found in self._defaults.items()
         }
-        return {
-            "estimate": self.estimate,
-            "metric": self.metric,
-            "ci": intervals.get(self.metric),
-            "intervals": intervals,
-            "estimates": self.estimates,
-            "aggregates": self.aggregates,
-            "scores": {name: column.to_numpy() for name, column in self.scores.items()},
-            **metric_fields(self._measures),
-        }
+        scores = {name: column.to_numpy() for name, column in self.scores.items()}
+        return {**super()._fields(), "ci": intervals.get(self.metric), "intervals": intervals, "scores": scores}
 
     def _by_fold(self, values: Array) -> pd.DataFrame:
         return pd.DataFrame(values, pd.Index(self._held.folds, name="fold"), list(self.estimates))

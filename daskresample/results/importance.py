@@ -14,7 +14,7 @@ from daskresample.core.run import Run
 from daskresample.inference.choice import ROUNDING, as_losses
 from daskresample.intervals.shapes import student_quantile
 from daskresample.intervals.spread import corrected
-from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.describe import metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.results.numbers import format_number
@@ -34,6 +34,8 @@ class ImportanceResult(Result):
         method: ``"permutation"`` or ``"drop"``.
         metric: The metric's name.
     """
+
+    _exported = ("estimate", "baseline", "method", "metric", "table")
 
     def __init__(
         self,
@@ -87,10 +89,6 @@ class ImportanceResult(Result):
             else "An interval needs several folds that are not in time order."
         )
         return [meaning, intervals, *metric_notes(self._measures)]
-
-    def _fields(self) -> dict[str, Any]:
-        names = ("estimate", "baseline", "method", "metric", "table")
-        return {name: getattr(self, name) for name in names} | metric_fields(self._measures)
 
 
 def _fold_weights(splits: Splits, weights: Array | None) -> Array:

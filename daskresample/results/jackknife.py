@@ -17,7 +17,7 @@ from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.types import Numbers
 from daskresample.inference.jackknife import acceleration, bias, standard_error
-from daskresample.intervals.doubts import few_units
+from daskresample.intervals.doubts import warn_of
 from daskresample.intervals.expansion import Expansion, of_jackknife
 from daskresample.intervals.resampled import Resampled
 from daskresample.intervals.shapes import ALTERNATIVES, Abc, inverted
@@ -39,6 +39,8 @@ class JackknifeResult(Result):
         acceleration: The skewness of the replicates, as BCa uses it; NaN where they are all equal.
         name: The statistic's name.
     """
+
+    _exported = ("estimate", "se", "bias")
 
     def __init__(
         self,
@@ -69,7 +71,7 @@ class JackknifeResult(Result):
 
     @property
     def title(self) -> str:
-        return f"Jackknife of {'weighted ' if self._resampled.weighted else ''}{self.name}: {self._resampled.design}"
+        return f"Jackknife of {self._resampled.label}: {self._resampled.design}"
 
     def ci(self, level: float = 0.95, method: str = "auto") -> Interval[Numbers]:
         """A confidence interval. It suits smooth statistics and the built-in quantiles.
@@ -90,8 +92,8 @@ class JackknifeResult(Result):
         ends = self._ends(level, method)
         if (ends[0] == ends[1]).all():
             warn("The replicates are all equal, so the interval has no width. Use bootstrap for a quantile.")
-        for doubt in self._doubts() if method == "auto" else ():
-            warn(doubt)
+        if method == "auto":
+            warn_of(self._resampled.small_sample_doubts)
         return Interval(*map(self._resampled.output_shape.one, ends))
 
     def pvalue(
@@ -112,8 +114,7 @@ class JackknifeResult(Result):
         check_choice("alternative", alternative, ALTERNATIVES)
         ends, nulls = cache(lambda tail: self._ends(1 - 2 * tail).T), self._resampled.read_null(null)
         found = [inverted(lambda tail: ends(tail)[at], own, alternative, 1e-12) for at, own in enumerate(nulls)]  # noqa: B023
-        for doubt in self._doubts():
-            warn(doubt)
+        warn_of(self._resampled.small_sample_doubts)
         return self._resampled.output_shape.one(np.array(found))
 
     def summary(self) -> pd.DataFrame:
@@ -128,28 +129,18 @@ class JackknifeResult(Result):
         if tests := self._resampled.tests:
             own = f"{next(iter(tests.values())).label} interval"
             kind = own if len(tests) == len(self._se) else f"{own} where it applies, and else {kind}"
-        return [f"low, high: 95% {kind}.", *self._doubts()]
+        return [f"low, high: 95% {kind}.", *self._resampled.small_sample_doubts]
 
     def _fields(self) -> dict[str, Any]:
         low, high = map(self._resampled.output_shape.one, self._ends(0.95))
         interval = {"low": low, "high": high, "level": 0.95, "method": self.method}
-        return {
-            "estimate": self.estimate,
-            "se": self.se,
-            "bias": self.bias,
-            "ci": interval,
-            "weighted": self._resampled.weighted,
-        }
+        return {**super()._fields(), "ci": interval, "weighted": self._resampled.weighted}
 
     @property
     def method(self) -> str:
         """The default interval's: ``"score"`` for rates and quantiles, ``"skewed_t"`` for variances, or ``"abc"``."""
         tests = list((self._resampled.tests or {}).values())
         return "t" if self._expansion is None else tests[0].method if len(tests) == len(self._se) else "abc"
-
-    def _doubts(self) -> list[str]:
-        resampled = self._resampled
-        return [resampled.limitation] if resampled.limitation else few_units(resampled.groups)
 
     def _ends(self, level: float, method: str = "auto") -> Array:
         resampled, tail = self._resampled, (1 - level) / 2

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
 from daskresample.core.run import Run
-from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.describe import metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.results.cross_validation import CrossValidationResult
@@ -27,6 +24,8 @@ class LearningCurveResult(Result):
     Attributes:
         metric: The main metric's name.
     """
+
+    _exported = ("estimate", "metric", "table")
 
     def __init__(
         self,
@@ -71,11 +70,6 @@ class LearningCurveResult(Result):
     def _scores(self, found: CrossValidationResult | None, others: dict[str, str]) -> dict[str, float]:
         if found is None:
             return {}
-        ends = {}
         # As in a printed cross-validation, a score without an interval is shown without one.
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            ends = found.ci()._asdict()
+        ends = default.interval._asdict() if (default := found._default(found._measures[0])) else {}
         return {"validation": found.estimate, **ends, **{key: found.estimates[name] for key, name in others.items()}}
-
-    def _fields(self) -> dict[str, Any]:
-        return {"estimate": self.estimate, "metric": self.metric, "table": self.table, **metric_fields(self._measures)}

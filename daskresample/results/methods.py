@@ -55,8 +55,7 @@ def paragraph(result: Any) -> str:
     """The paragraph of a result's class, or of its nearest listed ancestor."""
     design, draw = next(_DESIGNS[kind.__name__] for kind in type(result).__mro__ if kind.__name__ in _DESIGNS)
     subject, resampled = result._subject or Subject(), getattr(result, "_resampled", None)
-    found = resampled.measures if resampled else getattr(result, "_measures", ())
-    measures = list(found.values()) if isinstance(found, dict) else found
+    measures = resampled.measures if resampled else result._scored_by
     weighted = subject.weighted or (resampled and resampled.weighted) or any(each.has_weights for each in measures)
     sentences = [
         *_data(subject),
@@ -248,7 +247,7 @@ def _comparison(result: Any) -> Sentences:
 
 
 def _validation(result: Any) -> Sentences:
-    measures, tested = list(result._measures.values()), result.method == "holdout"
+    measures, tested = result._scored_by, result.method == "holdout"
     units = "whole groups" if result._groups else "the rows"
     units += " within strata" * bool(result._subject and result._subject.strata > 1)
     yield f"We estimated {_metrics(measures)} from refits on {len(result.scores):,} bootstrap resamples of {units}."

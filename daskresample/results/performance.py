@@ -12,12 +12,12 @@ from daskresample.core.arguments import check_choice, check_share
 from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.core.run import Run
-from daskresample.intervals.doubts import no_width
+from daskresample.intervals.doubts import no_width, warn_of
 from daskresample.intervals.evidence import ScoredFolds, pick_measure
 from daskresample.intervals.of_folds import doubts_of, shape_of
 from daskresample.intervals.shapes import Shape, SkewedT
 from daskresample.intervals.standard_errors import independent_spread
-from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.describe import metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.results.subject import Subject
@@ -39,6 +39,8 @@ class PerformanceResult(Result):
         metric: The main metric's name.
         method: ``"nested"`` or ``"conservative_z"``.
     """
+
+    _exported = ("estimate", "se", "metric", "method", "estimates")
 
     def __init__(
         self,
@@ -101,8 +103,7 @@ class PerformanceResult(Result):
         if interval.low == interval.high:
             warn(no_width(measure.name, "fits"))
         else:
-            for doubt in self._doubts.get(measure.name, ()):
-                warn(doubt)
+            warn_of(self._doubts.get(measure.name, ()))
         return interval
 
     def summary(self) -> pd.DataFrame:
@@ -120,13 +121,5 @@ class PerformanceResult(Result):
         return measure.clip(*(known or SkewedT(estimate, se, math.inf)).ends((1 - level) / 2))
 
     def _fields(self) -> dict[str, Any]:
-        return {
-            "estimate": self.estimate,
-            "ci": {**self._interval(self._measures[0], 0.95)._asdict(), "level": 0.95, "method": self.method},
-            "se": self.se,
-            "metric": self.metric,
-            "method": self.method,
-            "estimates": self.estimates,
-            "table": self.summary(),
-            **metric_fields(self._measures),
-        }
+        interval = {**self._interval(self._measures[0], 0.95)._asdict(), "level": 0.95, "method": self.method}
+        return {**super()._fields(), "ci": interval, "table": self.summary()}

@@ -11,7 +11,7 @@ import pandas as pd
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.inference.choice import ROUNDING, as_losses
-from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.describe import metric_notes
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import Result
 from daskresample.results.subject import Subject
@@ -31,6 +31,8 @@ class PermutationResult(Result):
         permute: What was shuffled: ``"rows"``, or groups' targets ``"between"`` or ``"within"`` them.
         best: In a test of several candidates, the name of the one whose score is ``estimate``.
     """
+
+    _exported = ("estimate", "pvalue", "metric", "permute", "estimates", "pvalues", "null")
 
     def __init__(
         self,
@@ -68,17 +70,7 @@ class PermutationResult(Result):
         return [least, *([] if self.best is None else [chosen]), *metric_notes(self._measures)]
 
     def _fields(self) -> dict[str, Any]:
-        names = (
-            "estimate",
-            "pvalue",
-            "metric",
-            "permute",
-            "estimates",
-            "pvalues",
-            "null",
-            *([] if self.best is None else ["best"]),
-        )
-        return {name: getattr(self, name) for name in names} | metric_fields(self._measures)
+        return super()._fields() | ({} if self.best is None else {"best": self.best})
 
 
 def _pvalue(measure: Measure, estimate: float, null: Array) -> float:

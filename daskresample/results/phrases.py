@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from daskresample.metrics.measure import Measure
+
+Name = TypeVar("Name")
 
 # In each of the first three tables, the first key that a label holds decides.
 _SPLITS = {
@@ -94,8 +97,16 @@ def shapes(labels: Mapping[str, str]) -> str:
 
 def by_kind(kinds: Mapping[str, str]) -> str:
     """As in ``this for a and b, and that for c``. If all the names have one kind, just that."""
-    names = {kind: [name for name, own in kinds.items() if own == kind] for kind in dict.fromkeys(kinds.values())}
+    names = names_by_kind(kinds)
     return ", and ".join(kind + f" for {some(own)}" * (len(names) > 1) for kind, own in names.items())
+
+
+def names_by_kind(kinds: Mapping[Name, str]) -> dict[str, list[Name]]:
+    """The names that have each kind, in order of first appearance."""
+    names: dict[str, list[Name]] = {}
+    for name, kind in kinds.items():
+        names.setdefault(kind, []).append(name)
+    return names
 
 
 def some(names: list[str]) -> str:

@@ -23,6 +23,8 @@ class PredictionResult(Result):
         method: ``"jackknife+"`` or ``"CV+"``.
     """
 
+    _exported = ("prediction", "low", "high", "level", "method")
+
     def __init__(
         self,
         prediction: Array,
@@ -53,5 +55,4 @@ class PredictionResult(Result):
         ]
 
     def _fields(self) -> dict[str, Any]:
-        names = ("prediction", "low", "high", "level", "method")
-        return {"estimate": self.prediction, **{name: getattr(self, name) for name in names}}
+        return {"estimate": self.prediction, **super()._fields()}

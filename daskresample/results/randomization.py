@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
+from daskresample.intervals.doubts import warn_of
 from daskresample.intervals.resampled import Resampled
 from daskresample.results.base import Result
 from daskresample.results.subject import Subject
@@ -30,6 +30,8 @@ class RandomizationResult(Result):
         name: The statistic's name.
     """
 
+    _exported = ("estimate", "pvalue", "exact", "alternative", "null")
+
     def __init__(
         self, resampled: Resampled, alternative: str, exact: bool, run: Run, subject: Subject | None = None
     ) -> None:
@@ -43,15 +45,13 @@ class RandomizationResult(Result):
         self._pvalues = np.array([_pvalue(*own, alternative, exact) for own in columns])
         self.estimate, self.pvalue = shape.one(resampled.estimate), shape.one(self._pvalues)
         self.null = shape.many(resampled.values, pd.Index(resampled.draws, name="draw"))
-        for doubt in self._doubts():
-            warn(doubt)
+        warn_of(self._doubts())
 
     @property
     def title(self) -> str:
         resampled = self._resampled
-        name = ("weighted " if resampled.weighted else "") + self.name
         count = ("all " if self.exact else "") + f"{len(resampled.draws):,}"
-        return f"Randomization test of {name}: {count} {resampled.design}"
+        return f"Randomization test of {resampled.label}: {count} {resampled.design}"
 
     def summary(self) -> pd.DataFrame:
         resampled = self._resampled
@@ -65,8 +65,7 @@ class RandomizationResult(Result):
         return [f"pvalue: {'exact, ' if self.exact else ''}{sides}; it cannot be under {least:.3g}.", *self._doubts()]
 
     def _fields(self) -> dict[str, Any]:
-        names = ("estimate", "pvalue", "exact", "alternative", "null")
-        return {name: getattr(self, name) for name in names} | {"notes": self.notes()}
+        return super()._fields() | {"notes": self.notes()}
 
     def _doubts(self) -> list[str]:
         values = self._resampled.values

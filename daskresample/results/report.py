@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 
 from daskresample.core.version import __version__
 from daskresample.metrics.describe import positive_of
-from daskresample.results.numbers import format_number
+from daskresample.results.numbers import format_label, format_number
 from daskresample.results.plots import FIGURE
 from daskresample.results.plots.table import Plot, plots_of
 from daskresample.results.subject import Subject
@@ -61,11 +61,8 @@ def write_report(
 
 def _subject(result: Any, subject: Subject | None) -> dict[str, str]:
     """The model, the data and the positive class, as far as the result knows them."""
-    measures = getattr(result, "_measures", ())
     facts = {name: text for name, text in (("Model", subject.model), ("Data", subject.data)) if text} if subject else {}
-    positive = positive_of(
-        [*(measures.values() if isinstance(measures, dict) else measures)], getattr(result, "classes", None)
-    )
+    positive = positive_of(result._scored_by, getattr(result, "classes", None))
     positive = getattr(result, "_positive", None) if positive is None else positive
     return facts if positive is None else {**facts, "Positive class": repr(positive)}
 
@@ -105,16 +102,12 @@ def _cells(table: pd.DataFrame) -> dict[str, Any]:
     shown = table.head(_MOST_ROWS)
     return {
         "header": [", ".join(filter(None, map(_text, table.index.names))), *map(_text, table.columns)],
-        "rows": [(_name(label), list(map(_text, row))) for label, *row in shown.itertuples(name=None)],
+        "rows": [(format_label(label), list(map(_text, row))) for label, *row in shown.itertuples(name=None)],
         "total": len(table),
     }
-
-
-def _name(label: Any) -> str:
-    return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
 def _text(value: Any) -> str:
     if isinstance(value, float):
         return "–" if pd.isna(value) else format_number(value)
-    return "" if value is None else _name(value)
+    return "" if value is None else format_label(value)

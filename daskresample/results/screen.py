@@ -40,6 +40,8 @@ class ScreenResult(Result):
         permute: What was shuffled: ``"rows"``, or groups' targets ``"between"`` or ``"within"`` them.
     """
 
+    _exported = ("discoveries", "constant", "statistic", "control", "alpha", "permute", "table")
+
     def __init__(
         self,
         features: Features,
@@ -93,8 +95,7 @@ class ScreenResult(Result):
         return f"{len(self.constant):,} of {len(self.table):,} features are constant{where}, and were not tested."
 
     def _fields(self) -> dict[str, Any]:
-        names = ("discoveries", "constant", "statistic", "control", "alpha", "permute", "table")
-        return {"estimate": self.table["statistic"], **{name: getattr(self, name) for name in names}}
+        return {"estimate": self.table["statistic"], **super()._fields()}
 
 
 def _statistics(features: Features) -> tuple[str, Array]:

@@ -20,10 +20,10 @@ from daskresample.core.types import Fitted
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.statsmodels.estimators import StatsmodelsRegressor
 from daskresample.inference.bias_correction import RESAMPLES
-from daskresample.intervals.doubts import few_units, no_width
+from daskresample.intervals.doubts import few_units, no_width, warn_of
 from daskresample.intervals.evidence import pick_measure
 from daskresample.intervals.of_folds import adjusted_interval, is_rate
-from daskresample.metrics.describe import metric_fields, metric_notes
+from daskresample.metrics.describe import metric_notes
 from daskresample.metrics.direction import refuse_total
 from daskresample.metrics.measure import Measure
 from daskresample.results.base import PRINTED_ROWS, Result
@@ -72,6 +72,7 @@ class SelectionResult(Result):
     _with_kernels: Callable[[Plan], Plan] | None = None
     _not_stored = ("_engine", "_with_kernels")
     _labels: tuple[Any, ...] = ()
+    _exported = ("metric", "method", "rule", "best", "best_params", "naive", "choices")
 
     def __init__(
         self,
@@ -217,8 +218,7 @@ class SelectionResult(Result):
             doubts += few_units(evidence.n_units, evidence.unit_name)
         else:
             interval, _, doubts = adjusted_interval(evidence, self.estimates[name], level)
-        for doubt in doubts:
-            warn(doubt)
+        warn_of(doubts)
         return interval
 
     def summary(self) -> pd.DataFrame:
@@ -242,7 +242,7 @@ class SelectionResult(Result):
             )
         if self._scores.splits.nearly_whole and not np.isnan(self._training).all():
             notes.append("Training scores come from one fit on all the rows.")
-        return [*notes, *metric_notes(self._measures), *(self._subject.notes() if self._subject else ()), *doubts]
+        return [*notes, *metric_notes(self._measures), *self._subject_notes(), *doubts]
 
     def _best_first(self) -> Array:
         """The candidates' positions, by how far they got in a race and then by score."""
@@ -250,13 +250,13 @@ class SelectionResult(Result):
         losses = table["validation"] * (1 if self._measures[0].best == "low" else -1)
         return np.lexsort([losses, *([-table["folds"]] if "folds" in table else [])])
 
-    def _printed(self) -> pd.DataFrame:
+    def _printed(self) -> list[pd.DataFrame]:
         """Of more candidates than fit, the best. Training scores are left out if none were taken."""
         table = self.summary()
         table = table.drop(columns="training") if table["training"].isna().all() else table
         if len(table) <= PRINTED_ROWS:
-            return table
-        return table.iloc[self._best_first()[:_BEST]].rename_axis(f"the best {_BEST} of {len(table):,}")
+            return [table]
+        return [table.iloc[self._best_first()[:_BEST]].rename_axis(f"the best {_BEST} of {len(table):,}")]
 
     @property
     def _measures(self) -> Sequence[Measure]:
@@ -314,13 +314,6 @@ class SelectionResult(Result):
         return {
             "estimate": estimate,
             "ci": interval and {**interval._asdict(), "level": 0.95, "method": self.method},
-            "metric": self.metric,
-            "method": self.method,
-            "rule": self.rule,
-            "best": self.best,
-            "best_params": self.best_params,
-            "naive": self.naive,
+            **super()._fields(),
             "table": self.summary(),
-            "choices": self.choices,
-            **metric_fields(self._measures),
         }

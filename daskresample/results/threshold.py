@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.arguments import check_share
-from daskresample.core.errors import warn
 from daskresample.core.interval import Interval
 from daskresample.evaluators.thresholds import Thresholds
+from daskresample.intervals.doubts import warn_of
 from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.of_folds import Described, adjusted_interval, is_rate
 from daskresample.intervals.of_validation import OUT_OF_BAG_VARIANCE
 from daskresample.intervals.shapes import Abc, between
 from daskresample.metrics.custom import Metric
-from daskresample.metrics.describe import metric_fields, metric_notes, named_class
+from daskresample.metrics.describe import metric_notes, named_class
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_directed, read_metric, resolve_metrics
@@ -41,13 +41,15 @@ class ThresholdResult(Result):
         table: The same score at each threshold that was tried.
     """
 
+    _exported = ("metric", "method", "best", "naive", "table")
+
     def __init__(self, of: Any, metric: Any) -> None:
         held, splits = of._kept, of._splits
         measure = _at_any_threshold(metric, held, of._measures)
         self._of, self._subject, self.run = of, of._subject, of.run
         self.metric, self.positive = measure.name, measure.positive
         evidence = ScoredFolds(held, measure, splits, "pooled")
-        tried = Thresholds(measure, held.scored(measure), evidence.units(), len(held.rows) / evidence.n_tested)
+        tried = Thresholds(measure, held.scored(measure), evidence.units, len(held.rows) / evidence.n_tested)
         check_directed(measure)
         if (winner := int(tried.winners(tried.scores))) < 0:
             raise ValueError(f"{self.metric} must have a value at some threshold. Got none. Hold out both classes.")
@@ -86,8 +88,7 @@ class ThresholdResult(Result):
             ValueError: If the level is not between 0 and 1, or there is no corrected estimate.
         """
         found = self._interval(check_share("level", level))
-        for doubt in found.doubts:
-            warn(doubt)
+        warn_of(found.doubts)
         return found.interval
 
     def summary(self) -> pd.DataFrame:
@@ -124,16 +125,8 @@ class ThresholdResult(Result):
 
     def _fields(self) -> dict[str, Any]:
         found = self._default
-        return {
-            "estimate": self._estimate,
-            "ci": found and {**found.interval._asdict(), "level": 0.95, "method": self.method},
-            "metric": self.metric,
-            "method": self.method,
-            "best": self.best,
-            "naive": self.naive,
-            "table": self.table,
-            **metric_fields(self._measures),
-        }
+        interval = found and {**found.interval._asdict(), "level": 0.95, "method": self.method}
+        return {"estimate": self._estimate, "ci": interval, **super()._fields()}
 
 
 def _at_any_threshold(metric: Any, held: HeldOut, earlier: tuple[Measure, ...]) -> Measure:

@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
 
-from daskresample.results.plots.lettering import brief, caption, legend, literal, main_label, name_columns, name_rows
+from daskresample.results.plots.lettering import (
+    annotate_rows,
+    brief,
+    caption,
+    legend,
+    literal,
+    main_label,
+    name_columns,
+    name_rows,
+)
 from daskresample.results.plots.marks import ACCENT, MAIN, MOST_ROWS, MUTED, PALE, headroom
 
 _MOST_CURVES = 30
@@ -52,9 +61,7 @@ def ranking(result: Any, ax: Any) -> None:
         ax.plot(at[dropped], score[dropped], "x", ms=4, color=MUTED, label="dropped: the score on its few folds")
     name = f": {literal(result.best, _LONGEST_NAME)}" if len(str(result.best)) <= _LONGEST_NAME else ""
     label = f"chosen{name} ({brief(result.naive)})"
-    ax.plot(
-        at[list(table.index).index(result.best)], result.naive, "o", ms=11, mfc="none", mew=2, c=ACCENT, label=label
-    )
+    _ring(ax, at[list(table.index).index(result.best)], result.naive, label)
     _scale(ax, score)
     ax.locator_params("x", integer=True)
     caption(ax, result.title, "candidates, best first", main_label(result))
@@ -71,13 +78,10 @@ def parameters(result: Any, ax: Any) -> None:
     for row, (_, values) in enumerate(varied.items()):
         places, words = _places(values)
         ax.scatter(places, row + scatter, s=18, c=merit, cmap=shades, rasterized=len(order) > 2_000)
-        label = None if row else "chosen"
-        ax.plot(places.iloc[chosen], row + scatter[chosen], "o", ms=11, mfc="none", mew=2, c=ACCENT, label=label)
+        _ring(ax, places.iloc[chosen], row + scatter[chosen], None if row else "chosen")
         ranges.append(literal(words))
     name_rows(ax, list(varied))
-    margin = ax.secondary_yaxis("right")
-    margin.set_yticks(range(len(ranges)), ranges, fontsize="small")
-    margin.tick_params(length=0)
+    annotate_rows(ax, ranges)
     ax.set_xticks([0, 1], ["first or least", "last or most"])
     caption(ax, result.title, "value of the parameter; darker candidates are better")
     legend(ax)
@@ -108,7 +112,7 @@ def curve(result: Any, ax: Any) -> None:
     ax.plot(at, score, color=MAIN, label="validation ± 1 standard error", **marker)
     ax.fill_between(at, score - table["se"], score + table["se"], color=MAIN, alpha=0.15, lw=0)
     label = f"chosen: {literal(result.best)} ({brief(result.naive)})"
-    ax.plot(list(table.index).index(result.best), result.naive, "o", ms=11, mfc="none", mew=2, c=ACCENT, label=label)
+    _ring(ax, list(table.index).index(result.best), result.naive, label)
     _finish(result, ax, table[["training", "validation"]].to_numpy(float))
 
 
@@ -120,6 +124,10 @@ def splits(result: Any, ax: Any) -> None:
     lines[0].set_label(f"each of {len(scores)} splits")
     ax.plot(at, result.summary()["validation"], color=ACCENT, lw=2, label="all splits", **_marker(len(at)))
     _finish(result, ax, scores)
+
+
+def _ring(ax: Any, x: float, y: float, label: str | None) -> None:
+    ax.plot(x, y, "o", ms=11, mfc="none", mew=2, c=ACCENT, label=label)
 
 
 def _marker(count: int) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import matplotlib
 import numpy as np
 
 from daskresample.metrics.describe import metric_label
+from daskresample.results.numbers import format_label
 
 _NAME_WIDTH = 36
 _TITLE_WIDTH = 72
@@ -18,8 +19,7 @@ _TITLE_WIDTH = 72
 
 def shorten(text: object, width: int) -> str:
     """One printable line. A long one loses its middle, as names often differ at the end."""
-    words = ", ".join(map(str, text)) if isinstance(text, tuple) else str(text)
-    line = "".join(letter if letter.isprintable() else " " for letter in words)
+    line = "".join(letter if letter.isprintable() else " " for letter in format_label(text))
     return line if len(line) <= width else f"{line[: width // 2]}…{line[1 - width // 2 :]}"
 
 
@@ -63,6 +63,13 @@ def name_rows(ax: Any, names: Sequence[object]) -> None:
     ax.set_ylim(len(names) - 0.4, -0.6)
 
 
+def annotate_rows(ax: Any, words: Sequence[str]) -> None:
+    """Write beside the rows, in the right margin."""
+    margin = ax.secondary_yaxis("right")
+    margin.set_yticks(range(len(words)), words, fontsize="small")
+    margin.tick_params(length=0)
+
+
 def name_columns(ax: Any, names: Sequence[object], most: int = 15) -> None:
     """Label the positions 0, 1, ..., or evenly spaced ones among them."""
     shown = range(0, len(names), math.ceil(len(names) / most))
@@ -74,9 +81,7 @@ def name_columns(ax: Any, names: Sequence[object], most: int = 15) -> None:
 
 def metric_labels(result: Any) -> dict[str, str]:
     """Each metric's name for an axis, with its positive class and whether it is weighted."""
-    measures = getattr(result, "_measures", ())
-    known = measures.values() if isinstance(measures, dict) else measures
-    return {result.metric: result.metric} | {measure.name: metric_label(measure) for measure in known}
+    return {result.metric: result.metric} | {measure.name: metric_label(measure) for measure in result._scored_by}
 
 
 def main_label(result: Any) -> str:

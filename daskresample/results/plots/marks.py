@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from daskresample.core.rows import Array
-from daskresample.results.plots.lettering import in_words, name_rows
+from daskresample.results.plots.lettering import annotate_rows, in_words, name_rows
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 MAIN, ACCENT, PALE, MUTED = "#0072B2", "#D55E00", "#A6CEE8", "#777777"
@@ -55,10 +55,8 @@ def whiskers(ax: Any, table: pd.DataFrame, units: Array | float = 1.0, color: An
     ax.hlines(rows, low, high, color=color, lw=2)
     ax.scatter(estimate, rows, s=24, color=color, zorder=3)
     name_rows(ax, list(table.index))
-    margin = ax.secondary_yaxis("right")
     words = [f"{value}  ({ends})" if ends else value for value, ends in (in_words(*row) for row in figures)]
-    margin.set_yticks(rows, words, fontsize="small")
-    margin.tick_params(length=0)
+    annotate_rows(ax, words)
     ax.locator_params("x", nbins=5)
     ax.grid(axis="y", color="0.92")
     ax.set_axisbelow(True)

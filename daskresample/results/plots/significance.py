@@ -24,12 +24,8 @@ _NAMED_DISCOVERIES = 3
 
 def null(result: Any, ax: Any) -> None:
     """The score against those on shuffled targets."""
-    histogram(ax, result.null, f"{len(result.null):,} shuffles of the target")
-    label = f"the data: {brief(result.estimate)}, p = {result.pvalue:.2g}"
-    ax.axvline(result.estimate, color=ACCENT, lw=2, label=label)
-    headroom(ax)
+    _against(ax, result.null, "shuffles of the target", result.estimate, result.pvalue)
     caption(ax, result.title, main_label(result), "shuffles")
-    legend(ax)
 
 
 def arrangements(result: Any, ax: Any) -> None:
@@ -37,11 +33,14 @@ def arrangements(result: Any, ax: Any) -> None:
     table = result.summary()
     at = int(table["pvalue"].argmin())
     values = np.asarray(result.null).reshape(-1, len(table))[:, at]
-    estimate, pvalue = table.iloc[at][["estimate", "pvalue"]]
-    histogram(ax, values, f"{len(values):,} arrangements")
+    _against(ax, values, "arrangements", *table.iloc[at][["estimate", "pvalue"]])
+    caption(ax, result.title, table.index[at], "arrangements")
+
+
+def _against(ax: Any, null: Any, draws: str, estimate: float, pvalue: float) -> None:
+    histogram(ax, null, f"{len(null):,} {draws}")
     ax.axvline(estimate, color=ACCENT, lw=2, label=f"the data: {brief(estimate)}, p = {pvalue:.2g}")
     headroom(ax)
-    caption(ax, result.title, table.index[at], "arrangements")
     legend(ax)
 
 
