@@ -101,9 +101,14 @@ def pool(summaries: Sequence[Summary]) -> Summary:
     return summaries[0] if len(summaries) == 1 else Summary(*map(np.array, zip(*summaries, strict=True))).pooled()
 
 
-def of_resamples(block: Array, weights: Array | None, ids: Array, design: PoissonDesign, products: bool) -> Summary:
-    """The summary of a block under each draw's Poisson weights, and last as it is. It has no extremes."""
+def of_resamples(
+    block: Array, weights: Array | None, ids: Array, design: PoissonDesign, products: bool, extremes: bool
+) -> Summary:
+    """The summary of a block under each draw's Poisson weights, and last as it is. Only that last has extremes."""
     first, (width, count) = block[:, 0].copy(), block.shape
+    low, high = np.zeros((2, design.n_draws + 1, width))
+    if extremes:
+        low[-1], high[-1] = block.min(axis=1), block.max(axis=1)
     block -= first[:, None]
     left, right = np.triu_indices(width * products)
     weighted = block if weights is None else block * weights
@@ -114,8 +119,8 @@ def of_resamples(block: Array, weights: Array | None, ids: Array, design: Poisso
     plain_move, move = sums / np.where(rows > 0, rows, 1), weighted / np.where(weight > 0, weight, 1)
     scatter = np.zeros((len(totals), width * products, width * products))
     scatter[:, left, right] = scatter[:, right, left] = pairs - weighted[:, left] * move[:, right]
-    squares, unknown = np.maximum(squares - sums * plain_move, 0), np.zeros(move.shape)
-    return Summary(rows[:, 0], weight[:, 0], first + move, scatter, first + plain_move, squares, unknown, unknown)
+    squares = np.maximum(squares - sums * plain_move, 0)
+    return Summary(rows[:, 0], weight[:, 0], first + move, scatter, first + plain_move, squares, low, high)
 
 
 def rows_like(mean: Array, covariance: Array) -> Array:

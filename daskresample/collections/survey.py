@@ -135,7 +135,7 @@ class Survey(Evaluator):
             for code in np.unique(codes):
                 own = positions[codes == code]
                 weights = rows.weights_of(own) if self.weighted else None
-                new = of_resamples(rows.block(own), weights, rows.ids[own], self.design, self.products)
+                new = of_resamples(rows.block(own), weights, rows.ids[own], self.design, self.products, self.extremes)
                 rows.check_finite(new.plain_mean[-1])
                 summary.put((slice(None), code), pool([summary.at((slice(None), code)), new]))
         return summary

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
@@ -262,3 +262,9 @@ def test_an_encoder_that_would_fail_or_miss_its_column_is_refused(table, encoder
     model = make_pipeline(make_column_transformer((encoder, columns), ("passthrough", ["a"])), Ridge())
     with pytest.raises(error, match=message):
         dr.cross_validate(model, frame[["a", "site"]], frame["y"])
+
+
+@pytest.mark.parametrize("procedure", [dr.cross_validate, dr.bootstrap_model])
+def test_poisson_regression_refuses_negative_counts(frame, procedure):
+    with pytest.raises(ValueError, match="negative values"):
+        procedure(PoissonRegressor(), frame[["a"]], frame["count"] - 0.5, engine=dr.Engine(workers=1))
