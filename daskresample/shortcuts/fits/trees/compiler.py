@@ -46,19 +46,19 @@ class Compiler:
     """The state of the kernel in this process."""
 
     def __init__(self) -> None:
-        self._lock, self._spent = threading.Lock(), 0.0
+        self._lock, self._spent, self._compiling = threading.Lock(), 0.0, False
         self._kernels: Any = None
         self._child: subprocess.Popen[bytes] | None = None
         self.checked: Counter[Any] = Counter()  # For each kind of tree, the nodes seen to equal the library's.
 
     def ready(self, spent: float = 0.0, foreseen: float = 0.0) -> Any:
         """The kernels if they can be used, given the seconds that the library's builder just took, and will take."""
-        if self._kernels is None and self._lock.acquire(blocking=False):
-            try:
+        # Other threads wait for a load from the cache: their slow trees would delay it by more than they are worth.
+        if self._kernels is None and not self._compiling:
+            with self._lock:
                 self._spent += spent
-                self._consider(self._spent + foreseen)
-            finally:
-                self._lock.release()
+                if self._kernels is None:
+                    self._consider(self._spent + foreseen)
         return self._kernels
 
     def load(self) -> None:
@@ -85,6 +85,7 @@ class Compiler:
             self._child = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
             threading.Thread(target=self._child.wait, daemon=True).start()
         elif seconds > _WORTH_COMPILING:
+            self._compiling = True
             self.load()
 
 
