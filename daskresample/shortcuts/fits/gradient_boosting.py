@@ -36,29 +36,48 @@ def _shorten(model: Any, rounds: int) -> None:
 
 
 def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
-    plots: list[Plot] = []
+    grower: Any = None
+    module = type(model)._fit_stage.__module__
     approximate, to_come = shared.approximate, 4 * model.n_estimators  # A class is freed late, so it holds no more.
 
     class Tree(DecisionTreeRegressor):
         def fit(self, X: Any, y: Array, sample_weight: Array, check_input: bool) -> None:
+            nonlocal grower
             self.__class__ = DecisionTreeRegressor
             if self.ccp_alpha or sparse.issparse(X):
                 self._fit(X, y, sample_weight, False)
                 return
-            if not plots:
+            if grower and grower.weights is sample_weight:
+                grower.set_targets(y)
+            else:
                 root = DecisionTreeRegressor(min_samples_split=LARGEST_SEED, random_state=0)
-                plots.append(Plot(X, root.fit(X, y)))
-            grower = Grower(plots[0], vars(self), y, sample_weight, approximate=approximate)
+                plot = grower.plot if grower else Plot(X, root.fit(X, y))
+                grower = Grower(plot, vars(self), y, sample_weight, approximate=approximate)
             (tree,) = grower.grow([self.random_state], to_come)
             self.__dict__.update(grower.attributes, max_features_=grower.columns_tried, tree_=tree)
 
-    names = {"DecisionTreeRegressor": Tree, "_update_terminal_regions": _leaf_update(type(model)._fit_stage.__module__)}
-    model._fit_stage = rebound(type(model)._fit_stage, **names).__get__(model)
+    def update_leaves(loss: Any, tree: Any, *others: Any, **keywords: Any) -> None:
+        if grower:
+            tree = _WithLeaves(tree, grower.leaves(tree))
+        _leaf_update(module)(loss, tree, *others, **keywords)
+
+    stage = rebound(type(model)._fit_stage, DecisionTreeRegressor=Tree, _update_terminal_regions=update_leaves)
+    model._fit_stage = stage.__get__(model)
     try:
         return type(model)._fit_stages(model, X, *arguments)
     finally:
         del model._fit_stage
-        plots.clear()
+        grower = None
+
+
+class _WithLeaves:
+    """A ``Tree`` that knows the leaves of the training rows."""
+
+    def __init__(self, tree: Any, leaves: Array) -> None:
+        self._tree, self.apply = tree, lambda X: leaves
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._tree, name)
 
 
 @cache
@@ -66,9 +85,10 @@ def _leaf_update(module: str) -> Any:
     """The library's update of the leaves. Most of its time goes on the checks in ``np.average``."""
 
     def average(values: Array, weights: Array | None = None) -> Any:
-        return values.mean() if weights is None else (values * weights).sum() / weights.sum()
+        return values.mean() if weights is None else np.add.reduce(values * weights) / np.add.reduce(weights)
 
-    return rebound(sys.modules[module]._update_terminal_regions, np=SimpleNamespace(**{**vars(np), "average": average}))
+    lighter = SimpleNamespace(**vars(np) | {"average": average, "nonzero": np.ndarray.nonzero})
+    return rebound(sys.modules[module]._update_terminal_regions, np=lighter)
 
 
 GRADIENT_BOOSTING = {"fit": _fit, "_fit_stages": _fit_rounds}

@@ -110,7 +110,7 @@ def _signatures() -> dict[str, tuple[Any, tuple[Any, ...]]]:
             (bins, terms, terms, (0.0, 0.0), LeafLimits(0, 0, 0, 0.0, 0.0, False), *tables),
         ),
         "rank": (kernel.rank_columns, (columns, matrix, matrix)),
-        "grow": (kernel.grow, growing),
+        "grow": (kernel.grow, (*growing, columns.ranks[0])),
         "add_leaves": (descent.add_leaves, (nodes, whole, matrix, nodes.values)),
     }
     return {name: (function, tuple(map(typeof, values))) for name, (function, values) in examples.items()}

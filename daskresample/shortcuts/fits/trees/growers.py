@@ -59,12 +59,12 @@ class Plot:
                 self._columns = Columns(ranks, values[: starts[-1]], starts)
             return self._columns
 
-    def table(self) -> tuple[Array, Nodes]:
-        """This thread's table of nodes for the kernel to fill, and the views of it."""
+    def table(self) -> tuple[Array, Nodes, Array]:
+        """What the kernel fills for this thread: a table of nodes, the views of it, and the order of the rows."""
         if not hasattr(self._local, "table"):
             room = 2 * self.X.shape[0] + _NODES_AT_ONCE
             table, values = np.zeros(room, self.state["nodes"].dtype), np.empty((room, self.state["values"].shape[2]))
-            self._local.table = table, Nodes.of(table, values)
+            self._local.table = table, Nodes.of(table, values), np.empty(self.X.shape[0] + 1, np.uint32)
         return self._local.table
 
     def tree_of(self, table: Array, values: Array, depth: int) -> Any:
@@ -100,15 +100,24 @@ class Grower:
         drawn_by_weight: bool = False,
         approximate: bool = False,
     ) -> None:
-        self.plot, self.y, self.draws, self.cumulative = plot, y, draws, _NO_PROBABILITIES
+        self.plot, self.draws, self.cumulative = plot, draws, _NO_PROBABILITIES
         self.attributes = {**vars(plot.root), **settings, "class_weight": None, "ccp_alpha": 0.0}
-        self.weights, self.scale, self.rounded, self._balanced = weights, 1.0, False, False
+        self.weights, self._approximate, self._balanced = weights, approximate, False
         if draws and weights is not None and drawn_by_weight:
             self.cumulative, self.weights = np.cumsum(weights / np.sum(weights)), None
             self.cumulative /= self.cumulative[-1]
         self.limits = _limits(self.estimator(), *plot.X.shape)
         self.columns_tried = self.limits.columns
-        self.rows = self._kernel_rows(approximate)
+        self._last: Any = None  # The kernel's latest tree.
+        self._kernel_weights = self._weights_for_kernel()
+        self.set_targets(y)
+
+    def set_targets(self, y: Array) -> None:
+        """Grow the next trees for these targets, as each round of boosting does."""
+        self.y, self.scale, self.rounded = np.ascontiguousarray(y, float), 1.0, False
+        self.rows, sorting = self._kernel_rows(*self._kernel_weights) if self._kernel_weights else (None, False)
+        if sorting != self.limits.sorting:
+            self.limits = self.limits._replace(sorting=sorting)
 
     def estimator(self, **attributes: Any) -> Any:
         """A tree estimator with these further attributes."""
@@ -135,6 +144,15 @@ class Grower:
                 COMPILER.ready(seconds, seconds * to_come)
         return trees
 
+    def leaves(self, tree: Any) -> Array:
+        """Each row's leaf in a tree that was just grown. The kernel has left them in order, if all have weight."""
+        sizes, (_, _, order) = tree.n_node_samples, self.plot.table()
+        if tree is not self._last or sizes[0] < len(self.y):
+            return np.asarray(tree.apply(self.plot.X))
+        found, (ends,) = np.empty(len(self.y), np.intp), (tree.children_left < 0).nonzero()
+        found[order[:-1]] = ends.repeat(sizes[ends])
+        return found
+
     def balance(self) -> None:
         """Weight the classes of each resample equally."""
         self._balanced, self.rows = True, None
@@ -157,28 +175,33 @@ class Grower:
         tree = self.estimator(random_state=generator_of(random_state))
         return tree._fit(self.plot.X, self.y, weights, False, self.plot.missing).tree_
 
-    def _kernel_rows(self, approximate: bool) -> Rows | None:
-        """Targets and weights for the kernel, if it can grow these trees."""
-        plot, limits, y, n = self.plot, self.limits, np.ascontiguousarray(self.y, float), len(self.y)
+    def _weights_for_kernel(self) -> tuple[Array, float, bool] | None:
+        """If the kernel knows these settings: the weights, the most that a tree has, and whether they are whole."""
+        plot, limits, n = self.plot, self.limits, self.plot.X.shape[0]
         weights = np.ones(n) if self.weights is None else np.ascontiguousarray(self.weights, float)
         if sparse.issparse(plot.X) or limits.criterion < 0 or self.attributes["max_leaf_nodes"] is not None:
             return None
         if (limits.at_random and plot.missing is not None) or plot.width > max(64, 2 * plot.X.shape[1]):
             return None
-        total = self.draws * weights.max() if self.draws else weights.sum()
+        total = float(self.draws * weights.max() if self.draws else weights.sum())
         if (plot.classifying and plot.root.n_classes_ < 2) or weights.min() < 0 or not total > 0 or n >= 2**26:
             return None
-        whole = (weights == np.rint(weights)).all()
-        if whole and total < (20 * n if limits.criterion == ENTROPY else 2**26):
-            if plot.classifying or ((y == np.rint(y)).all() and total * np.abs(y).max() ** 2 < _EXACT):
-                return Rows(y, weights)
-            if approximate and not limits.gain:
+        return weights, total, bool((weights == np.rint(weights)).all())
+
+    def _kernel_rows(self, weights: Array, total: float, whole: bool) -> tuple[Rows | None, bool]:
+        """Targets and weights for the kernel, if it can grow these trees, and whether it must sort."""
+        plot, limits, y = self.plot, self.limits, self.y
+        if whole and total < (20 * len(y) if limits.criterion == ENTROPY else 2**26):
+            if plot.classifying:
+                return Rows(y, weights), False
+            if y[0].is_integer() and (y == np.rint(y)).all() and total * np.abs(y).max() ** 2 < _EXACT:
+                return Rows(y, weights), False
+            if self._approximate and not limits.gain:
                 self.rounded, self.scale = True, 2.0 ** math.floor(math.log2(_EXACT / total / np.abs(y).max()))
-                return Rows(np.rint(y * self.scale), weights)
+                return Rows(np.rint(y * self.scale), weights), False
         if plot.classifying or limits.at_random or plot.missing is not None or (limits.leaf_weight and not whole):
-            return None
-        self.limits = limits._replace(sorting=True)
-        return Rows(y, weights) if rounds_alike() else None
+            return None, False
+        return (Rows(y, weights) if rounds_alike() else None), True
 
     def _checked_by_kernel(self, kernels: Any, seeds: Sequence[Any]) -> list[Any]:
         """The first trees of each kind are grown both ways: once a process, or once a plot if the release is new."""
@@ -196,10 +219,11 @@ class Grower:
 
     def _by_kernel(self, kernels: Any, seeds: Sequence[Any]) -> list[Any]:
         """The trees of as many of the first seeds as the table has room for."""
-        seeded, (table, nodes) = not isinstance(seeds[0], np.random.RandomState), self.plot.table()
+        seeded, (table, nodes, order) = not isinstance(seeds[0], np.random.RandomState), self.plot.table()
         numbers = np.array(seeds if seeded else [seeds[0].randint(0, LARGEST_SEED)], np.int64)
         resampling, sizes = Resampling(self.draws, self.cumulative, seeded), np.empty((len(numbers), 2), np.int64)
-        grown = kernels.grow(self.plot.columns(kernels), self.rows, resampling, self.limits, numbers, nodes, sizes)
+        columns = self.plot.columns(kernels)
+        grown = kernels.grow(columns, self.rows, resampling, self.limits, numbers, nodes, sizes, order)
         trees, stop = [], 0
         for count, depth in sizes[:grown].tolist():
             own, stop = slice(stop, stop + count), stop + count
@@ -207,6 +231,7 @@ class Grower:
                 nodes.values[own] /= self.scale
                 nodes.impurity[own] /= self.scale**2
             trees.append(self.plot.tree_of(table[own], nodes.values[own, None], depth))
+        self._last = trees[-1]
         return trees
 
 

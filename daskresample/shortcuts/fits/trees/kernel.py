@@ -205,18 +205,26 @@ def _grow(
 
 @kernel_of_parts
 def grow(
-    columns: Columns, rows: Rows, resampling: Resampling, limits: Limits, seeds: Array, nodes: Nodes, sizes: Array
+    columns: Columns,
+    rows: Rows,
+    resampling: Resampling,
+    limits: Limits,
+    seeds: Array,
+    nodes: Nodes,
+    sizes: Array,
+    order: Array,
 ) -> int:
     """Grow the seeds' trees one after another into ``nodes``, while there is room. Returns how many that were.
 
-    Each gets a line in ``sizes``, with its number of nodes and its depth."""
+    Each gets a line in ``sizes``, with its number of nodes and its depth. ``order`` ends with the last tree's rows,
+    leaf after leaf, and has one place more than there are rows."""
     (p, n), heaviest, total, n_ranks = columns.ranks.shape, 0.0, 0.0, 0
     for weight in rows.weights:
         heaviest, total = max(heaviest, weight), total + weight
     for column in range(0 if limits.sorting else p):
         n_ranks = max(n_ranks, columns.starts[column + 1] - columns.starts[column] + 1)
     most = i64(resampling.draws * heaviest if resampling.draws else total) if limits.criterion == ENTROPY else 0
-    scratch = make_scratch(n, p, n_ranks, max(2, nodes.values.shape[1]), most)
+    scratch = make_scratch(order, p, n_ranks, max(2, nodes.values.shape[1]), most)
     drawn, counts, first = Rows(rows.targets, rows.weights.copy()), np.empty(n, i64), 0
     for at, seed in enumerate(seeds):
         if first + 2 * n > len(nodes.left):

@@ -82,14 +82,14 @@ class Scratch(NamedTuple):
 
 
 @allocating
-def make_scratch(n_rows: int, n_columns: int, n_ranks: int, width: int, most_weight: int) -> Scratch:
+def make_scratch(order: Array, n_columns: int, n_ranks: int, width: int, most_weight: int) -> Scratch:
     """For tallies of ``width`` words. Pages that a tree does not reach take no memory."""
     entropies = np.zeros(most_weight + 1)
     for weight in range(1, most_weight + 1):
         entropies[weight] = weight * np.log2(float(weight))
-    room = n_rows + 3 * FEW
+    room = len(order) + 3 * FEW
     return Scratch(
-        order=np.empty(room, u32),
+        order=order,
         packed=np.empty(room, i64),
         keys=np.empty(room, u32),
         heads=np.empty(room, i64),
