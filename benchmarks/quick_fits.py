@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import compileall
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +33,7 @@ from benchmarks.scripts import Script, scores, search, speed_up
 from benchmarks.timing import Row, best_times, duration, race, times_faster
 from benchmarks.wild import forest, logistic, random_search, xgboost
 from daskresample import compat
+from daskresample.shortcuts.fits.trees.compiler import COMPILER
 
 _FORESTS = ("College", "attrition", "digits", "cells", "email", "mlc_churn")
 _REGRESSORS = {
@@ -134,12 +138,27 @@ def _intelex() -> Iterator[Row]:
         yield race(f"forest ({name})", ours, {"scikit-learn-intelex": peer}, 1)
 
 
+def _forest_folds(name: str, n_jobs: int = 1) -> None:
+    compat.cross_val_score(forest(), *load(name), n_jobs=n_jobs)
+
+
 def _two_cores() -> Iterator[Row]:
-    for name in ("attrition", "mlc_churn"):
-        calls = {str(n): partial(compat.cross_val_score, forest(), *load(name), n_jobs=n) for n in (1, 2)}
-        times = best_times(calls)
-        ratio = times["1"] / times["2"]
-        yield Row(f"forest, two cores against one ({name})", f"**{times_faster(ratio)}**", "1.8x", ratio >= 1.8)
+    """Two processes that each make the call on one core show what this machine's second core can give."""
+    with ProcessPoolExecutor(2, get_context("spawn"), _load_kernel) as pool:
+
+        def twice(name: str) -> None:
+            list(pool.map(_forest_folds, [name, name]))
+
+        for name in ("attrition", "mlc_churn"):
+            calls = {"one": partial(_forest_folds, name), "two": partial(_forest_folds, name, 2)}
+            times = best_times(calls | {"apart": partial(twice, name)})
+            ratio, most = times["one"] / times["two"], 2 * times["one"] / times["apart"]
+            measured = f"**{times_faster(ratio)}**, where two separate processes get {times_faster(most)}"
+            yield Row(f"forest, two cores against one ({name})", measured, "1.8x", ratio >= 1.8)
+
+
+def _load_kernel() -> None:
+    COMPILER.load()
 
 
 def _python(folder: str, *arguments: str, **environment: str) -> tuple[float, str]:
@@ -154,6 +173,7 @@ def _save(folder: str, X: Any, y: Any) -> None:
 
 
 def _fresh_processes() -> Iterator[Row]:
+    compileall.compile_dir(Path(dr.__file__).parent, quiet=1)  # As pip does at an install, and did for the peer.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         _save(folder, *load("mlc_churn"))
         Path(folder, "train.py").write_text(_SCRIPT)

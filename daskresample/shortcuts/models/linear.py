@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
@@ -60,6 +61,8 @@ class Linear(Solver):
         if self.task.sparse:
             if table.width >= n:
                 raise Decline("the features are sparse, and more than the rows")
+            if sparse.issparse(table.source) and 2 * self.task.fits * members * table.source.nnz < n * q:
+                raise Decline("the features are so sparse that a few refits cost less than laying them out")
             seconds = members * 60 * (1e-7 + 2e-8 * q + 3e-10 * q**2) + (0 if one_out else 3e-9 * n + 2e-11 * n * q**2)
             width = 8 * q * members if one_out else max(q**2, n * members)
             return Traits(seconds, width, accuracy=9e-3, iterates=True, gives_parameters=True, often_needs_refit=True)
