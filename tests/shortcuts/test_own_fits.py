@@ -109,6 +109,13 @@ def test_a_sparse_matrix(model):
     assert (bool(run.shortcut), run.refitted) == (True, 0)
 
 
+def test_a_few_folds_of_a_very_sparse_matrix_are_refitted():
+    X = sparse.random(400, 100, 0.02, "csr", random_state=0)
+    run = scores_of(lm.Ridge(), X, X @ np.arange(100), "mse", "neg_mean_squared_error")
+    assert run.shortcut is None
+    assert "so sparse" in run.declined
+
+
 @pytest.mark.skipif(not hasattr(lm.LinearRegression(), "tol"), reason="older releases keep every singular value")
 def test_least_squares_serves_folds_that_lose_a_column():
     X = np.c_[RNG.normal(size=(100, 2)), np.eye(100)[:, ::20], np.eye(3)[np.arange(100) % 3]]

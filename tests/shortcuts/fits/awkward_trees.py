@@ -120,20 +120,37 @@ def assert_same_trees(ours, theirs):
         assert own.get_params() | unseeded == other.get_params() | unseeded
 
 
+def assert_same_histogram_trees(ours, theirs):
+    for own, other in zip(*(itertools.chain(*each._predictors) for each in (ours, theirs)), strict=True):
+        assert own.nodes.tobytes() == other.nodes.tobytes(), theirs
+
+
 def check(model, X, y, weights):
     ours, theirs = clone(model), clone(model)
     try:
         theirs.fit(X, y, sample_weight=weights)
-    except ValueError as error:  # A class of no weight cannot be balanced.
-        with quick_methods(ours, Shared()), pytest.raises(ValueError, match=str(error)[:20]):
+    except (ValueError, ZeroDivisionError) as error:  # As for a class of no weight.
+        with quick_methods(ours, Shared()), pytest.raises(type(error), match=re.escape(str(error)[:20])):
             ours.fit(X, y, sample_weight=weights)
         return
     with quick_methods(ours, Shared()):
         predicted = ours.fit(X, y, sample_weight=weights).predict(X[::-1])
-    assert_same_trees(ours, theirs)
+    (assert_same_histogram_trees if hasattr(model, "max_bins") else assert_same_trees)(ours, theirs)
     assert vars(ours).keys() == vars(theirs).keys()
     np.testing.assert_array_equal(predicted, theirs.predict(X[::-1]))
-    np.testing.assert_array_equal(ours.feature_importances_, theirs.feature_importances_)
+    for name in ("feature_importances_", "train_score_"):
+        np.testing.assert_array_equal(getattr(ours, name, 0), getattr(theirs, name, 0))
+
+
+def boosting_case(seed):
+    """The same for gradient boosting. With ``init="zero"``, a first round has whole targets and later ones do not."""
+    one_tree, X, y, weights = case(seed)
+    rng, classifying = np.random.default_rng([seed, 2]), y.dtype.kind == "i"
+    model = (ensemble.GradientBoostingClassifier if classifying else ensemble.GradientBoostingRegressor)()
+    losses = ["log_loss", "exponential"] if classifying else ["squared_error", "absolute_error", "huber", "quantile"]
+    model.set_params(**{name: getattr(one_tree, name) for name in SETTINGS if name in model.get_params()})
+    model.set_params(n_estimators=4, loss=str(rng.choice(losses)), subsample=rng.choice([1, 1, 0.7]), random_state=seed)
+    return model.set_params(init=[None, "zero"][seed % 2]), np.nan_to_num(X), y % 3 if classifying else y, weights
 
 
 def histogram_case(seed):
@@ -147,23 +164,6 @@ def histogram_case(seed):
     return model, X, y % 4 if classifying else np.abs(y) + 1, weights
 
 
-def check_histograms(model, X, y, weights):
-    ours, theirs = clone(model), clone(model)
-    try:
-        theirs.fit(X, y, sample_weight=weights)
-    except (ValueError, ZeroDivisionError) as error:
-        with quick_methods(ours, Shared()), pytest.raises(type(error), match=re.escape(str(error)[:20])):
-            ours.fit(X, y, sample_weight=weights)
-        return
-    with quick_methods(ours, Shared()):
-        ours.fit(X, y, sample_weight=weights)
-    for own, other in zip(*(itertools.chain(*each._predictors) for each in (ours, theirs)), strict=True):
-        assert own.nodes.tobytes() == other.nodes.tobytes(), theirs
-    assert vars(ours).keys() == vars(theirs).keys()
-    np.testing.assert_array_equal(ours.train_score_, theirs.train_score_)
-    np.testing.assert_array_equal(ours.predict(X[::-1]), theirs.predict(X[::-1]))
-
-
 if __name__ == "__main__":
     import sys
 
@@ -172,6 +172,7 @@ if __name__ == "__main__":
         check(*arguments)
     with threadpool_limits(1):
         for seed in range(int(sys.argv[1])):
-            check_histograms(*histogram_case(seed))
+            check(*histogram_case(seed))
+            check(*boosting_case(seed))
     assert bool(COMPILER.checked.pop("histograms", 0)) == rounds_alike()
     print(bool(COMPILER.ready() and COMPILER.checked))

@@ -6,8 +6,11 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
+import time
 import warnings
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial, wraps
 from pathlib import Path
 
@@ -407,6 +410,23 @@ def test_a_kernel_that_grows_other_trees_is_dropped(kernel, monkeypatch):
     with pytest.warns(dr.ResamplingWarning, match="differs from scikit-learn"):
         found = quickly(model, PATIENTS, PROGRESS).predict(PATIENTS)
     np.testing.assert_array_equal(found, model.fit(PATIENTS, PROGRESS).predict(PATIENTS))
+
+
+def test_threads_that_come_during_a_load_from_the_cache_get_the_kernel(kernel, monkeypatch):
+    own, arrived, loads = compiler.Compiler(), threading.Barrier(3), []
+
+    def load():
+        time.sleep(0.05)
+        loads.append(compiler.Compiler.load(own))
+
+    def ask(_):
+        arrived.wait()
+        return own.ready(1.0)
+
+    monkeypatch.setattr(own, "load", load)
+    with ThreadPoolExecutor(3) as pool:
+        assert all(pool.map(ask, range(3)))
+    assert len(loads) == 1
 
 
 def test_an_untested_release_that_fits_otherwise_costs_only_speed(monkeypatch):
