@@ -88,14 +88,14 @@ class ScoredFolds:
     @cached_property
     def trials(self) -> float:
         """The effective number of units; for a metric that is no mean over rows, at most those of its rarest class."""
-        held, units = self.held, self.units
+        held, units, weighed = self.held, self.units, self.shares() > 0
         trials = effective_count(np.bincount(units, self.shares()))
         if self.losses is None and self.measure.time is not None and held.target is not None:
-            return min(trials, max(rarest_units(held.target[held.rows], self.measure.time, units), 1))
+            return min(trials, max(rarest_units(held.target[held.rows[weighed]], self.measure.time, units[weighed]), 1))
         if self.losses is not None or held.classes is None or held.target is None or held.target.ndim > 1:
             return trials
         masks = self.counted or [held.target[held.rows] == label for label in held.classes]
-        return min([trials, *(len(np.unique(units[own])) for own in masks if own.any())])
+        return min([trials, *(len(np.unique(units[own & weighed])) for own in masks if weighed[own].any())])
 
     def unit_totals(self) -> tuple[Array, Array]:
         """Each unit's weighted total of the losses, and its weight."""

@@ -80,7 +80,7 @@ def shape_of(evidence: ScoredFolds, estimate: float, spread: Spread) -> Shape:
     """Wilson's interval for a share, and the skewness-corrected t for any other score."""
     losses, measure = evidence.losses, evidence.measure
     if is_rate(evidence):
-        return _rate(evidence, estimate, spread)
+        return _rate(evidence, measure.sign * estimate, spread).signed(measure.sign)
     if measure.kind == "calibration_slope":  # Its jackknife shows a long tail on the side where it seldom misses.
         return SkewedT(estimate, spread.se, spread.df)
     least, most = measure.limits
@@ -95,9 +95,10 @@ def shape_of(evidence: ScoredFolds, estimate: float, spread: Spread) -> Shape:
 
 
 def is_rate(evidence: ScoredFolds) -> bool:
-    """Whether the score is a share, such as that of the rows whose predicted label meets some condition."""
+    """Whether the score is a share or its negative, such as that of the rows whose labels meet some condition."""
     losses, of_labels = evidence.losses, evidence.held.classes is not None and evidence.measure.response == "label"
-    return evidence.measure.share or (of_labels and losses is not None and bool(np.isin(losses, (0, 1)).all()))
+    share = evidence.measure.unsigned().share
+    return share or (of_labels and losses is not None and bool(np.isin(losses, (0, 1)).all()))
 
 
 def may_be_erratic(held: HeldOut) -> bool:

@@ -82,10 +82,10 @@ def paired_rates(first: Array, second: Array, weights: Array, units: Units) -> P
 
 
 def zero_one_losses(measure: Measure, rows: Scored) -> Array | None:
-    """Each row's part in a score that is a share of the rows, such as accuracy."""
+    """Each row's part in a score that is a share of the rows, such as accuracy, or the negative of one."""
     if measure.losses is None or measure.task == "regression":
         return None
-    losses = measure.losses(rows)
+    losses = measure.sign * measure.losses(rows)
     return losses if ((losses == 0) | (losses == 1)).all() else None
 
 
@@ -116,7 +116,7 @@ def _of_score(measure: Measure, rows: Scored, units: Units, replicates: Array) -
     weights = rows.weights_or_ones
     if measure.losses is not None:
         losses = zero_one_losses(measure, rows)
-        return None if losses is None else rate_of(losses, weights, units)
+        return None if losses is None else rate_of(losses, weights, units).signed(measure.sign)
     if rows.classes is None or rows.y.ndim > 1 or not 2 <= len(rows.classes) <= _MOST_CLASSES:
         return None
     true, binary = rows.codes(rows.y), len(rows.classes) == 2
@@ -159,7 +159,8 @@ class ScoreDifferences:
     units: Units
 
     def __call__(self, a: int, b: int) -> Shape | None:
-        first, second = (zero_one_losses(*recoded(*self.scores.pairs[at])) for at in (a, b))
+        order = (a, b) if self.scores.pairs[a][0].sign > 0 else (b, a)
+        first, second = (zero_one_losses(*recoded(*self.scores.pairs[at])) for at in order)
         if first is None or second is None:
             return None
         return paired_rates(first, second, self.scores.pairs[a][1].weights_or_ones, self.units)

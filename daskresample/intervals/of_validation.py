@@ -70,7 +70,7 @@ def _of_losses(measure: Measure, losses: Array, weights: Array, units: Units, ov
     if masses.max() > 1 - 1e-9 or not np.isfinite(losses).all():
         return None
     if measure.kind in ("accuracy", "error_rate"):
-        return rate_of(losses, weights, units)
+        return rate_of(measure.sign * losses, weights, units).signed(measure.sign)
     shares, unequal = weights / weights.sum(), masses if units.grouped else None
     mean = float(shares @ losses)
     left_out = -(units.totals(shares * (losses - mean)) / (1 - masses))[:, None]
@@ -117,9 +117,13 @@ def _for_metric(measure: Measure, plain: Abc, sample: Sample) -> Shape:
         return SkewedT(score, error, plain.freedom, 6 * float(np.nan_to_num(plain.acceleration)), 0.0, 2.0, root=True)
     if not measure.share or sample.target.ndim > 1:
         return plain
-    rarest = float(np.unique(sample.target, return_counts=True)[1].min()) if measure.per_class else sample.n_rows / 2
+    rows = np.arange(sample.n_rows) if sample.weights is None else np.flatnonzero(sample.weights)
+    y, units = sample.target[rows], rows if sample.groups is None else sample.groups[rows]
+    rarest = len(np.unique(units)) / 2
     if measure.time is not None:
-        rarest = max(rarest_units(sample.target, measure.time, np.arange(sample.n_rows)), 1)
+        rarest = max(rarest_units(y, measure.time, units), 1)
+    elif measure.per_class:
+        rarest = min(len(np.unique(units[y == label])) for label in np.unique(y))
     rate = Rate(score, score * (1 - score) / error**2 if error > 1e-12 and 0 < score < 1 else rarest)
     if min(score, 1 - score) * rate.trials < constants.ENOUGH_EVENTS:  # A rare class may by chance hold no hard row.
         rate = replace(rate, trials=min(rate.trials, (3 if measure.ranks else 2) * rarest))

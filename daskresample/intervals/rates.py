@@ -21,19 +21,26 @@ class Rate(Shape):
     Attributes:
         trials: The number of independent trials that would give it the same variance (Korn and Graubard 1998).
         freedom: The degrees of freedom of that number, where it is estimated.
+        sign: -1 if ``value`` is the negative of the share, as a scorer of errors gives it.
     """
 
     value: float
     trials: float
     freedom: float = math.inf
+    sign: int = 1
 
     method = "score"
     label = "Wilson score"
 
     def ends(self, tail: float) -> tuple[float, float]:
         """Wilson's (1927) interval."""
-        rate = min(max(self.value, 0.0), 1.0)
-        return self._low(rate, tail), 1 - self._low(1 - rate, tail)
+        rate = min(max(self.sign * self.value, 0.0), 1.0)
+        low, high = self._low(rate, tail), 1 - self._low(1 - rate, tail)
+        return (low, high) if self.sign > 0 else (-high, -low)
+
+    def signed(self, sign: int) -> Rate:
+        """This share, or for -1 its negative."""
+        return Rate(sign * self.value, self.trials, self.freedom, sign)
 
     def _low(self, p: float, tail: float) -> float:
         """A few events get the Poisson bound of Brown, Cai and DasGupta (2001, section 4.1.1)."""
