@@ -67,6 +67,7 @@ def bind_cv(cv: Any, sample: Sample, classifying: bool, seed: int, groups: Any =
     splits.check_leaks(sample.groups)
     if splits.time_ordered:
         row_dates(sample.X, sample.y, splits.label)
+        splits.groups = sample.groups
     return splits, splits.pairs
 
 

@@ -22,9 +22,11 @@ class ListedSplits(Splits):
     Attributes:
         pairs: Each draw's training rows, or ``None`` for the other rows, and its test rows.
         splitter: The settings of the scikit-learn splitter that made them, as code, if it has any.
+        groups: In a time-ordered design each row's group, if there are groups.
     """
 
     splitter = ""
+    groups: Array | None = None
 
     def __init__(self, pairs: Iterable[Any], n_rows: int, label: str = "the given splits") -> None:
         self.n_rows, self.label = n_rows, label
@@ -41,6 +43,13 @@ class ListedSplits(Splits):
     def split(self, i: int) -> Split:
         train, test = self.pairs[i]
         return super().split(i) if train is None else Split(train, test)
+
+    def periods(self) -> Array:
+        """Groups are the periods, in the order of their last rows."""
+        if self.groups is None:
+            return super().periods()
+        from_end = np.unique(self.groups[::-1], return_index=True)[1]
+        return np.asarray(np.argsort(np.argsort(-from_end))[self.groups])
 
     def check_leaks(self, groups: Array | None) -> None:
         """Refuse a group or a row on both sides of a split."""
