@@ -43,6 +43,7 @@ class MeanScores:
 
     Attributes:
         totals: Each unit's (rows) weighted loss by each candidate (columns).
+        weights: Each unit's weight, or a column of those for each candidate.
         pairs: If the terms of the mean are pairs, the two units of each. A pair's count is the product of theirs.
     """
 
@@ -56,7 +57,7 @@ class MeanScores:
         if self.pairs is not None:
             counts = counts[:, self.pairs[:, 0]] * counts[:, self.pairs[:, 1]]
         with np.errstate(invalid="ignore"):
-            return np.asarray(counts @ self.totals / (counts @ self.weights)[:, None])
+            return np.asarray(counts @ self.totals / (counts @ self.weights).reshape(len(counts), -1))
 
     def of_winners(self, counts: Array, winners: Array) -> Array:
         """Each resample's score of its own winner, where -1 stands for none."""

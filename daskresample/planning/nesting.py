@@ -12,7 +12,7 @@ import pandas as pd
 
 from daskresample.core.errors import Failure, Mention, Message
 from daskresample.core.plan import Partial, Plan
-from daskresample.core.rows import as_rows, take
+from daskresample.core.rows import as_rows, library_of, take
 from daskresample.core.run import Run
 from daskresample.evaluators.candidates import of_folds, of_round
 from daskresample.evaluators.fit_predict import responses_of
@@ -23,7 +23,6 @@ from daskresample.reducers import concatenate
 from daskresample.results.cross_validation import CrossValidationResult, RowLabels
 from daskresample.results.selection import Assessment
 from daskresample.schemes.cv import bind_cv
-from daskresample.schemes.rolling_origin import RollingOrigin
 from daskresample.schemes.rounds import Round, Rounds, subsample
 from daskresample.schemes.splits import Splits
 
@@ -98,8 +97,9 @@ class Nesting:
     def _inner(self, cv: Any, fold: int) -> tuple[Round, Any]:
         task = self._task
         sample = subsample(task.sample, train := self._outer.split(fold).train)
-        by_period = isinstance(cv, RollingOrigin) and task.groups is not None
-        labels = take(as_rows("groups", task.groups), train) if by_period else sample.groups
+        # A splitter may read the labels, as years for example. Those of scikit-learn only tell them apart.
+        by_label = library_of(cv) != "sklearn" and task.groups is not None
+        labels = take(as_rows("groups", task.groups), train) if by_label else sample.groups
         splits, identity = bind_cv(cv, sample, task.stratifying, task.seed, labels)
         task.check_sizes(splits, sample)
         return Round(splits, (self._outer, fold)), identity

@@ -59,8 +59,9 @@ def _scores_by(scores: CandidateScores, column: int, units: Array, by_fold: bool
     every = [scores.evidence(at, column) for at in scores.held]
     first, held = every[0], every[0].held
     if (by_fold or held.paired) and first.aggregate == "folds":
-        totals = np.column_stack([each.fold_scores() * held.fold_weights for each in every])
-        return MeanScores(totals, held.fold_weights, units.reshape(-1, 2) if held.paired else None)
+        weights = np.column_stack([each.fold_weights for each in every])
+        totals = np.column_stack([each.fold_scores() for each in every]) * weights
+        return MeanScores(totals, weights, units.reshape(-1, 2) if held.paired else None)
     if (losses := first.measure.losses) is not None:
         shares = first.shares()
         by_unit = [np.bincount(units, shares * losses(each.held.scored(each.measure))) for each in every]

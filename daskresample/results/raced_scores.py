@@ -75,10 +75,11 @@ class RacedScores(CandidateScores):
         repeats = self.splits.repeats_of(self.folds) if self.splits.in_rounds else self.folds * 0
         folds = self.folds[repeats == repeats[:1]]
         parts = [[of_folds(partial, folds)] if partial else [] for partial in partials]
-        kinds = [frozenset(partial) for partial in partials]
+        every = self.held | self._dropped
+        kinds = {at: (frozenset(partials[at]), held.predicts_times) for at, held in every.items()}
         for place, fold in enumerate(folds.tolist()):
-            running: dict[frozenset[str], list[Partial]] = {}
-            for at in (*self.held, *self._dropped):
+            running: dict[tuple[frozenset[str], bool], list[Partial]] = {}
+            for at in every:
                 if self.folds_run[at] > fold:
                     own = FoldPredictions.read(partials[at]).take(slice(place, place + 1))
                     running.setdefault(kinds[at], []).append(own.partial())
