@@ -21,7 +21,10 @@ from daskresample.core.sample import Sample
 from daskresample.core.stream import Purpose, draw_key, permutation
 from daskresample.evaluators.fit_predict import FitPredict, respond_once
 from daskresample.evaluators.model_parts import parts_of
+from daskresample.metrics.at_time import known_at
+from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.one_class import recoded
 from daskresample.reducers import CONCATENATE, concatenate
 from daskresample.schemes.splits import Splits
 
@@ -43,12 +46,14 @@ class PermuteColumns(Evaluator):
 
     Attributes:
         features: The positions of each feature's columns.
+        known: For a metric at a survival time, each row's weight for censoring.
     """
 
     folds: FitPredict
     measure: Measure
     features: tuple[tuple[int, ...], ...]
     repeats: int
+    known: Array | None = None
 
     def evaluate(self, data: Sample, scheme: Splits, batch: Batch) -> Partial:
         return by_draw(batch.map(partial(self.one_fold, data, scheme, self.orders(data))))
@@ -83,6 +88,8 @@ class PermuteColumns(Evaluator):
         """The score of each copy of the held-out rows, from their predictions one below the other."""
         measure, classes, y = self.measure, self.folds.fitter.classes, sample.target[test]
         copies = values.reshape(-1, len(test), *values.shape[1:])
+        if self.known is not None:
+            return [_score_at_time(measure, own, sample, test, self.known) for own in copies]
         weights = None if sample.weights is None else sample.weights[test]
         if measure.losses is None or (weights is not None and not weights.any()):
             return [measure.score(Scored(y, own, weights, classes)) for own in copies]
@@ -92,6 +99,26 @@ class PermuteColumns(Evaluator):
     def averaged(self, scores: Sequence[float]) -> Array:
         """A fold's scores, from those of its copies."""
         return np.append(scores[0], np.reshape(scores[1:], (-1, self.repeats)).mean(axis=1))
+
+
+def censoring_weights(measure: Measure, sample: Sample, splits: Splits) -> Array | None:
+    """Each row's weight for censoring, if the metric has a time. As in cross-validation, all held-out rows decide."""
+    if measure.time is None:
+        return None
+    rows, known = np.concatenate([splits.test_rows(i) for i in range(splits.n_draws)]), np.zeros(sample.n_rows)
+    tested = Scored(sample.target[rows], np.zeros(len(rows)), None if sample.weights is None else sample.weights[rows])
+    known[rows] = known_at(tested.y, measure.time, tested.weights)[1]
+    return known * np.nan if measure.losses and np.isnan(measure.score(tested)) else known  # Follow-up ends too soon.
+
+
+def _score_at_time(measure: Measure, values: Array, sample: Sample, test: Array, known: Array) -> float:
+    """A fold's score with these weights for censoring, and not with those that its own rows would give."""
+    assert measure.time is not None
+    rows = Scored(sample.target[test], values, None if sample.weights is None else sample.weights[test])
+    if measure.losses is not None:  # The Brier score.
+        return rows.mean(known[test] * (known_at(rows.y, measure.time, None)[0] - values) ** 2)
+    plain, classes = recoded(measure, rows)
+    return plain.score(classes._replace(weights=known[test] * rows.weights_or_ones))
 
 
 def by_draw(found: Iterable[tuple[int, Array]]) -> Partial:
@@ -112,12 +139,14 @@ class DropColumns(Evaluator):
     """A draw's one score is that of a refit without a feature.
 
     Attributes:
+        known: As for ``PermuteColumns``.
         solve: Gives a faster evaluator for one of those cross-validations, or declines.
     """
 
     folds: FitPredict
     measure: Measure
     features: tuple[tuple[int, ...], ...]
+    known: Array | None = None
     solve: Callable[[Plan], Evaluator] | None = None
     _latest: Cache = field(default_factory=lambda: Cache(1), init=False)
 
@@ -131,8 +160,15 @@ class DropColumns(Evaluator):
                 own = Batch(folds[start : start + step], partial(_fail, batch, first))
                 if found := plan.evaluator.evaluate(plan.data, plan.scheme, own):
                     held = self.folds.held_out(found, plan.data)
-                    parts.append({"draws": held.folds + first, "scores": held.fold_scores(self.measure)[:, None]})
+                    parts.append({"draws": held.folds + first, "scores": self._scores(held, data)[:, None]})
         return concatenate(parts)
+
+    def _scores(self, held: HeldOut, sample: Sample) -> Array:
+        if self.known is None:
+            return held.fold_scores(self.measure)
+        values, tests = (np.split(own, held.starts[1:]) for own in (held.responses[self.measure.response], held.rows))
+        pairs = zip(values, tests, strict=True)
+        return np.array([_score_at_time(self.measure, own, sample, test, self.known) for own, test in pairs])
 
     def plan(self, sample: Sample, splits: Splits, at: int) -> Plan:
         """One of the cross-validations."""

@@ -18,7 +18,7 @@ from daskresample.core.types import CV, Estimator, OneMetric, Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.fit_predict import FitPredict
-from daskresample.evaluators.importance import DropColumns, PermuteColumns, Refits
+from daskresample.evaluators.importance import DropColumns, PermuteColumns, Refits, censoring_weights
 from daskresample.planning.importance import check_measure, read_features
 from daskresample.planning.model_task import ModelTask
 from daskresample.reducers import CONCATENATE
@@ -93,11 +93,13 @@ def importance(
     folds = FitPredict.only_for(task.fitter, task.seed, [measure])
     identity = {"procedure": "importance", **sample.identity(), **task.fitter.identity(), "cv": design}
     identity |= {"metric": measure.key, "features": columns, "repeats": repeats if method != "drop" else method}
+    if (known := censoring_weights(measure, sample, splits)) is not None:
+        identity["censoring"] = "of all held-out rows"
     scheme: Scheme = splits
-    evaluator: Evaluator = PermuteColumns(folds, measure, columns, repeats)
+    evaluator: Evaluator = PermuteColumns(folds, measure, columns, repeats, known)
     if method == "drop":
         scheme = Refits(splits, check_count("features * folds", (len(columns) + 1) * splits.n_draws))
-        evaluator = DropColumns(folds, measure, columns)
+        evaluator = DropColumns(folds, measure, columns, known)
     plan = Plan(sample, scheme, evaluator, CONCATENATE, task.seed, identity, accelerate)
 
     def finish(partials: list[Partial], run: Run) -> ImportanceResult:
