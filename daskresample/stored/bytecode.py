@@ -9,6 +9,7 @@ import ast
 import linecache
 import opcode
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from types import CodeType
@@ -75,7 +76,7 @@ def _essence(code: CodeType) -> tuple[Any, ...]:
 def _decodes(code: bytes) -> bool:
     """Whether bytecode starts as this Python's does, and pads each instruction with this Python's cache entries."""
     caches = opcode._inline_cache_entries  # type: ignore[attr-defined]
-    caches = caches if isinstance(caches, dict) else dict(zip(opcode.opname, caches, strict=False))
+    caches = caches if isinstance(caches, Mapping) else dict(zip(opcode.opname, caches, strict=False))
     operations, laid_out = code[::2], bytearray()
     for operation in operations.replace(b"\0", b""):
         laid_out += bytes([operation]) + bytes(caches.get(opcode.opname[operation], 0))

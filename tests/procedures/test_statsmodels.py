@@ -172,6 +172,16 @@ def test_a_spline_learns_its_knots_in_each_fold_and_extrapolates():
     )
 
 
+@pytest.mark.slow
+def test_a_spline_reaches_worker_processes():
+    model = smf.ols("bwt ~ bs(lwt, df=5)", BIRTHS)
+    here, there = (
+        dr.cross_validate(model, cv=FOLDS, engine=dr.Engine(workers=n, timeout=t)) for n, t in ((1, None), (2, 60))
+    )
+    assert there.run.backend == "processes"
+    np.testing.assert_allclose(there.predictions, here.predictions)
+
+
 @pytest.mark.parametrize("term", ["age", "center(age)"])
 @pytest.mark.slow
 def test_a_level_that_a_resample_lacks_has_no_coefficient_there(term):

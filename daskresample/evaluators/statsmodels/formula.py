@@ -59,8 +59,10 @@ class Formula:
                 if getattr(value, "shape", None) == (len(frame),):
                     columns[name] = pd.Series(value).reset_index(drop=True)
                     levels[name] = levels.get(name, True) and bool(plain)
-                elif name == "bs" or not _is_from_patsy(value):
+                elif not _is_from_patsy(value):
                     namespace[name] = value
+                elif name == "bs":  # Its class marks the place. The function cannot be pickled from Python 3.15 on.
+                    namespace[name] = value.__wrapped__
         columns |= {name: own.astype("category") for name, own in columns.items() if levels[name] and own.dtype != bool}
         return cls(terms, pd.DataFrame(columns, frame.index), namespace, kept, missing, row_by_row)
 
