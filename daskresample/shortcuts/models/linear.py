@@ -61,7 +61,7 @@ class Linear(Solver):
         if self.task.sparse:
             if table.width >= n:
                 raise Decline("the features are sparse, and more than the rows")
-            if sparse.issparse(table.source) and 2 * self.task.fits * members * table.source.nnz < n * q:
+            if sparse.issparse(table.source) and 2 * self.task.fits * members * (table.stored or 0) < n * q:
                 raise Decline("the features are so sparse that a few refits cost less than laying them out")
             seconds = members * 60 * (1e-7 + 2e-8 * q + 3e-10 * q**2) + (0 if one_out else 3e-9 * n + 2e-11 * n * q**2)
             width = 8 * q * members if one_out else max(q**2, n * members)
