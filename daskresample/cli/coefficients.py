@@ -49,7 +49,10 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
     means, scales = np.pad(scaler.mean_, (0, unscaled)), np.pad(scaler.scale_, (0, unscaled), constant_values=1)
     labels = ["intercept", *labels]
     if len(slopes) > 1:
-        labels = [f"{outcome}: {label}" for outcome in model.classes_ for label in labels]
+        outcomes = model.classes_
+        if type(model).__name__ in ("SVC", "NuSVC"):
+            outcomes = [f"{first} against {second}" for first, second in itertools.combinations(outcomes, 2)]
+        labels = [f"{outcome}: {label}" for outcome in outcomes for label in labels]
     index = pd.Index(labels, name=log_odds_of(model.classes_) if log_odds and len(slopes) == 1 else None)
     return pd.Series(_expand(scaled, [(), *terms], means, scales).ravel(), index)
 

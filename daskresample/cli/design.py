@@ -23,6 +23,7 @@ _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|index|row[\W_]?(names?|number)?|unnamed.*|"
     r"__(index_level_\d+|null_dask_index)__|n[or]\.?|#)|.*[a-z]I[dD]"
 )
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _FEWEST_IDS = 10
 _MISSING_LEVEL = "(missing)"
 
@@ -143,7 +144,8 @@ def _classes(y: pd.Series) -> pd.Series:
             f"Classes must be labels or whole numbers that repeat, and at most {MAX_LEVELS:,}. Got {count:,} different "
             f"values in {y.name!r}, such as {y.tolist()[0]!r}. Name another --target, or a --model for numbers."
         )
-    return y.astype(np.int64 if numeric else object)
+    whole = numeric or all(map(_WHOLE.fullmatch, y.unique()))  # As numbers, 1 is positive and 9 comes before 10.
+    return y.astype(np.int64 if whole else object)
 
 
 def _with_missing_level(text: pd.Series) -> pd.Series:
