@@ -22,6 +22,7 @@ from daskresample.engine.rounds import RoundRunner, check_scannable
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
+from daskresample.evaluators.parameters import is_unpenalised
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
 from daskresample.schemes.hash_folds import check_filled
 
@@ -133,7 +134,9 @@ class Collections:
         most = min(_SAMPLED_ROWS, _SAMPLED_VALUES // len(columns.names))
         rows = -(-most // self.partitions.n_draws) * sampled
         extremes = any(model.steps.scalers - {"StandardScaler"} or model.name == "PoissonRegressor" for model in models)
-        survey = Survey(columns, design, weighted, not all(model.iterates for model in models), extremes, rows)
+        resampled = isinstance(design, PoissonDesign)  # The products then tell which coefficients a resample loses.
+        products = any(not model.iterates or (resampled and is_unpenalised(model.last)) for model in models)
+        survey = Survey(columns, design, weighted, products, extremes, rows)
         merged: Any = rounds.scan(self.partitions, survey, Reducer(survey.merge, compact=True), "moments")
         if not merged:
             raise ValueError("Resampling needs rows. Got 0 rows in X. Check how the data were read and filtered.")

@@ -172,6 +172,7 @@ class GLMFits:
         y = np.ones(2) if self._classes is None else self._classes
         with warnings.catch_warnings(action="ignore"):
             blank = copy.deepcopy(self._model).fit(np.zeros((len(y), 1)), y)  # It then lacks only its coefficients.
+        del blank.n_iter_
         coefficients = self._family.coefficients(ends.points)
         lines = self._to_table(np.arange(len(coefficients)), coefficients)
         return [self._fit(copy.copy(blank), *own) for own in zip(self._features, coefficients, lines, strict=True)]

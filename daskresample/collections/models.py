@@ -28,8 +28,10 @@ from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.rounds import RoundRunner
 from daskresample.engine.runtime.captured_warnings import capture_warnings, reissue_warnings
 from daskresample.engine.runtime.native_threads import limit_threads
+from daskresample.evaluators.cells import MAX_UNITS
 from daskresample.reducers import SUM
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
+from daskresample.schemes.poisson import position_ids
 from daskresample.shortcuts.registry import MODELS, recognise, steps_of
 
 
@@ -135,6 +137,12 @@ class Fitting:
     def centre(self) -> Array:
         """The table's mean, from which predictions are measured."""
         return self.summaries[-1].plain_mean[: self.columns.width]
+
+    @cached_property
+    def units(self) -> Array:
+        """The ids of the groups, or else of the rows, up to one more than ``MAX_UNITS``."""
+        groups = self.found.groups
+        return groups.index.to_numpy() if len(groups) else position_ids(0, min(self.n_rows, MAX_UNITS + 1))
 
     def fit(self, models: Sequence[SummedModel], rounds: RoundRunner, partitions: Partitions) -> list[list[Fit]]:
         """Each model's fit on each draw. Those that iterate share their passes, until every draw has ended."""

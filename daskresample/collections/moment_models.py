@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.sparse import csr_matrix
 
 from daskresample.collections.fits import DensityFit, Fit, LinearFit
@@ -30,10 +31,17 @@ def fit_regressor(
     index = np.append(features.index, np.arange(width, len(summary.mean)))
     scale = np.append(features.scale, np.ones(len(summary.mean) - width))
     mean = np.append(features.of(summary.mean), summary.mean[width:])
-    rows = rows_like(mean, summary.scatter[np.ix_(index, index)] * scale * scale[:, None] / summary.weight)
+    covariance = summary.scatter[np.ix_(index, index)] * scale * scale[:, None] / summary.weight
+    if name == "PLSRegression":  # It divides its variances by one less than the rows.
+        covariance *= (1 - 1 / (2 * len(index))) * summary.count / np.maximum(summary.count - 1, 1)
+    rows = rows_like(mean, covariance)
     X, y = np.split(rows, [len(features.index)], axis=1)
-    weights = {"sample_weight": np.full(len(X), summary.weight / len(X))} if name == "Ridge" else {}
+    weights = (
+        {"sample_weight": np.full(len(X), summary.weight / len(X))} if name in ("LinearRegression", "Ridge") else {}
+    )
     fitted = _fit(model, {}, csr_matrix(X) if sparse else X, y[:, 0] if flat else y, **weights)
+    if name == "PLSRegression":
+        del fitted.x_scores_, fitted.y_scores_  # They are those of the made-up rows.
     return _linear(fitted, features, fitted.predict(features.of(centre)[None]), "identity")
 
 
@@ -56,9 +64,21 @@ def fit_classifier(model: Any, features: Features, by_class: Summary, centre: Ar
         settings["var_smoothing"] = model.var_smoothing * largest / (X.var(axis=0).max() or 1)
     assert columns.classes is not None
     fitted = _fit(model, settings, X, np.repeat(columns.classes, size))
+    if name == "GaussianNB":
+        fitted.class_count_ = by_class.weight.copy()
     if name == "LinearDiscriminantAnalysis":
+        if model.solver == "eigen":
+            _set_axes(fitted, features, by_class.pooled())
         return _linear(fitted, features, fitted.decision_function(features.of(centre)[None]), "classes")
     return DensityFit(features, fitted, centre)
+
+
+def _set_axes(fitted: Any, features: Features, whole: Summary) -> None:
+    """The eigen solver's axes rest on the covariance of all the rows, in which classes count by their sizes."""
+    total = features.matrix() @ whole.scatter @ features.matrix().T / whole.count
+    values, vectors = eigh(total - fitted.covariance_, fitted.covariance_)
+    fitted.scalings_ = vectors[:, ::-1]
+    fitted.explained_variance_ratio_ = (values / values.sum())[::-1][: len(fitted.explained_variance_ratio_)]
 
 
 def _fit(model: Any, settings: dict[str, Any], X: Array, y: Array, **weights: Array) -> Any:

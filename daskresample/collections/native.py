@@ -34,12 +34,12 @@ _SAMPLED_ROWS = 30_000
 class Folds:
     """The training and held-out rows of each draw, as lazy collections.
 
-    Args:
-        part_sizes: By partition, the rows of each part of the design.
+    Attributes:
+        found: What the first pass found, with these data's sizes and sample.
     """
 
     def __init__(self, data: Collections, design: HashDesign, found: Surveyed) -> None:
-        self.data, self.design, self._part_sizes = data, design, found.part_sizes
+        self.data, self.design, self.found = data, design, found
         self.columns = Columns((), (), (), found.columns.outputs, classes=found.columns.classes)
 
     def fit(self, fitter: Fitter, draw: int, rounds: RoundRunner) -> Any:
@@ -58,9 +58,8 @@ class Folds:
         design, partitions = self.design, self.data.partitions
         repeat, part = divmod(draw, design.tested) if draw < design.n_draws else (0, 0)
         parts = design.training(draw) if training else [repeat * design.k + part]
-        sizes = [
-            int(self._part_sizes[i][parts].sum()) if i in self._part_sizes else 0 for i in range(partitions.n_draws)
-        ]
+        known = self.found.part_sizes
+        sizes = [int(known[i][parts].sum()) if i in known else 0 for i in range(partitions.n_draws)]
         empty = np.zeros((0, max(1, self.columns.outputs) + 3)) if name == "truth" else self.data.empty[name]
         pick = partial(_pick, name, self.columns, design, repeat, [each % design.k for each in parts], empty)
         return partitions.collect(pick, empty, sizes)
@@ -121,7 +120,18 @@ def read_responses(tables: dict[str, Any], columns: Columns) -> Responses:
     for kind, values in found.items():
         values = values[:, 0] if values.shape[1:] == (1,) else values
         if kind == "label" and columns.classes is not None:
-            found[kind] = np.searchsorted(columns.classes, values.astype(columns.classes.dtype))
+            labels = values.astype(columns.classes.dtype)
+            found[kind] = np.searchsorted(columns.classes, labels).clip(max=columns.n_classes - 1)
+            if len(others := values[columns.classes[found[kind]] != labels]):
+                raise ValueError(
+                    f"A classifier must predict the classes in y. Got {others.tolist()[0]!r}, which is not one. "
+                    "Number the classes from 0."
+                )
+        elif columns.n_classes > 2 and values.shape[1:] != (columns.n_classes,):
+            raise ValueError(
+                f"A classifier must score each of the {columns.n_classes} classes. Got fewer from some fit, whose "
+                "training rows may lack one. Drop or merge classes so rare."
+            )
         elif kind == "probability" and values.ndim == 1:
             found[kind] = np.column_stack([1 - values, values]).astype(float)
         else:

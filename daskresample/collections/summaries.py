@@ -10,6 +10,7 @@ import numpy as np
 from daskresample.core.rows import Array
 from daskresample.schemes.by_hash import PoissonDesign
 from daskresample.shortcuts.kernels.totals import poisson_totals
+from daskresample.statistics.moments import Mean
 
 # A direction with less than this share of the columns' variance is rounding, left by columns that are dependent.
 _NULL = 1e-14
@@ -43,7 +44,7 @@ class Summary(NamedTuple):
     @classmethod
     def of(cls, block: Array, weights: Array | None, products: bool, extremes: bool) -> Summary:
         """That of a block with a line per column, which it overwrites."""
-        count, first = np.float64(block.shape[1]), block[:, 0].copy()
+        count, first = np.float64(block.shape[1]), block[:, 0 if weights is None else weights.argmax()].copy()
         low, high = (block.min(axis=1), block.max(axis=1)) if extremes else (first, first)
         block -= first[:, None]  # Measured from a row, a distant column loses no digits, and a constant one is 0.
         move = plain_move = block.sum(axis=1) / count
@@ -105,7 +106,7 @@ def of_resamples(
     block: Array, weights: Array | None, ids: Array, design: PoissonDesign, products: bool, extremes: bool
 ) -> Summary:
     """The summary of a block under each draw's Poisson weights, and last as it is. Only that last has extremes."""
-    first, (width, count) = block[:, 0].copy(), block.shape
+    first, (width, count) = Mean().centre(with_weight(block.T, weights)), block.shape
     low, high = np.zeros((2, design.n_draws + 1, width))
     if extremes:
         low[-1], high[-1] = block.min(axis=1), block.max(axis=1)
@@ -121,6 +122,11 @@ def of_resamples(
     scatter[:, left, right] = scatter[:, right, left] = pairs - weighted[:, left] * move[:, right]
     squares = np.maximum(squares - sums * plain_move, 0)
     return Summary(rows[:, 0], weight[:, 0], first + move, scatter, first + plain_move, squares, low, high)
+
+
+def with_weight(rows: Array, weights: Array | None) -> Array:
+    """The rows from which to pick a centre. Those without weight may hold anything, such as a code for missing."""
+    return rows if weights is None or weights.all() or not weights.any() else rows[weights > 0]
 
 
 def rows_like(mean: Array, covariance: Array) -> Array:

@@ -28,7 +28,7 @@ class Surveyed(NamedTuple):
 
     Attributes:
         summary: By part and class.
-        groups: The groups' ids in order of first appearance, up to one more than ``MAX_UNITS``.
+        groups: The groups' sizes by id, in order of first appearance, up to one more than ``MAX_UNITS``.
         part_sizes: By partition, the rows of each part.
         marks: By partition, a few targets by which later passes recognise the order of its rows.
         sample: Some rows of each partition.
@@ -36,7 +36,7 @@ class Surveyed(NamedTuple):
 
     columns: Columns
     summary: Summary
-    groups: Array
+    groups: pd.Series
     part_sizes: dict[int, Array]
     marks: dict[int, Array]
     sample: list[dict[str, Any]]
@@ -74,10 +74,9 @@ class Survey(Evaluator):
             summary = self._by_part(rows, self.design) if isinstance(self.design, HashDesign) else self._by_draw(rows)
         chosen = _spread_over(rows.n_rows, self.sampled)
         sample = [{name: take(table, chosen) for name, table in data.tables.items() if name != "groups"}]
-        groups = pd.unique(rows.ids)[: MAX_UNITS + 1] if "groups" in data.tables else rows.ids[:0]
-        found = Surveyed(
-            rows.columns, summary, groups.copy(), {at: summary.count.sum(axis=1)}, {at: _marks(data)}, sample
-        )
+        groups = pd.Series(rows.ids if "groups" in data.tables else rows.ids[:0]).value_counts(sort=False)
+        groups = groups.take(np.arange(min(len(groups), MAX_UNITS + 1)))
+        found = Surveyed(rows.columns, summary, groups, {at: summary.count.sum(axis=1)}, {at: _marks(data)}, sample)
         return {"found": found}  # type: ignore[dict-item]
 
     def merge(self, partials: Sequence[Partial]) -> Partial:
@@ -96,7 +95,7 @@ class Survey(Evaluator):
         found = Surveyed(
             columns,
             summary,
-            pd.unique(np.concatenate([part.groups for part in parts]))[: MAX_UNITS + 1],
+            pd.concat([part.groups for part in parts]).groupby(level=0, sort=False).sum().iloc[: MAX_UNITS + 1],
             {at: sizes for part in parts for at, sizes in part.part_sizes.items()},
             {at: marks for part in parts for at, marks in part.marks.items()},
             [tables for part in parts for tables in part.sample],

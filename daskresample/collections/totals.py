@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.collections.rows import read_ids, read_weights
+from daskresample.collections.summaries import with_weight
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array
 from daskresample.schemes.poisson import in_sample
@@ -59,8 +60,9 @@ class PartitionTotals(Evaluator):
         merged = {**parts[0], "rows": np.sum([part["rows"] for part in parts], axis=0)}
         merged["ids"] = _extremes(np.concatenate([part["ids"] for part in parts]))
         if isinstance(self.statistic, OfTotals):
-            moved = (recentre(self.statistic, part["totals"], part["centre"] - merged["centre"]) for part in parts)
-            return {**merged, "totals": reduce(np.add, moved)}
+            centre = max(parts, key=lambda part: part["totals"][0, 0])["centre"]  # A light part's may be an outlier.
+            moved = (recentre(self.statistic, part["totals"], part["centre"] - centre) for part in parts)
+            return {**merged, "centre": centre, "totals": reduce(np.add, moved)}
         if not self.statistic.by:
             return {**merged, "totals": reduce(np.add, (part["totals"] for part in parts))}
         each: list[Any] = [part["levels"] for part in parts]
@@ -79,7 +81,7 @@ class PartitionTotals(Evaluator):
             values = self.statistic.read(parts)[0]
         else:
             values = np.insert(as_numbers(self.statistic.name, parts[0])[0], 1, sample, axis=1)
-        centre = self.statistic.centre(values)
+        centre = self.statistic.centre(with_weight(values, weights))
         return self.statistic.columns(values, weights, centre), {"centre": centre}
 
     def _check_size(self, width: int) -> None:

@@ -109,7 +109,7 @@ class Validation:
     def score(self, on_training: int = 0) -> list[Summed]:
         """Each model's held-out scores, and those of its first ``on_training`` measures on the training rows."""
         found, design = self._fitting.found, self.design
-        units = found.groups if self.data.grouped else position_ids(0, min(self._fitting.n_rows, MAX_UNITS + 1))
+        units = self._fitting.units
         fits = {at: own[:-1] for at, own in self._fits.items()}
         if design.leaves_one_out:
             fits = {at: [self._fitting.leave_one_out(self._summed[at], own[-1])] for at, own in self._fits.items()}
@@ -125,8 +125,9 @@ class Validation:
             fits[at] = self._fits[at][-1:]
         else:
             estimators[at] = [self.model(at, self.design.n_draws)]
-            surveyed = test.survey(self._rounds, self._columns, design, [], weighted=False, sampled=False)
-            found = found._replace(part_sizes=surveyed.part_sizes)
+        if estimators or self._ranks:  # The test set's scores may lie where few of the training rows' do.
+            surveyed = test.survey(self._rounds, self._columns, design, [], weighted=False, sampled=bool(fits))
+            found = found._replace(part_sizes=surveyed.part_sizes, sample=surveyed.sample)
         sizes: list[Any] = test.partitions.sizes
         units = position_ids(0, MAX_UNITS + 1 if None in sizes else min(sum(sizes), MAX_UNITS + 1))
         return self._score(Folds(test, design, found), self._predictor(design, fits, {}), fits, estimators, units, 0)[0]
@@ -188,19 +189,19 @@ class Validation:
 
     def _tallies(self, at: int, folds: Folds, fits: Sequence[Fit] | None, estimators: Any) -> list[Tally]:
         fitting = self._fitting
-        centre = fitting.summaries[-1].plain_mean[fitting.columns.width :]
+        centre = fitting.summaries[-1].mean[fitting.columns.width :]
         tallies = [tally_for(measure, fitting.columns.classes, centre) for measure in self.measures[at]]
         for tally in tallies:
             if isinstance(tally, Ranking):
                 response = tally.response
                 tally.place_bins(
-                    self._sample(fits, response) if fits else folds.sample(estimators, response, self._rounds)
+                    self._sample(folds, fits, response) if fits else folds.sample(estimators, response, self._rounds)
                 )
         return tallies
 
-    def _sample(self, fits: Sequence[Fit], response: str) -> Scored:
+    def _sample(self, folds: Folds, fits: Sequence[Fit], response: str) -> Scored:
         """The sampled rows, as each draw's fit predicts them."""
-        rows = self._fitting.found.sampled()
+        rows = folds.found.sampled()
         block = rows.block(slice(None)) - self._fitting.centre[:, None]
         predictions = np.concatenate([fit.respond(block, None, [response])[response] for fit in fits])
         return Scored(np.tile(rows.y, len(fits)), predictions, None, np.arange(rows.columns.n_classes))

@@ -140,6 +140,19 @@ class Confusion(Tally):
     def __init__(self, measure: Measure, classes: Array) -> None:
         super().__init__(measure, classes)
         self.width = len(self._pairs().y)
+        if not measure.kind:
+            self._check_of_shares()
+
+    def _check_of_shares(self) -> None:
+        """Refuse a function that scores some made-up rows otherwise than their shares, as a total does."""
+        counts = 1 + np.arange(self.width) ** 2 % 7
+        rows = self._pairs(np.ones(self.width)).take(np.repeat(np.arange(self.width), counts))
+        if not np.isclose(self._plain.score(rows), self.score(counts / counts.sum()), equal_nan=True):
+            raise ValueError(
+                f"On Dask collections a metric of labels gets each pair of classes once, weighted by its share. Got "
+                f"{self.measure.name}, which counts the rows or ignores their weights. Make it a weighted mean, as "
+                "np.average(losses, weights=sample_weight) is."
+            )
 
     def _add(self, rows: Scored, cells: Array, n_cells: int) -> Array:
         places = cells * self.width + _pair_numbers(rows)

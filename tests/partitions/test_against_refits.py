@@ -7,6 +7,8 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import metrics as sk
+from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
@@ -214,3 +216,96 @@ def test_bootstrap_model(table, frame, name, design):
     pd.testing.assert_frame_equal(ours.replicates, theirs.replicates, rtol=1e-5, atol=1e-6)
     pd.testing.assert_series_equal(ours.estimate, theirs.estimate, rtol=1e-5, atol=1e-6)
     assert repr(ours.stability) == repr(theirs.stability)
+
+
+def error_count(y, predicted, sample_weight=None):
+    return np.sum((y != predicted) * (1 if sample_weight is None else sample_weight))
+
+
+def errors_per_row(y, predicted, sample_weight=None):
+    return error_count(y, predicted, sample_weight) / len(y)
+
+
+def unweighted_errors(y, predicted, **ignored):
+    return np.mean(y != predicted)
+
+
+@pytest.mark.parametrize(
+    "metric", [error_count, errors_per_row, unweighted_errors, sk.make_scorer(sk.zero_one_loss, normalize=False)]
+)
+def test_a_metric_that_shares_of_classes_do_not_decide_is_refused(frame, metric):
+    with pytest.raises(ValueError, match="Make it a weighted mean"):
+        dr.cross_validate(GaussianNB(), frame[NUMBERS], frame["label"], metric=metric, engine=HERE)
+
+
+@pytest.mark.parametrize("shift", [-9, 9])
+def test_rankings_of_a_test_set_whose_scores_lie_beyond_the_training_rows(table, frame, shift):
+    model, X, y = LinearDiscriminantAnalysis(), table[NUMBERS] + [shift, 0, 0], table["label"]
+    scores = clone(model).fit(table[NUMBERS], y).decision_function(X)
+    options = {"test": (X, y), "metric": ["auc", "average_precision"], "engine": HERE}
+    found = dr.holdout(model, frame[NUMBERS], frame["label"], **options).estimates
+    close(list(found.values()), [sk.roc_auc_score(y, scores), sk.average_precision_score(y == "yes", scores)], 1e-3)
+
+
+def test_rows_without_weight_may_hold_a_distant_code(table):
+    coded = table.assign(**{name: table[name].mask(table["w"] == 0, -999_999_999) for name in ("a", "y")})
+    frame, model, options = dd.from_pandas(coded, 3), LinearRegression(), {"weights": "w"}
+    ours = both(dr.cross_validate, model, coded, frame, "y", 3, metric="r2", **options)[0]
+    close(ours.scores, both(dr.cross_validate, model, table, frame, "y", 3, metric="r2", **options)[1].scores)
+    ours, theirs = both(dr.bootstrap_model, model, table, frame, "y", resamples=5, scheme=dr.Poisson(), **options)
+    close(ours.replicates, theirs.replicates)
+
+
+@pytest.mark.parametrize("statistic", ["var", "corr"])
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_a_statistic_is_not_measured_from_an_outlier_that_comes_first(table, statistic, weights):
+    far = table["w"] == 0 if weights else table.index == 0
+    rows = table.assign(a=table["a"].mask(far, 1e10))[["a", "b", *filter(None, [weights])]]
+    frame = dd.concat([dd.from_pandas(part, 1) for part in (rows[:1], rows[1:200], rows[200:])])
+    options = {"weights": weights, "resamples": 20, "seed": 0, "scheme": dr.Poisson()}
+    ours = dr.bootstrap(frame, statistic, engine=HERE, **options)
+    close(ours.replicates, dr.bootstrap(rows, statistic, engine=REFITS, **options).replicates)
+
+
+@pytest.mark.filterwarnings("ignore:.*(resamples|not identified|separates)")
+@pytest.mark.parametrize("case", ["encoder", "indicators", "scaled", "no intercept", "logistic"])
+def test_a_resample_without_the_baseline_level_has_no_contrasts(table, case):
+    rows = table[:300].assign(site=["alone"] * 2 + ["b", "c"] * 149, label=["yes", "no", *table["label"][2:300]])
+    X, y = pd.get_dummies(rows[["a", "site"]], drop_first=True, dtype=float), rows["y"]
+    model = make_pipeline(StandardScaler(), LinearRegression()) if case == "scaled" else LinearRegression()
+    if case == "encoder":
+        X, model = rows[["a", "site"]], mixed(model, drop="first")
+    elif case == "no intercept":
+        X, model = X.assign(one=1.0), LinearRegression(fit_intercept=False)
+    elif case == "logistic":
+        y, model = rows["label"], LogisticRegression(C=np.inf)
+    options = {"resamples": 30, "seed": 4, "scheme": dr.Poisson()}
+    with pytest.warns(match="not identified"):
+        ours = dr.bootstrap_model(model, dd.from_pandas(X, 2), dd.from_pandas(y, 2), engine=HERE, **options)
+    assert ours.replicates.isna().any(axis=None)
+    close(ours.replicates, dr.bootstrap_model(model, X, y, engine=REFITS, **options).replicates, 1e-3)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [LinearRegression(), PLSRegression(), PoissonRegressor(**NEWTON), GaussianNB()]
+    + [LinearDiscriminantAnalysis(solver=solver) for solver in ("svd", "eigen")],
+    ids=repr,
+)
+def test_a_fitted_model_shows_nothing_of_made_up_rows(table, frame, model):
+    ours = dr.select({"only": model}, frame[NUMBERS], frame["grade"], cv=2, engine=HERE).model
+    theirs = clone(model).fit(table[NUMBERS], table["grade"])
+    for name in {name for name in vars(ours) if name.endswith("_")} - {"feature_names_in_"}:
+        close(np.abs(getattr(ours, name)), np.abs(getattr(theirs, name)))
+    if hasattr(model, "transform"):
+        close(*(np.abs(fitted.transform(table[NUMBERS])) for fitted in (ours, theirs)))
+
+
+@pytest.mark.filterwarnings("ignore:.*(resamples|group)")
+@pytest.mark.parametrize("grouped", [False, True])
+def test_coefficients_have_the_intervals_of_data_in_memory(table, grouped):
+    rows = table[:200].assign(user=np.arange(200) % 13 % 8, c=(np.arange(200) % 13 == 6) * 1.0)  # c marks one user.
+    options = {"resamples": 60, "scheme": dr.Poisson()} | ({"groups": "user"} if grouped else {})
+    ours, theirs = both(dr.bootstrap_model, LinearRegression(), rows, dd.from_pandas(rows, 3), "y", **options)
+    assert ours.summary()["low"].isna().tolist() == [False, False, False, grouped]
+    close(ours.summary(), theirs.summary())

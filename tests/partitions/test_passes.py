@@ -268,3 +268,28 @@ def test_an_encoder_that_would_fail_or_miss_its_column_is_refused(table, encoder
 def test_poisson_regression_refuses_negative_counts(frame, procedure):
     with pytest.raises(ValueError, match="negative values"):
         procedure(PoissonRegressor(), frame[["a"]], frame["count"] - 0.5, engine=dr.Engine(workers=1))
+
+
+def test_predicted_labels_that_are_no_classes_are_refused(table):
+    model = pytest.importorskip("dask_ml.linear_model").LogisticRegression(solver="lbfgs", max_iter=2)
+    X, y = table[["a"]].to_numpy(), np.where(table["label"] == "yes", 1, -1)
+    with pytest.raises(ValueError, match="Got False, which is not one"):
+        dr.cross_validate(model, da.from_array(X, 450), da.from_array(y, 450), cv=2, engine=dr.Engine(workers=1))
+
+
+def test_probabilities_that_lack_a_class_are_refused(table):
+    class OfCollections(GaussianNB):
+        __module__ = "dask_ml.stand_in"
+
+        def fit(self, X, y):
+            return super().fit(X.compute(), y.compute())
+
+        def predict_proba(self, X):
+            return da.from_array(super().predict_proba(X.compute()), (X.chunks[0], -1))
+
+    model = OfCollections()
+    X, y = table[["a"]].to_numpy(), np.append(0, 1 + (table["label"][1:] == "yes"))
+    with pytest.raises(ValueError, match="score each of the 3 classes"):
+        dr.cross_validate(
+            model, da.from_array(X, 450), da.from_array(y, 450), cv=2, metric="auc", engine=dr.Engine(workers=1)
+        )
