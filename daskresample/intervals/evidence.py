@@ -14,9 +14,10 @@ from daskresample.intervals.spread import effective_count
 from daskresample.metrics.at_time import influences, rarest_units
 from daskresample.metrics.direction import is_total
 from daskresample.metrics.held_out import HeldOut
-from daskresample.metrics.labels import positive_class
+from daskresample.metrics.labels import hits, positive_class
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.one_class import recoded
+from daskresample.metrics.tallies import OfCells
 from daskresample.schemes.splits import Splits
 
 
@@ -61,6 +62,8 @@ class ScoredFolds:
         """For a metric that averages the share of hits within classes, as recall does, a mask for each of those."""
         if not self.measure.within_classes or self.held.classes is None:
             return []
+        if isinstance(score := self.measure.score, OfCells) and not self.measure.ranks:
+            return [own for own in score.tally.holders(self.held.scored(self.measure).prediction) if own.any()]
         if self.measure.response not in ("label", "probability"):
             return []
         measure, rows = recoded(self.measure, self.held.scored(self.measure))
@@ -71,6 +74,13 @@ class ScoredFolds:
         elif measure.kind not in ("recall", "balanced_accuracy"):
             return []
         return [own for label in classes if (own := rows.y == label).any()]
+
+    def hits(self) -> Array:
+        """1 where the predicted label is right."""
+        measure, rows = recoded(self.measure, self.held.scored(self.measure))
+        if isinstance(measure.score, OfCells):  # The diagonal of each cell's confusion matrix.
+            return np.asarray(rows.prediction[:, :: round(rows.prediction.shape[1] ** 0.5) + 1].sum(axis=1))
+        return hits(rows)
 
     @property
     def n_units(self) -> int:
@@ -94,7 +104,10 @@ class ScoredFolds:
             return min(trials, max(rarest_units(held.target[held.rows[weighed]], self.measure.time, units[weighed]), 1))
         if self.losses is not None or held.classes is None or held.target is None or held.target.ndim > 1:
             return trials
-        masks = self.counted or [held.target[held.rows] == label for label in held.classes]
+        if isinstance(score := self.measure.score, OfCells):
+            masks = score.tally.holders(held.scored(self.measure).prediction)
+        else:
+            masks = self.counted or [held.target[held.rows] == label for label in held.classes]
         return min([trials, *(len(np.unique(units[own & weighed])) for own in masks if weighed[own].any())])
 
     def unit_totals(self) -> tuple[Array, Array]:
@@ -115,9 +128,10 @@ class ScoredFolds:
     def shares(self) -> Array:
         """How much each prediction's loss counts in the estimate."""
         held = self.held
-        if held.weights is not None:
-            return held.weights[held.rows]
-        return np.repeat(1 / held.sizes, held.sizes) if self.aggregate == "folds" else np.ones(len(held.rows))
+        shares = np.ones(len(held.rows)) if held.weights is None else held.weights[held.rows]
+        if self.aggregate == "folds" and not getattr(held, "weighted", held.weights is not None):
+            return shares / np.repeat(np.add.reduceat(shares, held.starts), held.sizes)
+        return shares
 
     @property
     def fold_weights(self) -> Array:

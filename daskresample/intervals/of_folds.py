@@ -20,9 +20,7 @@ from daskresample.intervals.shapes import Shape, SkewedT, between, dispersion
 from daskresample.intervals.spread import Spread, long_run
 from daskresample.intervals.standard_errors import PUBLISHED, UNITS, independent_spread, needs_folds, published_spread
 from daskresample.metrics.held_out import HeldOut
-from daskresample.metrics.labels import hits
 from daskresample.metrics.measure import mean_of
-from daskresample.metrics.one_class import recoded
 from daskresample.metrics.regression import squared_errors
 
 ADJUSTED = "adjusted"
@@ -140,7 +138,7 @@ def _rate(evidence: ScoredFolds, estimate: float, spread: Spread) -> Rate:
     if independent and evidence.losses is not None:  # The variance then follows from the share, and is not estimated.
         variance, freedom = variance * (1 - 1 / rows), math.inf
     elif independent and evidence.counted and len(held.rows) == evidence.n_units:
-        right = hits(recoded(evidence.measure, held.scored(evidence.measure))[1])
+        right = evidence.hits()
         variance = sum(right[own].var() / own.sum() for own in evidence.counted) / len(evidence.counted) ** 2
         variance, freedom = variance * (1 + overlap_share(evidence)), math.inf
     trials = estimate * (1 - estimate) / variance if variance > ROUNDING**2 and 0 < estimate < 1 else rows

@@ -55,6 +55,10 @@ class Tally:
         """Whether these rows hold every class that the measure needs."""
         return True
 
+    def holders(self, means: Array) -> list[Array]:
+        """For each true class that the measure rests on, which of these cells hold rows of it."""
+        return []
+
     def labels(self, probabilities: Array) -> Array:
         """The classes predicted at the measure's threshold."""
         assert isinstance(self._coded.score, OneClass)
@@ -166,6 +170,13 @@ class Confusion(Tally):
         predicted = table.any(axis=0).all() or len(table) == 2 or not self.measure.by_predicted
         return bool(predicted and (table.any(axis=1).all() or not self.measure.per_class))
 
+    def holders(self, means: Array) -> list[Array]:
+        assert self._classes is not None
+        masks = list(means.reshape(len(means), len(self._classes), -1).any(axis=2).T)
+        if len(masks) == 2 and self.measure.kind in ("recall", "specificity"):
+            return [masks[positive_class(self._classes) == (self.measure.kind == "recall")]]
+        return masks
+
 
 class Ranking(Tally):
     """AUC and its like: for each class against the rest, the weight of either side in each bin of the score."""
@@ -201,6 +212,9 @@ class Ranking(Tally):
 
     def suffices(self, means: Array) -> bool:
         return bool(means.reshape(-1, self._bins).any(axis=1).all())
+
+    def holders(self, means: Array) -> list[Array]:
+        return list(means.reshape(len(means), -1, self._bins).any(axis=2).T)
 
     def _against_rest(self, rows: Scored) -> list[tuple[int, Array]]:
         """The rows hold positions, so the labels that say which class is positive are this tally's own."""

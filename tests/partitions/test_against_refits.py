@@ -309,3 +309,17 @@ def test_coefficients_have_the_intervals_of_data_in_memory(table, grouped):
     ours, theirs = both(dr.bootstrap_model, LinearRegression(), rows, dd.from_pandas(rows, 3), "y", **options)
     assert ours.summary()["low"].isna().tolist() == [False, False, False, grouped]
     close(ours.summary(), theirs.summary())
+
+
+@pytest.mark.parametrize("metric", ["recall", "specificity", "balanced_accuracy", "auc"])
+def test_a_perfect_score_is_only_as_sure_as_its_rare_class_allows(table, metric):
+    rare = np.arange(len(table)) % 45 == 0
+    rows = table.assign(a=table["a"] + 20 * rare, label=np.where(rare, 1, 2))
+    model, frame = LinearDiscriminantAnalysis(), dd.from_pandas(rows, 3)
+    ours, theirs = both(dr.cross_validate, model, rows, frame, "label", 3, metric=metric)
+    close(ours.ci(), theirs.ci(), 0.1 if metric == "auc" else 1e-3)
+
+
+def test_the_interval_of_groups_counts_each_fold_alike(table, frame):
+    ours, theirs = both(dr.cross_validate, Ridge(), table, frame, "y", 10, groups="user")
+    close(ours.ci(method="wald"), theirs.ci(method="wald"))
