@@ -31,13 +31,15 @@ class PermutedScore(Evaluator):
 
     Attributes:
         cv: Fixed splits, or a scheme that is bound afresh to each shuffled target, as stratified folds follow it.
-        groups: The user's own group labels, for a scikit-learn splitter.
+        groups: The user's own group labels, for a scheme that reads them.
+        stratify: Whether ``stratify="auto"`` stratifies.
     """
 
     folds: FitPredict
     measures: tuple[Measure, ...]
     cv: Any
-    groups: Any = None
+    groups: Any
+    stratify: bool
 
     def evaluate(self, data: Sample, scheme: Permutations, batch: Batch) -> Partial:
         scores = [row for _, row in batch.map(lambda i: self.score(shuffled(data, scheme.order(i))))]
@@ -47,7 +49,7 @@ class PermutedScore(Evaluator):
         """The cross-validation of one sample."""
         splits, seed = self.cv, self.folds.seed
         if not isinstance(splits, ListedSplits):
-            splits, _ = bind_cv(copy.deepcopy(self.cv), sample, self.folds.fitter.classifying, seed, self.groups)
+            splits, _ = bind_cv(copy.deepcopy(self.cv), sample, self.stratify, seed, self.groups)
         return Plan(sample, splits, self.folds, CONCATENATE, seed)
 
     def score(self, sample: Sample) -> list[float]:
@@ -66,7 +68,8 @@ class PermutedScore(Evaluator):
         """The scores of a finished cross-validation."""
         assert isinstance(plan.scheme, Splits)
         held = self.folds.held_out(partial, plan.data, paired=plan.scheme.paired)
-        return [held.estimate(measure, fill=True)[0] for measure in self.measures]
+        how = ["pooled" if held._misleads_on_folds(measure) else "auto" for measure in self.measures]
+        return [held.estimate(*pair, fill=True)[0] for pair in zip(self.measures, how, strict=True)]
 
 
 def _give_up(fold: int, error: Exception) -> NoReturn:

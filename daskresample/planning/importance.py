@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from daskresample.core.arguments import did_you_mean
+from daskresample.core.errors import warn
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_ranks_models
 from daskresample.planning.model_task import ModelTask
@@ -29,6 +30,11 @@ def check_measure(task: ModelTask, splits: Splits) -> Measure:
         raise ValueError(
             f"Importance scores each fold on its own. Got folds of one row, which is too few for {measure.name}. "
             "Use cv=10, or a mean over rows such as 'mse' or 'brier'."
+        )
+    if task.misleading_on_folds(splits):
+        warn(
+            f"Importance scores each fold on its own, and each is one group, so this is {measure.name} within groups. "
+            "Cross-validation pools it, and gives another number. Use a mean over rows, such as 'mse', or fewer folds."
         )
     return measure
 

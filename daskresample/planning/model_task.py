@@ -22,7 +22,7 @@ from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import asks_for_weights
 from daskresample.metrics.at_time import known_at
 from daskresample.metrics.direction import refuse_total
-from daskresample.metrics.held_out import check_aggregate, check_scorable
+from daskresample.metrics.held_out import HeldOut, check_aggregate, check_scorable
 from daskresample.metrics.measure import Measure
 from daskresample.metrics.resolve import check_ranks_models, resolve_metrics
 from daskresample.reducers import CONCATENATE
@@ -95,10 +95,9 @@ class ModelTask:
         sample = self.sample
         return Layout(sample.n_rows, sample.groups, None if sample.y is None else sample.target, stratify)
 
-    def bind(self, cv: Any, aggregate: str | None = None, stratify: bool | None = None) -> tuple[Splits, Any]:
+    def bind(self, cv: Any, aggregate: str | None = None) -> tuple[Splits, Any]:
         """The checked splits of ``cv``, and what identifies them in a checkpoint's key."""
-        stratify = self.stratifying if stratify is None else stratify
-        splits, design = bind_cv(cv, self.sample, stratify, self.seed, self.groups)
+        splits, design = bind_cv(cv, self.sample, self.stratifying, self.seed, self.groups)
         self.adopt(splits, aggregate)
         return splits, design
 
@@ -118,6 +117,13 @@ class ModelTask:
             check_aggregate(measure, aggregate, splits.test_sizes, splits.time_ordered)
             if measure.ranks and measure.response != "model" and aggregate in (None, "auto"):
                 self._check_classes(measure, splits, sample)
+
+    def misleading_on_folds(self, splits: Splits) -> list[str]:
+        """The metrics that cross-validation pools whatever the predictions, though each fold may have a score."""
+        groups, folds = self.sample.groups, np.arange(splits.n_draws)
+        rows = folds[:0] if groups is None else np.concatenate([splits.test_rows(i) for i in range(splits.n_draws)])
+        held = HeldOut(folds, splits.test_sizes(), rows, {}, {}, None, groups=groups, classes=self.fitter.classes)
+        return [measure.name for measure in self.measures if held._misleads_on_folds(measure)]
 
     def _check_classes(self, measure: Measure, splits: Splits, sample: Sample) -> None:
         if splits.paired or splits.n_draws == 1 or (y := sample.target).ndim > 1:

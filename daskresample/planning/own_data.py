@@ -21,6 +21,7 @@ from daskresample.evaluators.statsmodels.estimators import (
     StatsmodelsRegressor,
 )
 from daskresample.schemes.parametric import Parametric, check_takes
+from daskresample.schemes.residuals import Residuals
 
 _BY_ROW = {"offset": "an offset", "exposure": "an exposure", "weights": "weights"}
 _BY_ROW |= {"freq_weights": "frequency weights", "var_weights": "variance weights"}
@@ -50,6 +51,11 @@ class OwnData(NamedTuple):
         return OnResults(function) if callable(function) else function
 
     def scheme(self, scheme: Any) -> Any:
+        if isinstance(scheme, Residuals) and not scheme.wild and np.ptp(self.models.design.weights):
+            warn(
+                "Residuals() moves residuals between rows as if their spread were equal. If the model's weights are "
+                "precisions it is not, and the intervals can be far too wide. Use Residuals(wild=True)."
+            )
         if not isinstance(scheme, Parametric):
             return scheme
         check_takes(scheme.simulate, "fitted", "X")

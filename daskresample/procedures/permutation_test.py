@@ -23,7 +23,9 @@ from daskresample.metrics.resolve import check_directed, check_ranks_models
 from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.reducers import CONCATENATE
 from daskresample.results.permutation import PermutationResult
+from daskresample.schemes.hash_folds import HashFolds
 from daskresample.schemes.permutations import Permutations, read_permute
+from daskresample.schemes.rolling_origin import RollingOrigin
 from daskresample.shortcuts.dispatch import accelerate
 
 
@@ -92,7 +94,7 @@ def permutation_test(
     mode = read_permute(permute, sample.target, sample.groups)
     scheme = Permutations(permutations, sample.n_rows, sample.groups, mode, seed)
     reusable = isinstance(cv, str | numbers.Integral) or hasattr(cv, "split")
-    splits, design = task.bind(copy.deepcopy(cv) if reusable else cv, stratify=task.fitter.classifying)
+    splits, design = task.bind(copy.deepcopy(cv) if reusable else cv)
     sample = task.sample
     if splits.time_ordered and permute == "auto":
         raise ValueError(
@@ -100,12 +102,16 @@ def permutation_test(
             f"compare() against a DummyRegressor or DummyClassifier. If y has no trend, pass permute={mode!r}."
         )
     evaluators = [
-        PermutedScore(folds_for(fitter, seed, own), own, cv if reusable else splits, groups)
+        PermutedScore(folds_for(fitter, seed, own), own, cv if reusable else splits, groups, task.stratifying)
         for fitter, own in zip(task.fitters, task.by_model, strict=True)
     ]
     observed = [fold_plan(each.folds, sample, splits, design) for each in evaluators]
     identity = {**observed[0].identity, "procedure": "permutation test", "permute": mode}
     identity["metrics"] = [measure.key for measure in measures]
+    if pooled := task.misleading_on_folds(splits):
+        identity["pooled"] = pooled
+    if isinstance(cv, HashFolds | RollingOrigin) and design != cv:  # Release 0.1.0's shortcut ignored labels and dates.
+        identity["shuffles' folds"] = "the data's own"
     if choosing:
         identity["candidates"] = [each.folds.identity() for each in evaluators]
     if evaluators[0].folds.on_model:  # Under the plain key, cross_validate stores NaN for an undefined score.

@@ -16,10 +16,12 @@ from daskresample.core.sample import Sample
 from daskresample.evaluators.fold_predictions import FoldPredictions, in_fold_order
 from daskresample.evaluators.permuted_score import PermutedScore, shuffled
 from daskresample.reducers import CONCATENATE
+from daskresample.schemes.hash_folds import HashFolds
 from daskresample.schemes.kfold import KFold
 from daskresample.schemes.leave_one_out import EachRow, LeaveOneOut
 from daskresample.schemes.listed import ListedSplits
 from daskresample.schemes.permutations import Permutations
+from daskresample.schemes.rolling_origin import RollingOrigin
 from daskresample.schemes.splits import Layout, Splits, Splitter
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws, Target, padded
@@ -65,8 +67,8 @@ class SolvedPermutations(ShortcutEvaluator):
         """Whether every shuffle has the same folds."""
         cv = self.plain.cv
         unstratified = isinstance(cv, numbers.Integral) or getattr(cv, "stratify", True) == "auto"
-        regression = unstratified and not self.plain.folds.fitter.classifying
-        return regression or isinstance(cv, str | ListedSplits | LeaveOneOut)
+        regression = unstratified and not self.plain.stratify
+        return regression or isinstance(cv, str | ListedSplits | LeaveOneOut | HashFolds | RollingOrigin)
 
     @property
     def _stacked(self) -> bool:
@@ -109,7 +111,7 @@ class SolvedPermutations(ShortcutEvaluator):
         cv, folds = KFold(int(cv)) if isinstance(cv := self.plain.cv, numbers.Integral) else cv, self.plain.folds
         if isinstance(cv, Splitter):
             target = self.answers.data.target.values[0] if folds.fitter.classifying else sample.target
-            return cv.bind(Layout(sample.n_rows, sample.groups, target[order], folds.fitter.classifying), folds.seed)
+            return cv.bind(Layout(sample.n_rows, sample.groups, target[order], self.plain.stratify), folds.seed)
         return self.plain.plan(shuffled(sample, order)).scheme  # type: ignore[return-value]
 
     def _solve(self, values: Array, splits: Sequence[Splits]) -> Iterator[_Shuffle]:
