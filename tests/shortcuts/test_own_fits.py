@@ -109,6 +109,19 @@ def test_a_sparse_matrix(model):
     assert (bool(run.shortcut), run.refitted) == (True, 0)
 
 
+@pytest.mark.parametrize("seed", [37, 38, 39])
+def test_sparse_columns_of_very_unequal_size_get_the_model_s_own_stop(seed):
+    rng = np.random.default_rng(seed)
+    levels = np.hstack(
+        [np.eye(k)[codes] for k, codes in zip((3, 5, 8), rng.integers(0, [3, 5, 8], (400, 3)).T, strict=True)]
+    )
+    y = levels @ rng.normal(size=16) * 3 + rng.normal(size=400) + 50
+    X = sparse.csr_matrix(np.c_[levels, rng.normal(40, 12, 400), rng.lognormal(10, 1, 400)])
+    for count in (5, 20):
+        found = dr.cross_validate(lm.Ridge(), X, y, cv=ms.KFold(count)).predictions
+        np.testing.assert_allclose(found, ms.cross_val_predict(lm.Ridge(), X, y, cv=count), atol=4e-3)
+
+
 def test_a_few_folds_of_a_very_sparse_matrix_are_refitted():
     X = sparse.random(400, 100, 0.02, "csr", random_state=0)
     run = scores_of(lm.Ridge(), X, X @ np.arange(100), "mse", "neg_mean_squared_error")

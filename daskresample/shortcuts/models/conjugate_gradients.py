@@ -14,8 +14,9 @@ from daskresample.core.rows import Array
 
 def conjugate_gradients(
     times: Callable[[Array], Array], products: Array, tol: float, max_iter: int, squares: Array | None = None
-) -> Array:
-    """The solution for each line of ``products``, or NaN where the steps run out.
+) -> tuple[Array, Array]:
+    """The solution for each line of ``products``, or NaN where the steps run out; and a trace of its course: the sum
+    of the logarithms of its squared residuals.
 
     Args:
         times: Multiplies lines by their matrices.
@@ -24,6 +25,7 @@ def conjugate_gradients(
     solved, rest, direction = np.zeros(products.shape), products.copy(), products.copy()
     first = size = np.vecdot(rest, rest)
     going, trace, carried = size > 0, np.zeros(size.shape), np.zeros(size.shape)
+    course = np.zeros(size.shape)
     for _ in range(max_iter):
         if not going.any():
             break
@@ -32,6 +34,7 @@ def conjugate_gradients(
         solved += step[..., None] * direction
         rest -= step[..., None] * image
         size, before = np.vecdot(rest, rest), size
+        course += np.log(np.where(going, size, 1))
         if squares is None:
             going &= ~(size < tol**2 * first)
         else:
@@ -41,4 +44,4 @@ def conjugate_gradients(
             going &= ~(fitted | (size <= tol**2 * trace * residual))
         direction = rest + np.where(going, size / before, 0)[..., None] * direction
     solved[going] = np.nan
-    return solved
+    return solved, course

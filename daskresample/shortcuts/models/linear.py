@@ -43,7 +43,7 @@ _LEAST_EIGENVALUE = 1e-4
 _LOST, _KEPT = 1e-13, 1e-7
 # The change that a twin of an iterative fit gets, and the gap allowed between the two, over the size of a residual.
 _NUDGE, _MOST_GAP = 1e-13, 1e-5
-_LEAST_TOL = 1e-9
+_LEAST_TOL, _MOST_SPREAD = 1e-9, 1e5
 
 
 class Linear(Solver):
@@ -105,7 +105,7 @@ class Linear(Solver):
             raise Decline(f"with tol={tol}, rounding decides where refits stop")
         moments, width = Moments(features, self.weights_of(features), self.intercept), features.table.width
         means, squares, products = moments.against(self.target_of(features))
-        constant, valid = moments.constant(moments.squares())
+        constant, valid = moments.constant(diagonal := moments.squares())
         grams, used = moments.gram() if features.draws.left_out is None else None, ~constant[:, None]
         count, outputs = squares.shape
         twins = np.stack([products, products * (1 + _NUDGE * np.cos(np.arange(width)))], axis=1)
@@ -115,7 +115,7 @@ class Linear(Solver):
         def times(vectors: Array) -> Array:
             return np.asarray((moments.times(vectors) if grams is None else vectors @ grams) * used + alphas * vectors)
 
-        solved = conjugate_gradients(times, lines, tol, max_iter, np.tile(squares, 2) if lsqr else None)
+        solved, courses = conjugate_gradients(times, lines, tol, max_iter, np.tile(squares, 2) if lsqr else None)
         own, twin = solved.reshape(count, -1, 2, outputs, width).transpose(2, 1, 0, 3, 4)
         if self.task.parameters:
             close = (np.abs(own - twin).max(axis=3) <= _MOST_GAP * np.abs(own).max(axis=3)).all(axis=2)[..., None]
@@ -124,6 +124,11 @@ class Linear(Solver):
             gaps = linear_predictors(features, moments.centred, own - twin, levels, ties=False)
             residuals = np.sqrt((squares - np.vecdot(own, products)) / moments.total[:, None])
             close = (np.sqrt((gaps**2).mean(axis=3)) <= _MOST_GAP * residuals.transpose(2, 0, 1)).all(axis=0)[..., None]
+        # On columns of very unequal size, rounding can stop a run far from the solution, and both twins by chance.
+        sizes = np.where(constant, np.nan, diagonal)
+        largest, smallest = np.fmax.reduce(sizes, axis=1), np.fmin.reduce(sizes, axis=1) + self.alphas[:, None]
+        in_step = np.ptp(courses.reshape(count, -1, 2, outputs), axis=2).max(axis=2).T < _MOST_GAP
+        close &= (in_step | (largest < _MOST_SPREAD * smallest))[..., None]
         valid &= features.draws.sizes >= width
         return self.answer(features, moments, own, means).where(close & valid[:, None])
 
