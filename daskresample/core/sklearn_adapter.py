@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import copy
 import importlib
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache, update_wrapper
 from types import CellType, FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -137,6 +139,31 @@ def with_parts(scorer: Any, function: Any = None, scorers: Mapping[str, Any] | N
     twin = copy.copy(scorer)
     vars(twin).update({"_score_func": function} if scorers is None else {"_scorers": scorers})
     return twin
+
+
+@contextmanager
+def tasks_keep_filters() -> Iterator[None]:
+    """Meanwhile, the tasks of the library's ``Parallel`` do not clear the warning filters and set them again.
+
+    In one process that changes nothing, but another thread may find them empty, and then warns.
+    """
+    module: Any = sys.modules.get("sklearn.utils.parallel") or SimpleNamespace()
+    own, idle = getattr(module, "warnings", None), lambda *_, **__: None
+    module.warnings = Overlay(own, resetwarnings=idle, simplefilter=idle, filterwarnings=idle)
+    try:
+        yield
+    finally:
+        module.warnings = own
+
+
+class Overlay:
+    """One of the library's objects or modules, with others under some of its names."""
+
+    def __init__(self, base: Any, **names: Any) -> None:
+        vars(self).update(names, _base=base)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._base, name)
 
 
 def count_rows(X: Any) -> int:

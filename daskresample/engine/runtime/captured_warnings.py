@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from daskresample.core.errors import Message, warn
+from daskresample.core.sklearn_adapter import tasks_keep_filters
 from daskresample.engine.runtime.current_draw import current_draw
 from daskresample.engine.runtime.shared_context import SharedContext
 
@@ -56,7 +57,7 @@ def tally(captured: Iterable[CapturedWarning]) -> tuple[CapturedWarning, ...]:
 
 @contextmanager
 def _route_by_thread() -> Iterator[None]:
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), tasks_keep_filters():
         show = warnings.showwarning
 
         def route(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:

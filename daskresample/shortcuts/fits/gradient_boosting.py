@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from functools import cache
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeRegressor
 
 from daskresample.core.rows import Array
-from daskresample.core.sklearn_adapter import rebound
+from daskresample.core.sklearn_adapter import Overlay, rebound
 from daskresample.shortcuts.fits.boosters import by_rounds
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED, Grower, Plot
@@ -58,7 +57,8 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
 
     def update_leaves(loss: Any, tree: Any, *others: Any, **keywords: Any) -> None:
         if grower:
-            tree = _WithLeaves(tree, grower.leaves(tree))
+            leaves = grower.leaves(tree)
+            tree = Overlay(tree, apply=lambda X: leaves)
         _leaf_update(module)(loss, tree, *others, **keywords)
 
     stage = rebound(type(model)._fit_stage, DecisionTreeRegressor=Tree, _update_terminal_regions=update_leaves)
@@ -70,16 +70,6 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
         grower = None
 
 
-class _WithLeaves:
-    """A ``Tree`` that knows the leaves of the training rows."""
-
-    def __init__(self, tree: Any, leaves: Array) -> None:
-        self._tree, self.apply = tree, lambda X: leaves
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._tree, name)
-
-
 @cache
 def _leaf_update(module: str) -> Any:
     """The library's update of the leaves. Most of its time goes on the checks in ``np.average``."""
@@ -87,7 +77,7 @@ def _leaf_update(module: str) -> Any:
     def average(values: Array, weights: Array | None = None) -> Any:
         return values.mean() if weights is None else np.add.reduce(values * weights) / np.add.reduce(weights)
 
-    lighter = SimpleNamespace(**vars(np) | {"average": average, "nonzero": np.ndarray.nonzero})
+    lighter = Overlay(np, average=average, nonzero=np.ndarray.nonzero)
     return rebound(sys.modules[module]._update_terminal_regions, np=lighter)
 
 

@@ -4,6 +4,7 @@ import copy
 import gc
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -427,6 +428,44 @@ def test_threads_that_come_during_a_load_from_the_cache_get_the_kernel(kernel, m
     with ThreadPoolExecutor(3) as pool:
         assert all(pool.map(ask, range(3)))
     assert len(loads) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal to a thread")
+def test_an_interrupt_does_not_cut_a_load_short(kernel, monkeypatch):
+    own, loads = compiler.Compiler(), []
+
+    def load():
+        time.sleep(0.05)
+        if not loads:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.05)
+        loads.append(compiler.Compiler.load(own))
+
+    monkeypatch.setattr(own, "load", load)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            own.ready(1.0)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert own.ready()
+    assert len(loads) == 1
+
+
+@pytest.mark.parametrize("size", [1e-9, 1e-300])
+def test_approximate_trees_of_a_tiny_target_are_the_library_s(kernel, size):
+    model, y = GradientBoostingRegressor(n_estimators=5, random_state=0), PROGRESS / 300 * size
+    found = quickly(model, PATIENTS, y, Shared(approximate=True)).predict(PATIENTS)
+    np.testing.assert_array_equal(found, model.fit(PATIENTS, y).predict(PATIENTS))
+
+
+def test_the_library_s_own_tasks_leave_other_threads_their_warning_filters(monkeypatch):
+    """A task of its ``Parallel`` that starts while another has emptied the filters gives a false warning."""
+    model, emptied = HistGradientBoostingRegressor(max_iter=1, random_state=0), []
+    monkeypatch.setattr(warnings, "resetwarnings", lambda: emptied.append(True))
+    found = compat.cross_val_predict(model, PATIENTS, PROGRESS, n_jobs=2)
+    assert not emptied
+    np.testing.assert_array_equal(found, cross_val_predict(model, PATIENTS, PROGRESS))
 
 
 def test_an_untested_release_that_fits_otherwise_costs_only_speed(monkeypatch):

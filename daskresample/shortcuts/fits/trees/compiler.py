@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -48,17 +49,24 @@ class Compiler:
     def __init__(self) -> None:
         self._lock, self._spent, self._compiling = threading.Lock(), 0.0, False
         self._kernels: Any = None
+        self._search: Future[None] | None = None  # Of Numba's cache.
         self._child: subprocess.Popen[bytes] | None = None
         self.checked: Counter[Any] = Counter()  # For each kind of tree, the nodes seen to equal the library's.
 
     def ready(self, spent: float = 0.0, foreseen: float = 0.0) -> Any:
         """The kernels if they can be used, given the seconds that the library's builder just took, and will take."""
-        # Other threads wait for a load from the cache: their slow trees would delay it by more than they are worth.
         if self._kernels is None and not self._compiling:
             with self._lock:
                 self._spent += spent
+                seconds, unloaded = self._spent + foreseen, "numba.cpython.numbers" not in sys.modules
+                if (seconds < _WORTH_LOADING and unloaded) or (self._child and self._child.poll() is None):
+                    return None
+                # Ctrl-C does not reach this thread. It would leave Numba half imported for the rest of the process.
+                self._search = self._search or ThreadPoolExecutor(1).submit(self._load_if_cached)
+                # All threads wait, since their slow trees would delay the load by more than they are worth.
+                self._search.result()
                 if self._kernels is None:
-                    self._consider(self._spent + foreseen)
+                    self._compile(seconds)
         return self._kernels
 
     def load(self) -> None:
@@ -71,15 +79,14 @@ class Compiler:
         self._kernels = False
         warn("The tree kernel differs from scikit-learn, so its slower builder is used. Please report its version.")
 
-    def _consider(self, seconds: float) -> None:
-        if self._child is not None and self._child.poll() is None:
-            return
-        if seconds < _WORTH_LOADING and "numba.cpython.numbers" not in sys.modules:
-            return
-        kernels = _signatures().values()
-        if all(_is_cached(*each) for each in kernels):
+    def _load_if_cached(self) -> None:
+        if all(_is_cached(*each) for each in _signatures().values()):
             self.load()
-        elif self._child is None and all(function.stats.cache_path for function, _ in kernels):
+
+    def _compile(self, seconds: float) -> None:
+        """In another process if that can leave them in the cache, and else here once that pays."""
+        if self._child is None and all(function.stats.cache_path for function, _ in _signatures().values()):
+            self._search = None
             code = f"import sys; sys.path[0] = sys.argv[1]; import {__name__} as m; m.COMPILER.load()"
             command, quiet = [sys.executable, "-c", code, str(Path(__file__).parents[4])], subprocess.DEVNULL
             self._child = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)

@@ -22,6 +22,8 @@ from daskresample.shortcuts.verify import release_is_tested
 
 LARGEST_SEED = 2**31 - 1
 _EXACT = 2.0**53  # Whole numbers up to this are exact as floats.
+# Targets of a size outside these are not rounded: the library takes a tiny variance for none, and squares overflow.
+_LEAST_ROUNDED, _MOST_ROUNDED = 1e-4, 1e100
 _COLUMNS_AT_ONCE = 1 << 18  # Values that are sorted together.
 _NODES_AT_ONCE, _ROWS_AT_ONCE = 1 << 13, 1 << 16  # The kernel returns after about so many.
 _NO_PROBABILITIES = np.empty(0)
@@ -196,8 +198,8 @@ class Grower:
                 return Rows(y, weights), False
             if y[0].is_integer() and (y == np.rint(y)).all() and total * np.abs(y).max() ** 2 < _EXACT:
                 return Rows(y, weights), False
-            if self._approximate and not limits.gain:
-                self.rounded, self.scale = True, 2.0 ** math.floor(math.log2(_EXACT / total / np.abs(y).max()))
+            if self._approximate and not limits.gain and _LEAST_ROUNDED < (size := np.abs(y).max()) < _MOST_ROUNDED:
+                self.rounded, self.scale = True, 2.0 ** math.floor(math.log2(_EXACT / total / size))
                 return Rows(np.rint(y * self.scale), weights), False
         if plot.classifying or limits.at_random or plot.missing is not None or (limits.leaf_weight and not whole):
             return None, False
