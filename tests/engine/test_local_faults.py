@@ -94,6 +94,15 @@ def test_skipping_a_deadly_draw_loses_only_that_draw():
     np.testing.assert_allclose(result.predictions, np.where(np.arange(60) == 33, np.nan, expected(60)))
 
 
+def test_an_error_that_loses_its_attributes_in_a_pickle_can_be_skipped():
+    def statistic(x):
+        return x.mean(axis=1 if x[0] == 3 else 0)
+
+    with pytest.warns(dr.ResamplingWarning, match="AxisError: axis 1 is out of bounds"):
+        result = dr.bootstrap(np.arange(8.0), statistic, resamples=40, engine=dr.Engine(workers=1, on_error="skip"))
+    assert 0 < len(result.run.failures) < 20
+
+
 def test_a_death_is_noticed_in_workers_that_left_when_idle(tmp_path):
     script = start_script(
         tmp_path,

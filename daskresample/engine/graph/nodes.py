@@ -299,6 +299,7 @@ def portable(error: Exception) -> Exception:
     try:
         with OwnClasses(type(error).__mro__).kept():
             copy: Exception = pickle.loads(cloudpickle.dumps(error))
+        str(copy)  # An error whose attributes are slots may have lost them.
     except Exception:
         return RuntimeError(f"{type(error).__name__}: {error}")
     return copy.with_traceback(None)
