@@ -68,7 +68,7 @@ class PermutedScore(Evaluator):
         """The scores of a finished cross-validation."""
         assert isinstance(plan.scheme, Splits)
         held = self.folds.held_out(partial, plan.data, paired=plan.scheme.paired)
-        how = ["pooled" if held._misleads_on_folds(measure) else "auto" for measure in self.measures]
+        how = ["pooled" if held.misleads_on_folds(measure) else "auto" for measure in self.measures]
         return [held.estimate(*pair, fill=True)[0] for pair in zip(self.measures, how, strict=True)]
 
 

@@ -36,7 +36,7 @@ def _conservative_z(held: HeldOut, measure: Measure, splits: PairedHalves) -> tu
     scores = held.fold_scores(measure)
     weights = np.where(np.isnan(scores), 0, held.fold_weights)
     lacking = np.isnan(scores[held.fold_weights > 0]).any() or held.too_small(measure)
-    if (lacking and not measure.compares_within_folds) or held._misleads_on_folds(measure):
+    if (lacking and not measure.compares_within_folds) or held.misleads_on_folds(measure):
         means = _pooled_by_series(held, measure, series, count)
     else:
         totals = np.bincount(series, np.where(weights, scores, 0) * weights, count)

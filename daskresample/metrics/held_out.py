@@ -150,7 +150,7 @@ class HeldOut:
             aggregate = self._aggregate_ranks(measure, strict)
             automatic = aggregate == "auto"
         if aggregate == "folds" or (
-            automatic and not self.too_small(measure) and not (strict and self._misleads_on_folds(measure))
+            automatic and not self.too_small(measure) and not (strict and self.misleads_on_folds(measure))
         ):
             scores = self.fold_scores(measure)
             if self.weights is None and not math.isnan(total := float(scores.sum())):
@@ -185,15 +185,15 @@ class HeldOut:
             return "pooled"
         return "folds" if measure.compares_within_folds else "auto"
 
-    def _misleads_on_folds(self, measure: Measure) -> bool:
+    def misleads_on_folds(self, measure: Measure) -> bool:
         """The calibration slope of few rows is far too high. R² of one group asks only what is explained within it."""
         if measure.kind == "calibration_slope":
             return True
         if self.groups is None or self.classes is not None or measure.limits != (-math.inf, 1.0):
             return False
         groups = self.groups[self.rows]
-        one_each = np.array_equal(groups, np.repeat(groups[self.starts], self.sizes))
-        return one_each and measure.response != "model"
+        mixed = np.logical_or.reduceat(groups != np.repeat(groups[self.starts], self.sizes), self.starts)
+        return bool(mixed.mean() < 0.5) and measure.response != "model"
 
     def _mean(self, name: str, scores: Array, weights: Array, undefined: Array) -> float:
         counted = (weights > 0) & ~undefined

@@ -172,7 +172,7 @@ class Confusion(Tally):
 
     def holders(self, means: Array) -> list[Array]:
         assert self._classes is not None
-        masks = list(means.reshape(len(means), len(self._classes), -1).any(axis=2).T)
+        masks = list(np.transpose(means.reshape(len(means), len(self._classes), -1).any(axis=2)))
         if len(masks) == 2 and self.measure.kind in ("recall", "specificity"):
             return [masks[positive_class(self._classes) == (self.measure.kind == "recall")]]
         return masks
@@ -214,7 +214,7 @@ class Ranking(Tally):
         return bool(means.reshape(-1, self._bins).any(axis=1).all())
 
     def holders(self, means: Array) -> list[Array]:
-        return list(means.reshape(len(means), -1, self._bins).any(axis=2).T)
+        return list(np.transpose(means.reshape(len(means), -1, self._bins).any(axis=2)))
 
     def _against_rest(self, rows: Scored) -> list[tuple[int, Array]]:
         """The rows hold positions, so the labels that say which class is positive are this tally's own."""

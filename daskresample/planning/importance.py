@@ -33,7 +33,7 @@ def check_measure(task: ModelTask, splits: Splits) -> Measure:
         )
     if task.misleading_on_folds(splits):
         warn(
-            f"Importance scores each fold on its own, and each is one group, so this is {measure.name} within groups. "
+            f"Importance scores each fold on its own, and most are one group, so this is {measure.name} within groups. "
             "Cross-validation pools it, and gives another number. Use a mean over rows, such as 'mse', or fewer folds."
         )
     return measure

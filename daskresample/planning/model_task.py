@@ -123,7 +123,7 @@ class ModelTask:
         groups, folds = self.sample.groups, np.arange(splits.n_draws)
         rows = folds[:0] if groups is None else np.concatenate([splits.test_rows(i) for i in range(splits.n_draws)])
         held = HeldOut(folds, splits.test_sizes(), rows, {}, {}, None, groups=groups, classes=self.fitter.classes)
-        return [measure.name for measure in self.measures if held._misleads_on_folds(measure)]
+        return [measure.name for measure in self.measures if held.misleads_on_folds(measure)]
 
     def _check_classes(self, measure: Measure, splits: Splits, sample: Sample) -> None:
         if splits.paired or splits.n_draws == 1 or (y := sample.target).ndim > 1:

@@ -59,7 +59,7 @@ def cross_validate(
         params: Further keywords for the model's ``fit``. Those with an entry per row are sliced with the rows.
         aggregate: ``"folds"`` averages the folds' scores, and ``"pooled"`` scores all the predictions
             together. ``"auto"`` is the first, unless the metric is undefined on a fold, a fold is too small for
-            it, it is the calibration slope, or it is R² and each fold is one group.
+            it, it is the calibration slope, or it is R² and most folds are one group.
         train_scores: Whether to score each fold's training rows too.
         extract: Called on each fitted model; the result's ``extracted`` lists what it returned.
         fit_weights: ``False`` keeps the weights from the fit.
@@ -137,7 +137,7 @@ def loocv(
         params: Further keywords for the model's ``fit``. Those with an entry per row are sliced with the rows.
         aggregate: ``"folds"`` averages the folds' scores, and ``"pooled"`` scores all the predictions
             together. ``"auto"`` is the first, unless the metric is undefined on a fold, a fold is too small for
-            it, it is the calibration slope, or it is R² and each fold is one group.
+            it, it is the calibration slope, or it is R² and most folds are one group.
         train_scores: Whether to score each fold's training rows too.
         extract: Called on each fitted model; the result's ``extracted`` lists what it returned.
         fit_weights: ``False`` keeps the weights from the fit.
@@ -208,7 +208,7 @@ def holdout(
         params: Further keywords for the model's ``fit``. Those with an entry per row are sliced with the rows.
         aggregate: ``"folds"`` averages the folds' scores, and ``"pooled"`` scores all the predictions
             together. ``"auto"`` is the first, unless the metric is undefined on a fold, a fold is too small for
-            it, it is the calibration slope, or it is R² and each fold is one group.
+            it, it is the calibration slope, or it is R² and most folds are one group.
         train_scores: Whether to score each fold's training rows too.
         extract: Called on each fitted model; the result's ``extracted`` lists what it returned.
         fit_weights: ``False`` keeps the weights from the fit.

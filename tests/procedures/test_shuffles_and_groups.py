@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import r2_score
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict, cross_val_score
+from sklearn.model_selection import GroupKFold, LeaveOneGroupOut, cross_val_predict, cross_val_score
 
 import daskresample as dr
 from daskresample.schemes.paired_halves import PairedHalves
@@ -77,3 +77,12 @@ def test_moving_the_residuals_of_a_weighted_model_brings_a_warning():
     model = pytest.importorskip("statsmodels.api").WLS(Y, X, weights=np.linspace(1, 9, 60))
     with pytest.warns(dr.ResamplingWarning, match="wild=True"):
         dr.bootstrap_model(model, scheme=dr.Residuals(), resamples=20, **HERE)
+
+
+def test_r2_is_pooled_where_most_folds_are_one_group():
+    rng, groups = np.random.default_rng(0), np.arange(120) // 10
+    X = rng.normal(size=(120, 1)) + 3 * rng.normal(size=(12, 1))[groups]
+    y = X[:, 0] + rng.normal(size=12)[groups] + rng.normal(size=120)
+    found = dr.cross_validate(LinearRegression(), X, y, groups=groups, cv=GroupKFold(10), metric="r2")
+    predicted = cross_val_predict(LinearRegression(), X, y, groups=groups, cv=GroupKFold(10))
+    assert found.estimate == pytest.approx(r2_score(y, predicted))
