@@ -14,6 +14,8 @@ from daskresample.core.rows import Array
 
 _LEAST_REMAINDER = 1e-9
 _SLOW_CONTRACTION = 0.2
+# The gap allowed between the model's own fit and the exact one: a share of a residual, or else of the target.
+_MOST_GAP, _NO_GAP = 0.02, 1e-4
 
 
 class LeaveOneOutFit(Fit):
@@ -22,6 +24,9 @@ class LeaveOneOutFit(Fit):
     For a centred row x with target y and weight w, leaving it out takes p x xᵀ from M = XᵀWX + alpha D, where
     p = w r and r = W / (W - w). With u = M⁻¹x, Sherman and Morrison's formula gives
     x·β = (XᵀWy·u - p y x·u) / (1 - p x·u). D is 1, or behind a scaler the variance without the row over that with it.
+
+    Args:
+        model: As fitted on all the rows.
     """
 
     estimator = None
@@ -41,11 +46,25 @@ class LeaveOneOutFit(Fit):
         values, vectors, lengths = principal_axes(self._matrix)
         root = vectors[:, values > 0] / np.sqrt(values[values > 0]) / np.where(lengths > 0, lengths, np.inf)[:, None]
         self._inverse = root @ root.T
+        self._check_exact(model, gram, summary.scatter.diagonal()[width:], summary.mean[width:])
         self._damping = self._alpha * np.linalg.norm(self._inverse, 2)
         squares = summary.plain_squares[features.index] * features.scale**2
         scaled = np.array([feature.scaler == "StandardScaler" for feature in features.each]) & (squares > 0)
         self._units = np.where(scaled & (self._alpha > 0), 1 / np.where(squares > 0, squares, 1), 0)[:, None]
         self._plain_origin = (matrix @ (centre - summary.plain_mean[:width]))[:, None]
+
+    def _check_exact(self, model: Any, gram: Array, squares: Array, means: Array) -> None:
+        """Refuse a model that stops early, as on a sparse matrix, or drops small singular values."""
+        exact, totals = self._cross @ self._inverse, squares + self._weight * means**2 * (not self._intercept)
+        gaps, residuals = exact - model.coef_, totals - np.vecdot(exact, 2 * self._cross - exact @ gram)
+        if (np.vecdot(gaps @ gram, gaps) > np.maximum(_MOST_GAP**2 * residuals, _NO_GAP**2 * totals))[
+            squares > 0
+        ].any():
+            raise ValueError(
+                "On Dask collections leave-one-out needs a model that reaches the exact solution. Got a "
+                f"{type(model).__name__} that stops short of it on these columns. Scale the numbers, give "
+                "OneHotEncoder sparse_output=False, lower tol, or use cross_validate(cv=10)."
+            )
 
     def respond(self, block: Array, weights: Array | None, kinds: Collection[str]) -> Responses:
         x = block[self.features.index]

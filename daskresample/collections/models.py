@@ -176,7 +176,7 @@ class Fitting:
 
     def leave_one_out(self, model: SummedModel, whole: Fit) -> Fit:
         """The fit that predicts each row without it."""
-        return LeaveOneOutFit(model.last, whole.features, self.summaries[-1], self.centre)
+        return LeaveOneOutFit(whole.estimator, whole.features, self.summaries[-1], self.centre)
 
     def _from_moments(self, model: SummedModel, features: Features, draw: int) -> Fit:
         if model.name in REGRESSORS:

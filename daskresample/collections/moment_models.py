@@ -17,10 +17,14 @@ from daskresample.collections.fits import DensityFit, Fit, LinearFit
 from daskresample.collections.rows import Columns
 from daskresample.collections.steps import Features
 from daskresample.collections.summaries import Summary, rows_like
+from daskresample.core.errors import warn
 from daskresample.core.rows import Array
+from daskresample.shortcuts.models.conjugate_gradients import with_twins
 
 REGRESSORS = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "PLSRegression")
 CLASSIFIERS = ("LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis", "GaussianNB")
+# The gap allowed between two runs of iterations: a share of a residual, or for a perfect fit, of the target.
+_MOST_GAP, _NO_GAP = 2e-3, 1e-5
 
 
 def fit_regressor(
@@ -40,9 +44,31 @@ def fit_regressor(
         {"sample_weight": np.full(len(X), summary.weight / len(X))} if name in ("LinearRegression", "Ridge") else {}
     )
     fitted = _fit(model, {}, csr_matrix(X) if sparse else X, y[:, 0] if flat else y, **weights)
+    if sparse and name in ("LinearRegression", "Ridge") and not _is_steady(fitted, mean, covariance, summary.weight):
+        warn(
+            f"On sparse columns like these, rounding may decide where {name} stops, so a fit in memory may score "
+            "differently. Scale the numbers, or give OneHotEncoder sparse_output=False."
+        )
     if name == "PLSRegression":
         del fitted.x_scores_, fitted.y_scores_  # They are those of the made-up rows.
     return _linear(fitted, features, fitted.predict(features.of(centre)[None]), "identity")
+
+
+def _is_steady(fitted: Any, mean: Array, covariance: Array, weight: float) -> bool:
+    """Whether the iterations on a sparse matrix end at this fit, whatever the rounding."""
+    lsqr, width = not hasattr(fitted, "alpha"), fitted.n_features_in_
+    if not lsqr and (fitted.solver_ != "sparse_cg" or np.size(fitted.alpha) > 1):
+        return True
+    sums = weight * (covariance if fitted.fit_intercept else covariance + np.outer(mean, mean))
+    gram, products, squares = sums[:width, :width], sums[None, width:, :width], sums.diagonal()[None, width:]
+    sizes = np.where(gram.diagonal() > 0, gram.diagonal(), np.nan)[None]
+    offsets, alphas = weight * mean[:width] ** 2 * fitted.fit_intercept, np.ravel(0.0 if lsqr else fitted.alpha)
+    rules = (getattr(fitted, "tol", 1e-6), 2 * width, squares) if lsqr else (fitted.tol, fitted.max_iter or 10 * width)
+    with np.errstate(all="ignore"):
+        own, twin, steady = with_twins(lambda lines: lines @ gram, products, alphas, sizes, offsets, *rules)
+    gaps, residuals = np.concatenate([own, twin]) - fitted.coef_, squares - np.vecdot(own, products)
+    allowed = np.maximum(_MOST_GAP**2 * residuals, _NO_GAP**2 * squares)
+    return bool(steady.all() and (np.vecdot(gaps @ gram, gaps) <= allowed).all())
 
 
 def fit_classifier(model: Any, features: Features, by_class: Summary, centre: Array, columns: Columns) -> Fit:

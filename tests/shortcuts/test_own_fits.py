@@ -1,5 +1,7 @@
 """Where a model's own fit stops short of the optimum, or fails, the result is still that of its own fits."""
 
+import warnings
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from shortcut_examples import STRENGTH
 from sklearn import linear_model as lm
 from sklearn import model_selection as ms
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
@@ -120,6 +123,45 @@ def test_sparse_columns_of_very_unequal_size_get_the_model_s_own_stop(seed):
     for count in (5, 20):
         found = dr.cross_validate(lm.Ridge(), X, y, cv=ms.KFold(count)).predictions
         np.testing.assert_allclose(found, ms.cross_val_predict(lm.Ridge(), X, y, cv=count), atol=4e-3)
+
+
+def test_a_timestamp_in_a_sparse_matrix_gets_the_model_s_own_rounding():
+    rng = np.random.default_rng(0)
+    x, seconds = rng.normal(size=40), rng.uniform(0, 1e6, 40).round()
+    X, y = sparse.csr_matrix(np.c_[x, 1.6e9 + seconds]), 8 * x + seconds / 5e4 + rng.normal(size=40)
+    found = dr.loocv(lm.LinearRegression(), X, y, engine=HERE).predictions
+    np.testing.assert_allclose(found, ms.cross_val_predict(lm.LinearRegression(), X, y, cv=40), atol=4e-3)
+
+
+@pytest.mark.filterwarnings("ignore:.*resort to lbfgs")
+def test_separable_classes_on_which_newton_s_method_gives_way_to_lbfgs():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    X[:4, 0] *= 1e-3
+    model = lm.LogisticRegression(**{STRENGTH: np.inf if STRENGTH == "C" else 0}, solver="newton-cholesky")
+    fast, plain = (dr.bootstrap_model(model, X, X[:, 0] > 0, resamples=5, engine=each) for each in (HERE, REFITS))
+    np.testing.assert_allclose(fast.replicates, plain.replicates, 1e-4)
+
+
+@pytest.mark.parametrize("last", [lm.Ridge(), lm.LinearRegression()])
+def test_collections_say_so_where_sparse_iterations_stop_short(last):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.integers(0, 6, 100), "b": rng.integers(0, 9, 100), "v": rng.lognormal(12, 1, 100)})
+    y = X["a"] * 2 + X["v"] / 1e5 + rng.normal(size=100)
+    parts = [dd.from_pandas(part, 2) for part in (X, y)]
+    raw, scaled = (
+        make_pipeline(make_column_transformer((OneHotEncoder(), ["a", "b"]), remainder=rest), last)
+        for rest in ("passthrough", StandardScaler())
+    )
+    with warnings.catch_warnings(action="ignore"), pytest.raises(ValueError, match="stops short"):
+        dr.loocv(raw, *parts, engine=HERE)
+    if isinstance(last, lm.Ridge):  # It stops after one step, whatever the rounding.
+        refitted = dr.cross_validate(raw, X, y, cv=dr.HashFolds(10), engine=REFITS)
+        assert dr.cross_validate(raw, *parts, engine=HERE).estimate == pytest.approx(refitted.estimate)
+    else:
+        with pytest.warns(dr.ResamplingWarning, match="rounding may decide"):
+            dr.cross_validate(raw, *parts, engine=HERE)
+    expected = np.mean((y - ms.cross_val_predict(scaled, X, y, cv=100)) ** 2)
+    assert dr.loocv(scaled, *parts, engine=HERE).estimate == pytest.approx(expected, 1e-3)
 
 
 def test_a_few_folds_of_a_very_sparse_matrix_are_refitted():

@@ -21,6 +21,9 @@ from daskresample.shortcuts.models.optimiser import Asking, Ends
 _FACTORS = 128
 # A fit that needs more steps than this from a nearby point may have no optimum.
 _STEPS_FROM_NEAR = 8
+# Beyond this predictor a row's curvature underflows. With this share of such rows, a real Newton's method changes over
+# to L-BFGS, so there is no Hessian to follow.
+_FLAT, _MOST_FLAT = 700, 0.25
 _pairs = cache(np.triu_indices)
 
 
@@ -56,6 +59,8 @@ class Family:
                     rooted = rows * np.sqrt(np.abs(line))[:, None]
                     block[at] = rooted.T @ rooted if a == b else -(rooted.T @ rooted)
             hessians[:, b, :, a] = block
+        if self.outputs == 1 and max(eta.max(), -eta.min()) > _FLAT:
+            hessians[np.vecdot(np.abs(eta[:, 0]) > _FLAT, weights) > _MOST_FLAT * weights.sum(axis=1)] = np.nan
         return hessians
 
     def minimise(

@@ -15,7 +15,7 @@ from daskresample.core.rows import Array
 from daskresample.shortcuts.draws import Target
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.linalg import at_least, solve_where
-from daskresample.shortcuts.models.conjugate_gradients import conjugate_gradients
+from daskresample.shortcuts.models.conjugate_gradients import MOST_GAP, with_twins
 from daskresample.shortcuts.models.leverage import Leverages
 from daskresample.shortcuts.models.solver import (
     DeclineMembers,
@@ -41,9 +41,7 @@ _LEAST_CUTOFF = 1e-12
 _LEAST_EIGENVALUE = 1e-4
 # A draw that keeps less than the first share of a direction has lost it. Up to the second, rounding hides which.
 _LOST, _KEPT = 1e-13, 1e-7
-# The change that a twin of an iterative fit gets, and the gap allowed between the two, over the size of a residual.
-_NUDGE, _MOST_GAP = 1e-13, 1e-5
-_LEAST_TOL, _MOST_SPREAD = 1e-9, 1e5
+_LEAST_TOL = 1e-9
 
 
 class Linear(Solver):
@@ -107,30 +105,23 @@ class Linear(Solver):
         means, squares, products = moments.against(self.target_of(features))
         constant, valid = moments.constant(diagonal := moments.squares())
         grams, used = moments.gram() if features.draws.left_out is None else None, ~constant[:, None]
-        count, outputs = squares.shape
-        twins = np.stack([products, products * (1 + _NUDGE * np.cos(np.arange(width)))], axis=1)
-        lines = np.tile(twins.reshape(count, -1, width) * used, (1, len(self.alphas), 1))
-        alphas = np.repeat(self.alphas, 2 * outputs)[:, None]
+        columns = np.where(constant, np.nan, diagonal), moments.total[:, None] * moments.mean() ** 2 * self.intercept
 
         def times(vectors: Array) -> Array:
-            return np.asarray((moments.times(vectors) if grams is None else vectors @ grams) * used + alphas * vectors)
+            return np.asarray((moments.times(vectors) if grams is None else vectors @ grams) * used)
 
-        solved, courses = conjugate_gradients(times, lines, tol, max_iter, np.tile(squares, 2) if lsqr else None)
-        own, twin = solved.reshape(count, -1, 2, outputs, width).transpose(2, 1, 0, 3, 4)
+        own, twin, steady = with_twins(
+            times, products * used, self.alphas, *columns, tol, max_iter, squares if lsqr else None
+        )
         if self.task.parameters:
-            close = (np.abs(own - twin).max(axis=3) <= _MOST_GAP * np.abs(own).max(axis=3)).all(axis=2)[..., None]
+            close = (np.abs(own - twin).max(axis=3) <= MOST_GAP * np.abs(own).max(axis=3)).all(axis=2)[..., None]
         else:
             levels = -np.einsum("mbkj,bj->mbk", features.to_table(own - twin), moments.shift)
             gaps = linear_predictors(features, moments.centred, own - twin, levels, ties=False)
             residuals = np.sqrt((squares - np.vecdot(own, products)) / moments.total[:, None])
-            close = (np.sqrt((gaps**2).mean(axis=3)) <= _MOST_GAP * residuals.transpose(2, 0, 1)).all(axis=0)[..., None]
-        # On columns of very unequal size, rounding can stop a run far from the solution, and both twins by chance.
-        sizes = np.where(constant, np.nan, diagonal)
-        largest, smallest = np.fmax.reduce(sizes, axis=1), np.fmin.reduce(sizes, axis=1) + self.alphas[:, None]
-        in_step = np.ptp(courses.reshape(count, -1, 2, outputs), axis=2).max(axis=2).T < _MOST_GAP
-        close &= (in_step | (largest < _MOST_SPREAD * smallest))[..., None]
+            close = (np.sqrt((gaps**2).mean(axis=3)) <= MOST_GAP * residuals.transpose(2, 0, 1)).all(axis=0)[..., None]
         valid &= features.draws.sizes >= width
-        return self.answer(features, moments, own, means).where(close & valid[:, None])
+        return self.answer(features, moments, own, means).where(close & (steady & valid)[..., None])
 
     def leverages(self, features: Features, spectrum: Spectrum) -> Leverages:
         target = self.target_of(features)
