@@ -8,9 +8,9 @@ import uuid
 from dataclasses import replace
 from typing import Any
 
-import cloudpickle
 from dask.delayed import Delayed
 
+from daskresample.core import pickling
 from daskresample.core.arguments import check_choice
 from daskresample.engine.dask_adapter import List, Task, TaskRef, on_cluster_worker
 from daskresample.engine.graph.finalize import Account, Finish, record
@@ -52,7 +52,7 @@ def delay(job: Job, finish: Finish[Any], engine: Engine, partitions: Partitions 
         size = -(-n_draws // _AUTO_NODES) if engine.batch_size == "auto" else engine.batch_size
         bundles.append(Bundle(index, range(n_draws), 1 if partitions else size, partitions))
     outcomes = List(*map(TaskRef, add_subtrees(graph, bundles, job, TaskRef(data), token, _READ_AHEAD)))
-    graph[result] = Task(result, _finish, cloudpickle.dumps(finish), TaskRef(data), outcomes, TaskRef(began))
+    graph[result] = Task(result, _finish, pickling.dumps(finish), TaskRef(data), outcomes, TaskRef(began))
     return Delayed(result, graph)
 
 

@@ -15,10 +15,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-import cloudpickle
 import dask
 from dask.delayed import Delayed
 
+from daskresample.core import pickling
 from daskresample.core.plan import Count, Evaluator, Partial, Plan, Reducer
 from daskresample.core.run import Run
 from daskresample.engine.backends.connection import check_cluster, connect, keeping_workers, labelled
@@ -58,7 +58,7 @@ def execute_rounds(
     job = job_of(plans, engine, models)
     if is_lazy(lazy, engine):
         key = f"result:{job.name}-{uuid.uuid4().hex}"
-        return Delayed(key, {key: Task(key, _run_rounds, wrap(job), cloudpickle.dumps((work, engine)))})
+        return Delayed(key, {key: Task(key, _run_rounds, wrap(job), pickling.dumps((work, engine)))})
     if watcher := own_onlooker():
         watcher.begin(job.name, sum(plan.scheme.n_draws for plan in job.plans))
     with ExitStack() as stack:

@@ -16,7 +16,7 @@ from types import CodeType
 from typing import Any
 
 # Positions among the arguments of CodeType, from Python 3.11 on.
-_BYTECODE, _NAME, _FREE_VARIABLES = 6, 11, 16
+_BYTECODE, _NAME, _QUALIFIED_NAME, _FREE_VARIABLES = 6, 11, 12, 16
 
 
 def read_code(source: str | None, *arguments: Any, python: str | None = None) -> CodeType:
@@ -27,7 +27,7 @@ def read_code(source: str | None, *arguments: Any, python: str | None = None) ->
     with suppress(SyntaxError):
         if source and (code := _compile(ast.parse(source).body[0], free)).co_freevars == free:
             return code
-    return _stand_in(arguments[_NAME], free)
+    return _stand_in(arguments[_NAME], free).replace(co_qualname=arguments[_QUALIFIED_NAME])
 
 
 def source_of(code: CodeType) -> str | None:
@@ -62,8 +62,10 @@ def _compile(function: ast.AST, free: tuple[str, ...], header: str = "") -> Code
     tree.body[-1].body = [
         ast.copy_location(ast.Expr(function), function) if isinstance(function, ast.expr) else function
     ]
+    if isinstance(function, ast.FunctionDef) and function.name not in free:  # As at the top of a script.
+        tree.body[-1].body[:0] = ast.parse(f"global {function.name}").body
     code = compile(tree, "<stored function>", "exec", dont_inherit=True)
-    for _ in range(2):
+    for _ in range(3 if getattr(function, "type_params", None) else 2):
         code = [constant for constant in code.co_consts if isinstance(constant, CodeType)][-1]
     return code
 

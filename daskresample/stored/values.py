@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import io
 import pickle
+import sys
 from collections.abc import Callable
 from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
-import cloudpickle
-
-from daskresample.stored import bytecode, kinds
+from daskresample.core.pickling import Pickler
+from daskresample.stored import bytecode, classes, kinds
 
 
 def write(result: Any) -> bytes:
@@ -39,7 +39,7 @@ def build(kind: Any, fields: dict[str, Any]) -> Any:
     return made
 
 
-class _Writer(cloudpickle.Pickler):
+class _Writer(Pickler):
     """Writes the package's classes and functions as kinds, and the source of the user's functions beside their code."""
 
     def persistent_id(self, value: Any) -> str | None:
@@ -59,6 +59,10 @@ class Reader(pickle.Unpickler):
     def __init__(self, python: str | None, state: bytes) -> None:
         super().__init__(io.BytesIO(state))
         self.read_code: Callable[..., CodeType] = partial(bytecode.read_code, python=python)
+        self._foreign = python not in (None, sys.implementation.cache_tag)
+
+    def find_class(self, module: str, name: str) -> Any:
+        return classes.find(module, name, super().find_class) if self._foreign else super().find_class(module, name)
 
     def persistent_load(self, kind: str) -> Any:
         return self.read_code if kind == "code" else kinds.find(kind)

@@ -19,9 +19,9 @@ from functools import cache
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-import cloudpickle
 import psutil
 
+from daskresample.core import pickling
 from daskresample.core.errors import DrawError
 from daskresample.engine.backends.in_process import run_bundle
 from daskresample.engine.backends.mapped_job import MappedJob
@@ -60,7 +60,7 @@ def serve(pipe: Connection, caller: int, idle_seconds: float) -> None:
     sending, busy = threading.Lock(), threading.Event()
 
     def send(kind: str, value: Any) -> None:
-        message = cloudpickle.dumps((kind, value))
+        message = pickling.dumps((kind, value))
         with sending:
             pipe.send_bytes(message)
 

@@ -15,9 +15,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
+from daskresample.core import pickling
 from daskresample.core.errors import Decline, DrawError, Failure, Mention, Message
 from daskresample.core.plan import Batch, Partial, Plan, Reducer
 from daskresample.engine.dask_adapter import on_cluster_worker
@@ -298,7 +298,7 @@ def portable(error: Exception) -> Exception:
     """A copy of the error if it survives pickling, else a stand-in with its text."""
     try:
         with OwnClasses(type(error).__mro__).kept():
-            copy: Exception = pickle.loads(cloudpickle.dumps(error))
+            copy: Exception = pickle.loads(pickling.dumps(error))
         str(copy)  # An error whose attributes are slots may have lost them.
     except Exception:
         return RuntimeError(f"{type(error).__name__}: {error}")

@@ -9,10 +9,10 @@ from functools import partial
 from operator import call, getitem
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 
+from daskresample.core import pickling
 from daskresample.core.plan import Piece
 from daskresample.core.rows import is_dask, n_rows
 from daskresample.engine.dask_adapter import DATA_PRODUCER, List, Task, TaskRef, as_tasks, free_lengths
@@ -96,7 +96,7 @@ class Partitions:
             like: A frame whose index the result has, and so its divisions.
         """
         graph: Graph = {}
-        name, loaded = f"rows-{uuid.uuid4().hex}", Task(None, pickle.loads, cloudpickle.dumps(partial(_of, function)))
+        name, loaded = f"rows-{uuid.uuid4().hex}", Task(None, pickle.loads, pickling.dumps(partial(_of, function)))
         rest = (0,) * (meta.ndim - 1) * isinstance(meta, np.ndarray)
         keys = {i: (name, i, *rest) for i in range(self.n_draws)}
         for i, (node, _) in self.add_inputs(graph, keys, name, 1).items():

@@ -8,8 +8,7 @@ from functools import lru_cache, partial
 from operator import call
 from typing import Any, NamedTuple
 
-import cloudpickle
-
+from daskresample.core import pickling
 from daskresample.core.plan import Reducer
 from daskresample.engine.dask_adapter import DATA_PRODUCER, List, Task, TaskRef
 from daskresample.engine.graph.nodes import Job, evaluate, evaluate_partition, merge
@@ -39,7 +38,7 @@ def load_late(function: Callable[..., Any]) -> Task:
     A worker that cannot import a task's function dies on receiving it. This way it reports the error
     instead, and the scheduler need not have this package at all.
     """
-    return Task(None, pickle.loads, cloudpickle.dumps(function))
+    return Task(None, pickle.loads, pickling.dumps(function))
 
 
 _EVALUATE, _EVALUATE_PARTITION = load_late(evaluate), load_late(evaluate_partition)

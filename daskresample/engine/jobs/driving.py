@@ -11,8 +11,7 @@ from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import cloudpickle
-
+from daskresample.core import pickling
 from daskresample.engine.dask_adapter import own_task_cancelled
 from daskresample.engine.graph.nodes import portable
 from daskresample.engine.jobs.shelf import Shelf
@@ -47,11 +46,11 @@ def _outcome_of(make: Callable[[], Any]) -> tuple[bool, bytes]:
     """Whether it worked, and the pickled ``Outcome``."""
     with capture_warnings() as caught:
         try:
-            return True, cloudpickle.dumps(Outcome(make(), None, "", caught))
+            return True, pickling.dumps(Outcome(make(), None, "", caught))
         except CancelledError:
             raise
         except Exception as error:
-            return False, cloudpickle.dumps(Outcome(None, portable(error), traceback.format_exc(), caught))
+            return False, pickling.dumps(Outcome(None, portable(error), traceback.format_exc(), caught))
 
 
 class _Reporter(Onlooker):

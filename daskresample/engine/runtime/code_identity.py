@@ -15,6 +15,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from daskresample.core.pickling import resolved
+
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 
 # Packages whose state is not the user's to change, beyond the settings that travel with a job.
@@ -54,14 +56,14 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
     code = function.__code__
     held = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values(), *_closure(function)]
     names = {*_names(code, "LOAD_GLOBAL", "LOAD_NAME"), *_names_in_text(code)}
-    read = {name: function.__globals__[name] for name in sorted(names & set(function.__globals__))}
+    read = {name: resolved(function.__globals__[name]) for name in sorted(names & set(function.__globals__))}
     imported = list(_imports(code, function.__globals__.get("__package__")))
     yield from ("function", code, held, read, imported, vars(function))
     attributes = sorted(set(_names(code, "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")))
     modules = [item for item in (*held, *read.values(), *imported) if isinstance(item, ModuleType)]
     for module in modules:  # It grows by the submodules that the function reaches into.
         if not is_installed(module):
-            members = {name: vars(module)[name] for name in attributes if name in vars(module)}
+            members = {name: resolved(vars(module)[name]) for name in attributes if name in vars(module)}
             modules += [item for item in members.values() if isinstance(item, ModuleType) and item not in modules]
             yield members
 

@@ -17,6 +17,7 @@ import cloudpickle
 import numpy as np
 
 from daskresample.core.errors import Mention, Message
+from daskresample.core.pickling import Pickler
 from daskresample.engine.runtime.code_identity import LIBRARIES, is_installed
 
 PACKAGES = {"daskresample": "daskresample", "sklearn": "scikit-learn"}
@@ -39,7 +40,7 @@ class StateDiffers(RuntimeError):
         )
 
 
-class Packer(cloudpickle.Pickler):
+class Packer(Pickler):
     """Pickles values one after another, keeping their arrays' memory apart and uncopied.
 
     It sends along the code of a module that was loaded by its path, since no worker could import that.

@@ -1,0 +1,126 @@
+"""What a script defines reaches workers, checkpoints and other versions of Python."""
+
+import dataclasses
+import io
+import pickle
+import sys
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import pytest
+from cloudpickle import cloudpickle
+
+import daskresample as dr
+from daskresample.core import pickling
+from daskresample.engine.runtime.fingerprint import fingerprint
+from daskresample.engine.runtime.serialization import pack, unpack
+from daskresample.stored import bytecode, classes, values
+
+
+def script(text, since):
+    if sys.version_info < since:
+        pytest.skip("This Python lacks the syntax.")
+    exec(text, names := {"__name__": "__main__"})
+    return names["statistic"]
+
+
+@pytest.fixture
+def elsewhere(monkeypatch):
+    """Opens a pickle as a process would that has not seen its classes."""
+
+    def load(read):
+        with monkeypatch.context() as patch:
+            patch.setattr(cloudpickle, "_DYNAMIC_CLASS_TRACKER_BY_ID", {})
+            return read()
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("since", "text"),
+    [
+        ((3, 12), "type Vector = list[Vector]\ndef statistic(v: Vector | None): return v[0]"),
+        ((3, 14), "def statistic(v: Unknown, at=0) -> Unknown: return v[at]"),
+        ((3, 14), "import dataclasses\n@dataclasses.dataclass\nclass A: at: B = 0\nstatistic = lambda v: v[A().at]"),
+        ((3, 15), "lazy from math import fabs\ndef statistic(v): return fabs(v[0])"),
+        ((3, 15), "UNSET = sentinel('UNSET')\ndef statistic(v, at=UNSET): return v[int(at is not UNSET)]"),
+    ],
+)
+def test_newer_syntax_is_sent_and_stored(since, text):
+    assert unpack(pack(script(text, since)), 1)[0]([3, 4]) == 3
+    result = dr.jackknife(np.arange(5.0), script(text, since), engine=dr.Engine(workers=1))
+    assert pickle.loads(pickle.dumps(result)).estimate == 0
+
+
+def test_a_lazily_imported_module_counts_by_its_source(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    keys = []
+    for factor in (2, 2, 30):
+        (tmp_path / "lazily.py").write_text(f"FACTOR = {factor}")
+        keys.append(fingerprint(script("lazy import lazily\nstatistic = lambda v: v * lazily.FACTOR", (3, 15))))
+        sys.modules.pop("lazily", None)
+    assert keys[0] == keys[1] != keys[2]
+
+
+def test_slots_and_cached_properties_come_back_from_a_worker(elsewhere):
+    @dataclasses.dataclass(slots=True)
+    class Slotted:
+        share: float
+
+    class Cached:
+        @cached_property
+        def share(self):
+            return 0.5
+
+    sent = pickling.dumps([Slotted(0.25), Cached()])
+    back = pickle.loads(pickling.dumps(elsewhere(lambda: pickle.loads(sent))))
+    assert [(type(each), each.share) for each in back] == [(Slotted, 0.25), (Cached, 0.5)]
+
+
+def test_another_python_makes_dataclasses_and_named_tuples_anew(elsewhere):
+    class Pair(NamedTuple):
+        low: int
+        high: int = 9
+
+    @dataclasses.dataclass(frozen=True)
+    class Base:
+        pair: Pair
+        unit: ClassVar[str] = "h"
+
+    @dataclasses.dataclass(frozen=True)
+    class Settings(Base):
+        scale: dataclasses.InitVar[int] = 1
+        tags: list = dataclasses.field(default_factory=list, kw_only=True)
+
+        def __post_init__(self, scale):
+            self.tags.append(scale)
+
+    values._Writer(state := io.BytesIO()).dump(Settings(Pair(1), 2))
+    opened = elsewhere(values.Reader("cpython-310", state.getvalue()).load)
+    kind = type(opened)
+    assert kind is not Settings and opened == kind(type(opened.pair)(1), 2) != kind(opened.pair)
+    assert repr(opened).endswith("Settings(pair=Pair(low=1, high=9), tags=[2])") and opened.unit == "h"
+    assert opened.pair._replace(low=2) == (2, 9)
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        opened.pair = None
+
+
+def test_names_that_only_some_pythons_have_are_found():
+    def find(module, name):
+        return classes.find(module, name, pickle.Unpickler(io.BytesIO()).find_class)
+
+    missing, frozen = find("dataclasses", "_MISSING_TYPE"), find("builtins", "frozendict")
+    assert missing.__new__(missing) is find("dataclasses", "MISSING") is dataclasses.MISSING
+    assert frozen.__new__(frozen, {"a": 1}) == {"a": 1}
+
+
+def recursive(n):
+    class Local:
+        pass
+
+    return recursive(n - 1) if n else Local
+
+
+def test_a_function_that_calls_itself_or_defines_a_class_has_its_source():
+    assert bytecode.source_of(recursive.__code__).startswith("def recursive")
