@@ -13,7 +13,7 @@ import numpy as np
 from sklearn import get_config
 
 from daskresample.core.errors import Decline
-from daskresample.evaluators.model_parts import draws_at_random, holds_users_code
+from daskresample.evaluators.model_parts import draws_at_random, holds_users_code, parts_of
 from daskresample.shortcuts.fits.methods import only_reads
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.grouping import key_of
@@ -50,6 +50,8 @@ def _own(shared: Shared, data: Any, step: Any) -> Any:
 
 def fit_first_steps(pipeline: Any, shared: Shared, X: Any, y: Any) -> tuple[Any, Any]:
     """Fit all steps but the last, or put fitted ones in their places. Returns what the last step is to be given."""
+    if any(hasattr(part, "_skl_callbacks") for part, _ in parts_of(pipeline)):
+        raise Decline("a callback is to see each step of each fit")
     keys = shared.steps
     pipeline.steps = list(pipeline.steps)
     pipeline._validate_steps()
