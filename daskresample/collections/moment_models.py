@@ -54,7 +54,7 @@ def fit_regressor(
     return _linear(fitted, features, fitted.predict(features.of(centre)[None]), "identity")
 
 
-def _is_steady(fitted: Any, mean: Array, covariance: Array, weight: float) -> bool:
+def _is_steady(fitted: Any, mean: Array, covariance: Array, weight: Array) -> bool:
     """Whether the iterations on a sparse matrix end at this fit, whatever the rounding."""
     lsqr, width = not hasattr(fitted, "alpha"), fitted.n_features_in_
     if not lsqr and (fitted.solver_ != "sparse_cg" or np.size(fitted.alpha) > 1):

@@ -15,6 +15,7 @@ from sklearn import model_selection as ms
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
@@ -133,6 +134,14 @@ def test_a_timestamp_in_a_sparse_matrix_gets_the_model_s_own_rounding():
     np.testing.assert_allclose(found, ms.cross_val_predict(lm.LinearRegression(), X, y, cv=40), atol=4e-3)
 
 
+def test_components_of_a_timestamp_get_the_model_s_own_rounding():
+    X = np.random.default_rng(0).normal(size=(200, 4)) * [30, 20, 10, 1]
+    y, model = X @ [1, 2, 3, 4], make_pipeline(PCA(2), lm.Ridge())
+    X[:, 0] += 1.6e9
+    found = dr.cross_validate(model, X, y, cv=FOLDS, engine=HERE).predictions
+    np.testing.assert_allclose(found, ms.cross_val_predict(model, X, y, cv=FOLDS), atol=1e-4)
+
+
 @pytest.mark.filterwarnings("ignore:.*resort to lbfgs")
 def test_separable_classes_on_which_newton_s_method_gives_way_to_lbfgs():
     X = np.random.default_rng(0).normal(size=(60, 2))
@@ -162,6 +171,19 @@ def test_collections_say_so_where_sparse_iterations_stop_short(last):
             dr.cross_validate(raw, *parts, engine=HERE)
     expected = np.mean((y - ms.cross_val_predict(scaled, X, y, cv=100)) ** 2)
     assert dr.loocv(scaled, *parts, engine=HERE).estimate == pytest.approx(expected, 1e-3)
+
+
+@pytest.mark.skipif(not hasattr(lm.LogisticRegression(), "alpha"), reason="this release has only C")
+@pytest.mark.filterwarnings("ignore")
+def test_a_logistic_model_with_both_penalties_fails_as_its_own_fit_does():
+    X, y = load_wine(return_X_y=True)
+    searches = (
+        kind(lm.LogisticRegression(C=0.1), {"alpha": [1.0, 10]}) for kind in (compat.GridSearchCV, ms.GridSearchCV)
+    )
+    found, expected = (
+        each.fit(StandardScaler().fit_transform(X), y).cv_results_["mean_test_score"] for each in searches
+    )
+    np.testing.assert_allclose(found, expected)
 
 
 def test_a_few_folds_of_a_very_sparse_matrix_are_refitted():

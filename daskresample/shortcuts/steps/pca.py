@@ -35,7 +35,8 @@ class Components(Step):
 
     def under(self, features: Features) -> Iterator[Features]:
         source, sizes, count = features.table, features.draws.sizes, _count(self.wanted, features.table.width)
-        exact = (self._solver != "auto") | ((source.width <= 1000) & (sizes >= 10 * source.width))
+        tall = (source.width <= 1000) & (sizes >= 10 * source.width)
+        exact = (self._solver != "auto") | tall
         exact |= (np.maximum(sizes, source.width) <= 500) | (count >= 0.8 * np.minimum(sizes, source.width))
         if not exact.all():
             raise Decline("PCA picks its randomised solver for data of this size; set svd_solver='full'")
@@ -47,6 +48,10 @@ class Components(Step):
         if (Components, most) not in features.memo:
             features.memo[Components, most] = _decompose(features, most)
         variances, vectors, shift = features.memo[Components, most]
+        # The covariance solver takes the means out of the cross-products, so it rounds at the size of their squares.
+        uncentred = tall if self._solver == "auto" else self._solver == "covariance_eigh"
+        means = features.at(Centred.of(source).centre + shift)
+        least_gaps = _LEAST_GAP * (variances[:, 0] + uncentred * sizes * np.vecdot(means, means))
         counts, clear = np.full(len(sizes), count), np.ones(len(sizes), dtype=bool)
         if fraction:
             totals = Moments(features).squares().sum(axis=1, keepdims=True)
@@ -54,7 +59,7 @@ class Components(Step):
             counts, clear = np.minimum((excess <= 0).sum(axis=1) + 1, most), np.abs(excess).min(axis=1) > 1e-9
         for count in np.unique(counts).tolist():
             gaps = -np.diff(variances[:, : count + 1], axis=1)
-            kept = clear & (counts == count) & (gaps.min(axis=1) > _LEAST_GAP * variances[:, 0])
+            kept = clear & (counts == count) & (gaps.min(axis=1) > least_gaps)
             if self._signs_matter and source.width > 1:
                 largest = np.sort(np.abs(vectors[:, :count]), axis=2)[..., -2:]
                 kept &= (largest[..., 1] - largest[..., 0]).min(axis=1) > 1e-7
