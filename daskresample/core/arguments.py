@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import inspect
 import numbers
 import secrets
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +14,15 @@ from daskresample.core.errors import Mention, Message
 
 MAX_DRAWS = 100_000_000
 _ALWAYS_FITS = 100_000_000  # Bytes.
+
+
+def signature_of(function: Any) -> inspect.Signature:
+    """A function's signature. Its annotations are not evaluated, since they may name what does not exist."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.STRING)
+    return inspect.signature(function)
 
 
 def check_count(name: str, value: Any, least: int = 1, most: int = MAX_DRAWS) -> int:

@@ -104,6 +104,7 @@ def holds_users_code(model: Any) -> bool:
     """Whether any estimator or function in a model comes from outside the libraries that the package knows."""
     parts = [part for part, _ in parts_of(model)]
     code = [value for part in parts for value in getattr(part, "__dict__", {}).values() if callable(value)]
+    code += [callback for part in parts for callback in getattr(part, "_skl_callbacks", ())]
     return not all(map(is_librarys, [*parts, *code]))
 
 

@@ -14,7 +14,7 @@ from functools import partial
 from numbers import Real
 from typing import Any, Literal
 
-from daskresample.core.arguments import check_choice, check_share
+from daskresample.core.arguments import check_choice, check_share, signature_of
 from daskresample.metrics.measure import Measure, Scored, Setting
 from daskresample.metrics.sklearn_functions import calls, names_another_positive, responses_called, traits_of
 
@@ -91,7 +91,7 @@ class Metric:
 def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
     """A function's parameters, or none if it does not tell."""
     try:
-        return inspect.signature(function).parameters
+        return signature_of(function).parameters
     except (TypeError, ValueError):
         return {}
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from daskresample.core.arguments import signature_of
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_key
 from daskresample.schemes.resamples import Population, Resampler, Resamples
@@ -72,7 +72,7 @@ def check_takes(simulate: Callable[..., Any], *names: str) -> None:
     """Refuse a function that cannot be called with these arguments and a generator."""
     with suppress(ValueError):  # It has no signature.
         try:
-            inspect.signature(simulate).bind(*names, "rng")
+            signature_of(simulate).bind(*names, "rng")
         except TypeError as error:
             form = ", ".join([*names, "rng"])
             raise TypeError(f"Here simulate must take ({form}). Got: {error}. Write lambda {form}: ...") from None

@@ -1,7 +1,7 @@
 """A model's callbacks see what they would under scikit-learn."""
 
 import pytest
-from sklearn import callback, model_selection
+from sklearn import model_selection
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -9,6 +9,9 @@ from sklearn.preprocessing import StandardScaler
 
 import daskresample as dr
 from daskresample import compat
+from daskresample.evaluators.model_parts import holds_users_code
+
+callback = pytest.importorskip("sklearn.callback")
 
 
 @pytest.mark.parametrize("watched", [lambda model: model, lambda model: model[0]], ids=["pipeline", "step"])
@@ -27,6 +30,7 @@ def test_a_pipelines_callbacks_see_every_fit(watched):
 
     model = make_pipeline(StandardScaler(), LogisticRegression())
     watched(model).set_callbacks(Counter())
+    assert holds_users_code(model)  # So an unedited script keeps these fits in its own process.
     grid, data = {"logisticregression__tol": [0.1, 0.01]}, load_iris(return_X_y=True)
     model_selection.GridSearchCV(model, grid, cv=2).fit(*data)
     expected, seen[:] = seen[:], []

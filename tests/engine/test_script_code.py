@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pytest
 from cloudpickle import cloudpickle
+from sklearn.dummy import DummyRegressor
 
 import daskresample as dr
 from daskresample.core import pickling
@@ -51,6 +52,14 @@ def test_newer_syntax_is_sent_and_stored(since, text):
     assert unpack(pack(script(text, since)), 1)[0]([3, 4]) == 3
     result = dr.jackknife(np.arange(5.0), script(text, since), engine=dr.Engine(workers=1))
     assert pickle.loads(pickle.dumps(result)).estimate == 0
+
+
+def test_a_metric_may_be_annotated_with_unknown_names():
+    metric = script("def statistic(y: Unknown, found: Unknown): return abs(y - found).mean()", (3, 14))
+    data = DummyRegressor(), np.zeros((8, 1)), np.arange(8.0)
+    assert (
+        dr.cross_validate(*data, cv=2, metric=metric).estimate == dr.cross_validate(*data, cv=2, metric="mae").estimate
+    )
 
 
 def test_a_lazily_imported_module_counts_by_its_source(tmp_path, monkeypatch):

@@ -149,6 +149,8 @@ class Logistic(GLMSolver):
     """The penalty is on a sum over rows."""
 
     def __init__(self, estimators: Sequence[Any], task: Task) -> None:
+        if any(getattr(model, "alpha", 1) != 1 and not isinstance(model.C, str) for model in estimators):
+            raise Decline("the library refuses C together with alpha")
         super().__init__(estimators, task, [logistic_penalty(model) for model in estimators])
         self._class_weights = ClassWeights(estimators[0].class_weight, task)
 
