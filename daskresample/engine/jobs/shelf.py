@@ -11,7 +11,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,9 +48,12 @@ class Shelf:
 
     def end(self, status: str) -> None:
         """Record how the job ended, unless it has, and let its task go so that nothing runs it again."""
-        with suppress(KeyError):
+        try:
             self.client.publish_dataset(status, name=self._dataset("ending"))
-        self.remove("task", "request", "partial")
+        except KeyError:
+            return
+        finally:
+            self.remove("task", "request", "partial")
 
     def is_known(self) -> bool:
         """Whether the name is still this job's."""
