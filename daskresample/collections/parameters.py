@@ -15,10 +15,11 @@ from daskresample.collections.models import Fitting, SummedModel
 from daskresample.collections.steps import Features
 from daskresample.collections.summaries import Summary
 from daskresample.core.arguments import check_count
-from daskresample.core.errors import warn
 from daskresample.core.rows import Array
 from daskresample.engine.rounds import RoundRunner, execute_rounds
 from daskresample.evaluators.parameters import is_unpenalised, read_parameters
+from daskresample.inference.identification import RANK, TOUCHED
+from daskresample.intervals.doubts import warn_of
 from daskresample.intervals.of_statistics import with_poisson_interval
 from daskresample.intervals.resampled import Resampled
 from daskresample.planning.unidentified import without_lost
@@ -28,7 +29,6 @@ from daskresample.schemes.poisson import Poisson
 from daskresample.shortcuts.registry import steps_of
 from daskresample.statistics.output_shape import OutputShape
 
-_RANK, _TOUCHED = 1e-10, 1e-6
 _ENOUGH_DRAWS = 50  # Among fewer, a term may be lost by chance whenever some group is absent.
 
 
@@ -71,8 +71,7 @@ def bootstrap_model(
             extracted = [extract(fitting.real(summed, fits, draw)) for draw in range(len(fits))]
             shape, lost = OutputShape.of(extracted[-1]), {}
             values = np.array([shape.flatten(each) for each in extracted])
-        for doubt in doubts:
-            warn(doubt)
+        warn_of(doubts)
         label = f"Poisson resamples of {fitting.n_rows:,} rows{' by group' if data.grouped else ''}"
         resampled = Resampled(summed.name, label, shape, values[-1], np.arange(design.n_draws), values[:-1])
         resampled = _with_interval(replace(resampled, weighted=weighted), fitting, design.seed)
@@ -126,15 +125,15 @@ def _lost(features: Features, summaries: Sequence[Summary], intercept: bool) -> 
         return (np.pad(covariance, (1, 0)) + np.outer(mean, mean))[terms, terms]
 
     values, vectors = np.linalg.eigh(mean_squares(whole))
-    basis, lost = vectors[:, values > _RANK] / np.sqrt(values[values > _RANK]), []
+    basis, lost = vectors[:, values > RANK] / np.sqrt(values[values > RANK]), []
     for summary in summaries:
         values, vectors = np.linalg.eigh(basis.T @ mean_squares(summary) @ basis)
-        null = basis @ vectors[:, values < _RANK]
+        null = basis @ vectors[:, values < RANK]
         null /= np.linalg.norm(null, axis=0)
-        null[np.abs(null) < _TOUCHED] = 0
+        null[np.abs(null) < TOUCHED] = 0
         if intercept:
             null[0] -= centre * units @ null[1:]
-        lost.append((np.abs(null) >= _TOUCHED).any(axis=1))
+        lost.append((np.abs(null) >= TOUCHED).any(axis=1))
     return np.array(lost)
 
 

@@ -13,8 +13,8 @@ from daskresample.core.rows import Array
 
 # A resample lacks all of this many units about once in nine million.
 MANY_UNITS = 16
-_RANK = 1e-10
-_TOUCHED = 1e-6
+RANK = 1e-10
+TOUCHED = 1e-6
 
 
 class Estimability:
@@ -40,14 +40,14 @@ class Estimability:
         design = np.column_stack([np.ones(len(design)), design]) if intercept else design
         self._offsets = np.append(0, centre / scale) if intercept else None
         _, singular, right = np.linalg.svd(np.linalg.qr(design, mode="r"))
-        rank = np.count_nonzero(singular > _RANK * singular[0])
+        rank = np.count_nonzero(singular > RANK * singular[0])
         self.aliased = self._touched(right[rank:].T)
         self._basis = right[:rank].T / singular[:rank]
         self._rows = design @ self._basis
         if units is not None:
             sets = [self._rows[units % MANY_UNITS == at] for at in range(MANY_UNITS)]
             values, vectors = np.linalg.eigh(np.array([rows.T @ rows for rows in sets]))
-            null = vectors.transpose(0, 2, 1)[values < _RANK]
+            null = vectors.transpose(0, 2, 1)[values < RANK]
             values, vectors = np.linalg.eigh(null.T @ null)
             watched = vectors[:, values > 1e-8]
             self._basis, self._rows = self._basis @ watched, self._rows @ watched
@@ -85,12 +85,12 @@ class Estimability:
         pivots = np.linalg.cholesky(grams + 1e-12 * np.eye(width)).diagonal(axis1=1, axis2=2)
         for at in np.flatnonzero(pivots.min(axis=1) < 1e-2):
             values, vectors = np.linalg.eigh(grams[at])
-            yield int(at), self._basis @ vectors[:, values < _RANK]
+            yield int(at), self._basis @ vectors[:, values < RANK]
 
     def _touched(self, null: Array) -> Array:
         """Which coefficients these null vectors (columns) of the standardised design move."""
         null = null / np.linalg.norm(null, axis=0)
-        null[np.abs(null) < _TOUCHED] = 0
+        null[np.abs(null) < TOUCHED] = 0
         if self._offsets is not None:
             null[0] -= self._offsets @ null
-        return np.asarray((np.abs(null) >= _TOUCHED).any(axis=1))
+        return np.asarray((np.abs(null) >= TOUCHED).any(axis=1))

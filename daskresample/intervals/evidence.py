@@ -98,8 +98,8 @@ class ScoredFolds:
     @cached_property
     def trials(self) -> float:
         """The effective number of units; for a metric that is no mean over rows, at most those of its rarest class."""
-        held, units, weighed = self.held, self.units, self.shares() > 0
-        trials = effective_count(np.bincount(units, self.shares()))
+        held, units, shares = self.held, self.units, self.shares()
+        trials, weighed = effective_count(np.bincount(units, shares)), shares > 0
         if self.losses is None and self.measure.time is not None and held.target is not None:
             return min(trials, max(rarest_units(held.target[held.rows[weighed]], self.measure.time, units[weighed]), 1))
         if self.losses is not None or held.classes is None or held.target is None or held.target.ndim > 1:

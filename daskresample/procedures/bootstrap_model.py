@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from daskresample import collections
 from daskresample.core.arguments import check_choice, check_extract, check_seed
-from daskresample.core.errors import warn
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
@@ -21,6 +20,7 @@ from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import final_step
 from daskresample.evaluators.refit import ModelStatistic, Refit
+from daskresample.intervals.doubts import warn_of
 from daskresample.intervals.of_parameters import for_model
 from daskresample.planning.model_task import route_weights
 from daskresample.planning.own_data import own_data
@@ -144,8 +144,7 @@ def bootstrap_model(
             partial = partial if extract else {**partial, "values": terms}
             with capture_warnings():
                 lost, doubts = find_unidentified(bound_statistic, names, bound, partial["draws"])
-        for doubt in doubts:
-            warn(doubt)
+        warn_of(doubts)
         resampled = replace(replication, bound_statistic=whole).resampled(name, partial, weighted)
         with capture_warnings():
             resampled = for_model(resampled, bound_statistic, bound)

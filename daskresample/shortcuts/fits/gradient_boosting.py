@@ -36,7 +36,7 @@ def _shorten(model: Any, rounds: int) -> None:
 
 def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
     grower: Any = None
-    module = type(model)._fit_stage.__module__
+    library_update = _leaf_update(type(model)._fit_stage.__module__)
     approximate, to_come = shared.approximate, 4 * model.n_estimators  # A class is freed late, so it holds no more.
 
     class Tree(DecisionTreeRegressor):
@@ -49,8 +49,7 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
             if grower and grower.weights is sample_weight:
                 grower.set_targets(y)
             else:
-                root = DecisionTreeRegressor(min_samples_split=LARGEST_SEED, random_state=0)
-                plot = grower.plot if grower else Plot(X, root.fit(X, y))
+                plot = grower.plot if grower else _plot(X, y)
                 grower = Grower(plot, vars(self), y, sample_weight, approximate=approximate)
             (tree,) = grower.grow([self.random_state], to_come)
             self.__dict__.update(grower.attributes, max_features_=grower.columns_tried, tree_=tree)
@@ -59,7 +58,7 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
         if grower:
             leaves = grower.leaves(tree)
             tree = Overlay(tree, apply=lambda X: leaves)
-        _leaf_update(module)(loss, tree, *others, **keywords)
+        library_update(loss, tree, *others, **keywords)
 
     stage = rebound(type(model)._fit_stage, DecisionTreeRegressor=Tree, _update_terminal_regions=update_leaves)
     model._fit_stage = stage.__get__(model)
@@ -68,6 +67,10 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
     finally:
         del model._fit_stage
         grower = None
+
+
+def _plot(X: Array, y: Array) -> Plot:
+    return Plot(X, DecisionTreeRegressor(min_samples_split=LARGEST_SEED, random_state=0).fit(X, y))
 
 
 @cache

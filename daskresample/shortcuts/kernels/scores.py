@@ -46,13 +46,9 @@ def _side_by_side(kernels: Sequence[Kernel], draws: range) -> Array:
     return np.column_stack([kernel(draws) for kernel in kernels])
 
 
-def _weights(rows: Scored) -> Array:
-    return np.ones(len(rows.y)) if rows.weights is None else rows.weights
-
-
 def _of_means(function: _Formula, terms: list[Array], rows: Scored, scheme: Resamples, compiling: bool) -> Kernel:
     """The kernel of a function of the weighted means of some terms."""
-    columns = np.column_stack([np.ones(len(rows.y)), *terms]) * _weights(rows)[:, None]
+    columns = np.column_stack([np.ones(len(rows.y)), *terms]) * rows.weights_or_ones[:, None]
     totals_of = totals_kernel(scheme, columns, compiling)
 
     def kernel(draws: range) -> Array:
@@ -85,7 +81,7 @@ def _of_class_totals(measure: Measure, rows: Scored, scheme: Resamples, compilin
     n, k, true, predicted = len(rows.y), len(rows.classes), rows.codes(rows.y), rows.codes(rows.prediction)
     wrong = np.flatnonzero(true != predicted)
     entries = np.append(np.arange(n), wrong), np.append(true + k * (true != predicted), predicted[wrong] + 2 * k)
-    columns = sparse.csr_array((_weights(rows)[entries[0]], entries), (n, 3 * k))
+    columns = sparse.csr_array((rows.weights_or_ones[entries[0]], entries), (n, 3 * k))
     totals_of = totals_kernel(scheme, columns.toarray() if 3 * k <= 16 else columns, compiling)
     formula, positive = measure.formula, labels.positive_class(rows.classes)
 
@@ -112,7 +108,7 @@ def _of_ranking(measure: Measure, rows: Scored, scheme: Resamples, compiling: bo
     others = rows.y != rows.y[0]
 
     def scores(table: Array) -> Array:
-        weights = table.take(of_row, axis=1) * _weights(rows)
+        weights = table.take(of_row, axis=1) * rows.weights_or_ones
         return np.where((weights @ others > 0) & (weights @ ~others > 0), ranked(weights), np.nan)
 
     return counts_kernel(scores, scheme, compiling, 1 << 16)

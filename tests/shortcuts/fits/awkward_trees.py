@@ -139,7 +139,8 @@ def check(model, X, y, weights):
     assert vars(ours).keys() == vars(theirs).keys()
     np.testing.assert_array_equal(predicted, theirs.predict(X[::-1]))
     for name in ("feature_importances_", "train_score_"):
-        np.testing.assert_array_equal(getattr(ours, name, 0), getattr(theirs, name, 0))
+        if hasattr(theirs, name):
+            np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
 
 
 def boosting_case(seed):
