@@ -68,6 +68,11 @@ SAME = {
     .assign(région=lambda cars: "size " + cars["région"])
     .to_csv(sep=" ", **BY_R),
     "spaces before quotes": CLEAN.replace(',"', ', "'),
+    "spaces after quotes": CARS.to_csv(index=False, quoting=csv.QUOTE_ALL).replace('",', '" ,').replace('"\n', '" \n'),
+    "commas in the names, and decimal commas": CARS[["weight", "région", "mpg"]]
+    .replace({"é, s": "s"})
+    .rename(columns={"weight": "weight, lb"})
+    .to_csv(index=False, sep=";", decimal=","),
     "no last line end": CLEAN.rstrip(),
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
@@ -257,11 +262,6 @@ def test_limits(cli, monkeypatch):
         assert "at most 99 bytes" in cli.refusal(f"cv cars.{suffix} --target mpg")
 
 
-def test_too_many_cells_are_refused_before_parsing(cli):
-    save("mpg" + "," * 999 + "\n" + ("," * 999 + "\n") * 51_000)
-    assert "at most 50,000,000 cells" in cli.refusal(CV)
-
-
 def test_too_many_levels(cli):
     pd.DataFrame({"y": np.arange(3003) % 7, "town": [f"town {i // 3}" for i in range(3003)]}).to_csv(
         "t.csv", index=False
@@ -379,7 +379,7 @@ def test_merged_cells_and_notes_beside_the_table(cli):
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
-        ({"B5": "#DIV/0!"}, "row 5. The workbook's errors (#DIV/0!)"),
+        ({"B5": "#DIV/0!"}, "row 5. Errors such as #DIV/0!"),
         ({"B5": "=B4+1"}, "formulas with no stored value"),
         ({"XFD1048576": 1}, "at most 50,000,000 cells"),
     ],

@@ -1,9 +1,9 @@
-"""Finds the header among the first rows of a text file or a sheet, and makes a table of the columns below it."""
+"""Finds the header among the first rows of a text file or a sheet, and makes a table of the rows below it."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import compute
 
 from daskresample.cli.files.table import Table, check_size, no_column, spelling, tidy
 from daskresample.core.errors import warn
-from daskresample.core.rows import Array
 
 HEAD_ROWS = 100
+_CELLS_AT_ONCE = 2_000  # Python's strings take several times the room of PyArrow's.
 _NO_ROWS = "The file must have rows below its header. Got none. Check how it was saved."
 
 # A row's place in the file, counted from 1, and its cells.
@@ -39,21 +38,28 @@ class Header:
     first: Record
     place: str
 
-    def table(self, body: pa.Table, places: Array, **traits: Any) -> Table:
-        """The table of these columns of text, less those that have neither a name nor a value."""
-        if not len(places):
+    def table(self, rows: Iterator[Record], **traits: Any) -> Table:
+        """The table of these rows, each as wide as the header, less the columns with neither a name nor a value."""
+        width, chunks = len(self.cells), []
+        places: list[int] = []
+        while batch := list(itertools.islice(rows, 1 + _CELLS_AT_ONCE // width)):
+            places += [number for number, _ in batch]
+            check_size(len(places), width)
+            chunks.append(pa.array([cell for _, cells in batch for cell in cells], pa.large_string()))
+        if not places:
             raise ValueError(_NO_ROWS)
-        check_size(len(places), len(self.cells))
-        if len(self.cells) == 1 and (blank := places[-1] - self.last - len(places)):
+        if width == 1 and (blank := places[-1] - self.last - len(places)):
             warn(f"Left out {blank:,} empty {self.place}(s), which in a file of one column may be missing values.")
-        index, names = pd.Index(places), _names(self.cells)
-        kept = [at for at, name in enumerate(self.cells) if name.strip() or has_text(body.column(at)).any()]
-        cells = [pd.Series(pd.arrays.ArrowStringArray(body.column(at)), index) for at in kept]
-        return Table([names[at] for at in kept], cells, self.place, **traits)
+        text, index, names = pa.concat_arrays(chunks), pd.Index(places), _names(self.cells)
+        columns = [pd.Series(pd.arrays.ArrowStringArray(text[at::width]), index) for at in range(width)]
+        kept = [at for at, name in enumerate(self.cells) if name.strip() or columns[at].str.strip().ne("").any()]
+        return Table([names[at] for at in kept], [columns[at] for at in kept], self.place, **traits)
 
 
-def find_header(records: Iterable[Record], anchor: str, options: SimpleNamespace, place: str) -> Header:
-    """The header that holds ``anchor``, one of the names that the user typed."""
+def find_header(
+    records: Iterable[Record], anchor: str, options: SimpleNamespace, place: str
+) -> tuple[Header, Iterator[Record]]:
+    """The header that holds ``anchor``, one of the names that the user typed, and the filled rows below it."""
     filled = (record for record in records if record[0] > (options.skip_rows or 0) and "".join(record[1]).strip())
     head = list(itertools.islice(filled, HEAD_ROWS))
     if not head:
@@ -67,7 +73,14 @@ def find_header(records: Iterable[Record], anchor: str, options: SimpleNamespace
         warn(f"Took {place} {number} as the header and left out the text above it.")
     if len(below) <= options.skip_units:
         raise ValueError(_NO_ROWS)
-    return Header(cells, below[0][0] if options.skip_units else number, below[options.skip_units], place)
+    last = below.pop(0)[0] if options.skip_units else number
+    return Header(cells, last, below[0], place), itertools.chain(below, filled)
+
+
+def without_footer(rows: Iterable[Record], count: int | None) -> Iterator[Record]:
+    """All but the last few rows."""
+    rows, ahead = itertools.tee(rows)
+    return (row for _, row in zip(itertools.islice(ahead, count, None), rows, strict=False))
 
 
 def names_column(cells: Iterable[str], typed: str) -> bool:
@@ -78,21 +91,6 @@ def names_column(cells: Iterable[str], typed: str) -> bool:
 def width_of(cells: Sequence[str]) -> int:
     """The number of cells up to the last that holds something."""
     return max((at for at, cell in enumerate(cells, 1) if cell.strip()), default=0)
-
-
-def has_text(column: pa.ChunkedArray) -> Array:
-    """Which cells hold more than spaces."""
-    return np.asarray(compute.not_equal(compute.utf8_trim_whitespace(column), ""))
-
-
-def filled_rows(body: pa.Table) -> Array:
-    """The positions of the rows that hold something."""
-    filled = np.zeros(body.num_rows, dtype=bool)
-    for column in body.columns:
-        if not len(undecided := np.flatnonzero(~filled)):
-            break
-        filled[undecided] = has_text(column.take(undecided))
-    return np.flatnonzero(filled)
 
 
 def _names(cells: Sequence[str]) -> list[str]:

@@ -20,7 +20,7 @@ def read_parquet(options: SimpleNamespace, anchor: str) -> Table:
             "Export it as plain Parquet."
         )
     try:
-        data = _read_folder(options.file) if options.file.is_dir() else _read_file(options.file)
+        data = _read(options.file)
     except (pa.ArrowException, OSError) as error:
         rule = "A folder must hold the parts of one Parquet table" if options.file.is_dir() else None
         raise ValueError(
@@ -35,19 +35,11 @@ def read_parquet(options: SimpleNamespace, anchor: str) -> Table:
     return Table([tidy(name) for name in data.column_names], cells, "row", index=index)
 
 
-def _read_file(path: Path) -> pa.Table:
-    from pyarrow import parquet
-
-    with path.open("rb") as source, parquet.ParquetFile(source) as file:
-        check_size(file.metadata.num_rows, file.metadata.num_columns)
-        return file.read()
-
-
-def _read_folder(path: Path) -> pa.Table:
+def _read(path: Path) -> pa.Table:
     """The parts in the order of their numbers, so part 2 before part 10. Folders like ``year=2020`` add a column."""
     from pyarrow import dataset
 
-    found = dataset.dataset(path.resolve(), format="parquet", partitioning="hive")
+    found = dataset.dataset(path.resolve(), format="parquet", partitioning="hive" if path.is_dir() else None)
     parts = sorted(found.get_fragments(), key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part.path))
     schema = pa.unify_schemas([found.schema, *(part.physical_schema for part in parts)], promote_options="permissive")
     whole = dataset.FileSystemDataset(parts, schema, found.format, found.filesystem)

@@ -11,18 +11,16 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from daskresample.cli.files.header import HEAD_ROWS, Record, filled_rows, find_header, has_text, names_column, width_of
+from daskresample.cli.files.header import HEAD_ROWS, Record, find_header, names_column, width_of, without_footer
 from daskresample.cli.files.table import Table, check_size, listing, spelling, tidy
 from daskresample.core.errors import warn
 
 MAX_UNPACKED_BYTES = 200_000_000
 
-# Calamine reads these two kinds of cell as empty, so only a sheet's XML shows why they have no value.
-_ERROR = re.compile(rb' t="e"[^>]*>(?:<f[^>]*>[^<]*(?:</f>)?)?<v>(#[^<]{1,20})<')
-_UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+# Calamine reads both kinds of cell as empty.
+_WHY_MISSING = (
+    " Errors such as #DIV/0! count as missing, and so do formulas with no stored value until Excel saves them."
+)
 _WIDE_CELL = re.compile(rb' r="([A-Z]{2,3})[0-9]+"[^>/]*>')
 
 
@@ -32,7 +30,7 @@ def read_workbook(options: SimpleNamespace, anchor: str) -> Table:
 
     try:
         with options.file.open("rb") as file:
-            why_missing = _inspect(zipfile.ZipFile(file))
+            _check_size(zipfile.ZipFile(file))
             file.seek(0)
             book = calamine.CalamineWorkbook.from_filelike(file)
         names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
@@ -42,39 +40,28 @@ def read_workbook(options: SimpleNamespace, anchor: str) -> Table:
             f"An .xlsx file must be a whole workbook with no password. Got: {error}. Save it again from Excel."
         ) from error
     check_size(sheet.height, sheet.width)
-    records = list(_records(sheet, options.decimal or "."))
-    header = find_header(records, anchor, options, "row")
-    header = replace(header, cells=header.cells[: width_of(header.cells)])
-    rows = {number: cells for number, cells in records if number > header.last}
+    header, below = find_header(_records(sheet, options.decimal or "."), anchor, options, "row")
+    rows, width = dict(below), width_of(header.cells)
     _fill_merged(rows, sheet.merged_cell_ranges or ())
-    columns = [pa.array(column, pa.string()) for column in zip(*rows.values(), strict=True)]
-    if any(has_text(column).any() for column in columns[len(header.cells) :]):
-        warn(f"Left out the cells to the right of {tidy(header.cells[-1])!r}, which have no name above them.")
-    body = pa.table({str(at): column for at, column in enumerate(columns[: len(header.cells)])})
-    filled = filled_rows(body)
-    filled = filled[: max(0, len(filled) - (options.skip_footer or 0))]
-    return header.table(body.take(filled), np.array(list(rows))[filled], why_missing=why_missing)
+    if any(width_of(cells[width:]) for cells in rows.values()):
+        warn(f"Left out the cells to the right of {tidy(header.cells[width - 1])!r}, which have no name above them.")
+    body = ((number, cells[:width]) for number, cells in rows.items() if "".join(cells[:width]).strip())
+    header = replace(header, cells=header.cells[:width])
+    return header.table(without_footer(body, options.skip_footer), why_missing=_WHY_MISSING)
 
 
-def _inspect(archive: zipfile.ZipFile) -> str:
-    """Refuse a workbook too large to load. Return what a message on missing values should add, if anything."""
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """Refuse a workbook too large to load."""
     if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED_BYTES:
         raise ValueError(
             f"A workbook can unpack to at most {MAX_UNPACKED_BYTES:,} bytes. Got {size:,}. Save the sheet as CSV."
         )
-    errors, uncomputed = set(), False
     for xml in (archive.read(name) for name in archive.namelist() if re.search(r"worksheets/[^/]+\.xml$", name)):
         # Calamine holds the whole rectangle up to the farthest value, however empty it is.
         if letters := max(set(_WIDE_CELL.findall(xml)), key=lambda name: (len(name), name), default=b""):
             end = max(xml.rfind(b"v>"), xml.rfind(b"is>"))
             last = re.match(rb' r="[A-Z]*([0-9]+)', xml[xml.rfind(b' r="', 0, end) :][:20])
             check_size(int(last[1]) if last else 1, sum((c - 64) * 26**at for at, c in enumerate(letters[::-1])))
-        errors |= {found.decode(errors="replace") for found in _ERROR.findall(xml)}
-        uncomputed = uncomputed or bool(_UNCOMPUTED.search(xml))
-    hint = f" The workbook's errors ({listing(sorted(errors), str)}) count as missing." if errors else ""
-    if uncomputed:
-        hint += " The workbook has formulas with no stored value: open it in Excel and save it."
-    return hint
 
 
 def _sheet(book: Any, names: list[str], typed: str | None, anchor: str) -> Any:
