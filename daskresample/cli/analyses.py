@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -13,11 +13,11 @@ from daskresample.cli.coefficients import in_file_units
 from daskresample.cli.design import Design, read_design
 from daskresample.cli.files.columns import Columns
 from daskresample.cli.jobs import detaching
-from daskresample.cli.metrics import names_regression_metric, read_metrics
 from daskresample.cli.models import Choice
 from daskresample.cli.session import show, start
 from daskresample.cli.unscaled import bootstrap_unscaled
-from daskresample.cli.values import literal, load, read_grid, read_params, read_scheme
+from daskresample.cli.values import literal, load, metric_names, read_grid, read_metrics, read_params, read_scheme
+from daskresample.metrics.resolve import read_metric
 
 _MODEL_OPTIONS = ("target", "features", "exclude", "model", "params", "degree", "impute")
 _WITHOUT_COEFFICIENTS = ("knn", "qda", "naive-bayes", "svm", "boosting")
@@ -25,47 +25,36 @@ _WITHOUT_COEFFICIENTS = ("knn", "qda", "naive-bayes", "svm", "boosting")
 
 def cv(options: SimpleNamespace, stdout: TextIO) -> None:
     """Cross-validate a model."""
-    run, scheme = _run(options), read_scheme(options.cv, options.repeats, options.test_size)
-    (model,), X, design, heading = _prepare(options, [_choice(options)])
-    folds = {"cv": scheme, "metric": read_metrics(options, scheme, design.y)}
-    result = detaching(dr.cross_validate, options, stdout)(
-        model, X, design.y, aggregate=options.aggregate, **folds, **design.labels, **run
-    )
-    show(result, options, stdout, heading, **design.gaps)
+    scheme = read_scheme(options.cv, options.repeats, options.test_size)
+    _assess(dr.cross_validate, options, stdout, cv=scheme, aggregate=options.aggregate)
 
 
 def select(options: SimpleNamespace, stdout: TextIO) -> None:
     """Choose among the candidates of a grid."""
-    run, scheme = _run(options), read_scheme(options.cv, options.repeats, options.test_size)
-    choices = {
-        ", ".join(f"{name}={value}" for name, value in point.items()): _choice(options, point)
-        for point in read_grid(options.grid)
-    }
-    models, X, design, heading = _prepare(options, list(choices.values()))
-    candidates = dict(zip(choices, models, strict=True))
-    folds = {"cv": scheme, "metric": read_metrics(options, scheme, design.y)}
-    choosing = {"rule": options.rule, "outer": options.outer, "race": options.race}
-    result = detaching(dr.select, options, stdout)(candidates, X, design.y, **choosing, **folds, **design.labels, **run)
-    show(result, options, stdout, heading, **design.gaps)
+    scheme = read_scheme(options.cv, options.repeats, options.test_size)
+    _assess(dr.select, options, stdout, cv=scheme, rule=options.rule, outer=options.outer, race=options.race)
 
 
 def validate(options: SimpleNamespace, stdout: TextIO) -> None:
     """Validate a model by refits on resamples."""
-    run = _run(options) | {"method": options.method, "resamples": options.resamples}
-    (model,), X, design, heading = _prepare(options, [_choice(options)])
-    result = detaching(dr.bootstrap_validate, options, stdout)(
-        model, X, design.y, metric=read_metrics(options, None, design.y), **design.labels, **run
-    )
-    show(result, options, stdout, heading, **design.gaps)
+    _assess(dr.bootstrap_validate, options, stdout, method=options.method, resamples=options.resamples)
 
 
 def cost(options: SimpleNamespace, stdout: TextIO) -> None:
     """Predict the time that cross-validation takes."""
-    run, scheme = _run(options), read_scheme(options.cv)
-    (model,), X, design, heading = _prepare(options, [_choice(options)])
-    show(
-        dr.estimate_cost(model, X, design.y, cv=scheme, **design.labels, **run), options, stdout, heading, **design.gaps
-    )
+    _assess(dr.estimate_cost, options, stdout, cv=read_scheme(options.cv))
+
+
+def _assess(procedure: Callable[..., Any], options: SimpleNamespace, stdout: TextIO, **arguments: Any) -> None:
+    """Call a procedure on the file with the options' model, or with the candidates of their grid."""
+    run, points = start(options), list(read_grid(getattr(options, "grid", ())))
+    models, X, design, heading = _prepare(options, [_choice(options, point) for point in points])
+    names = [", ".join(f"{name}={value}" for name, value in point.items()) for point in points]
+    model = dict(zip(names, models, strict=True)) if hasattr(options, "grid") else models[0]
+    if hasattr(options, "metric"):
+        arguments["metric"] = read_metrics(options, arguments.get("cv"), design.y)
+    result = detaching(procedure, options, stdout)(model, X, design.y, **arguments, **design.labels, **run)
+    show(result, options, stdout, heading, **design.gaps)
 
 
 def bootstrap(options: SimpleNamespace, stdout: TextIO) -> None:
@@ -76,7 +65,7 @@ def bootstrap(options: SimpleNamespace, stdout: TextIO) -> None:
             "bootstrap takes --column with a --statistic, or --target with a --model. "
             f"Got {'options of both kinds' if of_model else 'neither'}. Pick one of the two."
         )
-    run = _run(options) | ({"resamples": options.resamples} if options.resamples else {})
+    run = start(options) | ({"resamples": options.resamples} if options.resamples else {})
     (_bootstrap_model if of_model else _bootstrap_columns)(options, run, stdout)
 
 
@@ -96,7 +85,7 @@ def _bootstrap_columns(options: SimpleNamespace, run: dict[str, Any], stdout: Te
 
 
 def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any], stdout: TextIO) -> None:
-    choice = _choice(options)
+    choice = _choice(options, {})
     if choice.name in _WITHOUT_COEFFICIENTS:
         raise ValueError(
             f"Bootstrapping a model needs coefficients or importances. Got {choice.name}, which has neither. "
@@ -119,13 +108,9 @@ def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any], stdout: Text
     show(result, options, stdout, heading, **design.gaps)
 
 
-def _run(options: SimpleNamespace) -> dict[str, Any]:
-    return {"engine": start(options), "seed": options.seed}
-
-
-def _choice(options: SimpleNamespace, point: dict[str, Any] | None = None) -> Choice:
+def _choice(options: SimpleNamespace, point: dict[str, Any]) -> Choice:
     """The model of the options, at a point of the grid."""
-    point, params = dict(point or {}), read_params(options.params)
+    point, params = dict(point), read_params(options.params)
     fixed = {*params, *(name for name in ("model", "degree") if getattr(options, name))}
     if twice := sorted(fixed & set(point)):
         raise ValueError(f"What --grid varies cannot be fixed too. Got {twice[0]} both ways. Drop one.")
@@ -135,7 +120,7 @@ def _choice(options: SimpleNamespace, point: dict[str, Any] | None = None) -> Ch
 
 def _prepare(options: SimpleNamespace, choices: Sequence[Choice]) -> tuple[list[Any], Any, Design, list[str]]:
     """The models, their features, the design and the heading. Only the user's own models get named columns."""
-    design = read_design(options, _wants_classes(options, choices), any(choice.baseline for choice in choices))
+    design = read_design(options, _wants_classes(options, choices), all(choice.baseline for choice in choices))
     X = design.X if any(choice.own for choice in choices) else design.X.to_numpy()
     names = ", ".join(dict.fromkeys(choice.named_for(design) for choice in choices))
     settings = [*([f"degree {options.degree}"] if options.degree else []), *options.params]
@@ -148,7 +133,8 @@ def _wants_classes(options: SimpleNamespace, choices: Sequence[Choice]) -> bool 
     kinds = {choice.classifies for choice in choices}
     if True in kinds or any(getattr(options, name, None) is not None for name in ("positive", "threshold")):
         return True
-    return False if False in kinds or names_regression_metric(options) else None
+    of_numbers = any(read_metric(name).task == "regression" for name in metric_names(options))
+    return False if False in kinds or of_numbers else None
 
 
 def _statistic(text: str) -> Any:

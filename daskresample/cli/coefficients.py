@@ -1,4 +1,4 @@
-"""Reads a fitted pipeline's coefficients in the units of the file.
+"""Reads a fitted pipeline's coefficients in the units of the file, and as odds ratios.
 
 Each resample has its own scaler, so the coefficients of scaled columns cannot be compared across resamples.
 """
@@ -13,11 +13,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from daskresample.cli.odds import is_unpenalised, log_odds_of
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
+from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised
+from daskresample.results.base import Result
+from daskresample.results.bootstrap_model import ModelBootstrapResult
 
 HUGE_LOG_ODDS = 25  # Per standard deviation of a feature.
+# It starts the name of an index of log odds. That travels with a job's result, which has no options.
+_MARK = "log odds of "
 
 # A product of columns, as (column, power) pairs in the columns' order. The empty one is the intercept.
 Term = tuple[tuple[int, int], ...]
@@ -36,7 +40,7 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
     if not hasattr(model, "coef_"):
         return pd.Series(model.feature_importances_, labels)
     slopes = np.atleast_2d(model.coef_)
-    log_odds = is_unpenalised(model) and not len(powers)
+    log_odds = type(model).__name__ == "LogisticRegression" and is_unpenalised(model) and not len(powers)
     if log_odds and np.abs(slopes).max() > HUGE_LOG_ODDS:
         warn(
             "The features separate the classes, or nearly, so logistic coefficients grow without bound. "
@@ -46,15 +50,34 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
     intercepts = model.predict(0 * slopes).ravel() if centred else model.intercept_
     scaled = np.column_stack([np.broadcast_to(intercepts, len(slopes)), slopes])
     unscaled = len(names) - len(scaler.scale_)
-    means, scales = np.pad(scaler.mean_, (0, unscaled)), np.pad(scaler.scale_, (0, unscaled), constant_values=1)
-    labels = ["intercept", *labels]
+    means = np.pad(scaler.mean_ * scaler.with_mean, (0, unscaled))
+    raw = _expand(scaled, [(), *terms], means, np.pad(scaler.scale_, (0, unscaled), constant_values=1))
+    labels = [INTERCEPT, *(f"{label} (feature)" if label == INTERCEPT else label for label in labels)]
+    if not scaler.with_mean:
+        raw, labels = raw[:, 1:], labels[1:]
     if len(slopes) > 1:
         outcomes = model.classes_
         if type(model).__name__ in ("SVC", "NuSVC"):
             outcomes = [f"{first} against {second}" for first, second in itertools.combinations(outcomes, 2)]
         labels = [f"{outcome}: {label}" for outcome in outcomes for label in labels]
     index = pd.Index(labels, name=log_odds_of(model.classes_) if log_odds and len(slopes) == 1 else None)
-    return pd.Series(_expand(scaled, [(), *terms], means, scales).ravel(), index)
+    return pd.Series(raw.ravel(), index)
+
+
+def log_odds_of(classes: Any) -> str:
+    """The name for the index of coefficients that are log odds of the later of two classes."""
+    return f"{_MARK}{max(classes)}"
+
+
+def odds_ratios(result: Result) -> dict[str, pd.DataFrame]:
+    """Their table under its heading, or nothing if the result holds no log odds."""
+    name = str(result.summary().index.name) if isinstance(result, ModelBootstrapResult) else ""
+    if not name.startswith(_MARK):
+        return {}
+    slopes = result.summary()[["estimate", "low", "high"]].drop(INTERCEPT, errors="ignore").rename_axis(None)
+    heading = f"Odds ratios of {name.removeprefix(_MARK)}, per unit of each column, with 95% intervals"
+    with np.errstate(over="ignore"):
+        return {heading: slopes.rename(columns={"estimate": "odds_ratio"}).apply(np.exp)}
 
 
 def _expand(scaled: Array, terms: Sequence[Term], means: Array, scales: Array) -> Array:

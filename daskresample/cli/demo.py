@@ -22,7 +22,8 @@ _NEXT = "Now try your own file: daskresample cv FILE --target COLUMN"
 
 def demo(options: SimpleNamespace, stdout: TextIO) -> None:
     """Run two LOOCVs and a bootstrap. The JSON and the report are the bootstrap's; the JSON lists the others too."""
-    engine, seed = start(options), options.seed
+    run = start(options)
+    engine, seed = run["engine"], run["seed"]
     X, y = load_diabetes(return_X_y=True, scaled=False)
     # Left to itself, the engine would finish so short a job before it started any process.
     pool = engine if options.scheduler else replace(engine, workers=local_workers(engine))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
@@ -36,6 +35,7 @@ class Design:
         X: The numeric columns, then a 0/1 indicator for each level of each text column. Only under
             ``--impute`` can a number be NaN.
         n_numbers: How many columns of ``X`` are not indicators.
+        baselines: The positions in ``X`` of the first levels' indicators, which some models must go without.
         labels: The columns named by ``--groups`` and ``--strata``, under those words.
         heading: What was read, in lines for the user.
         gaps: The rows ``dropped`` and the values still ``missing``, which ``X`` no longer shows.
@@ -45,6 +45,7 @@ class Design:
     y: pd.Series
     classifying: bool
     n_numbers: int
+    baselines: list[int]
     labels: dict[str, pd.Series]
     heading: list[str]
     gaps: dict[str, int]
@@ -59,7 +60,7 @@ def read_design(options: SimpleNamespace, classes: bool | None, baseline: bool) 
 
     Args:
         classes: Whether a numeric target is taken as labels. With ``None`` it is, if it holds just 0 and 1.
-        baseline: Whether a text column's first level gets no indicator.
+        baseline: Whether every model goes without the indicator of a text column's first level.
     """
     if options.target is None:
         raise ValueError("A model needs a column to predict. Got none. Name it with --target.")
@@ -75,23 +76,26 @@ def read_design(options: SimpleNamespace, classes: bool | None, baseline: bool) 
     if y.nunique() < 2:
         raise ValueError(f"The target must vary. Got one value in all of {target!r}. Name another --target.")
     gaps = {name: count for name in features if (count := int(data[name].isna().sum()))}
-    # Gaps are not counted, or one in a held-out row would change how the training rows are coded.
-    with_baseline = {name for name in features if baseline or data[name].nunique() <= 2}
-    data = data.assign(**{name: _with_missing_level(data[name]) for name in gaps if name not in numbers})
-    texts = {name: data[name].nunique() for name in features if name not in numbers}
-    X = pd.concat([data[numbers], *_indicators(data, texts, len(numbers), with_baseline)], axis=1)
+    texts = {name: _with_levels(data[name], columns.levels(data[name])) for name in features if name not in numbers}
+    _check_levels(texts, len(data), len(numbers))
+    parts, baselines = [data[numbers]], []
+    for name, text in texts.items():
+        # Gaps are not counted, or one in a held-out row would change how the training rows are coded.
+        if not (drop_first := baseline or data[name].nunique() <= 2):
+            baselines.append(sum(part.shape[1] for part in parts))
+        parts.append(pd.get_dummies(text, prefix=name, prefix_sep="=", drop_first=drop_first, dtype=float))
+    X = pd.concat(parts, axis=1)
     if X.empty:
         raise ValueError(
             f"Some feature must vary. Got one value in each of {listing(features)}. Name other --features."
         )
     task = f"{y.nunique():,} classes" if classifying else "a number"
-    described = [*numbers, *(f"{name} ({count:,} levels)" for name, count in texts.items())]
+    described = [*numbers, *(f"{name} ({text.nunique():,} levels)" for name, text in texts.items())]
     heading = [f"{options.file.name}: {len(X):,} rows", f"Predicting {target} ({task}) from {listing(described, str)}"]
     if gaps:
         heading.append(f"Imputing {listing([f'{name} ({count:,} missing)' for name, count in gaps.items()], str)}")
-    return Design(
-        X, y, classifying, len(numbers), labels, heading, {"dropped": columns.dropped, "missing": sum(gaps.values())}
-    )
+    counts = {"dropped": columns.dropped, "missing": sum(gaps.values())}
+    return Design(X, y, classifying, len(numbers), baselines, labels, heading, counts)
 
 
 def _features(columns: Columns, target: str, options: SimpleNamespace) -> list[str]:
@@ -148,30 +152,27 @@ def _classes(y: pd.Series) -> pd.Series:
     return y.astype(np.int64 if whole else object)
 
 
-def _with_missing_level(text: pd.Series) -> pd.Series:
-    """The column with a level for its gaps. That comes last, so that it is never the baseline."""
-    levels, missing = sorted(text.dropna().unique()), _MISSING_LEVEL
+def _with_levels(text: pd.Series, levels: list[str]) -> pd.Series:
+    """The column as categories, with one for any gaps. That comes last, so that it is never the baseline.
+
+    Only the list of levels comes from all the rows. One that a fold's training rows lack is all zeros there.
+    """
+    missing = _MISSING_LEVEL
     while missing in levels:
         missing = f"({missing})"
-    return text.fillna(missing).astype(pd.CategoricalDtype([*levels, missing]))
+    return text.fillna(missing).astype(pd.CategoricalDtype([*levels, missing] if text.hasnans else levels))
 
 
-def _indicators(
-    data: pd.DataFrame, levels: dict[str, int], n_numbers: int, with_baseline: set[str]
-) -> Sequence[pd.DataFrame]:
-    """Only the list of levels comes from all the rows. One that a fold's training rows lack is all zeros there."""
+def _check_levels(texts: dict[str, pd.Series], rows: int, n_numbers: int) -> None:
+    levels = {name: text.nunique() for name, text in texts.items()}
     for name, count in levels.items():
         if count > MAX_LEVELS:
             raise ValueError(
                 f"A text column can have at most {MAX_LEVELS:,} levels. Got {count:,} in {name!r}. "
                 "Merge the rare ones, or pass it to --exclude."
             )
-    if (width := n_numbers + sum(levels.values())) * len(data) > MAX_DESIGN_CELLS:
+    if (width := n_numbers + sum(levels.values())) * rows > MAX_DESIGN_CELLS:
         raise ValueError(
             f"The features can hold at most {MAX_DESIGN_CELLS:,} values, with a column per level of text. Got "
-            f"{len(data):,} rows of {width:,}. Name fewer --features, or use the Python interface with sparse data."
+            f"{rows:,} rows of {width:,}. Name fewer --features, or use the Python interface with sparse data."
         )
-    return [
-        pd.get_dummies(data[name], prefix=name, prefix_sep="=", drop_first=name in with_baseline, dtype=float)
-        for name in levels
-    ]

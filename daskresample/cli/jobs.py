@@ -23,7 +23,7 @@ def detaching(procedure: Callable[..., Any], options: SimpleNamespace, stdout: T
         say(json.dumps(_fields(job)) if options.json else f"Submitted {job.call}. For its result: {fetch}", stdout)
         sys.exit(0)
 
-    return procedure if options.detach is None else submit
+    return procedure if getattr(options, "detach", None) is None else submit
 
 
 def _fields(job: dr.DetachedJob) -> dict[str, Any]:

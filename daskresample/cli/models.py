@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -114,12 +115,15 @@ class Choice:
         estimator = self._own_estimator() if self.own else self._known_estimator(name, design)
         if design.classifying and getattr(tags_of(estimator), "estimator_type", None) == "regressor":
             raise _needs_numbers(name, design)
-        steps = _powers(self.degree, design) if self.degree > 1 else []
+        # Centring would give a model without an intercept one that is not fitted.
+        scaler = StandardScaler(with_mean=bool(getattr(estimator, "fit_intercept", True)))
+        steps = _powers(self.degree, design, scaler) if self.degree > 1 else []
         if not steps and not self.own and MODELS[name].scaled:
-            steps = [("scale", StandardScaler())]
-        if design.has_gaps:
-            imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-            steps.insert(0, ("impute", imputer.set_output(transform="pandas") if self.own else imputer))
+            steps = [("scale", scaler)]
+        first = [("impute", SimpleImputer(strategy="median", keep_empty_features=True))] if design.has_gaps else []
+        if self.baseline and design.baselines:  # They are there for other candidates.
+            first.append(("baselines", _by_column(("first levels", "drop", design.baselines))))
+        steps = [(key, step.set_output(transform="pandas") if self.own else step) for key, step in first] + steps
         return Pipeline([*steps, ("model", estimator)]) if steps else estimator
 
     def _known_estimator(self, name: str, design: Design) -> Any:
@@ -133,7 +137,7 @@ class Choice:
             estimator.set_params(penalty="elasticnet")
         if name == "pls" and design.X.shape[1] == self.degree == 1:
             estimator.set_params(n_components=1)
-        estimator = self._set_params(estimator)
+        estimator.set_params(**self.params)
         if kind == "LogisticRegression" and hasattr(estimator, "alpha"):
             return self._without_c(estimator, name, 1 / params.get("C", 1))
         return estimator
@@ -151,7 +155,8 @@ class Choice:
     def _own_estimator(self) -> Any:
         found = load("--model", str(self.name))
         if hasattr(found, "fit") and not isinstance(found, type):
-            return self._set_params(clone(found, safe=False))
+            estimator = clone(found, safe=False)
+            return estimator.set_params(**self.params) if self.params else estimator
         estimator = found(**self.params) if callable(found) else found
         if not hasattr(estimator, "fit"):
             raise TypeError(
@@ -160,18 +165,8 @@ class Choice:
             )
         return estimator
 
-    def _set_params(self, estimator: Any) -> Any:
-        known = estimator.get_params() if hasattr(estimator, "get_params") else {}
-        for name in self.params:
-            if name not in known:
-                raise ValueError(
-                    f"{type(estimator).__name__} has no parameter {name!r}."
-                    + (did_you_mean(name, known) or f" It has {', '.join(known) or 'none'}.")
-                )
-        return estimator.set_params(**self.params) if self.params else estimator
 
-
-def _powers(degree: int, design: Design) -> list[tuple[str, Any]]:
+def _powers(degree: int, design: Design, scaler: StandardScaler) -> list[tuple[str, Any]]:
     """Steps that scale the numbers and then take their powers. Indicators pass by, being their own powers."""
     rows, width = design.X.shape
     if not design.n_numbers:
@@ -182,13 +177,14 @@ def _powers(degree: int, design: Design) -> list[tuple[str, Any]]:
             f"--degree can make at most {MAX_TERMS:,} terms and {MAX_DESIGN_CELLS:,} values. Got {terms:,} terms for "
             f"{rows:,} rows. Lower it, or name fewer --features."
         )
-    steps = [("scale", StandardScaler()), ("powers", PolynomialFeatures(degree, include_bias=False))]
+    steps = [("scale", scaler), ("powers", PolynomialFeatures(degree, include_bias=False))]
     if design.n_numbers == width:
         return steps
-    from sklearn.compose import ColumnTransformer
+    return [("prepare", _by_column(("numbers", Pipeline(steps), slice(0, design.n_numbers))))]
 
-    numbers = ("numbers", Pipeline(steps), slice(0, design.n_numbers))
-    return [("prepare", ColumnTransformer([numbers], remainder="passthrough", verbose_feature_names_out=False))]
+
+def _by_column(part: tuple[str, Any, Any]) -> ColumnTransformer:
+    return ColumnTransformer([part], remainder="passthrough", verbose_feature_names_out=False)
 
 
 def _needs_numbers(name: str, design: Design) -> ValueError:

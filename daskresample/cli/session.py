@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TextIO
 
-from daskresample.cli.odds import odds_ratios
+from daskresample.cli.coefficients import odds_ratios
 from daskresample.cli.terminal import in_options, say
-from daskresample.core.arguments import check_seed
 from daskresample.engine.settings import Engine
 from daskresample.results.base import Result, json_ready
 from daskresample.results.numbers import format_number
@@ -19,26 +19,35 @@ from daskresample.results.subject import Subject
 _ADDRESS = re.compile(r"((tcp|tls|ws|wss|ucx)://)?[^/\s]+:[0-9]{1,5}")
 
 
-def start(options: SimpleNamespace) -> Engine:
-    """Check the options of the run before any file is read, and return its engine."""
-    report, file = options.report, getattr(options, "file", None)
-    if report and file and report.exists() and report.samefile(file):
-        raise ValueError(f"The report must not replace the data. Got {str(report)!r} for both. Name another --report.")
-    if getattr(options, "detach", None) is not None and (options.scheduler is None or report):
-        got = "--report" if report else "no --scheduler"
+def start(options: SimpleNamespace) -> dict[str, Any]:
+    """Check the options of the run before any file is read, and return its ``engine`` and ``seed``."""
+    for name in ("report", "checkpoint"):
+        if (output := getattr(options, name)) and hasattr(options, "file") and _spoils(output, options.file):
+            raise ValueError(
+                f"The {name} must not replace the data or lie among its parts. Got {str(output)!r}. "
+                f"Name another --{name}."
+            )
+    if getattr(options, "detach", None) is not None and (options.scheduler is None or options.report):
+        got = "--report" if options.report else "no --scheduler"
         raise ValueError(
             f"--detach leaves the work to a cluster, and gives no result yet. Got {got}. "
             "Pass --scheduler ADDRESS, and ask `daskresample jobs` for any report."
         )
-    check_seed(options.seed)
     on_error = "skip" if options.skip_failures else "raise"
-    return engine_of(options, shortcuts=not options.no_shortcuts, on_error=on_error, timeout=options.timeout)
+    engine = engine_of(options, shortcuts=not options.no_shortcuts, on_error=on_error, timeout=options.timeout)
+    return {"engine": engine, "seed": options.seed}
+
+
+def _spoils(output: Path, data: Path) -> bool:
+    """Whether it is the data, or would be read as a part of them. PyArrow passes over names that start with . or _."""
+    output, data = output.resolve(), data.resolve()
+    if data.is_dir() and output.is_relative_to(data):
+        return not any(name.startswith((".", "_")) for name in output.relative_to(data).parts)
+    return output.exists() and output.samefile(data)
 
 
 def engine_of(options: SimpleNamespace, **settings: Any) -> Engine:
     """The engine that ``--workers``, ``--scheduler`` and ``--checkpoint`` ask for."""
-    if options.scheduler is not None and options.workers is not None:
-        raise ValueError("--workers counts local cores, so it cannot go with --scheduler. Got both. Drop one.")
     if options.scheduler is not None and not _ADDRESS.fullmatch(options.scheduler):
         raise ValueError(
             f"--scheduler needs a host and a port. Got {options.scheduler!r}. Write tcp://HOST:8786 or tls://HOST:8786."

@@ -12,13 +12,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from daskresample.cli.coefficients import HUGE_LOG_ODDS
+from daskresample.cli.coefficients import HUGE_LOG_ODDS, log_odds_of
 from daskresample.cli.design import Design
 from daskresample.cli.models import Choice
-from daskresample.cli.odds import log_odds_of
 from daskresample.core.errors import DrawError
 from daskresample.core.rows import Array
-from daskresample.evaluators.parameters import INTERCEPT
 from daskresample.results.bootstrap_model import ModelBootstrapResult
 
 # Limits on condition numbers, which leave a resample room before LinearRegression drops a singular value: at a
@@ -39,7 +37,7 @@ def bootstrap_unscaled(
     known = name == "linear" or (name == "logistic" and design.y.nunique() == 2)
     if not known or choice.params or choice.degree > 1 or design.has_gaps:
         return None
-    if INTERCEPT in design.X or not design.X.columns.is_unique or not _well_conditioned(X):
+    if not design.X.columns.is_unique or not _well_conditioned(X):
         return None
     if name == "logistic":
         return _if_finite(estimator, X, design.y, resample)

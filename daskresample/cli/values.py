@@ -1,4 +1,4 @@
-"""Reads the values of options: parameters, grids, schemes and ``module:name``."""
+"""Reads the values of options: parameters, grids, schemes, metrics and ``module:name``."""
 
 from __future__ import annotations
 
@@ -10,9 +10,13 @@ import pkgutil
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any
 
+import pandas as pd
+
 import daskresample as dr
+from daskresample.metrics.resolve import read_metric
 
 MAX_CANDIDATES = 10_000
 
@@ -58,6 +62,25 @@ def read_scheme(cv: str, repeats: int | None = None, test_size: float | None = N
     if repeats is not None:
         raise ValueError(f"--repeats is for folds and holdouts. Got --cv {cv}. Drop one of them.")
     return unrepeated[cv]()
+
+
+def metric_names(options: SimpleNamespace) -> list[str]:
+    """The names in ``--metric``."""
+    return [name.strip() for given in getattr(options, "metric", ()) for name in given.split(",")]
+
+
+def read_metrics(options: SimpleNamespace, scheme: Any, y: pd.Series) -> Any:
+    """The ``metric`` argument. A threshold goes to the metrics of labels, and leaves those of probabilities alone."""
+    names = metric_names(options)
+    default = "auc" if isinstance(scheme, dr.LeavePairOut) else None
+    if options.positive is None and options.threshold is None:
+        return names or default
+    if options.positive is None and (count := y.nunique()) > 2:
+        raise ValueError(f"--threshold is for one class. Got {count:,} in {y.name!r}. Name one with --positive.")
+    names = names or [default or "error_rate"]
+    positive = options.positive if options.positive is None or y.dtype == object else literal(options.positive)
+    cut = [name for name in names if read_metric(name).response == "label"] or names
+    return [dr.Metric(name, positive=positive, threshold=options.threshold if name in cut else None) for name in names]
 
 
 def load(option: str, reference: str) -> Any:

@@ -156,7 +156,7 @@ def test_logistic_takes_c_without_a_warning_in_every_release(cli, auto, options,
 
 def test_logistic_refuses_two_penalties(cli):
     line = "cv Auto.csv --target origin --features weight --model logistic --param C=2 --param alpha=1"
-    assert ("Got both" if hasattr(LogisticRegression(), "alpha") else "no parameter 'alpha'") in cli.refusal(line)
+    assert ("Got both" if hasattr(LogisticRegression(), "alpha") else "parameter 'alpha'") in cli.refusal(line)
 
 
 @pytest.mark.parametrize("options", ["--model tree", "--model tree --degree 2", "--model lda", "--model logistic"])
@@ -237,7 +237,7 @@ BAD = {
     f"cv {CURVE} --model forrest": "Did you mean 'forest'",
     f"cv {CURVE} --model nowhere:Model": "No module named",
     f"cv {CURVE} --model math:pi": "must name an estimator",
-    f"cv {CURVE} --model knn --param n_neighbours=3": "Did you mean 'n_neighbors'",
+    f"cv {CURVE} --model knn --param n_neighbours=3": "Invalid parameter 'n_neighbours'",
     f"cv {CURVE} --model knn --param n_neighbors=many": "must be an int",
     f"cv {CURVE} --param alpha": "name=value",
     f"cv {CURVE} --cv 1": "2 or more folds",

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskresample.cli.files import numbers, table, text, workbook
-from daskresample.cli.files.formats import READERS
+from daskresample.cli.files.columns import READERS
 
 CARS = pd.DataFrame(
     {
@@ -73,6 +73,8 @@ SAME = {
     .replace({"é, s": "s"})
     .rename(columns={"weight": "weight, lb"})
     .to_csv(index=False, sep=";", decimal=","),
+    "curly apostrophes in thousands": grouped("\u2019"),
+    "an invisible space in a name": CLEAN.replace("mpg", "mpg\u200b"),
     "no last line end": CLEAN.rstrip(),
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
@@ -114,6 +116,12 @@ SETTLED = {
     "full row above the header": ("a,b,c\n" + CLEAN, "line 2 is the header", "--skip-rows 1"),
     "note below": (CLEAN + "Source: StatLib\n", "1 in line 12", "--skip-footer 1"),
     "totals": (CLEAN + f"{CARS['mpg'].sum()},{CARS['weight'].sum()},n\n", "totals in line 12", "--skip-footer 1"),
+    "two notes in full rows": (CLEAN + "Source: StatLib,,\nIn 1983,,\n", "--skip-footer 2", "--skip-footer 2"),
+    "totals above a note in a column of text": (
+        CLEAN + "236.25,28280,n\n,,From StatLib\n",
+        "totals in line 12. Pass --skip-footer 2",
+        "--skip-footer 2",
+    ),
     "averages": (CLEAN + "23.6,2828,Average\n", "totals in line 12", "--skip-footer 1"),
     "question mark": (CLEAN + "20,?,n\n", "1 of 11 rows with a value missing in 'weight'", "--drop-missing"),
     "missing label": (CLEAN + "20,3000,NA\n", "the first in line 12", "--drop-missing"),
@@ -136,6 +144,9 @@ REFUSED = {
     "two decimal marks": (GERMAN.replace("15,25", "15.25"), "one decimal mark"),
     "currency": (CARS.assign(weight="$" + CARS["weight"].astype(str)).to_csv(index=False), "--categorical"),
     "units in cells": (CARS.assign(weight=CARS["weight"].astype(str) + " lb").to_csv(index=False), "'3504 lb'"),
+    "currency code": (CARS.assign(weight=CARS["weight"].map("CHF {:.2f}".format)).to_csv(index=False), "'CHF 3504.00'"),
+    "currency of a country": (CARS.assign(weight=CARS["weight"].map("R$ {}".format)).to_csv(index=False), "'R$ 3504'"),
+    "square metres": (CARS.assign(weight=CARS["weight"].map("{} m2".format)).to_csv(index=False), "'3504 m2'"),
     "mostly a word": (CLEAN + "20,unknown,n\n" * 30, "'unknown' in line 12 of 'weight', and 29 more"),
     "header again": (CLEAN + CLEAN, "line 12"),
     "other digits": (CLEAN.replace("3693", "\u0663\u0666"), "line 3 of 'weight'"),
@@ -426,3 +437,40 @@ def test_an_identifier_that_repeats_needs_a_role(cli):
     save(CARS.assign(owner_id=[1, 1, 2, 2, 3, 3, 4, 4, 5, 5]).to_csv(index=False))
     assert "--groups" in cli.refusal(CV)
     assert cli.json(CV, "--exclude", "owner_id")["estimate"] == loocv_by_hand()
+
+
+def test_totals_above_a_skipped_note_are_found(cli):
+    save(CLEAN + "236.25,28280,n\nSource: StatLib\n")
+    assert "totals in line 12. Pass --skip-footer 2" in cli.refusal(CV, "--skip-footer", 1)
+    assert cli.json(CV, "--skip-footer", 2)["estimate"] == loocv_by_hand()
+
+
+@pytest.mark.parametrize(("label", "slip"), [("Côte d'Or", "Côte d\u2019Or"), ("a 1-2", "a 1\u20132")])
+def test_a_word_processors_marks_make_no_new_label(cli, label, slip):
+    save(CLEAN.replace(",n\n", f",{slip}\n", 1).replace(",n\n", f",{label}\n"))
+    assert "--similar-labels merge" in cli.refusal(CV)
+    assert cli.json(CV, "--similar-labels", "merge")["estimate"] == loocv_by_hand()
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [(CLEAN + "20,3000,-999.0\n", "--na -999"), (GERMAN + "-99,50;3000;n\n", "--na -99,5")],
+    ids=["label", "decimal comma"],
+)
+def test_a_code_for_a_missing_value_is_found_however_it_is_written(cli, content, options):
+    save(content)
+    assert cli.json(f"{CV} {options} --drop-missing --categorical région")["estimate"] == loocv_by_hand()
+
+
+def test_an_index_that_is_stored_as_a_range_can_be_named(cli):
+    CARS.set_axis(pd.RangeIndex(1970, 1990, 2, name="year")).to_parquet("cars.parquet")
+    assert cli.json("bootstrap cars.parquet --column year --resamples 9")["estimate"] == 1979
+    assert cli.json("cv cars.parquet --target mpg --cv loo")["estimate"] == loocv_by_hand()
+
+
+def test_nothing_is_written_among_a_folders_parts(cli):
+    Path("cars").mkdir()
+    CARS.to_parquet("cars/part-0.parquet")
+    for option, path in (("--report", "cars/out.html"), ("--checkpoint", "cars/kept")):
+        assert "among its parts" in cli.refusal("cv cars --target mpg", option, path)
+    assert [path.name for path in Path("cars").iterdir()] == ["part-0.parquet"]

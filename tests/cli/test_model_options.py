@@ -235,3 +235,43 @@ def test_support_vector_coefficients_are_named_by_their_pairs_of_classes(cli):
     model = "--model sklearn.svm:SVC --param kernel=linear --degree 2"
     printed = cli(f"bootstrap Auto.csv --target origin --features weight {model} --resamples 5").stdout
     assert all(f"{pair}: weight^2" in printed for pair in ("1 against 2", "1 against 3", "2 against 3"))
+
+
+@pytest.mark.parametrize("levels", [[2, 9, 10], ["low", "mid", "high"]])
+def test_the_baseline_is_the_least_number_or_the_first_stored_level(cli, auto, levels):
+    kind = pd.Categorical.from_codes(auto["origin"] - 1, levels)
+    auto.assign(kind=kind).to_parquet("kinds.parquet")
+    first, *means = auto.groupby("origin")["mpg"].mean()
+    expected = {"intercept": first} | {
+        f"kind={name}": mean - first for name, mean in zip(levels[1:], means, strict=True)
+    }
+    found = cli.json("bootstrap kinds.parquet --target mpg --features kind --categorical kind --resamples 3")
+    assert found["estimate"] == pytest.approx(expected)
+
+
+def test_each_candidate_codes_text_as_it_does_alone(cli, auto):
+    line = "select Auto.csv --target mpg --features weight,origin --categorical origin --cv 2"
+    found = cli.json(line, "--grid", "model=svm,linear,sklearn.linear_model:Ridge")["table"]
+    models = [make_pipeline(StandardScaler(), SVR()), LinearRegression(), Ridge()]
+    for row, model, baseline in zip(found.values(), models, [False, True, True], strict=True):
+        X = pd.get_dummies(auto[["weight", "origin"]], columns=["origin"], drop_first=baseline, dtype=float)
+        predicted = cross_val_predict(model, X, auto["mpg"], cv=dr.KFold(2))
+        assert row["validation"] == pytest.approx(sk.mean_squared_error(auto["mpg"], predicted), rel=1e-4)
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+def test_a_model_without_an_intercept_goes_through_the_origin(cli, auto, degree):
+    line = f"Auto.csv --target mpg --features year --param fit_intercept=False --degree {degree}"
+    X, y = np.vander(auto["year"], degree + 1, increasing=True)[:, 1:], auto["mpg"]
+    found = cli.json(f"bootstrap {line} --resamples 3")["estimate"]
+    assert found == pytest.approx(dict(zip(["year", "year^2"], np.linalg.lstsq(X, y)[0], strict=False)))
+    predicted = cross_val_predict(LinearRegression(fit_intercept=False), X, y, cv=dr.KFold(2))
+    assert cli.json(f"cv {line} --cv 2")["estimate"] == pytest.approx(sk.mean_squared_error(y, predicted))
+
+
+@pytest.mark.parametrize("options", ["", "--no-shortcuts"])
+def test_a_column_called_intercept_is_told_from_the_models_own(cli, auto, options):
+    auto.rename(columns={"weight": "intercept"}).to_csv("Auto.csv", index=False)
+    found = cli.json(f"bootstrap Auto.csv --target mpg --features intercept --resamples 3 {options}")["estimate"]
+    slope, intercept = np.polyfit(auto["weight"], auto["mpg"], 1)
+    assert found == pytest.approx({"intercept": intercept, "intercept (feature)": slope})

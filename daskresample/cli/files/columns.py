@@ -1,4 +1,4 @@
-"""Turns a table's cells into numbers and labels, and accounts for every value that is neither."""
+"""Reads a file, turns its cells into numbers and labels, and accounts for every value that is neither."""
 
 from __future__ import annotations
 
@@ -14,21 +14,46 @@ from pandas.api.types import is_string_dtype
 from pyarrow import compute
 
 from daskresample.cli.files import numbers
-from daskresample.cli.files.formats import read_table
-from daskresample.cli.files.table import listing
+from daskresample.cli.files.parquet import read_parquet
+from daskresample.cli.files.table import Table, listing
+from daskresample.cli.files.text import read_text
+from daskresample.cli.files.workbook import read_workbook
 from daskresample.core.errors import warn
+
+READERS = {".parquet": read_parquet, ".pq": read_parquet, ".xlsx": read_workbook, ".xlsm": read_workbook}
+_IDLE_OPTIONS = {
+    read_text: ("sheet",),
+    read_workbook: ("sep", "encoding", "quotes"),
+    read_parquet: ("sep", "encoding", "quotes", "sheet", "skip_rows", "skip_units"),
+}
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".rds", ".rda", ".sav", ".dta", ".zip", ".gz")
 
 _SHEET_ERRORS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 MISSING = ("", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", *_SHEET_ERRORS)
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
-# What two spellings of one label may differ by: marks around it, accents, invisible characters, and how words join.
+# What two spellings of one label may differ by: the style of quotes and dashes, marks around it, invisible characters,
+# accents, and how words join.
 _SLIPS = {
-    r"^[\"'\p{Pi}]+|[\s.,;:!。\"'\p{Pf}]+$|\p{Cf}": "",
+    r"[\p{Pi}\p{Pf}\"]": "'",
+    r"\p{Pd}": "-",
+    r"^'+|[\s.,;:!。']+$|\p{Cf}": "",
     r"(\p{Latin})\p{Mn}+": r"\1",
     r"(\pL)[\s_-]+(\pL)": r"\1 \2",
 }
 _FEWEST_ADDED = 8  # Fewer values add up to the next one by chance.
+
+
+def _read_table(options: SimpleNamespace, anchor: str) -> Table:
+    """Read ``options.file`` as its name says. ``anchor`` is a column's name as typed, which marks the header."""
+    suffix = ".parquet" if options.file.is_dir() else options.file.suffix.lower()
+    if suffix in _UNREAD:
+        raise ValueError(f"The file must be CSV, TSV, Parquet or .xlsx. Got {suffix}. Save it as one of those.")
+    reader = READERS.get(suffix, read_text)
+    for name in _IDLE_OPTIONS[reader]:
+        if getattr(options, name):
+            raise ValueError(f"--{name.replace('_', '-')} does not apply to {options.file.name!r}. Leave it out.")
+    return reader(options, anchor)
 
 
 class Columns:
@@ -40,13 +65,14 @@ class Columns:
     """
 
     def __init__(self, options: SimpleNamespace, anchor: str) -> None:
-        self._options, self.table = options, read_table(options, anchor)
+        self._options, self.table = options, _read_table(options, anchor)
         self.table.refuse_second_header()
         roles = {role: getattr(options, role, None) for role in ("groups", "strata")}
         self.labels = {role: self.table.find(f"--{role}", typed) for role, typed in roles.items() if typed is not None}
         self._categorical = self.table.find_all("--categorical", options.categorical)
         self._missing = list({*MISSING, *options.na} - set(options.not_na))
-        self._codes = pd.to_numeric(pd.Series(options.na), errors="coerce").dropna().tolist()
+        codes = [re.sub(r",(?!\d{3})", ".", word) for word in options.na]  # Such a comma can only be a decimal mark.
+        self._codes = pd.to_numeric(pd.Series(codes), errors="coerce").dropna().tolist()
         self._read: dict[str, pd.Series] = {}
         self.dropped = 0
 
@@ -55,6 +81,15 @@ class Columns:
         if name not in self._read:
             self._read[name] = self._typed(name).reindex(self.table.cells[0].index)
         return self._read[name]
+
+    def levels(self, labels: pd.Series) -> list[str]:
+        """The different labels of a column: in their stored order, or else numbers by size and text by its letters."""
+        found, cells = pd.Index(sorted(labels.dropna().unique())), self.table[str(labels.name)]
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            stored = {label: at for at, label in enumerate(_as_text(pd.Series(cells.cat.categories)))}
+            return sorted(found, key=lambda label: stored.get(label, len(stored)))
+        sizes = pd.to_numeric(found, errors="coerce")
+        return list(found if sizes.hasnans else found[sizes.argsort(kind="stable")])
 
     def complete_rows(
         self, names: Sequence[str], features: Collection[str] = ()
@@ -95,7 +130,8 @@ class Columns:
 
     def _labels(self, name: str) -> pd.Series:
         """A column as labels. Tools differ on writing 70 or 70.0, so those are one."""
-        return self._levels(self._present(name).str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True))
+        text = self._present(name).str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True)
+        return self._without_slips(text[~text.isin([word.removesuffix(".0") for word in self._missing])])
 
     def _typed(self, name: str) -> pd.Series:
         cells = self.table[name]
@@ -106,7 +142,7 @@ class Columns:
         elif is_string_dtype(cells) and self._options.decimal != "," and (quick := numbers.plain(cells)) is not None:
             values = quick
         elif (text := self._present(name)).empty or not numbers.meant_as_numbers(written := numbers.in_ascii(text)):
-            return self._levels(text)
+            return self._without_slips(text)
         else:
             values = self._numbers(written)
         values = values[~values.isin(self._codes)] if self._codes else values
@@ -143,12 +179,12 @@ class Columns:
             remedy = "Write all its numbers with one decimal mark, the one that any --decimal gives"
         elif count == 1 and at == self.table.cells[0].index[0]:
             remedy = f"If that {self.table.place} holds units, pass --skip-units. Otherwise: {remedy.lower()}"
-        elif count == 1 and at == self.table.cells[0].index[-1]:
-            remedy = f"If that {self.table.place} is a footer, pass --skip-footer 1. Otherwise: {remedy.lower()}"
+        elif stray.loc[at:].all() and not stray.all():
+            remedy = f"If a footer starts there, pass {self._footer_from(at)}. Otherwise: {remedy.lower()}"
         more = f", and {count - 1:,} more" if count > 1 else ""
         return ValueError(f"A column of numbers must hold nothing else. Got {self._cite(text, at)}{more}. {remedy}.")
 
-    def _levels(self, text: pd.Series) -> pd.Series:
+    def _without_slips(self, text: pd.Series) -> pd.Series:
         """The labels, of which those that are nearly alike are merged or kept apart as ``--similar-labels`` says."""
         if self._options.similar_labels == "keep":
             return text
@@ -169,20 +205,24 @@ class Columns:
         return text.map(dict(zip(levels, commonest, strict=True))).astype(text.dtype)
 
     def _refuse_totals(self, data: pd.DataFrame) -> None:
-        """A last row of totals would pass for a huge observation."""
-        if self._options.skip_footer is not None or len(data) < 3:
-            return
+        """A last row of totals would pass for a huge observation. Notes without numbers may follow it."""
         figures = data.select_dtypes(float)
-        last, sums = figures.iloc[-1], figures.iloc[:-1].sum()
-        adds_up = np.isclose(last, sums, rtol=1e-3, atol=0)
-        adds_up &= np.count_nonzero(figures.iloc[:-1]) >= _FEWEST_ADDED
-        texts = [cells for cells in self.table.cells if isinstance(cells.iloc[-1], str)]
-        named = any(_TOTAL.fullmatch(c.iloc[-1].strip()) and c.eq(c.iloc[-1]).sum() == 1 for c in texts)
+        figures = figures.loc[: figures.last_valid_index()]
+        if self._options.skip_footer == 0 or len(figures) < 3:
+            return
+        at, last, above = figures.index[-1], figures.iloc[-1], figures.iloc[:-1]
+        adds_up = np.isclose(last, above.sum(), rtol=1e-3, atol=0) & (np.count_nonzero(above) >= _FEWEST_ADDED)
+        texts = [cells for cells in self.table.cells if isinstance(cells[at], str)]
+        named = any(_TOTAL.fullmatch(cells[at].strip()) and cells.eq(cells[at]).sum() == 1 for cells in texts)
         if named or (adds_up.any() and (adds_up | last.isna()).all()):
             raise ValueError(
-                f"Every row must be an observation. Got what looks like totals in {self.table.place} {data.index[-1]}. "
-                "Pass --skip-footer 1 to leave it out, or --skip-footer 0 to keep it."
+                f"Every row must be an observation. Got what looks like totals in {self.table.place} {at}. Pass "
+                f"{self._footer_from(at)} to leave it out. To keep it, pass --skip-footer 0, with no notes below it."
             )
+
+    def _footer_from(self, at: int) -> str:
+        """The option that leaves out this row and those below it."""
+        return f"--skip-footer {(self._options.skip_footer or 0) + len(self.table.cells[0].loc[at:])}"
 
     def _cite(self, column: pd.Series, at: int) -> str:
         return f"{str(column[at])[:60]!r} in {self.table.place} {at} of {column.name!r}"

@@ -17,10 +17,12 @@ _PATTERNS = {".": _WRITTEN.format(mark=".", group=","), ",": _WRITTEN.format(mar
 # A number with something that a person added: a currency, a unit, a bound or brackets.
 _DRESSED = re.compile(
     r"(?!\d\d?\.\d\d?\.\d{2,4}\b)"  # A date with points is no number.
-    r"[-+(<>~≤≥$€£¥₹ ]*(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][+-]?\d+)?(?:[^\d\s]{1,5}|\s[^\d\s]{1,10})?"
+    r"(?:[A-Z]{1,2}(?=\$)|[A-Z]{3} (?=.*[.,]\d\d$))?"  # As in R$ 5 and CHF 5.00.
+    r"[-+(<>~≤≥$€£¥₹ ]*(?:\d[\d.,' ]*|[.,]\d+)(?:[eE][+-]?\d+)?(?:[^\d\s]{1,5}|\s[^\d\s]{1,10}|\s?\S*m[23])?"
 )
 _PLAIN = {
     **dict.fromkeys([*range(0x2010, 0x2016), 0x2212, 0xFE63], "-"),
+    0x2019: "'",
     **{0xFEE0 + at: at for at in range(0x21, 0x7F)},
 }
 _SAMPLED, _PROOFS = 2_000, 50

@@ -29,10 +29,15 @@ def read_parquet(options: SimpleNamespace, anchor: str) -> Table:
     rows = pd.RangeIndex(1, data.num_rows + 1 - (options.skip_footer or 0))
     if rows.empty:
         raise ValueError("The file must have rows. Got none. Check how it was saved.")
-    cells = [_series(column[: len(rows)]).set_axis(rows) for column in data.columns]
     stored = (data.schema.pandas_metadata or {}).get("index_columns", ())
-    index = [tidy(name) for name in stored if isinstance(name, str)]
-    return Table([tidy(name) for name in data.column_names], cells, "row", index=index)
+    index = [name for name in stored if isinstance(name, str)]
+    for entry in stored:  # An index in even steps is stored as its range, which in a folder is that of one part.
+        steps = range(entry["start"], entry["stop"], entry["step"]) if isinstance(entry, dict) else ()
+        if len(steps) == data.num_rows and entry["name"] not in (None, *data.column_names):
+            index.append(str(entry["name"]))
+            data = data.append_column(index[-1], pa.array(steps))
+    cells = [_series(column[: len(rows)]).set_axis(rows) for column in data.columns]
+    return Table(list(map(tidy, data.column_names)), cells, "row", index=list(map(tidy, index)))
 
 
 def _read(path: Path) -> pa.Table:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -92,7 +93,7 @@ def no_column(option: str, typed: str, names: Sequence[str]) -> str:
 
 def tidy(name: str) -> str:
     """A name on one line, with single spaces and composed accents."""
-    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+    return " ".join(re.sub("[\ufeff\u200b]", "", unicodedata.normalize("NFC", name)).split())
 
 
 def spelling(name: str) -> str:
