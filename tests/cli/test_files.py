@@ -474,3 +474,8 @@ def test_nothing_is_written_among_a_folders_parts(cli):
     for option, path in (("--report", "cars/out.html"), ("--checkpoint", "cars/kept")):
         assert "among its parts" in cli.refusal("cv cars --target mpg", option, path)
     assert [path.name for path in Path("cars").iterdir()] == ["part-0.parquet"]
+
+
+def test_a_named_column_with_a_comma_does_not_make_that_the_separator(cli):
+    save("Lengths, by hand\nx, m;y\n1,5;1\n2,5;1\n")
+    assert cli.json("bootstrap cars.csv --resamples 9 --column", "x, m")["estimate"] == 2

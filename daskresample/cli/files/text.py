@@ -13,7 +13,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from daskresample.cli.files.header import HEAD_ROWS, Record, find_header, names_column, width_of, without_footer
-from daskresample.cli.files.table import Table
+from daskresample.cli.files.table import Table, spelling
 
 MAX_BYTES = 500_000_000
 _COMMENTS = re.compile(rb"(?P<comments>\n*+(?:#.*\n++)++)(?P<next>.*)")
@@ -79,16 +79,17 @@ def _without_comments(data: bytes, anchor: str) -> bytes:
 def _separator(data: bytes, anchor: str) -> str:
     """The one that shows the column's name, and then gives the most rows of one width.
 
-    The comma loses a tie, since it is also a decimal mark. It stands if nothing splits the rows, so that commas under
-    a header of one name are never taken for decimal marks unless the user says so.
+    The comma loses a tie, since it is also a decimal mark. It stands under a header of one name, so that commas there
+    are never taken for decimal marks unless the user says so.
     """
     lines = [line.decode() for line in itertools.islice(filter(bytes.strip, io.BytesIO(data)), HEAD_ROWS)]
     scores = {}
     for separator in " \t;|," if _WRITTEN_BY_R.search("".join(lines)) else "\t;|,":
         rows = [cells for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True) if len(cells) > 1]
-        named = any(names_column(cells, anchor) for cells in rows)
-        if named or 2 * len(rows) > len(lines):
-            scores[separator] = named, max(Counter(map(len, rows)).values())
+        named = [cells for cells in rows if names_column(cells, anchor)]
+        if named or (2 * len(rows) > len(lines) and not names_column(lines, anchor)):
+            whole = any(spelling(anchor) in map(spelling, cells) for cells in named)  # A name may hold a comma.
+            scores[separator] = whole, bool(named), max(Counter(map(len, rows)).values())
     return max(scores, key=scores.__getitem__, default=",")
 
 
