@@ -13,7 +13,7 @@ import numpy as np
 from daskresample.collections.arguments import Collections
 from daskresample.collections.fits import Responses
 from daskresample.collections.rows import Columns, Rows
-from daskresample.collections.scoring import Totals, responses_of
+from daskresample.collections.scoring import Scoring, Totals
 from daskresample.collections.survey import Surveyed
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array, take
@@ -82,21 +82,22 @@ class Folds:
         merged = CONCATENATE.merge(found)
         return Scored(merged["y"], merged[response], None, np.arange(self.columns.n_classes))
 
-    def score(self, models: Sequence[Any], cells: Cells, tallies: Sequence[Tally], rounds: RoundRunner) -> Partial:
+    def score(self, models: Sequence[Any], cells: Cells, scoring: Scoring, rounds: RoundRunner) -> Partial:
         """The partial of ``Totals`` for one candidate, as number 0, from each draw's model."""
-        kinds = responses_of(tallies) | ({"label"} if self.columns.classes is not None else set())
+        kinds = {*scoring.kinds, "label"}
         totals: Partial = {}
         for draw, model in enumerate(models):
             predicted = self.predicted(model, draw, kinds, False, rounds)
-            totals = add([totals, rounds.scan(predicted, _Score(self.columns, draw, cells, tallies), SUM, "scores")])
+            totals = add([totals, rounds.scan(predicted, _Score(self.columns, draw, cells, scoring), SUM, "scores")])
         return totals
 
     def training_sums(self, models: Sequence[Any], tallies: Sequence[Tally], rounds: RoundRunner) -> Array:
         """Each draw's training weight, and then its tallies' sums."""
         one, lines = Cells(HashDesign("holdout", "", 0), 1, None, False), []
+        scoring = Scoring(tallies)
         for draw, model in enumerate(models):
-            predicted = self.predicted(model, draw, responses_of(tallies), True, rounds)
-            found = rounds.scan(predicted, _Score(self.columns, 0, one, tallies), SUM, "training scores")
+            predicted = self.predicted(model, draw, scoring.kinds, True, rounds)
+            found = rounds.scan(predicted, _Score(self.columns, 0, one, scoring), SUM, "training scores")
             lines.append([found["sizes"][0, 0, 1], *found["totals 0"][0, 0]])
         return np.array(lines)
 
@@ -164,11 +165,11 @@ class _Score(Evaluator):
     columns: Columns
     draw: int
     cells: Cells
-    tallies: Sequence[Tally]
+    scoring: Scoring
     threaded = True
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
         y, weights, ids, responses = _read(data, self.columns)
-        totals = Totals(self.cells, {0: self.tallies}, self.columns.classes)
+        totals = Totals(self.cells, {0: self.scoring}, self.columns)
         totals.add(self.draw, self.cells.of(ids), y, weights, [responses])
         return totals.partial

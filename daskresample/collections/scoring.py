@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array
 from daskresample.evaluators.cells import Cells
 from daskresample.metrics.measure import Scored
+from daskresample.metrics.regression import squared_errors
 from daskresample.metrics.tallies import Tally
 from daskresample.schemes.by_hash import HashDesign
 
@@ -73,30 +74,68 @@ def unseen_level(got: str) -> ValueError:
     )
 
 
+class Scoring(NamedTuple):
+    """One candidate's tallies, and the kind of prediction, if any, whose errors are to show how noisy it is."""
+
+    tallies: Sequence[Tally]
+    noisy: str | None = None
+
+    @property
+    def kinds(self) -> set[str]:
+        """The kinds of prediction to ask for."""
+        return {tally.response for tally in self.tallies} | ({self.noisy} if self.noisy else set())
+
+
 class Totals:
     """The sums of some candidates over some rows, as a partial.
 
     It has the ``sizes`` of the cells, and for each candidate its ``totals`` in them and its ``confusion`` matrix.
+    If its noise is wanted, it also has its squared ``errors`` by cell, and by draw the ``moments`` and ``squares`` that
+    ``SummedHeldOut`` describes.
     """
 
-    def __init__(self, cells: Cells, tallies: Mapping[int, Sequence[Tally]], classes: Array | None) -> None:
-        self._cells, self._tallies = cells, tallies
+    def __init__(self, cells: Cells, scoring: Mapping[int, Scoring], columns: Columns) -> None:
+        self._cells, self._scoring, classes = cells, scoring, columns.classes
         self.codes, shape = None if classes is None else np.arange(len(classes)), (cells.lines, cells.size)
         self.partial: Partial = {"sizes": np.zeros((*shape, 2))}
-        for at, own in tallies.items():
-            self.partial[f"totals {at}"] = np.zeros((*shape, sum(tally.width for tally in own)))
-            self.partial[f"confusion {at}"] = np.zeros(0 if classes is None else len(classes) ** 2)
+        # The first of two probabilities only mirrors the second.
+        self._outputs, draws = columns.outputs or columns.n_classes - (columns.n_classes == 2), cells.design.n_draws
+        for at, (tallies, noisy) in scoring.items():
+            own: Partial = {"totals": np.zeros((*shape, sum(tally.width for tally in tallies)))}
+            own["confusion"] = np.zeros(0 if classes is None else len(classes) ** 2)
+            if noisy:
+                own |= {"errors": np.zeros(shape), "moments": np.zeros((draws, 1 + 2 * self._outputs))}
+                own["squares"] = np.zeros((draws, len(tallies) * (classes is None)))
+            self.partial |= {f"{name} {at}": values for name, values in own.items()}
 
     def add(self, draw: int, places: Array, y: Array, weights: Array | None, responses: Sequence[Responses]) -> None:
         """Add held-out rows of one draw, which lie at these places of its line."""
         line, size, sums = self._cells.line(draw), self._cells.size, self.partial
-        sums["sizes"][line] += np.column_stack([np.bincount(places, each, size) for each in (None, weights)])
-        for (at, tallies), found in zip(self._tallies.items(), responses, strict=True):
+        counts = np.bincount(places, None, size)
+        sums["sizes"][line] += np.column_stack(
+            [counts, counts if weights is None else np.bincount(places, weights, size)]
+        )
+        for (at, (tallies, noisy)), found in zip(self._scoring.items(), responses, strict=True):
             sums[f"totals {at}"][line] += self.sums(tallies, found, y, weights, places, size)
+            if noisy:
+                self._add_errors(at, draw, places, Scored(y, found[noisy], weights))
             if self.codes is not None and "label" in found:
                 cut = next((tally for tally in tallies if tally.measure.threshold is not None), None)
                 labels = cut.labels(found["probability"]) if cut else found["label"]
                 sums[f"confusion {at}"] += np.bincount(y * len(self.codes) + labels, weights, len(self.codes) ** 2)
+
+    def _add_errors(self, at: int, draw: int, places: Array, rows: Scored) -> None:
+        """Add what shows the noise of the predictions, and the tail of a regressor's losses."""
+        sums, weights = self.partial, rows.weights_or_ones
+        predicted = rows.prediction.reshape(len(places), -1).T[-self._outputs :]
+        errors = predicted - (rows.y.T if self.codes is None else rows.y == self.codes[-self._outputs :, None])
+        weighted = errors if rows.weights is None else errors * weights
+        sums[f"moments {at}"][draw] += [np.vecdot(predicted, weighted).sum(), *predicted @ weights, *errors @ weights]
+        squares = np.einsum("ij,ij->j", errors, weighted)
+        sums[f"errors {at}"][self._cells.line(draw)] += np.bincount(places, squares, self._cells.size)
+        for which, tally in enumerate(self._scoring[at].tallies if self.codes is None else ()):
+            losses = (tally.measure.losses or squared_errors)(rows)
+            sums[f"squares {at}"][draw, which] += losses @ (losses if rows.weights is None else losses * weights)
 
     def sums(
         self, tallies: Sequence[Tally], found: Responses, y: Array, weights: Any, places: Array, size: int
@@ -111,20 +150,20 @@ class ScoringPass(Evaluator):
     """Its partial is that of ``Totals``, with ``training`` sums and weights by draw for the candidates asked for.
 
     Attributes:
-        tallies: By candidate, in the order of the predictor's fits.
+        scoring: By candidate, in the order of the predictor's fits.
         on_training: By candidate, the tallies to take on the training rows too, and the fit of each draw for that.
     """
 
     predictor: Predictor
     cells: Cells
-    tallies: Mapping[int, Sequence[Tally]]
+    scoring: Mapping[int, Scoring]
     on_training: Mapping[int, tuple[Sequence[Tally], Sequence[Fit]]]
     threaded = True
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
         rows = self.predictor.read(data, batch.draws.start)
-        totals, places = Totals(self.cells, self.tallies, rows.columns.classes), self.cells.of(rows.ids)
-        kinds = list(map(responses_of, self.tallies.values()))
+        totals, places = Totals(self.cells, self.scoring, rows.columns), self.cells.of(rows.ids)
+        kinds = [each.kinds for each in self.scoring.values()]
         for draw, own, responses in self.predictor.held_out(rows, kinds):
             totals.add(draw, places[own], rows.target(own), rows.weights_of(own), responses)
         if self.on_training:
@@ -140,10 +179,5 @@ class ScoringPass(Evaluator):
             counts = design.counts(rows.ids[chunk]) * (1 if rows.weights is None else rows.weights[chunk])
             for at, (tallies, fits) in self.on_training.items():
                 for line, fit, weights in zip(totals.partial[f"training {at}"], fits, counts, strict=False):
-                    found = fit.respond(block, None, responses_of(tallies))
+                    found = fit.respond(block, None, Scoring(tallies).kinds)
                     line += [weights.sum(), *totals.sums(tallies, found, y, weights, np.zeros(len(y), np.intp), 1)[0]]
-
-
-def responses_of(tallies: Sequence[Tally]) -> set[str]:
-    """The kinds of prediction that some tallies read."""
-    return {tally.response for tally in tallies}

@@ -13,7 +13,7 @@ from daskresample.collections.fits import Fit, LinearFit
 from daskresample.collections.models import Fitting, SummedModel
 from daskresample.collections.native import Folds
 from daskresample.collections.predictions import LazyPredictions
-from daskresample.collections.scoring import Predictor, ScoringPass
+from daskresample.collections.scoring import Predictor, Scoring, ScoringPass
 from daskresample.collections.summaries import rows_like
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
@@ -59,6 +59,7 @@ class Validation:
         self, models: Mapping[Any, Any], data: Collections, design: HashDesign, options: Options, argument: str = ""
     ) -> None:
         self.data, self.design, self._metric = data, design, options.metric
+        self._alone = not argument
         self.fitters: list[Fitter] = []
         self._summed: dict[int, SummedModel] = {}
         for name, model in models.items():
@@ -163,29 +164,38 @@ class Validation:
         tallies = {
             at: self._tallies(at, folds, fits.get(at), estimators.get(at)) for at in sorted({*fits, *estimators})
         }
+        scoring = {at: self._scoring(at, own) for at, own in tallies.items()}
         width = sum(tally.width for own in tallies.values() for tally in own) + 2
         cells = Cells.choose(design, units if len(units) <= MAX_UNITS else None, width, data.grouped)
         training = {at: self._from_moments(at, tallies[at][:on_training]) for at in fits if on_training}
         summed: dict[int, tuple[Partial, int]] = {}
         if fits:
             slow = {at: (tallies[at][:on_training], self._fits[at]) for at in training if training[at] is None}
-            scoring = ScoringPass(predictor, cells, {at: tallies[at] for at in fits}, slow)
-            if not (merged := self._rounds.scan(data.partitions, scoring, SUM, "scores")):
+            last = ScoringPass(predictor, cells, {at: scoring[at] for at in fits}, slow)
+            if not (merged := self._rounds.scan(data.partitions, last, SUM, "scores")):
                 raise ValueError("A test set needs rows. Got 0. Check how it was read and filtered.")
             summed = {at: (merged, at) for at in fits}
             training |= {at: _scores(wanted, merged[f"training {at}"]) for at, (wanted, _) in slow.items()}
         for at, models in estimators.items():
-            summed[at] = folds.score(models, cells, tallies[at], self._rounds), 0
+            summed[at] = folds.score(models, cells, scoring[at], self._rounds), 0
             if wanted := tallies[at][:on_training]:
                 training[at] = _scores(wanted, folds.training_sums(models, wanted, self._rounds))
-        results = []
+        results, group_sizes = [], folds.found.groups.to_numpy() if data.grouped else np.zeros(0)
         for at, (merged, n) in sorted(summed.items()):
             fitted = estimators[at] if at in estimators else self._predictor(design, {at: fits[at]}, predictor.marks)
             columns = folds.columns if at in estimators else predictor.columns
             lazy = LazyPredictions(data, design, columns, self.fitters[at].responses, fitted)
-            held = cells.held_out(merged["sizes"], merged[f"totals {n}"], tallies[at], data.weighted, classes)
-            results.append(Summed(*held, merged[f"confusion {n}"], training.get(at), lazy))
+            own = {name.removesuffix(f" {n}"): values for name, values in merged.items()}
+            held = cells.held_out(own, tallies[at], data.weighted, classes, group_sizes)
+            results.append(Summed(*held, own["confusion"], training.get(at), lazy))
         return results
+
+    def _scoring(self, at: int, tallies: Sequence[Tally]) -> Scoring:
+        """As in memory, the noise of one of several candidates is known only if a metric reads its probabilities."""
+        fitter = self.fitters[at]
+        kind = "probability" if fitter.classifying else "label"
+        known = kind in fitter.responses if self._alone else fitter.classifying and kind in Scoring(tallies).kinds
+        return Scoring(tallies, kind if known else None)
 
     def _tallies(self, at: int, folds: Folds, fits: Sequence[Fit] | None, estimators: Any) -> list[Tally]:
         fitting = self._fitting
@@ -193,10 +203,9 @@ class Validation:
         tallies = [tally_for(measure, fitting.columns.classes, centre) for measure in self.measures[at]]
         for tally in tallies:
             if isinstance(tally, Ranking):
-                response = tally.response
-                tally.place_bins(
-                    self._sample(folds, fits, response) if fits else folds.sample(estimators, response, self._rounds)
-                )
+                kind = tally.response
+                sample = self._sample(folds, fits, kind) if fits else folds.sample(estimators, kind, self._rounds)
+                tally.place_bins(sample, folds.design.repeats > 1)
         return tallies
 
     def _sample(self, folds: Folds, fits: Sequence[Fit], response: str) -> Scored:

@@ -6,9 +6,10 @@ stays bounded. Cells are independent as their rows or groups are, so intervals a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from daskresample.schemes.by_hash import HashDesign, SummedSplits
 from daskresample.schemes.hash_folds import hash_words
 
 MAX_UNITS = 50_000
-_MAX_BUCKETS = 4_096
+_LEAST_BUCKETS, _MAX_BUCKETS = 20, 4_096
 _UNIT_SUMS, _BUCKET_SUMS = 2_000_000, 500_000
 
 
@@ -44,7 +45,8 @@ class Cells:
         if units is not None and len(units) * design.repeats * width <= _UNIT_SUMS:
             return cls(design, len(units), units, grouped)
         size = min(_MAX_BUCKETS // design.tested, _BUCKET_SUMS // (design.n_draws * width))
-        return cls(design, max(size, 2, -(-20 // design.tested)), None, grouped)
+        independent = design.tested if design.repeats == 1 else 1  # Repeats deal a place's rows into other folds.
+        return cls(design, max(size, 2, -(-_LEAST_BUCKETS // independent)), None, grouped)
 
     @property
     def lines(self) -> int:
@@ -61,15 +63,19 @@ class Cells:
         return np.asarray(pd.Index(self.units).get_indexer(ids)) if self.grouped else ids.astype(np.intp)
 
     def held_out(
-        self, sizes: Array, totals: Array, tallies: Sequence[Tally], weighted: bool, classes: Array | None
+        self,
+        sums: Mapping[str, Array],
+        tallies: Sequence[Tally],
+        weighted: bool,
+        classes: Array | None,
+        group_sizes: Array,
     ) -> tuple[SummedHeldOut, tuple[Measure, ...], SummedSplits]:
         """One model's sums as held-out rows, with the measures that read them and their design.
 
         Args:
-            sizes: Each cell's rows and their weight, by line and place.
-            totals: The tallies' sums side by side, likewise.
+            sums: Those of ``Totals``, under their names without the candidate's number.
         """
-        design = self.design
+        design, sizes = self.design, sums["sizes"]
         lines, places = np.nonzero(sizes[..., 0])
         draws = lines
         if self.units is not None:
@@ -83,21 +89,55 @@ class Cells:
             groups = places if design.repeats > 1 else rows
         weights = np.zeros(len(rows) if self.units is None else self.size)
         weights[rows] = own
-        means = totals[lines, places] / np.where(own > 0, own, 1)[:, None]
+        divisors = np.where(own > 0, own, 1)
+        means = sums["totals"][lines, places] / divisors[:, None]
         columns = np.split(means, np.cumsum([tally.width for tally in tallies])[:-1], axis=1)
         responses = {f"sums {at}": column for at, column in enumerate(columns)}
         folds, counts = np.unique(draws, return_counts=True)
         kept = weights if weighted or groups is not None else None
         held = SummedHeldOut(folds, counts, rows, responses, {}, np.zeros(len(weights)), kept, groups, classes, False)
-        object.__setattr__(held, "weighted", weighted)
+        vars(held).update(weighted=weighted, grouped=self.grouped)
+        if self.units is None:
+            each = group_sizes if self.grouped else np.ones(1)
+            count = len(each) if self.grouped else sizes[..., 0].sum() / design.repeats / (design.share or 1)
+            count *= 1 - (1 - (design.share or 1)) ** design.repeats  # The share that is ever held out.
+            vars(held)["behind"] = count, count * each.mean() ** 2 / np.mean(each**2.0), count * each.mean()
+        if "errors" in sums:
+            totals = np.add.reduceat(own, held.starts)[:, None]
+            moments, squares = (sums[name][folds] / np.where(totals > 0, totals, 1) for name in ("moments", "squares"))
+            errors, squared = sums["errors"][lines, places] / divisors, dict(zip(responses, squares.T, strict=False))
+            vars(held).update(errors=errors, moments=moments, squared_losses=squared)
         n_rows = self.size if self.units is not None else round(len(rows) / design.repeats / (design.share or 1))
         return held, tuple(map(Tally.summed, tallies, responses)), SummedSplits(design, n_rows)
 
 
 class SummedHeldOut(HeldOut):
-    """Its rows are cells. Their ``weights`` count their rows, unless the data are ``weighted``."""
+    """Its rows are cells. Their ``weights`` count their rows, unless the data are ``weighted``.
+
+    A stored result may lack the attributes that have a default.
+
+    Attributes:
+        grouped: Whether the data have groups.
+        behind: If the cells are buckets: how many units they hold, Kish's effective number of those, and their rows.
+        errors: Each cell's mean squared error, summed over the outputs. A classifier's is of its probabilities.
+        moments: Each fold's mean of prediction × error, and then of each output's prediction and of its error.
+        squared_losses: For a regressor, by response, each fold's mean of the square of a row's loss.
+    """
 
     weighted: bool
+    grouped = True
+    behind: tuple[float, float, float] | None = None
+    errors: Array | None = None
+    moments: Array
+    squared_losses: Mapping[str, Array] = MappingProxyType({})
+
+    def noise_and_errors(self, shares: Array) -> Array | None:
+        """For each cell, its fold's covariance of predictions and errors, and its own squared error."""
+        if self.errors is None:
+            return None
+        predictions, errors = np.split(self.moments[:, 1:], 2, axis=1)
+        centre = np.average(predictions, axis=0, weights=np.add.reduceat(shares, self.starts))
+        return np.array([np.repeat(self.moments[:, 0] - errors @ centre, self.sizes), self.errors])
 
     @cached_property
     def fold_weights(self) -> Array:

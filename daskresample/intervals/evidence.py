@@ -10,13 +10,16 @@ import numpy as np
 
 from daskresample.core.arguments import check_choice
 from daskresample.core.rows import Array
-from daskresample.intervals.spread import effective_count
+from daskresample.evaluators.cells import SummedHeldOut
+from daskresample.intervals.shapes import dispersion
+from daskresample.intervals.spread import design_freedom, effective_count
 from daskresample.metrics.at_time import influences, rarest_units
 from daskresample.metrics.direction import is_total
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import hits, positive_class
-from daskresample.metrics.measure import Measure
+from daskresample.metrics.measure import Measure, mean_of
 from daskresample.metrics.one_class import recoded
+from daskresample.metrics.regression import squared_errors
 from daskresample.metrics.tallies import OfCells
 from daskresample.schemes.splits import Splits
 
@@ -52,6 +55,34 @@ class ScoredFolds:
         rows = self.held.scored(self.measure)
         return influences(self.measure, np.asarray(self.measure.losses(rows), dtype=float), rows.y, rows.weights)
 
+    @property
+    def response(self) -> str:
+        """The kind of prediction that the measure rests on, even if it reads sums of those."""
+        return score.tally.response if isinstance(score := self.measure.score, OfCells) else self.measure.response
+
+    @property
+    def squares(self) -> Measure | None:
+        """The mean squared error of one output, if the measure is its root."""
+        held, name, response = self.held, self.measure.name, self.measure.response
+        if self.measure.kind != "rmse":
+            return None
+        if isinstance(held, SummedHeldOut) and held.responses[response].shape[1] == 3:
+            return mean_of(name, "low", lambda cells: cells.prediction[:, 0], responses=(response,))
+        single = response == "label" and held.target is not None and held.target.ndim == 1
+        return mean_of(name, "low", squared_errors, task="regression") if single else None
+
+    def dispersion(self) -> float:
+        """That of the rows' losses, or for R² of their squared errors. It is 0 for any other score."""
+        held, losses, shares = self.held, self.losses, self.shares()
+        if self.measure.kind == "r2" and self.measure.response == "label":
+            losses = squared_errors(held.scored(self.measure))
+        if isinstance(held, SummedHeldOut) and (squares := held.squared_losses.get(self.measure.response)) is not None:
+            if self.measure.kind == "r2" and held.errors is not None:
+                losses = held.errors / (held.moments.shape[1] // 2)  # A mean over the outputs.
+            if losses is not None and 0 < (squared_mean := np.average(losses, weights=shares) ** 2) < np.inf:
+                return float(np.average(np.repeat(squares, held.sizes), weights=shares) / squared_mean - 1)
+        return 0.0 if losses is None else dispersion(losses, shares)
+
     @cached_property
     def is_total(self) -> bool:
         """Whether the score grows with the rows, so that a fold's is not on the scale of the pooled one."""
@@ -63,7 +94,7 @@ class ScoredFolds:
         if not self.measure.within_classes or self.held.classes is None:
             return []
         if isinstance(score := self.measure.score, OfCells) and not self.measure.ranks:
-            return [own for own in score.tally.holders(self.held.scored(self.measure).prediction) if own.any()]
+            return [own > 0 for own in score.tally.holders(self.held.scored(self.measure).prediction) if own.any()]
         if self.measure.response not in ("label", "probability"):
             return []
         measure, rows = recoded(self.measure, self.held.scored(self.measure))
@@ -83,12 +114,33 @@ class ScoredFolds:
         return hits(rows)
 
     @property
+    def _behind(self) -> tuple[float, float, float] | None:
+        """Where the units are buckets: the real units in them, the effective number of those, and their rows."""
+        return self.held.behind if isinstance(self.held, SummedHeldOut) else None
+
+    @property
     def n_units(self) -> int:
-        return int(self.units.max()) + 1
+        return round(self._behind[0]) if self._behind else int(self.units.max()) + 1
+
+    @property
+    def grouped(self) -> bool:
+        return self.held.groups is not None and getattr(self.held, "grouped", True)
 
     @property
     def unit_name(self) -> str:
-        return "held-out rows" if self.held.groups is None else "held-out groups"
+        return "held-out groups" if self.grouped else "held-out rows"
+
+    @property
+    def freedom(self) -> float:
+        """The most degrees of freedom that the held-out rows or groups can give a variance."""
+        return max(self._behind[1] - 1, 1) if self._behind else design_freedom(np.bincount(self.units, self.shares()))
+
+    @property
+    def fold_size(self) -> float:
+        """How many of the design's rows a fit holds out. Leave-one-out of partitions is held as one fold."""
+        if self.splits.leaves_one_out and len(self.held.folds) == 1:
+            return self.splits.n_rows / self.n_units
+        return float(self.held.sizes.mean())
 
     @cached_property
     def n_tested(self) -> int:
@@ -99,16 +151,29 @@ class ScoredFolds:
     def trials(self) -> float:
         """The effective number of units; for a metric that is no mean over rows, at most those of its rarest class."""
         held, units, shares = self.held, self.units, self.shares()
-        trials, weighed = effective_count(np.bincount(units, shares)), shares > 0
+        trials, weighed = self._behind[1] if self._behind else effective_count(np.bincount(units, shares)), shares > 0
         if self.losses is None and self.measure.time is not None and held.target is not None:
             return min(trials, max(rarest_units(held.target[held.rows[weighed]], self.measure.time, units[weighed]), 1))
         if self.losses is not None or held.classes is None or held.target is None or held.target.ndim > 1:
             return trials
         if isinstance(score := self.measure.score, OfCells):
-            masks = score.tally.holders(held.scored(self.measure).prediction)
+            classes = score.tally.holders(held.scored(self.measure).prediction)
         else:
-            masks = self.counted or [held.target[held.rows] == label for label in held.classes]
-        return min([trials, *(len(np.unique(units[own & weighed])) for own in masks if weighed[own].any())])
+            classes = self.counted or [held.target[held.rows] == label for label in held.classes]
+        return min([trials, *(self._units_with(own * shares) for own in classes if own[weighed].any())])
+
+    def _units_with(self, weights: Array) -> float:
+        """How many units hold a class, which has these weights among the predictions."""
+        if not self._behind:
+            return len(np.unique(self.units[weights > 0]))
+        # Units fall into buckets by chance, so the share of buckets without the class tells how many have it.
+        buckets, without = len(weights) / self._rounds, np.mean(weights == 0)
+        rows = max(self._behind[2] * weights.sum() / self.shares().sum(), buckets * (1 - without))
+        return float(min(rows, -buckets * np.log(without)) if self.grouped and without else rows)
+
+    @property
+    def _rounds(self) -> int:
+        return len(np.unique(self.splits.repeats_of(self.held.folds)))
 
     def unit_totals(self) -> tuple[Array, Array]:
         """Each unit's weighted total of the losses, and its weight."""
@@ -122,7 +187,7 @@ class ScoredFolds:
 
     @property
     def several_fits(self) -> bool:
-        """Whether the predictions come from more than one fit. Leave-one-out of partitions is held as one fold."""
+        """Whether the predictions come from more than one fit."""
         return len(self.held.folds) > 1 or self.splits.leaves_one_out
 
     def shares(self) -> Array:

@@ -39,7 +39,7 @@ def spread_for(evidence: ScoredFolds, method: str) -> Spread:
     if method != "corrected_t":
         return independent_spread(evidence, by_fold=method == "paired_t")
     spread = published_spread(evidence, method)
-    return spread if evidence.held.groups is None else capped(spread, evidence)
+    return capped(spread, evidence) if evidence.grouped else spread
 
 
 def added_for_overlap(evidence: ScoredFolds, asked: str) -> float:
@@ -50,7 +50,7 @@ def added_for_overlap(evidence: ScoredFolds, asked: str) -> float:
     repeated = default_test(evidence) == "corrected_t"
     if evidence.held.classes is None:
         return 0.0 if repeated else constants.OVERLAP
-    tested = float(evidence.held.sizes.mean()) / evidence.splits.n_rows
+    tested = evidence.fold_size / evidence.splits.n_rows
     own = 1 / (len(evidence.held.folds) * tested) + 1 / (1 - tested) if repeated else 1.0
     return max((1 + constants.OVERLAP_OF_CLASSIFIERS) / own - 1, 0.0)
 

@@ -16,12 +16,10 @@ from daskresample.intervals.doubts import few_units, no_width
 from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.overlap import overlap_share, pessimism
 from daskresample.intervals.rates import Rate
-from daskresample.intervals.shapes import Shape, SkewedT, between, dispersion
+from daskresample.intervals.shapes import Shape, SkewedT, between
 from daskresample.intervals.spread import Spread, long_run
 from daskresample.intervals.standard_errors import PUBLISHED, UNITS, independent_spread, needs_folds, published_spread
 from daskresample.metrics.held_out import HeldOut
-from daskresample.metrics.measure import mean_of
-from daskresample.metrics.regression import squared_errors
 
 ADJUSTED = "adjusted"
 CHECK_FOLDS = 5
@@ -50,11 +48,12 @@ def adjusted_interval(evidence: ScoredFolds, reported: float, level: float, k_fo
         k_fold: The estimate by k-fold, if a leave-one-out estimate was checked against that.
     """
     measure, held, tail = evidence.measure, evidence.held, (1 - level) / 2
-    if measure.sign < 0 and measure.response in ("label", "probability", "decision"):
+    squares = evidence.squares
+    if measure.sign < 0 and (squares or measure.response in ("label", "probability", "decision")):
         found = adjusted_interval(replace(evidence, measure=measure.unsigned()), -reported, level, -k_fold)
         return found._replace(interval=Interval(-found.interval.high, -found.interval.low))
-    if measure.kind == "rmse" and measure.response == "label" and held.target is not None and held.target.ndim == 1:
-        return _root_interval(evidence, reported, level)
+    if squares:
+        return _root_interval(replace(evidence, measure=squares, aggregate="pooled"), reported, level)
     estimate, around = reported, ""
     if _biased_on_folds(evidence):
         evidence, estimate = replace(evidence, aggregate="pooled"), measure.score(held.scored(measure))
@@ -85,11 +84,8 @@ def shape_of(evidence: ScoredFolds, estimate: float, spread: Spread) -> Shape:
     if losses is not None and math.isinf(least) and math.isinf(most):
         least, most = 0.0 if losses.min() >= 0 else least, 0.0 if losses.max() <= 0 else most
     bound = min(least, most, key=lambda end: abs(estimate - end))
-    if measure.kind == "r2" and measure.response == "label":
-        losses = squared_errors(evidence.held.scored(measure))
     bounded = evidence.held.classes is not None or measure.time is not None  # Or nearly so, as the log loss is.
-    dispersed = 0.0 if losses is None or bounded else dispersion(losses, evidence.shares())
-    return SkewedT(estimate, spread.se, spread.df, spread.skewness, bound, dispersed)
+    return SkewedT(estimate, spread.se, spread.df, spread.skewness, bound, 0.0 if bounded else evidence.dispersion())
 
 
 def is_rate(evidence: ScoredFolds) -> bool:
@@ -149,11 +145,10 @@ def _rate(evidence: ScoredFolds, estimate: float, spread: Spread) -> Rate:
     return Rate(estimate, trials, freedom)
 
 
-def _root_interval(evidence: ScoredFolds, reported: float, level: float) -> Described:
+def _root_interval(pooled: ScoredFolds, reported: float, level: float) -> Described:
     """The RMSE gets the roots of the ends for the pooled mean squared error."""
-    squares = mean_of(evidence.measure.name, "low", squared_errors, task="regression")
-    pooled = replace(evidence, measure=squares, aggregate="pooled")
-    ends, label, doubts = adjusted_interval(pooled, squares.score(evidence.held.scored(squares)), level)
+    squared = pooled.measure.score(pooled.held.scored(pooled.measure))
+    ends, label, doubts = adjusted_interval(pooled, squared, level)
     low, high = (math.sqrt(max(end, 0)) for end in ends)
     return Described(Interval(min(low, reported), max(high, reported)), label, doubts)
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from daskresample.core.rows import Array
+from daskresample.evaluators.cells import SummedHeldOut
 from daskresample.intervals import constants
 from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.spread import clustered
@@ -27,10 +28,10 @@ def overlap_share(evidence: ScoredFolds) -> float:
     if (terms := _noise_and_errors(evidence)) is not None:
         noise, errors = terms @ evidence.shares()
         share = float(np.clip(abs(noise) / errors, share, constants.MOST_OVERLAP))
-        if evidence.losses is not None and evidence.measure.response == "probability":
+        if evidence.losses is not None and evidence.response == "probability":
             # A sample that flatters such a model also makes it overconfident. The variance can at most double.
             share = max(share, float(errors**2 / max((errors - noise) ** 2, errors**2 / 2)) - 1)
-    if evidence.measure.ranks and evidence.held.groups is None and evidence.trials < constants.RARE_CLASS:
+    if evidence.measure.ranks and not evidence.grouped and evidence.trials < constants.RARE_CLASS:
         share = constants.MOST_OVERLAP  # The few rows of a rare class decide both the fit and its ranking.
     tested = min(1.0, evidence.n_tested / evidence.splits.n_rows)
     return max(share, _lost_to_averaging(evidence)) * tested / (2 if len(evidence.counted) == 1 else 1)
@@ -42,7 +43,7 @@ def pessimism(evidence: ScoredFolds, estimate: float) -> float:
     The noise in a fit's predictions falls as one over its rows. Any metric is taken to move as the squared error does,
     except the calibration slope, which measures that noise itself.
     """
-    tested, n_rows = evidence.held.sizes.mean(), evidence.splits.n_rows
+    tested, n_rows = evidence.fold_size, evidence.splits.n_rows
     if evidence.several_fits and evidence.measure.kind == "calibration_slope":
         return float(np.clip(1 - estimate, 0, 1) * (1 + constants.SLOPE_PESSIMISM * tested / n_rows))
     if not evidence.several_fits or (terms := _noise_and_errors(evidence)) is None:
@@ -62,6 +63,15 @@ def _noise_and_errors(evidence: ScoredFolds) -> Array | None:
     noise, or if it is negative, what a penalty holds back. More rows lessen both. A classifier's predictions are its
     probabilities, and a survival model's its risks at the metric's time. ``None`` if there are no such numbers.
     """
+    held, shares = evidence.held, evidence.shares()
+    terms = held.noise_and_errors(shares) if isinstance(held, SummedHeldOut) else _terms_of_rows(evidence)
+    if terms is None:
+        return None
+    noise, total = terms @ shares
+    return terms if total > 0 and np.isfinite(noise + total) else None
+
+
+def _terms_of_rows(evidence: ScoredFolds) -> Array | None:
     held, classes, time = evidence.held, evidence.held.classes, evidence.measure.time
     predicted = held.responses.get(risk_at(time) if time is not None else "label" if classes is None else "probability")
     if predicted is None or held.target is None:
@@ -74,9 +84,7 @@ def _noise_and_errors(evidence: ScoredFolds) -> Array | None:
         return None
     predicted, truth = (each.reshape(len(each), -1).astype(float) for each in (predicted, truth))
     errors, centred = predicted - truth, predicted - np.average(predicted, axis=0, weights=evidence.shares())
-    terms = np.array([np.einsum("ij,ij->i", centred, errors), np.einsum("ij,ij->i", errors, errors)]) * known
-    noise, total = terms @ evidence.shares()
-    return terms if total > 0 and np.isfinite(noise + total) else None
+    return np.array([np.einsum("ij,ij->i", centred, errors), np.einsum("ij,ij->i", errors, errors)]) * known
 
 
 def _lost_to_averaging(evidence: ScoredFolds) -> float:

@@ -10,7 +10,6 @@ from daskresample.intervals.spread import (
     Spread,
     clustered,
     corrected,
-    design_freedom,
     few_clusters,
     jackknifed,
     over_pairs,
@@ -102,7 +101,7 @@ def independent_spread(evidence: ScoredFolds, by_fold: bool) -> Spread:
 
 def capped(spread: Spread, evidence: ScoredFolds) -> Spread:
     """The spread with no more degrees of freedom than the held-out rows or groups have."""
-    return Spread(spread.deviations, min(spread.df, design_freedom(np.bincount(evidence.units, evidence.shares()))))
+    return Spread(spread.deviations, min(spread.df, evidence.freedom))
 
 
 def needs_folds(evidence: ScoredFolds) -> bool:

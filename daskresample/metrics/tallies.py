@@ -56,7 +56,7 @@ class Tally:
         return True
 
     def holders(self, means: Array) -> list[Array]:
-        """For each true class that the measure rests on, which of these cells hold rows of it."""
+        """For each true class that the measure rests on, its share of each of these cells."""
         return []
 
     def labels(self, probabilities: Array) -> Array:
@@ -172,10 +172,10 @@ class Confusion(Tally):
 
     def holders(self, means: Array) -> list[Array]:
         assert self._classes is not None
-        masks = list(np.transpose(means.reshape(len(means), len(self._classes), -1).any(axis=2)))
-        if len(masks) == 2 and self.measure.kind in ("recall", "specificity"):
-            return [masks[positive_class(self._classes) == (self.measure.kind == "recall")]]
-        return masks
+        shares = list(np.transpose(means.reshape(len(means), len(self._classes), -1).sum(axis=2)))
+        if len(shares) == 2 and self.measure.kind in ("recall", "specificity"):
+            return [shares[positive_class(self._classes) == (self.measure.kind == "recall")]]
+        return shares
 
 
 class Ranking(Tally):
@@ -185,13 +185,17 @@ class Ranking(Tally):
         super().__init__(measure, classes)
         self._edges: list[Array] = []
 
-    def place_bins(self, sample: Scored) -> None:
-        """Put the edges between the quantiles of a sample's scores, so that ties stay together."""
+    def place_bins(self, sample: Scored, repeated: bool) -> None:
+        """Put the edges between the quantiles of a sample's scores, so that ties stay together.
+
+        A ``repeated`` design has many more cells, and so gets fewer bins.
+        """
+        bins = BINS // 4 if repeated else BINS
         for _, scores in self._against_rest(recoded(self._coded, sample)[1]):
-            values = np.unique(np.quantile(scores, np.linspace(0, 1, BINS), method="nearest"))
+            values = np.unique(np.quantile(scores, np.linspace(0, 1, bins), method="nearest"))
             edges = (values[1:] + values[:-1]) / 2
             if self.measure.sums == "ranking":
-                edges = np.union1d(edges, _top_edges(scores, self.response == "probability"))
+                edges = np.union1d(edges, _top_edges(scores, self.response == "probability", bins))
             self._edges.append(edges)
         self._bins = max(map(len, self._edges)) + 1
         self.width = 2 * self._bins * len(self._edges)
@@ -214,7 +218,7 @@ class Ranking(Tally):
         return bool(means.reshape(-1, self._bins).any(axis=1).all())
 
     def holders(self, means: Array) -> list[Array]:
-        return list(np.transpose(means.reshape(len(means), -1, self._bins).any(axis=2)))
+        return list(np.transpose(means.reshape(len(means), -1, self._bins).sum(axis=2)))
 
     def _against_rest(self, rows: Scored) -> list[tuple[int, Array]]:
         """The rows hold positions, so the labels that say which class is positive are this tally's own."""
@@ -222,7 +226,7 @@ class Ranking(Tally):
         return rows.against_rest(positive_class(self._classes) if self.measure.of_positives else 1)
 
 
-def _top_edges(scores: Array, probabilities: bool) -> Array:
+def _top_edges(scores: Array, probabilities: bool, bins: int) -> Array:
     """Even steps through a sample's top 2% of scores or log odds, and as far again beyond.
 
     Where positives are rare, precision is decided among the very highest scores, which a sample hardly holds.
@@ -230,7 +234,7 @@ def _top_edges(scores: Array, probabilities: bool) -> Array:
     from scipy.special import expit, logit
 
     start, top = np.quantile(logit(np.clip(scores, 1e-300, 1 - 1e-16)) if probabilities else scores, [0.98, 1])
-    edges = start + (top - start) * np.linspace(0.001, 2, BINS)
+    edges = start + (top - start) * np.linspace(0.001, 2, bins)
     return np.asarray(expit(edges) if probabilities else edges)
 
 

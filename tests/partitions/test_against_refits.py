@@ -323,3 +323,50 @@ def test_a_perfect_score_is_only_as_sure_as_its_rare_class_allows(table, metric)
 def test_the_interval_of_groups_counts_each_fold_alike(table, frame):
     ours, theirs = both(dr.cross_validate, Ridge(), table, frame, "y", 10, groups="user")
     close(ours.ci(method="wald"), theirs.ci(method="wald"))
+
+
+@pytest.mark.parametrize(
+    ("target", "cv", "design"),
+    [
+        ("y", 3, {"groups": "user"}),
+        ("y", "loo", {}),
+        (["y", "count"], dr.HashFolds(3, repeats=2), {"groups": "user", "weights": "w"}),
+        ("label", 3, {"weights": "w"}),
+        ("grade", 3, {"groups": "user"}),
+    ],
+    ids=str,
+)
+def test_an_overfitted_model_with_long_tailed_errors_has_the_default_interval_of_data_in_memory(
+    table, target, cv, design
+):
+    rng, rows = np.random.default_rng(0), table[130:210].assign(user=np.arange(80) % 23 % 17)
+    rows["y"] += rng.standard_t(3, len(rows)) ** 3
+    X = pd.DataFrame(rng.normal(size=(len(rows), 25)), rows.index).assign(a=rows["a"]).rename(columns=str)
+    model, metrics = LinearRegression(), ["mse", "rmse", "neg_root_mean_squared_error", "mae", "r2"]
+    if target in ("label", "grade"):
+        model, metrics = GaussianNB(), ["error_rate", "f1", *["brier"] * (target == "grade")]
+    options = {"metric": metrics, "cv": dr.HashFolds(cv) if isinstance(cv, int) else cv, "engine": REFITS}
+    ours, theirs = (
+        dr.cross_validate(
+            model, given(X), given(rows[target]), **{k: given(rows[v]) for k, v in design.items()}, **options
+        )
+        for given in (lambda part: dd.from_pandas(part, 2), lambda part: part)
+    )
+    for result in ours, pickle.loads(pickle.dumps(ours)):
+        close(*([each.ci(metric=name) for name in each.estimates] for each in (result, theirs)))
+
+
+@pytest.mark.parametrize(("repeats", "grouped"), [(1, False), (3, False), (3, True)])
+def test_an_auc_is_as_sure_as_the_units_in_its_few_buckets_allow(repeats, grouped):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(3_000, 3)), columns=NUMBERS).assign(user=rng.integers(600, size=3_000))
+    rows["label"] = rows["a"] + rng.logistic(size=len(rows)) > 1
+    models, frame = {"lda": LinearDiscriminantAnalysis(), "bayes": GaussianNB()}, dd.from_pandas(rows, 1)
+    options = {"cv": dr.HashFolds(8, repeats=repeats), "metric": ["auc", "log_loss"]}
+    options |= {"groups": "user"} if grouped else {}
+    ours, theirs = both(dr.compare, models, rows, frame, "label", **options)
+    close(*(result.table["high"] - result.table["low"] for result in (ours, theirs)), 0.1)
+    ours, theirs = both(dr.cross_validate, models["lda"], rows, frame, "label", **options)
+    for name in ("auc", "log_loss"):
+        widths = [np.ptp(result.ci(metric=name)) for result in (ours, theirs)]
+        assert widths[0] == pytest.approx(widths[1], rel=0.3)
