@@ -76,29 +76,32 @@ class SummedModel:
                     "leave-one-out of a scaled ridge needs StandardScaler and an intercept, but cv=10 does not"
                 )
 
-    def real(self, fit: Fit, columns: Columns, summary: Summary) -> Any:
-        """A copy of the user's model as it would be after fitting on the rows of a summary.
+    def with_real_steps(self, columns: Columns, summary: Summary) -> tuple[Any, Any]:
+        """A copy of the user's model whose steps are fitted on made-up rows with a summary's levels, and their output.
 
-        Its steps are fitted on made-up rows with the right levels, and the scalers are then set.
+        The library thus refuses whatever it would on the real rows.
         """
-        if type(self.model).__name__ != "Pipeline":
-            return self._named(copy.deepcopy(fit.estimator))
         model = copy.deepcopy(self.model)
-        *steps, last = steps_of(model)
-        table = self._made_up(columns, summary)
+        steps = steps_of(model)[:-1]
+        table = self._made_up(columns, summary) if steps else self._empty
         with warnings.catch_warnings(action="ignore"):
             for step in steps:
-                table = step.fit_transform(table)
+                rows, table = table, step.fit_transform(table)
+                if hasattr(step, "sparse_output_"):  # That rests on how common the levels are among the real rows.
+                    step.sparse_output_ = self.steps.is_sparse(self.steps.under(columns, summary), summary)
+                    table = step.transform(rows)
+        return model, table
+
+    def real(self, fit: Fit, columns: Columns, summary: Summary) -> Any:
+        """A copy of the user's model as it would be after fitting on the rows of a summary."""
+        model, table = self.with_real_steps(columns, summary)
+        *steps, last = steps_of(model)
         self.steps.under(columns, summary, steps)
         vars(last).update(vars(copy.deepcopy(fit.estimator)))
-        self._named(last, table)
-        return model
-
-    def _named(self, estimator: Any, table: Any = None) -> Any:
-        names = getattr(self._empty if table is None else table, "columns", None)
+        names = getattr(table, "columns", None)
         if names is not None and all(isinstance(name, str) for name in names):
-            estimator.feature_names_in_ = np.asarray(names, dtype=object)
-        return estimator
+            last.feature_names_in_ = np.asarray(names, dtype=object)
+        return model
 
     def _made_up(self, columns: Columns, summary: Summary) -> Any:
         spans = zip(columns.encoded, columns.levels, columns.starts, strict=False)
@@ -148,9 +151,10 @@ class Fitting:
         """Each model's fit on each draw. Those that iterate share their passes, until every draw has ended."""
         if models:
             self._check_classes()
-        features = [[model.steps.under(self.columns, each) for each in self.summaries] for model in models]
         for model in models:
             self._check_levels(model)
+            model.with_real_steps(self.columns, self.summaries[-1])
+        features = [[model.steps.under(self.columns, each) for each in self.summaries] for model in models]
         shared = GradientPass(self.columns, self._design, self.centre, self.weighted, self.found.marks)
         fits, iterating = {}, {}
         with limit_threads(1), capture_warnings() as caught:
@@ -179,12 +183,10 @@ class Fitting:
         return LeaveOneOutFit(whole.estimator, whole.features, self.summaries[-1], self.centre)
 
     def _from_moments(self, model: SummedModel, features: Features, draw: int) -> Fit:
+        sparse = model.steps.is_sparse(features, self.summaries[draw])
         if model.name in REGRESSORS:
-            summary = self.summaries[draw]
-            return fit_regressor(
-                model.last, features, summary, self.centre, self._flat, model.steps.is_sparse(features, summary)
-            )
-        return fit_classifier(model.last, features, self.by_class[draw], self.centre, self.columns)
+            return fit_regressor(model.last, features, self.summaries[draw], self.centre, self._flat, sparse)
+        return fit_classifier(model.last, features, self.by_class[draw], self.centre, self.columns, sparse)
 
     def _check_classes(self) -> None:
         for draw, each in enumerate(self.by_class):
@@ -206,11 +208,6 @@ class Fitting:
         """Refuse what a refit's encoder would: a held-out level that it has not seen."""
         columns, design = self.columns, self._design
         for which, source in enumerate(columns.encoded):
-            if (listed := model.steps.listed.get(source)) and (others := columns.levels[which].difference(listed)).size:
-                raise ValueError(
-                    f"Column {columns.names[source]!r} has the level {others[0]!r}, which is not in OneHotEncoder's "
-                    "categories. Add it there, or give the encoder handle_unknown='ignore'."
-                )
             if (encoder := model.steps.strict.get(source)) is None or isinstance(design, PoissonDesign):
                 continue
             own = slice(columns.starts[which], columns.starts[which + 1])

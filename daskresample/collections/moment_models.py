@@ -71,9 +71,18 @@ def _is_steady(fitted: Any, mean: Array, covariance: Array, weight: Array) -> bo
     return bool(steady.all() and (np.vecdot(gaps @ gram, gaps) <= allowed).all())
 
 
-def fit_classifier(model: Any, features: Features, by_class: Summary, centre: Array, columns: Columns) -> Fit:
+def fit_classifier(
+    model: Any, features: Features, by_class: Summary, centre: Array, columns: Columns, sparse: bool
+) -> Fit:
     """Fit on the rows of a summary of each class. Every class gets as many rows, so the priors are passed."""
     name, counts, size = type(model).__name__, by_class.count, 2 * len(features.index)
+    assert columns.classes is not None
+    if name == "QuadraticDiscriminantAnalysis" and counts.min() < max(2, size // 2):  # Made-up rows would hide this.
+        raise ValueError(
+            f"{name} needs at least {max(2, size // 2)} training rows of each class for these columns. Got "
+            f"{counts.min():.0f} of {columns.classes.tolist()[counts.argmin()]!r}. Drop or merge classes so rare, or "
+            "use LinearDiscriminantAnalysis."
+        )
     scatters = by_class.scatter[:, features.index][:, :, features.index] * features.scale * features.scale[:, None]
     covariances = scatters / by_class.weight[:, None, None]
     settings = {"priors": by_class.weight / by_class.weight.sum()} if model.priors is None else {}
@@ -88,8 +97,7 @@ def fit_classifier(model: Any, features: Features, by_class: Summary, centre: Ar
         whole = by_class.pooled()
         largest = (whole.plain_squares[features.index] * features.scale**2).max() / whole.count
         settings["var_smoothing"] = model.var_smoothing * largest / (X.var(axis=0).max() or 1)
-    assert columns.classes is not None
-    fitted = _fit(model, settings, X, np.repeat(columns.classes, size))
+    fitted = _fit(model, settings, csr_matrix(X) if sparse else X, np.repeat(columns.classes, size))
     if name == "GaussianNB":
         fitted.class_count_ = by_class.weight.copy()
     if name == "LinearDiscriminantAnalysis":

@@ -69,7 +69,6 @@ class Steps:
     Attributes:
         numeric: The input's positions that the steps read as numbers, and ``encoded`` those read as levels.
         strict: Of those, the ones at which an unseen level is an error, or changes which level is dropped.
-        listed: Of those, the levels that are allowed, where an encoder lists them and refuses others.
         scalers: The classes of its scalers.
     """
 
@@ -78,7 +77,6 @@ class Steps:
         self._inputs = [Feature(at) for at in range(empty.shape[1])]
         self._picked: dict[str, list[int]] = {}
         self.strict: dict[int, Any] = {}
-        self.listed: dict[int, list[Any]] = {}
         self.scalers: set[str] = set()
         features = self._chain(self._steps, self._inputs, None, None, "")
         if not features:
@@ -134,10 +132,6 @@ class Steps:
         if rows is None:
             if step.handle_unknown == "error" or step.drop is not None:
                 self.strict.update(dict.fromkeys((feature.source for feature in features), step))
-            if step.handle_unknown == "error" and not isinstance(step.categories, str):
-                self.listed.update(
-                    (own.source, list(levels)) for own, levels in zip(features, step.categories, strict=True)
-                )
             return [Feature(feature.source, 0) for feature in features]
         (columns, summary), encoded = rows, []
         for at, (source, *_) in enumerate(features):

@@ -12,11 +12,12 @@ from distributed import Client, LocalCluster
 from scipy import sparse
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 import daskresample as dr
 
@@ -253,7 +254,7 @@ def test_a_target_in_another_order_is_refused(table):
     ("encoder", "columns", "error", "message"),
     [
         (OneHotEncoder(), make_column_selector(dtype_include=object), ValueError, "selector misses 'site'"),
-        (OneHotEncoder(categories=[["moon"]]), ["site"], ValueError, "not in OneHotEncoder's categories"),
+        (OneHotEncoder(categories=[["moon"]]), ["site"], ValueError, "unknown categories"),
         (OneHotEncoder().set_output(transform="pandas"), ["site"], TypeError, "sparse_output=False"),
     ],
 )
@@ -262,6 +263,41 @@ def test_an_encoder_that_would_fail_or_miss_its_column_is_refused(table, encoder
     model = make_pipeline(make_column_transformer((encoder, columns), ("passthrough", ["a"])), Ridge())
     with pytest.raises(error, match=message):
         dr.cross_validate(model, frame[["a", "site"]], frame["y"])
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        (MinMaxScaler((1, 0)), Ridge()),
+        (OneHotEncoder(categories=[[2, 0, 1]]), Ridge()),
+        (OneHotEncoder(drop=[0, 1]), Ridge()),
+        (OneHotEncoder(), StandardScaler(), Ridge()),
+        (OneHotEncoder(), GaussianNB()),
+        (make_column_transformer((StandardScaler(), "grade")), Ridge()),
+    ],
+    ids=["reversed range", "unsorted", "two to drop", "centred sparse", "sparse", "one dimension"],
+)
+def test_what_the_model_s_own_fit_refuses_is_refused_in_its_words(table, frame, steps):
+    model = make_pipeline(*steps)
+    with pytest.raises((ValueError, TypeError)) as own:
+        model.fit(table[["grade"]], table["count"] > 0)
+    with pytest.raises(own.type) as ours:
+        dr.cross_validate(model, frame[["grade"]], frame["count"] > 0, cv=2, engine=dr.Engine(workers=1))
+    assert str(ours.value) == str(own.value)
+
+
+def test_the_real_rows_decide_whether_columns_are_too_sparse_to_centre(table):
+    encoder = make_column_transformer((OneHotEncoder(drop=["south"]), ["site"]))  # Dense, as that level is rare.
+    model, frame = make_pipeline(encoder, StandardScaler(), Ridge()), dd.from_pandas(table, 2)
+    options = {"cv": dr.HashFolds(2), "engine": dr.Engine(workers=1, shortcuts=False)}
+    ours, theirs = (dr.cross_validate(model, rows[["site"]], rows["y"], **options) for rows in (frame, table))
+    assert ours.estimate == pytest.approx(theirs.estimate)
+
+
+def test_a_class_too_small_for_its_own_covariance_is_refused(table):
+    frame = dd.from_pandas(table.assign(label=table["label"].mask(np.arange(len(table)) % 300 == 7, "maybe")), 2)
+    with pytest.raises(ValueError, match=r"at least 3 training rows.*'maybe'"):
+        dr.cross_validate(QuadraticDiscriminantAnalysis(reg_param=0.1), frame[NUMBERS], frame["label"])
 
 
 @pytest.mark.parametrize("procedure", [dr.cross_validate, dr.bootstrap_model])
