@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NamedTuple
 
+from daskresample.core import pickling
+
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
@@ -103,7 +105,7 @@ class DrawError(RuntimeError):
             self.add_note(f"\nThe worker's traceback:\n{failure.traceback}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return DrawError, (self.failure, self.remedy)
+        return pickling.sealed(DrawError, self.failure, self.remedy)
 
 
 class Decline(Exception):

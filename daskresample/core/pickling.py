@@ -1,19 +1,27 @@
-"""cloudpickle, for the things in a script that it cannot send by itself."""
+"""cloudpickle, for the things in a script that it cannot send by itself, or would change by bringing them back."""
 
 from __future__ import annotations
 
 import builtins
 import io
 import operator
+import pickle
 import sys
 import types
 import typing
+from collections import ChainMap
+from collections.abc import Callable, Iterable, MutableMapping
 from contextlib import suppress
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-import cloudpickle
+from cloudpickle import cloudpickle
+
+from daskresample.core.code_names import globals_in_text
+
+# A script's classes in this process, by the identifier that cloudpickle gave each where it was defined.
+Classes = MutableMapping[str, type]
 
 # Older versions of Python lack these.
 _LAZY_IMPORT = getattr(types, "LazyImportType", None)
@@ -30,7 +38,7 @@ def resolved(value: Any) -> Any:
 
 
 class Pickler(cloudpickle.Pickler):
-    """Also takes lazy imports, sentinels, slots, cached properties, and annotations that cannot be evaluated."""
+    """Also takes lazy imports, sentinels, slots, cached properties, globals in strings, and unresolved annotations."""
 
     def reducer_override(self, value: Any) -> Any:
         kind: Any = type(value)
@@ -47,12 +55,69 @@ class Pickler(cloudpickle.Pickler):
         except Exception:  # From Python 3.14, annotations are evaluated only now, and may name what does not exist.
             if kind is not types.FunctionType:
                 raise
-            return super().reducer_override(_without_annotations(value))
-        by_value = isinstance(value, type) and reduced is not NotImplemented
-        if by_value and not issubclass(value, Enum) and vars(value).get("__slots__"):
+            reduced = super().reducer_override(_without_annotations(value))
+        if reduced is NotImplemented:
+            return reduced
+        if kind is types.FunctionType:
+            reduced[2][1]["__globals__"].update({name: value.__globals__[name] for name in globals_in_text(value)})
+        elif isinstance(value, type) and not issubclass(value, Enum) and vars(value).get("__slots__"):
             # Otherwise the copy's instances have a dict, which the original class cannot take back.
             reduced[1][3]["__slots__"] = vars(value)["__slots__"]
         return reduced
+
+
+class Unpickler(pickle.Unpickler):
+    """Never changes a class that exists.
+
+    A script's class travels by value. cloudpickle would write the copy's attributes, and methods whose globals are
+    frozen, into the class of that origin that the process has: the original, or the copy that another job is using.
+
+    Args:
+        classes: Those to use, which gain the new ones. By default the originals, where they are of this process.
+    """
+
+    def __init__(self, data: Any, classes: Classes | None = None, buffers: Iterable[Any] = ()) -> None:
+        super().__init__(io.BytesIO(data), buffers=buffers)
+        self._classes = ChainMap({}, cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID) if classes is None else classes
+        self._new: set[int] = set()
+        self.set_members: Callable[[Any, Any], Any] = cloudpickle._class_setstate
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if module.startswith("cloudpickle") and name in ("_make_skeleton_class", "_make_skeleton_enum"):
+            return partial(_class_of, found, self._classes, self._new)
+        if module.startswith("cloudpickle") and name == "_class_setstate":
+            return partial(_fill, self.set_members, self._new)
+        return found
+
+
+def _class_of(make: Callable[..., type], classes: Classes, new: set[int], *arguments: Any) -> type:
+    *layout, origin, extra = arguments
+    if (kind := classes.get(origin)) is None:
+        kind = classes[origin] = make(*layout, None, extra)
+        new.add(id(kind))
+        cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS[kind] = origin  # So that it goes home as the original.
+    return kind
+
+
+def _fill(set_members: Callable[[Any, Any], Any], new: set[int], kind: Any, state: Any) -> None:
+    if id(kind) in new:
+        set_members(kind, state)
+
+
+def loads(data: bytes, classes: Classes | None = None) -> Any:
+    """Undo ``dumps``."""
+    return Unpickler(data, classes).load()
+
+
+def sealed(kind: type, *arguments: Any) -> tuple[Any, ...]:
+    """A ``__reduce__`` that uses ``dumps`` and ``loads``, for an object that Dask carries."""
+    return _unsealed, (dumps((kind, arguments)),)
+
+
+def _unsealed(data: bytes) -> Any:
+    kind, arguments = loads(data)
+    return kind(*arguments)
 
 
 def dumps(value: Any) -> bytes:

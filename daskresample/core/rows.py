@@ -19,7 +19,7 @@ _UNLABELLED = "daskresample.unlabelled"  # Marks data that brought no index, and
 
 def library_of(value: Any) -> str:
     """The top-level package that defines a value's type, found without importing it."""
-    return type(value).__module__.partition(".")[0]
+    return str(type(value).__module__).partition(".")[0]
 
 
 def is_dask(value: Any) -> bool:

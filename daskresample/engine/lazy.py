@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 import time
 import uuid
 from dataclasses import replace
@@ -63,8 +62,7 @@ def _open(serialized: SerializedJob, shortcuts: bool, _began: float) -> Job:
 def _finish(finish: bytes, job: Job, outcomes: list[Outcome], began: float) -> Any:
     places = outcomes[0].places
     assert job.state is not None
-    with job.state.classes.kept():
-        last_step = pickle.loads(finish)
+    last_step = pickling.loads(finish, job.state.classes)
     accounts = [Account().add(outcome, outcome.stop - outcome.start) for outcome in outcomes]
     workers = len(places)
     if on_cluster_worker():  # A worker replaces each thread that leaves its pool, so more can be seen than ran at once.

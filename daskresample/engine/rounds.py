@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import pickle
 import threading
 import time
 import traceback
@@ -75,8 +74,7 @@ def _run_rounds(serialized: SerializedJob, rest: bytes) -> Any:
     """A lazy call's one node. The rounds run on the cluster that computes it, or else on that machine's cores."""
     job = unwrap(serialized)
     with ExitStack() as stack:
-        with job.state.classes.kept():
-            work, engine = pickle.loads(rest)
+        work, engine = pickling.loads(rest, job.state.classes)
         stack.enter_context(job.state.adopt().hold())
         client = None
         if on_cluster_worker():

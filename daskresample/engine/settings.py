@@ -91,6 +91,8 @@ class Engine:
         check_choice("on_error", self.on_error, ("raise", "skip"))
         if not isinstance(self.checkpoint, str | os.PathLike | None):
             raise TypeError(f"checkpoint must be a folder. Got checkpoint={self.checkpoint!r}. Pass a path.")
+        if self.checkpoint and os.fspath(self.checkpoint).startswith("~"):
+            object.__setattr__(self, "checkpoint", os.path.expanduser(self.checkpoint))
         if self.timeout is not None:
             if isinstance(self.timeout, bool) or not isinstance(self.timeout, numbers.Real):
                 raise TypeError(f"timeout must be a number of seconds. Got timeout={self.timeout!r}. Try timeout=60.")

@@ -10,7 +10,6 @@ import dataclasses
 import inspect
 from collections import namedtuple
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar
 
 _OPTIONS = ("init", "repr", "eq", "order", "unsafe_hash", "frozen")
@@ -41,17 +40,16 @@ def find(module: str, name: str, usual: Callable[[str, str], Any]) -> Any:
             return _Record
     if module == "builtins" and name in ("frozendict", "sentinel") and not hasattr(builtins, name):
         return _FrozenDict if name == "frozendict" else lambda _: object()
-    found = usual(module, name)
-    return partial(_set_state, found) if module.startswith("cloudpickle") and name == "_class_setstate" else found
+    return usual(module, name)
 
 
-def _set_state(usual: Callable[..., Any], kind: Any, state: tuple[dict[str, Any], Any]) -> None:
+def set_members(usual: Callable[..., Any], kind: Any, state: tuple[dict[str, Any], Any]) -> None:
+    """Fill an empty class as ``usual`` does, but with generated methods that are this Python's."""
     members, slots = state
     if "__dataclass_fields__" in members:
         fields, options = members.pop("__dataclass_fields__"), members.pop("__dataclass_params__")
         usual(kind, ({name: each for name, each in members.items() if not _is_generated(each)}, slots))
-        if "__dataclass_fields__" not in vars(kind):  # A class that was opened before is used again.
-            _make_dataclass(kind, fields, options)
+        _make_dataclass(kind, fields, options)
         return
     if issubclass(kind, tuple) and {"_fields", "_field_defaults", "__new__"} <= members.keys():
         fresh = vars(namedtuple("fresh", members["_fields"], rename=True, defaults=members["_field_defaults"].values()))

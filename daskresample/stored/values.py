@@ -7,14 +7,14 @@ is a kind from ``kinds.py`` and a dict of fields, so the pickle names no module 
 from __future__ import annotations
 
 import io
-import pickle
 import sys
 from collections.abc import Callable
 from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
-from daskresample.core.pickling import Pickler
+from daskresample.core.errors import DrawError
+from daskresample.core.pickling import Pickler, Unpickler
 from daskresample.stored import bytecode, classes, kinds
 
 
@@ -48,18 +48,22 @@ class _Writer(Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):
             return bytecode.read_code, (bytecode.source_of(value), *self.dispatch_table[CodeType](value)[1])
+        if isinstance(value, DrawError):
+            return DrawError, (value.failure, value.remedy)
         if isinstance(value, tuple) and kinds.kind_of(type(value)):
             return build, (type(value), value._asdict())  # type: ignore[attr-defined]
         return super().reducer_override(value)
 
 
-class Reader(pickle.Unpickler):
+class Reader(Unpickler):
     """Turns kinds into today's classes and functions, and never runs the bytecode of another Python."""
 
     def __init__(self, python: str | None, state: bytes) -> None:
-        super().__init__(io.BytesIO(state))
+        super().__init__(state)
         self.read_code: Callable[..., CodeType] = partial(bytecode.read_code, python=python)
         self._foreign = python not in (None, sys.implementation.cache_tag)
+        if self._foreign:
+            self.set_members = partial(classes.set_members, self.set_members)
 
     def find_class(self, module: str, name: str) -> Any:
         return classes.find(module, name, super().find_class) if self._foreign else super().find_class(module, name)

@@ -252,6 +252,14 @@ def test_numpys_error_settings_reach_the_workers():
         dr.loocv(Probe(), *rows(4), extract=lambda _: np.ones(1) / 0, engine=POOL)
 
 
+def test_numpys_error_settings_reach_a_job(client):
+    with np.errstate(divide="raise"):
+        job = dr.submit(dr.loocv, Probe(), *rows(4), extract=lambda _: np.ones(1) / 0, engine=dr.Engine(client))
+    with pytest.raises(dr.DrawError, match="FloatingPointError"):
+        job.result()
+    job.forget()
+
+
 @pytest.mark.parametrize("where", ["processes", "cluster", "lazy"])
 def test_a_notebooks_class_follows_its_globals_after_a_round_trip(where, client):
     notebook = {"__name__": "__main__", "Probe": Probe, "LEVEL": 1}

@@ -171,6 +171,11 @@ def test_failures_and_warnings_are_kept_but_a_strict_run_retries_failures(tmp_pa
         np.array([["a", 1], [None, 2.0]], dtype=object),
         pd.Series([1.0, 2.0], ["a", "b"], name="coefficients"),
         pd.DataFrame({"n": [1, 2], "text": ["a", "b"]}, pd.MultiIndex.from_tuples([(1, "a"), (2, "b")])),
+        pd.Series(pd.Categorical(["b", None], ["c", "b"], ordered=True), pd.CategoricalIndex([2, 1])),
+        pd.DataFrame({"n": pd.array([2**60 + 1, None]), "o": pd.Series(["a", None], dtype=object)}),
+        pd.Series(pd.array([True, None]), pd.Index(["a", None])),
+        np.ma.array([1, 2], mask=[0, 1]),
+        sparse.csc_matrix(np.eye(2)),
     ],
 )
 def test_plain_values_come_back_whole(value):
@@ -203,6 +208,10 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path, monkeypatch):
             dr.loocv(Probe(), *rows(30), engine=kept(tmp_path, batch_size=10))
     assert [file.name for file in tmp_path.glob("*/*")] == ["0-10.npz"]
     assert dr.loocv(Probe(), *rows(30), engine=kept(tmp_path)).run.resumed == 10
+
+
+def test_the_home_folder_is_found_before_a_job_makes_the_path_absolute():
+    assert os.path.abspath(kept("~/kept").checkpoint) == os.path.join(os.path.expanduser("~"), "kept")
 
 
 def test_a_file_in_place_of_the_folder_is_refused(tmp_path):

@@ -8,13 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn
+from scipy import sparse, stats
 from sklearn.naive_bayes import GaussianNB
 
 import daskresample as dr
 from daskresample.engine.checkpoints import store
 from daskresample.engine.checkpoints.key import Key, key_of
+from daskresample.engine.runtime.fingerprint import fingerprint
 
 DATA = np.arange(1.0, 13.0)
 square, log = (lambda x: x**2), (lambda x: np.log(x))
@@ -36,6 +39,72 @@ def with_attrs(scale):
     frame = pd.DataFrame({"v": DATA})
     frame.attrs["scale"] = scale
     return frame
+
+
+# Each script defines ``f``, which gives K.
+SCRIPTS = {
+    "wraps": "@functools.wraps(np.mean)\ndef f(): return K",
+    "class from type": "f = type('A', (BaseEstimator,), {'k': K, 'f': lambda self: self.k})().f",
+    "make_dataclass": "A = dataclasses.make_dataclass('A', [('k', int, K)])\nf = lambda: A().k",
+    "setter": "class A: k = property(None, lambda self, out: out.append(K))\n"
+    "def f():\n A().k = out = []\n return out[0]",
+    "descriptor": "class D:\n def __get__(*_): return K\n def __set__(*_): pass\nclass A: k = D()\nf = lambda: A().k",
+    "static call": "class A: __call__ = staticmethod(lambda: K)\nf = A()",
+    "new": "class f:\n def __new__(cls): return K",
+    "metaclass": "class M(type):\n def __call__(cls): return K\nclass f(metaclass=M): pass",
+    "dict's method": "class D(dict):\n def __missing__(self, key): return K\nd = D()\nf = lambda: d[0]",
+    "dict's attribute": "class D(dict): pass\nd = D()\nd.k = K\nf = lambda: d.k",
+    "array's class": "class A(np.ndarray): k = K\na = np.ones(1).view(A)\nf = lambda: a.k",
+    "frame's class": "class A(pd.DataFrame): _metadata = ['k']\na = A()\na.k = K\nf = lambda: a.k",
+    "any attribute": "class A:\n def __getattr__(self, name): return K if name == 'k' else None\n"
+    " def __reduce__(self): return A, ()\na = A()\nf = lambda: a.k",
+    "no pickle": "class A: __reduce__ = None\na = A()\na.k = K\nf = lambda: a.k",
+    "view": "keys = {K: 0}.keys()\nf = lambda: max(keys)",
+    "frompyfunc": "g = np.frompyfunc(lambda x: K, 1, 1)\nf = lambda: g(0)",
+    "held module": "m = types.ModuleType('m')\nm.k = K\nf = functools.partial(lambda m: m.k, m)",
+    "getattr": "m = types.ModuleType('m')\nm.k = K\nf = lambda: getattr(m, 'k')",
+    "query": "QUERY = 'x <= @K'\nf = lambda: len(pd.DataFrame({'x': [1, 2]}).query(QUERY))",
+    "formula": "import patsy\nf = lambda: patsy.dmatrix('~ I(x * K)', {'x': np.ones(1)})[0, 1]",
+    "generator": "g = np.random.default_rng(K)\nf = lambda: g.bit_generator.seed_seq.entropy",
+    "categories": "c = pd.Categorical([], range(K))\nf = lambda: len(c.categories)",
+}
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_changed_script_gets_its_own_answer(name, tmp_path):
+    def answer(k):
+        header = "import dataclasses, functools, types, numpy as np, pandas as pd\n"
+        exec(header + SCRIPTS[name], names := {"__name__": "__main__", "K": k, "BaseEstimator": GaussianNB})
+        f = names["f"]
+        result = dr.jackknife(DATA[:3], lambda _: f(), engine=dr.Engine(workers=1, checkpoint=tmp_path))
+        return result.run.resumed, set(np.ravel(result.replicates))
+
+    assert [answer(k) for k in (1, 2, 1)] == [(0, {1}), (0, {2}), (3, {1})]
+
+
+def levels(categories):
+    return pd.MultiIndex.from_arrays([pd.Categorical(["a"], categories), [0]])
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        [pl.DataFrame({"v": [1.0, gap]}) for gap in (None, np.nan)],
+        [pl.Series([2**60 + k, None]) for k in (0, 1)],
+        [pd.Series([2**60 + k, None], dtype="Int64") for k in (0, 1)],
+        [sparse.csr_matrix(np.eye(2)), sparse.csr_array(np.eye(2))],
+        [levels(["a"]), levels(["a", "b"])],
+    ],
+)
+def test_data_that_a_model_takes_alike_differ_for_the_users_code(pair):
+    assert len({fingerprint([each, square]) for each in pair}) == 2
+    assert len(set(map(fingerprint, pair))) == 1
+
+
+def test_a_distribution_counts_without_the_global_generator():
+    first = fingerprint(stats.norm(1))
+    np.random.random()
+    assert first == fingerprint(stats.norm(1)) != fingerprint(stats.norm(2))
 
 
 def test_repeated_lambdas_are_told_apart(tmp_path):

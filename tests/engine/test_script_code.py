@@ -1,19 +1,24 @@
 """What a script defines reaches workers, checkpoints and other versions of Python."""
 
 import dataclasses
+import importlib
 import io
 import pickle
 import sys
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, NamedTuple
 
+import dask
 import numpy as np
+import pandas as pd
 import pytest
 from cloudpickle import cloudpickle
 from sklearn.dummy import DummyRegressor
 
 import daskresample as dr
 from daskresample.core import pickling
+from daskresample.engine.graph.nodes import Job
+from daskresample.engine.runtime.caller_state import pack_job, unpack_job
 from daskresample.engine.runtime.fingerprint import fingerprint
 from daskresample.engine.runtime.serialization import pack, unpack
 from daskresample.stored import bytecode, classes, values
@@ -106,7 +111,7 @@ def test_another_python_makes_dataclasses_and_named_tuples_anew(elsewhere):
             self.tags.append(scale)
 
     values._Writer(state := io.BytesIO()).dump(Settings(Pair(1), 2))
-    opened = elsewhere(values.Reader("cpython-310", state.getvalue()).load)
+    opened = elsewhere(lambda: values.Reader("cpython-310", state.getvalue()).load())
     kind = type(opened)
     assert kind is not Settings and opened == kind(type(opened.pair)(1), 2) != kind(opened.pair)
     assert repr(opened).endswith("Settings(pair=Pair(low=1, high=9), tags=[2])") and opened.unit == "h"
@@ -122,6 +127,92 @@ def test_names_that_only_some_pythons_have_are_found():
     missing, frozen = find("dataclasses", "_MISSING_TYPE"), find("builtins", "frozendict")
     assert missing.__new__(missing) is find("dataclasses", "MISSING") is dataclasses.MISSING
     assert frozen.__new__(frozen, {"a": 1}) == {"a": 1}
+
+
+NOTEBOOK = """
+import enum
+LEVEL = 1
+class Model(Base):
+    shift = 0
+    def predict(self, X): return [LEVEL + self.shift] * len(X)
+class Mode(enum.Enum): FAST = 1
+"""
+ROWS = np.zeros((4, 1)), np.arange(4.0)
+
+
+@pytest.fixture
+def notebook():
+    exec(NOTEBOOK, names := {"__name__": "__main__", "Base": DummyRegressor})
+    return names
+
+
+def change(notebook):
+    notebook["LEVEL"], notebook["Model"].shift = 2, 10
+
+
+def fitted(notebook, **options):
+    return dr.cross_validate(notebook["Model"](), *ROWS, cv=2, extract=lambda model: model, **options)
+
+
+@pytest.mark.parametrize("route", ["pickle", "lazy", "lazy on a cluster", "job"])
+@pytest.mark.slow
+def test_a_result_that_comes_back_leaves_a_notebooks_class_as_it_is(route, notebook, request):
+    if route == "pickle":
+        fetch = partial(pickle.loads, pickle.dumps(fitted(notebook, engine=dr.Engine(workers=1))))
+    elif route == "lazy":
+        fetch = fitted(notebook, lazy=True).compute
+    elif route == "job":
+        engine = dr.Engine(request.getfixturevalue("client"))
+        job = dr.submit(lambda engine: fitted(notebook, engine=engine), engine=engine)
+        request.addfinalizer(job.forget)
+        fetch = job.result
+    else:
+        fetch = partial(fitted(notebook, lazy=True).compute, scheduler=request.getfixturevalue("client"))
+    notebook["Model"].shift = 10
+    assert type(fetch().extracted[0]) is notebook["Model"]
+    notebook["LEVEL"] = 2
+    assert notebook["Model"]().predict([0]) == [12]
+
+
+def test_jobs_that_share_workers_each_keep_their_own_state_of_a_class(notebook, client):
+    first = fitted(notebook, lazy=True)
+    change(notebook)
+    results = dask.compute(first, fitted(notebook, lazy=True), scheduler=client)
+    assert [set(result.predictions) for result in results] == [{1}, {12}]
+
+
+def test_stored_results_each_keep_their_own_state_of_a_class(notebook, elsewhere):
+    stored = [pickle.dumps(result := fitted(notebook, engine=dr.Engine(workers=1)))]
+    change(notebook)
+    stored.append(pickle.dumps(result))
+    opened = elsewhere(lambda: list(map(pickle.loads, stored)))
+    assert [each.extracted[0].predict([0]) for each in opened] == [[1], [12]]
+
+
+def test_a_job_and_the_variables_of_a_module_share_a_notebooks_class(notebook, tmp_path, monkeypatch):
+    (tmp_path / "chosen_mode.py").write_text("MODE = None")
+    monkeypatch.syspath_prepend(tmp_path)
+    module, fast = importlib.import_module("chosen_mode"), notebook["Mode"].FAST
+    module.MODE = fast
+    frames, _ = pack_job(Job((lambda: module.MODE is fast,)), same_machine=True)
+    job = unpack_job([bytes(frame) for frame in frames])
+    module.MODE = None
+    with job.state.adopt().hold():
+        assert job.plans[0]()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "CUT = 2\ndef statistic(d): return d.query('x > @CUT').x.sum() / 7",
+        "CUT, QUERY = 2, 'x > @CUT'\ndef statistic(d): return d.query(QUERY).x.sum() / 7",
+        "from statsmodels.formula.api import ols\nimport numpy as np\nPOWER = 2\ndef half(x): return x / 2\n"
+        "def statistic(d): return ols('y ~ half(np.power(x, POWER))', d).fit().params.iloc[1]",
+    ],
+)
+def test_globals_that_only_a_string_names_are_sent(text):
+    frame = pd.DataFrame({"x": [1.0, 2, 3, 4], "y": [0.5, 2, 4.5, 8]})
+    assert unpack(pack(script(text, (3, 11))), 1)[0](frame) == pytest.approx(1)
 
 
 def recursive(n):

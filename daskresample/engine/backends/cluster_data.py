@@ -15,7 +15,7 @@ from daskresample.engine.backends.base import result_of
 from daskresample.engine.backends.cluster_watch import Status
 from daskresample.engine.backends.connection import in_background
 from daskresample.engine.graph.nodes import Job
-from daskresample.engine.runtime.caller_state import frames_of, wrapped_here
+from daskresample.engine.runtime.caller_state import frames_of
 from daskresample.engine.runtime.frames import frames_class
 
 # Up to this size a job is a task, which costs a few copies but needs no worker to exist and outlives them all.
@@ -37,7 +37,7 @@ class ClusterData:
 
     def __init__(self, job: Job, client: Any) -> None:
         self._job, self._client = job, client
-        self._frames, self._state = frames_of(job)
+        self._frames = frames_of(job)
         self.size = sum(memoryview(frame).nbytes for frame in self._frames)
         self.future: Any = None
         self._former: list[Any] = []
@@ -58,7 +58,7 @@ class ClusterData:
         self._former += [self.future] if self.future else []
         key = f"data:{self._job.name}-{uuid.uuid4().hex}"
         if self.scattered:
-            serialized = wrapped_here(frames_class()(self._frames), self._state)
+            serialized = frames_class()(self._frames)
             # Ctrl-C in a plain ``scatter`` would leave the data on a worker, with no future to release them by.
             self._upload = in_background(self._client, self._scatter(key, serialized, workers))
             self.future = result_of(self._upload)
@@ -95,7 +95,6 @@ class ClusterData:
             self._upload.add_done_callback(lambda upload: upload.exception() or upload.result().release())
         for future in filter(None, [self.future, *self._former]):
             future.release()
-        self._state.classes.restore()
 
 
 def _limit_for(worker: Status, size: int, copies: float) -> float:

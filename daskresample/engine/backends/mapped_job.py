@@ -52,7 +52,9 @@ class MappedJob:
         sys.path[:] = self.module_path
         os.chdir(self.folder)
         view = memoryview(mapping)
-        return unpack_job([view[start:stop] for start, stop in self.spans])
+        job = unpack_job([view[start:stop] for start, stop in self.spans])
+        job.state.adopt()
+        return job
 
     def remove(self) -> None:
         """Delete the file."""

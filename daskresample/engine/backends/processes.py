@@ -86,8 +86,8 @@ class Processes(Backend):
     bundle_seconds = (0.01, 0.5)
 
     def __init__(self, job: Job, workers: int, share: bool) -> None:
-        self._mapped_job, self._state = MappedJob.write(job)
-        self.foreign_code, self._timeout = self._state.foreign_code, job.timeout
+        self._mapped_job, state = MappedJob.write(job)
+        self.foreign_code, self._timeout = state.foreign_code, job.timeout
         self._seats: list[_Seat] = []
         self._began = time.monotonic()
         with RESERVE.lock:
@@ -159,7 +159,6 @@ class Processes(Backend):
                 RESERVE.keep(self._spare)
                 RESERVE.at_work -= self.workers
             self._mapped_job.remove()
-            self._state.classes.restore()
 
 
 def _check_room(workers: int, wanted: int) -> None:

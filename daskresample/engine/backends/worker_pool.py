@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import pickle
 import signal
 import sys
 import threading
@@ -19,6 +18,7 @@ from weakref import WeakSet
 
 import psutil
 
+from daskresample.core import pickling
 from daskresample.engine.backends import worker_process
 from daskresample.engine.backends.loky_adapter import before_exit, start_process
 from daskresample.engine.runtime.current_draw import Running
@@ -80,7 +80,7 @@ class Worker:
     def _hear(self, message: bytes) -> None:
         self._heard, self._has_answered, self.running = time.monotonic(), True, []
         try:
-            kind, value = pickle.loads(message)
+            kind, value = pickling.loads(message)
         except Exception as error:
             kind, value = "error", error
         if kind == "running":

@@ -45,7 +45,7 @@ def key_of(plan: Plan) -> Key:
         "versions": _versions(walk.packages, walk.imports),
         "environment": {name: os.environ[name] for name in sorted(walk.environment) if name in os.environ},
     }
-    return Key(walk.outline(), extend(walk.outline(), [*walk.details, *(item for item in found.items() if item[1])]))
+    return Key(walk.outline(), extend(walk.outline(), [*walk.details(), *(item for item in found.items() if item[1])]))
 
 
 def _changed_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

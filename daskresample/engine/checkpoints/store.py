@@ -38,7 +38,7 @@ class Checkpoint:
     def __init__(self, folder: str | os.PathLike[str], plan: Plan) -> None:
         outline, key = key_of(plan)
         self.plan, self.least_key_version = plan, 1
-        self.folder, self.outline = Path(folder).expanduser() / key, Path(folder).expanduser() / outline
+        self.folder, self.outline = Path(folder, key), Path(folder, outline)
         self._unwritten: dict[range, Outcome] = {}
         self._error: OSError | None = None
         try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import pickle
 import sys
 import threading
 import time
@@ -28,7 +27,6 @@ from daskresample.engine.runtime.current_draw import TrackedBatch, tracking
 from daskresample.engine.runtime.deadline import Overdue, within
 from daskresample.engine.runtime.native_threads import limit_blas, limit_cores, limit_openmp
 from daskresample.engine.runtime.onlooker import Onlooker, onlooker
-from daskresample.engine.runtime.own_classes import OwnClasses
 from daskresample.engine.runtime.serialization import SerializedJob
 
 TIMEOUT_REMEDY = Message(
@@ -67,6 +65,11 @@ class Outcome:
     sizes: tuple[int, ...] = ()
     refits: int = 0
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = tuple(vars(self).values())
+        plain = all(isinstance(values, np.ndarray) and not values.dtype.hasobject for values in self.partial.values())
+        return (Outcome, fields) if plain and not self.failures else pickling.sealed(Outcome, *fields)
+
 
 def _sklearn_config() -> dict[str, Any] | None:
     return sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
@@ -104,6 +107,9 @@ class Job:
     def __sizeof__(self) -> int:
         return self.size
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.state.forwarding(replace(self, state=None)) if self.state else super().__reduce_ex__(protocol)
+
     def on_threads(self, index: int) -> bool:
         """Whether a plan's local draws run on threads. Those cannot be stopped at a timeout."""
         evaluator = self.plans[index].evaluator
@@ -133,13 +139,19 @@ def _process_settings(job: Job) -> Iterator[None]:
 
 
 @contextmanager
-def _thread_settings(job: Job) -> Iterator[None]:
+def callers_settings(job: Job) -> Iterator[None]:
+    """Meanwhile this thread has the caller's config of scikit-learn, and its handling of floating-point errors."""
     sklearn = sys.modules.get("sklearn")
     configured = sklearn.config_context(**job.config) if sklearn and job.config else nullcontext()
-    float_errors = np.errstate(**{kind: how for kind, how in job.float_errors.items() if how not in ("call", "log")})
+    with configured, np.errstate(**{kind: how for kind, how in job.float_errors.items() if how not in ("call", "log")}):
+        yield
+
+
+@contextmanager
+def _thread_settings(job: Job) -> Iterator[None]:
     outer, _thread.job = getattr(_thread, "job", None), job
     try:
-        with configured, float_errors, limit_openmp(job.threads):
+        with callers_settings(job), limit_openmp(job.threads):
             yield
     finally:
         _thread.job = outer
@@ -297,8 +309,7 @@ def place(job: Job) -> tuple[str, int, int]:
 def portable(error: Exception) -> Exception:
     """A copy of the error if it survives pickling, else a stand-in with its text."""
     try:
-        with OwnClasses(type(error).__mro__).kept():
-            copy: Exception = pickle.loads(pickling.dumps(error))
+        copy: Exception = pickling.loads(pickling.dumps(error))
         str(copy)  # An error whose attributes are slots may have lost them.
     except Exception:
         return RuntimeError(f"{type(error).__name__}: {error}")

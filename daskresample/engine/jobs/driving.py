@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from daskresample.core import pickling
 from daskresample.engine.dask_adapter import own_task_cancelled
-from daskresample.engine.graph.nodes import portable
+from daskresample.engine.graph.nodes import callers_settings, portable
 from daskresample.engine.jobs.shelf import Shelf
 from daskresample.engine.runtime.caller_state import unwrap
 from daskresample.engine.runtime.captured_warnings import CapturedWarning, capture_warnings
@@ -89,12 +89,11 @@ class _Reporter(Onlooker):
 def drive(name: str, token: str, serialized: SerializedJob) -> None:
     """Run the call that is packed as a job's only data."""
     from distributed import worker_client
-    from sklearn import config_context
 
     def call() -> Any:
         job = unwrap(serialized)
         procedure, arguments, keywords, engine = job.plans[0].data
-        with job.state.adopt().hold(), config_context(**job.config or {}), watched_by(reporter):
+        with job.state.adopt().hold(), callers_settings(job), watched_by(reporter):
             return procedure(*arguments, **keywords, engine=replace(engine, client=client, progress=False))
 
     with worker_client() as client:  # It gives up the worker's thread, which the draws may need.

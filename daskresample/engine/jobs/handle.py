@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-import pickle
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from daskresample.core import pickling
 from daskresample.engine.backends.connection import check_connected
 from daskresample.engine.jobs.shelf import PREFIX, Shelf
 from daskresample.engine.runtime.captured_warnings import reissue_warnings
@@ -182,7 +182,7 @@ class DetachedJob:
 
 
 def _opened(packed: bytes) -> Any:
-    result, error, trace, warnings = pickle.loads(packed)
+    result, error, trace, warnings = pickling.loads(packed)
     reissue_warnings(warning._replace(times=0, draws=()) for warning in warnings)
     if error is not None:
         raise error from RuntimeError(f"The job's traceback:\n{trace}")

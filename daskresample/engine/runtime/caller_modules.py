@@ -14,15 +14,17 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.machinery import SourceFileLoader
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskresample.core.pickling import Classes
 from daskresample.core.rows import Array
 from daskresample.engine.runtime.code_identity import (
+    CACHED,
     environment_names,
     imported_names,
     is_behaviour,
@@ -38,7 +40,6 @@ Address = tuple[Any, ...]
 MISSING = object()
 _SCALARS = (bool, int, float, complex, str, type(None))
 _MAX_STEPS = 12
-_CACHED = type(cache(int))
 
 
 class Pickled(NamedTuple):
@@ -75,7 +76,7 @@ class CallerModules:
         self._values, self._functions, self._classes = reach.values, reach.functions, reach.classes
         self._caches, self.environment = reach.caches, reach.environment
 
-    def compare(self, met: list[Any]) -> list[Override]:
+    def compare(self, met: list[Any], classes: Classes) -> list[Override]:
         """In a worker, the variables that differ from the caller's. ``met`` gains what all the variables hold.
 
         Cached functions are emptied, since they remember what they made of an earlier job's variables.
@@ -93,7 +94,7 @@ class CallerModules:
             if not isinstance(found, type) or _bases(found) != bases or not _methods(found) <= names:
                 raise _edited(address)
         for address in self._caches:
-            if type(cached := _resolve(address)) is _CACHED:
+            if type(cached := _resolve(address)) is CACHED:
                 cached.cache_clear()
         overrides, loaded = [], {}
         for address, wanted in self._values.items():
@@ -103,7 +104,7 @@ class CallerModules:
             value = read(owner, address[-1])
             if value is MISSING or (own := _pickled(value, met)) is None or own.digest != wanted.digest:
                 if id(wanted) not in loaded:
-                    (loaded[id(wanted)],) = unpack([bytearray(frame.data) for frame in wanted.frames], 1)
+                    (loaded[id(wanted)],) = unpack([bytearray(frame.data) for frame in wanted.frames], 1, classes)
                     _pickled(loaded[id(wanted)], met)
                 overrides.append(Override(owner, address[-1], loaded[id(wanted)]))
         return overrides
@@ -154,7 +155,7 @@ class _Reach:
     def _visit(self, address: Address, value: Any) -> None:
         if len(address) > _MAX_STEPS or (len(address) == 2 and address[1].startswith("__") and _home(value) is None):
             return
-        if type(value) is _CACHED and not is_installed(value):
+        if type(value) is CACHED and not is_installed(value):
             self.caches.append(address)
         at_home = _home(value) == address
         if isinstance(value, type) and at_home:

@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.errors import ResamplingWarning
+from daskresample.core.pickling import Classes
 from daskresample.engine.runtime.caller_modules import CallerModules, read, write
 from daskresample.engine.runtime.captured_warnings import CapturedWarning
 from daskresample.engine.runtime.code_identity import LIBRARIES
 from daskresample.engine.runtime.fingerprint import fingerprint
-from daskresample.engine.runtime.own_classes import OwnClasses
 from daskresample.engine.runtime.serialization import (
     GENERATORS,
     Packer,
@@ -36,7 +36,10 @@ from daskresample.engine.runtime.shared_context import SharedContext
 _INTERPRETER = uuid.uuid4().hex
 _OPENING = threading.RLock()
 _opened: dict[int, Any] = {}
-_wrapped_here: dict[int, OwnClasses] = {}
+
+
+def _this_process() -> str:
+    return f"{_INTERPRETER}-{os.getpid()}"
 
 
 class CallerState:
@@ -44,30 +47,36 @@ class CallerState:
 
     Attributes:
         foreign_code: Whether the job holds code from outside the well-known libraries.
-        classes: To be restored in the caller once it has unpickled the job or its results.
+        classes: In another process than the caller, the job's own copies of a script's classes.
     """
 
     def __init__(self, met: Sequence[Any], same_machine: bool) -> None:
-        self._caller = _INTERPRETER, os.getpid()
+        self._caller = _this_process()
         self._modules = CallerModules(met, same_machine)
         self._generators = [item for item in met if isinstance(item, GENERATORS)]
         named = () if same_machine else self._modules.environment & set(os.environ)
         self._environment = {name: fingerprint(os.environ[name]) for name in named}  # The values may be secret.
         packages = {str(getattr(item, "__module__", "builtins")).partition(".")[0] for item in met}
         self.foreign_code = not packages <= LIBRARIES | {"None"}
-        self.classes = OwnClasses(met)
+        self.classes: Classes | None = None
         self._adopted: _Adopted | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_adopted": None}
+        return {**vars(self), "classes": None, "_adopted": None}
+
+    def forwarding(self, job: Any) -> tuple[Any, ...]:
+        """A ``__reduce__`` of a job with this state, for when Dask takes it from one worker to another."""
+        packer = Packer()
+        packer.add(job)
+        packer.add(self)
+        return unpack_job, ([np.frombuffer(frame, np.uint8) for frame in packer.frames()], self._caller)
 
     def adopt(self) -> _Adopted:
         """The state in this process, which is compared with the caller's the first time."""
         with _OPENING:
             if self._adopted is None:
                 met = list(self._generators)
-                elsewhere = self._caller != (_INTERPRETER, os.getpid())
-                overrides = self._modules.compare(met) if elsewhere else []
+                overrides = [] if self.classes is None else self._modules.compare(met, self.classes)
                 unlike = [name for name, digest in self._environment.items() if fingerprint(os.getenv(name)) != digest]
                 self._adopted = _Adopted(overrides, [item for item in met if isinstance(item, GENERATORS)], unlike)
             return self._adopted
@@ -154,40 +163,31 @@ def pack_job(job: Any, same_machine: bool) -> tuple[list[memoryview], CallerStat
     return packer.frames(), state
 
 
-def unpack_job(frames: Sequence[Any]) -> Any:
-    """Undo ``pack_job``. Raises ``StateDiffers`` if this process cannot run the job as the caller would."""
-    job, state = unpack(frames, 2)
-    state.adopt()
+def unpack_job(frames: Sequence[Any], caller: str | None = None) -> Any:
+    """Undo ``pack_job``. Raises ``StateDiffers`` if this process lacks the job's code."""
+    classes: Classes | None = None if caller == _this_process() else {}
+    job, state = unpack(frames, 2, classes)
+    state.classes = classes
     return replace(job, state=state)
 
 
-def frames_of(job: Any) -> tuple[list[Any], CallerState]:
-    """The frames of a job for any machine, after one with the versions that it needs. They share its memory."""
-    frames, state = pack_job(job, same_machine=False)
-    return [json.dumps(versions()).encode(), *frames], state
+def frames_of(job: Any) -> list[Any]:
+    """The frames of a job for any machine, after one with its caller and that one's versions. They share its memory."""
+    return [json.dumps({**versions(), "caller": _this_process()}).encode(), *pack_job(job, same_machine=False)[0]]
 
 
 def wrap(job: Any) -> SerializedJob:
     """A packed copy of a job."""
-    frames, state = frames_of(job)
-    return wrapped_here(UserList(map(bytes, frames)), state)
-
-
-def wrapped_here(serialized: SerializedJob, state: CallerState) -> SerializedJob:
-    """Note that a packed job is of this process, whose own classes must survive its being opened here."""
-    _wrapped_here[id(serialized)] = state.classes
-    weakref.finalize(serialized, _wrapped_here.pop, id(serialized))
-    return serialized
+    return UserList(map(bytes, frames_of(job)))
 
 
 def unwrap(serialized: SerializedJob) -> Any:
     """Undo ``wrap``. A worker does so once, however many nodes use the job; its arrays are read-only."""
     with _OPENING:
         if id(serialized) not in _opened:
-            check_versions(json.loads(bytes(serialized[0])), {**versions()}, "a worker")
-            classes = _wrapped_here.get(id(serialized), OwnClasses())
-            with classes.kept():
-                _opened[id(serialized)] = unpack_job([memoryview(frame).toreadonly() for frame in serialized.data[1:]])
-            _opened[id(serialized)].state.classes = classes
+            header, *frames = (memoryview(frame).toreadonly() for frame in serialized.data)
+            check_versions(sent := json.loads(bytes(header)), {**versions()}, "a worker")
+            (job := unpack_job(frames, sent["caller"])).state.adopt()
+            _opened[id(serialized)] = job
             weakref.finalize(serialized, _opened.pop, id(serialized))
         return _opened[id(serialized)]

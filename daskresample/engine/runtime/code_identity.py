@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dis
 import importlib
 import inspect
 import re
@@ -10,14 +9,17 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partialmethod
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from daskresample.core.code_names import closure, globals_in_text, held_by, nested, operands
 from daskresample.core.pickling import resolved
 
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
+CACHED = type(cache(int))
+_HEAP_TYPE = 1 << 9
 
 # Packages whose state is not the user's to change, beyond the settings that travel with a job.
 LIBRARIES = frozenset(
@@ -33,13 +35,12 @@ def code_parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, CodeType):
         yield from ("code", value.co_code, value.co_consts, value.co_names, value.co_varnames)
     elif is_installed(value):
-        module = value.__name__ if isinstance(value, ModuleType) else value.__module__
-        package = module.partition(".")[0]
+        package = (module := module_of(value)).partition(".")[0]
         version = None if package == "daskresample" else getattr(sys.modules.get(package), "__version__", None)
         name = value.__name__ if isinstance(value, ModuleType) else value.__qualname__
         yield from ("installed", package, str(version), name)
         if isinstance(value, FunctionType) and "<" in name:
-            yield from (value.__code__, value.__defaults__, _closure(value))
+            yield from (value.__code__, value.__defaults__, closure(value))
         elif package != "daskresample":
             yield module
     elif isinstance(value, FunctionType):
@@ -47,19 +48,23 @@ def code_parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, type):
         members = {name: member for name, member in sorted(vars(value).items()) if is_behaviour(name, member)}
         yield from ("class", value.__qualname__, value.__bases__, members)
+        yield from () if is_installed(type(value)) else (type(value),)
     else:
         source = Path(getattr(value, "__file__", None) or "")
         yield from ("module", value.__name__, source.read_bytes() if source.is_file() else None)
 
 
 def _function_parts(function: FunctionType) -> Iterator[Any]:
-    code = function.__code__
-    held = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values(), *_closure(function)]
-    names = {*_names(code, "LOAD_GLOBAL", "LOAD_NAME"), *_names_in_text(code)}
-    read = {name: resolved(function.__globals__[name]) for name in sorted(names & set(function.__globals__))}
-    imported = list(_imports(code, function.__globals__.get("__package__")))
+    code, held, scope = function.__code__, held_by(function), function.__globals__
+    in_text = (
+        name for name, in_formula in globals_in_text(function).items() if not (in_formula and _is_package(scope[name]))
+    )
+    names = {*operands(code, "LOAD_GLOBAL", "LOAD_NAME"), *in_text}
+    read = {name: resolved(scope[name]) for name in sorted(names & set(scope))}
+    imported = list(_imports(code, scope.get("__package__")))
     yield from ("function", code, held, read, imported, vars(function))
-    attributes = sorted(set(_names(code, "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")))
+    by_string = ["LOAD_CONST"] if "getattr" in names else []
+    attributes = sorted(set(operands(code, "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM", *by_string)))
     modules = [item for item in (*held, *read.values(), *imported) if isinstance(item, ModuleType)]
     for module in modules:  # It grows by the submodules that the function reaches into.
         if not is_installed(module):
@@ -68,12 +73,8 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
             yield members
 
 
-def _names_in_text(code: CodeType) -> Iterator[str]:
-    """The variables that strings can read: ``@name`` in a pandas query, and any word given to ``eval``."""
-    evaluates = {"eval", "exec", "globals"} & set(code.co_names)
-    for step in _steps(code):
-        if isinstance(step.argval, str) and step.opname == "LOAD_CONST":
-            yield from re.findall(r"\w+" if evaluates else r"(?<=@)\w+", step.argval)
+def _is_package(value: Any) -> bool:
+    return isinstance(value, ModuleType) and is_installed(value)
 
 
 def _imports(code: CodeType, package: str | None) -> Iterator[ModuleType]:
@@ -89,7 +90,7 @@ def imported_names(code: CodeType, package: str | None) -> tuple[str, ...]:
     """The modules that the import statements of some code in a package may mean."""
     return tuple(
         candidate
-        for name in _names(code, "IMPORT_NAME")
+        for name in operands(code, "IMPORT_NAME")
         for candidate in ((name, f"{package}.{name}".rstrip(".")) if package else (name,))
     )
 
@@ -97,57 +98,47 @@ def imported_names(code: CodeType, package: str | None) -> tuple[str, ...]:
 def names_used(code: CodeType) -> set[str]:
     """The globals and attributes that some code names, and the words in its strings, which may be such names."""
     words = {word for text in _strings(code) if len(text) < 200 for word in re.findall(r"\w+", text)}
-    return words.union(*(inner.co_names for inner in _nested(code)))
+    return words.union(*(inner.co_names for inner in nested(code)))
 
 
 def environment_names(code: CodeType) -> set[str]:
     """The strings that may name an environment variable which some code reads."""
-    if not any({"environ", "getenv"} & set(inner.co_names) for inner in _nested(code)):
+    if not any({"environ", "getenv"} & set(inner.co_names) for inner in nested(code)):
         return set()
     return {text for text in _strings(code) if text.isidentifier()}
 
 
 def _strings(code: CodeType) -> Iterator[str]:
-    for constant in (constant for inner in _nested(code) for constant in inner.co_consts):
+    for constant in (constant for inner in nested(code) for constant in inner.co_consts):
         yield from (text for text in (constant if type(constant) is tuple else (constant,)) if type(text) is str)
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
 
 
 def is_behaviour(name: str, member: Any) -> bool:
     """Whether a class's member is one that its author wrote, not Python's bookkeeping."""
     if name.startswith(("__", "_abc_")):
-        return isinstance(member, FunctionType) and not name.startswith("__annotate")
-    return not (inspect.isdatadescriptor(member) and not isinstance(member, property))
+        if isinstance(member, staticmethod):  # Python writes a named tuple's ``__new__``.
+            return not str(getattr(member.__func__, "__module__", "")).startswith("namedtuple_")
+        return isinstance(member, FunctionType | partialmethod | CACHED) and not name.startswith("__annotate")
+    return isinstance(member, property) or not (inspect.isdatadescriptor(member) and is_installed(type(member)))
 
 
-def _closure(function: FunctionType) -> list[Any]:
-    contents = []
-    for cell in function.__closure__ or ():
-        try:
-            contents.append(cell.cell_contents)
-        except ValueError:  # The variable is not yet assigned.
-            contents.append(None)
-    return contents
-
-
-def _names(code: CodeType, *operations: str) -> Iterator[str]:
-    return (step.argval for step in _steps(code) if step.opname in operations)
-
-
-def _steps(code: CodeType) -> Iterator[dis.Instruction]:
-    for inner in _nested(code):
-        yield from dis.get_instructions(inner)
+def module_of(value: Any) -> str:
+    """The name of a module, or of the one that a function or class says it is from."""
+    name = value.__name__ if isinstance(value, ModuleType) else value.__module__ or ""
+    return name if isinstance(name, str) else "builtins"  # The class of Cython's functions has a descriptor there.
 
 
 def is_installed(value: Any) -> bool:
     """Whether a function, class or module belongs to Python or to an installed package."""
-    return _module_is_installed(value.__name__ if isinstance(value, ModuleType) else value.__module__ or "")
+    name = module_of(value)
+    if isinstance(value, FunctionType):  # ``functools.wraps`` gives a user's function the name of a library's.
+        home = value.__globals__.get("__name__")
+        if home in sys.modules and not _module_is_installed(home):
+            return False
+    elif name in ("abc", "builtins", "types") and isinstance(value, type) and value.__flags__ & _HEAP_TYPE:
+        # So does Python to a class that is made by a call, or by ``exec``.
+        return name != value.__module__ or hasattr(sys.modules[name], value.__name__)
+    return _module_is_installed(name)
 
 
 @cache

@@ -6,9 +6,10 @@ Pickles will not do: they vary with object identity, hash order, file names and 
 from __future__ import annotations
 
 import copyreg
+import gc
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MappingView
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -16,8 +17,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from daskresample.core.rows import library_of
-from daskresample.engine.runtime.code_identity import code_parts, environment_names, imported_names, is_installed
+from daskresample.core.rows import Array, library_of
+from daskresample.engine.runtime.code_identity import (
+    code_parts,
+    environment_names,
+    imported_names,
+    is_installed,
+    module_of,
+)
 
 _CHUNK_BYTES = 1 << 24
 
@@ -26,7 +33,7 @@ def fingerprint(value: Any) -> str:
     """32 hexadecimal digits that change whenever the value's contents do."""
     walk = Walk()
     walk.add(value)
-    return extend(walk.outline(), walk.details)
+    return extend(walk.outline(), walk.details())
 
 
 def extend(outline: str, details: list[Any]) -> str:
@@ -35,28 +42,34 @@ def extend(outline: str, details: list[Any]) -> str:
 
 
 class Walk:
-    """Reads a value into an outline, which is the whole key of key version 1 and cannot change, and further details.
+    """Reads a value into an outline, which is the whole key of key version 1, and further details.
+
+    Neither may change for a value that they already tell from all others, or its checkpoints are lost.
 
     Attributes:
-        details: What tells apart values with one outline. It is empty for most values.
         packages: The installed packages whose code the value holds.
         imports: The top-level modules that the user's functions import as they run.
         environment: The environment variables that those functions name.
     """
 
-    def __init__(self, ancestors: tuple[int, ...] = ()) -> None:
+    def __init__(self, ancestors: Mapping[int, Any] | None = None) -> None:
         self.digest = hashlib.sha256()
-        self.details: list[Any] = []
+        self._details: list[Any] = []
+        self._nuances: list[Any] = []
         self.packages: set[str] = set()
         self.imports: set[str] = set()
         self.environment: set[str] = set()
-        self._ancestors = list(ancestors)
+        self._ancestors = dict(ancestors or {})
         self._code_seen: dict[int, Any] = {}
         self._position = 0
 
     def outline(self) -> str:
         """32 hexadecimal digits for what was added."""
         return self.digest.hexdigest()[:32]
+
+    def details(self) -> list[Any]:
+        """What tells apart values with one outline. It is empty for most values."""
+        return self._details + (self._nuances if self._code_seen else [])
 
     def add(self, value: Any) -> None:
         if isinstance(value, np.generic) and value.dtype.kind in "biufU":
@@ -67,36 +80,46 @@ class Walk:
         elif isinstance(value, np.ma.MaskedArray):
             self.add(("masked", value.data, np.ma.getmaskarray(value)))
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            if type(value) is not np.ndarray and id(value) not in self._ancestors:
+                self._note_details(value)
             self._add_array(np.asarray(value))
         elif id(value) in self._ancestors or id(value) in self._code_seen:
             name = getattr(value, "__qualname__", None)
             namesakes = [key for key, code in self._code_seen.items() if getattr(code, "__qualname__", None) == name]
             if id(value) in namesakes and len(namesakes) > 1:  # Every lambda has one name.
-                self.details.append((self._position, namesakes.index(id(value))))
+                self._details.append((self._position, namesakes.index(id(value))))
             self.add(("again", name))
         else:
             self._position += 1
             if isinstance(value, FunctionType | type | ModuleType):
                 self._note_code(value)
-            elif type(value) not in (list, tuple, dict) and (detail := _detail(value)):
-                self._ancestors.append(id(value))
-                self.details.append((self._position, self._apart(detail, whole=True)))
-                self._ancestors.pop()
-            self._ancestors.append(id(value))
+            elif type(value) not in (list, tuple, dict):
+                self._note_details(value)
+            self._ancestors[id(value)] = value
             self.digest.update(b"(")
             for part in self._parts(value):
                 self.add(part)
             self.digest.update(b")")
-            self._ancestors.pop()
+            del self._ancestors[id(value)]
+
+    def _note_details(self, value: Any) -> None:
+        self._ancestors[id(value)] = value
+        for notes, found in ((self._details, _detail(value)), (self._nuances, _nuance(value))):
+            notes += [(self._position, self._apart(found, whole=True))] if found else []
+        del self._ancestors[id(value)]
 
     def _note_code(self, value: Any) -> None:
         if is_installed(value):
-            self.packages.add((value.__name__ if isinstance(value, ModuleType) else value.__module__).partition(".")[0])
+            self.packages.add(module_of(value).partition(".")[0])
             return
         self._code_seen[id(value)] = value
         if isinstance(value, FunctionType):
             self.imports |= {name.partition(".")[0] for name in imported_names(value.__code__, None)}
             self.environment |= environment_names(value.__code__)
+        elif isinstance(value, ModuleType):  # A function says which members it reads, and an object does not.
+            holders = [each for each in self._ancestors.values() if type(each) not in (list, tuple, dict)]
+            if holders and not isinstance(holders[-1], FunctionType):
+                self._note_details(value)
 
     def _add_array(self, array: np.ndarray[Any, Any]) -> None:
         self.add((str(array.dtype), array.shape))
@@ -134,7 +157,9 @@ class Walk:
             yield from code_parts(value)
         elif isinstance(value, property):
             yield from ("property", value.fget)
-        elif isinstance(value, staticmethod | classmethod) or hasattr(value, "py_func"):
+        elif isinstance(value, staticmethod | classmethod) or (
+            library_of(value) == "numba" and hasattr(value, "py_func")
+        ):
             yield from ("wrapped", getattr(value, "py_func", None) or value.__func__)
         elif library_of(value) == "daskresample" and hasattr(value, "__dataclass_fields__"):
             yield from ("own", type(value).__name__, _changed_fields(value))
@@ -143,12 +168,12 @@ class Walk:
 
     def _apart(self, value: Any, whole: bool = False) -> str:
         """The outline of a part whose order among others is not fixed; with ``whole``, its details too."""
-        walk = Walk(tuple(self._ancestors))
+        walk = Walk(self._ancestors)
         walk.add(value)
         self.packages |= walk.packages
         self.imports |= walk.imports
         self.environment |= walk.environment
-        return extend(walk.outline(), walk.details) if whole else walk.digest.hexdigest()
+        return extend(walk.outline(), walk.details()) if whole else walk.digest.hexdigest()
 
 
 def _detail(value: Any) -> dict[str, Any]:
@@ -164,7 +189,38 @@ def _detail(value: Any) -> dict[str, Any]:
         found["frequency"] = value.freqstr
     if isinstance(value, defaultdict):
         found["default"] = value.default_factory
+    if isinstance(value, ModuleType):
+        found["members"] = {name: each for name, each in vars(value).items() if not name.startswith("__")}
+    if isinstance(value, property):
+        found["setter"] = value.fset
+    if isinstance(value, pd.DataFrame | pd.Series) and not is_installed(type(value)):
+        found["class"] = type(value), [getattr(value, name, None) for name in value._metadata]
+    elif isinstance(value, Mapping | set | frozenset | np.ndarray) and not is_installed(type(value)):
+        found["class"] = type(value), getattr(value, "__dict__", None)
     return {name: held for name, held in found.items() if held is not None}
+
+
+def _nuance(value: Any) -> Any:
+    """What the outline leaves out and only the user's own code can tell, since models get arrays of floats."""
+    if isinstance(value, np.matrix | sparse.sparray):
+        return "another product"
+    if isinstance(value, pd.MultiIndex):
+        return [level.categories for level in value.levels if isinstance(level, pd.CategoricalIndex)]
+    if isinstance(value, pd.Series) and not isinstance(value.dtype, np.dtype) and value.dtype.kind in "iuf":
+        return _lost_in_floats(value.dropna().to_numpy(), value.isna().to_numpy())
+    if library_of(value) == "polars" and hasattr(value, "to_arrow"):
+        columns = value.get_columns() if hasattr(value, "get_columns") else [value]
+        numeric = (column for column in columns if column.dtype.is_numeric())
+        found = [_lost_in_floats(column.drop_nulls().to_numpy(), column.is_null().to_numpy()) for column in numeric]
+        return any(found) and found
+    return None
+
+
+def _lost_in_floats(present: Array, missing: Array) -> Any:
+    """As floats, a column has NaN for a missing value too, and its long integers are rounded."""
+    if present.dtype.kind == "f":
+        return np.isnan(present).any() and [missing]
+    return missing.any() and (abs(present) > 2**53).any() and [present]
 
 
 def _changed_fields(value: Any) -> dict[str, Any]:
@@ -195,8 +251,20 @@ def _object_parts(value: Any) -> Iterator[Any]:
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)
     except Exception:  # Locks, files and the like hold nothing that decides a result.
         yield from ("opaque", type(value))
+        if isinstance(value, MappingView):
+            yield list(value)  # type: ignore[call-overload]
+        elif library_of(value) == "patsy" or not is_installed(type(value)):
+            yield getattr(value, "__dict__", None)
         return
     if isinstance(reduced, str):
         yield from ("global", type(value), reduced, getattr(value, "__wrapped__", None))
+        if reduced.endswith("(vectorized)"):  # ``np.frompyfunc`` has no attribute for its function.
+            yield gc.get_referents(value)
     else:
-        yield from ("object", *reduced[:3], *(list(items or ()) for items in reduced[3:5]))
+        yield from ("object", *map(_unseeded, reduced[:3]), *(list(items or ()) for items in reduced[3:5]))
+
+
+def _unseeded(state: Any) -> Any:
+    """SciPy's distributions hold NumPy's global generator, whose state is another in every process."""
+    shared = type(state) is dict and state.get("_random_state") is getattr(np.random.shuffle, "__self__", ())
+    return {**state, "_random_state": None} if shared else state

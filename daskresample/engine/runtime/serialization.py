@@ -17,7 +17,7 @@ import cloudpickle
 import numpy as np
 
 from daskresample.core.errors import Mention, Message
-from daskresample.core.pickling import Pickler
+from daskresample.core.pickling import Classes, Pickler, Unpickler
 from daskresample.engine.runtime.code_identity import LIBRARIES, is_installed
 
 PACKAGES = {"daskresample": "daskresample", "sklearn": "scikit-learn"}
@@ -125,9 +125,9 @@ def pack(value: Any) -> list[memoryview]:
     return packer.frames()
 
 
-def unpack(frames: Sequence[Any], count: int) -> list[Any]:
+def unpack(frames: Sequence[Any], count: int, classes: Classes | None = None) -> list[Any]:
     """The first ``count`` values in the frames of a ``Packer``."""
-    unpickler = pickle.Unpickler(io.BytesIO(frames[0]), buffers=frames[1:])
+    unpickler = Unpickler(frames[0], classes, frames[1:])
     try:
         return [unpickler.load() for _ in range(count)]
     except (ImportError, AttributeError, SyntaxError, NameError) as error:
