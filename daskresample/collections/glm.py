@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 
 from daskresample.collections.fits import LinearFit
@@ -27,6 +28,9 @@ from daskresample.shortcuts.models.lbfgs import Watch
 from daskresample.shortcuts.models.optimiser import Ends, Loss
 
 GLMS = ("LogisticRegression", "PoissonRegressor")
+# Up to these, float32 moved simulated fits' scores by under 0.1%: a bound on the condition of the features'
+# cross-products, and the largest feature, whose exponential the first steps of L-BFGS take for counts.
+_FLOAT32_CONDITION, _FLOAT32_EXPONENT = 1e4, 40
 
 
 class Request(NamedTuple):
@@ -89,13 +93,23 @@ class GLMFits:
 
     Args:
         draws: Each draw's features, and its summary by class.
+        table: Some rows, or none, of the type that the model's own fit would get.
 
     Attributes:
         request: What the next pass is to evaluate, or ``None`` once every draw has ended.
     """
 
-    def __init__(self, model: Any, draws: Sequence[tuple[Features, Summary]], columns: Columns, centre: Array) -> None:
+    def __init__(
+        self, model: Any, draws: Sequence[tuple[Features, Summary]], columns: Columns, centre: Array, table: Any
+    ) -> None:
         self._model, self._classes, self._features = model, columns.classes, [features for features, _ in draws]
+        y = np.ones(2) if self._classes is None else self._classes
+        kind = check_array(table, True, dtype=[np.float64, np.float32], ensure_min_samples=0).dtype
+        with warnings.catch_warnings(action="ignore"):
+            self._blank = copy.deepcopy(model).fit(np.zeros((len(y), 1), kind), y)  # It lacks only its coefficients.
+        del self._blank.n_iter_
+        if self._blank.coef_.dtype == np.float32:
+            _check_float32(model, draws[-1][0], draws[-1][1].pooled(), bool(columns.outputs))
         self._family = family_of(0 if columns.outputs else columns.n_classes)
         self._class_weights = np.array([_class_weights(model, by_class, columns) for _, by_class in draws])
         self._totals = np.vecdot(np.array([by_class.weight for _, by_class in draws]), self._class_weights)
@@ -169,13 +183,11 @@ class GLMFits:
                 f"{name} did not converge in max_iter={self._model.max_iter} steps. Scale the features, or raise it."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        y = np.ones(2) if self._classes is None else self._classes
-        with warnings.catch_warnings(action="ignore"):
-            blank = copy.deepcopy(self._model).fit(np.zeros((len(y), 1)), y)  # It then lacks only its coefficients.
-        del blank.n_iter_
         coefficients = self._family.coefficients(ends.points)
         lines = self._to_table(np.arange(len(coefficients)), coefficients)
-        return [self._fit(copy.copy(blank), *own) for own in zip(self._features, coefficients, lines, strict=True)]
+        return [
+            self._fit(copy.copy(self._blank), *own) for own in zip(self._features, coefficients, lines, strict=True)
+        ]
 
     def _fit(self, estimator: Any, features: Features, coefficients: Array, lines: Array) -> LinearFit:
         count, intercepts = len(features.index), coefficients[:, -1] * bool(estimator.fit_intercept)
@@ -183,6 +195,19 @@ class GLMFits:
         vars(estimator).update(coef_=coefficients[one, :count], intercept_=intercepts[one], n_features_in_=count)
         return LinearFit(
             features, estimator, lines[:, :-1], lines[:, -1], "log" if self._classes is None else "classes"
+        )
+
+
+def _check_float32(model: Any, features: Features, whole: Summary, of_counts: bool) -> None:
+    """Refuse features on which the model's own fit, which is in float32, may stall or overflow where sums do not."""
+    squares = features.of(whole.plain_mean) ** 2
+    variances = whole.plain_squares[features.index] * features.scale**2 / whole.count
+    condition = (1 + np.sum(squares + variances)) * (1 + np.sum(squares[variances > 0] / variances[variances > 0]))
+    largest = np.abs([features.of(whole.low), features.of(whole.high)]).max()
+    if condition > _FLOAT32_CONDITION or (of_counts and not needs_hessians(model) and largest > _FLOAT32_EXPONENT):
+        raise ValueError(
+            "On Dask collections float32 features must be small and near zero, or rounding decides where "
+            f"{type(model).__name__} stops. Got others. Pass X.astype('float64'), or put a StandardScaler before it."
         )
 
 

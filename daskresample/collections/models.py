@@ -114,8 +114,10 @@ class SummedModel:
             return table
         made = empty.reset_index(drop=True).reindex(range(size))
         for at in (*columns.numeric, *levels):
-            kind = empty.dtypes.iloc[at]
-            made.isetitem(at, pd.Series(table[:, at]).astype("category" if kind == "category" else kind))
+            kind, values = empty.dtypes.iloc[at], pd.Series(table[:, at])
+            if not (isinstance(kind, pd.StringDtype) and values.hasnans):  # Encoders refuse the NA of Dask's strings.
+                values = values.astype("category" if kind == "category" else kind)
+            made.isetitem(at, values)
         return made
 
 
@@ -153,7 +155,7 @@ class Fitting:
             self._check_classes()
         for model in models:
             self._check_levels(model)
-            model.with_real_steps(self.columns, self.summaries[-1])
+        tables = [model.with_real_steps(self.columns, self.summaries[-1])[1] for model in models]
         features = [[model.steps.under(self.columns, each) for each in self.summaries] for model in models]
         shared = GradientPass(self.columns, self._design, self.centre, self.weighted, self.found.marks)
         fits, iterating = {}, {}
@@ -161,9 +163,8 @@ class Fitting:
             for at, (model, own) in enumerate(zip(models, features, strict=True)):
                 if model.iterates:
                     self._check_counts(model)
-                    iterating[at] = GLMFits(
-                        model.last, list(zip(own, self.by_class, strict=True)), self.columns, self.centre
-                    )
+                    draws = list(zip(own, self.by_class, strict=True))
+                    iterating[at] = GLMFits(model.last, draws, self.columns, self.centre, tables[at])
                 else:
                     fits[at] = [self._from_moments(model, each, draw) for draw, each in enumerate(own)]
         reissue_warnings(caught)

@@ -370,3 +370,27 @@ def test_an_auc_is_as_sure_as_the_units_in_its_few_buckets_allow(repeats, groupe
     for name in ("auc", "log_loss"):
         widths = [np.ptp(result.ci(metric=name)) for result in (ours, theirs)]
         assert widths[0] == pytest.approx(widths[1], rel=0.3)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("model", "target", "shift"), [(LogisticRegression(**NEWTON), "label", 0), (PoissonRegressor(), "count", 500)]
+)
+def test_float32_features_on_which_a_solver_may_stall_are_refused_and_the_remedies_work(table, model, target, shift):
+    def scores(model, rows):
+        X = rows[["a", "b"]]
+        return dr.cross_validate(model, X, rows[target], cv=dr.HashFolds(2), metric=metric, engine=REFITS).scores
+
+    rows = table.assign(b=table["b"] - shift).astype({"a": "float32", "b": "float32"})
+    metric, wide = "mse" if shift else "log_loss", rows.astype({"a": float})
+    with pytest.raises(ValueError, match="float32"):
+        scores(model, dd.from_pandas(rows, 1))
+    for remedy, given in (make_pipeline(StandardScaler(), model), rows), (model, wide):
+        close(scores(remedy, dd.from_pandas(given, 1)), scores(remedy, given), 1e-4)
+
+
+def test_missing_text_is_a_level_in_the_scores_and_in_the_fitted_model(table):
+    rows, model = table.assign(site=table["site"].mask(table["a"] > 1)), mixed(Ridge())
+    ours, theirs = both(dr.select, {"only": model}, rows, dd.from_pandas(rows, 2), "y", 2)
+    close(ours.table, theirs.table)
+    close(ours.model.predict(rows[MIXED]), theirs.model.predict(rows[MIXED]))
