@@ -59,7 +59,10 @@ class Pickler(cloudpickle.Pickler):
         if reduced is NotImplemented:
             return reduced
         if kind is types.FunctionType:
-            reduced[2][1]["__globals__"].update({name: value.__globals__[name] for name in globals_in_text(value)})
+            scope, sent = value.__globals__, reduced[2][1]["__globals__"]
+            sent |= {
+                name: scope[name] for name in globals_in_text(value) if name not in sent and can_travel(scope[name])
+            }
         elif isinstance(value, type) and not issubclass(value, Enum) and vars(value).get("__slots__"):
             # Otherwise the copy's instances have a dict, which the original class cannot take back.
             reduced[1][3]["__slots__"] = vars(value)["__slots__"]
@@ -124,6 +127,15 @@ def dumps(value: Any) -> bytes:
     """The value's pickle."""
     Pickler(file := io.BytesIO()).dump(value)
     return file.getvalue()
+
+
+def can_travel(value: Any) -> bool:
+    """Whether a value can be pickled. A word in a string may be a column, and only by chance a global that cannot."""
+    try:
+        cloudpickle.dumps(value, 5, buffer_callback=lambda _: None)
+    except Exception:
+        return False
+    return True
 
 
 def _is_importable(value: Any) -> bool:

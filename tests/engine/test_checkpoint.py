@@ -214,6 +214,16 @@ def test_the_home_folder_is_found_before_a_job_makes_the_path_absolute():
     assert os.path.abspath(kept("~/kept").checkpoint) == os.path.join(os.path.expanduser("~"), "kept")
 
 
+def test_a_run_goes_on_if_its_folder_is_deleted(tmp_path):
+    def extract(model):
+        if model.draw_ == 4:
+            shutil.rmtree(tmp_path)
+
+    call = {"extract": extract, "engine": kept(tmp_path, batch_size=1)}
+    np.testing.assert_allclose(dr.loocv(Probe(), *rows(9), **call).predictions, expected(9))
+    assert list(tmp_path.glob("*/*-9.npz"))
+
+
 def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(ValueError, match="must be a folder that can be written to"):

@@ -207,6 +207,7 @@ def test_a_job_and_the_variables_of_a_module_share_a_notebooks_class(notebook, t
         "CUT = 2\ndef statistic(d): return d.query('x > @CUT').x.sum() / 7",
         "CUT, QUERY = 2, 'x > @CUT'\ndef statistic(d): return d.query(QUERY).x.sum() / 7",
         "from statsmodels.formula.api import ols\nimport numpy as np\nPOWER = 2\ndef half(x): return x / 2\n"
+        "import threading\nx = threading.Lock()\n"
         "def statistic(d): return ols('y ~ half(np.power(x, POWER))', d).fit().params.iloc[1]",
     ],
 )

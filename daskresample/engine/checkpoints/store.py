@@ -11,6 +11,7 @@ import uuid
 import zipfile
 from bisect import bisect
 from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -38,14 +39,12 @@ class Checkpoint:
     def __init__(self, folder: str | os.PathLike[str], plan: Plan) -> None:
         outline, key = key_of(plan)
         self.plan, self.least_key_version = plan, 1
-        self.folder, self.outline = Path(folder, key), Path(folder, outline)
+        self.folder, self.outline = Path(folder, key).absolute(), Path(folder, outline).absolute()
         self._unwritten: dict[range, Outcome] = {}
         self._error: OSError | None = None
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            probe = self._temporary()
-            probe.write_bytes(b"room")
-            probe.unlink()
+            with self._temporary() as probe:
+                probe.write_bytes(b"room")
         except OSError as error:
             self._error = error
         self.writable = self._error is None
@@ -99,22 +98,28 @@ class Checkpoint:
             "warnings": [warning[:3] for warning in outcome.captured],
             "warned_draws": [warning.draws for warning in outcome.captured],
         }
-        temporary = self._temporary()
         try:
-            with temporary.open("wb") as file:
-                np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
-            temporary.replace(self.folder / f"{outcome.start}-{outcome.stop}.npz")
+            with self._temporary() as temporary:
+                with temporary.open("wb") as file:
+                    np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+                temporary.replace(self.folder / f"{outcome.start}-{outcome.stop}.npz")
         except OSError as error:
             raise OSError(
                 error.errno,
                 f"The checkpoint could not be written in {self.folder.parent}: {error.strerror}. The draws "
                 "stored so far are intact. Free some space there and repeat the call to resume.",
             ) from error
-        finally:
-            temporary.unlink(missing_ok=True)
 
-    def _temporary(self) -> Path:
-        return self.folder / f"{uuid.uuid4().hex}.tmp"
+    @contextmanager
+    def _temporary(self) -> Iterator[Path]:
+        """A name to write under. The user may delete the folder at any time."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        path = self.folder / f"{uuid.uuid4().hex}.tmp"
+        try:
+            with suppress(FileNotFoundError):
+                yield path
+        finally:
+            path.unlink(missing_ok=True)
 
 
 def _spans(folder: Path) -> list[range]:

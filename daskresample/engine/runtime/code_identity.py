@@ -15,7 +15,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from daskresample.core.code_names import closure, globals_in_text, held_by, nested, operands
-from daskresample.core.pickling import resolved
+from daskresample.core.pickling import can_travel, resolved
 
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 CACHED = type(cache(int))
@@ -57,7 +57,7 @@ def code_parts(value: Any) -> Iterator[Any]:
 def _function_parts(function: FunctionType) -> Iterator[Any]:
     code, held, scope = function.__code__, held_by(function), function.__globals__
     in_text = (
-        name for name, in_formula in globals_in_text(function).items() if not (in_formula and _is_package(scope[name]))
+        name for name, in_formula in globals_in_text(function).items() if not in_formula or _is_term(scope[name])
     )
     names = {*operands(code, "LOAD_GLOBAL", "LOAD_NAME"), *in_text}
     read = {name: resolved(scope[name]) for name in sorted(names & set(scope))}
@@ -73,8 +73,9 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
             yield members
 
 
-def _is_package(value: Any) -> bool:
-    return isinstance(value, ModuleType) and is_installed(value)
+def _is_term(value: Any) -> bool:
+    """Whether a global that a formula names counts. A library does not, so ``np.log(x)`` adds nothing to a key."""
+    return not is_installed(value) if isinstance(value, ModuleType) else can_travel(value)
 
 
 def _imports(code: CodeType, package: str | None) -> Iterator[ModuleType]:
