@@ -29,8 +29,8 @@ from daskresample.shortcuts.models.optimiser import Ends, Loss
 
 GLMS = ("LogisticRegression", "PoissonRegressor")
 # Up to these, float32 moved simulated fits' scores by under 0.1%: a bound on the condition of the features'
-# cross-products, and the largest feature, whose exponential the first steps of L-BFGS take for counts.
-_FLOAT32_CONDITION, _FLOAT32_EXPONENT = 1e4, 40
+# cross-products, and the largest feature, since for counts L-BFGS tries the exponential of five times that.
+_FLOAT32_CONDITION, _FLOAT32_EXPONENT = 1e4, 17
 
 
 class Request(NamedTuple):

@@ -167,13 +167,9 @@ class ScoredFolds:
         if not self._behind:
             return len(np.unique(self.units[weights > 0]))
         # Units fall into buckets by chance, so the share of buckets without the class tells how many have it.
-        buckets, without = len(weights) / self._rounds, np.mean(weights == 0)
+        buckets, without = len(weights) / (self.splits.repeats_of(self.held.folds)[-1] + 1), np.mean(weights == 0)
         rows = max(self._behind[2] * weights.sum() / self.shares().sum(), buckets * (1 - without))
         return float(min(rows, -buckets * np.log(without)) if self.grouped and without else rows)
-
-    @property
-    def _rounds(self) -> int:
-        return len(np.unique(self.splits.repeats_of(self.held.folds)))
 
     def unit_totals(self) -> tuple[Array, Array]:
         """Each unit's weighted total of the losses, and its weight."""
