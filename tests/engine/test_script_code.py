@@ -8,7 +8,6 @@ import sys
 from functools import cached_property, partial
 from typing import ClassVar, NamedTuple
 
-import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -174,11 +173,15 @@ def test_a_result_that_comes_back_leaves_a_notebooks_class_as_it_is(route, noteb
     assert notebook["Model"]().predict([0]) == [12]
 
 
-def test_jobs_that_share_workers_each_keep_their_own_state_of_a_class(notebook, client):
-    first = fitted(notebook, lazy=True)
+def test_jobs_in_one_worker_each_keep_their_own_state_of_a_class(notebook, elsewhere):
+    def packed():
+        return list(map(bytes, pack_job(Job((notebook["Model"](),)), same_machine=False)[0]))
+
+    sent = [packed()]
     change(notebook)
-    results = dask.compute(first, fitted(notebook, lazy=True), scheduler=client)
-    assert [set(result.predictions) for result in results] == [{1}, {12}]
+    sent.append(packed())
+    jobs = elsewhere(lambda: list(map(unpack_job, sent)))
+    assert [job.plans[0].predict([0]) for job in jobs] == [[1], [12]]
 
 
 def test_stored_results_each_keep_their_own_state_of_a_class(notebook, elsewhere):
