@@ -68,7 +68,8 @@ def _sheet(book: Any, names: list[str], typed: str | None, anchor: str) -> Any:
     """The sheet that was named, else the only one with data, else the only one with the column."""
     if not names:
         raise ValueError("A workbook must have a sheet of cells. Got none. Save it again from Excel.")
-    sheets = [book.get_sheet_by_name(name) for name in names if typed is None or spelling(name) == spelling(typed)]
+    wanted = [name for name in names if typed is None or spelling(name) == spelling(typed)]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in wanted]
     if typed is None:
         sheets = [sheet for sheet in sheets if sheet.start is not None] or sheets[:1]
         if len(sheets) > 1 and len(named := [sheet for sheet in sheets if _has_column(sheet, anchor)]) == 1:
