@@ -191,7 +191,9 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
         surroundings = replace(surroundings, exclusive=False)
     sharing, alone = step_keys(takers, seeded=False), len(fits.models) == 1
     evaluator = EachPath(fits.work, fitted, options, fits.splits, draws, surroundings, sharing, on_threads, alone)
-    plan = Plan(data, Count(len(draws)), evaluator, CONCATENATE, 0, _key(fits, draws, seeded))
+    plan = Plan(
+        data, Count(len(draws)), evaluator, CONCATENATE, 0, _key(fits, draws, seeded and draws_at_random(models))
+    )
     plan = _explained(plan, models, paths if takers and not alone else None, settings, reasons)
     own = settings if on_threads else settings.for_cargo(models, fits.X, fits.y, options)
     values = own.values(plan, in_order, varies=not seeded and draws_at_random(models))

@@ -14,17 +14,26 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from daskresample.core.errors import Decline
+from daskresample.core.rows import library_of
 from daskresample.core.sklearn_adapter import validate_params
-from daskresample.evaluators.model_parts import draws_at_random, draws_from_numpy, final_step, parts_of
+from daskresample.evaluators.model_parts import draws_from_numpy, final_step, parts_of
 from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED
 from daskresample.shortcuts.registry import QUICK, recognise
 
 State = Any  # As np.random.get_state gives it.
+_ALWAYS_DRAWING = ("GraphicalLasso", "GraphicalLassoCV", "Isomap", "SGDOneClassSVM")  # No random_state stops them.
 
 
 def follows_global_seed(*parts: Any) -> bool:
-    """Whether ``np.random.seed`` was called, and decides what these models or splitters do."""
-    return is_seeded() and draws_at_random(parts)
+    """Whether ``np.random.seed`` was called, and these models or splitters draw from that generator."""
+    return is_seeded() and any(_draws(part) for part, _ in parts_of(parts))
+
+
+def _draws(part: Any) -> bool:
+    """Coordinate descent takes a seed even where it has no use for one. In a seeded script, what follows shows that."""
+    descends = hasattr(part, "selection") and getattr(part, "random_state", 0) is None
+    idly = (descends or type(part).__name__ in _ALWAYS_DRAWING) and library_of(part) == "sklearn" and is_seeded()
+    return idly or draws_from_numpy(part)
 
 
 def is_seeded() -> bool:
@@ -34,11 +43,13 @@ def is_seeded() -> bool:
 
 def seeds_drawn(model: Any, y: Any) -> int | None:
     """How many seeds a fit takes from the generator, or ``None`` if that cannot be foreseen."""
-    drawing, last = [part for part, _ in parts_of(model) if draws_from_numpy(part)], final_step(model)
+    drawing, last = [part for part, _ in parts_of(model) if _draws(part)], final_step(model)
     if not drawing:
         return 0
     if len(drawing) > 1 or drawing[0] is not last:
         return None
+    if type(last).__name__ in ("Lasso", "ElasticNet"):
+        return int(np.prod(np.shape(y)[1:]))
     try:
         known = recognise(last, QUICK)
         validate_params(last)

@@ -18,8 +18,9 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
-from sklearn.feature_selection import SelectKBest, mutual_info_classif
-from sklearn.linear_model import Ridge, SGDClassifier
+from sklearn.feature_selection import SelectFromModel, SelectKBest, mutual_info_classif
+from sklearn.linear_model import ElasticNet, Lasso, LassoCV, Ridge, SGDClassifier
+from sklearn.manifold import Isomap
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer, StandardScaler, TargetEncoder
@@ -184,6 +185,34 @@ def test_a_globally_seeded_search_keeps_its_numbers_on_any_engine(model):
         return kind(model, {"class_weight": [None, "balanced"]}, cv=3, **engine).fit(X, Y)
 
     assert_same_search(*both("GridSearchCV", run))
+
+
+@pytest.mark.parametrize(
+    ("model", "target"),
+    [
+        (Lasso(0.1), Y),
+        (make_pipeline(StandardScaler(), ElasticNet(0.1)), np.c_[Y, -Y]),
+        (LassoCV(cv=2, eps=0.5), Y),
+        (make_pipeline(SelectFromModel(Lasso(0.01)), RandomForestClassifier(2)), Y),
+        (make_pipeline(Isomap(n_neighbors=30, eigen_solver="arpack"), Ridge()), Y),
+    ],
+    ids=["lasso", "two outputs", "its own path", "before a forest", "no random_state"],
+)
+def test_a_seed_that_a_model_takes_and_hardly_uses_moves_the_generator_too(model, target):
+    ours, expected = both("cross_val_predict", lambda function: function(model, X, target, cv=3))
+    np.testing.assert_allclose(ours, expected, atol=1e-8)
+
+
+def test_a_training_score_that_fails_is_the_error_score():
+    options = {"scoring": "f1", "return_train_score": True, "error_score": -7}
+    ours, expected = both("cross_validate", lambda function: function(LinearDiscriminantAnalysis(), X, Y, **options))
+    assert ours["train_score"].tolist() == expected["train_score"].tolist() == [-7] * 5
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "boolean"])
+def test_a_forest_reads_a_nullable_target_as_the_library_does(dtype):
+    ours, expected = both("cross_val_predict", lambda function: function(FOREST, X, (Y > 0).astype(dtype), cv=2))
+    np.testing.assert_array_equal(ours, expected, strict=True)
 
 
 def test_draws_that_were_foreseen_wrongly_are_made_again_in_turn(monkeypatch):

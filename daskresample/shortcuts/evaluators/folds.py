@@ -108,9 +108,14 @@ class Folds:
         """The partial of each member's batch, which is among these folds, with refits where the solver is in doubt."""
         found = answers.answer_once(self.draws)
         partials: list[Partial] = []
-        held = self.held_out(plains, found) if found.valid.any() else None
+        try:
+            held = self.held_out(plains, found) if found.valid.any() else None
+        except Exception:
+            if not self._training:
+                raise
+            held = None  # A training score failed. Refits meet that error fold by fold.
         for at, (plain, batch) in enumerate(zip(plains, batches, strict=True)):
-            valid = found.valid[at]
+            valid = found.valid[at] & bool(held)
             if batch is None:
                 partials.append({})
             elif held and len(batch.draws) == len(valid) and valid.all():

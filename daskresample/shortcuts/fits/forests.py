@@ -109,7 +109,8 @@ def _checked(
     model: Any, shared: Shared, X: Any, y: Any, weights: Any
 ) -> tuple[Plot, Array, Array | None, dict[str, Any]]:
     """The plot, the targets and the weights that trees are given, and the model's fitted attributes."""
-    y, weights = np.asarray(y), None if weights is None else np.asarray(weights, dtype=float)
+    nullable = hasattr(getattr(y, "dtype", None), "numpy_dtype") and y.dtype.kind in "biu"  # Read as floats.
+    y, weights = np.asarray(y, float if nullable else None), None if weights is None else np.asarray(weights, float)
     if y.ndim != 1 or (weights is not None and weights.shape != y.shape):
         raise Decline("the target is not one column")
     class_weight = getattr(model, "class_weight", None)
