@@ -113,7 +113,7 @@ class Problem(Answers):
             if (reference := next(iter(self._steps.under(Features(data.table, draws))), None)) is None:
                 raise Decline("the steps do not fit on all the rows as usual")
             self.reference, table = reference, reference.table
-            is_sparse, untouched = table.stored is not None, not transformers
+            is_sparse, untouched = table.stored is not None, None if transformers or data.sample.test else table
             task = Task(
                 data.classes, data.weights, request.responses, request.fits, is_sparse, request.one_out, untouched
             )

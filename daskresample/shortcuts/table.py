@@ -40,6 +40,8 @@ class Table:
     def read(cls, *parts: Any) -> Table:
         """The table of a user's features, with those of any test set below them."""
         first, *others = (_readable(part) for part in parts)
+        if others and getattr(first, "dtype", None) in (np.float32, np.float16):
+            raise Decline(f"the features are {first.dtype}, so refits round differently")
         if sparse.issparse(first):
             whole = sparse.vstack([first, *others], format="csr") if others else first
             return cls(whole, range(first.shape[1]), whole.nnz)

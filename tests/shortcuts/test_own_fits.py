@@ -14,12 +14,13 @@ from sklearn import linear_model as lm
 from sklearn import model_selection as ms
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -282,3 +283,43 @@ def test_the_compiled_logistic_loss_keeps_its_digits_far_from_zero():
     losses, errors = CompiledBinomial().errors(eta.reshape(-1, 1, 1).copy(), np.zeros((1, 1)), np.ones((len(eta), 1)))
     np.testing.assert_allclose(losses, np.logaddexp(0, eta), rtol=2e-15)
     np.testing.assert_allclose(errors.ravel(), expit(eta), rtol=2e-15)
+
+
+@pytest.mark.parametrize("dtype", [int, np.uint8, bool, float])
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_tied_neighbours_are_those_that_the_model_picks_for_the_type_of_its_features(dtype, form):
+    rng = np.random.default_rng(0)
+    X, y = form((rng.random((60, 20)) < 0.2).astype(dtype)), rng.normal(size=60)
+    for model in (KNeighborsRegressor(3), KNeighborsRegressor(3, p=1)):
+        assert scores_of(model, X, y, "mse", "neg_mean_squared_error").shortcut == "nearest neighbours"
+
+
+@pytest.mark.parametrize("steps", [[], [StandardScaler()]])
+def test_naive_bayes_ties_the_probabilities_near_one_that_the_model_ties(steps):
+    X, y = (part[:900] for part in load_digits(return_X_y=True))
+    model = make_pipeline(*steps, GaussianNB())
+    for target in (y, y > 4):
+        found, expected = (module.cross_val_score(model, X, target, scoring="roc_auc_ovr") for module in (compat, ms))
+        np.testing.assert_allclose(found, expected, 1e-12)
+
+
+def test_a_sparse_lasso_beside_a_timestamp_has_its_own_rounding():
+    rng = np.random.default_rng(0)
+    X, y = sparse.csr_array(3.4e9 + rng.integers(-3, 4, (90, 1))), rng.normal(size=90)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        scores_of(lm.Lasso(0.01), X, y + X.data - 3.4e9, "mse", "neg_mean_squared_error")
+
+
+def test_a_path_of_ridges_on_a_constant_column_predicts_the_mean():
+    X, y = np.ones((20, 1)), np.arange(20.0)
+    found = dr.select(dr.grid(lm.Ridge(), alpha=[0, 1]), X, y, cv=FOLDS, engine=HERE)
+    expected = np.mean([np.mean((y[test] - y[train].mean()) ** 2) for train, test in FOLDS.split(X)])
+    assert [each.estimate for each in found.results.values()] == pytest.approx([expected] * 2)
+
+
+def test_a_test_set_of_doubles_does_not_hide_that_the_fits_are_in_single_precision():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(1e3, size=(60, 3)), rng.normal(size=60)
+    data, test = (X[:40].astype(np.float32), y[:40]), (X[40:], y[40:])
+    found = (dr.bootstrap_validate(lm.Ridge(), *data, test=test, resamples=9, engine=e) for e in (HERE, REFITS))
+    assert next(found).estimate == pytest.approx(next(found).estimate, 1e-12)

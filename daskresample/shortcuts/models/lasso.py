@@ -22,6 +22,7 @@ from daskresample.shortcuts.table import Table
 _MOST_COLUMNS, _MOST_COLUMNS_PER_ROW = 1_500, 6
 # Cross-products cannot show a smaller duality gap than this.
 _LEAST_TOL = 1e-13
+_MOST_OFFSET = 1e7  # A squared mean over a variance.
 
 
 class Lasso(Solver):
@@ -57,6 +58,9 @@ class Lasso(Solver):
         means, squares, products = moments.against(features.draws.target)
         grams = np.ascontiguousarray(moments.gram())
         constant, valid = moments.constant(np.einsum("bii->bi", grams))
+        if self.task.sparse and self.intercept:  # A refit does not centre those, and loses digits to a distant mean.
+            offsets = moments.total[:, None] * moments.mean() ** 2
+            valid &= (constant | (offsets < _MOST_OFFSET * np.einsum("bii->bi", grams))).all(axis=1)
         if constant.any():  # What is left of such a column is rounding.
             grams, products = grams * (~constant[:, None] & ~constant[:, :, None]), products * ~constant[:, None]
         lines, lengths = np.zeros((len(self._alphas), len(grams), 1, grams.shape[1])), np.sqrt(np.abs(squares))

@@ -184,7 +184,7 @@ class Ridge(Linear):
             return None
         centred = Centred.of(features.table, weights, self.intercept)
         spectrum, rows = Spectrum.of(features.table, centred), features.draws.left_out
-        self._check(spectrum.values[[0, -1]] ** 2, spectrum.gram_condition, spectrum.saturated and ratios is None)
+        self._check(spectrum, spectrum.saturated and ratios is None)
         if not self.alphas.all() and spectrum.rank < features.table.width:
             reason = "with dependent columns and no penalty, refits depend on rounding"
             raise DeclineMembers(reason, np.flatnonzero(self.alphas == 0).tolist())
@@ -195,10 +195,11 @@ class Ridge(Linear):
         values, remainders = leverages.unscaled(rows) if ratios is None else leverages.scaled(rows, ratios)
         return self.respond(values).where(remainders > 0)
 
-    def _check(self, ends: Array, equal_lengths: float, dual: bool = False) -> None:
-        if not ends[0]:
+    def _check(self, spectrum: Spectrum, dual: bool = False) -> None:
+        if not spectrum.rank:
             raise Decline("no column varies")
-        conditions = np.minimum((ends[0] + self.alphas) / (ends[1] + self.alphas), equal_lengths)
+        ends = spectrum.values[[0, -1]] ** 2
+        conditions = np.minimum((ends[0] + self.alphas) / (ends[1] + self.alphas), spectrum.gram_condition)
         if (weak := ~(conditions <= _MAX_CONDITION) & (not dual)).any():
             reason = "the penalty is too small for columns so nearly dependent"
             raise DeclineMembers(reason, np.flatnonzero(weak).tolist())
@@ -219,7 +220,7 @@ class Ridge(Linear):
         if not (mild := weakest * _EIGEN_CONDITION > sizes.sum(axis=1).max()):
             if features.draws.strict:
                 spectrum = Spectrum.of(table, moments.centred)
-                self._check(spectrum.values[[0, -1]] ** 2, spectrum.gram_condition)
+                self._check(spectrum)
             units = (sizes + weakest) ** -0.5
             equal = (grams + weakest * np.eye(table.width)) * units[:, None] * units[:, :, None]
             valid = at_least(equal, 10 / _MAX_CONDITION)

@@ -24,8 +24,8 @@ from daskresample.shortcuts.moments import Centred, Moments
 from daskresample.shortcuts.predictions import Predictions, from_decisions
 from daskresample.shortcuts.table import Table
 
-# The least standard deviation, as a share of the mean, at which a refit's rounding stays out of sight.
 _MOST_VALUES = 200_000
+# The least standard deviation, as a share of the mean, at which a refit's rounding stays out of sight.
 _LEAST_SPREAD = 1e-6
 
 
@@ -58,7 +58,7 @@ class NaiveBayes(DrawByDraw):
         weights = np.ones(len(train)) if self.task.weights is None else self.task.weights[train]
         totals, means, variances, added = self._moments(X.take(train, axis=0), y[train], weights)
         scores = _log_densities(X[tested], means, variances + added) + np.log(priors_of(self._priors, totals))[:, None]
-        return from_decisions(scores[:, None])
+        return _predictions(scores, X.shape[1])
 
     def leave_one_out(self, features: Features) -> Predictions:
         """Without row x of weight w, its class's variance v becomes r v - (r - 1) r (x - m)², for r = W / (W - w)."""
@@ -77,7 +77,16 @@ class NaiveBayes(DrawByDraw):
         scores[codes, np.arange(len(x))] = -0.5 * (squares / after + np.log(after)).sum(axis=1)
         valid = (reach[:, 0] < 1 / LEAST_REMAINDER) & (after > 1e-4 * reach * before).all(axis=1)
         scores += np.log(priors_of(self._priors, draws.class_totals(self.task.weights))).T
-        return from_decisions(scores[:, None]).where(valid & (added.max(axis=1) >= 1e-4 * whole))
+        return _predictions(scores, x.shape[1]).where(valid & (added.max(axis=1) >= 1e-4 * whole))
+
+
+def _predictions(scores: Array, width: int) -> Predictions:
+    """The model rounds its probabilities at the size of the log densities, which decides the ties near 1."""
+    found, joint = from_decisions(scores[:, None], probabilities=False), scores - width * np.log(2 * np.pi) / 2
+    top = joint.max(axis=0)
+    others = np.exp(joint - top).sum(axis=0, where=joint < top)
+    found.responses["probability"] = np.exp(joint - (top + np.log1p(others))).T[None]
+    return found
 
 
 def _of_class(X: Array, weights: Array) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.utils import check_array
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
@@ -44,7 +45,7 @@ class Neighbours(DrawByDraw):
             raise Decline(f"no shortcut is known for metric={model.metric!r} with p={model.p}")
         self._power, self._models = power, estimators
         self._by_distance = np.array([each.weights == "distance" for each in estimators])
-        self._settles_ties = task.untouched and not task.sparse
+        self._settles_ties = task.untouched is not None and not task.sparse
         self._algorithm = "brute" if task.sparse else model.algorithm
 
     def assess(self, table: Table, one_out: bool) -> Traits:
@@ -82,8 +83,11 @@ class Neighbours(DrawByDraw):
         return voted.where((self._counts <= len(train))[:, None])
 
     def _settle(self, voted: Predictions, X: Array, y: Array, points: Array) -> None:
-        """Overwrite the votes that are in doubt with the model's own."""
+        """Overwrite the votes that are in doubt with the model's own. It breaks ties in another way for whole numbers."""
+        assert self.task.untouched is not None
         with SKLEARN, config_context(assume_finite=True, skip_parameter_validation=True):
+            dtype = self.prepared.get("dtype", partial(_dtype_as_read, self.task.untouched))
+            X, points = X.astype(dtype, copy=False), points.astype(dtype, copy=False)
             fitted = copy.copy(self._models[0]).fit(X, y[:, 0] if y.shape[1:] == (1,) else y)
             for member in np.flatnonzero(~voted.valid.all(axis=1)).tolist():
                 model, rows = self._models[member], np.flatnonzero(~voted.valid[member])
@@ -120,6 +124,10 @@ class Neighbours(DrawByDraw):
             error = _SAFETY * EPSILON * size**2
             return np.asarray(error / (distances + np.sqrt(error) + np.finfo(float).tiny))
         return np.asarray(_SAFETY * EPSILON * size * (distances > 0))
+
+
+def _dtype_as_read(table: Table) -> Any:
+    return check_array(table.source[:1]).dtype
 
 
 def _untied(found: Found, distances: Array, targets: Array, noise: Array) -> Array:

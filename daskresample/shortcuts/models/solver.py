@@ -34,7 +34,7 @@ class Task(NamedTuple):
         fits: How many draws there will be in all.
         sparse: Whether the real steps hand the model a sparse matrix.
         one_out: Whether each draw lacks one row, and predicts just that row.
-        untouched: Whether the model has no steps, so that the features are those of a refit to the last bit.
+        untouched: The user's own table, if there are no steps and no test set, so that a refit reads just that.
     """
 
     classes: Array | None
@@ -43,7 +43,7 @@ class Task(NamedTuple):
     fits: int
     sparse: bool = False
     one_out: bool = False
-    untouched: bool = False
+    untouched: Table | None = None
 
     @property
     def parameters(self) -> bool:
