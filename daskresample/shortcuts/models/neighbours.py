@@ -83,7 +83,7 @@ class Neighbours(DrawByDraw):
         return voted.where((self._counts <= len(train))[:, None])
 
     def _settle(self, voted: Predictions, X: Array, y: Array, points: Array) -> None:
-        """Overwrite the votes that are in doubt with the model's own. It breaks ties in another way for whole numbers."""
+        """Overwrite the votes that are in doubt with the model's own, whose ties depend on the features' type."""
         assert self.task.untouched is not None
         with SKLEARN, config_context(assume_finite=True, skip_parameter_validation=True):
             dtype = self.prepared.get("dtype", partial(_dtype_as_read, self.task.untouched))
