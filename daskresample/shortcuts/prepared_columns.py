@@ -180,16 +180,24 @@ def _checked_source(transformer: Any, sample: Sample) -> _Source:
     y = None if sample.y is None else take(sample.y, rows)
     try:
         with capture_warnings():
-            real = copy.deepcopy(transformer).fit_transform(take(sample.X, rows), y)
+            real = (fitted := copy.deepcopy(transformer)).fit_transform(take(sample.X, rows), y)
             if sparse.issparse(real) and np.prod(real.shape) > _MOST_CELLS + 10 * real.nnz:
                 raise Decline("the columns are too sparse to be laid out")
             source.like = real[:2].copy() if sparse.issparse(real) else np.array(real[:2], order="K")
             for source.order in "FC":
-                if _identical(PreparedColumns(source).fit_transform(rows, y), real):
+                own = PreparedColumns(source)
+                if _identical(own.fit_transform(rows, y), real) and _names(own) == _names(fitted):
                     return source
     except (TypeError, ValueError) as error:
         raise Decline(f"the steps refused the data: {error}") from None
     raise Decline("the steps' output cannot be matched to the last bit")
+
+
+def _names(fitted: Any) -> list[str] | None:
+    try:
+        return list(fitted.get_feature_names_out())
+    except (AttributeError, ValueError):
+        return None
 
 
 def _identical(own: Any, real: Any) -> bool:

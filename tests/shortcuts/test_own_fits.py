@@ -19,10 +19,13 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import Binarizer, OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 import daskresample as dr
 from daskresample import compat
@@ -323,3 +326,27 @@ def test_a_test_set_of_doubles_does_not_hide_that_the_fits_are_in_single_precisi
     data, test = (X[:40].astype(np.float32), y[:40]), (X[40:], y[40:])
     found = (dr.bootstrap_validate(lm.Ridge(), *data, test=test, resamples=9, engine=e) for e in (HERE, REFITS))
     assert next(found).estimate == pytest.approx(next(found).estimate, 1e-12)
+
+
+@pytest.mark.parametrize("last", [DecisionTreeRegressor(random_state=0), lm.Ridge()], ids=repr)
+@pytest.mark.parametrize(
+    "first",
+    [SimpleImputer(strategy="constant"), SimpleImputer(missing_values=3, strategy="most_frequent"), Binarizer()],
+)
+def test_whole_number_levels_keep_their_names_behind_a_step(first, last):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.normal(size=50), "deck": rng.integers(0, 4, 50)})
+    columns = make_column_transformer((make_pipeline(first, OneHotEncoder()), ["deck"]), remainder="passthrough")
+    model, y = make_pipeline(columns, last), X.sum(axis=1)
+    found, expected = (dr.bootstrap_model(model, X, y, resamples=8, engine=e) for e in (HERE, REFITS))
+    pd.testing.assert_frame_equal(found.summary(), expected.summary())
+    assert found.run.shortcut
+
+
+def test_a_kernel_ridge_beside_a_timestamp_has_its_own_rounding():
+    rng = np.random.default_rng(0)
+    X, y = np.c_[1e9 * rng.normal(size=60), rng.normal(size=(60, 4))], rng.normal(size=60)
+    found, expected = (
+        dr.bootstrap_validate(KernelRidge(kernel="rbf"), X, y, resamples=8, engine=e).table for e in (HERE, REFITS)
+    )
+    pd.testing.assert_frame_equal(found, expected)

@@ -13,6 +13,7 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.shortcuts.draws import Target
 from daskresample.shortcuts.features import Features
+from daskresample.shortcuts.fits.support_vectors import MOST_SIZE
 from daskresample.shortcuts.locks import SKLEARN
 from daskresample.shortcuts.models.solver import DrawByDraw, Task, Traits
 from daskresample.shortcuts.predictions import Predictions, from_values, stack
@@ -104,6 +105,8 @@ class KernelRidge(DrawByDraw):
             if X.shape != X.T.shape or np.abs(X - X.T).max() > 1e-14 * np.abs(X).max():
                 raise Decline("the precomputed kernel is not symmetric")
             return X.copy()
+        if self._metric == "rbf" and (self._settings["gamma"] or 1 / X.shape[1]) * np.vecdot(X, X).max() > MOST_SIZE:
+            raise Decline("the features are so large that the kernel's own rounding decides the fit")
         try:
             with SKLEARN:
                 return np.asarray(pairwise_kernels(X, metric=self._metric, filter_params=True, **self._settings))

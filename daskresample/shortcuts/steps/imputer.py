@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -53,7 +53,9 @@ class Imputer(Step):
             source, draws = fixed.table, fixed.draws
             gaps = source.cached(self.key, partial(self._gaps, source))
             if not gaps.columns.size:
-                yield Features(self.table(source, None, partial(Table, gaps.values, source.names)), draws)
+                yield Features(
+                    self.table(source, None, partial(self._output, source, gaps.values, source.names)), draws
+                )
                 continue
             lacking = self._count_missing(gaps, draws)
             # A column of gaps alone is dropped, and one without gaps gets no indicator.
@@ -139,7 +141,12 @@ class Imputer(Step):
         values[:, gaps.columns] = np.where(gaps.missing, fills, values[:, gaps.columns])
         if self._indicators:
             names += [f"missingindicator_{source.names[at]}" for at in gaps.columns.tolist()]
-        return Table(np.hstack([values, *[gaps.missing] * (self._indicators + extra)]), names)
+        return self._output(source, np.hstack([values, *[gaps.missing] * (self._indicators + extra)]), names)
+
+    def _output(self, source: Table, values: Array, names: Sequence[Any]) -> Table:
+        """A constant or a mode leaves whole numbers whole, which shows in the names of an encoder's levels."""
+        whole = self.discrete and all(isinstance(dtype, np.dtype) and dtype.kind in "biu" for dtype in source.dtypes)
+        return Table(values.astype(np.result_type(*source.dtypes)) if whole else values, names)
 
     def _mixed(self, features: Features, gaps: _Gaps, fills: Array) -> Features:
         source, draws = features.table, features.draws
