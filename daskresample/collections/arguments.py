@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from daskresample.collections.models import SummedModel
-from daskresample.collections.rows import Columns
+from daskresample.collections.rows import Columns, design_columns
 from daskresample.collections.survey import Survey, Surveyed
-from daskresample.core.arguments import check_seed, did_you_mean
+from daskresample.core.arguments import check_seed
 from daskresample.core.errors import Decline
 from daskresample.core.plan import Reducer
 from daskresample.core.rows import is_dask
@@ -76,7 +76,7 @@ class Collections:
         self.tables = {"X": X, "y": y}
         for name, value in (("groups", groups), ("weights", weights)):
             if isinstance(value, str) or (isinstance(value, list) and hasattr(X, "columns") and name == "groups"):
-                names = _check_columns(name, value, X)
+                names = design_columns(name, value, X, "X")
                 self.tables["X"], value = self.tables["X"].drop(columns=names, errors="ignore"), X[value]
             if value is not None:
                 self.tables[name] = value
@@ -178,17 +178,6 @@ def takes_collections(model: Any) -> bool:
     if type(model).__name__ == "ParallelPostFit":  # It only predicts in parallel, and gathers the rows to fit.
         return False
     return any(kind.__module__.startswith(_TAKE_COLLECTIONS) for kind in type(model).__mro__)
-
-
-def _check_columns(name: str, value: Any, X: Any) -> list[Any]:
-    names, known = value if isinstance(value, list) else [value], list(getattr(X, "columns", ()))
-    for column in names:
-        if column not in known:
-            raise ValueError(
-                f"{name} must be a column of X, or a Dask collection partitioned like it. Got {column!r}."
-                + (did_you_mean(column, known) or f" Pass {name}=frame[{column!r}].")
-            )
-    return names
 
 
 def _is_numeric(kind: Any) -> bool:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from daskresample.collections.lone_rows import WithGroupSizes, units_of, warn_of_lone_rows
+from daskresample.collections.rows import design_columns
 from daskresample.collections.totals import PartitionTotals
-from daskresample.core.arguments import check_count, check_seed, did_you_mean
+from daskresample.core.arguments import check_count, check_seed
 from daskresample.core.plan import Count, Partial, Plan, Reducer
 from daskresample.core.rows import Array, is_dask
 from daskresample.core.run import Run
@@ -105,22 +106,16 @@ def _is_frame(part: Any) -> bool:
 
 def _collections(parts: list[Any], statistic: Any, groups: Any, weights: Any) -> dict[str, Any]:
     """One sample's collections by name, cut down to the columns in use so that no others are read."""
-    frame = next((part for part in parts if _is_frame(part)), None)
-    columns = [] if frame is None else list(frame.columns)
+    frame: Any = next((part for part in parts if _is_frame(part)), None)
     design, named = {}, []
     for name, value in (("groups", groups), ("weights", weights)):
-        is_names = isinstance(value, str | int) or (frame is not None and isinstance(value, list))
-        for column in (value if isinstance(value, list) else [value]) if is_names else ():
-            if column not in columns:
-                raise ValueError(
-                    f"{name} must be a column of the data, or a Dask collection like it. Got {column!r}."
-                    + (did_you_mean(column, columns) or " Pass a frame with that column.")
-                )
-            named.append(column)
-        if value is not None:
-            design[name] = frame[value] if frame is not None and is_names else value
+        if isinstance(value, str | int) or (frame is not None and isinstance(value, list)):
+            named += design_columns(name, value, frame, "the data")
+            design[name] = frame[value]
+        elif value is not None:
+            design[name] = value
     if isinstance(statistic, FromSums):
-        statistic.check(columns)
+        statistic.check(list(frame.columns))
         return {"data": parts[0][list(dict.fromkeys([*statistic.names, *statistic.by]))], **design}
     kept = [part[[c for c in part.columns if c not in named]] if _is_frame(part) else part for part in parts]
     return {**{f"data[{at}]": part for at, part in enumerate(kept)}, **design}

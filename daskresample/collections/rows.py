@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from daskresample.core.arguments import did_you_mean
 from daskresample.core.plan import Piece
 from daskresample.core.rows import Array, check_weights
 from daskresample.core.sample import flat
@@ -193,6 +194,18 @@ class Rows:
                 f"X must hold finite numbers. Got missing or infinite values in column {name!r}. Fill them with "
                 "fillna(), or drop those rows from the table that X and y come from."
             )
+
+
+def design_columns(name: str, value: Any, frame: Any, frame_name: str) -> list[Any]:
+    """The columns that a ``groups`` or ``weights`` argument names, all of which the frame must have."""
+    names, known = value if isinstance(value, list) else [value], list(getattr(frame, "columns", ()))
+    for column in names:
+        if column not in known:
+            raise ValueError(
+                f"{name} must be a column of {frame_name}, or a Dask collection partitioned like it. Got {column!r}."
+                + (did_you_mean(column, known) or f" Pass {name}=frame[{column!r}].")
+            )
+    return names
 
 
 def read_ids(piece: Piece) -> Array:

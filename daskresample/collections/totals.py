@@ -21,7 +21,6 @@ from daskresample.schemes.poisson import in_sample
 from daskresample.shortcuts.kernels.totals import poisson_totals
 from daskresample.statistics.builtin import as_numbers
 from daskresample.statistics.moments import OfTotals
-from daskresample.statistics.recentring import recentre
 from daskresample.statistics.sums import FromSums
 
 MAX_TOTALS = 20_000_000
@@ -61,7 +60,7 @@ class PartitionTotals(Evaluator):
         merged["ids"] = _extremes(np.concatenate([part["ids"] for part in parts]))
         if isinstance(self.statistic, OfTotals):
             centre = max(parts, key=lambda part: part["totals"][0, 0])["centre"]  # A light part's may be an outlier.
-            moved = (recentre(self.statistic, part["totals"], part["centre"] - centre) for part in parts)
+            moved = (self.statistic.recentred(part["totals"], part["centre"] - centre) for part in parts)
             return {**merged, "centre": centre, "totals": reduce(np.add, moved)}
         if not self.statistic.by:
             return {**merged, "totals": reduce(np.add, (part["totals"] for part in parts))}

@@ -56,8 +56,8 @@ class Thresholds:
         self._positive, (self._plain, coded) = measure.positive, recoded(measure, rows)
         self.values = _worth_trying(chances)
         cells = np.searchsorted(self.values, chances, "right") * 2 + coded.y
-        weights = np.ones(len(cells)) if rows.weights is None else rows.weights
-        self._by_unit = sparse.csr_array((weights, (cells, units)), (2 * len(self.values) + 2, units.max() + 1))
+        shape = 2 * len(self.values) + 2, units.max() + 1
+        self._by_unit = sparse.csr_array((rows.weights_or_ones, (cells, units)), shape)
         tables = self._tables(np.ones((1, self._by_unit.shape[1])))[0]
         self._calls = self._plain.losses is None and self._plain.sums != "class totals"
         if self._calls and (costs := self._costs(tables, times)):

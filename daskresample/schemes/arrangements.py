@@ -8,13 +8,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 
 import numpy as np
 
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_keys, mix_in_place, words_of_each
-from daskresample.schemes.resamples import Resamples
+from daskresample.schemes.resamples import Resamples, read_ahead
 from daskresample.schemes.units import Units
 
 _CELLS = 1 << 16
@@ -44,9 +43,7 @@ class Arrangements(Resamples):
         return self._rows(self.table(range(i, i + 1))[0])
 
     def reader(self, draws: range) -> Callable[[int], Array]:
-        step = max(1, _CELLS // self.units.count)
-        block = lru_cache(1)(lambda at: self.table(draws[at * step : (at + 1) * step]))
-        return lambda i: self._rows(block((i - draws.start) // step)[(i - draws.start) % step])
+        return read_ahead(self.table, self._rows, draws, max(1, _CELLS // self.units.count))
 
     def keys(self, draws: range) -> Array:
         return draw_keys(self.seed, Purpose.PERMUTATION, draws)

@@ -33,9 +33,6 @@ class Deletions(Resamples):
         super().__init__(units, int(self.sizes.sum()), seed)
         self.label = f"{units.count:,} {units.name}s"
 
-    def chosen(self, i: int) -> Array:
-        return np.flatnonzero(self.blocks != i)
-
     def rows(self, i: int) -> Array:
         return np.flatnonzero(self.units.spread(self.blocks != i))
 

@@ -77,9 +77,6 @@ class PoissonCopies(Resamples):
         self.ids[units.spread(None)] = np.concatenate([in_sample(ids, k) for k, ids in enumerate(parts)])
         self.label = f"Poisson resamples of {units.count:,} {units.name}s"
 
-    def chosen(self, i: int) -> Array:
-        return np.repeat(np.arange(self.units.count), poisson_weights(self.seed, range(i, i + 1), self.ids)[0])
-
     def counts(self, draws: range) -> Array:
         return poisson_weights(self.seed, draws, self.ids)
 
@@ -110,9 +107,6 @@ class CrossedCopies(Resamples):
     @property
     def groups(self) -> int:
         return min(map(len, self._ids))
-
-    def chosen(self, i: int) -> Array:
-        return np.repeat(np.arange(self.units.count), self.counts(range(i, i + 1))[0])
 
     def counts(self, draws: range) -> Array:
         product = np.ones((len(draws), self.units.count), dtype=np.uint16)

@@ -46,8 +46,8 @@ class Resamples:
         return self.units.count * self.units.grouped
 
     def chosen(self, i: int) -> Array:
-        """The units of draw ``i``, each as often as it was drawn."""
-        raise NotImplementedError
+        """The units of draw ``i``, each as often as it was drawn. A scheme defines this, or ``counts``, or both."""
+        return np.repeat(np.arange(self.units.count), self.counts(range(i, i + 1))[0])
 
     def rows(self, i: int) -> Array:
         """The rows of draw ``i``."""
@@ -88,15 +88,7 @@ class WithReplacement(Resamples):
     def reader(self, draws: range) -> Callable[[int], Array]:
         """Short draws are picked several at a time, since each NumPy call has a fixed cost."""
         step = _PICKS_AT_ONCE // self.size
-        if step < 2:
-            return self.rows
-        block = lru_cache(1)(lambda at: self._picks(draws[at * step : (at + 1) * step]))
-
-        def rows(i: int) -> Array:
-            at, line = divmod(i - draws.start, step)
-            return self.units.rows_of(block(at)[line])
-
-        return rows
+        return self.rows if step < 2 else read_ahead(self._picks, self.units.rows_of, draws, step)
 
     def counts(self, draws: range) -> Array:
         n, picks = self.units.count, self._picks(draws)
@@ -106,6 +98,14 @@ class WithReplacement(Resamples):
     def _picks(self, draws: range) -> Array:
         picks = integers_of_each(draw_keys(self.seed, Purpose.ROWS, draws), self._bounds, self.size)
         return picks if self._offsets is None else picks + self._offsets
+
+
+def read_ahead(
+    table: Callable[[range], Array], rows_of: Callable[[Array], Array], draws: range, step: int
+) -> Callable[[int], Array]:
+    """A ``reader`` that makes the table of ``step`` draws at once, and turns a draw's line into its rows."""
+    block = lru_cache(1)(lambda at: table(draws[at * step : (at + 1) * step]))
+    return lambda i: rows_of(block((i - draws.start) // step)[(i - draws.start) % step])
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,6 +38,12 @@ class OfTotals(Builtin):
         """Which resamples' totals cancel so far that ``of_totals`` is inaccurate."""
         return np.zeros(len(totals), dtype=bool)
 
+    def recentred(self, totals: Array, shift: Array) -> Array:
+        """The totals about a new centre, so that each partition can use its own. ``shift`` is the old less the new."""
+        moved = totals.copy()
+        moved[:, 1 : 1 + len(shift)] += shift * totals[:, :1]
+        return moved
+
     def _terms(self, centred: Array) -> list[Array]:
         return [centred]
 
@@ -75,6 +81,9 @@ class Variance(OfTotals):
     def doubtful(self, totals: Array) -> Array:
         return _cancelled(totals[:, :-1])
 
+    def recentred(self, totals: Array, shift: Array) -> Array:
+        return _with_squares(super().recentred(totals, shift), totals, shift)
+
     def _terms(self, centred: Array) -> list[Array]:
         return [centred, centred**2]
 
@@ -110,6 +119,11 @@ class Correlation(OfTotals):
     def doubtful(self, totals: Array) -> Array:
         return _cancelled(totals[:, :5])
 
+    def recentred(self, totals: Array, shift: Array) -> Array:
+        moved = _with_squares(super().recentred(totals, shift), totals, shift)
+        moved[:, 5] += shift[0] * totals[:, 2] + shift[1] * moved[:, 1]
+        return moved
+
     def _terms(self, centred: Array) -> list[Array]:
         return [centred, centred**2, centred.prod(axis=1)]
 
@@ -131,6 +145,9 @@ class Ratio(OfTotals):
     def of_totals(self, totals: Array, centre: Array) -> Array:
         return np.asarray(totals[:, :1] / totals[:, 1:])
 
+    def recentred(self, totals: Array, shift: Array) -> Array:
+        return totals
+
 
 @dataclass(frozen=True)
 class PairedDifference(OfTotals):
@@ -144,6 +161,9 @@ class PairedDifference(OfTotals):
 
     def of_totals(self, totals: Array, centre: Array) -> Array:
         return np.asarray(centre[0] - centre[1] + totals[:, 1:] / totals[:, :1])
+
+    def recentred(self, totals: Array, shift: Array) -> Array:
+        return super().recentred(totals, shift[:1] - shift[1:])
 
     def _terms(self, centred: Array) -> list[Array]:
         return [centred[:, 0] - centred[:, 1]]
@@ -168,6 +188,11 @@ class IndependentDifference(OfTotals):
     def of_totals(self, totals: Array, centre: Array) -> Array:
         return np.asarray(totals[:, 1:2] / totals[:, 2:3] - totals[:, 3:4] / totals[:, 4:5])
 
+    def recentred(self, totals: Array, shift: Array) -> Array:
+        moved = totals.copy()
+        moved[:, [1, 3]] += shift[0] * totals[:, [2, 4]]
+        return moved
+
     def _terms(self, centred: Array) -> list[Array]:
         value, second = centred.T
         return [value * (1 - second), 1 - second, value * second, second]
@@ -184,6 +209,13 @@ def _centred(values: Array, weights: Array | None) -> Array:
     counted = values if weights is None else values[weights > 0]
     shifted = values - (counted[0] if len(counted) else np.nan)
     return np.asarray(shifted - _mean(shifted, weights))
+
+
+def _with_squares(moved: Array, totals: Array, shift: Array) -> Array:
+    """Totals whose sums are about the new centre, with their squares moved there too."""
+    k = len(shift)
+    moved[:, 1 + k : 1 + 2 * k] += shift * (totals[:, 1 : 1 + k] + moved[:, 1 : 1 + k])
+    return moved
 
 
 def _spreads(totals: Array) -> tuple[Array, Array]:

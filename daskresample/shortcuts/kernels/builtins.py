@@ -36,9 +36,8 @@ def for_builtin(bound_statistic: BuiltinStatistic, scheme: Resamples, plain: Rep
 
 def for_sums(bound_statistic: SumsStatistic, scheme: Resamples, plain: Replicate) -> tuple[str, Fast]:
     """The shortcut's name and evaluator."""
-    effort = Effort.of(scheme)
-    kernel = totals_kernel(scheme, bound_statistic.columns, effort.compiling)
-    return "column totals", FastTotals(plain, kernel, effort.seconds, bound_statistic.columns.shape[1])
+    kernel = totals_kernel(scheme, bound_statistic.columns, Effort.of(scheme).compiling)
+    return "column totals", FastTotals(plain, kernel, width=bound_statistic.columns.shape[1])
 
 
 def _of_totals(statistic: OfTotals, centre: Array, totals_of: Kernel, draws: range) -> Array:

@@ -21,7 +21,6 @@ class Fast(Evaluator):
     """Takes each draw's values from a kernel. A draw for which that gives NaN is evaluated plainly.
 
     Attributes:
-        cost: The rough seconds of a draw.
         width: How many numbers the kernel holds for each draw of a batch.
     """
 
@@ -29,12 +28,8 @@ class Fast(Evaluator):
 
     plain: Replicate
     kernel: Kernel
-    cost: float
+    seconds: float | None = None
     width: int = 1
-
-    @property
-    def seconds(self) -> float:
-        return self.cost
 
     @property
     def max_batch(self) -> int:
@@ -53,10 +48,6 @@ class FastTotals(Fast):
     """Takes each draw's totals from a kernel, and hands them to the user's function."""
 
     threaded = False
-
-    @property
-    def seconds(self) -> Any:
-        return None
 
     def evaluate(self, data: SumsStatistic, scheme: Resamples, batch: Batch) -> Partial:
         totals = self.kernel(batch.draws)

@@ -163,14 +163,11 @@ def _poisson(scheme: PoissonCopies, columns: Any, compiling: bool) -> Kernel:
 
 
 def _deletions(scheme: Deletions, columns: Any, compiling: bool) -> Kernel:
-    by_block = add_by(scheme.blocks, scheme.n_draws, columns)
+    by_block: Any = add_by(scheme.blocks, scheme.n_draws, columns)
     if sparse.issparse(by_block):
-        return partial(_all_less, by_block.sum(axis=0), by_block)
+        whole = by_block.sum(axis=0)
+        return lambda draws: whole - by_block[draws.start : draws.stop].toarray()
     return partial(look_up, totals_of_the_rest(by_block))
-
-
-def _all_less(whole: Array, by_block: Any, draws: range) -> Array:
-    return np.asarray(whole - by_block[draws.start : draws.stop].toarray())
 
 
 def look_up(table: Array, draws: range) -> Array:
