@@ -72,18 +72,28 @@ def block_means(values: Any, blocks: Array) -> Any:
 def _centred_rows(X: Any, blocks: Array) -> tuple[Any, Array]:
     """The columns as centred rows, and their lengths, which are 0 where only rounding is left.
 
-    Sparse ones stay as they are, which changes no product with a centred target.
+    Sparse ones stay as they are, which changes no product with a centred target. Where a column's mean dwarfs its
+    spread, the blocks that it fills are centred all the same.
     """
     if sparse.issparse(X):
-        squares = X.power(2).sum(axis=0)
-        centred = squares - block_means(X, blocks).power(2).T @ np.bincount(blocks)
-        return X.T.tocsr(), np.sqrt(np.where(centred > 1e-12 * squares, centred, 0))
+        squares, centred = _sums_of_squares(X, blocks)
+        if (far := centred < 1e-6 * squares).any():
+            filled = block_means(X != 0, blocks) > 1 - 0.5 / len(blocks)
+            X = X - block_means(X, blocks).multiply(filled).multiply(far).tocsr()[blocks]
+            centred = _sums_of_squares(X, blocks)[1]
+        return X.T.tocsr(), np.sqrt(np.where(centred > 1e-26 * squares, centred, 0))
     sizes = np.maximum(X.max(axis=0), -X.min(axis=0))
     scaled = X / np.where(sizes, sizes, 1)
     scaled -= block_means(scaled, blocks)[blocks]
     scaled -= scaled.mean(axis=0)
     lengths = np.sqrt(np.einsum("ij,ij->j", scaled, scaled))
     return scaled.T, np.where(lengths > 1e-13 * np.sqrt(len(X)), lengths, 0)
+
+
+def _sums_of_squares(X: Any, blocks: Array) -> tuple[Array, Array]:
+    """Of each sparse column, about 0 and about its blocks' means."""
+    squares = X.power(2).sum(axis=0)
+    return squares, squares - block_means(X, blocks).power(2).T @ np.bincount(blocks)
 
 
 def _basis(targets: Array) -> Array:

@@ -14,7 +14,7 @@ import pandas as pd
 from daskresample.core.rows import Array, n_rows, take
 from daskresample.evaluators.relabelling import Relabelling
 from daskresample.schemes.units import Units
-from daskresample.statistics.builtin import Builtin
+from daskresample.statistics.builtin import Builtin, within_weighted_range
 from daskresample.statistics.moments import OfTotals
 from daskresample.statistics.output_shape import OutputShape
 from daskresample.statistics.quantile import Quantile, QuantileDifference
@@ -90,6 +90,9 @@ class BuiltinStatistic(BoundStatistic):
     values: Array
     output_shape: OutputShape
     weights: Array | None = None
+
+    def __post_init__(self) -> None:
+        vars(self)["values"] = within_weighted_range(self.values, self.weights)
 
     @cached_property
     def original(self) -> tuple[Array, OutputShape]:

@@ -18,25 +18,13 @@ from daskresample.metrics.one_class import recoded
 _DENSE_CLASSES = 8
 
 
-def reweighted_scores(measure: Measure, rows: Scored, counts: Array) -> Array:
-    """A score for each row of ``counts``, which says how often each prediction occurs; NaN where undefined."""
-    measure, rows = recoded(measure, rows)
-    if measure.sums == "pairs":
-        return ReweightedAUC.of(rows, np.arange(len(rows.y)))(counts)
-    fast = _FAST.get(measure.sums) if rows.y.ndim == 1 else None
-    if fast is None:
-        return np.array([_repeated(measure, rows, times) for times in counts.astype(np.intp)])
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return fast(measure.formula, rows, counts if rows.weights is None else counts * rows.weights)
-
-
 def is_vectorised(measure: Measure) -> bool:
     """Whether a measure is reweighted by the package's own array code, and not by a call for each weighting."""
     return measure.sums == "pairs" or measure.sums in _FAST
 
 
 def reweighter(measure: Measure, rows: Scored, units: Array) -> Callable[[Array], Array]:
-    """``reweighted_scores`` as a function of the counts of units, with the work that all counts share done once."""
+    """The function that gives a score, or NaN, for each row of counts of units. Work that all share is done once."""
     measure, rows = recoded(measure, rows)
     if measure.sums == "pairs":
         return ReweightedAUC.of(rows, units)
@@ -50,7 +38,12 @@ def reweighter(measure: Measure, rows: Scored, units: Array) -> Callable[[Array]
 
 
 def _of_units(measure: Measure, rows: Scored, units: Array, counts: Array) -> Array:
-    return reweighted_scores(measure, rows, counts.take(units, axis=1).astype(float))
+    counts = counts.take(units, axis=1).astype(float)
+    fast = _FAST.get(measure.sums) if rows.y.ndim == 1 else None
+    if fast is None:
+        return np.array([_repeated(measure, rows, times) for times in counts.astype(np.intp)])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return fast(measure.formula, rows, counts if rows.weights is None else counts * rows.weights)
 
 
 class Ranking(NamedTuple):
@@ -107,7 +100,7 @@ def _repeated(measure: Measure, rows: Scored, times: Array) -> float:
 
 
 def _of_moments(formula: Callable[[Array, Array], Array], rows: Scored, weights: Array) -> Array:
-    y = rows.y - rows.y.mean()
+    y = rows.y - rows.y.mean(dtype=float)
     first, second, error = np.array([y, y**2, regression.squared_errors(rows)]) @ weights.T / weights.sum(axis=1)
     return formula(error, np.where(second - first**2 > 1e-12 * second, second - first**2, np.nan))
 

@@ -83,6 +83,8 @@ def _by_class(measure: Measure, values: Array, classes: Array, measures: Sequenc
             f"{measure.name} needs {_NEEDS['probability' if chances else 'decision']}. Got {values.dtype} of shape "
             f"{shape} for {n_classes} classes, from {values.min()} to {values.max()}. Pass what predict_proba() gives."
         )
+    if measure.ranks and values.dtype.kind in "iu" and max(-int(values.min()), int(values.max())) > 2**53:
+        values = np.unique(values, return_inverse=True)[1]  # As floats, neighbours would tie.
     values = values.astype(float)
     if values.ndim == 2:
         return values

@@ -12,6 +12,7 @@ from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
 
 MAX_CLASSES = 100
+_MISSING_TIME = -(2.0**63)  # What NaT becomes as a float.
 
 
 def numeric_features(X: Any) -> tuple[Any, pd.Index]:
@@ -21,7 +22,9 @@ def numeric_features(X: Any) -> tuple[Any, pd.Index]:
         raise TypeError(f"screen needs numeric features. Got: {error}. Encode or drop the other columns.") from None
     if values.ndim != 2 or not values.shape[1]:
         raise ValueError(f"X must have a column per feature. Got shape {values.shape}. Pass a table or a 2-D array.")
-    if bad := np.count_nonzero(~np.isfinite(values.data if sparse.issparse(values) else values)):
+    cells = values.data if sparse.issparse(values) else values
+    suspect = not _MISSING_TIME < cells.min(initial=0) <= cells.max(initial=0) < np.inf
+    if suspect and (bad := np.count_nonzero(~np.isfinite(cells) | (cells == _MISSING_TIME))):
         raise ValueError(f"Every feature needs a value in every row. Got {bad:,} NaN or infinite. Impute or drop them.")
     return values, pd.Index(getattr(X, "columns", range(values.shape[1])), name="feature", tupleize_cols=False)
 
@@ -32,7 +35,7 @@ def numeric_targets(sample: Sample) -> Array:
     if target.ndim > 1:
         raise ValueError(f"screen needs y to be one column. Got shape {target.shape}. Screen for each in turn.")
     categorical = isinstance(getattr(sample.y, "dtype", None), pd.CategoricalDtype)
-    if target.dtype.kind in "biuf" and not categorical:
+    if target.dtype.kind in "biufm" and not categorical:
         return target.astype(float)[:, None]
     codes, classes = pd.factorize(sample.y if categorical else target, sort=True)
     if len(classes) > MAX_CLASSES:

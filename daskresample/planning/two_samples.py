@@ -14,7 +14,7 @@ from daskresample.evaluators.two_samples import TwoSamples
 from daskresample.planning.observations import DesignedSample, check_takes_weights, statistic_name, two_columns
 from daskresample.schemes.arrangements import Arrangements, Pairings, Reassignments, Swaps
 from daskresample.schemes.units import Units
-from daskresample.statistics.builtin import Builtin
+from daskresample.statistics.builtin import Builtin, within_weighted_range
 from daskresample.statistics.moments import Correlation, Mean, PairedDifference, Ratio
 from daskresample.statistics.output_shape import OutputShape
 from daskresample.statistics.sums import FromSums
@@ -63,11 +63,18 @@ def bind_statistic(statistic: Any, parts: Sequence[Any], named: Sequence[Any], w
         check_takes_weights(statistic, weights)
         return TwoSamples(statistic, _pooled(*parts), n_rows(parts[0]), weights)
     columns, shape = two_columns(statistic, parts, [named, named])
-    pooled = np.vstack(columns)
-    if not isinstance(statistic, Ratio):  # The others ignore a shift, and ties show better without one.
-        pooled -= Mean().centre(pooled)
     own = Mean() if isinstance(statistic, PairedDifference) else statistic
-    return TwoSamples(own, pooled, len(columns[0]), weights, shape)
+    return TwoSamples(own, _centred(statistic, columns, weights), len(columns[0]), weights, shape)
+
+
+def _centred(statistic: Builtin, columns: Sequence[Array], weights: Array | None) -> Array:
+    """Both samples in one column. All but a ratio ignore a shift, and ties show better without one."""
+    pooled, centre = np.vstack(columns), Mean().centre
+    if isinstance(statistic, Correlation):  # Its two sides can have different units, and one must not swamp the other.
+        apart = any(abs(centre(pooled) - centre(own)) > 1e6 * np.ptp(own) for own in columns)
+        return np.vstack([own - centre(own if apart else pooled) for own in columns])
+    pooled = within_weighted_range(pooled, weights)
+    return pooled if isinstance(statistic, Ratio) else pooled - centre(pooled)
 
 
 def _pooled(a: Any, b: Any) -> Any:
@@ -79,10 +86,14 @@ def _pooled(a: Any, b: Any) -> Any:
         raise TypeError(
             f"The samples must have the same columns. Got shapes {shapes}, or other names. Make them alike."
         )
+    if names[0] is not None and names[1] is not None and list(names[0]) != list(names[1]):
+        b = b[list(names[0])]
     if library_of(a) == library_of(b) == "polars":
         import polars
 
-        return polars.concat([a, b], how="vertical_relaxed" if names[0] else "vertical")
+        tables = [a, b] if names[0] else [a.to_frame(), b.to_frame(a.name)]
+        pooled = polars.concat(tables, how="vertical_relaxed")
+        return pooled if names[0] else pooled.to_series()
     if isinstance(a, pd.DataFrame | pd.Series) and type(a) is type(b):
         return pd.concat([a, b], ignore_index=True)
     if sparse.issparse(a) or sparse.issparse(b):

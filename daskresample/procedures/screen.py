@@ -41,7 +41,7 @@ def screen(
 
     Args:
         X: Numeric features: an array, a pandas or Polars frame, or a sparse matrix.
-        y: One column. Text, booleans and pandas categories are classes; numbers are numbers.
+        y: One column. Text, booleans and pandas categories are classes; numbers and durations are numbers.
         permutations: How many shuffles of ``y``.
         control: ``"fwer"`` bounds the chance of any false discovery, by step-down max-T (Westfall and Young 1993,
             "Resampling-based multiple testing"). ``"fdr"`` bounds their expected share (Benjamini and Hochberg

@@ -20,6 +20,7 @@ from daskresample.schemes.resamples import Population, Resampler, Resamples
 from daskresample.schemes.units import Units, runs
 
 KINDS = ("stationary", "moving", "circular")
+_NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "complex")
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,9 @@ def _numeric_columns(series: Sequence[Any]) -> Iterator[Array]:
         if library_of(data) == "polars":
             data = data.to_pandas()
         table = pd.DataFrame(data.reshape(len(data), -1) if isinstance(data, np.ndarray) else data)
-        for _, column in table.select_dtypes(["number", "bool"], exclude="timedelta").items():
-            values = column.to_numpy(dtype=float, na_value=np.nan)
-            if np.isfinite(values).all():
-                yield values
+        for _, column in table.items():
+            # Categories are labels, unless they are all the data.
+            if pd.api.types.infer_dtype(np.asarray(column) if table.shape[1] == 1 else column) in _NUMBERS:
+                values = column.to_numpy(dtype=float, na_value=np.nan)
+                if np.isfinite(values).all():
+                    yield values

@@ -59,6 +59,7 @@ def as_numbers(name: str, data: Any, leave_out: Collection[Any] = ()) -> tuple[A
     else:
         data = data if isinstance(data, pd.Series) else data.toarray() if sparse.issparse(data) else np.asarray(data)
         dtypes, output_shape = [data.dtype], OutputShape(data.shape[1:])
+    dtypes = [dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype for dtype in dtypes]
     try:
         if not output_shape.width or any(dtype.kind not in "biufO" or dtype == "string" for dtype in dtypes):
             raise TypeError
@@ -72,3 +73,14 @@ def as_numbers(name: str, data: Any, leave_out: Collection[Any] = ()) -> tuple[A
             "Drop or fill those rows."
         )
     return values.reshape(len(values), output_shape.width), output_shape
+
+
+def within_weighted_range(values: Array, weights: Array | None) -> Array:
+    """The values, clipped to the range of the rows that have weight.
+
+    The others count for nothing and may hold anything, such as a code for missing, so none may become a centre.
+    """
+    if weights is None or weights.all():
+        return values
+    counted = values[weights > 0]
+    return np.clip(values, counted.min(axis=0), counted.max(axis=0))

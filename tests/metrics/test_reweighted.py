@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from daskresample.metrics.measure import Scored
-from daskresample.metrics.reweighted import reweighted_scores
+from daskresample.metrics.reweighted import reweighter
 from daskresample.metrics.table import METRICS
 
 
@@ -16,4 +16,4 @@ def test_counts_equal_repeated_rows(name, n_classes, weighted):
     rows = Scored(np.arange(12) % n_classes, predicted, rng.random(12) if weighted else None, np.arange(n_classes))
     counts = np.vstack([rng.poisson(0.7, size=(30, 12)), rows.y == 0])
     expected = [measure.score(rows.take(np.repeat(np.arange(12), times))) for times in counts]
-    np.testing.assert_allclose(reweighted_scores(measure, rows, counts * 1.0), expected, atol=1e-12)
+    np.testing.assert_allclose(reweighter(measure, rows, np.arange(12))(counts), expected, atol=1e-12)

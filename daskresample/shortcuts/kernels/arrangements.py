@@ -51,6 +51,7 @@ def _of_totals(data: TwoSamples, statistic: OfTotals, scheme: Arrangements, comp
     centre, weights = statistic.centre(data.pooled), data.weights
     columns = statistic.columns(data.pooled, weights, centre)
     whole, start = columns.sum(axis=0), np.zeros(columns.shape[1])
+    reach = np.abs(columns).sum() if statistic.of_pairs else 0.0
     if isinstance(scheme, Swaps):
         first, second = np.split(columns, 2)
         start, columns = first.sum(axis=0), second - first
@@ -64,7 +65,10 @@ def _of_totals(data: TwoSamples, statistic: OfTotals, scheme: Arrangements, comp
         own = np.tile(start, (len(draws), 1))
         own[:, ~fixed] += np.vstack([compiled().dots(t, varying) if compiling else t @ varying.T for t in tables])
         if statistic.of_pairs:
-            return statistic.of_totals(np.hstack([own, whole - own]), centre)
+            both = np.hstack([own, whole - own])
+            cancelled = np.abs(both) < 1e-9 * reach
+            slight = cancelled[:, 1] | (cancelled[:, 0] & (both[:, 0] != 0))
+            return np.where(slight[:, None], np.nan, statistic.of_totals(both, centre))
         shift = np.zeros_like(centre)  # It cancels in a difference.
         values = statistic.of_totals(own, shift) - statistic.of_totals(whole - own, shift)
         slight = np.minimum(own, whole - own)[:, 0] < 1e-6 * whole[0]

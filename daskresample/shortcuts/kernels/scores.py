@@ -86,9 +86,7 @@ def _of_class_totals(measure: Measure, rows: Scored, scheme: Resamples, compilin
     formula, positive = measure.formula, labels.positive_class(rows.classes)
 
     def kernel(draws: range) -> Array:
-        totals = totals_of(draws)
-        totals[totals < 1e-12 * totals.sum(axis=1, keepdims=True)] = 0  # What a subtraction left of an empty class.
-        hits, misses, alarms = np.hsplit(totals, 3)
+        hits, misses, alarms = np.hsplit(totals_of(draws), 3)
         true = hits + misses
         scores = formula(labels.ClassTotals(hits, true, hits + alarms, positive))
         return np.where(np.count_nonzero(true, axis=1) > 1, scores, np.nan)
