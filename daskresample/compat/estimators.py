@@ -9,6 +9,7 @@ from typing import Any
 from sklearn import feature_selection, model_selection
 
 from daskresample.compat.functions import ENGINE, cross_val_score, describe
+from daskresample.compat.global_seed import seeds_each_clone
 from daskresample.compat.library_call import LibraryCall
 from daskresample.core.sklearn_adapter import rebound, search_class
 from daskresample.engine.settings import Engine
@@ -41,6 +42,8 @@ def fit_search(self: Any, X: Any, y: Any = None, **params: Any) -> Any:
 
 def fit_elimination(self: Any, X: Any, y: Any, **params: Any) -> Any:
     """Eliminate features on every split, choose how many to keep, and refit."""
+    if seeds_each_clone(self.estimator):
+        return _OWN["elimination"](self, X, y, **params)
     with _call(self) as call:
         return call.of_elimination(_OWN["elimination"])(self, X, y, **params)
 

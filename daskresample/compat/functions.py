@@ -8,6 +8,7 @@ from typing import Any
 
 from sklearn import model_selection
 
+from daskresample.compat.global_seed import seeds_each_clone
 from daskresample.compat.library_call import LibraryCall
 from daskresample.engine.settings import Engine
 
@@ -32,6 +33,8 @@ def _on_engine(name: str, summary: str) -> Callable[..., Any]:
     own = signature(original)
 
     def function(*arguments: Any, engine: Engine | None = None, **keywords: Any) -> Any:
+        if seeds_each_clone(arguments[0] if arguments else keywords.get("estimator")):
+            return original(*arguments, **keywords)
         with LibraryCall(name, engine, keywords.get("n_jobs"), keywords.get("verbose", 0)) as call:
             return call.of_function(original, keywords)(*arguments, **keywords)
 

@@ -41,6 +41,16 @@ def is_seeded() -> bool:
     return np.random.get_bit_generator().seed_seq is None  # type: ignore[attr-defined]
 
 
+def seeds_each_clone(value: Any) -> bool:
+    """Whether a model holds one of XGBoost's with a generator, which gives a new seed at each look at its settings."""
+    if type(value) in (list, tuple):
+        return any(map(seeds_each_clone, value))
+    if library_of(value) == "xgboost":
+        return isinstance(getattr(value, "random_state", None), np.random.RandomState | np.random.Generator)
+    wraps = library_of(value) in ("sklearn", "imblearn") and hasattr(value, "fit") and not isinstance(value, type)
+    return wraps and seeds_each_clone([part for name, part in vars(value).items() if not name.endswith("_")])
+
+
 def seeds_drawn(model: Any, y: Any) -> int | None:
     """How many seeds a fit takes from the generator, or ``None`` if that cannot be foreseen."""
     drawing, last = [part for part, _ in parts_of(model) if _draws(part)], final_step(model)

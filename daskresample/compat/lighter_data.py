@@ -37,7 +37,7 @@ def lighter(fits: Fits, models: Mapping[int, Any]) -> tuple[tuple[Any, Any], Map
         return (np.ascontiguousarray(X.to_numpy(np.float32)), target), models
     if all(hasattr(model, "steps") for model in models.values()):
         with suppress(Decline, TypeError, ValueError):
-            preparer, n_fits = ColumnPreparer(check_sample(X, y)), fits.splits.n_draws
+            preparer, n_fits = ColumnPreparer(check_sample(X, y if y is None else np.asarray(y))), fits.splits.n_draws
             prepared = {at: preparer.on_row_numbers(model, n_fits) for at, model in models.items()}
             return (np.arange(len(X)), target), prepared
     return (X, y), models

@@ -203,5 +203,7 @@ def _names(fitted: Any) -> list[str] | None:
 def _identical(own: Any, real: Any) -> bool:
     if type(own) is not type(real) or own.dtype != real.dtype or own.shape != real.shape:
         return False
+    if sparse.issparse(own) and own.nnz != real.nnz:  # To XGBoost a stored zero is a value, and any other is missing.
+        return False
     own, real = (X.toarray() if sparse.issparse(X) else X for X in (own, real))
     return own.dtype != object and np.array_equal(own, real, equal_nan=True)

@@ -13,7 +13,10 @@ from scipy import sparse
 from sklearn import model_selection as ms
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.cluster import KMeans
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import TruncatedSVD
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -22,9 +25,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import SplineTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBRegressor
 
 import daskresample as dr
 from daskresample import compat
@@ -157,6 +161,14 @@ PREDICTED = {
     },
     "sparse labels": case(OneVsRestClassifier(GaussianNB()), y=sparse.csr_matrix(LABELS), cv=3),
     "bad method": case(Ridge(), method="transform"),
+}
+BOOSTER = XGBRegressor(n_estimators=2, n_jobs=1)
+SPLINES = make_column_transformer((SplineTransformer(degree=1, sparse_output=True), ["a", "b"]), sparse_threshold=1)
+TOPICS = CountVectorizer(), TruncatedSVD(random_state=0), HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=2)
+SCORED |= {
+    "a series of texts before histograms": case(make_pipeline(*TOPICS), pd.Series(TEXTS), cv=2),
+    "stored zeros before xgboost": case(make_pipeline(SPLINES, BOOSTER), FRAME.round().clip(-2, 2), cv=4),
+    "indexes that disagree": case(make_pipeline(StandardScaler(), BOOSTER), FRAME, pd.Series(Y, range(1, N + 1)), cv=2),
 }
 
 

@@ -75,6 +75,17 @@ def assert_same_search(ours, expected):
     np.testing.assert_allclose(*predictions, rtol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["cross_val_score", "RFECV"])
+def test_xgboost_with_a_generator_gets_a_seed_for_each_clone(name):
+    def run(version):
+        model = XGBClassifier(n_estimators=1, subsample=0.3, n_jobs=1, random_state=np.random.RandomState(0))
+        if name == "RFECV":
+            return version(model, step=4, cv=2).fit(X, Y).cv_results_["mean_test_score"]
+        return version(make_pipeline(model), X, Y, cv=2, scoring="neg_log_loss")
+
+    np.testing.assert_array_equal(*both(name, run))
+
+
 SEARCHES = {
     "forest": (FOREST, SIZES, {"return_train_score": True}),
     "forest without a seed": (RandomForestClassifier(), SIZES, {"cv": ms.ShuffleSplit(2)}),

@@ -35,7 +35,8 @@ def _is_covered(model: Any, X: Any) -> bool:
     """Whether the kernel can grow this model's trees."""
     plain = all(np.array_equal(getattr(model, name), value) for name, value in _PLAIN.items())
     named = model.categorical_features is not None and not isinstance(model.categorical_features, str)
-    typed = any(str(kind).lower().startswith(("categor", "enum")) for kind in getattr(X, "dtypes", ()))
+    kinds = getattr(X, "dtypes", ()) if hasattr(X, "columns") else ()
+    typed = any(str(kind).lower().startswith(("categor", "enum")) for kind in kinds)
     small = math.prod(getattr(X, "shape", [math.inf])) <= _MOST_VALUES
     return plain and small and not (named or typed) and model.loss in _SMOOTH_LOSSES and rounds_alike()
 

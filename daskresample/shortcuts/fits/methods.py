@@ -2,6 +2,7 @@
 
 They are set on the instance, so the library's pipelines, scorers and wrappers call them with no change, and clones get
 them too. One that declines falls to the class's own method. When the block ends, the models are plain again.
+Their copies and pickles are plain from the start.
 """
 
 from __future__ import annotations
@@ -53,7 +54,12 @@ class _Method:
         return _own_method(self._model, self.__name__)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial, (getattr(type(self._model), self.__name__), self._model)
+        return getattr, (self._model, self.__name__)
+
+
+def _plain_state(model: Any) -> dict[str, Any]:
+    state = model.__class__.__getstate__(model)
+    return {name: value for name, value in state.items() if type(value) is not _Method and name != "__getstate__"}
 
 
 def _own_method(model: Any, name: str) -> Any:
@@ -104,17 +110,8 @@ def takes_shared_rows(model: Any) -> bool:
 
 def plain(model: Any) -> Any:
     """The model, or if it has quick methods now, a copy without them."""
-    if not any(isinstance(vars(part).get("__sklearn_clone__"), _Method) for part, _ in quick_parts(model)):
-        return model
-    twin = copy.deepcopy(model)
-    for part, known in quick_parts(twin):
-        _remove(part, known)
-    return twin
-
-
-def _remove(model: Any, known: Known) -> None:
-    for name in ("__sklearn_clone__", *known.load()):
-        vars(model).pop(name, None)
+    served = any(isinstance(vars(part).get("__sklearn_clone__"), _Method) for part, _ in quick_parts(model))
+    return copy.deepcopy(model) if served else model
 
 
 @contextmanager
@@ -133,6 +130,7 @@ def quick_methods(model: Any, shared: Shared, guarded: bool = True) -> Iterator[
             served[id(part)], entries[type(part)] = part, known
             names = [name for name in methods if hasattr(part, name)]
             vars(part).update({name: _Method(methods[name], part, name, work) for name in names})
+            vars(part)["__getstate__"] = partial(_plain_state, part)
         return part
 
     for part, known in list(quick_parts(model)):
@@ -142,4 +140,5 @@ def quick_methods(model: Any, shared: Shared, guarded: bool = True) -> Iterator[
         yield
     finally:
         for part in list(served.values()):
-            _remove(part, entries[type(part)])
+            for name in ("__sklearn_clone__", "__getstate__", *entries[type(part)].load()):
+                vars(part).pop(name, None)

@@ -383,6 +383,14 @@ def test_a_copy_made_inside_the_block_has_the_library_s_methods():
     assert model.n_classes_ == 3
 
 
+def test_a_pipeline_that_comes_back_from_a_wrapper_s_own_process_is_plain():
+    expected = make_pipeline(RandomForestClassifier(2))
+    with quick_methods(model := copy.deepcopy(expected), Shared()):
+        twin = pickle.loads(pickle.dumps(model))
+    assert vars(twin).keys() == vars(expected).keys()
+    assert vars(twin[0]).keys() == vars(expected[0]).keys()
+
+
 @pytest.mark.parametrize(
     ("X", "y", "settings"),
     [
