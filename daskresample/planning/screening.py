@@ -22,7 +22,7 @@ def numeric_features(X: Any) -> tuple[Any, pd.Index]:
         raise TypeError(f"screen needs numeric features. Got: {error}. Encode or drop the other columns.") from None
     if values.ndim != 2 or not values.shape[1]:
         raise ValueError(f"X must have a column per feature. Got shape {values.shape}. Pass a table or a 2-D array.")
-    cells = values.data if sparse.issparse(values) else values
+    cells: Any = values.data if sparse.issparse(values) else values
     suspect = not _MISSING_TIME < cells.min(initial=0) <= cells.max(initial=0) < np.inf
     if suspect and (bad := np.count_nonzero(~np.isfinite(cells) | (cells == _MISSING_TIME))):
         raise ValueError(f"Every feature needs a value in every row. Got {bad:,} NaN or infinite. Impute or drop them.")
