@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import config_context, get_config
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array, take
 from daskresample.core.sample import Sample
-from daskresample.core.sklearn_adapter import CLONED_SETTINGS
+from daskresample.core.sklearn_adapter import output_container
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.model_parts import parts_of
@@ -171,7 +171,7 @@ class ColumnPreparer:
 
 def _checked_source(transformer: Any, sample: Sample) -> _Source:
     parts = [part for part, _ in parts_of(transformer)]
-    framed = get_config()["transform_output"] != "default" or any(hasattr(part, CLONED_SETTINGS[0]) for part in parts)
+    framed = any(output_container(part) != "default" for part in parts)
     if framed or any(hasattr(part, "random_state") for part in parts):
         raise Decline("the steps give frames, or draw random numbers")
     with declining():

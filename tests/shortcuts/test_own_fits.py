@@ -24,7 +24,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Binarizer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import Binarizer, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import daskresample as dr
@@ -350,3 +350,18 @@ def test_a_kernel_ridge_beside_a_timestamp_has_its_own_rounding():
         dr.bootstrap_validate(KernelRidge(kernel="rbf"), X, y, resamples=8, engine=e).table for e in (HERE, REFITS)
     )
     pd.testing.assert_frame_equal(found, expected)
+
+
+def test_a_search_of_poisson_models_chooses_by_their_own_score():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(80, 3))
+    y = rng.poisson(np.exp(X[:, 0] + rng.normal(size=80)))
+    search = ms.GridSearchCV(lm.PoissonRegressor(), {"alpha": [0.01, 1, 10]}, cv=3)
+    scores_of(search, X, y, "mse", "neg_mean_squared_error")
+
+
+def test_none_becomes_what_it_does_in_an_imputers_frame():
+    X = pd.DataFrame({"port": pd.Series(["a", "b", None, "c"] * 10, dtype=object)})
+    encoder = OrdinalEncoder(encoded_missing_value=-2)
+    model = make_pipeline(SimpleImputer(strategy="most_frequent"), encoder, lm.Ridge()).set_output(transform="pandas")
+    scores_of(model, X, np.arange(40.0) % 4, "mse", "neg_mean_squared_error")

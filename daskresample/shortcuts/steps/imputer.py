@@ -12,6 +12,7 @@ import pandas as pd
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
+from daskresample.core.sklearn_adapter import output_container
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.steps.encoders import Levels
@@ -43,7 +44,7 @@ class Imputer(Step):
     def __init__(self, imputer: Any, place: Place) -> None:
         super().__init__(imputer, place)
         self._strategy, self._marker, self._constant = imputer.strategy, imputer.missing_values, imputer.fill_value
-        self._indicators = imputer.add_indicator
+        self._indicators, self._gives_frames = imputer.add_indicator, output_container(imputer) != "default"
         self.discrete = self._strategy in ("constant", "most_frequent")
         if not (self._marker is None or isinstance(self._marker, numbers.Real | str)):
             raise Decline(f"no shortcut is known for SimpleImputer with missing_values={self._marker!r}")
@@ -86,6 +87,8 @@ class Imputer(Step):
             column.dtype != object or any(v is pd.NA for v in set(column)) for column in columns
         ):
             raise Decline("SimpleImputer gets a mix of text and other columns, or is to add indicators to text")
+        if self._gives_frames and any(None in set(column) for column in columns):
+            raise Decline("SimpleImputer passes on None, which a frame may turn into NaN")
         return _Gaps(np.column_stack(columns), self._marker)
 
     @staticmethod
