@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,14 +13,14 @@ from daskresample.collections.lone_rows import WithGroupSizes, units_of, warn_of
 from daskresample.collections.rows import design_columns
 from daskresample.collections.totals import PartitionTotals
 from daskresample.core.arguments import check_count, check_seed
-from daskresample.core.plan import Count, Partial, Plan, Reducer
+from daskresample.core.plan import Batch, Count, Evaluator, Partial, Plan, Reducer
 from daskresample.core.rows import Array, is_dask
 from daskresample.core.run import Run
 from daskresample.engine.dask_adapter import empty_like
 from daskresample.engine.execute import execute
 from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.settings import Engine, check_engine
-from daskresample.evaluators.of_totals import FunctionOfTotals
+from daskresample.evaluators.replicate import stack
 from daskresample.intervals.of_statistics import with_poisson_interval
 from daskresample.intervals.resampled import Resampled
 from daskresample.planning.observations import is_paired, one_per_sample, statistic_name
@@ -32,6 +32,17 @@ from daskresample.statistics.moments import OfTotals
 from daskresample.statistics.output_shape import OutputShape
 from daskresample.statistics.sums import FromSums
 from daskresample.statistics.table import STATISTICS, for_independent_samples, read_statistic
+
+
+@dataclass(frozen=True)
+class FunctionOfTotals(Evaluator):
+    """Calls ``function`` on each draw's row of the data. It is its own scheme, as no rows are drawn."""
+
+    function: Callable[[Array], Array]
+    n_draws: int
+
+    def evaluate(self, data: Array, scheme: Any, batch: Batch) -> Partial:
+        return stack(batch.map(lambda i: self.function(data[i])))
 
 
 def bootstrap_partitions(

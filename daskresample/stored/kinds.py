@@ -67,7 +67,7 @@ KINDS = {
     "fitter": "evaluators.fitter:Fitter",
     "scores": "evaluators.fixed_scores:Scores",
     "encoder_folds": "evaluators.inner_folds:EncoderFolds",
-    "function_of_totals": "evaluators.of_totals:FunctionOfTotals",
+    "function_of_totals": "collections.bootstrap:FunctionOfTotals",
     "parameters": "evaluators.parameters:Parameters",
     "first_fit": "evaluators.refit:FirstFit",
     "model_statistic": "evaluators.refit:ModelStatistic",
