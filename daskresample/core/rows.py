@@ -36,6 +36,10 @@ def as_rows(name: str, data: Any) -> Any:
         )
     if sparse.issparse(data):
         return data if data.format in ("csr", "csc") else data.tocsr()
+    if library_of(data) == "pyarrow" and hasattr(data, "to_pandas"):  # Its ``columns`` are data, and not their names.
+        table = data.to_pandas().reset_index(drop=True)
+        table.attrs[_UNLABELLED] = True
+        return table
     if isinstance(data, pd.Index | pd.api.extensions.ExtensionArray):
         levels = isinstance(data, pd.MultiIndex)
         table = data.to_frame(index=False, allow_duplicates=True) if levels else pd.Series(data)
@@ -70,7 +74,7 @@ def take(data: Any, rows: Array) -> Any:
     """A copy of these rows, in the same container, with names and dtypes kept."""
     if type(data) is np.ndarray:
         return data.take(rows, axis=0) if data.flags.c_contiguous else data[rows]
-    if isinstance(data, pd.DataFrame | pd.Series) or library_of(data) == "pyarrow":
+    if isinstance(data, pd.DataFrame | pd.Series):
         return data.take(rows)
     if hasattr(data, "shape"):
         return data[rows]

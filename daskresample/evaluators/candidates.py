@@ -81,6 +81,7 @@ class CandidateEvaluator(Evaluator):
     candidates: tuple[FitPredict, ...]
     group_candidates: Grouping = ungrouped
     first: tuple[CandidateGroup, ...] = ()
+    threaded: bool = False
     _latest: Cache = field(default_factory=lambda: Cache(1), init=False)
 
     @property
@@ -134,12 +135,6 @@ class CandidateEvaluator(Evaluator):
         except DrawError as stopped:
             remedy = Message(f"That was {self.names[member]!r} on fold {fold}. ", stopped.remedy)
             raise DrawError(stopped.failure, remedy) from stopped.failure.error
-
-
-class ThreadedCandidateEvaluator(CandidateEvaluator):
-    """An evaluator of one round, in which every group suits threads."""
-
-    threaded = True
 
 
 def by_candidate(merged: Partial, count: int) -> list[Partial]:

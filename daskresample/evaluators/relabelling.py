@@ -135,7 +135,8 @@ def _holding(labels: Sequence[Any], columns: Sequence[Any]) -> list[int]:
 
     def tail(column: Any, count: int) -> list[Any]:
         values = column.iloc[-count:] if isinstance(column, pd.Series) else column[-count:]
-        return [value if np.ndim(value) == 0 and value is not pd.NA else None for value in list(values)]
+        values = [value.item() if isinstance(value, np.number) else value for value in list(values)]
+        return [value if np.ndim(value) == 0 and value is not pd.NA else None for value in values]
 
     def equal(column: Any) -> bool:
         return tail(column, 3) == tail(labels[0], 3) and (pd.Series(column).tolist() == pd.Series(labels[0]).tolist())

@@ -14,7 +14,7 @@ from daskresample.core.errors import Decline
 from daskresample.core.plan import Plan
 from daskresample.core.sample import Sample
 from daskresample.evaluators.bound_statistics import BoundStatistic
-from daskresample.evaluators.candidates import CandidateEvaluator, ThreadedCandidateEvaluator
+from daskresample.evaluators.candidates import CandidateEvaluator
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.importance import DropColumns, PermuteColumns
@@ -182,9 +182,7 @@ def _candidates(plan: Plan) -> Plan:
     if len(rounds) == 1 and not names:
         raise Decline(declined)
     threaded = len(rounds) == 1 and all(group.threaded for group in groups)
-    fast = (ThreadedCandidateEvaluator if threaded else CandidateEvaluator)(
-        plain.names, plain.candidates, group_candidates, tuple(groups)
-    )
+    fast = CandidateEvaluator(plain.names, plain.candidates, group_candidates, tuple(groups), threaded)
     return replace(plan, evaluator=fast, shortcut=names or None, declined=None if names else declined)
 
 
@@ -194,5 +192,4 @@ _COMPOSITES: dict[type, Callable[[Plan], Plan]] = {
     CandidateEvaluator: _candidates,
     DropColumns: _dropped_columns,
     PermutedChoice: _permuted_candidates,
-    ThreadedCandidateEvaluator: _candidates,
 }

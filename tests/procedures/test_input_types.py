@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import sparse, stats
 from sklearn.metrics import f1_score, r2_score, roc_auc_score
@@ -124,3 +125,16 @@ def test_screen_finds_a_distant_sparse_feature(groups):
     found, dense = (dr.screen(each, B, groups=groups, **SHUFFLES).table for each in (sparse.csr_array(X), X))
     pd.testing.assert_frame_equal(found, dense, rtol=1e-5)
     assert found["statistic"][0] > 3
+
+
+def test_an_arrow_table_has_its_columns_read_by_name():
+    chances = 1 / (1 + np.exp(-B))
+    y, table = np.where(A > 0, "yes", "no"), pa.table({"yes": chances, "no": 1 - chances})
+    assert dr.bootstrap_score(pa.array(y), table, "auc", **FEW).estimate == pytest.approx(roc_auc_score(y, chances))
+
+
+def test_decimals_go_to_a_function_beside_whole_number_groups():
+    found = dr.bootstrap(
+        list(map(Decimal, range(40))), lambda v: float(sum(v)) / len(v), groups=np.arange(40) // 2, **FEW
+    )
+    assert found.estimate == 19.5
