@@ -14,6 +14,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial, wraps
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -419,6 +420,18 @@ def test_a_kernel_that_grows_other_trees_is_dropped(kernel, monkeypatch):
     with pytest.warns(dr.ResamplingWarning, match="differs from scikit-learn"):
         found = quickly(model, PATIENTS, PROGRESS).predict(PATIENTS)
     np.testing.assert_array_equal(found, model.fit(PATIENTS, PROGRESS).predict(PATIENTS))
+
+
+def test_without_a_cache_one_slow_tree_does_not_start_the_compiler(monkeypatch):
+    own, loads = compiler.Compiler(), []
+    monkeypatch.setattr(
+        compiler, "_signatures", lambda: {"grow": (Mock(signatures=[], **{"stats.cache_path": None}), ())}
+    )
+    monkeypatch.setattr(own, "load", lambda: loads.append(1))
+    own.ready(0.1, 40.0)
+    assert not loads
+    own.ready(20.0)
+    assert loads
 
 
 def test_threads_that_come_during_a_load_from_the_cache_get_the_kernel(kernel, monkeypatch):

@@ -34,7 +34,7 @@ from daskresample.shortcuts.fits.trees.inputs import (
 from daskresample.shortcuts.verify import release_is_tested
 
 _WORTH_LOADING = 0.4  # Seconds in the library's builder, spent or foreseen.
-_WORTH_COMPILING = 20.0  # The same, where there is no cache and the process must compile for itself.
+_WORTH_COMPILING = 20.0  # Seconds spent, where there is no cache. One stalled tree would foresee as many.
 NODES_TO_CHECK = 100  # So many of each kind of tree are grown by the library too.
 
 
@@ -66,7 +66,7 @@ class Compiler:
                 # All threads wait, since their slow trees would delay the load by more than they are worth.
                 self._search.result()
                 if self._kernels is None:
-                    self._compile(seconds)
+                    self._compile()
         return self._kernels
 
     def load(self) -> None:
@@ -83,7 +83,7 @@ class Compiler:
         if all(_is_cached(*each) for each in _signatures().values()):
             self.load()
 
-    def _compile(self, seconds: float) -> None:
+    def _compile(self) -> None:
         """In another process if that can leave them in the cache, and else here once that pays."""
         if self._child is None and all(function.stats.cache_path for function, _ in _signatures().values()):
             self._search = None
@@ -91,7 +91,7 @@ class Compiler:
             command, quiet = [sys.executable, "-c", code, str(Path(__file__).parents[4])], subprocess.DEVNULL
             self._child = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
             threading.Thread(target=self._child.wait, daemon=True).start()
-        elif seconds > _WORTH_COMPILING:
+        elif self._spent > _WORTH_COMPILING:
             self._compiling = True
             self.load()
 
