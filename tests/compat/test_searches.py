@@ -6,6 +6,7 @@ import warnings
 
 import cloudpickle
 import numpy as np
+import polars as pl
 import pytest
 import sklearn
 from scipy import sparse
@@ -84,6 +85,14 @@ def test_xgboost_with_a_generator_gets_a_seed_for_each_clone(name):
         return version(make_pipeline(model), X, Y, cv=2, scoring="neg_log_loss")
 
     np.testing.assert_array_equal(*both(name, run))
+
+
+def test_fewer_rounds_of_xgboost_recode_the_categories_of_the_test_rows():
+    levels = pl.DataFrame({"level": [f"kind {kind}" for kind in Y]}).cast(pl.Categorical)
+    model, grid = XGBClassifier(enable_categorical=True, n_jobs=1), {"n_estimators": [2, 3]}
+    options = {"cv": [(np.arange(178), np.arange(170, 178))], "scoring": "accuracy", "refit": False}
+    ours, expected = both("GridSearchCV", lambda version: version(model, grid, **options).fit(levels, Y).cv_results_)
+    np.testing.assert_array_equal(ours["mean_test_score"], expected["mean_test_score"])
 
 
 SEARCHES = {

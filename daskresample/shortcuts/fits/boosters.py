@@ -60,7 +60,10 @@ def _refuse_aliases(model: Any) -> None:
 
 
 def _shorten_xgboost(model: Any, rounds: int) -> None:
-    model._Booster = model._Booster[:rounds]
+    if model.enable_categorical:  # A slice of a booster forgets the categories by which it recodes new rows.
+        model._get_iteration_range = lambda given: (0, rounds)
+    else:
+        model._Booster = model._Booster[:rounds]
 
 
 def _shorten_lightgbm(model: Any, rounds: int) -> None:
@@ -101,6 +104,8 @@ def _without_text(model: Any, *arguments: Any, **keywords: Any) -> None:
 
 def _fit_xgboost(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
     _refuse_aliases(model)
+    if model.enable_categorical and not shared.only_predicts:
+        raise Decline("the model is kept, so it is to be the library's")
     fit = _unwatched(model.__class__.fit, shared.only_predicts)
     by_rounds("n_estimators", _shorten_xgboost, model, shared, X, y, sample_weight, fit)
 

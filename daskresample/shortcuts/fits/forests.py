@@ -109,6 +109,8 @@ def _checked(
     model: Any, shared: Shared, X: Any, y: Any, weights: Any
 ) -> tuple[Plot, Array, Array | None, dict[str, Any]]:
     """The plot, the targets and the weights that trees are given, and the model's fitted attributes."""
+    if weights is not None and hasattr(model, "bootstrap") and np.asarray(weights).dtype == np.float32:
+        raise Decline("the library draws its rows by these weights in their own precision")
     nullable = hasattr(getattr(y, "dtype", None), "numpy_dtype") and y.dtype.kind in "biu"  # Read as floats.
     y, weights = np.asarray(y, float if nullable else None), None if weights is None else np.asarray(weights, float)
     if y.ndim != 1 or (weights is not None and weights.shape != y.shape):

@@ -98,6 +98,14 @@ def test_the_fitted_model_is_the_library_s_and_plain(model, form):
         np.testing.assert_array_equal(getattr(ours, name, None), getattr(theirs, name, None))
 
 
+def test_a_forest_draws_its_rows_by_float32_weights_as_the_library_does():
+    X, weights = np.zeros((20_000, 1)), np.random.default_rng(10).random(20_000, np.float32)
+    y, model = np.arange(20_000) % 2, RandomForestClassifier(5, random_state=0)
+    expected = clone(model).fit(X, y, weights).predict_proba(X[:1])
+    with quick_methods(model, Shared()):
+        np.testing.assert_array_equal(model.fit(X, y, weights).predict_proba(X[:1]), expected)
+
+
 def test_columns_that_are_ranked_a_few_at_a_time_give_the_same_forest(kernel, monkeypatch):
     monkeypatch.setattr(growers, "_COLUMNS_AT_ONCE", 3 * len(WINE))
     model = RandomForestClassifier(30, random_state=0)
