@@ -7,13 +7,15 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from daskresample.core.rows import Array
-from daskresample.evaluators.model_parts import logistic_penalty
+from daskresample.evaluators.model_parts import logistic_penalty, parts_of
 from daskresample.evaluators.statsmodels.estimators import StatsmodelsRegressor
 
 INTERCEPT = "intercept"
+Names = Sequence[Hashable] | None
 
 
 class Parameters(NamedTuple):
@@ -22,14 +24,16 @@ class Parameters(NamedTuple):
     Attributes:
         names: A feature's name for each value, or ``(output, feature)`` where there are several outputs.
         size: The nodes of its trees, or else its non-zero coefficients.
+        nameless: The widths of the tables on the way whose columns go by position, for want of names.
     """
 
     names: list[Hashable]
     values: Array
     size: int
+    nameless: tuple[int, ...] = ()
 
 
-def read_parameters(fitted: Any, columns: Sequence[Hashable] | None, width: int | None = None) -> Parameters | None:
+def read_parameters(fitted: Any, columns: Names, width: int | None = None) -> Parameters | None:
     """The parameters of the last step of a model fitted on these columns, or ``None`` if it shows none by feature.
 
     Args:
@@ -47,13 +51,13 @@ def read_parameters(fitted: Any, columns: Sequence[Hashable] | None, width: int 
         size = _nodes(last) or int(np.count_nonzero(table))
     else:
         return None
-    own_names = isinstance(last, StatsmodelsRegressor)
-    names: list[Hashable] = last.terms_ if own_names else _feature_names(steps, columns, table.shape[1])
+    own_names, nameless = isinstance(last, StatsmodelsRegressor), list[int]()
+    names: list[Hashable] = last.terms_ if own_names else _feature_names(steps, columns, table.shape[1], nameless)
     if intercept is not None and getattr(last, "fit_intercept", True) is not False:
         names, table = [INTERCEPT, *names], np.column_stack([np.broadcast_to(intercept, len(table)), table])
     if len(table) > 1:
         names = [(output, name) for output in _outputs(last, len(table)) for name in names]
-    return Parameters(names, table.ravel(), size)
+    return Parameters(names, table.ravel(), size, tuple(nameless))
 
 
 def feature_of(name: Hashable) -> Hashable:
@@ -94,7 +98,7 @@ def is_unpenalised(model: Any) -> bool:
     return "LinearRegression" in kinds or (isinstance(alpha, int | float) and not alpha)
 
 
-def input_names(columns: Sequence[Hashable] | None, width: int) -> list[Hashable]:
+def input_names(columns: Names, width: int) -> list[Hashable]:
     """Names for a table's columns. A column called ``"intercept"`` makes way for the model's own."""
     if columns is None or len(columns) != width or len(set(columns)) < width:
         return [f"x{at}" for at in range(width)]
@@ -118,10 +122,24 @@ def unwrap(model: Any) -> tuple[list[Any], Any]:
     return [], model
 
 
-def _feature_names(steps: Sequence[Any], columns: Sequence[Hashable] | None, width: int) -> list[Hashable]:
+def has_nameless_step(model: Any) -> bool:
+    """Whether a transformer in the model gives no names for its columns."""
+    steps = (part for part, _ in parts_of(model) if hasattr(part, "transform") and not hasattr(part, "predict"))
+    return not all(hasattr(step, "get_feature_names_out") for step in steps)
+
+
+def _feature_names(steps: Sequence[Any], columns: Names, width: int, nameless: list[int]) -> list[Hashable]:
+    """The names of the steps' output. ``nameless`` gains the width of each table whose columns go by position."""
+    names = _followed(steps, columns, nameless)
+    nameless += [width] * (names is None or len(set(names)) != width)
+    return input_names(names, width)
+
+
+def _followed(steps: Sequence[Any], names: Names, nameless: list[int]) -> Names:
     """Follow the names through the steps. A step that gives none is taken to keep its columns in place."""
-    names = columns
     for step in steps:
+        if (count := getattr(step, "n_features_in_", 0)) and (names is None or len(names) != count):
+            nameless.append(count)
         if hasattr(step, "get_support") and names is not None and len(names) == len(step.get_support()):
             names = [names[at] for at in step.get_support(indices=True)]
         elif hasattr(step, "get_feature_names_out"):
@@ -129,8 +147,24 @@ def _feature_names(steps: Sequence[Any], columns: Sequence[Hashable] | None, wid
                 given = None if names is None or hasattr(step, "feature_names_in_") else [str(name) for name in names]
                 names = list(step.get_feature_names_out(given))
             except (AttributeError, ValueError):  # A part of it gives no names, or an earlier step changed the width.
-                names = None
-    return input_names(names, width)
+                names = _part_by_part(step, names, nameless)
+    return names
+
+
+def _part_by_part(step: Any, names: Names, nameless: list[int]) -> Names:
+    """The names that come out of a pipeline or a ``ColumnTransformer``."""
+    from sklearn.utils import _safe_indexing
+
+    if hasattr(step, "steps"):
+        return _followed([part for _, part in step.steps], names, nameless)
+    if not hasattr(step, "output_indices_"):
+        return None
+    inputs, found = list(getattr(step, "feature_names_in_", input_names(names, step.n_features_in_))), []
+    for block, part, columns in step.transformers_:
+        if width := (span := step.output_indices_[block]).stop - span.start:
+            own = np.ravel(_safe_indexing(pd.DataFrame([inputs], columns=inputs), columns, axis=1)).tolist()
+            found += [f"{block}__{name}" for name in _feature_names([part], own, width, nameless)]
+    return found
 
 
 def _outputs(model: Any, count: int) -> list[Hashable]:

@@ -137,7 +137,13 @@ class ModelStatistic(BoundStatistic):
         """The partial of one refit."""
         partial = {"draws": np.array([draw])}
         if (first := self.first.parameters) is not None:
-            own = self.parameters(fitted) or Parameters([], np.empty(0), 0)
+            own = self.parameters(fitted) or Parameters([], np.empty(0), 0, first.nameless)
+            if own.nameless != first.nameless and self.extract is None:
+                raise ValueError(
+                    "A step must name its columns if their number can change. Got a refit with other nameless columns "
+                    "than the first fit has. Give the step get_feature_names_out, or the same columns in every fit, "
+                    "as OneHotEncoder(categories=...) does."
+                )
             terms, others = own.values, None
             if own.names != first.names:
                 others = dict(zip(own.names, own.values.tolist(), strict=True))

@@ -18,7 +18,8 @@ from daskresample.core.types import Column, Estimator, Rows
 from daskresample.engine.runtime.captured_warnings import capture_warnings
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import final_step
+from daskresample.evaluators.model_parts import final_step, parts_of
+from daskresample.evaluators.parameters import has_nameless_step
 from daskresample.evaluators.refit import ModelStatistic, Refit
 from daskresample.intervals.doubts import warn_of
 from daskresample.intervals.of_parameters import for_model
@@ -117,6 +118,8 @@ def bootstrap_model(
     if isinstance(bound, Simulations):
         check_takes(bound.simulate, "fitted", "X")
     identity = {"procedure": "bootstrap_model", **sample.identity(), **fitter.identity(), "extract": extract}
+    if has_nameless_step(model) and any(hasattr(part, "categories") for part, _ in parts_of(model)):
+        identity["terms"] = "by block"  # Draws that were stored without this went by position, and may be shifted.
     if not lazy:
         fit_first(bound_statistic)
         check_replicates_fit(bound_statistic, bound)

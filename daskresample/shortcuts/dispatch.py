@@ -18,6 +18,7 @@ from daskresample.evaluators.candidates import CandidateEvaluator
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.importance import DropColumns, PermuteColumns
+from daskresample.evaluators.parameters import has_nameless_step
 from daskresample.evaluators.permuted_choice import PermutedChoice
 from daskresample.evaluators.permuted_score import PermutedScore
 from daskresample.evaluators.predict_new import PredictNew
@@ -110,13 +111,14 @@ def _with_faster_fits(plan: Plan, approximate: bool) -> Plan:
 
 
 # Gives a faster fitter for a plain one and its data. Its third argument says that the steps must be the real ones,
-# because the user's code sees the fitted model, or the model predicts rows that are not in the table.
+# because the fitted model is read, or it predicts rows that are not in the table.
 Exchange = Callable[[Fitter, Sample, Any], Fitter]
 
 
 def _in_statistic(plan: Plan, exchange: Exchange) -> Plan:
     data = plan.data
     seen = data.extract or data.relabellings or isinstance(plan.scheme, Simulations)
+    seen = seen or has_nameless_step(data.fitter.template)
     statistic = replace(data, fitter=exchange(data.fitter, data.sample, seen))
     vars(statistic)["first"] = data.first
     return replace(plan, data=statistic)

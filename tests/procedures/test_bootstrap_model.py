@@ -9,9 +9,9 @@ from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import daskresample as dr
 from daskresample.results.bootstrap_model import stability_index
@@ -176,3 +176,27 @@ def test_coefficients_in_another_layout_are_named_by_feature_or_refused():
     assert (found[0, "a"], found[1, "c"], found[1, "a"]) == pytest.approx((2, 5, 0), abs=1e-9)
     with pytest.raises(ValueError, match="coef_ with a column per feature"):
         dr.bootstrap_model(OwnLayout(lambda values: np.append(1, values)), table, table.a, **options)
+
+
+RARE = pd.DataFrame({"kind": [0.0] + [1.0] * 30 + [2.0] * 29, "size": np.exp(X["b"])})
+
+
+@pytest.mark.filterwarnings("ignore::daskresample.ResamplingWarning")
+@pytest.mark.parametrize("last", [Ridge(), DecisionTreeRegressor(max_depth=2, random_state=0)], ids=repr)
+@pytest.mark.parametrize(("table", "kind", "size"), [(RARE, ["kind"], ["size"]), (RARE.to_numpy(), [0], slice(1, 2))])
+def test_a_lost_level_shifts_no_term_beside_a_step_without_names(last, table, kind, size):
+    def replicates(names):
+        logs = make_pipeline(FunctionTransformer(np.log, feature_names_out=names), StandardScaler())
+        model = make_pipeline(make_column_transformer((OneHotEncoder(), kind), (logs, size)), last)
+        return dr.bootstrap_model(model, table, Y, resamples=10, engine=SERIAL).summary()
+
+    pd.testing.assert_frame_equal(replicates(None), replicates("one-to-one"))
+
+
+def test_nameless_columns_whose_number_changes_are_refused():
+    model = make_pipeline(make_union(OneHotEncoder(), FunctionTransformer(np.square)), Ridge())
+    with pytest.raises(dr.DrawError, match="must name its columns"):
+        dr.bootstrap_model(model, RARE[["kind"]], Y, resamples=10, engine=SERIAL)
+    model.set_params(featureunion__onehotencoder__categories=[[0.0, 1.0, 2.0]])
+    with pytest.warns(dr.ResamplingWarning, match="one value only"):
+        assert len(dr.bootstrap_model(model, RARE[["kind"]], Y, resamples=10, engine=SERIAL).estimate) == 5
