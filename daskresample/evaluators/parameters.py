@@ -138,7 +138,8 @@ def _feature_names(steps: Sequence[Any], columns: Names, width: int, nameless: l
 def _followed(steps: Sequence[Any], names: Names, nameless: list[int]) -> Names:
     """Follow the names through the steps. A step that gives none is taken to keep its columns in place."""
     for step in steps:
-        if (count := getattr(step, "n_features_in_", 0)) and (names is None or len(names) != count):
+        count = 0 if step is steps[0] else getattr(step, "n_features_in_", 0)
+        if count and (names is None or len(names) != count):
             nameless.append(count)
         if hasattr(step, "get_support") and names is not None and len(names) == len(step.get_support()):
             names = [names[at] for at in step.get_support(indices=True)]
