@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 import sklearn
+from lightgbm import LGBMRegressor
 from scipy import sparse
 from sklearn import feature_selection, metrics
 from sklearn import model_selection as ms
@@ -92,6 +93,15 @@ def test_fewer_rounds_of_xgboost_recode_the_categories_of_the_test_rows():
     model, grid = XGBClassifier(enable_categorical=True, n_jobs=1), {"n_estimators": [2, 3]}
     options = {"cv": [(np.arange(178), np.arange(170, 178))], "scoring": "accuracy", "refit": False}
     ours, expected = both("GridSearchCV", lambda version: version(model, grid, **options).fit(levels, Y).cv_results_)
+    np.testing.assert_array_equal(ours["mean_test_score"], expected["mean_test_score"])
+
+
+@pytest.mark.parametrize("importance", ["split", "gain"])
+def test_rounds_of_lightgbm_that_grow_no_tree_still_count(importance):
+    settings = {"extra_trees": True, "min_child_samples": 55, "importance_type": importance, "verbose": -1, "n_jobs": 1}
+    arguments = LGBMRegressor(**settings), {"n_estimators": [2, 4, 20]}
+    options = {"cv": ms.ShuffleSplit(1), "refit": False}
+    ours, expected = both("GridSearchCV", lambda version: version(*arguments, **options).fit(X[["ash"]], Y).cv_results_)
     np.testing.assert_array_equal(ours["mean_test_score"], expected["mean_test_score"])
 
 

@@ -67,6 +67,8 @@ def _shorten_xgboost(model: Any, rounds: int) -> None:
 
 
 def _shorten_lightgbm(model: Any, rounds: int) -> None:
+    if model._Booster.current_iteration() != model._Booster.params.get("num_iterations"):
+        raise Decline("some rounds grew no tree, so the first trees are not the first rounds")
     model._Booster = _FirstRounds(model._Booster, rounds)
 
 

@@ -344,7 +344,7 @@ PATCHED_FITS = 0
 
 
 @pytest.mark.parametrize(
-    "model", [LogisticRegression(), XGBClassifier(n_estimators=2), LGBMClassifier(verbose=-1)], ids=type
+    "model", [LogisticRegression(), XGBClassifier(n_estimators=2), LGBMClassifier(verbose=-1, n_jobs=1)], ids=type
 )
 @pytest.mark.parametrize("named", [False, True])
 def test_a_fit_that_the_script_has_replaced_still_runs(model, named, monkeypatch):
