@@ -10,10 +10,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import get_config
 
 from daskresample.core.errors import Decline
-from daskresample.evaluators.model_parts import draws_at_random, holds_users_code, parts_of
+from daskresample.evaluators.model_parts import draws_at_random, holds_users_code, overwrites_rows, parts_of
 from daskresample.shortcuts.fits.methods import only_reads
 from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.grouping import key_of
@@ -45,7 +46,11 @@ def _check(pipeline: Any, shared: Shared, X: Any) -> None:
 
 def _own(shared: Shared, data: Any, step: Any) -> Any:
     """The data, or a copy for a step that might change it."""
-    return copy.deepcopy(data) if shared.holds(data) and not only_reads(step) else data
+    if not shared.holds(data) or only_reads(step):
+        return data
+    # A deep copy lays out a frame anew, and sums over it then round differently.
+    safe = type(data) is pd.DataFrame and not (holds_users_code(step) or overwrites_rows(step))
+    return data.copy(deep=False) if safe else copy.deepcopy(data)
 
 
 def fit_first_steps(pipeline: Any, shared: Shared, X: Any, y: Any) -> tuple[Any, Any]:
