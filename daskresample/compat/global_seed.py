@@ -48,7 +48,7 @@ def seeds_each_clone(value: Any) -> bool:
     if library_of(value) == "xgboost":
         return isinstance(getattr(value, "random_state", None), np.random.RandomState | np.random.Generator)
     wraps = library_of(value) in ("sklearn", "imblearn") and hasattr(value, "fit") and not isinstance(value, type)
-    return wraps and seeds_each_clone([part for name, part in vars(value).items() if not name.endswith("_")])
+    return wraps and seeds_each_clone([part for name, part in vars(value).items() if name == name.strip("_")])
 
 
 def seeds_drawn(model: Any, y: Any) -> int | None:

@@ -106,8 +106,9 @@ def test_rounds_of_lightgbm_that_grow_no_tree_still_count(importance):
 
 
 def test_a_shared_frame_keeps_the_layout_that_decides_how_the_next_step_rounds():
-    encoder = KBinsDiscretizer(encode="onehot-dense")
-    columns = make_column_transformer((encoder, [0]), (encoder, [1, 2, 3])).set_output(transform="pandas")
+    columns = make_column_transformer((StandardScaler(), [0, 1]), remainder="passthrough").set_output(
+        transform="pandas"
+    )
     model = make_pipeline(columns, StandardScaler(), SGDClassifier("log_loss", alpha=1, random_state=0))
     arguments, options = (model, {"sgdclassifier__alpha": [1, 2]}), {"cv": 2, "scoring": "neg_log_loss", "refit": False}
     ours, expected = both("GridSearchCV", lambda version: version(*arguments, **options).fit(X, Y).cv_results_)
