@@ -105,17 +105,6 @@ def test_rounds_of_lightgbm_that_grow_no_tree_still_count(importance):
     np.testing.assert_array_equal(ours["mean_test_score"], expected["mean_test_score"])
 
 
-def test_a_shared_frame_keeps_the_layout_that_decides_how_the_next_step_rounds():
-    columns = make_column_transformer((StandardScaler(), [0, 1]), remainder="passthrough").set_output(
-        transform="pandas"
-    )
-    model = make_pipeline(columns, StandardScaler(), SGDClassifier("log_loss", alpha=1, random_state=0))
-    arguments, options = (model, {"sgdclassifier__alpha": [1, 2]}), {"cv": 2, "scoring": "neg_log_loss", "refit": False}
-    ours, expected = both("GridSearchCV", lambda version: version(*arguments, **options).fit(X, Y).cv_results_)
-    for key in ("split0_test_score", "split1_test_score"):
-        np.testing.assert_array_equal(ours[key], expected[key])
-
-
 SEARCHES = {
     "forest": (FOREST, SIZES, {"return_train_score": True}),
     "forest without a seed": (RandomForestClassifier(), SIZES, {"cv": ms.ShuffleSplit(2)}),

@@ -6,12 +6,18 @@ from importlib import import_module
 import numpy as np
 import pytest
 from shortcut_examples import STEPS, compare_with_refits, table, target_for
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import daskresample as dr
+from daskresample.shortcuts.fits.methods import quick_methods
+from daskresample.shortcuts.fits.shared import Shared
 from daskresample.shortcuts.fits.trees.growers import Grower
 from daskresample.shortcuts.registry import QUICK, recognise
 
@@ -112,3 +118,12 @@ def test_a_fold_s_candidates_stay_in_one_node_however_slow(grown, monkeypatch):
     candidates = dr.grid(RandomForestRegressor(), n_estimators=[1, 2, 3, 4])
     chosen = dr.select(candidates, X[["a", "b"]], SIGNAL, cv=3, engine=dr.Engine(workers=1))
     assert len(grown) == 3 * 4 + chosen.best_params["n_estimators"]
+
+
+def test_a_shared_frame_keeps_the_layout_that_decides_how_the_next_step_rounds():
+    wine, kind = load_wine(return_X_y=True, as_frame=True)
+    columns = make_column_transformer((StandardScaler(), [0, 1]), (StandardScaler(), [2, 3]))
+    model, shared = make_pipeline(columns.set_output(transform="pandas"), StandardScaler(), Ridge()), Shared(steps=(0,))
+    expected = clone(model).fit(wine, kind)
+    with quick_methods(model, shared):
+        np.testing.assert_array_equal(model.fit(shared.hold(wine), kind)[1].mean_, expected[1].mean_)
