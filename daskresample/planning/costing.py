@@ -37,7 +37,6 @@ APPROXIMATE = "LOOCV, approximate=True"
 _ANCHORS = ("holdout", "LOOCV")
 _QUICK_SECONDS = 0.1
 _FEW_FITS = 20
-_SLOW_SECONDS = 2.0
 _LONG_RUN = 3.0
 _REHEARSAL_SECONDS = 1.5
 _REHEARSAL_SHARE = 0.1
@@ -100,9 +99,8 @@ class CostProbes:
             self._probe(dict.fromkeys(self._probed, 1), self._engine)
         else:
             self._probe(dict.fromkeys(self._probed, 1), self._engine, watch=True)
-            blocks = {key: reading.block_seconds for key, reading in self._readings.items()}
-            again = {key: 3 if seconds < _QUICK_SECONDS else 1 for key, seconds in blocks.items()}
-            self._probe({key: again[key] for key in again if key == main or blocks[key] < _SLOW_SECONDS}, self._engine)
+            again = {key: 3 if each.block_seconds < _QUICK_SECONDS else 1 for key, each in self._readings.items()}
+            self._probe(again, self._engine)
         reading, workers = self._readings[main], self._capacity.workers
         total = reading.seconds * self._probed[main].scheme.n_draws
         count = int(min(_REHEARSAL_SHARE * total, _REHEARSAL_SECONDS * workers) / reading.block_seconds)

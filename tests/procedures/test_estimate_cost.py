@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import tracemalloc
 from types import SimpleNamespace
 
 import numpy as np
@@ -122,3 +123,17 @@ def test_an_approximate_run_is_priced_by_its_members():
     assert cost.summary().loc["LOOCV", "fits"] == run.draws
     assert dr.estimate_cost(**call).summary().loc["LOOCV, approximate=True", "fits"] == run.draws
     assert dr.estimate_cost(**call).run.shortcut == "forest"
+
+
+class SlowWhenWatched(DummyRegressor):
+    """Tracing its memory makes a fit take ten times as long."""
+
+    def fit(self, X, y):
+        FITS.append(len(X) * (10 if tracemalloc.is_tracing() else 1))
+        return super().fit(X, y)
+
+
+def test_watching_memory_adds_nothing_to_a_design(clock):
+    rows = np.zeros((100, 1))
+    found = dr.estimate_cost(SlowWhenWatched(), rows, rows[:, 0], engine=dr.Engine(workers=1)).designs
+    assert found.loc[["holdout", "10-fold"], "seconds"].tolist() == pytest.approx([0.5, 9], rel=0.05)
