@@ -190,6 +190,7 @@ def test_a_level_that_a_resample_lacks_has_no_coefficient_there(term):
         result = dr.bootstrap_model(model, resamples=12, extract=lambda fitted: np.exp(fitted.params))
     scheme, rare = WithReplacement(Units(len(BIRTHS)), 12, 0), np.flatnonzero(BIRTHS["ptl"] == 3)
     assert list(result.replicates["C(ptl)[T.3]"].isna()) == [not np.isin(rare, scheme.rows(i)).any() for i in range(12)]
+    assert result.replicates[["Intercept", "C(ptl)[T.1]"]].notna().all(axis=None)
     loop = [smf.poisson("trials ~ age + C(ptl)", BIRTHS.iloc[scheme.rows(i)]).fit(disp=0) for i in range(12)]
     np.testing.assert_allclose(result.replicates[term], [np.exp(each.params["age"]) for each in loop], 1e-6)
 

@@ -50,7 +50,8 @@ class StatsmodelsRegressor:
         if self.coef_ is self._fitted:
             return self._as_written
         changed = copy.copy(self._as_written._results)
-        changed.params, changed._cache = self.coef_, {}
+        # The two fits can differ by rounding, which must not pass for a change.
+        changed.params, changed._cache = changed.params + (self.coef_ - self._fitted), {}
         return type(self._as_written)(changed)
 
     @cached_property
