@@ -91,6 +91,10 @@ def test_xgboost_with_a_generator_gets_a_seed_for_each_clone(name):
 def test_fewer_rounds_of_xgboost_recode_the_categories_of_the_test_rows():
     levels = pl.DataFrame({"level": [f"kind {kind}" for kind in Y]}).cast(pl.Categorical)
     model, grid = XGBClassifier(enable_categorical=True, n_jobs=1), {"n_estimators": [2, 3]}
+    try:
+        clone(model).set_params(n_estimators=1).fit(levels, Y)
+    except ValueError:
+        pytest.skip("this release of XGBoost refuses Polars' Categorical")
     options = {"cv": [(np.arange(178), np.arange(170, 178))], "scoring": "accuracy", "refit": False}
     ours, expected = both("GridSearchCV", lambda version: version(model, grid, **options).fit(levels, Y).cv_results_)
     np.testing.assert_array_equal(ours["mean_test_score"], expected["mean_test_score"])
