@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from daskresample.cli.files import numbers, table, text, workbook
-from daskresample.cli.files.columns import READERS
+from daskresample.cli.files.formats import READERS
 
 CARS = pd.DataFrame(
     {
@@ -271,6 +271,11 @@ def test_limits(cli, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 99)
     for suffix in ("csv", "xlsx"):
         assert "at most 99 bytes" in cli.refusal(f"cv cars.{suffix} --target mpg")
+
+
+def test_too_many_cells_are_refused_before_parsing(cli):
+    save("mpg" + "," * 999 + "\n" + ("," * 999 + "\n") * 51_000)
+    assert "at most 50,000,000 cells" in cli.refusal(CV)
 
 
 def test_too_many_levels(cli):

@@ -1,4 +1,4 @@
-"""Reads a file, turns its cells into numbers and labels, and accounts for every value that is neither."""
+"""Turns a table's cells into numbers and labels, and accounts for every value that is neither."""
 
 from __future__ import annotations
 
@@ -14,19 +14,9 @@ from pandas.api.types import is_string_dtype
 from pyarrow import compute
 
 from daskresample.cli.files import numbers
-from daskresample.cli.files.parquet import read_parquet
-from daskresample.cli.files.table import Table, listing
-from daskresample.cli.files.text import read_text
-from daskresample.cli.files.workbook import read_workbook
+from daskresample.cli.files.formats import read_table
+from daskresample.cli.files.table import listing
 from daskresample.core.errors import warn
-
-READERS = {".parquet": read_parquet, ".pq": read_parquet, ".xlsx": read_workbook, ".xlsm": read_workbook}
-_IDLE_OPTIONS = {
-    read_text: ("sheet",),
-    read_workbook: ("sep", "encoding", "quotes"),
-    read_parquet: ("sep", "encoding", "quotes", "sheet", "skip_rows", "skip_units"),
-}
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".rds", ".rda", ".sav", ".dta", ".zip", ".gz")
 
 _SHEET_ERRORS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 MISSING = ("", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", *_SHEET_ERRORS)
@@ -44,18 +34,6 @@ _SLIPS = {
 _FEWEST_ADDED = 8  # Fewer values add up to the next one by chance.
 
 
-def _read_table(options: SimpleNamespace, anchor: str) -> Table:
-    """Read ``options.file`` as its name says. ``anchor`` is a column's name as typed, which marks the header."""
-    suffix = ".parquet" if options.file.is_dir() else options.file.suffix.lower()
-    if suffix in _UNREAD:
-        raise ValueError(f"The file must be CSV, TSV, Parquet or .xlsx. Got {suffix}. Save it as one of those.")
-    reader = READERS.get(suffix, read_text)
-    for name in _IDLE_OPTIONS[reader]:
-        if getattr(options, name):
-            raise ValueError(f"--{name.replace('_', '-')} does not apply to {options.file.name!r}. Leave it out.")
-    return reader(options, anchor)
-
-
 class Columns:
     """The file that the options name. Only the columns that are asked for are checked.
 
@@ -65,7 +43,7 @@ class Columns:
     """
 
     def __init__(self, options: SimpleNamespace, anchor: str) -> None:
-        self._options, self.table = options, _read_table(options, anchor)
+        self._options, self.table = options, read_table(options, anchor)
         self.table.refuse_second_header()
         roles = {role: getattr(options, role, None) for role in ("groups", "strata")}
         self.labels = {role: self.table.find(f"--{role}", typed) for role, typed in roles.items() if typed is not None}

@@ -13,7 +13,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from daskresample.cli.files.header import HEAD_ROWS, Record, find_header, names_column, width_of, without_footer
-from daskresample.cli.files.table import Table, spelling
+from daskresample.cli.files.table import MAX_CELLS, Table, check_size, spelling
 
 MAX_BYTES = 500_000_000
 _COMMENTS = re.compile(rb"(?P<comments>\n*+(?:#.*\n++)++)(?P<next>.*)")
@@ -27,7 +27,11 @@ def read_text(options: SimpleNamespace, anchor: str) -> Table:
     data = _utf8(options) if options.skip_rows is not None else _without_comments(_utf8(options), anchor)
     csv.field_size_limit(MAX_BYTES)
     separator = options.sep or _separator(data, anchor)
-    header, rows = find_header(_records(data, separator, options.quotes is not False), anchor, options, "line")
+    records = _records(data, separator, options.quotes is not False)
+    head = list(itertools.islice(records, (options.skip_rows or 0) + HEAD_ROWS))
+    if len(data) > MAX_CELLS:  # Counting lines refuses at once what parsing would refuse much later.
+        check_size(data.count(b"\n") - head[-1][0], len(head[-1][1]))
+    header, rows = find_header(itertools.chain(head, records), anchor, options, "line")
     (start, cells), width = header.first, len(header.cells)
     # R writes no name above its row names. It quotes them; an unquoted extra field may be any column's.
     line = next(itertools.islice(io.BytesIO(data), start - 1, None))
