@@ -178,6 +178,7 @@ class ScoringPass(Evaluator):
             block, y = self.predictor.block(rows, chunk), rows.target(chunk)
             counts = design.counts(rows.ids[chunk]) * (1 if rows.weights is None else rows.weights[chunk])
             for at, (tallies, fits) in self.on_training.items():
+                kinds = Scoring(tallies).kinds
                 for line, fit, weights in zip(totals.partial[f"training {at}"], fits, counts, strict=False):
-                    found = fit.respond(block, None, Scoring(tallies).kinds)
+                    found = fit.respond(block, None, kinds)
                     line += [weights.sum(), *totals.sums(tallies, found, y, weights, np.zeros(len(y), np.intp), 1)[0]]

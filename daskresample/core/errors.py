@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NamedTuple
 
-from daskresample.core import pickling
-
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
@@ -105,7 +103,9 @@ class DrawError(RuntimeError):
             self.add_note(f"\nThe worker's traceback:\n{failure.traceback}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickling.sealed(DrawError, self.failure, self.remedy)
+        from daskresample.core.pickling import sealed  # The command line starts without cloudpickle.
+
+        return sealed(DrawError, self.failure, self.remedy)
 
 
 class Decline(Exception):

@@ -160,10 +160,11 @@ def _part_by_part(step: Any, names: Names, nameless: list[int]) -> Names:
         return _followed([part for _, part in step.steps], names, nameless)
     if not hasattr(step, "output_indices_"):
         return None
-    inputs, found = list(getattr(step, "feature_names_in_", input_names(names, step.n_features_in_))), []
+    inputs = list(getattr(step, "feature_names_in_", input_names(names, step.n_features_in_)))
+    header, found = pd.DataFrame([inputs], columns=inputs), []
     for block, part, columns in step.transformers_:
         if width := (span := step.output_indices_[block]).stop - span.start:
-            own = np.ravel(_safe_indexing(pd.DataFrame([inputs], columns=inputs), columns, axis=1)).tolist()
+            own = np.ravel(_safe_indexing(header, columns, axis=1)).tolist()
             found += [f"{block}__{name}" for name in _feature_names([part], own, width, nameless)]
     return found
 

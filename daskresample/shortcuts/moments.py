@@ -148,6 +148,10 @@ class Moments:
             squares += np.einsum("bej,bej->bj", both, features.mixing)
         return np.asarray(squares)
 
+    def offsets(self) -> Array:
+        """What each feature's mean adds to its ``squares``, where a fit does not centre it."""
+        return np.asarray(self.total[:, None] * self.mean() ** 2)
+
     def constant(self, squares: Array) -> tuple[Array, Array]:
         """From ``squares``, which features each draw has constant, and whether all its others clearly vary."""
         features = self.features

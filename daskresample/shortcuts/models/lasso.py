@@ -57,10 +57,9 @@ class Lasso(Solver):
         assert descend is not None
         means, squares, products = moments.against(features.draws.target)
         grams = np.ascontiguousarray(moments.gram())
-        constant, valid = moments.constant(np.einsum("bii->bi", grams))
+        constant, valid = moments.constant(diagonal := np.einsum("bii->bi", grams))
         if self.task.sparse and self.intercept:  # A refit does not centre those, and loses digits to a distant mean.
-            offsets = moments.total[:, None] * moments.mean() ** 2
-            valid &= (constant | (offsets < _MOST_OFFSET * np.einsum("bii->bi", grams))).all(axis=1)
+            valid &= (constant | (moments.offsets() < _MOST_OFFSET * diagonal)).all(axis=1)
         if constant.any():  # What is left of such a column is rounding.
             grams, products = grams * (~constant[:, None] & ~constant[:, :, None]), products * ~constant[:, None]
         lines, lengths = np.zeros((len(self._alphas), len(grams), 1, grams.shape[1])), np.sqrt(np.abs(squares))

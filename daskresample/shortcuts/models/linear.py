@@ -105,7 +105,7 @@ class Linear(Solver):
         means, squares, products = moments.against(self.target_of(features))
         constant, valid = moments.constant(diagonal := moments.squares())
         grams, used = moments.gram() if features.draws.left_out is None else None, ~constant[:, None]
-        columns = np.where(constant, np.nan, diagonal), moments.total[:, None] * moments.mean() ** 2 * self.intercept
+        columns = np.where(constant, np.nan, diagonal), moments.offsets() * self.intercept
 
         def times(vectors: Array) -> Array:
             return np.asarray((moments.times(vectors) if grams is None else vectors @ grams) * used)
