@@ -119,15 +119,14 @@ def _features(columns: Columns, target: str, options: SimpleNamespace) -> list[s
 def _informative(columns: Columns, name: str) -> bool:
     """Whether a column that the user did not name should be a feature."""
     values = columns.values(name).dropna()
-    distinct, numeric = values.nunique(), values.dtype.kind == "f"
-    whole = numeric and not (values.to_numpy() % 1).any()
-    named_so = bool(_ID_NAME.fullmatch(name)) and (whole or not numeric)
+    numeric = values.dtype.kind == "f"
+    named_so = bool(_ID_NAME.fullmatch(name)) and not (numeric and (values % 1).any())
     if values.empty:
         warn(f"Left out the empty column {name!r}.{columns.table.why_missing}")
-    elif (named_so and distinct == len(values)) or (not numeric and distinct > max(len(values) / 2, _FEWEST_IDS)):
+    elif (named_so and values.is_unique) or (not numeric and values.nunique() > max(len(values) / 2, _FEWEST_IDS)):
         warn(
-            f"Left out {name!r}, which looks like an identifier: {distinct:,} different values in {len(values):,} "
-            "rows. To use it, name it in --features."
+            f"Left out {name!r}, which looks like an identifier: {values.nunique():,} different values in "
+            f"{len(values):,} rows. To use it, name it in --features."
         )
     elif named_so:
         raise ValueError(
@@ -135,7 +134,7 @@ def _informative(columns: Columns, name: str) -> bool:
             "--groups if they do, to --exclude to ignore it, or name it in --features."
         )
     else:
-        if whole and distinct > _FEWEST_IDS and (np.diff(values) == 1).all():
+        if numeric and len(values) > _FEWEST_IDS and values.iloc[0] % 1 == 0 and (np.diff(values) == 1).all():
             warn(f"{name!r} is a feature, but may be a row number. If so, pass it to --exclude.")
         return True
     return False

@@ -395,7 +395,7 @@ def test_merged_cells_and_notes_beside_the_table(cli):
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
-        ({"B5": "#DIV/0!"}, "row 5. Errors such as #DIV/0!"),
+        ({"B5": "#DIV/0!"}, "row 5. The workbook's errors (#DIV/0!)"),
         ({"B5": "=B4+1"}, "formulas with no stored value"),
         ({"XFD1048576": 1}, "at most 50,000,000 cells"),
     ],

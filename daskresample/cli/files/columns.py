@@ -189,10 +189,10 @@ class Columns:
         if self._options.skip_footer == 0 or len(figures) < 3:
             return
         at, last, above = figures.index[-1], figures.iloc[-1], figures.iloc[:-1]
-        adds_up = np.isclose(last, above.sum(), rtol=1e-3, atol=0) & (np.count_nonzero(above) >= _FEWEST_ADDED)
+        adds_up = np.isclose(last, above.sum(), rtol=1e-3, atol=0)
         texts = [cells for cells in self.table.cells if isinstance(cells[at], str)]
         named = any(_TOTAL.fullmatch(cells[at].strip()) and cells.eq(cells[at]).sum() == 1 for cells in texts)
-        if named or (adds_up.any() and (adds_up | last.isna()).all()):
+        if named or (adds_up.any() and (adds_up | last.isna()).all() and np.count_nonzero(above) >= _FEWEST_ADDED):
             raise ValueError(
                 f"Every row must be an observation. Got what looks like totals in {self.table.place} {at}. Pass "
                 f"{self._footer_from(at)} to leave it out. To keep it, pass --skip-footer 0, with no notes below it."

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 
 from daskresample.cli.files.table import Table, check_size, no_column, spelling, tidy
 from daskresample.core.errors import warn
@@ -21,6 +22,7 @@ _NO_ROWS = "The file must have rows below its header. Got none. Check how it was
 
 # A row's place in the file, counted from 1, and its cells.
 Record = tuple[int, list[str]]
+_RECORD = pa.struct({"place": pa.int64(), "cells": pa.list_(pa.large_string())})
 
 
 @dataclass(frozen=True)
@@ -38,28 +40,31 @@ class Header:
     first: Record
     place: str
 
-    def table(self, rows: Iterator[Record], **traits: Any) -> Table:
-        """The table of these rows, each as wide as the header, less the columns with neither a name nor a value."""
-        width, chunks = len(self.cells), []
-        places: list[int] = []
-        while batch := list(itertools.islice(rows, 1 + _CELLS_AT_ONCE // width)):
-            places += [number for number, _ in batch]
-            check_size(len(places), width)
-            chunks.append(pa.array([cell for _, cells in batch for cell in cells], pa.large_string()))
-        if not places:
+    def gather(self, records: Iterator[Record]) -> pd.Series:
+        """The cells of each filled row, by its place. PyArrow holds them, so that whole columns are checked at once."""
+        size = 1 + _CELLS_AT_ONCE // len(self.cells)
+        batches = iter(lambda: list(itertools.islice(records, size)), [])
+        places, cells = pa.concat_arrays([pa.array(batch, _RECORD) for batch in batches]).flatten()
+        rows = pd.Series(pd.arrays.ArrowExtensionArray(cells), places.to_numpy())
+        return rows[joined(rows).str.strip() != ""]
+
+    def table(self, rows: pd.Series, **traits: Any) -> Table:
+        """The table of these rows, less the columns with neither a name nor a value."""
+        check_size(len(rows), width := len(self.cells))
+        if rows.empty:
             raise ValueError(_NO_ROWS)
-        if width == 1 and (blank := places[-1] - self.last - len(places)):
+        if width == 1 and (blank := rows.index[-1] - self.last - len(rows)):
             warn(f"Left out {blank:,} empty {self.place}(s), which in a file of one column may be missing values.")
-        text, index, names = pa.concat_arrays(chunks), pd.Index(places), _names(self.cells)
-        columns = [pd.Series(pd.arrays.ArrowStringArray(text[at::width]), index) for at in range(width)]
+        cells, names = pa.array(rows), _names(self.cells)
+        columns = [_text(compute.list_element(cells, at), rows.index) for at in range(width)]
         kept = [at for at, name in enumerate(self.cells) if name.strip() or columns[at].str.strip().ne("").any()]
         return Table([names[at] for at in kept], [columns[at] for at in kept], self.place, **traits)
 
 
 def find_header(
-    records: Iterable[Record], anchor: str, options: SimpleNamespace, place: str
+    records: Iterator[Record], anchor: str, options: SimpleNamespace, place: str
 ) -> tuple[Header, Iterator[Record]]:
-    """The header that holds ``anchor``, one of the names that the user typed, and the filled rows below it."""
+    """The header that holds ``anchor``, one of the names that the user typed, and the rows below it."""
     filled = (record for record in records if record[0] > (options.skip_rows or 0) and "".join(record[1]).strip())
     head = list(itertools.islice(filled, HEAD_ROWS))
     if not head:
@@ -74,13 +79,17 @@ def find_header(
     if len(below) <= options.skip_units:
         raise ValueError(_NO_ROWS)
     last = below.pop(0)[0] if options.skip_units else number
-    return Header(cells, last, below[0], place), itertools.chain(below, filled)
+    return Header(cells, last, below[0], place), itertools.chain(below, records)
 
 
-def without_footer(rows: Iterable[Record], count: int | None) -> Iterator[Record]:
+def joined(rows: pd.Series, separator: str = "") -> pd.Series:
+    """Each row's cells as one text."""
+    return _text(compute.binary_join(pa.array(rows), pa.scalar(separator, pa.large_string())), rows.index)
+
+
+def without_footer(rows: pd.Series, count: int | None) -> pd.Series:
     """All but the last few rows."""
-    rows, ahead = itertools.tee(rows)
-    return (row for _, row in zip(itertools.islice(ahead, count, None), rows, strict=False))
+    return rows.iloc[:-count] if count else rows
 
 
 def names_column(cells: Iterable[str], typed: str) -> bool:
@@ -91,6 +100,10 @@ def names_column(cells: Iterable[str], typed: str) -> bool:
 def width_of(cells: Sequence[str]) -> int:
     """The number of cells up to the last that holds something."""
     return max((at for at, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
+def _text(values: pa.Array, index: pd.Index) -> pd.Series:
+    return pd.Series(pd.arrays.ArrowStringArray(values), index)
 
 
 def _names(cells: Sequence[str]) -> list[str]:

@@ -49,6 +49,7 @@ def plain(cells: pd.Series) -> pd.Series | None:
     """The quick way for the commonest column: numbers only, with no point, or one that must be a decimal mark."""
     text = pa.array(cells)
     try:
+        compute.cast(text[:_PROOFS], pa.float64())  # PyArrow is slow to refuse a whole column of words.
         values = compute.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowException:
         return None

@@ -8,11 +8,13 @@ import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from types import SimpleNamespace
 
-from daskresample.cli.files.header import HEAD_ROWS, Record, find_header, names_column, width_of, without_footer
+import pandas as pd
+
+from daskresample.cli.files.header import HEAD_ROWS, Record, find_header, joined, names_column, width_of, without_footer
 from daskresample.cli.files.table import MAX_CELLS, Table, check_size, spelling
 
 MAX_BYTES = 500_000_000
@@ -31,7 +33,7 @@ def read_text(options: SimpleNamespace, anchor: str) -> Table:
     head = list(itertools.islice(records, (options.skip_rows or 0) + HEAD_ROWS))
     if len(data) > MAX_CELLS:  # Counting lines refuses at once what parsing would refuse much later.
         check_size(data.count(b"\n") - head[-1][0], len(head[-1][1]))
-    header, rows = find_header(itertools.chain(head, records), anchor, options, "line")
+    header, records = find_header(itertools.chain(head, records), anchor, options, "line")
     (start, cells), width = header.first, len(header.cells)
     # R writes no name above its row names. It quotes them; an unquoted extra field may be any column's.
     line = next(itertools.islice(io.BytesIO(data), start - 1, None))
@@ -39,11 +41,13 @@ def read_text(options: SimpleNamespace, anchor: str) -> Table:
         header = replace(header, cells=["row names", *header.cells])
     # Separators at the ends of the rows are let pass only if every row has as many.
     fields = len(cells) if width_of(cells) <= len(header.cells) and len(cells) >= width_of(header.cells) else width
-    rows = (row for row in rows if len(row[1]) == fields or not separator.join(row[1]).startswith("# "))
+    rows = header.gather(records)
     if options.quotes is None and b'"' in data:
-        rows = _unswallowed(rows, separator)
-    rows = _fitted(without_footer(rows, options.skip_footer), fields, len(header.cells))
-    table = header.table(rows, point_is_usual=separator == "," or row_names)
+        _refuse_swallowed(rows[joined(rows).str.contains("\n", regex=False)], separator)
+    comments = joined(_of_other_widths(rows, fields), separator).str.startswith("# ")
+    rows = without_footer(rows[~rows.index.isin(comments.index[comments])], options.skip_footer)
+    _refuse_ragged(rows, fields, len(header.cells))
+    table = replace(header, cells=header.cells[:fields]).table(rows, point_is_usual=separator == "," or row_names)
     if row_names and not 1 < table.cells[0].nunique() == len(table.cells[0]):
         raise _ragged(fields, start, width)
     return table
@@ -115,34 +119,34 @@ def _records(data: bytes, separator: str, quoted: bool) -> Iterator[Record]:
         ) from None
 
 
-def _unswallowed(rows: Iterable[Record], separator: str) -> Iterator[Record]:
-    """The rows. One of several lines is refused if each of them would make a row.
+def _refuse_swallowed(rows: pd.Series, separator: str) -> None:
+    """A row of several lines is refused if each of them would make a row.
 
     Two stray quotes do that. An address with commas may too, but has no number below a number of its first line.
     """
-    for number, cells in rows:
-        if "\n" in (text := separator.join(cells)):
-            lines = [line.split(separator) for line in text.split("\n") if line.strip()]
-            if all(len(line) == len(cells) for line in lines):
-                numeric = [at for at, cell in enumerate(lines[0]) if _NUMBER.fullmatch(cell)]
-                if not numeric or any(_NUMBER.fullmatch(line[at]) for line in lines[1:] for at in numeric):
-                    last = number + text.count("\n")
-                    raise ValueError(
-                        f"A quoted value must not hold whole rows. Got a quote that opens in line {number} and closes "
-                        f"in line {last}. Pass --no-quotes if quotes are ordinary characters here, or --quotes if that "
-                        "is one value."
-                    )
-        yield number, cells
+    for number, text, width in zip(rows.index, joined(rows, separator), rows.list.len(), strict=True):
+        lines = [line.split(separator) for line in text.split("\n") if line.strip()]
+        if all(len(line) == width for line in lines):
+            numeric = [at for at, cell in enumerate(lines[0]) if _NUMBER.fullmatch(cell)]
+            if not numeric or any(_NUMBER.fullmatch(line[at]) for line in lines[1:] for at in numeric):
+                last = number + text.count("\n")
+                raise ValueError(
+                    f"A quoted value must not hold whole rows. Got a quote that opens in line {number} and closes in "
+                    f"line {last}. Pass --no-quotes if quotes are ordinary characters here, or --quotes if that is "
+                    "one value."
+                )
 
 
-def _fitted(rows: Iterable[Record], fields: int, width: int) -> Iterator[Record]:
-    """Rows of so many fields, cut or filled to the header's width. Fields past its end must be empty."""
-    for number, cells in rows:
-        if len(cells) != fields:
-            raise _ragged(len(cells), number, fields)
-        if fields > width and width_of(cells) > width:
-            raise _ragged(fields, number, width)
-        yield number, cells if fields == width else (cells + [""] * width)[:width]
+def _of_other_widths(rows: pd.Series, fields: int) -> pd.Series:
+    return rows[rows.list.len().to_numpy() != fields]
+
+
+def _refuse_ragged(rows: pd.Series, fields: int, width: int) -> None:
+    """Every row must have so many fields, and those past the header's width must be empty."""
+    if len(ragged := _of_other_widths(rows, fields)):
+        raise _ragged(len(ragged.iloc[0]), ragged.index[0], fields)
+    if fields > width and (beyond := joined(rows.list[width:]).str.strip() != "").any():
+        raise _ragged(fields, rows.index[beyond.argmax()], width)
 
 
 def _ragged(found: int, line: int, expected: int) -> ValueError:

@@ -17,10 +17,9 @@ from daskresample.core.errors import warn
 
 MAX_UNPACKED_BYTES = 200_000_000
 
-# Calamine reads both kinds of cell as empty.
-_WHY_MISSING = (
-    " Errors such as #DIV/0! count as missing, and so do formulas with no stored value until Excel saves them."
-)
+# Calamine reads these two kinds of cell as empty, so only a sheet's XML shows why they have no value.
+_ERROR = re.compile(rb' t="e"[^>]*>(?:<f[^>]*>[^<]*(?:</f>)?)?<v>(#[^<]{1,20})<')
+_UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _WIDE_CELL = re.compile(rb' r="([A-Z]{2,3})[0-9]+"[^>/]*>')
 
 
@@ -30,7 +29,7 @@ def read_workbook(options: SimpleNamespace, anchor: str) -> Table:
 
     try:
         with options.file.open("rb") as file:
-            _check_size(zipfile.ZipFile(file))
+            why_missing = _why_missing(_sheets_xml(zipfile.ZipFile(file)))
             file.seek(0)
             book = calamine.CalamineWorkbook.from_filelike(file)
         names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
@@ -45,23 +44,34 @@ def read_workbook(options: SimpleNamespace, anchor: str) -> Table:
     _fill_merged(rows, sheet.merged_cell_ranges or ())
     if any(width_of(cells[width:]) for cells in rows.values()):
         warn(f"Left out the cells to the right of {tidy(header.cells[width - 1])!r}, which have no name above them.")
-    body = ((number, cells[:width]) for number, cells in rows.items() if "".join(cells[:width]).strip())
     header = replace(header, cells=header.cells[:width])
-    return header.table(without_footer(body, options.skip_footer), why_missing=_WHY_MISSING)
+    body = header.gather((number, cells[:width]) for number, cells in rows.items())
+    return header.table(without_footer(body, options.skip_footer), why_missing=why_missing)
 
 
-def _check_size(archive: zipfile.ZipFile) -> None:
-    """Refuse a workbook too large to load."""
+def _sheets_xml(archive: zipfile.ZipFile) -> list[bytes]:
+    """Each sheet as it is stored. A workbook too large to load is refused."""
     if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED_BYTES:
         raise ValueError(
             f"A workbook can unpack to at most {MAX_UNPACKED_BYTES:,} bytes. Got {size:,}. Save the sheet as CSV."
         )
-    for xml in (archive.read(name) for name in archive.namelist() if re.search(r"worksheets/[^/]+\.xml$", name)):
+    sheets = [archive.read(name) for name in archive.namelist() if re.search(r"worksheets/[^/]+\.xml$", name)]
+    for xml in sheets:
         # Calamine holds the whole rectangle up to the farthest value, however empty it is.
         if letters := max(set(_WIDE_CELL.findall(xml)), key=lambda name: (len(name), name), default=b""):
             end = max(xml.rfind(b"v>"), xml.rfind(b"is>"))
             last = re.match(rb' r="[A-Z]*([0-9]+)', xml[xml.rfind(b' r="', 0, end) :][:20])
             check_size(int(last[1]) if last else 1, sum((c - 64) * 26**at for at, c in enumerate(letters[::-1])))
+    return sheets
+
+
+def _why_missing(sheets: list[bytes]) -> str:
+    """What a message on missing values should add, if anything."""
+    errors = sorted({found.decode(errors="replace") for xml in sheets for found in _ERROR.findall(xml)})
+    hint = f" The workbook's errors ({listing(errors, str)}) count as missing." if errors else ""
+    if any(map(_UNCOMPUTED.search, sheets)):
+        hint += " The workbook has formulas with no stored value: open it in Excel and save it."
+    return hint
 
 
 def _sheet(book: Any, names: list[str], typed: str | None, anchor: str) -> Any:
