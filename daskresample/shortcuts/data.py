@@ -78,12 +78,13 @@ class Data:
             self.target, np.arange(self.table.n_rows)[None] < self.sample.n_rows, tested, strict=True
         )
 
-    def as_predicted(self, response: str, values: Array) -> Array:
-        """A solver's predictions in the model's own form."""
+    def as_predicted(self, response: str, values: Array, labels_as_text: bool = False) -> Array:
+        """A solver's predictions in the model's own form. ``labels_as_text`` is as for ``Traits``."""
         if response != "label":
             return values
         if self.classes is not None:
-            return self.classes.take(values)
+            as_text = labels_as_text and self.classes.dtype == object
+            return (self.classes.astype(str) if as_text else self.classes).take(values)
         return values if self.sample.target.ndim > 1 else values[..., 0]
 
     def steps(self, transformers: Sequence[Any], signs_matter: bool) -> list[Step]:

@@ -73,6 +73,7 @@ class Search(Answers):
             (folds + 1) * sum(own.seconds for own in each) + 1e-3,
             folds * max(own.width for own in each),
             accuracy=max(own.accuracy for own in each),
+            labels_as_text=all(own.labels_as_text for own in each),
             often_needs_refit=self._scoring in ("roc_auc", "balanced_accuracy")
             or any(own.often_needs_refit for own in each),
             most_refits=min(own.most_refits for own in each),

@@ -16,7 +16,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
@@ -25,6 +25,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer, OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
 import daskresample as dr
@@ -365,3 +366,34 @@ def test_none_becomes_what_it_does_in_an_imputers_frame():
     encoder = OrdinalEncoder(encoded_missing_value=-2)
     model = make_pipeline(SimpleImputer(strategy="most_frequent"), encoder, lm.Ridge()).set_output(transform="pandas")
     scores_of(model, X, np.arange(40.0) % 4, "mse", "neg_mean_squared_error")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        GaussianNB(),
+        lm.RidgeClassifier(),
+        LinearDiscriminantAnalysis(),
+        QuadraticDiscriminantAnalysis(),
+        lm.LogisticRegression(),
+        KNeighborsClassifier(),
+        SVC(),
+        ms.GridSearchCV(lm.RidgeClassifier(), {"alpha": [1, 10]}, cv=2),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_text_labels_are_predicted_in_the_model_s_own_dtype(model):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    y = np.where(X[:, 0] > 0, "yes", "no").astype(object)
+    found, expected = (module.cross_val_predict(model, X, y, cv=3) for module in (compat, ms))
+    np.testing.assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("correlated", [True, False])
+def test_long_logistic_runs_on_a_wide_table_are_declined_before_the_folds(correlated):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(700, 160)) + 3 * correlated * rng.normal(size=(700, 8)).repeat(20, axis=1)
+    y = X[:, 0] + 3 * rng.logistic(size=700) > 0
+    run = scores_of(lm.LogisticRegression(), X, y, "accuracy", "accuracy")
+    assert (run.shortcut, run.refitted) == ("logistic fits" if correlated else "logistic", 0)

@@ -38,6 +38,7 @@ def solve_path(
     estimators = [candidate.fitter.template.steps[-1][1] for candidate in candidates]
     problem = Problem(estimators, data, Request(wanted, len(estimators)), trial=False)
     responses, valid = problem.on_all_rows(n + np.arange(X.shape[0])[None])
+    as_text = problem.traits.labels_as_text
 
     def partial(candidate: FitPredict, own: Mapping[str, Array]) -> Partial:
         classes = candidate.fitter.classes
@@ -47,7 +48,7 @@ def solve_path(
         return FoldPredictions.of_fold(draw, split.test, held_out, per_fold).partial()
 
     return [
-        partial(each, {name: data.as_predicted(name, responses[name][at, 0]) for name in wanted})
+        partial(each, {name: data.as_predicted(name, responses[name][at, 0], as_text) for name in wanted})
         if valid[at].all()
         else {}
         for at, each in enumerate(candidates)

@@ -71,7 +71,7 @@ class Folds:
         self._rows = self.tested.ravel() if self._real is None else self.tested[self._real]
         self.draws = replace(self.draws, tested=None) if training else self.draws
 
-    def held_out(self, plains: Sequence[FitPredict], found: Predictions) -> list[FoldPredictions]:
+    def held_out(self, answers: Answers, plains: Sequence[FitPredict], found: Predictions) -> list[FoldPredictions]:
         """Each member's predictions, for all the folds, whether valid or not."""
         responses = {}
         for name in plains[0].responses:
@@ -79,7 +79,7 @@ class Folds:
             if self._training:
                 values = values[:, np.arange(len(self.tested))[:, None], self.tested]
             flat = values.reshape(len(values), -1, *values.shape[3:]) if self._real is None else values[:, self._real]
-            responses[name] = self._data.as_predicted(name, flat)
+            responses[name] = self._data.as_predicted(name, flat, answers.traits.labels_as_text)
         scores = self._training_scores(plains[0], found) if self._training else None
         return [
             FoldPredictions(
@@ -109,7 +109,7 @@ class Folds:
         found = answers.answer_once(self.draws)
         partials: list[Partial] = []
         try:
-            held = self.held_out(plains, found) if found.valid.any() else None
+            held = self.held_out(answers, plains, found) if found.valid.any() else None
         except Exception:
             if not self._training:
                 raise

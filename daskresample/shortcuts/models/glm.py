@@ -41,6 +41,8 @@ _LARGE, _PATIENCE = 100_000, 80
 _TOGETHER, _WORTH_A_RUN = 10, 0.05
 # With so few fits, runs that are given up cost half as much as the refits. This condition number foretells them.
 _FEW_FITS, _COLLINEAR = 20, 1_000
+# A wider table is not worth decomposing. A few draws are tried first if some direction has this mean square.
+_DOMINANT = 10
 _MANY_CLASSES, _MANY_PREDICTORS = 6, 20_000
 _WORTH_COMPILING = 5_000_000  # Rows times fits.
 
@@ -73,6 +75,7 @@ class GLMSolver(Solver):
             if self.task.fits * len(self._penalties) <= _FEW_FITS and _is_large_and_collinear(matrix):
                 raise Decline("on such correlated columns the runs are too long to follow, and the fits too few")
             seconds, width = 25 * lines * (n * 6e-9 + values * 1e-10 + q * 6e-8), 4 * lines * q
+        maybe_long = _is_uneven(table) or (values > _LARGE and q > _MOST_HESSIAN_SIDE and _is_dominated(matrix))
         return Traits(
             seconds,
             max(width, len(self._penalties) * n // 2),
@@ -81,7 +84,7 @@ class GLMSolver(Solver):
             iterates=True,
             reads_matrix=True,
             accuracy=1e-4,
-            often_needs_refit=self.task.fits >= 50 or self._model.max_iter < 50 or _is_uneven(table),
+            often_needs_refit=self.task.fits >= 50 or self._model.max_iter < 50 or maybe_long,
         )
 
     def weights_of(self, features: Features) -> Array:
@@ -133,6 +136,14 @@ def _is_large_and_collinear(matrix: Any) -> bool:
     spreads = np.linalg.eigvalsh(matrix.T @ matrix)
     spreads = spreads[spreads > 1e-10 * spreads[-1]]  # The optimiser never moves where the columns are dependent.
     return bool(spreads.size and spreads[-1] > _COLLINEAR * spreads[0])
+
+
+def _is_dominated(matrix: Any) -> bool:
+    """Whether many columns move together, by a few steps of the power method."""
+    direction = np.cos(np.arange(matrix.shape[1]))
+    for _ in range(3):
+        direction = matrix.T @ (matrix @ (direction / np.linalg.norm(direction)))
+    return bool(np.linalg.norm(direction) > _DOMINANT * matrix.shape[0])
 
 
 def _is_uneven(table: Table) -> bool:

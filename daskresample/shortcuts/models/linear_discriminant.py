@@ -68,7 +68,7 @@ class LinearDiscriminant(Solver):
             seconds, width = 5e-7 + 5e-9 * classes * q + 2e-7 * classes**2 * (classes > 2), classes * max(q, classes)
         else:
             seconds, width = 5e-6 + 4e-9 * n * classes + 2e-11 * n * q**2 + 2e-8 * q**2, max(n * classes, q**2)
-        return Traits(seconds, width, gives_parameters=True, takes_sparse=False)
+        return Traits(seconds, width, gives_parameters=True, takes_sparse=False, labels_as_text=True)
 
     def _spectrum(self, table: Table) -> tuple[Spectrum, float]:
         """The table's spectrum, and the least whitened scatter at which a refit keeps the same directions."""

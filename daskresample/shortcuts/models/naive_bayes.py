@@ -41,7 +41,7 @@ class NaiveBayes(DrawByDraw):
         if not one_out and n * p > _MOST_VALUES:
             raise Decline("on so large a table, refits cost no more")
         seconds, width = (3e-7 + 5e-8 * p, p + 4) if one_out else (1e-4 + 6e-9 * n * p, n)
-        return Traits(seconds, width, takes_sparse=False)
+        return Traits(seconds, width, takes_sparse=False, labels_as_text=True)
 
     def _moments(self, X: Array, codes: Array, weights: Array) -> tuple[Array, Array, Array, float]:
         """The classes' totals, means and variances, and what the smoothing adds to those."""

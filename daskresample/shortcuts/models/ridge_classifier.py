@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from daskresample.shortcuts.draws import Target
 from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.models.class_weights import ClassWeights
 from daskresample.shortcuts.models.linear import Ridge
-from daskresample.shortcuts.models.solver import Task
+from daskresample.shortcuts.models.solver import Task, Traits
 from daskresample.shortcuts.predictions import Predictions, from_decisions
+from daskresample.shortcuts.table import Table
 
 
 class RidgeClassifier(Ridge):
@@ -24,6 +26,9 @@ class RidgeClassifier(Ridge):
         super().__init__(estimators, task)
         self._class_weights = ClassWeights(estimators[0].class_weight, task, weighted_balance=False)
         self._signs = Cache()
+
+    def assess(self, table: Table, one_out: bool) -> Traits:
+        return replace(super().assess(table, one_out), labels_as_text=True)
 
     def weights_of(self, features: Features) -> Array | None:
         weights, target = self._class_weights, features.draws.target

@@ -65,6 +65,7 @@ class Traits:
         gives_parameters: Whether it can give coefficients.
         takes_sparse: Whether it follows the estimator on a sparse matrix too.
         keeps_precision: Whether the estimator computes in the target's own precision.
+        labels_as_text: Whether the estimator predicts NumPy's own strings, where the labels are Python's.
         stacks_targets: Whether, as a regressor, it fits each output as it would fit that output alone.
         often_needs_refit: Whether ordinary data can leave most draws to refits, as ties do.
         most_refits: The share of refitted draws beyond which the shortcut is not worth having.
@@ -79,6 +80,7 @@ class Traits:
     gives_parameters: bool = False
     takes_sparse: bool = True
     keeps_precision: bool = False
+    labels_as_text: bool = False
     stacks_targets: bool = False
     often_needs_refit: bool = False
     most_refits: float = 0.75
