@@ -8,53 +8,86 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, TextIO
 
+import pandas as pd
+
 import daskresample as dr
 from daskresample.cli.coefficients import in_file_units
-from daskresample.cli.design import Design, read_design
+from daskresample.cli.design import read_design
 from daskresample.cli.files.columns import Columns
 from daskresample.cli.jobs import detaching
 from daskresample.cli.models import Choice
+from daskresample.cli.scoring import read_metrics, scores_classes
 from daskresample.cli.session import show, start
 from daskresample.cli.unscaled import bootstrap_unscaled
-from daskresample.cli.values import literal, load, metric_names, read_grid, read_metrics, read_params, read_scheme
-from daskresample.metrics.resolve import read_metric
+from daskresample.cli.values import read_grid, read_params, read_scheme, read_statistic
 
 _MODEL_OPTIONS = ("target", "features", "exclude", "model", "params", "degree", "impute")
 _WITHOUT_COEFFICIENTS = ("knn", "qda", "naive-bayes", "svm", "boosting")
 
 
+class _Problem:
+    """The file's design, and the chosen models built for it.
+
+    Args:
+        classes: Whether other options than the model say that the target holds labels, or numbers.
+    """
+
+    def __init__(
+        self, options: SimpleNamespace, stdout: TextIO, choices: Sequence[Choice], classes: bool | None = None
+    ) -> None:
+        self._options, self._stdout, self._choices, self._run = options, stdout, choices, start(options)
+        told = {classes, *(choice.classifies for choice in choices)} - {None}
+        self.design = read_design(options, any(told) if told else None, all(choice.baseline for choice in choices))
+        self.models = [choice.build(self.design) for choice in choices]
+
+    def call(self, procedure: Callable[..., Any], model: Any, X: Any, **arguments: Any) -> Any:
+        """A procedure's result, with the file's target and labels and the options of the run."""
+        procedure = detaching(procedure, self._options, self._stdout)
+        return procedure(model, X, self.design.y, **arguments, **self.design.labels, **self._run)
+
+    def assess(self, procedure: Callable[..., Any], model: Any, **arguments: Any) -> None:
+        """Call a procedure that needs no features' names, and show its result. The user's own models get them."""
+        X = self.design.X if any(choice.own for choice in self._choices) else self.design.X.to_numpy()
+        self.show(self.call(procedure, model, X, **arguments))
+
+    def show(self, result: dr.Result) -> None:
+        """Show a result, with what was read and which models were fitted."""
+        options, design = self._options, self.design
+        names = dict.fromkeys(choice.named_for(design) for choice in self._choices)
+        settings = [*([f"degree {options.degree}"] if options.degree else []), *options.params]
+        show(result, options, self._stdout, design.heading, ", ".join([*names, *settings]), **design.gaps)
+
+
 def cv(options: SimpleNamespace, stdout: TextIO) -> None:
     """Cross-validate a model."""
     scheme = read_scheme(options.cv, options.repeats, options.test_size)
-    _assess(dr.cross_validate, options, stdout, cv=scheme, aggregate=options.aggregate)
+    problem = _Problem(options, stdout, [_choice(options, {})], scores_classes(options))
+    metric = read_metrics(options, problem.design.y, scheme)
+    problem.assess(dr.cross_validate, problem.models[0], cv=scheme, metric=metric, aggregate=options.aggregate)
 
 
 def select(options: SimpleNamespace, stdout: TextIO) -> None:
     """Choose among the candidates of a grid."""
-    scheme = read_scheme(options.cv, options.repeats, options.test_size)
-    _assess(dr.select, options, stdout, cv=scheme, rule=options.rule, outer=options.outer, race=options.race)
+    scheme, points = read_scheme(options.cv, options.repeats, options.test_size), list(read_grid(options.grid))
+    problem = _Problem(options, stdout, [_choice(options, point) for point in points], scores_classes(options))
+    names = [", ".join(f"{name}={value}" for name, value in point.items()) for point in points]
+    candidates, metric = dict(zip(names, problem.models, strict=True)), read_metrics(options, problem.design.y, scheme)
+    choosing = {"rule": options.rule, "outer": options.outer, "race": options.race}
+    problem.assess(dr.select, candidates, cv=scheme, metric=metric, **choosing)
 
 
 def validate(options: SimpleNamespace, stdout: TextIO) -> None:
     """Validate a model by refits on resamples."""
-    _assess(dr.bootstrap_validate, options, stdout, method=options.method, resamples=options.resamples)
+    problem = _Problem(options, stdout, [_choice(options, {})], scores_classes(options))
+    model, metric = problem.models[0], read_metrics(options, problem.design.y)
+    problem.assess(dr.bootstrap_validate, model, metric=metric, method=options.method, resamples=options.resamples)
 
 
 def cost(options: SimpleNamespace, stdout: TextIO) -> None:
     """Predict the time that cross-validation takes."""
-    _assess(dr.estimate_cost, options, stdout, cv=read_scheme(options.cv))
-
-
-def _assess(procedure: Callable[..., Any], options: SimpleNamespace, stdout: TextIO, **arguments: Any) -> None:
-    """Call a procedure on the file with the options' model, or with the candidates of their grid."""
-    run, points = start(options), list(read_grid(getattr(options, "grid", ())))
-    models, X, design, heading = _prepare(options, [_choice(options, point) for point in points])
-    names = [", ".join(f"{name}={value}" for name, value in point.items()) for point in points]
-    model = dict(zip(names, models, strict=True)) if hasattr(options, "grid") else models[0]
-    if hasattr(options, "metric"):
-        arguments["metric"] = read_metrics(options, arguments.get("cv"), design.y)
-    result = detaching(procedure, options, stdout)(model, X, design.y, **arguments, **design.labels, **run)
-    show(result, options, stdout, heading, **design.gaps)
+    scheme = read_scheme(options.cv)
+    problem = _Problem(options, stdout, [_choice(options, {})])
+    problem.assess(dr.estimate_cost, problem.models[0], cv=scheme)
 
 
 def bootstrap(options: SimpleNamespace, stdout: TextIO) -> None:
@@ -65,39 +98,44 @@ def bootstrap(options: SimpleNamespace, stdout: TextIO) -> None:
             "bootstrap takes --column with a --statistic, or --target with a --model. "
             f"Got {'options of both kinds' if of_model else 'neither'}. Pick one of the two."
         )
-    run = start(options) | ({"resamples": options.resamples} if options.resamples else {})
-    (_bootstrap_model if of_model else _bootstrap_columns)(options, run, stdout)
+    count = {"resamples": options.resamples} if options.resamples else {}
+    (_bootstrap_model if of_model else _bootstrap_columns)(options, stdout, **count)
 
 
-def _bootstrap_columns(options: SimpleNamespace, run: dict[str, Any], stdout: TextIO) -> None:
-    statistic = _statistic(options.statistic or "mean")
-    columns = Columns(options, options.column[0])
+def _bootstrap_columns(options: SimpleNamespace, stdout: TextIO, **count: int) -> None:
+    run, columns = start(options), Columns(options, options.column[0])
     names = columns.table.find_all("--column", options.column)
+    statistic = read_statistic(options.statistic or "mean", len(names))
     data, labels = columns.complete_rows(names)
-    for name in names:
-        if data[name].dtype.kind != "f" and ":" not in (options.statistic or ""):
-            raise ValueError(
-                f"--column needs numbers. Got text in {name!r}, such as {data[name].iloc[0]!r}. Name another column."
-            )
-    result = detaching(dr.bootstrap, options, stdout)(data.squeeze(axis="columns"), statistic, **labels, **run)
+    if ":" not in (options.statistic or ""):
+        data = data.apply(_as_numbers)
+    procedure = detaching(dr.bootstrap, options, stdout)
+    result = procedure(data.squeeze(axis="columns"), statistic, **count, **labels, **run)
     heading = [f"{options.file.name}: {len(data):,} rows of {', '.join(names)}"]
     show(result, options, stdout, heading, dropped=columns.dropped)
 
 
-def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any], stdout: TextIO) -> None:
+def _as_numbers(column: pd.Series) -> pd.Series:
+    """A column for a built-in statistic. True counts as 1 and false as 0, so that their mean is a rate."""
+    numbers = column if column.dtype.kind == "f" else column.str.lower().map({"true": 1.0, "false": 0.0})
+    if numbers.hasnans:
+        raise ValueError(
+            f"--column needs numbers, or True and False. Got text in {column.name!r}, such as "
+            f"{column[numbers.isna()].iloc[0]!r}. Name another column."
+        )
+    return numbers
+
+
+def _bootstrap_model(options: SimpleNamespace, stdout: TextIO, **count: int) -> None:
     choice = _choice(options, {})
     if choice.name in _WITHOUT_COEFFICIENTS:
         raise ValueError(
             f"Bootstrapping a model needs coefficients or importances. Got {choice.name}, which has neither. "
             "Use linear, ridge, lasso, elastic-net, pls, logistic, lda, tree or forest."
         )
-    (model,), _, design, heading = _prepare(options, [choice])
-
-    def resample(estimator: Any, extract: Any = None) -> Any:
-        return detaching(dr.bootstrap_model, options, stdout)(
-            estimator, design.X, design.y, extract=extract, **design.labels, **run
-        )
-
+    problem = _Problem(options, stdout, [choice])
+    (model,), design = problem.models, problem.design
+    resample = partial(problem.call, dr.bootstrap_model, X=design.X, **count)
     # A checkpoint's key holds the model, so draws that were stored with the scaler resume only with it.
     may_skip_scaler = not (options.no_shortcuts or options.checkpoint or options.detach)
     if choice.degree == 1 and (choice.own or "scale" not in getattr(model, "named_steps", ())):
@@ -105,7 +143,7 @@ def _bootstrap_model(options: SimpleNamespace, run: dict[str, Any], stdout: Text
     elif not may_skip_scaler or (result := bootstrap_unscaled(choice, model[-1], design, resample)) is None:
         result = resample(model, extract=partial(in_file_units, list(design.X)))
         result.run = replace(result.run, declined=None)  # The reason is that extract, which no option removes.
-    show(result, options, stdout, heading, **design.gaps)
+    problem.show(result)
 
 
 def _choice(options: SimpleNamespace, point: dict[str, Any]) -> Choice:
@@ -116,31 +154,3 @@ def _choice(options: SimpleNamespace, point: dict[str, Any]) -> Choice:
         raise ValueError(f"What --grid varies cannot be fixed too. Got {twice[0]} both ways. Drop one.")
     name, degree = point.pop("model", options.model), point.pop("degree", options.degree or 1)
     return Choice(name if name is None else str(name), params | point, degree)
-
-
-def _prepare(options: SimpleNamespace, choices: Sequence[Choice]) -> tuple[list[Any], Any, Design, list[str]]:
-    """The models, their features, the design and the heading. Only the user's own models get named columns."""
-    design = read_design(options, _wants_classes(options, choices), all(choice.baseline for choice in choices))
-    X = design.X if any(choice.own for choice in choices) else design.X.to_numpy()
-    names = ", ".join(dict.fromkeys(choice.named_for(design) for choice in choices))
-    settings = [*([f"degree {options.degree}"] if options.degree else []), *options.params]
-    heading = [*design.heading, f"Model: {', '.join([names, *settings])}"]
-    return [choice.build(design) for choice in choices], X, design, heading
-
-
-def _wants_classes(options: SimpleNamespace, choices: Sequence[Choice]) -> bool | None:
-    """Whether the options say that the target holds labels, or numbers; ``None`` if they leave it open."""
-    kinds = {choice.classifies for choice in choices}
-    if True in kinds or any(getattr(options, name, None) is not None for name in ("positive", "threshold")):
-        return True
-    of_numbers = any(read_metric(name).task == "regression" for name in metric_names(options))
-    return False if False in kinds or of_numbers else None
-
-
-def _statistic(text: str) -> Any:
-    name, _, share = text.partition("=")
-    if name == "quantile":
-        if not isinstance(value := literal(share), int | float | tuple):
-            raise ValueError(f"A quantile needs its share. Got {text!r}. Write --statistic quantile=0.9.")
-        return dr.quantile(value)
-    return load("--statistic", text) if ":" in text else text

@@ -1,4 +1,4 @@
-"""Reads a fitted pipeline's coefficients in the units of the file, and as odds ratios.
+"""Reads a fitted pipeline's coefficients in the units of the file.
 
 Each resample has its own scaler, so the coefficients of scaled columns cannot be compared across resamples.
 """
@@ -13,15 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from daskresample.cli.odds import log_odds_of
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
-from daskresample.evaluators.parameters import INTERCEPT, is_unpenalised
-from daskresample.results.base import Result
-from daskresample.results.bootstrap_model import ModelBootstrapResult
+from daskresample.evaluators.parameters import INTERCEPT, input_names, is_unpenalised
 
 HUGE_LOG_ODDS = 25  # Per standard deviation of a feature.
-# It starts the name of an index of log odds. That travels with a job's result, which has no options.
-_MARK = "log odds of "
 
 # A product of columns, as (column, power) pairs in the columns' order. The empty one is the intercept.
 Term = tuple[tuple[int, int], ...]
@@ -36,7 +33,8 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
     powers = steps["powers"].powers_ if "powers" in steps else []
     terms: list[Term] = [tuple((int(at), int(row[at])) for at in np.flatnonzero(row)) for row in powers]
     terms += [((at, 1),) for at in range(len(scaler.scale_) if terms else 0, len(names))]
-    labels = [" * ".join(f"{names[at]}^{power}" if power > 1 else names[at] for at, power in term) for term in terms]
+    written = [" * ".join(f"{names[at]}^{power}" if power > 1 else names[at] for at, power in term) for term in terms]
+    labels = input_names(written, len(terms))
     if not hasattr(model, "coef_"):
         return pd.Series(model.feature_importances_, labels)
     slopes = np.atleast_2d(model.coef_)
@@ -52,7 +50,7 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
     unscaled = len(names) - len(scaler.scale_)
     means = np.pad(scaler.mean_ * scaler.with_mean, (0, unscaled))
     raw = _expand(scaled, [(), *terms], means, np.pad(scaler.scale_, (0, unscaled), constant_values=1))
-    labels = [INTERCEPT, *(f"{label} (feature)" if label == INTERCEPT else label for label in labels)]
+    labels = [INTERCEPT, *labels]
     if not scaler.with_mean:
         raw, labels = raw[:, 1:], labels[1:]
     if len(slopes) > 1:
@@ -62,22 +60,6 @@ def in_file_units(names: Sequence[str], pipeline: Any) -> pd.Series:
         labels = [f"{outcome}: {label}" for outcome in outcomes for label in labels]
     index = pd.Index(labels, name=log_odds_of(model.classes_) if log_odds and len(slopes) == 1 else None)
     return pd.Series(raw.ravel(), index)
-
-
-def log_odds_of(classes: Any) -> str:
-    """The name for the index of coefficients that are log odds of the later of two classes."""
-    return f"{_MARK}{max(classes)}"
-
-
-def odds_ratios(result: Result) -> dict[str, pd.DataFrame]:
-    """Their table under its heading, or nothing if the result holds no log odds."""
-    name = str(result.summary().index.name) if isinstance(result, ModelBootstrapResult) else ""
-    if not name.startswith(_MARK):
-        return {}
-    slopes = result.summary()[["estimate", "low", "high"]].drop(INTERCEPT, errors="ignore").rename_axis(None)
-    heading = f"Odds ratios of {name.removeprefix(_MARK)}, per unit of each column, with 95% intervals"
-    with np.errstate(over="ignore"):
-        return {heading: slopes.rename(columns={"estimate": "odds_ratio"}).apply(np.exp)}
 
 
 def _expand(scaled: Array, terms: Sequence[Term], means: Array, scales: Array) -> Array:

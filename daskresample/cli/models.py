@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from inspect import signature
 from typing import Any
 
 from sklearn.base import clone
@@ -137,6 +138,7 @@ class Choice:
             estimator.set_params(penalty="elasticnet")
         if name == "pls" and design.X.shape[1] == self.degree == 1:
             estimator.set_params(n_components=1)
+        _check_names(self.params, type(estimator))
         estimator.set_params(**self.params)
         if kind == "LogisticRegression" and hasattr(estimator, "alpha"):
             return self._without_c(estimator, name, 1 / params.get("C", 1))
@@ -156,7 +158,10 @@ class Choice:
         found = load("--model", str(self.name))
         if hasattr(found, "fit") and not isinstance(found, type):
             estimator = clone(found, safe=False)
+            _check_names(self.params, type(found), getattr(found, "get_params", dict)())
             return estimator.set_params(**self.params) if self.params else estimator
+        if callable(found):
+            _check_names(self.params, found)
         estimator = found(**self.params) if callable(found) else found
         if not hasattr(estimator, "fit"):
             raise TypeError(
@@ -164,6 +169,18 @@ class Choice:
                 f"gives a {type(estimator).__name__}. Try sklearn.svm:SVC."
             )
         return estimator
+
+
+def _check_names(params: Iterable[str], maker: Any, nested: Iterable[str] = ()) -> None:
+    """Refuse a parameter that a model's class or function does not take, unless that takes any name."""
+    for name in params:
+        taken = signature(maker).parameters
+        known = list(dict.fromkeys([*taken, *nested]))
+        if name not in known and not any(one.kind is one.VAR_KEYWORD for one in taken.values()):
+            raise ValueError(
+                f"{getattr(maker, '__name__', 'The model')} has no parameter {name!r}."
+                + (did_you_mean(name, known) or f" It has {', '.join(known) or 'none'}.")
+            )
 
 
 def _powers(degree: int, design: Design, scaler: StandardScaler) -> list[tuple[str, Any]]:

@@ -41,6 +41,10 @@ def _report(context: click.Context, option: click.Parameter, path: Path | None) 
     return path
 
 
+def _checkpoint(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    return path and Path(os.path.expanduser(path))
+
+
 def _names(name: str, help: str) -> Decorator:
     return click.option(name, multiple=True, metavar="A,B", help=help)
 
@@ -111,6 +115,7 @@ WHERE = together(
     click.option(
         "--checkpoint",
         type=click.Path(file_okay=False, writable=True, path_type=Path),
+        callback=_checkpoint,
         metavar="DIR",
         help="Keep finished draws here; the same command resumes.",
     ),

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TextIO
 
-from daskresample.cli.coefficients import odds_ratios
+from daskresample.cli.odds import odds_ratios
 from daskresample.cli.terminal import in_options, say
 from daskresample.engine.settings import Engine
 from daskresample.results.base import Result, json_ready
@@ -27,6 +27,11 @@ def start(options: SimpleNamespace) -> dict[str, Any]:
                 f"The {name} must not replace the data or lie among its parts. Got {str(output)!r}. "
                 f"Name another --{name}."
             )
+    if options.report and options.checkpoint and options.checkpoint.resolve().is_relative_to(options.report.resolve()):
+        raise ValueError(
+            f"The report and the checkpoint each need a name of their own. Got {str(options.report)!r} in both. "
+            "Name another --report."
+        )
     if getattr(options, "detach", None) is not None and (options.scheduler is None or options.report):
         got = "--report" if options.report else "no --scheduler"
         raise ValueError(
@@ -52,11 +57,18 @@ def engine_of(options: SimpleNamespace, **settings: Any) -> Engine:
         raise ValueError(
             f"--scheduler needs a host and a port. Got {options.scheduler!r}. Write tcp://HOST:8786 or tls://HOST:8786."
         )
+    if options.scheduler is not None and options.workers is not None:
+        raise ValueError("--workers counts local cores, so it cannot go with --scheduler. Got both. Drop one.")
     return Engine(options.scheduler, workers=options.workers, checkpoint=options.checkpoint, **settings)
 
 
-def show(result: Result, options: SimpleNamespace, stdout: TextIO, heading: Sequence[str], **gaps: Any) -> None:
-    """Print the result under a heading, or only as JSON, and write its report. ``gaps`` correct its ``Subject``."""
+def show(
+    result: Result, options: SimpleNamespace, stdout: TextIO, data: Sequence[str], model: str = "", **gaps: Any
+) -> None:
+    """Print the result below the lines on its data and model, or only as JSON, and write its report.
+
+    ``gaps`` correct its ``Subject``.
+    """
     odds = odds_ratios(result)
     if options.json:
         ratios = {"odds_ratios": json_ready(*odds.values())} if odds else {}
@@ -65,13 +77,10 @@ def show(result: Result, options: SimpleNamespace, stdout: TextIO, heading: Sequ
         more = [
             f"\n{title}\n{table.to_string(float_format=format_number, na_rep='-')}" for title, table in odds.items()
         ]
+        heading = [*data, f"Model: {model}"] if model else data
         say("\n".join([*heading, "", _printed(result), *more]), stdout)
-    result._subject, subject = result._subject and result._subject._replace(**gaps), None
-    if file := getattr(options, "file", None):
-        lines = [line for line in heading if not line.startswith("Model: ")]
-        model = next((line.removeprefix("Model: ") for line in heading if line not in lines), "")
-        subject = Subject(model, ". ".join(lines) or file.name)
-    write_report(result, options, stdout, subject)
+    result._subject = result._subject and result._subject._replace(**gaps)
+    write_report(result, options, stdout, Subject(model, ". ".join(data)) if hasattr(options, "file") else None)
 
 
 def _printed(result: Result) -> str:

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from daskresample.cli.coefficients import HUGE_LOG_ODDS, log_odds_of
+from daskresample.cli.coefficients import HUGE_LOG_ODDS
 from daskresample.cli.design import Design
 from daskresample.cli.models import Choice
+from daskresample.cli.odds import log_odds_of
 from daskresample.core.errors import DrawError
 from daskresample.core.rows import Array
 from daskresample.results.bootstrap_model import ModelBootstrapResult

@@ -1,4 +1,4 @@
-"""Reads the values of options: parameters, grids, schemes, metrics and ``module:name``."""
+"""Reads the values of options: parameters, grids, schemes, statistics and ``module:name``."""
 
 from __future__ import annotations
 
@@ -10,13 +10,11 @@ import pkgutil
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from types import SimpleNamespace
 from typing import Any
 
-import pandas as pd
-
 import daskresample as dr
-from daskresample.metrics.resolve import read_metric
+from daskresample.core.arguments import did_you_mean
+from daskresample.statistics.table import STATISTICS
 
 MAX_CANDIDATES = 10_000
 
@@ -64,23 +62,26 @@ def read_scheme(cv: str, repeats: int | None = None, test_size: float | None = N
     return unrepeated[cv]()
 
 
-def metric_names(options: SimpleNamespace) -> list[str]:
-    """The names in ``--metric``."""
-    return [name.strip() for given in getattr(options, "metric", ()) for name in given.split(",")]
-
-
-def read_metrics(options: SimpleNamespace, scheme: Any, y: pd.Series) -> Any:
-    """The ``metric`` argument. A threshold goes to the metrics of labels, and leaves those of probabilities alone."""
-    names = metric_names(options)
-    default = "auc" if isinstance(scheme, dr.LeavePairOut) else None
-    if options.positive is None and options.threshold is None:
-        return names or default
-    if options.positive is None and (count := y.nunique()) > 2:
-        raise ValueError(f"--threshold is for one class. Got {count:,} in {y.name!r}. Name one with --positive.")
-    names = names or [default or "error_rate"]
-    positive = options.positive if options.positive is None or y.dtype == object else literal(options.positive)
-    cut = [name for name in names if read_metric(name).response == "label"] or names
-    return [dr.Metric(name, positive=positive, threshold=options.threshold if name in cut else None) for name in names]
+def read_statistic(text: str, n_columns: int) -> Any:
+    """What ``--statistic`` names: a built-in one, or the user's function."""
+    name, _, share = text.partition("=")
+    if name == "quantile":
+        try:
+            return dr.quantile(literal(share))
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"A quantile needs its share, from 0 to 1. Got {text!r}. Write --statistic quantile=0.9."
+            ) from None
+    if ":" in text and callable(function := load("--statistic", text)):
+        return function
+    if text not in STATISTICS:
+        raise ValueError(
+            f"--statistic must be one of {', '.join(STATISTICS)}, quantile=0.9 or module:function. Got {text!r}."
+            + (did_you_mean(text, [*STATISTICS, "quantile"]) or " Pick one of those.")
+        )
+    if STATISTICS[text].of_pairs and n_columns != 2:
+        raise ValueError(f"--statistic {text} needs two columns. Got {n_columns}. Write --column A,B.")
+    return text
 
 
 def load(option: str, reference: str) -> Any:

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -119,6 +120,16 @@ def test_bootstrap_of_columns(cli, auto, own):
         assert cli.json(f"{line} {options}")["estimate"] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("name", ["thrifty.csv", "capitals.csv", "thrifty.parquet", "thrifty.xlsx"])
+def test_the_mean_of_true_and_false_is_a_rate(cli, name):
+    data = pd.DataFrame({"thrifty": np.arange(40) % 5 == 0, "year": np.arange(40) % 7})
+    written = data.assign(thrifty=np.where(data["thrifty"], "TRUE", "FALSE")) if name == "capitals.csv" else data
+    {".csv": written.to_csv, ".parquet": written.to_parquet, ".xlsx": written.to_excel}[Path(name).suffix](name)
+    line = f"bootstrap {name} --resamples 20 --column"
+    assert cli.json(line, "thrifty")["estimate"] == pytest.approx(0.2)
+    assert cli.json(line, "thrifty,year", "--statistic", "corr")["estimate"] == pytest.approx(data.corr().iloc[0, 1])
+
+
 def test_coefficients_are_in_the_files_units(cli, auto):
     line = "bootstrap Auto.csv --target mpg --resamples 20 --features"
     straight = cli.json(line, "horsepower")["estimate"]
@@ -156,7 +167,7 @@ def test_logistic_takes_c_without_a_warning_in_every_release(cli, auto, options,
 
 def test_logistic_refuses_two_penalties(cli):
     line = "cv Auto.csv --target origin --features weight --model logistic --param C=2 --param alpha=1"
-    assert ("Got both" if hasattr(LogisticRegression(), "alpha") else "parameter 'alpha'") in cli.refusal(line)
+    assert ("Got both" if hasattr(LogisticRegression(), "alpha") else "no parameter 'alpha'") in cli.refusal(line)
 
 
 @pytest.mark.parametrize("options", ["--model tree", "--model tree --degree 2", "--model lda", "--model logistic"])
@@ -225,6 +236,14 @@ def test_report_is_written_and_never_over_the_data(cli):
     assert Path("Auto.csv").read_bytes() == before
 
 
+@pytest.mark.parametrize("folder", ["out.html", "out.html/kept", "~/out.html"])
+def test_the_checkpoint_cannot_take_the_reports_name(cli, monkeypatch, folder):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, os.getcwd())
+    assert "a name of their own" in cli.refusal(TEXTBOOK, "--report", "out.html", "--checkpoint", folder)
+    assert not Path("out.html").exists()
+
+
 BAD = {
     "cv nowhere.csv --target mpg": "does not exist",
     "cv Auto.csv": "--target",
@@ -237,7 +256,9 @@ BAD = {
     f"cv {CURVE} --model forrest": "Did you mean 'forest'",
     f"cv {CURVE} --model nowhere:Model": "No module named",
     f"cv {CURVE} --model math:pi": "must name an estimator",
-    f"cv {CURVE} --model knn --param n_neighbours=3": "Invalid parameter 'n_neighbours'",
+    f"cv {CURVE} --model knn --param n_neighbours=3": "Did you mean 'n_neighbors'",
+    f"cv {CURVE} --model sklearn.svm:SVR --param kernal=rbf": "Did you mean 'kernel'",
+    f"select {CURVE} --model ridge --grid alhpa=1,2": "Did you mean 'alpha'",
     f"cv {CURVE} --model knn --param n_neighbors=many": "must be an int",
     f"cv {CURVE} --param alpha": "name=value",
     f"cv {CURVE} --cv 1": "2 or more folds",
@@ -248,7 +269,7 @@ BAD = {
     f"cv {CURVE} --metric auc": "classifiers",
     f"cv {CURVE} --seed -1": "--seed -1",
     f"cv {CURVE} --workers 0": "at least 1",
-    f"cv {CURVE} --workers 2 --scheduler 127.0.0.1:1": "cannot go with",
+    f"cv {CURVE} --workers 2 --scheduler 127.0.0.1:1": "--workers counts local cores, so it cannot go with --scheduler",
     f"cv {CURVE} --scheduler tcp://": "host and a port",
     f"cv {CURVE} --scheduler http://127.0.0.1:1": "tcp://HOST",
     f"bootstrap {CURVE} --model sklearn.svm:SVR": "coef_ with a column per feature",
@@ -263,7 +284,9 @@ BAD = {
     f"bootstrap {CURVE} --model knn": "neither",
     "bootstrap Auto.csv --column name": "needs numbers",
     "bootstrap Auto.csv --column mpg --statistic meen": "Did you mean 'mean'",
-    "bootstrap Auto.csv --column mpg --statistic corr": "two columns",
+    "bootstrap Auto.csv --column mpg --statistic corr": "--statistic corr needs two columns. Got 1. Write --column A,B",
+    "bootstrap Auto.csv --column mpg --statistic quantile=90": "from 0 to 1. Got 'quantile=90'",
+    "bootstrap Auto.csv --column mpg --statistic math:pi": "--statistic must be one of",
     "bootstrap Auto.csv --column mpg --statistic quantile": "quantile=0.9",
     "bootstrap Auto.csv --column mpg --resamples 99999999999": "--resamples",
     f"select {CURVE} --model knn --grid n_neighbors=1:999999999999": "at most 10,000 candidates",

@@ -269,6 +269,15 @@ def test_a_model_without_an_intercept_goes_through_the_origin(cli, auto, degree)
     assert cli.json(f"cv {line} --cv 2")["estimate"] == pytest.approx(sk.mean_squared_error(y, predicted))
 
 
+def test_terms_whose_names_would_repeat_go_by_position(cli, auto):
+    auto.rename(columns={"year": "weight^2"}).to_csv("Auto.csv", index=False)
+    found = cli.json("bootstrap Auto.csv --target mpg --features weight,weight^2 --degree 2 --resamples 3")["estimate"]
+    x, z = auto["weight"] * 1.0, auto["year"] * 1.0
+    expected = np.linalg.lstsq(np.column_stack([x**0, x, z, x**2, x * z, z**2]), auto["mpg"])[0]
+    assert list(found) == ["intercept", "x0", "x1", "x2", "x3", "x4"]
+    assert list(found.values()) == pytest.approx(expected, rel=1e-5)
+
+
 @pytest.mark.parametrize("options", ["", "--no-shortcuts"])
 def test_a_column_called_intercept_is_told_from_the_models_own(cli, auto, options):
     auto.rename(columns={"weight": "intercept"}).to_csv("Auto.csv", index=False)
