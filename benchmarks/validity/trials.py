@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -35,6 +35,7 @@ MODELS = {
     "tree of depth 2": DecisionTreeClassifier(max_depth=2, random_state=0),
     "regression tree of depth 3": DecisionTreeRegressor(max_depth=3, random_state=0),
     "ridge": Ridge(10),
+    "ridge classifier": RidgeClassifier(),
     "logistic regression": LogisticRegression(),
     "naive Bayes": GaussianNB(),
     "7-NN": KNeighborsClassifier(7),
@@ -362,7 +363,10 @@ HALVES |= {
         (400, 80, "10-fold", "LDA"),
     )
 }
+HALVES |= dict.fromkeys(_cv("5-fold", "ridge classifier", _padded(150, 30), metrics=("error_rate", "auc")), "setting")
 _REPORTING = [
+    *_cv("5-fold", "ridge classifier", _padded(120, 40), _C(400), metrics=("error_rate", "auc")),
+    *_cv("10-fold", "ridge classifier", _padded(250, 50), Table("credit", 150), metrics=("error_rate", "f1")),
     Cell(comparison, _C(100), ("10-fold, 5 repeats", "7-NN")),
     Cell(comparison, _C(120), ("10-fold, 5 repeats", "own 1-NN")),
     Cell(comparison, _C(150), ("10-fold, 5 repeats", "LDA")),

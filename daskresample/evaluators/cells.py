@@ -7,9 +7,8 @@ stays bounded. Cells are independent as their rows or groups are, so intervals a
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -95,26 +94,40 @@ class Cells:
         responses = {f"sums {at}": column for at, column in enumerate(columns)}
         folds, counts = np.unique(draws, return_counts=True)
         kept = weights if weighted or groups is not None else None
-        held = SummedHeldOut(folds, counts, rows, responses, {}, np.zeros(len(weights)), kept, groups, classes, False)
-        vars(held).update(weighted=weighted, grouped=self.grouped)
-        if self.units is None:
-            each = group_sizes if self.grouped else np.ones(1)
-            count = len(each) if self.grouped else sizes[..., 0].sum() / design.repeats / (design.share or 1)
-            count *= 1 - (1 - (design.share or 1)) ** design.repeats  # The share that is ever held out.
-            vars(held)["behind"] = count, count * each.mean() ** 2 / np.mean(each**2.0), count * each.mean()
+        held = SummedHeldOut(
+            folds,
+            counts,
+            rows,
+            responses,
+            model_scores={},
+            target=np.zeros(len(weights)),
+            weights=kept,
+            groups=groups,
+            classes=classes,
+            weighted=weighted,
+            grouped=self.grouped,
+            behind=None if self.units is not None else self._behind(sizes[..., 0].sum(), group_sizes),
+        )
         if "errors" in sums:
             totals = np.add.reduceat(own, held.starts)[:, None]
             moments, squares = (sums[name][folds] / np.where(totals > 0, totals, 1) for name in ("moments", "squares"))
             errors, squared = sums["errors"][lines, places] / divisors, dict(zip(responses, squares.T, strict=False))
-            vars(held).update(errors=errors, moments=moments, squared_losses=squared)
+            held = replace(held, errors=errors, moments=moments, squared_losses=squared)
         n_rows = self.size if self.units is not None else round(len(rows) / design.repeats / (design.share or 1))
         return held, tuple(map(Tally.summed, tallies, responses)), SummedSplits(design, n_rows)
 
+    def _behind(self, n_predictions: float, group_sizes: Array) -> tuple[float, float, float]:
+        """What buckets hold, as ``SummedHeldOut.behind`` gives it."""
+        share, repeats = self.design.share or 1, self.design.repeats
+        each = group_sizes if self.grouped else np.ones(1)
+        count = len(each) if self.grouped else n_predictions / repeats / share
+        count *= 1 - (1 - share) ** repeats  # The share that is ever held out.
+        return count, count * each.mean() ** 2 / np.mean(each**2.0), count * each.mean()
 
+
+@dataclass(frozen=True, eq=False)
 class SummedHeldOut(HeldOut):
     """Its rows are cells. Their ``weights`` count their rows, unless the data are ``weighted``.
-
-    A stored result may lack the attributes that have a default.
 
     Attributes:
         grouped: Whether the data have groups.
@@ -124,20 +137,12 @@ class SummedHeldOut(HeldOut):
         squared_losses: For a regressor, by response, each fold's mean of the square of a row's loss.
     """
 
-    weighted: bool
-    grouped = True
+    weighted: bool = False
+    grouped: bool = True
     behind: tuple[float, float, float] | None = None
     errors: Array | None = None
-    moments: Array
-    squared_losses: Mapping[str, Array] = MappingProxyType({})
-
-    def noise_and_errors(self, shares: Array) -> Array | None:
-        """For each cell, its fold's covariance of predictions and errors, and its own squared error."""
-        if self.errors is None:
-            return None
-        predictions, errors = np.split(self.moments[:, 1:], 2, axis=1)
-        centre = np.average(predictions, axis=0, weights=np.add.reduceat(shares, self.starts))
-        return np.array([np.repeat(self.moments[:, 0] - errors @ centre, self.sizes), self.errors])
+    moments: Array | None = None
+    squared_losses: Mapping[str, Array] | None = None
 
     @cached_property
     def fold_weights(self) -> Array:

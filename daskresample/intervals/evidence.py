@@ -10,17 +10,15 @@ import numpy as np
 
 from daskresample.core.arguments import check_choice
 from daskresample.core.rows import Array
-from daskresample.evaluators.cells import SummedHeldOut
 from daskresample.intervals.shapes import dispersion
 from daskresample.intervals.spread import design_freedom, effective_count
-from daskresample.metrics.at_time import influences, rarest_units
+from daskresample.metrics.at_time import influences, known_at, rarest_units
 from daskresample.metrics.direction import is_total
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.labels import hits, positive_class
-from daskresample.metrics.measure import Measure, mean_of
+from daskresample.metrics.measure import Measure, mean_of, risk_at
 from daskresample.metrics.one_class import recoded
 from daskresample.metrics.regression import squared_errors
-from daskresample.metrics.tallies import OfCells
 from daskresample.schemes.splits import Splits
 
 
@@ -58,30 +56,44 @@ class ScoredFolds:
     @property
     def response(self) -> str:
         """The kind of prediction that the measure rests on, even if it reads sums of those."""
-        return score.tally.response if isinstance(score := self.measure.score, OfCells) else self.measure.response
+        return self.measure.response
 
     @property
     def squares(self) -> Measure | None:
         """The mean squared error of one output, if the measure is its root."""
-        held, name, response = self.held, self.measure.name, self.measure.response
-        if self.measure.kind != "rmse":
+        target = self.held.target
+        if self.measure.kind != "rmse" or self.measure.response != "label" or target is None or target.ndim > 1:
             return None
-        if isinstance(held, SummedHeldOut) and held.responses[response].shape[1] == 3:
-            return mean_of(name, "low", lambda cells: cells.prediction[:, 0], responses=(response,))
-        single = response == "label" and held.target is not None and held.target.ndim == 1
-        return mean_of(name, "low", squared_errors, task="regression") if single else None
+        return mean_of(self.measure.name, "low", squared_errors, task="regression")
 
     def dispersion(self) -> float:
         """That of the rows' losses, or for R² of their squared errors. It is 0 for any other score."""
-        held, losses, shares = self.held, self.losses, self.shares()
+        losses = self.losses
         if self.measure.kind == "r2" and self.measure.response == "label":
-            losses = squared_errors(held.scored(self.measure))
-        if isinstance(held, SummedHeldOut) and (squares := held.squared_losses.get(self.measure.response)) is not None:
-            if self.measure.kind == "r2" and held.errors is not None:
-                losses = held.errors / (held.moments.shape[1] // 2)  # A mean over the outputs.
-            if losses is not None and 0 < (squared_mean := np.average(losses, weights=shares) ** 2) < np.inf:
-                return float(np.average(np.repeat(squares, held.sizes), weights=shares) / squared_mean - 1)
-        return 0.0 if losses is None else dispersion(losses, shares)
+            losses = squared_errors(self.held.scored(self.measure))
+        return 0.0 if losses is None else dispersion(losses, self.shares())
+
+    def noise_and_errors(self) -> Array | None:
+        """Two terms for each prediction: its part in the noise of the predictions, and its squared error.
+
+        The error of a prediction without noise is uncorrelated with that prediction. So their covariance estimates
+        the noise, or if it is negative, what a penalty holds back. More rows lessen both. A classifier's predictions
+        are its probabilities, and a survival model's its risks at the metric's time. ``None`` if there are none.
+        """
+        held, classes, time = self.held, self.held.classes, self.measure.time
+        numbers = "label" if classes is None else "probability"
+        predicted = held.responses.get(numbers if time is None else risk_at(time))
+        if predicted is None or held.target is None:
+            return None
+        truth, known = held.target[held.rows], np.ones(1)
+        if time is not None:
+            truth, known = known_at(truth, time, self.shares())
+        truth = truth[:, None] == classes if classes is not None and truth.ndim == 1 else truth
+        if truth.shape != predicted.shape or not {truth.dtype.kind, predicted.dtype.kind} <= set("fiub"):
+            return None
+        predicted, truth = (each.reshape(len(each), -1).astype(float) for each in (predicted, truth))
+        errors, centred = predicted - truth, predicted - np.average(predicted, axis=0, weights=self.shares())
+        return np.array([np.einsum("ij,ij->i", centred, errors), np.einsum("ij,ij->i", errors, errors)]) * known
 
     @cached_property
     def is_total(self) -> bool:
@@ -93,8 +105,6 @@ class ScoredFolds:
         """For a metric that averages the share of hits within classes, as recall does, a mask for each of those."""
         if not self.measure.within_classes or self.held.classes is None:
             return []
-        if isinstance(score := self.measure.score, OfCells) and not self.measure.ranks:
-            return [own > 0 for own in score.tally.holders(self.held.scored(self.measure).prediction) if own.any()]
         if self.measure.response not in ("label", "probability"):
             return []
         measure, rows = recoded(self.measure, self.held.scored(self.measure))
@@ -108,23 +118,20 @@ class ScoredFolds:
 
     def hits(self) -> Array:
         """1 where the predicted label is right."""
-        measure, rows = recoded(self.measure, self.held.scored(self.measure))
-        if isinstance(measure.score, OfCells):  # The diagonal of each cell's confusion matrix.
-            return np.asarray(rows.prediction[:, :: round(rows.prediction.shape[1] ** 0.5) + 1].sum(axis=1))
-        return hits(rows)
-
-    @property
-    def _behind(self) -> tuple[float, float, float] | None:
-        """Where the units are buckets: the real units in them, the effective number of those, and their rows."""
-        return self.held.behind if isinstance(self.held, SummedHeldOut) else None
+        return hits(recoded(self.measure, self.held.scored(self.measure))[1])
 
     @property
     def n_units(self) -> int:
-        return round(self._behind[0]) if self._behind else int(self.units.max()) + 1
+        return int(self.units.max()) + 1
+
+    @property
+    def effective_units(self) -> float:
+        """How many units of equal weight would be worth as much."""
+        return effective_count(np.bincount(self.units, self.shares()))
 
     @property
     def grouped(self) -> bool:
-        return self.held.groups is not None and getattr(self.held, "grouped", True)
+        return self.held.groups is not None
 
     @property
     def unit_name(self) -> str:
@@ -133,7 +140,7 @@ class ScoredFolds:
     @property
     def freedom(self) -> float:
         """The most degrees of freedom that the held-out rows or groups can give a variance."""
-        return max(self._behind[1] - 1, 1) if self._behind else design_freedom(np.bincount(self.units, self.shares()))
+        return design_freedom(np.bincount(self.units, self.shares()))
 
     @property
     def fold_size(self) -> float:
@@ -151,25 +158,22 @@ class ScoredFolds:
     def trials(self) -> float:
         """The effective number of units; for a metric that is no mean over rows, at most those of its rarest class."""
         held, units, shares = self.held, self.units, self.shares()
-        trials, weighed = self._behind[1] if self._behind else effective_count(np.bincount(units, shares)), shares > 0
+        trials, weighed = self.effective_units, shares > 0
         if self.losses is None and self.measure.time is not None and held.target is not None:
             return min(trials, max(rarest_units(held.target[held.rows[weighed]], self.measure.time, units[weighed]), 1))
         if self.losses is not None or held.classes is None or held.target is None or held.target.ndim > 1:
             return trials
-        if isinstance(score := self.measure.score, OfCells):
-            classes = score.tally.holders(held.scored(self.measure).prediction)
-        else:
-            classes = self.counted or [held.target[held.rows] == label for label in held.classes]
-        return min([trials, *(self._units_with(own * shares) for own in classes if own[weighed].any())])
+        return min([trials, *(self._units_with(own * shares) for own in self._by_class() if own[weighed].any())])
+
+    def _by_class(self) -> list[Array]:
+        """For each class that the measure rests on, its share of each prediction."""
+        held = self.held
+        assert held.target is not None and held.classes is not None
+        return self.counted or [held.target[held.rows] == label for label in held.classes]
 
     def _units_with(self, weights: Array) -> float:
         """How many units hold a class, which has these weights among the predictions."""
-        if not self._behind:
-            return len(np.unique(self.units[weights > 0]))
-        # Units fall into buckets by chance, so the share of buckets without the class tells how many have it.
-        buckets, without = len(weights) / (self.splits.repeats_of(self.held.folds)[-1] + 1), np.mean(weights == 0)
-        rows = max(self._behind[2] * weights.sum() / self.shares().sum(), buckets * (1 - without))
-        return float(min(rows, -buckets * np.log(without)) if self.grouped and without else rows)
+        return len(np.unique(self.units[weights > 0]))
 
     def unit_totals(self) -> tuple[Array, Array]:
         """Each unit's weighted total of the losses, and its weight."""
@@ -190,9 +194,13 @@ class ScoredFolds:
         """How much each prediction's loss counts in the estimate."""
         held = self.held
         shares = np.ones(len(held.rows)) if held.weights is None else held.weights[held.rows]
-        if self.aggregate == "folds" and not getattr(held, "weighted", held.weights is not None):
+        if self.aggregate == "folds" and not self._weighted:
             return shares / np.repeat(np.add.reduceat(shares, held.starts), held.sizes)
         return shares
+
+    @property
+    def _weighted(self) -> bool:
+        return self.held.weights is not None
 
     @property
     def fold_weights(self) -> Array:

@@ -9,12 +9,9 @@ from __future__ import annotations
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.evaluators.cells import SummedHeldOut
 from daskresample.intervals import constants
 from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.spread import clustered
-from daskresample.metrics.at_time import known_at
-from daskresample.metrics.measure import risk_at
 
 
 def overlap_share(evidence: ScoredFolds) -> float:
@@ -41,50 +38,32 @@ def pessimism(evidence: ScoredFolds, estimate: float) -> float:
     """By how many standard errors the score would improve if each fit had all the rows.
 
     The noise in a fit's predictions falls as one over its rows. Any metric is taken to move as the squared error does,
-    except the calibration slope, which measures that noise itself.
+    except the calibration slope, which measures that noise itself. Labels alone hide a classifier's noise, so it is
+    then taken to overfit somewhat.
     """
     tested, n_rows = evidence.fold_size, evidence.splits.n_rows
-    if evidence.several_fits and evidence.measure.kind == "calibration_slope":
-        return float(np.clip(1 - estimate, 0, 1) * (1 + constants.SLOPE_PESSIMISM * tested / n_rows))
-    if not evidence.several_fits or (terms := _noise_and_errors(evidence)) is None:
+    if not evidence.several_fits:
         return 0.0
+    if evidence.measure.kind == "calibration_slope":
+        return float(np.clip(1 - estimate, 0, 1) * (1 + constants.SLOPE_PESSIMISM * tested / n_rows))
+    lacking = tested / max(n_rows - tested, tested)
+    if (terms := _noise_and_errors(evidence)) is None:
+        assumed = 0.0 if evidence.held.classes is None else constants.PESSIMISM_OF_LABELS * lacking
+        return min(assumed, constants.MOST_PESSIMISM)
     units, shares, (noise, errors) = evidence.units, evidence.shares(), terms
     if abs(noise @ shares) <= constants.OVERLAP * (errors @ shares):
         return 0.0
     error = clustered(np.bincount(units, shares * errors), np.bincount(units, shares)).se
-    gain = abs(np.average(noise, weights=shares)) * tested / max(n_rows - tested, tested)
+    gain = abs(np.average(noise, weights=shares)) * lacking
     return float(np.clip(gain / error, 0, constants.MOST_PESSIMISM)) if error else 0.0
 
 
 def _noise_and_errors(evidence: ScoredFolds) -> Array | None:
-    """Two terms for each prediction: its part in the noise of the predictions, and its squared error.
-
-    The error of a prediction without noise is uncorrelated with that prediction. So their covariance estimates the
-    noise, or if it is negative, what a penalty holds back. More rows lessen both. A classifier's predictions are its
-    probabilities, and a survival model's its risks at the metric's time. ``None`` if there are no such numbers.
-    """
-    held, shares = evidence.held, evidence.shares()
-    terms = held.noise_and_errors(shares) if isinstance(held, SummedHeldOut) else _terms_of_rows(evidence)
-    if terms is None:
+    """The evidence's terms of noise and of squared error, unless it has none or they show nothing."""
+    if (terms := evidence.noise_and_errors()) is None:
         return None
-    noise, total = terms @ shares
+    noise, total = terms @ evidence.shares()
     return terms if total > 0 and np.isfinite(noise + total) else None
-
-
-def _terms_of_rows(evidence: ScoredFolds) -> Array | None:
-    held, classes, time = evidence.held, evidence.held.classes, evidence.measure.time
-    predicted = held.responses.get(risk_at(time) if time is not None else "label" if classes is None else "probability")
-    if predicted is None or held.target is None:
-        return None
-    truth, known = held.target[held.rows], np.ones(1)
-    if time is not None:
-        truth, known = known_at(truth, time, evidence.shares())
-    truth = truth[:, None] == classes if classes is not None and truth.ndim == 1 else truth
-    if truth.shape != predicted.shape or not {truth.dtype.kind, predicted.dtype.kind} <= set("fiub"):
-        return None
-    predicted, truth = (each.reshape(len(each), -1).astype(float) for each in (predicted, truth))
-    errors, centred = predicted - truth, predicted - np.average(predicted, axis=0, weights=evidence.shares())
-    return np.array([np.einsum("ij,ij->i", centred, errors), np.einsum("ij,ij->i", errors, errors)]) * known
 
 
 def _lost_to_averaging(evidence: ScoredFolds) -> float:

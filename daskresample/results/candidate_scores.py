@@ -19,6 +19,7 @@ from daskresample.inference.choice import as_losses, choose
 from daskresample.intervals.evidence import ScoredFolds
 from daskresample.intervals.spread import clustered
 from daskresample.intervals.standard_errors import wald
+from daskresample.intervals.summed_evidence import evidence_of
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import Measure
 from daskresample.schemes.splits import Splits
@@ -70,7 +71,7 @@ class CandidateScores:
 
     def evidence(self, at: int, column: int = 0) -> ScoredFolds:
         """A candidate's predictions, as one of the measures sees them."""
-        return ScoredFolds(self.held[at], self.measures[at][column], self.splits, self.aggregates[column])
+        return evidence_of(self.held[at], self.measures[at][column], self.splits, self.aggregates[column])
 
     def require(self, least: int, where: str = "") -> None:
         """Raise unless this many candidates have a score."""

@@ -22,6 +22,7 @@ from daskresample.intervals.doubts import warn_of
 from daskresample.intervals.evidence import ScoredFolds, pick_measure
 from daskresample.intervals.of_folds import ADJUSTED, CHECK_FOLDS, Described, adjusted_interval, published_interval
 from daskresample.intervals.standard_errors import PUBLISHED
+from daskresample.intervals.summed_evidence import evidence_of
 from daskresample.metrics.describe import metric_notes
 from daskresample.metrics.held_out import AGGREGATES, HeldOut, check_aggregate
 from daskresample.metrics.labels import confusion
@@ -386,7 +387,7 @@ class CrossValidationResult(Result):
         return None
 
     def _evidence(self, measure: Measure) -> ScoredFolds:
-        return ScoredFolds(self._held, measure, self._splits, self.aggregates[measure.name])
+        return evidence_of(self._held, measure, self._splits, self.aggregates[measure.name])
 
     def _interval(self, measure: Measure, level: float, method: str) -> Described:
         evidence, estimate = self._evidence(measure), self.estimates[measure.name]

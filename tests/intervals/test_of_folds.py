@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import median_absolute_error, r2_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
@@ -256,6 +256,19 @@ def test_a_fit_on_all_the_rows_may_be_much_better_than_the_folds():
         (low, high), (least, most) = result.ci(), result.ci(method="wald")
         covered, named = covered + (low < truth < high), named + (least < truth < most)
     assert covered >= 22 and named <= covered - 3
+
+
+def test_a_classifier_without_probabilities_is_allowed_to_overfit():
+    covered = named = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        labels = np.arange(2_120) % 2
+        features = rng.normal(size=(2_120, 50)) + np.outer(labels, np.arange(50) < 4)
+        result = validate(RidgeClassifier(), features[:120], labels[:120], cv=4, seed=seed)
+        truth = 1 - RidgeClassifier().fit(features[:120], labels[:120]).score(features[120:], labels[120:])
+        (low, high), (least, most) = result.ci(), result.ci(method="wald")
+        covered, named = covered + (low < truth < high), named + (least < truth < most)
+    assert covered >= 37 and named <= covered - 4
 
 
 @pytest.mark.parametrize("shortcuts", [True, False])
