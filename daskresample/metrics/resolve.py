@@ -67,7 +67,7 @@ def read_metric(spec: Any, setting: Setting | None = None) -> Measure:
         measure = _by_name(function, setting)
         if metric.best not in (None, measure.best) or metric.response not in (None, "label", *measure.responses):
             raise ValueError(f"The metric {function!r} has its own response and best. Leave both out of the Metric.")
-    elif sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters_of(function).values()) > 2:
+    elif _is_scorer(function):
         measure = from_any_scorer(function, setting)
     elif is_from_sklearn(function):
         measure = from_sklearn_function(function, metric.response, setting)
@@ -98,6 +98,20 @@ def check_directed(measure: Measure) -> None:
             f"It is not clear whether a low or a high {measure.name} is better: a trial did not put perfect "
             "predictions at either end. Pass Metric(function, best='low'), or best='high'."
         )
+
+
+def points_otherwise(measure: Measure) -> bool:
+    """Whether it was found to be a scorer that is best low, or a function that is best high. No key shows that."""
+    metric = _as_metric(measure.source)
+    if isinstance(metric.function, str) or metric.best:
+        return False
+    return (measure.best == "high") != _is_scorer(metric.function)
+
+
+def _is_scorer(function: Any) -> bool:
+    """Whether it takes ``(model, X, y)``."""
+    needed = (p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters_of(function).values())
+    return sum(needed) > 2
 
 
 def _as_metric(spec: Any) -> Metric:
@@ -149,9 +163,16 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
         measure = for_class(measure, _chosen_class(metric, classes), metric.threshold)
     elif classes is not None and measure.response != "model":
         measure = _with_positive_class(measure, classes)
-    if not measure.directed and setting.target is not None and (best := direction_of(measure, setting.target, classes)):
+    unstated = not measure.directed or _is_high_by_default(measure, metric)
+    if unstated and setting.target is not None and (best := direction_of(measure, setting.target, classes)):
         measure = replace(measure, best=best, directed=True)
     return replace(measure, key=_key_of(measure, metric, setting))
+
+
+def _is_high_by_default(measure: Measure, metric: Metric) -> bool:
+    """``make_scorer`` calls a loss best high too, unless it is told otherwise."""
+    parts = scorer_parts(metric.function)
+    return parts is not None and parts.sign > 0 and not (metric.best or measure.kind or measure.response == "model")
 
 
 def _check_suits(measure: Measure, metric: Metric, setting: Setting) -> None:

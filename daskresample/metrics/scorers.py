@@ -43,7 +43,7 @@ def from_any_scorer(scorer: Any, setting: Setting | None) -> Measure:
     if parts is None or called.response == "model" or (record := _equal_record(parts, called, setting)) is None:
         return called
     record = replace(record, name=called.name, responses=called.responses, positive=parts.kwargs.get("pos_label"))
-    return negated(record) if parts.sign < 0 else replace(record, best="high")
+    return negated(record) if parts.sign < 0 else record
 
 
 def from_scorer(scorer: Any) -> Measure:

@@ -19,7 +19,7 @@ from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
 from daskresample.evaluators.permuted_choice import PermutedChoice, winner
 from daskresample.evaluators.permuted_score import PermutedScore, folds_for
-from daskresample.metrics.resolve import check_directed, check_ranks_models
+from daskresample.metrics.resolve import check_directed, check_ranks_models, points_otherwise
 from daskresample.planning.model_task import ModelTask, fold_plan
 from daskresample.reducers import CONCATENATE
 from daskresample.results.permutation import PermutationResult
@@ -114,6 +114,8 @@ def permutation_test(
         identity["shuffles' folds"] = "the data's own"
     if choosing:
         identity["candidates"] = [each.folds.identity() for each in evaluators]
+    if choosing and points_otherwise(measures[0]):
+        identity["best"] = measures[0].best
     if evaluators[0].folds.on_model:  # Under the plain key, cross_validate stores NaN for an undefined score.
         observed = [replace(each, identity={**each.identity, "undefined scores": "filled"}) for each in observed]
     evaluator = PermutedChoice(tuple(evaluators), measures[0].best) if choosing else evaluators[0]

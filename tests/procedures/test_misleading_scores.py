@@ -54,6 +54,22 @@ def test_a_plain_function_that_rewards_good_predictions(name):
     assert PROCEDURES[name](Y, metric=lambda y, p: np.mean(y != p)).to_dict()["better"] == "lower"
 
 
+@pytest.mark.parametrize("loss", [sk.zero_one_loss, sk.hamming_loss, lambda y, p: np.mean(y != p)])
+def test_a_loss_in_a_scorer_is_best_low_even_if_nobody_said_so(loss):
+    chosen, expected = (PROCEDURES["select"](Y, metric=each) for each in (sk.make_scorer(loss), "error_rate"))
+    assert (chosen.best, chosen.naive) == ("logistic", pytest.approx(expected.naive))
+    assert PROCEDURES["select"](Y, metric=dr.Metric(sk.make_scorer(loss), best="high")).best != "logistic"
+
+
+def test_a_checkpoint_of_shuffles_is_not_shared_by_the_two_directions(tmp_path):
+    def null(best, **options):
+        metric, engine = dr.Metric(hit_rate, best=best), dr.Engine(workers=1, **options)
+        return dr.permutation_test(MODELS, X, Y, metric=metric, cv=2, permutations=3, engine=engine).null
+
+    assert list(null("low", checkpoint=tmp_path)) != list(null(None))
+    assert list(null(None, checkpoint=tmp_path)) == list(null(None))
+
+
 def test_where_nothing_is_ranked_the_result_tells_the_true_direction():
     assert "Higher is better for hit_rate" in repr(PROCEDURES["cross_validate"](Y, metric=hit_rate))
 
