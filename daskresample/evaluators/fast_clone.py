@@ -104,7 +104,8 @@ def _changed_numbers(known: Any, other: Any) -> Iterator[tuple[Any, str, Any]]:
     elif _is_own(known) and vars(known).keys() == vars(other).keys():
         for name, value in vars(other).items():
             if type(value) in _NUMBERS and type(old := vars(known)[name]) in _NUMBERS:
-                yield from [(known, name, value)] * (repr(value) != repr(old))
+                if repr(value) != repr(old):
+                    yield known, name, value
             else:
                 yield from _changed_numbers(vars(known)[name], value)
     else:

@@ -228,11 +228,11 @@ def warn_if_truncated(estimator: Any, n_rows: int) -> None:
 def refuse_statsmodels(model: Any) -> None:
     """Raise for a model, class or fit of statsmodels that this procedure cannot refit."""
     if str((kind := model if isinstance(model, type) else type(model)).__module__).startswith("statsmodels."):
+        got = f"the class {kind.__name__}" if kind is model else kind.__name__
         rule = (
             "Of statsmodels, OLS, WLS, GLM, Logit, Probit, Poisson and NegativeBinomial models of one response go to "
             "cross_validate, loocv, holdout, select, compare, bootstrap_model and bootstrap_validate. "
-            f"Got {'the class ' * (kind is model)}{kind.__name__} here. To score its predictions, wrap it in a class "
-            "whose fit(X, y) builds it."
+            f"Got {got} here. To score its predictions, wrap it in a class whose fit(X, y) builds it."
         )
         statistic = python_only(
             ' For its parameters, build it inside a statistic: bootstrap(frame, lambda d: smf.ols("y ~ x", d).fit()'

@@ -131,7 +131,8 @@ def has_nameless_step(model: Any) -> bool:
 def _feature_names(steps: Sequence[Any], columns: Names, width: int, nameless: list[int]) -> list[Hashable]:
     """The names of the steps' output. ``nameless`` gains the width of each table whose columns go by position."""
     names = _followed(steps, columns, nameless)
-    nameless += [width] * (names is None or len(set(names)) != width)
+    if names is None or len(set(names)) != width:
+        nameless.append(width)
     return input_names(names, width)
 
 

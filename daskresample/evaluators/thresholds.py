@@ -52,10 +52,10 @@ class Thresholds:
 
     def __init__(self, measure: Measure, rows: Scored, units: Array, times: float) -> None:
         assert rows.classes is not None
-        chances = rows.prediction[:, rows.classes.tolist().index(measure.positive)]
+        probabilities = rows.prediction[:, rows.classes.tolist().index(measure.positive)]
         self._positive, (self._plain, coded) = measure.positive, recoded(measure, rows)
-        self.values = _worth_trying(chances)
-        cells = np.searchsorted(self.values, chances, "right") * 2 + coded.y
+        self.values = _worth_trying(probabilities)
+        cells = np.searchsorted(self.values, probabilities, "right") * 2 + coded.y
         shape = 2 * len(self.values) + 2, units.max() + 1
         self._by_unit = sparse.csr_array((rows.weights_or_ones, (cells, units)), shape)
         tables = self._tables(np.ones((1, self._by_unit.shape[1])))[0]
@@ -147,11 +147,11 @@ class Thresholds:
         return None
 
 
-def _worth_trying(chances: Array) -> Array:
-    """Each hundredth, and the chances' percentiles. Of those that give the same labels, the middle one."""
-    percentiles = np.quantile(chances, np.linspace(0, 1, 101))
+def _worth_trying(probabilities: Array) -> Array:
+    """Each hundredth, and the probabilities' percentiles. Of those that give the same labels, the middle one."""
+    percentiles = np.quantile(probabilities, np.linspace(0, 1, 101))
     rounded = [float(f"{p:.2g}") if p < 0.5 else 1 - float(f"{1 - p:.2g}") for p in percentiles]
     every = np.unique(np.round([*np.arange(1, 100) / 100, *rounded], 12))
     every = every[(every > 0) & (every < 1)]
-    _, firsts, sizes = np.unique(np.searchsorted(np.sort(chances), every), return_index=True, return_counts=True)
+    _, firsts, sizes = np.unique(np.searchsorted(np.sort(probabilities), every), return_index=True, return_counts=True)
     return np.asarray(every[firsts + sizes // 2])

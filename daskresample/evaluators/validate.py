@@ -74,8 +74,8 @@ class Validate(Evaluator):
         if self.event is None:
             return {}
         outcomes, weights = self.event.outcomes(sample.target, sample.weights)
-        chances = self.event.chances(responses[self.event.response])[..., : sample.n_rows]
-        return {"calibration": calibration_totals(outcomes, chances, [counts * weights, weights])}
+        probabilities = self.event.probabilities(responses[self.event.response])[..., : sample.n_rows]
+        return {"calibration": calibration_totals(outcomes, probabilities, [counts * weights, weights])}
 
     def evaluate(self, data: Sample, scheme: Resamples, batch: Batch) -> Partial:
         merged: Partial = {}

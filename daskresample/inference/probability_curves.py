@@ -17,12 +17,12 @@ _POINTS = 100
 _SPAN = 2 / 3  # The share of the predictions that each local line is fitted to, as in R's lowess.
 
 
-def decision_curve(positive: Array, chances: Array, weights: Array, totals: Array | None = None) -> pd.DataFrame:
+def decision_curve(positive: Array, probabilities: Array, weights: Array, totals: Array | None = None) -> pd.DataFrame:
     """The net benefit of acting on the rows whose chance reaches a threshold (Vickers and Elkin 2006).
 
     That is the share of true positives, less the share of false ones times the threshold's odds.
     """
-    highest = _quantiles(chances, weights, np.array([0.99]))[0]
+    highest = _quantiles(probabilities, weights, np.array([0.99]))[0]
     step = 0.01 if highest > 0.1 else 0.001
     thresholds = np.round(np.arange(1, np.clip(np.ceil(highest / step), 10, _POINTS - 1) + 1) * step, 3)
     odds, share = thresholds / (1 - thresholds), np.average(positive, weights=weights)
@@ -32,23 +32,25 @@ def decision_curve(positive: Array, chances: Array, weights: Array, totals: Arra
         acted, right = (np.bincount(levels, own, len(odds) + 1)[:0:-1].cumsum()[::-1] for own in (masses, hits))
         return np.asarray((right - (acted - right) * odds) / masses.sum())
 
-    curves = {"model": benefit(chances, weights, weights * positive), "all": share - (1 - share) * odds}
+    curves = {"model": benefit(probabilities, weights, weights * positive), "all": share - (1 - share) * odds}
     if totals is not None:
         on_resample, on_original = (benefit(KNOTS, masses, gaps + masses * KNOTS) for masses, gaps in totals)
         curves |= {"model": curves["model"] - (on_resample - on_original), "apparent": curves["model"]}
     return pd.DataFrame(curves, pd.Index(thresholds, name="threshold"))
 
 
-def smooth_calibration(positive: Array, chances: Array, weights: Array, totals: Array | None = None) -> pd.DataFrame:
-    """The share observed at each percentile of the chances, from a line through the nearest with tricube weights."""
-    own = calibration_totals(positive, chances, [weights])[0]
-    points = np.unique(_quantiles(chances, weights, np.arange(1, _POINTS) / _POINTS))
+def smooth_calibration(
+    positive: Array, probabilities: Array, weights: Array, totals: Array | None = None
+) -> pd.DataFrame:
+    """The share observed at each percentile of the probabilities, from a local line with tricube weights."""
+    own = calibration_totals(positive, probabilities, [weights])[0]
+    points = np.unique(_quantiles(probabilities, weights, np.arange(1, _POINTS) / _POINTS))
     offsets = KNOTS - points[:, None]
     reach = np.array([_quantiles(np.abs(line), own[0], np.array([_SPAN])) for line in offsets])
     near = np.clip(1 - (np.abs(offsets) / (1.001 * reach + 1e-9)) ** 3, 0, 1) ** 3
 
     def gap(masses: Array, gaps: Array) -> Array:
-        """The local line of outcome less chance, at each point. Where the chances are all alike it is level."""
+        """The local line of outcome less probability, at each point. It is level where those are all alike."""
         with np.errstate(invalid="ignore", divide="ignore"):
             centre, level = (near * offsets) @ masses / (near @ masses), near @ gaps / (near @ masses)
             apart = offsets - centre[:, None]

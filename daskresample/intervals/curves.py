@@ -56,13 +56,13 @@ def roc_band(positive: Array, scores: Array, weights: Array, units: Array, seed:
     return Roc(alarms, hits, _GRID, low, high)
 
 
-def calibration_bins(positive: Array, chances: Array, weights: Array, units: Array) -> Array:
-    """A row per quantile bin of the chances: their mean, the share observed, and that share's interval.
+def calibration_bins(positive: Array, probabilities: Array, weights: Array, units: Array) -> Array:
+    """A row per quantile bin of the probabilities: their mean, the share observed, and that share's interval.
 
     The interval is Wilson's (1927), at the effective sample size of Korn and Graubard (1998): p(1 − p) over the
     variance between units, but at most the number of predictions.
     """
-    bins, rows = np.searchsorted(_edges(chances, weights, units), chances), []
+    bins, rows = np.searchsorted(_edges(probabilities, weights, units), probabilities), []
     for at in np.unique(bins[weights > 0]):
         own = np.flatnonzero(bins == at)
         shares = weights[own] / weights[own].sum()
@@ -70,11 +70,11 @@ def calibration_bins(positive: Array, chances: Array, weights: Array, units: Arr
         variance = (np.bincount(units[own], shares * (positive[own] - observed)) ** 2).sum()
         spread = max(observed * (1 - observed), 0)
         size = min(spread / variance, len(own)) if variance > 1e-20 else 1 / (by_unit @ by_unit)
-        rows.append([shares @ chances[own], observed, *Rate(observed, float(size)).ends(0.025)])
+        rows.append([shares @ probabilities[own], observed, *Rate(observed, float(size)).ends(0.025)])
     return np.array(rows)
 
 
-def corrected_calibration(positive: Array, chances: Array, weights: Array, units: Array, totals: Array) -> Array:
+def corrected_calibration(positive: Array, probabilities: Array, weights: Array, units: Array, totals: Array) -> Array:
     """``calibration_bins`` of a model on its own rows less the optimism, and then the apparent share.
 
     In each bin, the optimism is the refits' observed less predicted share on their own resamples, less the same on
@@ -84,8 +84,8 @@ def corrected_calibration(positive: Array, chances: Array, weights: Array, units
     Args:
         totals: The sum of ``calibration_totals`` over the refits, for those two sides.
     """
-    edges, table = _edges(chances, weights, units), calibration_bins(positive, chances, weights, units)
-    filled = np.unique(np.searchsorted(edges, chances[weights > 0]))
+    edges, table = _edges(probabilities, weights, units), calibration_bins(positive, probabilities, weights, units)
+    filled = np.unique(np.searchsorted(edges, probabilities[weights > 0]))
     sums = totals @ (np.searchsorted(edges, KNOTS)[:, None] == filled)
     on_resample, on_original = sums[:, 1] / np.where(sums[:, 0] > 1e-9, sums[:, 0], np.nan)
     corrected = np.clip(table[:, 1:] - (on_resample - on_original)[:, None], 0, 1)
@@ -93,9 +93,9 @@ def corrected_calibration(positive: Array, chances: Array, weights: Array, units
     return np.column_stack([table[:, 0], corrected[:, 0], low, high, table[:, 1]])
 
 
-def _edges(chances: Array, weights: Array, units: Array) -> Array:
+def _edges(probabilities: Array, weights: Array, units: Array) -> Array:
     """The bounds between bins of about equally many predictions, each halfway between two of those."""
-    count, seen = int(np.clip((units.max() + 1) // _UNITS_PER_BIN, 2, _MOST_BINS)), np.sort(chances[weights > 0])
+    count, seen = int(np.clip((units.max() + 1) // _UNITS_PER_BIN, 2, _MOST_BINS)), np.sort(probabilities[weights > 0])
     above = np.unique(np.searchsorted(seen, np.quantile(seen, np.arange(1, count) / count), side="right"))
     above = above[above < len(seen)]
     return np.asarray((seen[above - 1] + seen[above]) / 2)

@@ -115,7 +115,7 @@ def with_poisson_interval(
         rows: The size of each of those groups, or ``None`` without groups.
     """
     found = _from_replicates(resampled, partial(poisson_weights, seed, ids=ids), np.array([count]), rows)
-    return replace(resampled, default="expanded", expansion=found, limits=limits, groups=count * (rows is not None))
+    return replace(resampled, default="expanded", expansion=found, limits=limits, groups=0 if rows is None else count)
 
 
 def _from_replicates(

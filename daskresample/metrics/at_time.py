@@ -35,7 +35,7 @@ class Censoring:
         censored = np.bincount(self.at, self.weights * self.lost)
         self.hazard = _ratio(censored, self.beyond + censored)
 
-    def inverse_chances(self) -> Array:
+    def inverse_probabilities(self) -> Array:
         """Each row's weight for censoring, which is 0 if its class is unknown."""
         return _ratio(~self.lost, np.cumprod(1 - self.hazard)[self.at])
 
@@ -60,7 +60,7 @@ def _ratio(above: Array, below: Array) -> Array:
 def known_at(target: Array, time: float, weights: Array | None) -> tuple[Array, Array]:
     """Whether each row has had the event by this time, and its weight for censoring, which is 0 if that is unknown."""
     censoring = Censoring(target, time, weights)
-    return censoring.case, censoring.inverse_chances()
+    return censoring.case, censoring.inverse_probabilities()
 
 
 def influences(measure: Measure, losses: Array, target: Array, weights: Array | None) -> Array:

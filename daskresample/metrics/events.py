@@ -38,7 +38,7 @@ class Event(NamedTuple):
     def words(self) -> str:
         return repr(self.label) if self.time is None else str(self.label)
 
-    def chances(self, predictions: Array) -> Array:
+    def probabilities(self, predictions: Array) -> Array:
         """Its probability, from predictions of its ``response``."""
         return predictions[..., self.column] if self.time is None else predictions
 

@@ -170,10 +170,9 @@ class HeldOut:
             warn(f"The class {unpredicted[0]!r} is never predicted, so {name} is undefined for it and counts it as 0.")
         if np.isnan(value):
             why = ", as none is of the positive class" if measure.by_predicted else ""
-            warn(
-                f"{name} is undefined on the {len(self.rows):,} held-out predictions{why}, so the estimate is NaN."
-                + " Pick a time with more events before it, and more rows followed beyond it." * bool(measure.time)
-            )
+            text = f"{name} is undefined on the {len(self.rows):,} held-out predictions{why}, so the estimate is NaN."
+            remedy = "Pick a time with more events before it, and more rows followed beyond it."
+            warn(f"{text} {remedy}" if measure.time else text)
         return value, "pooled"
 
     def _aggregate_ranks(self, measure: Measure, strict: bool) -> str:

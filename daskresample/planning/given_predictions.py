@@ -65,7 +65,7 @@ def paired_with(
 
 def _by_class(measure: Measure, values: Array, classes: Array, measures: Sequence[Measure]) -> Array:
     """Probabilities with a column per class. A measure of ranks takes any scores in their place."""
-    shape, chances = values.shape, measure.response == "probability" and not measure.ranks
+    shape, bounded = values.shape, measure.response == "probability" and not measure.ranks
     n_classes = len(classes)
     named = {measure.positive for measure in measures if named_class(measure) is not None}
     if len(shape) == 1 and len(named) > 1:
@@ -78,9 +78,9 @@ def _by_class(measure: Measure, values: Array, classes: Array, measures: Sequenc
             f"{measure.name} needs two classes in y_true, and there is only one. Pass a test set that has both."
         )
     fits = shape[1:] == (n_classes,) or (len(shape) == 1 and (n_classes == 2 or measure.positive in named))
-    if not (fits and _is_numeric(values)) or (chances and not 0 <= values.min() <= values.max() <= 1):
+    if not (fits and _is_numeric(values)) or (bounded and not 0 <= values.min() <= values.max() <= 1):
         raise ValueError(
-            f"{measure.name} needs {_NEEDS['probability' if chances else 'decision']}. Got {values.dtype} of shape "
+            f"{measure.name} needs {_NEEDS['probability' if bounded else 'decision']}. Got {values.dtype} of shape "
             f"{shape} for {n_classes} classes, from {values.min()} to {values.max()}. Pass what predict_proba() gives."
         )
     if measure.ranks and values.dtype.kind in "iu" and max(-int(values.min()), int(values.max())) > 2**53:

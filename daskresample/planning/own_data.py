@@ -151,7 +151,7 @@ class _Model(NamedTuple):
         response, by_row = self.model.endog_names, self.design.by_row
         words = f"{kind} of {getattr(self.model, 'formula', None) or response}"
         words += f", for the chance of {response[0]}" if isinstance(response, list) and "[" in response[0] else ""
-        return words + f", with {' and '.join(_BY_ROW[name] for name in by_row)}" * bool(by_row)
+        return f"{words}, with {' and '.join(_BY_ROW[name] for name in by_row)}" if by_row else words
 
     def table_of(self, kept: Array) -> pd.DataFrame:
         if self.design.formula:

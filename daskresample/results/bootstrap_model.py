@@ -87,7 +87,7 @@ class ModelBootstrapResult(BootstrapResult):
     def notes(self) -> list[str]:
         stability = self._stability
         varies = stability is not None and (np.ptp(stability.sizes) > 0 or (stability.features < 1).any())
-        return [*super().notes(), *[repr(stability)] * bool(varies), *self._subject_notes()]
+        return [*super().notes(), *([repr(stability)] if varies else []), *self._subject_notes()]
 
     def _fields(self) -> dict[str, Any]:
         return {**super()._fields(), "stability": self._stability and vars(self._stability)}

@@ -319,6 +319,6 @@ def corrected_curves(fit: ApparentScores, partial: Partial) -> Curves | None:
     if event is None or totals is None:
         return None
     positive, weights = event.outcomes(sample.target, sample.weights)
-    rows = positive, event.chances(fit.on_own_rows.responses[event.response]), weights
+    rows = positive, event.probabilities(fit.on_own_rows.responses[event.response]), weights
     bins = corrected_calibration(*rows, np.arange(sample.n_rows) if sample.groups is None else sample.groups, totals)
     return Curves(event, bins, (*rows, totals))

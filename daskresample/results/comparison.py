@@ -108,7 +108,7 @@ class ComparisonResult(Result):
             which = f" for {', '.join(names)}" if len(names) < len(methods) else ""
             notes[0] += f" Intervals ({100 * self.level:g}%) and tests{which} are by {of_differences.LABELS[method]}."
         if self._added:
-            share = f"{'Up to ' * self._added_varies}{self._added:.0%}"
+            share = f"Up to {self._added:.0%}" if self._added_varies else f"{self._added:.0%}"
             notes.append(f"{share} is added to the variance for overlapping training sets.")
         if self._k_fold:
             notes.append(

@@ -280,8 +280,8 @@ class CrossValidationResult(Result):
             raise ValueError("A confusion matrix needs a classifier of one column. For other models, see to_frame().")
         rows = self._held.scored(METRICS["accuracy"])
         if cut := self._thresholded:
-            chances, column = self._held.responses["probability"], self.classes.tolist().index(cut.positive)
-            rows = rows._replace(prediction=self.classes[at_threshold(chances, column, cut.threshold)])
+            probabilities, column = self._held.responses["probability"], self.classes.tolist().index(cut.positive)
+            rows = rows._replace(prediction=self.classes[at_threshold(probabilities, column, cut.threshold)])
         counts = confusion(rows)
         return pd.DataFrame(counts, pd.Index(self.classes, name="true"), pd.Index(self.classes, name="predicted"))
 

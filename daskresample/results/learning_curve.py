@@ -64,8 +64,10 @@ class LearningCurveResult(Result):
         return self.table.copy()
 
     def notes(self) -> list[str]:
-        intervals = ["Each size has the approximate 95% interval of its own cross-validation."]
-        return [*intervals * bool(self.table["low"].notna().any()), *metric_notes(self._measures)]
+        notes = metric_notes(self._measures)
+        if self.table["low"].isna().all():
+            return notes
+        return ["Each size has the approximate 95% interval of its own cross-validation.", *notes]
 
     def _scores(self, found: CrossValidationResult | None, others: dict[str, str]) -> dict[str, float]:
         if found is None:

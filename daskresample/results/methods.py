@@ -60,7 +60,7 @@ def paragraph(result: Any) -> str:
     sentences = [
         *_data(subject),
         _outcome(subject, measures),
-        "The rows had weights." * bool(weighted),
+        "The rows had weights." if weighted else "",
         _model(subject),
     ]
     sentences += [*design(result), *_scoring(measures), *_run(result, subject, draw)]
@@ -69,12 +69,12 @@ def paragraph(result: Any) -> str:
 
 def _data(subject: Subject) -> Sentences:
     if not subject.rows:
-        yield f"The data were {subject.data}." * bool(subject.data)
+        yield f"The data were {subject.data}." if subject.data else ""
         return
     words = f"The data were {subject.size}"
     if subject.samples:
         words += f", from independent samples of {listed(f'{rows:,}' for rows in subject.samples)} rows"
-    yield words + f", in {subject.strata:,} strata" * (subject.strata > 1) + "."
+    yield f"{words}, in {subject.strata:,} strata." if subject.strata > 1 else f"{words}."
     if subject.dropped:
         yield f"Another {counted(subject.dropped, 'row')} had missing values, and we dropped {_them(subject.dropped)}."
     if missing := subject.missing:
@@ -90,20 +90,20 @@ def _them(count: int) -> str:
 
 def _outcome(subject: Subject, measures: Sequence[Measure]) -> str:
     rows, counts = subject.rows, dict(subject.classes)
-    outcome = "The outcome" + f", {subject.target}," * bool(subject.target)
+    outcome = f"The outcome, {subject.target}," if subject.target else "The outcome"
     if subject.events:
         return f"Of the {rows:,} rows, {subject.events:,} had an event and {rows - subject.events:,} were censored."
     if len(counts) == 2 and (event := positive_of(measures, np.array(list(counts), object))) in counts:
         return f"{outcome} had {counted(counts[event], 'event')} ({counts[event] / rows:.1%}), coded {event}."
     if counts:
         return f"{outcome} was " + listed(f"{value} in {counted(n, 'row')}" for value, n in counts.items()) + "."
-    return f"The outcome was {subject.target}." * bool(subject.target)
+    return f"The outcome was {subject.target}." if subject.target else ""
 
 
 def _model(subject: Subject) -> str:
     count, several, names = subject.model.partition(" candidates: ")
     if not (several and count[:1].isdigit()):
-        return f"The model was {subject.model}." * bool(subject.model)
+        return f"The model was {subject.model}." if subject.model else ""
     return (
         f"The {'kinds of model were' if '; ' in names else 'kind of model was'} {names.replace('...', 'and others')}."
     )
@@ -111,7 +111,8 @@ def _model(subject: Subject) -> str:
 
 def _scoring(measures: Sequence[Measure]) -> Sentences:
     if positives := [str(label) for label in dict.fromkeys(m.positive for m in measures) if label is not None]:
-        yield f"The positive class was {' or '.join(positives)}{', by metric' * (len(positives) > 1)}."
+        which = f"{' or '.join(positives)}, by metric" if len(positives) > 1 else positives[0]
+        yield f"The positive class was {which}."
     if timed := [measure for measure in measures if measure.time is not None]:
         works = sorted({"Uno et al. 2007" if measure.ranks else "Graf et al. 1999" for measure in timed})
         yield f"Scores at a time were weighted by the inverse probability of not being censored ({'; '.join(works)})."
@@ -131,7 +132,9 @@ def _run(result: Any, subject: Subject, draw: str) -> Sentences:
     if run.pending:
         yield f"The result is partial, with {counted(run.pending, draw)} still to come."
     own, splitter = getattr(_splits_of(result), "_seed", run.seed), getattr(_splits_of(result), "splitter", "")
-    seed = f"The random seed was {run.seed}" + f", and that of the splits was {own}" * (own != run.seed)
+    seed = f"The random seed was {run.seed}"
+    if own != run.seed:
+        seed += f", and that of the splits was {own}"
     if splitter:
         seed = f"The splitter was scikit-learn's {splitter}. The seed of any other random choice was {run.seed}"
     if subject.versions:
@@ -155,8 +158,9 @@ def _adjusted(labels: Mapping[str, str]) -> Sentences:
         yield "No confidence interval could be computed."
         return
     said = " ".join(labels.values())
-    allowance = ", widened for the overlap of the training sets" * ("overlapping" in said)
-    allowance += ", with a variance that allows for autocorrelation (Lazarus et al. 2018)" * ("autocorr" in said)
+    allowance = ", widened for the overlap of the training sets" if "overlapping" in said else ""
+    if "autocorr" in said:
+        allowance += ", with a variance that allows for autocorrelation (Lazarus et al. 2018)"
     yield f'The 95% confidence intervals are approximate, by the "adjusted" method, which is {_OWN}.'
     yield f"It builds on {shapes(labels)}{allowance}."
 
@@ -194,13 +198,13 @@ def _selection(result: Any) -> Sentences:
         if raced:
             yield f"By a device of {_OWN}, a dropped candidate took a random survivor's predictions where it had none."
         if interval and is_rate(scores.evidence(scores.winner(result.rule))):
-            yield from _adjusted({"": "Wilson" + " overlapping" * (scores.splits.n_draws > 1)})
+            yield from _adjusted({"": "Wilson overlapping" if scores.splits.n_draws > 1 else "Wilson"})
         elif interval:
             yield "The 95% confidence interval is the percentile interval of the correction's resamples."
 
 
 def _uncorrected(result: Any) -> str:
-    why = ", as the folds were in time order" * (result.method == "none")
+    why = ", as the folds were in time order" if result.method == "none" else ""
     return f"No estimate could be corrected for the choice{why}, so the chosen score may be optimistic."
 
 
@@ -242,17 +246,20 @@ def _comparison(result: Any) -> Sentences:
             "As leave-one-out can be erratic, the standard errors also include how far each difference moved under "
             f"{CHECK_FOLDS}-fold cross-validation, a check that is {_OWN}."
         )
-    yield _CORRECTIONS[result.correction] * (len(result.table) > 1)
-    yield "No adjustment was made for the number of metrics." * (len(tests) > 1)
+    if len(result.table) > 1:
+        yield _CORRECTIONS[result.correction]
+    if len(tests) > 1:
+        yield "No adjustment was made for the number of metrics."
 
 
 def _validation(result: Any) -> Sentences:
     measures, tested = result._scored_by, result.method == "holdout"
     units = "whole groups" if result._groups else "the rows"
-    units += " within strata" * bool(result._subject and result._subject.strata > 1)
+    if result._subject and result._subject.strata > 1:
+        units += " within strata"
     yield f"We estimated {_metrics(measures)} from refits on {len(result.scores):,} bootstrap resamples of {units}."
     yield _ESTIMATORS[result.method]
-    yield _undefined(result.scores.to_numpy())
+    yield from _undefined(result.scores.to_numpy())
     own = {metric(each): shape.label for each in measures if (shape := result._shape(each.name, result.method))}
     others = [measure for measure in measures if metric(measure) not in own]
     if own:
@@ -272,21 +279,21 @@ def _intervals(names: Iterable[str], others: object) -> str:
     return "The 95% confidence intervals" + (f" for {phrases.some(list(names))}" if others else "")
 
 
-def _undefined(values: Array) -> str:
-    count = int((~np.isfinite(values)).any(axis=1).sum())
-    return f"We left out values that were undefined, which occurred in {counted(count, 'resample')}." * bool(count)
+def _undefined(values: Array) -> Sentences:
+    if count := int((~np.isfinite(values)).any(axis=1).sum()):
+        yield f"We left out values that were undefined, which occurred in {counted(count, 'resample')}."
 
 
 def _bootstrap(result: Any, what: str = "") -> Sentences:
     resampled, subject = result._resampled, result._subject or Subject()
     if measures := resampled.measures:
         pair = resampled.name.removeprefix(", ".join(measure.name for measure in measures))[2:]
-        what = f"the paired difference ({pair}) in " * bool(pair) + _metrics(measures)
+        what = f"the paired difference ({pair}) in {_metrics(measures)}" if pair else _metrics(measures)
         yield "The rows were a test set with fixed predictions, so the intervals leave out the variability of training."
-    within = " within each stratum" if subject.strata > 1 else " within each sample" * bool(subject.samples)
+    within = " within each stratum" if subject.strata > 1 else " within each sample" if subject.samples else ""
     how = phrases.resamples(len(resampled.draws), resampled.design, within)
     yield f"We used the bootstrap (Efron 1979) for {what or phrases.statistic(result.name)}, with {how}."
-    yield _undefined(resampled.values)
+    yield from _undefined(resampled.values)
     (usual, kinds), names = result._kinds(), _names(result)
     others = {names[at]: kind for kind, own in kinds.items() for at in own if kind != usual}
     if usual in kinds:
@@ -347,7 +354,8 @@ def _permutation(result: Any) -> Sentences:
         f"To test whether that was better than chance, we repeated it on {len(result.null):,} permutations of the "
         f"outcome {_SHUFFLED[result.permute]} (Ojala and Garriga 2010)."
     )
-    yield "The best candidate was chosen again in each permutation." * (result.best is not None)
+    if result.best is not None:
+        yield "The best candidate was chosen again in each permutation."
     yield f"The p-value is one-sided, and {_ONE_MORE}."
 
 
@@ -357,7 +365,8 @@ def _screen(result: Any) -> Sentences:
         f"outcome by {'a two-sided t' if result.statistic == 't' else 'an F'} statistic, with {result._draws:,} "
         f"permutations of the outcome {_SHUFFLED[result.permute]}."
     )
-    yield f"We left out {counted(len(result.constant), 'constant feature')}." * bool(result.constant)
+    if result.constant:
+        yield f"We left out {counted(len(result.constant), 'constant feature')}."
     if result.control == "fwer":
         yield f"The family-wise error rate was held to {result.alpha:g} by step-down max-T (Westfall and Young 1993)."
     else:

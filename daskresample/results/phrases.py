@@ -98,7 +98,9 @@ def shapes(labels: Mapping[str, str]) -> str:
 def by_kind(kinds: Mapping[str, str]) -> str:
     """As in ``this for a and b, and that for c``. If all the names have one kind, just that."""
     names = names_by_kind(kinds)
-    return ", and ".join(kind + f" for {some(own)}" * (len(names) > 1) for kind, own in names.items())
+    if len(names) == 1:
+        return next(iter(names))
+    return ", and ".join(f"{kind} for {some(own)}" for kind, own in names.items())
 
 
 def names_by_kind(kinds: Mapping[Name, str]) -> dict[str, list[Name]]:
@@ -121,7 +123,8 @@ def metric(measure: Measure) -> str:
         kind = "auc" if measure.ranks else "brier"
     if not kind:
         return f'the metric "{measure.name}"'
-    words = f"the {'negative ' * (measure.sign < 0)}{_METRICS.get(kind, kind.replace('_', ' '))}"
+    name = _METRICS.get(kind, kind.replace("_", " "))
+    words = f"the negative {name}" if measure.sign < 0 else f"the {name}"
     words += "" if measure.time is None else f" at time {measure.time:g}"
     return words + ("" if measure.threshold is None else f" at a threshold of {measure.threshold:g}")
 
@@ -131,7 +134,7 @@ def statistic(name: str) -> str:
     first, *rest = words = re.split("[_ ]", name)
     if first in ("mean", "median", "ratio", *_STATISTICS) and rest in ([], ["difference"]):
         return f"the {' '.join(_STATISTICS.get(word, word) for word in words)}"
-    return "the statistic" + f' "{name}"' * (name != "statistic")
+    return "the statistic" if name == "statistic" else f'the statistic "{name}"'
 
 
 def _first(table: Mapping[str, str], label: str) -> str:

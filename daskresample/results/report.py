@@ -92,7 +92,7 @@ def _picture(plot: Plot, result: Any) -> str:
             figure.set_figheight(_PANEL_INCHES * len(metrics))
             for metric, ax in zip(metrics, figure.subplots(len(metrics)), strict=True):
                 plot.draw(result, ax, metric)
-                ax.set_title(ax.get_title() * (metric == metrics[0]), fontsize="medium")
+                ax.set_title(ax.get_title() if metric == metrics[0] else "", fontsize="medium")
         figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 

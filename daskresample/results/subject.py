@@ -59,7 +59,9 @@ class Subject(NamedTuple):
         names = list(dict.fromkeys(_model_name(model, settings=len(models) == 1) for model in models))
         listed = "; ".join(names[:_MOST_NAMES]) + ("; ..." if len(names) > _MOST_NAMES else "")
         formulas = [model for model in models if hasattr(model, "described")]  # Their X is only row numbers.
-        libraries = ["statsmodels"] * bool(formulas) + ["sklearn"] * (len(formulas) < len(models))
+        libraries = ["statsmodels"] if formulas else []
+        if len(formulas) < len(models):
+            libraries.append("sklearn")
         libraries += [library_of(final_step(model)) for model in models]
         shape: tuple[int, ...] = getattr(sample.X, "shape", ())
         name = getattr(sample.y, "name", None)

@@ -131,8 +131,8 @@ class BlockResamples(Resamples):
     def _lengths(self, i: int, count: int) -> Array:
         if not self.stretch:
             return np.full(count, int(self.length))
-        chances = uniforms(draw_key(self.seed, Purpose.BLOCKS, i), count)
-        return 1 + (self.stretch * np.log(1 - chances)).astype(np.int64)
+        uniform = uniforms(draw_key(self.seed, Purpose.BLOCKS, i), count)
+        return 1 + (self.stretch * np.log(1 - uniform)).astype(np.int64)
 
 
 def _numeric_columns(series: Sequence[Any]) -> Iterator[Array]:

@@ -82,8 +82,8 @@ class StatsmodelsClassifier(StatsmodelsRegressor):
     classes_ = np.arange(2)
 
     def predict_proba(self, X: Any) -> Array:
-        chances = super().predict(X)
-        return np.column_stack([1 - chances, chances])
+        probabilities = super().predict(X)
+        return np.column_stack([1 - probabilities, probabilities])
 
     def predict(self, X: Any) -> Array:
         return (super().predict(X) > 0.5).astype(np.intp)

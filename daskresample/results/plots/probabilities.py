@@ -133,4 +133,4 @@ def _outcomes(result: Any) -> _Outcomes:
         held.target[held.rows], None if held.weights is None else held.weights[held.rows]
     )
     units = np.unique(held.rows if held.groups is None else held.groups[held.rows], return_inverse=True)[1]
-    return _Outcomes(event.words, positive, event.chances(held.responses[event.response]), weights, units)
+    return _Outcomes(event.words, positive, event.probabilities(held.responses[event.response]), weights, units)
