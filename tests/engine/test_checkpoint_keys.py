@@ -4,6 +4,7 @@ import importlib
 import json
 import shutil
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,10 @@ SCRIPTS = {
     "query": "QUERY = 'x <= @K'\nf = lambda: len(pd.DataFrame({'x': [1, 2]}).query(QUERY))",
     "formula": "import patsy\nf = lambda: patsy.dmatrix('~ I(x * K)', {'x': np.ones(1)})[0, 1]",
     "generator": "g = np.random.default_rng(K)\nf = lambda: g.bit_generator.seed_seq.entropy",
+    "counter": "from collections import Counter\nd = (dict, Counter)[K - 1](k=1)\n"
+    "def f():\n (own := d.copy()).update(k=1)\n return own['k']",
+    "float32": "x = (float, np.float32)[K - 1](1)\nf = lambda: 1 + int(x + 1e-10 == x)",
+    "uint8": "x = (int, np.uint8)[K - 1](1)\nf = lambda: 1 + int(~x > 0)",
     "categories": "c = pd.Categorical([], range(K))\nf = lambda: len(c.categories)",
 }
 
@@ -94,6 +99,8 @@ def levels(categories):
         [pd.Series([2**60 + k, None], dtype="Int64") for k in (0, 1)],
         [sparse.csr_matrix(np.eye(2)), sparse.csr_array(np.eye(2))],
         [levels(["a"]), levels(["a", "b"])],
+        [{"a": 1}, Counter(a=1)],
+        [[0.5, np.float32(0.5)], [np.float32(0.5), 0.5]],
     ],
 )
 def test_data_that_a_model_takes_alike_differ_for_the_users_code(pair):

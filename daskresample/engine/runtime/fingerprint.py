@@ -8,7 +8,7 @@ from __future__ import annotations
 import copyreg
 import gc
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, MappingView
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -27,6 +27,7 @@ from daskresample.engine.runtime.code_identity import (
 )
 
 _CHUNK_BYTES = 1 << 24
+_PYTHON_DTYPES = (np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64))
 
 
 def fingerprint(value: Any) -> str:
@@ -73,6 +74,8 @@ class Walk:
 
     def add(self, value: Any) -> None:
         if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+            if value.dtype.kind != "U" and value.dtype not in _PYTHON_DTYPES:  # It rounds or overflows otherwise.
+                self._nuances.append((self.outline(), value.dtype.name))
             value = value.item()
         if value is None or type(value) in (bool, int, float, complex, str, bytes):
             text = repr(value).encode(errors="backslashreplace")
@@ -204,6 +207,8 @@ def _nuance(value: Any) -> Any:
     """What the outline leaves out and only the user's own code can tell, since models get arrays of floats."""
     if isinstance(value, np.matrix | sparse.sparray):
         return "another product"
+    if type(value) is Counter:
+        return "0 for a missing key"
     if isinstance(value, pd.MultiIndex):
         return [level.categories for level in value.levels if isinstance(level, pd.CategoricalIndex)]
     if isinstance(value, pd.Series) and not isinstance(value.dtype, np.dtype) and value.dtype.kind in "iuf":
