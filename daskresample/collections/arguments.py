@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from daskresample.collections.models import SummedModel
 from daskresample.collections.rows import Columns, design_columns
+from daskresample.collections.steps import Steps
 from daskresample.collections.survey import Survey, Surveyed
 from daskresample.core.arguments import check_seed
 from daskresample.core.errors import Decline
@@ -82,6 +83,7 @@ class Collections:
                 self.tables[name] = value
         self.grouped, self.weighted = groups is not None, weights is not None
         self.partitions = Partitions([self.tables], positions=not self.grouped)
+        self._steps: dict[Hashable, Steps] = {}
         self.empty = {
             name: empty_like(table) if is_dask(table) else np.asarray(table)[:0] for name, table in self.tables.items()
         }
@@ -95,7 +97,7 @@ class Collections:
     def summed(self, fitter: Fitter, design: HashDesign | PoissonDesign) -> SummedModel:
         """The model as sums fit it, or an error that says what would work."""
         try:
-            model = SummedModel(fitter.template, self.empty["X"])
+            model = SummedModel(fitter, self.empty["X"], self._steps)
             model.check_design(design)
         except Decline as reason:
             raise TypeError(_refusal(fitter.template, design, str(reason))) from None
@@ -118,7 +120,7 @@ class Collections:
             raise ValueError(f"On Dask collections a classifier needs one column of labels. Got {outputs}. Pass one.")
         if not classifying and not all(map(_is_numeric, y.dtypes if isinstance(y, pd.DataFrame) else [y.dtype])):
             raise ValueError("A regressor needs a numeric y. Got labels. Use a classifier, or convert y.")
-        encoded = tuple(sorted({at for model in models for at in model.steps.encoded}))
+        encoded = tuple(sorted({column.source for model in models for column in model.steps.encoded}))
         return Columns(names, numeric, encoded, 0 if classifying else outputs).with_levels((), None)
 
     def survey(
@@ -148,6 +150,8 @@ class Collections:
         if isinstance(design, HashDesign):
             filled = (found.summary.count.sum(axis=1) > 0).reshape(design.repeats, -1).sum(axis=1)
             check_filled(int(filled.min()), design.k, "group" if self.grouped else "row")
+        if self.grouped and (resampled or self.empty["groups"].shape[1:] > (1,)):
+            found.groups.check_resamplable(sum(filter(None, self.partitions.sizes)))
         return found
 
 

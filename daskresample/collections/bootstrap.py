@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from daskresample.collections.lone_rows import WithGroupSizes, units_of, warn_of_lone_rows
+from daskresample.collections.lone_rows import WithGroupSizes
 from daskresample.collections.rows import design_columns
 from daskresample.collections.totals import PartitionTotals
 from daskresample.core.arguments import check_count, check_seed
@@ -21,12 +21,12 @@ from daskresample.engine.execute import execute
 from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.replicate import stack
-from daskresample.intervals.of_statistics import with_poisson_interval
+from daskresample.intervals.of_statistics import MOST_UNITS, with_poisson_interval
 from daskresample.intervals.resampled import Resampled
 from daskresample.planning.observations import is_paired, one_per_sample, statistic_name
 from daskresample.reducers import CONCATENATE
 from daskresample.results.bootstrap import BootstrapResult
-from daskresample.schemes.poisson import Poisson, is_crossed
+from daskresample.schemes.poisson import Poisson, in_sample, is_crossed, position_ids
 from daskresample.statistics.builtin import as_numbers
 from daskresample.statistics.moments import OfTotals
 from daskresample.statistics.output_shape import OutputShape
@@ -79,7 +79,7 @@ def bootstrap_partitions(
     kind = PartitionTotals if groups is None else WithGroupSizes
     totals = kind(statistic, check_seed(seed), n_draws, len(samples), engine.shortcuts)
     here = Engine(workers=1, batch_size=engine.batch_size, progress=False, on_error=engine.on_error)
-    finish = partial(_finish, totals, output_shape, groups is not None, weights is not None, here)
+    finish = partial(_finish, totals, output_shape, weights is not None, here)
     partitions, reducer = Partitions(samples, positions=groups is None), Reducer(totals.merge, compact=True)
     plan = Plan(partitions, Count(partitions.n_draws), totals, reducer, totals.seed, {"statistic": statistic})
     return execute([plan], finish, engine, lazy)
@@ -145,7 +145,6 @@ def _check_columns(samples: list[dict[str, Any]], statistic: Any) -> OutputShape
 def _finish(
     reader: PartitionTotals,
     output_shape: OutputShape,
-    grouped: bool,
     weighted: bool,
     engine: Engine,
     partials: list[Partial],
@@ -153,10 +152,16 @@ def _finish(
 ) -> BootstrapResult:
     (merged,) = partials
     fewest = merged["rows"].min() if merged else 0
-    if fewest < 2 or not np.ptp(merged["ids"]):
-        got = f"{fewest} rows" if fewest < 2 else "a single group"
-        raise ValueError(f"A bootstrap needs at least 2 rows, in at least 2 groups. Got {got}. Pass more data.")
-    warn_of_lone_rows(merged)
+    if fewest < 2:
+        raise ValueError(f"A bootstrap needs at least 2 rows, in at least 2 groups. Got {fewest} rows. Pass more data.")
+    groups: Any = merged.get("groups")
+    n_rows = int(merged["rows"].sum())
+    if groups:
+        groups.check_resamplable(n_rows)
+        units = groups.n_groups, groups.ids, groups.sizes
+    else:
+        ids = [in_sample(position_ids(0, min(own, MOST_UNITS)), at) for at, own in enumerate(merged["rows"].tolist())]
+        units = n_rows, np.concatenate(ids), None
     name, totals = statistic_name(reader.statistic), merged["totals"]
     function, output_shape = _function_of_totals(reader.statistic, merged, output_shape)
     if not np.isfinite(estimate := function(totals[0])).all():
@@ -165,12 +170,12 @@ def _finish(
     plan = Plan(totals[1:], evaluator, evaluator, CONCATENATE, reader.seed)
     (replicates,), run = execute([plan], lambda *outcome: outcome, engine)
     run = replace(run, shortcut="Poisson totals") if reader.compiling else replace(run, declined="shortcuts are off")
-    design = f"Poisson resamples of {merged['rows'].sum():,} rows{' by group' if grouped else ''}"
+    design = f"Poisson resamples of {n_rows:,} rows{' by group' if groups else ''}"
     resampled = Resampled(
         name, design, output_shape, estimate, replicates["draws"], replicates["values"], weighted=weighted
     )
     limits = getattr(reader.statistic, "limits", (-np.inf, np.inf))
-    resampled = with_poisson_interval(resampled, reader.seed, *units_of(merged), limits)
+    resampled = with_poisson_interval(resampled, reader.seed, *units, limits)
     where = {name: getattr(scanned, name) for name in ("tasks", "backend", "workers")}
     return BootstrapResult(resampled, replace(run, **where, seconds=scanned.seconds + run.seconds))
 

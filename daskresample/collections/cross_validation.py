@@ -141,6 +141,9 @@ def _test_set(test: Any, data: Collections) -> Collections:
         if lacking := [name for name in wanted.columns if name not in list(getattr(X, "columns", ()))]:
             raise ValueError(f"The test set must have the training set's columns. Got no {lacking[0]!r}. Add it.")
         X = X[list(wanted.columns)]
+        for name, own, given in zip(X.columns, wanted.dtypes, X.dtypes, strict=False):
+            if own.kind in "biuf" and given.kind in "mM":
+                raise TypeError(f"The test set must have numbers in {name!r}, as X has. Got {given}. Convert it.")
     elif X.shape[1:] != wanted.shape[1:]:
         raise ValueError(
             f"The test set must have the training set's columns. Got {X.shape[-1]} against {wanted.shape[1]}. "

@@ -121,10 +121,9 @@ class GLMFits:
                 f"On Dask collections Newton's method can hold {MAX_SUMS:,} sums, but {len(draws):,} fits of {side:,} "
                 f"coefficients need {len(draws) * side**2:,}. Use solver='lbfgs'."
             )
-        if columns.outputs:
-            strengths, levels = np.full(len(draws), model.alpha), np.log([each.mean[0, -1] for _, each in draws])
-        else:
-            strengths, levels = logistic_penalty(model) / self._totals, np.zeros(len(draws))
+        strengths = np.full(len(draws), model.alpha) if columns.outputs else logistic_penalty(model) / self._totals
+        from_mean = columns.outputs and model.fit_intercept
+        levels = np.log([each.mean[0, -1] for _, each in draws]) if from_mean else np.zeros(len(draws))
         self._unused = np.arange(self._index.shape[1]) >= np.array([[len(own.index)] for own in self._features])
         self._unused[:, width:] = False
         self._optimiser = self._family.minimise(model, width, strengths, levels, Watch(to_the_end=True))

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import copy
-import sys
-import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from sklearn.pipeline import make_pipeline
 
 from daskresample.collections.fits import Fit
 from daskresample.collections.glm import GLMS, GLMFits, GradientPass
@@ -29,10 +27,17 @@ from daskresample.engine.rounds import RoundRunner
 from daskresample.engine.runtime.captured_warnings import capture_warnings, reissue_warnings
 from daskresample.engine.runtime.native_threads import limit_threads
 from daskresample.evaluators.cells import MAX_UNITS
+from daskresample.evaluators.fitter import Fitter
+from daskresample.evaluators.model_parts import asks_for_weights
+from daskresample.evaluators.refit import ORIGINAL
 from daskresample.reducers import SUM
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
 from daskresample.schemes.poisson import position_ids
+from daskresample.shortcuts.grouping import key_of
 from daskresample.shortcuts.registry import MODELS, recognise, steps_of
+
+# A mean count below this share of that in all the rows is rounding.
+_NO_COUNTS = 1e-13
 
 
 class SummedModel:
@@ -40,23 +45,32 @@ class SummedModel:
 
     Args:
         empty: The input without rows.
+        shared: The call's steps so far, by their key. Models with equal steps use the same.
 
     Attributes:
         last: Its last step, whose class is ``name``.
     """
 
-    def __init__(self, model: Any, empty: Any) -> None:
-        self.model, self._empty, (*steps, self.last) = model, empty, steps_of(model)
+    def __init__(self, fitter: Fitter, empty: Any, shared: dict[Hashable, Steps]) -> None:
+        self.fitter, (*steps, self.last) = fitter, steps_of(fitter.template)
         self.name = name = type(self.last).__name__
         known: Any = MODELS[name] if name in (*REGRESSORS, *CLASSIFIERS, *GLMS) else None
-        module = sys.modules.get(known.module) if known else None
-        if getattr(module, name, None) is not type(self.last):
+        if known is None or not known.describes(type(self.last)):
             raise Decline(f"{name} cannot be fitted from sums")
         if name not in REGRESSORS:
             recognise(self.last, MODELS)
         elif getattr(self.last, "solver", "") in ("sag", "saga"):
             raise Decline(f"solver={self.last.solver!r} visits the rows one by one, which solver='auto' does not")
-        self.steps, self.iterates = Steps(steps, empty), name in GLMS
+        if name in GLMS and self.last.max_iter == 0:
+            raise ValueError(f"On Dask collections {name} must take a step. Got max_iter=0. Give it 1 or more.")
+        if (key := key_of(steps)) not in shared:
+            shared[key] = Steps(steps, empty)
+        if fitter.weight_keyword and steps and asks_for_weights(make_pipeline(*steps, "passthrough")):
+            raise ValueError(
+                "On Dask collections weights reach only the last step. Got an earlier one that requests sample_weight. "
+                "Call set_fit_request(sample_weight=False) on it, or .compute() data that fit in memory."
+            )
+        self.steps, self.iterates = shared[key], name in GLMS
         self.shortcut = "Newton passes" if self.iterates else "moments of partitions"
 
     def check_design(self, design: HashDesign | PoissonDesign) -> None:
@@ -76,49 +90,16 @@ class SummedModel:
                     "leave-one-out of a scaled ridge needs StandardScaler and an intercept, but cv=10 does not"
                 )
 
-    def with_real_steps(self, columns: Columns, summary: Summary) -> tuple[Any, Any]:
-        """A copy of the user's model whose steps are fitted on made-up rows with a summary's levels, and their output.
-
-        The library thus refuses whatever it would on the real rows.
-        """
-        model = copy.deepcopy(self.model)
-        steps = steps_of(model)[:-1]
-        table = self._made_up(columns, summary) if steps else self._empty
-        with warnings.catch_warnings(action="ignore"):
-            for step in steps:
-                rows, table = table, step.fit_transform(table)
-                if hasattr(step, "sparse_output_"):  # That rests on how common the levels are among the real rows.
-                    step.sparse_output_ = self.steps.is_sparse(self.steps.under(columns, summary), summary)
-                    table = step.transform(rows)
-        return model, table
-
     def real(self, fit: Fit, columns: Columns, summary: Summary) -> Any:
         """A copy of the user's model as it would be after fitting on the rows of a summary."""
-        model, table = self.with_real_steps(columns, summary)
-        *steps, last = steps_of(model)
+        *steps, last = steps_of(model := copy.deepcopy(self.fitter.template))
+        table = self.steps.real(columns, summary, steps)
         self.steps.under(columns, summary, steps)
         vars(last).update(vars(copy.deepcopy(fit.estimator)))
         names = getattr(table, "columns", None)
         if names is not None and all(isinstance(name, str) for name in names):
             last.feature_names_in_ = np.asarray(names, dtype=object)
         return model
-
-    def _made_up(self, columns: Columns, summary: Summary) -> Any:
-        spans = zip(columns.encoded, columns.levels, columns.starts, strict=False)
-        levels = {at: known[summary.plain_mean[start : start + len(known)] != 0] for at, known, start in spans}
-        size, empty = max([2, *map(len, levels.values())]), self._empty
-        table = np.ones((size, empty.shape[1]), object if hasattr(empty, "iloc") else empty.dtype)
-        for at, present in levels.items():
-            table[:, at] = np.resize(present, size)
-        if not hasattr(empty, "iloc"):
-            return table
-        made = empty.reset_index(drop=True).reindex(range(size))
-        for at in (*columns.numeric, *levels):
-            kind, values = empty.dtypes.iloc[at], pd.Series(table[:, at])
-            if not (isinstance(kind, pd.StringDtype) and values.hasnans):  # Encoders refuse the NA of Dask's strings.
-                values = values.astype("category" if kind == "category" else kind)
-            made.isetitem(at, values)
-        return made
 
 
 class Fitting:
@@ -127,9 +108,13 @@ class Fitting:
     Args:
         weighted: Whether the weights reach the fits.
         flat: Whether y is one-dimensional.
+        seed: The call's, for models that have none.
     """
 
-    def __init__(self, found: Surveyed, design: HashDesign | PoissonDesign, weighted: bool, flat: bool) -> None:
+    def __init__(
+        self, found: Surveyed, design: HashDesign | PoissonDesign, weighted: bool, flat: bool, seed: int
+    ) -> None:
+        self._seed = seed
         self.found, self.columns, self._design, self.weighted, self._flat = found, found.columns, design, weighted, flat
         self.by_class = [found.summary.at(design.training(draw)).pooled() for draw in range(design.n_draws + 1)]
         self.summaries = [each.pooled() for each in self.by_class]
@@ -147,24 +132,26 @@ class Fitting:
     def units(self) -> Array:
         """The ids of the groups, or else of the rows, up to one more than ``MAX_UNITS``."""
         groups = self.found.groups
-        return groups.index.to_numpy() if len(groups) else position_ids(0, min(self.n_rows, MAX_UNITS + 1))
+        return groups.ids if groups.n_groups else position_ids(0, min(self.n_rows, MAX_UNITS + 1))
 
     def fit(self, models: Sequence[SummedModel], rounds: RoundRunner, partitions: Partitions) -> list[list[Fit]]:
         """Each model's fit on each draw. Those that iterate share their passes, until every draw has ended."""
         if models:
             self._check_classes()
-        for model in models:
-            self._check_levels(model)
-        tables = [model.with_real_steps(self.columns, self.summaries[-1])[1] for model in models]
-        features = [[model.steps.under(self.columns, each) for each in self.summaries] for model in models]
+        tables, features = {}, {}
+        for steps in dict.fromkeys(model.steps for model in models):
+            self._check_levels(steps)
+            tables[steps] = steps.real(self.columns, self.summaries[-1])
+            features[steps] = [steps.under(self.columns, each) for each in self.summaries]
         shared = GradientPass(self.columns, self._design, self.centre, self.weighted, self.found.marks)
         fits, iterating = {}, {}
         with limit_threads(1), capture_warnings() as caught:
-            for at, (model, own) in enumerate(zip(models, features, strict=True)):
+            for at, model in enumerate(models):
+                own = features[model.steps]
                 if model.iterates:
                     self._check_counts(model)
                     draws = list(zip(own, self.by_class, strict=True))
-                    iterating[at] = GLMFits(model.last, draws, self.columns, self.centre, tables[at])
+                    iterating[at] = GLMFits(model.last, draws, self.columns, self.centre, tables[model.steps])
                 else:
                     fits[at] = [self._from_moments(model, each, draw) for draw, each in enumerate(own)]
         reissue_warnings(caught)
@@ -186,7 +173,10 @@ class Fitting:
     def _from_moments(self, model: SummedModel, features: Features, draw: int) -> Fit:
         sparse = model.steps.is_sparse(features, self.summaries[draw])
         if model.name in REGRESSORS:
-            return fit_regressor(model.last, features, self.summaries[draw], self.centre, self._flat, sparse)
+            last = model.last
+            if getattr(last, "selection", "") == "random":
+                last = steps_of(model.fitter.fresh(self._seed, draw if draw < self._design.n_draws else ORIGINAL))[-1]
+            return fit_regressor(last, features, self.summaries[draw], self.centre, self._flat, sparse)
         return fit_classifier(model.last, features, self.by_class[draw], self.centre, self.columns, sparse)
 
     def _check_classes(self) -> None:
@@ -204,16 +194,26 @@ class Fitting:
             raise ValueError(
                 f"{model.name} needs y to be one column of counts, but it has several columns or negative values."
             )
+        if self.columns.outputs and model.last.fit_intercept:
+            means = np.array([each.mean[-1] for each in self.summaries])
+            if means.min() <= _NO_COUNTS * means[-1]:
+                where = f"the training rows of {self._unit} {means.argmin()}" if means[-1] else "y"
+                raise ValueError(
+                    f"{model.name} needs some count above 0, or its intercept is minus infinity. Got only zeros in "
+                    f"{where}. Check y and any weights, or give it fit_intercept=False."
+                )
 
-    def _check_levels(self, model: SummedModel) -> None:
-        """Refuse what a refit's encoder would: a held-out level that it has not seen."""
+    def _check_levels(self, steps: Steps) -> None:
+        """Refuse what a refit's encoder would: an unlisted level, or a held-out one that it has not seen."""
         columns, design = self.columns, self._design
-        for which, source in enumerate(columns.encoded):
-            if (encoder := model.steps.strict.get(source)) is None or isinstance(design, PoissonDesign):
+        for column in steps.encoded:
+            which = columns.encoded.index(column.source)
+            column.check_listed(columns.levels[which], columns)
+            if column.listed is not None or isinstance(design, PoissonDesign):
                 continue
             own = slice(columns.starts[which], columns.starts[which + 1])
             counts = np.array([each.plain_mean[own] * each.count for each in self.summaries]).min(axis=0)
-            if design.leaves_one_out or encoder.handle_unknown == "error":
-                level, name = columns.levels[which][counts.argmin()], columns.names[source]
-                if counts.min() < (1.5 if design.leaves_one_out else 0.5) and isinstance(encoder.categories, str):
-                    raise unseen_level(f"one fold holds out every row with {level!r} in {name!r}")
+            matters = column.strict or (column.drops and design.leaves_one_out)
+            if matters and counts.min() < (1.5 if design.leaves_one_out else 0.5):
+                level, name = columns.levels[which][counts.argmin()], columns.names[column.source]
+                raise unseen_level(f"one fold holds out every row with {level!r} in {name!r}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,12 +16,10 @@ from daskresample.collections.scoring import Scoring, Totals
 from daskresample.collections.survey import Surveyed
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array, take
-from daskresample.core.stream import Purpose, draw_key, subkey
 from daskresample.engine.graph.partitions import Partitions
 from daskresample.engine.rounds import RoundRunner
 from daskresample.evaluators.cells import Cells
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import parts_of
 from daskresample.metrics.measure import METHODS, Scored
 from daskresample.metrics.tallies import Tally
 from daskresample.reducers import CONCATENATE, SUM, add
@@ -44,10 +41,7 @@ class Folds:
 
     def fit(self, fitter: Fitter, draw: int, rounds: RoundRunner) -> Any:
         """A copy of the model, fitted on a draw's training rows. Draw ``n_draws`` has them all."""
-        model = copy.deepcopy(fitter.template)
-        unseeded = [part for part, _ in parts_of(model) if vars(part).get("random_state", 0) is None]
-        for position, part in enumerate(unseeded):
-            part.random_state = subkey(draw_key(self.design.seed, Purpose.MODEL, draw), position) >> 33
+        model = fitter.fresh(self.design.seed, draw)
         weights = {fitter.weight_keyword: self.rows("weights", draw, True)} if fitter.weight_keyword else {}
         with rounds.as_default():
             model.fit(self.rows("X", draw, True), self.rows("y", draw, True), **weights)

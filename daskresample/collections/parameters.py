@@ -52,9 +52,7 @@ def bootstrap_model(
 
     def work(rounds: RoundRunner) -> ModelBootstrapResult:
         found = data.survey(rounds, columns, design, [summed], weighted, sampled=False)
-        if data.grouped and len(found.groups) < 2:
-            raise ValueError("A bootstrap needs at least 2 groups. Got a single group. Pass more data.")
-        fitting = Fitting(found, design, weighted, data.empty["y"].ndim == 1)
+        fitting = Fitting(found, design, weighted, data.empty["y"].ndim == 1, design.seed)
         (fits,) = fitting.fit([summed], rounds, data.partitions)
         run = replace(rounds.record(), seed=design.seed, draws=design.n_draws, shortcut=summed.shortcut)
         names = list(found.columns.names) if hasattr(data.empty["X"], "columns") else None
@@ -141,7 +139,7 @@ def _unidentified(
     model: SummedModel, fit: Fit, fitting: Fitting, design: PoissonDesign, extracting: bool
 ) -> tuple[Array, list[str]]:
     """By resample, which terms of an unpenalised model are arbitrary; and sentences that say so."""
-    intercept, steps = model.last.fit_intercept, steps_of(model.model)[:-1]
+    intercept, steps = model.last.fit_intercept, steps_of(model.fitter.template)[:-1]
     lost = _lost(fit.features, fitting.summaries, intercept)[:-1]
     if intercept and steps and getattr(steps[-1], "with_mean", False):
         lost[:, 0] = False  # It is the fit at the resample's own means.
@@ -152,7 +150,7 @@ def _unidentified(
         f"{lost.any(axis=1).sum():,} of {len(lost):,} resamples leave some column constant or dependent on others, "
         f"so some coefficients are not identified. {outcome} in them. Merge rare levels, or add a penalty."
     ]
-    if len(fitting.found.groups) and len(lost) >= _ENOUGH_DRAWS:
+    if fitting.found.groups.n_groups and len(lost) >= _ENOUGH_DRAWS:
         for ids in np.array_split(fitting.units, 1 + len(fitting.units) * len(lost) // 2**20):
             lost[:, ((design.counts(ids)[:-1] == 0).T @ (1.0 - lost) == 0).any(axis=0)] = True
         if lost.all(axis=0).any():
@@ -165,8 +163,8 @@ def _unidentified(
 
 def _with_interval(resampled: Resampled, fitting: Fitting, seed: int) -> Resampled:
     """The expansion that ``for_model`` gives in memory."""
-    sizes = fitting.found.groups.to_numpy() if len(fitting.found.groups) else None
-    count = fitting.n_rows if sizes is None else len(sizes)
+    groups = fitting.found.groups
+    count, sizes = (groups.n_groups, groups.sizes) if groups.n_groups else (fitting.n_rows, None)
     resampled = with_poisson_interval(resampled, seed, count, fitting.units, sizes, (-np.inf, np.inf))
     assert resampled.expansion is not None
     inflation = resampled.expansion.inflation if sizes is None else 1.0

@@ -94,6 +94,7 @@ class Rows:
 
     Attributes:
         y: A line per output, or each row's position among the classes.
+        unknown: By position in the input, the levels of these rows that have no indicator.
     """
 
     def __init__(self, piece: Piece, columns: Columns, survey: bool = False) -> None:
@@ -111,23 +112,24 @@ class Rows:
         if survey:
             columns = columns.with_levels([_sorted(levels) for _, levels in found], labels)
         self.columns = columns
-        self._codes = [known.get_indexer(own)[codes] for (codes, own), known in zip(found, columns.levels, strict=True)]
+        self._codes, self.unknown = [], {}
+        for at, (codes, own), known in zip(columns.encoded, found, columns.levels, strict=True):
+            places = known.get_indexer(own)
+            self._codes.append(places[codes])
+            self.unknown[at] = pd.Index(own[places < 0], dtype=object)
         self._numbers = None
         if hasattr(X, "iloc"):
             self._numbers = [_numbers(X.iloc[:, at]) for at in columns.numeric]
         elif isinstance(X, np.ndarray) and X.flags.f_contiguous:
             self._numbers = [X[:, at] for at in columns.numeric]
         if labels is not None:
-            if (places := pd.Index(columns.classes).get_indexer(labels)).min() < 0:
+            classes = {label: at for at, label in enumerate(np.asarray(columns.classes).tolist())}
+            if others := [label for label in labels.tolist() if label not in classes]:
                 raise ValueError(
-                    f"A test set can only hold classes that the model is fitted on. Got {labels[places.argmin()]!r}. "
+                    f"A test set can only hold classes that the model is fitted on. Got {others[0]!r}. "
                     "Drop its rows, or add some to the training data."
                 )
-            self.y = places[self.y]
-
-    def unknown(self) -> Iterator[int]:
-        """The input's positions at which some row has a level without an indicator."""
-        return (at for at, codes in zip(self.columns.encoded, self._codes, strict=True) if codes.min() < 0)
+            self.y = np.array([classes[label] for label in labels.tolist()])[self.y]
 
     def chunks(self, width: int = 0) -> Iterator[slice]:
         """Runs of rows whose blocks stay small, with this many further values a row."""

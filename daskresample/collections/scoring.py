@@ -11,6 +11,7 @@ import numpy as np
 
 from daskresample.collections.fits import Fit, Responses, respond_all
 from daskresample.collections.rows import Columns, Rows
+from daskresample.collections.steps import EncodedColumn
 from daskresample.collections.survey import check_order
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array
@@ -27,7 +28,7 @@ class Predictor:
 
     Attributes:
         fits: By draw and candidate.
-        strict: The input's positions at which a level that the fits never saw is an error.
+        encoded: The columns that their encoders read.
     """
 
     columns: Columns
@@ -36,14 +37,16 @@ class Predictor:
     fits: Sequence[Sequence[Fit]]
     weighted: bool
     marks: dict[int, Array]
-    strict: Collection[int] = ()
+    encoded: Sequence[EncodedColumn]
 
     def read(self, piece: Piece, partition: int | None = None) -> Rows:
         check_order(piece, None if partition is None else self.marks.get(partition))
         rows = Rows(piece, self.columns)
-        for at in rows.unknown():
-            if at in self.strict:
-                raise unseen_level(f"the test set has another in {self.columns.names[at]!r}")
+        for column in self.encoded:
+            if column.strict and len(unknown := rows.unknown[column.source]):
+                column.check_listed(unknown, self.columns)
+                if column.listed is None:
+                    raise unseen_level(f"the test set has another in {self.columns.names[column.source]!r}")
         return rows
 
     def block(self, rows: Rows, chosen: Array | slice) -> Array:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +62,29 @@ class Features:
         return matrix
 
 
+class EncodedColumn(NamedTuple):
+    """An input column that an encoder reads.
+
+    Attributes:
+        listed: The encoder's categories for it, if the user gave them.
+        strict: Whether any other level than the encoder's own is an error.
+        drops: Whether a level is dropped. Which one may then depend on the rows.
+    """
+
+    source: int
+    listed: pd.Index | None
+    strict: bool
+    drops: bool
+
+    def check_listed(self, levels: pd.Index, columns: Columns) -> None:
+        """Refuse these levels if the encoder would, for not being in its list."""
+        if self.strict and self.listed is not None and len(others := levels[self.listed.get_indexer(levels) < 0]):
+            raise ValueError(
+                f"Column {columns.names[self.source]!r} has the level {others[0]!r}, which is not in OneHotEncoder's "
+                "categories. Add it there, or give the encoder handle_unknown='ignore'."
+            )
+
+
 class Steps:
     """The steps in front of a model. Building it declines any that cannot be fitted from sums.
 
@@ -67,8 +92,8 @@ class Steps:
         empty: The input without rows.
 
     Attributes:
-        numeric: The input's positions that the steps read as numbers, and ``encoded`` those read as levels.
-        strict: Of those, the ones at which an unseen level is an error, or changes which level is dropped.
+        numeric: The input's positions that the steps read as numbers.
+        encoded: The columns that they read as levels.
         scalers: The classes of its scalers.
     """
 
@@ -76,13 +101,12 @@ class Steps:
         self._steps, self._empty = list(steps), empty
         self._inputs = [Feature(at) for at in range(empty.shape[1])]
         self._picked: dict[str, list[int]] = {}
-        self.strict: dict[int, Any] = {}
+        self.encoded: list[EncodedColumn] = []
         self.scalers: set[str] = set()
         features = self._chain(self._steps, self._inputs, None, None, "")
         if not features:
             raise Decline("the steps leave no column")
         self.numeric = {feature.source for feature in features if feature.level is None}
-        self.encoded = {feature.source for feature in features if feature.level is not None}
 
     def under(self, columns: Columns, summary: Summary, fitted: Sequence[Any] | None = None) -> Features:
         """The features of a fit on these rows. ``fitted`` are real steps, whose scalers are set to match."""
@@ -93,6 +117,20 @@ class Steps:
         marked = np.array([feature.sparse for feature in features.each])
         stored = np.where(marked, summary.plain_mean[features.index] * (features.index != _ABSENT), 1)
         return bool(marked.any() and stored.mean() < getattr(self._steps[0], "sparse_threshold", np.inf))
+
+    def real(self, columns: Columns, summary: Summary, steps: Sequence[Any] | None = None) -> Any:
+        """Fit real steps, by default copies, on made-up rows with a summary's levels, and return their output.
+
+        The library thus refuses whatever it would on the real rows.
+        """
+        table = _made_up(self._empty, columns, summary) if self._steps else self._empty
+        with warnings.catch_warnings(action="ignore"):
+            for step in steps or copy.deepcopy(self._steps):
+                rows, table = table, step.fit_transform(table)
+                if hasattr(step, "sparse_output_"):  # That rests on how common the levels are among the real rows.
+                    step.sparse_output_ = self.is_sparse(self.under(columns, summary), summary)
+                    table = step.transform(rows)
+        return table
 
     def _chain(self, steps: Sequence[Any], features: list[Feature], rows: Any, fitted: Any, path: str) -> list[Feature]:
         for at, step in enumerate(steps):
@@ -106,7 +144,6 @@ class Steps:
             elif name in SCALERS and not getattr(step, "clip", False):
                 self.scalers.add(name)
                 features = features if rows is None else _scaled(step, features, rows[0], rows[1], twin)
-                features = list(features)
             else:
                 known = name in (*SCALERS, "ColumnTransformer", "OneHotEncoder")
                 where = " with clip=True" if name in SCALERS else " behind another step"
@@ -130,8 +167,13 @@ class Steps:
         if step.min_frequency is not None or step.max_categories is not None:
             raise Decline("OneHotEncoder with min_frequency or max_categories cannot be fitted from sums")
         if rows is None:
-            if step.handle_unknown == "error" or step.drop is not None:
-                self.strict.update(dict.fromkeys((feature.source for feature in features), step))
+            for at, (source, *_) in enumerate(features):
+                listed = None
+                if not isinstance(step.categories, str) and len(step.categories) == len(features):
+                    listed = self._as_levels(step.categories[at], source).unique()
+                self.encoded.append(
+                    EncodedColumn(source, listed, step.handle_unknown == "error", step.drop is not None)
+                )
             return [Feature(feature.source, 0) for feature in features]
         (columns, summary), encoded = rows, []
         for at, (source, *_) in enumerate(features):
@@ -139,13 +181,39 @@ class Steps:
             levels = np.flatnonzero(summary.plain_mean[columns.starts[which] : columns.starts[which + 1]]).tolist()
             names = known[levels]
             if not isinstance(step.categories, str):
-                levels = known.get_indexer(names := pd.Index(step.categories[at], dtype=object)).tolist()
+                levels = known.get_indexer(names := self._as_levels(step.categories[at], source)).tolist()
             if not isinstance(step.drop, str | None):
-                del levels[names.get_loc(step.drop[at])]
+                del levels[names.get_loc(self._as_levels([step.drop[at]], source)[0])]
             elif step.drop == "first" or (step.drop == "if_binary" and len(levels) == 2):
                 del levels[0]
             encoded += [Feature(source, level, sparse=step.sparse_output) for level in levels]
         return encoded
+
+    def _as_levels(self, given: Any, source: int) -> pd.Index:
+        """Categories that the user gave. The encoder converts them to the type of a column of numbers."""
+        kind = np.asarray(_safe_indexing(self._empty, source, axis=1)).dtype
+        with suppress(TypeError, ValueError):
+            given = np.array(given, kind) if kind.kind in "biuf" else given
+        return pd.Index(given, dtype=object)
+
+
+def _made_up(empty: Any, columns: Columns, summary: Summary) -> Any:
+    """A few rows of the input's types, with the levels that a summary has."""
+    spans = zip(columns.encoded, columns.levels, columns.starts, strict=False)
+    levels = {at: known[summary.plain_mean[start : start + len(known)] != 0] for at, known, start in spans}
+    size = max([2, *map(len, levels.values())])
+    table = np.ones((size, empty.shape[1]), object if hasattr(empty, "iloc") else empty.dtype)
+    for at, present in levels.items():
+        table[:, at] = np.resize(present, size)
+    if not hasattr(empty, "iloc"):
+        return table
+    made = empty.reset_index(drop=True).reindex(range(size))
+    for at in (*columns.numeric, *levels):
+        kind, values = empty.dtypes.iloc[at], pd.Series(table[:, at])
+        if not (isinstance(kind, pd.StringDtype) and values.hasnans):  # Encoders refuse the NA of Dask's strings.
+            values = values.astype("category" if kind == "category" else kind)
+        made.isetitem(at, values)
+    return made
 
 
 def _positions(wanted: Any, empty: Any) -> list[int]:

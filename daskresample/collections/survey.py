@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from daskresample.collections.lone_rows import GroupSizes
 from daskresample.collections.rows import Columns, Rows
 from daskresample.collections.summaries import Summary, of_resamples, pool
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
 from daskresample.core.rows import Array, take
 from daskresample.engine.graph.agreement import agree
-from daskresample.evaluators.cells import MAX_UNITS
 from daskresample.schemes.by_hash import HashDesign, PoissonDesign
 
 MAX_SUMS = 25_000_000
@@ -28,7 +28,7 @@ class Surveyed(NamedTuple):
 
     Attributes:
         summary: By part and class.
-        groups: The groups' sizes by id, in order of first appearance, up to one more than ``MAX_UNITS``.
+        groups: Empty if the data have none.
         part_sizes: By partition, the rows of each part.
         marks: By partition, a few targets by which later passes recognise the order of its rows.
         sample: Some rows of each partition.
@@ -36,7 +36,7 @@ class Surveyed(NamedTuple):
 
     columns: Columns
     summary: Summary
-    groups: pd.Series
+    groups: GroupSizes
     part_sizes: dict[int, Array]
     marks: dict[int, Array]
     sample: list[dict[str, Any]]
@@ -74,8 +74,7 @@ class Survey(Evaluator):
             summary = self._by_part(rows, self.design) if isinstance(self.design, HashDesign) else self._by_draw(rows)
         chosen = _spread_over(rows.n_rows, self.sampled)
         sample = [{name: take(table, chosen) for name, table in data.tables.items() if name != "groups"}]
-        groups = pd.Series(rows.ids if "groups" in data.tables else rows.ids[:0]).value_counts(sort=False)
-        groups = groups.take(np.arange(min(len(groups), MAX_UNITS + 1)))
+        groups = GroupSizes.of(rows.ids if "groups" in data.tables else rows.ids[:0])
         found = Surveyed(rows.columns, summary, groups, {at: summary.count.sum(axis=1)}, {at: _marks(data)}, sample)
         return {"found": found}  # type: ignore[dict-item]
 
@@ -95,7 +94,7 @@ class Survey(Evaluator):
         found = Surveyed(
             columns,
             summary,
-            pd.concat([part.groups for part in parts]).groupby(level=0, sort=False).sum().iloc[: MAX_UNITS + 1],
+            GroupSizes.joined([part.groups for part in parts]),
             {at: sizes for part in parts for at, sizes in part.part_sizes.items()},
             {at: marks for part in parts for at, marks in part.marks.items()},
             [tables for part in parts for tables in part.sample],

@@ -49,7 +49,7 @@ class PartitionTotals(Evaluator):
         ids = in_sample(read_ids(data), data.sample)
         resampled = poisson_totals(self.seed, range(self.n_draws), ids, columns, None if self.compiling else 0)
         rows = data.n_rows * (np.arange(self.samples) == data.sample)
-        return {**about, "rows": rows, "totals": np.vstack([columns.sum(axis=0), resampled]), "ids": _extremes(ids)}
+        return {**about, "rows": rows, "totals": np.vstack([columns.sum(axis=0), resampled])}
 
     def merge(self, partials: Sequence[Partial]) -> Partial:
         """Add partials, once they are about one centre or over the same levels."""
@@ -57,7 +57,6 @@ class PartitionTotals(Evaluator):
         if not parts:
             return {}
         merged = {**parts[0], "rows": np.sum([part["rows"] for part in parts], axis=0)}
-        merged["ids"] = _extremes(np.concatenate([part["ids"] for part in parts]))
         if isinstance(self.statistic, OfTotals):
             centre = max(parts, key=lambda part: part["totals"][0, 0])["centre"]  # A light part's may be an outlier.
             moved = (self.statistic.recentred(part["totals"], part["centre"] - centre) for part in parts)
@@ -89,8 +88,3 @@ class PartitionTotals(Evaluator):
                 f"Each partition can yield at most {MAX_TOTALS:,} totals. Got {self.n_draws:,} resamples of "
                 f"{width:,}. Use fewer resamples, columns or levels."
             )
-
-
-def _extremes(ids: Array) -> Array:
-    """The least and the greatest id. They are equal only if all the rows are one unit."""
-    return np.array([ids.min(), ids.max()])

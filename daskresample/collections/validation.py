@@ -58,7 +58,7 @@ class Validation:
     def __init__(
         self, models: Mapping[Any, Any], data: Collections, design: HashDesign, options: Options, argument: str = ""
     ) -> None:
-        self.data, self.design, self._metric = data, design, options.metric
+        self.data, self.design, self._metric, self._seed = data, design, options.metric, options.seed
         self._alone = not argument
         self.fitters: list[Fitter] = []
         self._summed: dict[int, SummedModel] = {}
@@ -89,7 +89,7 @@ class Validation:
         """Fit every model on every draw."""
         self._rounds, data, design, summed = rounds, self.data, self.design, list(self._summed.values())
         found = data.survey(rounds, self._columns, design, summed, self._weighted, self._ranks)
-        self._fitting = fitting = Fitting(found, design, self._weighted, data.empty["y"].ndim == 1)
+        self._fitting = fitting = Fitting(found, design, self._weighted, data.empty["y"].ndim == 1, self._seed)
         self.measures = [self._measures(at, found.columns.classes) for at in range(len(self.fitters))]
         self._fits = dict(zip(self._summed, fitting.fit(summed, rounds, data.partitions), strict=True))
         self._folds, native = Folds(data, design, found), set(range(len(self.fitters))) - set(self._summed)
@@ -146,10 +146,9 @@ class Validation:
         return Subject.of([fitter.template for fitter in self.fitters], Sample(empty["X"], empty["y"], n_rows))
 
     def _predictor(self, design: HashDesign, fits: Mapping[int, Sequence[Fit]], marks: dict[int, Array]) -> Predictor:
-        encoders = [each for at in fits for each in self._summed[at].steps.strict.items()]
-        strict = {source for source, encoder in encoders if encoder.handle_unknown == "error"}
+        encoded = [column for steps in dict.fromkeys(self._summed[at].steps for at in fits) for column in steps.encoded]
         by_draw, fitting = list(zip(*fits.values(), strict=True)), self._fitting
-        return Predictor(fitting.columns, design, fitting.centre, by_draw, self._weighted, marks, strict)
+        return Predictor(fitting.columns, design, fitting.centre, by_draw, self._weighted, marks, encoded)
 
     def _score(
         self,
@@ -180,13 +179,13 @@ class Validation:
             summed[at] = folds.score(models, cells, scoring[at], self._rounds), 0
             if wanted := tallies[at][:on_training]:
                 training[at] = _scores(wanted, folds.training_sums(models, wanted, self._rounds))
-        results, group_sizes = [], folds.found.groups.to_numpy() if data.grouped else np.zeros(0)
+        results = []
         for at, (merged, n) in sorted(summed.items()):
             fitted = estimators[at] if at in estimators else self._predictor(design, {at: fits[at]}, predictor.marks)
             columns = folds.columns if at in estimators else predictor.columns
             lazy = LazyPredictions(data, design, columns, self.fitters[at].responses, fitted)
             own = {name.removesuffix(f" {n}"): values for name, values in merged.items()}
-            held = cells.held_out(own, tallies[at], data.weighted, classes, group_sizes)
+            held = cells.held_out(own, tallies[at], data.weighted, classes, folds.found.groups.sizes)
             results.append(Summed(*held, own["confusion"], training.get(at), lazy))
         return results
 

@@ -394,3 +394,24 @@ def test_missing_text_is_a_level_in_the_scores_and_in_the_fitted_model(table):
     ours, theirs = both(dr.select, {"only": model}, rows, dd.from_pandas(rows, 2), "y", 2)
     close(ours.table, theirs.table)
     close(ours.model.predict(rows[MIXED]), theirs.model.predict(rows[MIXED]))
+
+
+@pytest.mark.parametrize("encoder", [{"categories": [[0.1, 0.2]], "handle_unknown": "ignore"}, {"drop": [0.1]}])
+def test_given_categories_take_the_type_of_their_column(table, encoder):
+    rows = table.assign(site=np.where(table["site"] == "east", 0.1, 0.2).astype("float32"))
+    ours, theirs = both(dr.cross_validate, mixed(Ridge(), **encoder), rows, dd.from_pandas(rows, 1), "y", 2)
+    close(ours.scores, theirs.scores)
+
+
+def test_a_test_set_may_have_a_level_that_is_only_listed_and_labels_of_another_type(table):
+    model = mixed(LogisticRegression(**NEWTON), categories=[["north", "east", "west", "south"]])
+    train = table[:800].assign(label=(table["label"] == "yes").astype(int))
+    options = {"test": (table[MIXED], table["label"] == "yes"), "metric": "log_loss"}
+    ours, theirs = both(dr.holdout, model, train, dd.from_pandas(train, 1), "label", **options)
+    close(ours.estimate, theirs.estimate)
+
+
+def test_random_coordinate_descent_is_seeded_by_draw(table):
+    model = make_pipeline(StandardScaler(), Lasso(0.01, selection="random", tol=0.1))
+    ours, theirs = both(dr.cross_validate, model, table, dd.from_pandas(table, 1), "y", 3)
+    close(ours.scores, theirs.scores)

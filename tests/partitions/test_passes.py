@@ -8,6 +8,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from distributed import Client, LocalCluster
 from scipy import sparse
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -20,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 import daskresample as dr
+from daskresample.collections.lone_rows import GroupSizes
 
 NUMBERS = ["a", "b", "c"]
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
@@ -116,6 +118,7 @@ def test_dask_ml_equals_its_own_fits(table):
         ({"model": make_pipeline(PCA(), Ridge())}, "PCA cannot be fitted from sums"),
         ({"model": LogisticRegression(solver="liblinear")}, "solver='liblinear'"),
         ({"model": Ridge(alpha=-1)}, "alpha"),
+        ({"model": LogisticRegression(max_iter=0)}, "Got max_iter=0"),
         ({"model": Lasso(), "cv": "loo"}, "closed form only"),
         ({"model": make_pipeline(MinMaxScaler(), Ridge()), "cv": "loo"}, "needs StandardScaler"),
         ({"cv": dr.KFold()}, r"Pass cv=HashFolds\(10\)"),
@@ -254,7 +257,12 @@ def test_a_target_in_another_order_is_refused(table):
     ("encoder", "columns", "error", "message"),
     [
         (OneHotEncoder(), make_column_selector(dtype_include=object), ValueError, "selector misses 'site'"),
-        (OneHotEncoder(categories=[["moon"]]), ["site"], ValueError, "unknown categories"),
+        (
+            OneHotEncoder(categories=[["moon"]]),
+            ["site"],
+            ValueError,
+            r"'site'.*'east'.*not in.*handle_unknown='ignore'",
+        ),
         (OneHotEncoder().set_output(transform="pandas"), ["site"], TypeError, "sparse_output=False"),
     ],
 )
@@ -304,6 +312,55 @@ def test_a_class_too_small_for_its_own_covariance_is_refused(table):
 def test_poisson_regression_refuses_negative_counts(frame, procedure):
     with pytest.raises(ValueError, match="negative values"):
         procedure(PoissonRegressor(), frame[["a"]], frame["count"] - 0.5, engine=dr.Engine(workers=1))
+
+
+@pytest.mark.parametrize(("counted", "where"), [(0, "in y"), (1, "in the training rows of fold")])
+def test_poisson_regression_names_counts_that_are_all_zero_and_its_remedy_works(table, counted, where):
+    rows = table.assign(y=1.0 * (np.arange(len(table)) < counted))
+    frame, options = dd.from_pandas(rows, 1), {"cv": dr.HashFolds(2), "engine": dr.Engine(workers=1, shortcuts=False)}
+    with pytest.raises(ValueError, match=f"only zeros {where}"):
+        dr.cross_validate(PoissonRegressor(), frame[["a"]], frame["y"], **options)
+    model = PoissonRegressor(fit_intercept=False)
+    ours, theirs = (dr.cross_validate(model, each[["a"]], each["y"], **options) for each in (frame, rows))
+    assert ours.estimate == pytest.approx(theirs.estimate)
+
+
+def test_weights_that_are_routed_to_a_scaler_are_refused(frame):
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = make_pipeline(StandardScaler().set_fit_request(sample_weight=True), Ridge())
+        with pytest.raises(ValueError, match="weights reach only the last step"):
+            dr.cross_validate(model, frame[NUMBERS], frame["y"], weights=frame["w"])
+
+
+def test_a_test_set_with_dates_for_numbers_is_refused(table, frame):
+    with pytest.raises(TypeError, match="numbers in 'a'"):
+        dr.holdout(Ridge(), frame[["a"]], frame["y"], test=(table.assign(a=pd.Timestamp(0)), table["y"]))
+
+
+def test_candidates_with_equal_steps_fit_them_once(table, monkeypatch):
+    fitted, fit, frame = [], StandardScaler.fit, dd.from_pandas(table, 1)
+    monkeypatch.setattr(StandardScaler, "fit", lambda self, X: fitted.append(self.with_std) or fit(self, X))
+    model = make_pipeline(StandardScaler(), Ridge())
+    models = dr.grid(model, standardscaler__with_std=[True, False], ridge__alpha=[1, 900])
+    options = {"cv": dr.HashFolds(2), "engine": dr.Engine(workers=1)}
+    ours = dr.compare(models, frame[NUMBERS], frame["y"], **options)
+    assert sorted(fitted) == [False, True]
+    monkeypatch.undo()
+    np.testing.assert_allclose(ours.table, dr.compare(models, table[NUMBERS], table["y"], **options).table, rtol=1e-4)
+
+
+def test_columns_of_groups_that_leave_each_row_alone_warn(table):
+    frame = dd.from_pandas(table, 2)
+    with pytest.warns(dr.ResamplingWarning, match="100% of the groups are one row"):
+        dr.cross_validate(Ridge(), frame[NUMBERS], frame["y"], groups=frame[["user", "a"]], cv=2)
+
+
+def test_more_groups_than_are_kept_are_counted_and_their_sizes_add_up():
+    sizes = np.random.default_rng(0).integers(1, 4, 200_000)
+    rows = np.random.default_rng(1).permutation(np.repeat(np.arange(len(sizes), dtype=np.uint64), sizes))
+    found = GroupSizes.joined([GroupSizes.of(part) for part in np.array_split(rows, 3)])
+    assert found.n_groups == pytest.approx(len(sizes), rel=0.02)
+    np.testing.assert_array_equal(found.sizes, sizes[found.ids])
 
 
 def test_predicted_labels_that_are_no_classes_are_refused(table):
