@@ -1,6 +1,6 @@
 """Finds the shortcut for a plan: a solver, a kernel, or prepared columns in front of real fits.
 
-Each table maps the type of a plain evaluator to a function of the plan, which may raise ``Decline``.
+Each table is keyed by the type of the plain evaluator. A function that builds a shortcut may raise ``Decline``.
 """
 
 from __future__ import annotations
@@ -16,7 +16,6 @@ from daskresample.core.sample import Sample
 from daskresample.evaluators.bound_statistics import BoundStatistic
 from daskresample.evaluators.candidates import CandidateEvaluator
 from daskresample.evaluators.fit_predict import FitPredict
-from daskresample.evaluators.fitter import Fitter
 from daskresample.evaluators.importance import DropColumns, PermuteColumns
 from daskresample.evaluators.parameters import has_nameless_step
 from daskresample.evaluators.permuted_choice import PermutedChoice
@@ -43,7 +42,7 @@ def accelerate(plan: Plan, if_not_listed: str | None = None, approximate: bool =
         evaluator = solved(plan)
     except Decline as decline:
         reason = if_not_listed if if_not_listed and isinstance(decline, NotListed) else str(decline)
-        if _kind(plan) not in _FITTERS or (faster := _with_faster_fits(plan, approximate)).shortcut is None:
+        if (faster := _with_faster_fits(plan, approximate)).shortcut is None:
             raise Decline(reason) from None
         needless = isinstance(decline, NotListed) and not if_not_listed and faster.shortcut != "prepared columns"
         return replace(faster, declined=None if needless else reason)
@@ -96,61 +95,42 @@ def _check_no_params(plan: Plan) -> None:
 
 def _with_faster_fits(plan: Plan, approximate: bool) -> Plan:
     """The plan with real fits that are made sooner, if they can be."""
+    if (needs_real_steps := _NEEDS_REAL_STEPS.get(_kind(plan))) is None:
+        return plan
     from daskresample.shortcuts.fits.quick import faster_fitter
     from daskresample.shortcuts.prepared_columns import ColumnPreparer
 
-    names = []
-
-    def exchange(fitter: Fitter, sample: Sample, seen: Any) -> Fitter:
-        preparer = None if seen or sample.params else ColumnPreparer(sample)
-        fitter, name = faster_fitter(fitter, sample.X, plan.scheme.n_draws, preparer, approximate)
-        names.append(name)
-        return fitter
-
-    return replace(_FITTERS[_kind(plan)](plan, exchange), shortcut=names[0])
-
-
-# Gives a faster fitter for a plain one and its data. Its third argument says that the steps must be the real ones,
-# because the fitted model is read, or it predicts rows that are not in the table.
-Exchange = Callable[[Fitter, Sample, Any], Fitter]
-
-
-def _in_statistic(plan: Plan, exchange: Exchange) -> Plan:
-    data = plan.data
-    seen = data.extract or data.relabellings or isinstance(plan.scheme, Simulations)
-    seen = seen or has_nameless_step(data.fitter.template)
-    statistic = replace(data, fitter=exchange(data.fitter, data.sample, seen))
-    vars(statistic)["first"] = data.first
-    return replace(plan, data=statistic)
-
-
-def _in_folds(plan: Plan, exchange: Exchange, seen: bool = False) -> Plan:
     plain: Any = plan.evaluator
-    fitter = exchange(plain.fitter, plan.data, seen or plain.extract or plain.on_model)
-    return replace(plan, evaluator=replace(plain, fitter=fitter))
+    statistic = isinstance(plan.data, ModelStatistic)
+    owner, sample = (plan.data, plan.data.sample) if statistic else (getattr(plain, "folds", plain), plan.data)
+    preparer = None if sample.params or needs_real_steps(owner, plan.scheme) else ColumnPreparer(sample)
+    fitter, name = faster_fitter(owner.fitter, sample.X, plan.scheme.n_draws, preparer, approximate)
+    faster = replace(owner, fitter=fitter)
+    if statistic:
+        vars(faster)["first"] = owner.first
+        return replace(plan, data=faster, shortcut=name)
+    return replace(plan, evaluator=faster if owner is plain else replace(plain, folds=faster), shortcut=name)
 
 
-def _in_inner_folds(plan: Plan, exchange: Exchange, seen: bool = False) -> Plan:
-    plain: Any = plan.evaluator
-    folds = _in_folds(replace(plan, evaluator=plain.folds), exchange, seen).evaluator
-    return replace(plan, evaluator=replace(plain, folds=folds))
+def _folds_read_model(folds: FitPredict, scheme: Any) -> bool:
+    return bool(folds.extract or folds.on_model)
 
 
-def _in_validation(plan: Plan, exchange: Exchange) -> Plan:
-    plain: Any = plan.evaluator
-    seen = any(measure.response == "model" for measure in plain.measures)
-    return replace(plan, evaluator=replace(plain, fitter=exchange(plain.fitter, plan.data, seen)))
+def _statistic_reads_model(statistic: ModelStatistic, scheme: Any) -> bool:
+    own_rows = statistic.relabellings or isinstance(scheme, Simulations)
+    return bool(statistic.extract or own_rows or has_nameless_step(statistic.fitter.template))
 
 
-# Where each kind of plan keeps its fitter.
-_FITTERS: dict[type, Callable[[Plan, Exchange], Plan]] = {
-    DropColumns: partial(_in_inner_folds, seen=True),
-    FitPredict: _in_folds,
-    ModelStatistic: _in_statistic,
-    PermuteColumns: partial(_in_inner_folds, seen=True),
-    PermutedScore: _in_inner_folds,
-    PredictNew: _in_inner_folds,
-    Validate: _in_validation,
+# The plans that can have faster fits. Each entry says, from the owner of the fitter and the scheme, whether the steps
+# must be the real ones, because the fitted model is read, or it meets rows that are not in the table.
+_NEEDS_REAL_STEPS: dict[type, Callable[[Any, Any], bool]] = {
+    DropColumns: lambda folds, scheme: True,
+    FitPredict: _folds_read_model,
+    ModelStatistic: _statistic_reads_model,
+    PermuteColumns: lambda folds, scheme: True,
+    PermutedScore: _folds_read_model,
+    PredictNew: _folds_read_model,
+    Validate: lambda plain, scheme: any(measure.response == "model" for measure in plain.measures),
 }
 
 

@@ -74,6 +74,12 @@ class Draws:
         return cls(target, np.arange(len(counts)), tested, given=np.asarray(counts, dtype=float), **more)
 
     @classmethod
+    def of_rows(cls, target: Target, trains: Sequence[Array], tested: Array | None = None) -> Draws:
+        """Draws that fit on these rows, in this order."""
+        counts = np.array([np.bincount(train, minlength=target.values.shape[1]) for train in trains])
+        return cls.of_counts(target, counts, tested, ordered=trains.__getitem__)
+
+    @classmethod
     def of_splits(cls, target: Target, splits: Splits, folds: Sequence[int]) -> tuple[Draws, Array]:
         """The draws of some folds, and how many rows each holds out."""
         if isinstance(splits, EachRow):
@@ -87,9 +93,7 @@ class Draws:
             counts = np.ones((len(tests), splits.n_rows))
             counts[index[:, None], tested] = 0
             return cls.of_counts(target, counts, tested), sizes
-        trains = [splits.split(i).train for i in folds]
-        counts = np.array([np.bincount(train, minlength=splits.n_rows) for train in trains])
-        return cls.of_counts(target, counts, tested, ordered=trains.__getitem__), sizes
+        return cls.of_rows(target, [splits.split(i).train for i in folds], tested), sizes
 
     def __len__(self) -> int:
         return len(self.index)

@@ -9,7 +9,7 @@ from typing import Any
 from daskresample.core.errors import Decline
 from daskresample.engine.runtime.fingerprint import fingerprint
 from daskresample.evaluators.fast_clone import describe
-from daskresample.shortcuts.registry import Registry, recognise, steps_of
+from daskresample.shortcuts.registry import MODELS, recognise, steps_of
 
 
 def key_of(estimator: Any) -> Hashable:
@@ -31,13 +31,13 @@ def off_its_path(estimator: Any, path: str) -> Any:
     return twin
 
 
-def paths(models: Mapping[int, Any], registry: Registry) -> list[list[int]]:
-    """The models in sets that differ only along their last step's path. One that has no entry stands alone."""
+def paths(models: Mapping[int, Any]) -> list[list[int]]:
+    """The models in sets that differ only along their solver's path. One that has no solver stands alone."""
     found: dict[Hashable, list[int]] = {}
     for member, model in models.items():
         try:
             *steps, last = steps_of(model) or [model]
-            path = recognise(last, registry).path
+            path = recognise(last, MODELS).path
             key: Hashable = tuple(map(key_of, [*steps, off_its_path(last, path)])) if path else member
         except Decline:
             key = member

@@ -25,7 +25,6 @@ from daskresample.shortcuts.locks import SKLEARN
 from daskresample.shortcuts.models.solver import Traits
 from daskresample.shortcuts.predictions import Predictions
 from daskresample.shortcuts.problem import Answers, Problem, Request
-from daskresample.shortcuts.registry import MODELS
 from daskresample.shortcuts.scoring import Scorer
 
 # Each scorer that can be matched, with the package's own metric.
@@ -65,7 +64,7 @@ class Search(Answers):
         if self._scoring == "roc_auc" and hasattr(search.estimator, "decision_function"):
             self._measure = replace(self._measure, responses=("decision",))
         inner = Request([*request.responses, self._measure.response], request.fits * (folds + 1), copies=request.copies)
-        self._paths = paths(dict(enumerate(candidates)), MODELS)
+        self._paths = paths(dict(enumerate(candidates)))
         self._problems = [Problem([candidates[at] for at in members], data, inner) for members in self._paths]
         self.name = ", ".join(dict.fromkeys(problem.name for problem in self._problems)) + " in a grid search"
         each = [problem.traits for problem in self._problems]

@@ -21,7 +21,6 @@ from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.grouping import paths
 from daskresample.shortcuts.models.solver import DeclineMembers
 from daskresample.shortcuts.problem import Answers, Request, answers_for
-from daskresample.shortcuts.registry import MODELS
 
 # The releases of scikit-learn that the solvers follow. Under any other, short runs are checked too.
 TESTED_RELEASES = ("1.9.", "1.10.")
@@ -102,7 +101,7 @@ def verified_paths(
     fitters: Mapping[int, Fitter], build: Callable[[list[int]], tuple[Answers, float]], declined: dict[int, str]
 ) -> Iterator[tuple[list[int], Answers, float]]:
     """The candidates along each path that has a shortcut, with what ``build`` gives. Others' reasons are noted."""
-    for members in paths({member: fitter.template for member, fitter in fitters.items()}, MODELS):
+    for members in paths({member: fitter.template for member, fitter in fitters.items()}):
         while members:
             try:
                 yield members, *build(members)

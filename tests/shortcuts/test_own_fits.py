@@ -397,3 +397,11 @@ def test_long_logistic_runs_on_a_wide_table_are_declined_before_the_folds(correl
     y = X[:, 0] + 3 * rng.logistic(size=700) > 0
     run = scores_of(lm.LogisticRegression(), X, y, "accuracy", "accuracy")
     assert (run.shortcut, run.refitted) == ("logistic fits" if correlated else "logistic", 0)
+
+
+def test_importance_counts_the_folds_that_were_refitted():
+    rng = np.random.default_rng(0)
+    X, y = np.c_[rng.normal(size=50), np.arange(50) == 0], rng.normal(size=50)
+    found, expected = (dr.importance(lm.Ridge(), X, y, cv=FOLDS, engine=engine) for engine in (HERE, REFITS))
+    pd.testing.assert_frame_equal(found.summary(), expected.summary())
+    assert (found.run.shortcut, found.run.refitted) == ("ridge", 1)

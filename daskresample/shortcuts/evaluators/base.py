@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from daskresample.core.plan import Evaluator
+from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.rows import Array
 from daskresample.schemes.resamples import Resamples
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.kernels.totals import Effort, count_tables
+from daskresample.shortcuts.locks import refitting
 from daskresample.shortcuts.problem import Answers
 
 # Refits take turns on threads, so where more than this share of draws need one, processes are faster.
@@ -45,6 +46,11 @@ class ShortcutEvaluator(Evaluator):
     @property
     def max_batch(self) -> int:
         return self.answers.block
+
+
+def refitted(batch: Batch, one_draw: Callable[[int], Partial], draws: Iterable[int]) -> list[Partial]:
+    """The partials of real fits of these draws, but for those that fail."""
+    return [part for _, part in batch.map(refitting()(one_draw), draws)]
 
 
 def resampled(data: Data, scheme: Resamples, draws: Sequence[int], tested: Array | None) -> Draws:

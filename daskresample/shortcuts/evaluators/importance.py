@@ -19,7 +19,7 @@ from daskresample.shortcuts.draws import Draws
 from daskresample.shortcuts.evaluators.base import ShortcutEvaluator
 from daskresample.shortcuts.evaluators.folds import check_outputs
 from daskresample.shortcuts.lines import Lines, is_linear
-from daskresample.shortcuts.locks import SKLEARN
+from daskresample.shortcuts.locks import refitting
 from daskresample.shortcuts.predictions import from_decisions, from_values
 from daskresample.shortcuts.problem import Request
 from daskresample.shortcuts.verify import verified
@@ -57,7 +57,7 @@ class SolvedShuffles(ShortcutEvaluator):
         def one_fold(fold: int) -> Array:
             if lines.valid[at := fold - batch.draws.start]:
                 return self._scores(lines, at, data, scheme.test_rows(fold), orders)
-            with SKLEARN:
+            with refitting():
                 return self.plain.one_fold(data, scheme, orders, fold)
 
         return by_draw(batch.map(one_fold))
@@ -79,6 +79,4 @@ class SolvedShuffles(ShortcutEvaluator):
 
 
 def _draws(data: Data, splits: Splits, folds: Sequence[int]) -> Draws:
-    trains = [splits.split(i).train for i in folds]
-    counts = np.array([np.bincount(train, minlength=splits.n_rows) for train in trains])
-    return Draws.of_counts(data.target, counts, ordered=trains.__getitem__)
+    return Draws.of_rows(data.target, [splits.split(i).train for i in folds])

@@ -19,9 +19,8 @@ from daskresample.schemes.leave_one_out import EachRow
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws
-from daskresample.shortcuts.evaluators.base import ShortcutEvaluator
+from daskresample.shortcuts.evaluators.base import ShortcutEvaluator, refitted
 from daskresample.shortcuts.lines import Lines, is_linear
-from daskresample.shortcuts.locks import refitting
 from daskresample.shortcuts.problem import Problem, Request
 from daskresample.shortcuts.table import Table
 from daskresample.shortcuts.verify import verified
@@ -56,15 +55,11 @@ class SolvedNewRows(ShortcutEvaluator):
     plain: PredictNew
 
     def evaluate(self, data: Sample, scheme: Splits, batch: Batch) -> Partial:
-        def refit(fold: int) -> Partial:
-            with refitting():
-                return self.plain.one_fold(data, scheme, fold)
-
         folds = np.arange(batch.draws.start, batch.draws.stop)
         found, valid = self._solve(scheme, batch.draws)
         if valid.all():
             return found.partial()
-        refits = [part for _, part in batch.map(refit, folds[~valid])]
+        refits = refitted(batch, partial(self.plain.one_fold, data, scheme), folds[~valid])
         return in_fold_order([found.take(np.flatnonzero(valid)).partial(), *refits])
 
     def _solve(self, splits: Splits, folds: range) -> tuple[FoldPredictions, Array]:

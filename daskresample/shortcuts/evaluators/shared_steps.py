@@ -67,7 +67,7 @@ class SharedSteps(CandidateGroup):
         self.members = tuple(member for path in quick for member in path)
         # A solver that declined the sample itself would decline each fold too.
         pipelines = {at: model for at, model in models.items() if final_step(model) is not model}
-        self._solvers = {at: path for path in paths(pipelines, MODELS) for at in path if len(path) > 1}
+        self._solvers = {at: path for path in paths(pipelines) for at in path if len(path) > 1}
         self._candidates, self._quick, self._open = {}, Quick(only_predicts=True), Cache(_OPEN_FOLDS)
         for at in self.members:
             self._candidates[at] = candidates[at]

@@ -38,15 +38,9 @@ class TargetSolver:
         self._data, self._response = Data(sample, fitter), response
 
         def draws_of(numbers: Sequence[int]) -> Draws:
-            return self._draws(self._data.target, [ShuffledFold(sample.target, *splits[at]) for at in numbers])
+            return _draws(self._data.target, [splits[at] for at in numbers])
 
         self.answers, _ = verified([fitter], self._data, Request([response], fits), draws_of, len(splits), 0)
-
-    def _draws(self, target: Target, folds: Sequence[ShuffledFold]) -> Draws:
-        counts = np.array([np.bincount(fold.train, minlength=len(fold.y)) for fold in folds])
-        return Draws.of_counts(
-            target, counts, padded([fold.test for fold in folds])[0], ordered=lambda at: folds[at].train
-        )
 
     def solve(self, folds: Sequence[ShuffledFold]) -> Iterator[Array | None]:
         """Each fold's predictions for its test rows, or ``None`` where it needs a refit."""
@@ -54,7 +48,13 @@ class TargetSolver:
         for some in (folds[at : at + block] for at in range(0, len(folds), block)):
             y = np.array([fold.y for fold in some])
             values = y.astype(float)[..., None] if data.classes is None else np.searchsorted(data.classes, y)
-            responses, valid = self.answers.answer(self._draws(Target(values, data.target.n_classes), some))
+            draws = _draws(Target(values, data.target.n_classes), [(fold.train, fold.test) for fold in some])
+            responses, valid = self.answers.answer(draws)
             for at, fold in enumerate(some):
                 own = responses[self._response][0, at, : len(fold.test)] if valid[0, at] else None
                 yield None if own is None else data.as_predicted(self._response, own)
+
+
+def _draws(target: Target, splits: Sequence[tuple[Array, Array]]) -> Draws:
+    trains, tests = zip(*splits, strict=True)
+    return Draws.of_rows(target, trains, padded(tests)[0])

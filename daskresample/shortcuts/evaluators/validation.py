@@ -15,8 +15,7 @@ from daskresample.evaluators.fixed_scores import score_of_rows
 from daskresample.evaluators.validate import BY_DRAW_AND_ROW, Validate
 from daskresample.schemes.resamples import Resamples
 from daskresample.shortcuts.data import Data
-from daskresample.shortcuts.evaluators.base import ShortcutEvaluator, resampled
-from daskresample.shortcuts.locks import refitting
+from daskresample.shortcuts.evaluators.base import ShortcutEvaluator, refitted, resampled
 from daskresample.shortcuts.problem import Request
 from daskresample.shortcuts.scoring import Scorer
 from daskresample.shortcuts.verify import verified
@@ -47,10 +46,6 @@ class SolvedValidation(ShortcutEvaluator):
         return max(1, min(self.answers.block, (1 << 17) // self.answers.data.table.n_rows))
 
     def evaluate(self, data: Sample, scheme: Resamples, batch: Batch) -> Partial:
-        def refit(i: int) -> Partial:
-            with refitting():
-                return self.plain.one_draw(data, scheme.rows(i), i)
-
         draws = resampled(self.answers.data, scheme, batch.draws, None)
         responses, (valid,) = self.answers.answer(draws)
         numbers, parts = np.arange(batch.draws.start, batch.draws.stop), []
@@ -58,8 +53,8 @@ class SolvedValidation(ShortcutEvaluator):
             kept = slice(None) if valid.all() else valid
             own = {name: responses[name][0, kept] for name in self.answers.request.responses}
             parts.append({"draws": numbers[kept], **self._scores(data, own, draws.counts[kept])})
-        merged = BY_DRAW_AND_ROW.merge([*parts, *(part for _, part in batch.map(refit, numbers[~valid]))])
-        if merged:
+        parts += refitted(batch, lambda i: self.plain.one_draw(data, scheme.rows(i), i), numbers[~valid])
+        if merged := BY_DRAW_AND_ROW.merge(parts):
             order = np.argsort(merged["draws"])
             merged |= {"draws": merged["draws"][order], "scores": merged["scores"][order]}
         return merged
