@@ -166,7 +166,7 @@ class Fitting:
         """A copy of the user's model as it would be after its fit on a draw."""
         return model.real(fits[draw], self.columns, self.summaries[draw])
 
-    def leave_one_out(self, model: SummedModel, whole: Fit) -> Fit:
+    def leave_one_out(self, whole: Fit) -> Fit:
         """The fit that predicts each row without it."""
         return LeaveOneOutFit(whole.estimator, whole.features, self.summaries[-1], self.centre)
 

@@ -21,7 +21,6 @@ from daskresample.engine.rounds import RoundRunner
 from daskresample.evaluators.cells import Cells
 from daskresample.evaluators.fitter import Fitter
 from daskresample.metrics.measure import METHODS, Scored
-from daskresample.metrics.tallies import Tally
 from daskresample.reducers import CONCATENATE, SUM, add
 from daskresample.schemes.by_hash import HashDesign
 
@@ -76,24 +75,16 @@ class Folds:
         merged = CONCATENATE.merge(found)
         return Scored(merged["y"], merged[response], None, np.arange(self.columns.n_classes))
 
-    def score(self, models: Sequence[Any], cells: Cells, scoring: Scoring, rounds: RoundRunner) -> Partial:
-        """The partial of ``Totals`` for one candidate, as number 0, from each draw's model."""
-        kinds = {*scoring.kinds, "label"}
+    def score(
+        self, models: Sequence[Any], cells: Cells, scoring: Scoring, rounds: RoundRunner, training: bool = False
+    ) -> Partial:
+        """One candidate's sums, as ``Totals`` names them, from each draw's model on one side of the draw."""
+        kinds, doing = (scoring.kinds, "training scores") if training else ({*scoring.kinds, "label"}, "scores")
         totals: Partial = {}
         for draw, model in enumerate(models):
-            predicted = self.predicted(model, draw, kinds, False, rounds)
-            totals = add([totals, rounds.scan(predicted, _Score(self.columns, draw, cells, scoring), SUM, "scores")])
-        return totals
-
-    def training_sums(self, models: Sequence[Any], tallies: Sequence[Tally], rounds: RoundRunner) -> Array:
-        """Each draw's training weight, and then its tallies' sums."""
-        one, lines = Cells(HashDesign("holdout", "", 0), 1, None, False), []
-        scoring = Scoring(tallies)
-        for draw, model in enumerate(models):
-            predicted = self.predicted(model, draw, scoring.kinds, True, rounds)
-            found = rounds.scan(predicted, _Score(self.columns, 0, one, scoring), SUM, "training scores")
-            lines.append([found["sizes"][0, 0, 1], *found["totals 0"][0, 0]])
-        return np.array(lines)
+            predicted = self.predicted(model, draw, kinds, training, rounds)
+            totals = add([totals, rounds.scan(predicted, _Score(self.columns, draw, cells, scoring), SUM, doing)])
+        return {name.removesuffix(" 0"): values for name, values in totals.items()}
 
 
 def _pick(

@@ -15,7 +15,6 @@ from daskresample.collections.native import Folds
 from daskresample.collections.predictions import LazyPredictions
 from daskresample.collections.scoring import Predictor, Scoring, ScoringPass
 from daskresample.collections.summaries import rows_like
-from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
 from daskresample.core.sample import Sample
@@ -91,52 +90,47 @@ class Validation:
         found = data.survey(rounds, self._columns, design, summed, self._weighted, self._ranks)
         self._fitting = fitting = Fitting(found, design, self._weighted, data.empty["y"].ndim == 1, self._seed)
         self.measures = [self._measures(at, found.columns.classes) for at in range(len(self.fitters))]
-        self._fits = dict(zip(self._summed, fitting.fit(summed, rounds, data.partitions), strict=True))
-        self._folds, native = Folds(data, design, found), set(range(len(self.fitters))) - set(self._summed)
-        self._estimators = {at: [self._fit_native(at, draw) for draw in range(design.n_draws)] for at in native}
-
-    def _fit_native(self, at: int, draw: int) -> Any:
-        return self._folds.fit(self.fitters[at], draw, self._rounds)
+        # By model and draw: a fit from sums, or an estimator that took the collections itself.
+        self._fits: dict[int, list[Any]] = dict(
+            zip(self._summed, fitting.fit(summed, rounds, data.partitions), strict=True)
+        )
+        self._folds = Folds(data, design, found)
+        for at, fitter in enumerate(self.fitters):
+            if at not in self._summed:
+                self._fits[at] = [self._folds.fit(fitter, draw, rounds) for draw in range(design.n_draws)]
 
     def model(self, at: int, draw: int) -> Any:
         """A model as it is after its fit on a draw. Draw ``n_draws`` has all the rows."""
+        fits = self._fits[at]
         if at in self._summed:
-            return self._fitting.real(self._summed[at], self._fits[at], draw)
-        estimators = self._estimators[at]
-        if draw == len(estimators):
-            estimators.append(estimators[0] if self.design.k == 1 else self._fit_native(at, draw))
-        return estimators[draw]
+            return self._fitting.real(self._summed[at], fits, draw)
+        if draw == len(fits):
+            fits.append(fits[0] if self.design.k == 1 else self._folds.fit(self.fitters[at], draw, self._rounds))
+        return fits[draw]
 
     def score(self, on_training: int = 0) -> list[Summed]:
         """Each model's held-out scores, and those of its first ``on_training`` measures on the training rows."""
-        found, design = self._fitting.found, self.design
-        units = self._fitting.units
-        fits = {at: own[:-1] for at, own in self._fits.items()}
-        if design.leaves_one_out:
-            fits = {at: [self._fitting.leave_one_out(self._summed[at], own[-1])] for at, own in self._fits.items()}
-        estimators = {at: own[: design.n_draws] for at, own in self._estimators.items()}
-        predictor = self._predictor(design, fits, found.marks)
-        return self._score(self._folds, predictor, fits, estimators, units, on_training)
+        fits = {at: own[: self.design.n_draws] for at, own in sorted(self._fits.items())}
+        if self.design.leaves_one_out:
+            fits = {at: [self._fitting.leave_one_out(own[-1])] for at, own in self._fits.items()}
+        return self._score(self._folds, fits, self._fitting.units, on_training)
 
     def score_test(self, at: int, test: Collections) -> Summed:
         """The scores on a test set of one model's fit on all the rows."""
-        design, found = HashDesign("holdout", "a fixed test set", self.design.seed), self._fitting.found
-        fits, estimators = {}, {}
-        if at in self._summed:
-            fits[at] = self._fits[at][-1:]
-        else:
-            estimators[at] = [self.model(at, self.design.n_draws)]
-        if estimators or self._ranks:  # The test set's scores may lie where few of the training rows' do.
-            surveyed = test.survey(self._rounds, self._columns, design, [], weighted=False, sampled=bool(fits))
+        design, summed = HashDesign("holdout", "a fixed test set", self.design.seed), at in self._summed
+        fit = self._fits[at][-1] if summed else self.model(at, self.design.n_draws)
+        found = self._fitting.found._replace(marks={})
+        if not summed or self._ranks:  # The test set's scores may lie where few of the training rows' do.
+            surveyed = test.survey(self._rounds, self._columns, design, [], weighted=False, sampled=summed)
             found = found._replace(part_sizes=surveyed.part_sizes, sample=surveyed.sample)
         sizes: list[Any] = test.partitions.sizes
         units = position_ids(0, MAX_UNITS + 1 if None in sizes else min(sum(sizes), MAX_UNITS + 1))
-        return self._score(Folds(test, design, found), self._predictor(design, fits, {}), fits, estimators, units, 0)[0]
+        return self._score(Folds(test, design, found), {at: [fit]}, units, 0)[0]
 
     def record(self) -> Run:
         """End the passes, and describe them."""
         shortcut = ", ".join(sorted({model.shortcut for model in self._summed.values()})) or None
-        declined = "the model takes Dask collections itself" if self._estimators else None
+        declined = "the model takes Dask collections itself" if len(self._summed) < len(self.fitters) else None
         draws = len(self.fitters) * (self._fitting.n_rows if self.design.leaves_one_out else self.design.n_draws)
         return replace(self._rounds.record(), seed=self.design.seed, draws=draws, shortcut=shortcut, declined=declined)
 
@@ -145,48 +139,43 @@ class Validation:
         n_rows, empty = self._fitting.n_rows, self.data.empty
         return Subject.of([fitter.template for fitter in self.fitters], Sample(empty["X"], empty["y"], n_rows))
 
-    def _predictor(self, design: HashDesign, fits: Mapping[int, Sequence[Fit]], marks: dict[int, Array]) -> Predictor:
+    def _predictor(self, folds: Folds, fits: Mapping[int, Sequence[Fit]]) -> Predictor:
         encoded = [column for steps in dict.fromkeys(self._summed[at].steps for at in fits) for column in steps.encoded]
         by_draw, fitting = list(zip(*fits.values(), strict=True)), self._fitting
-        return Predictor(fitting.columns, design, fitting.centre, by_draw, self._weighted, marks, encoded)
+        return Predictor(
+            fitting.columns, folds.design, fitting.centre, by_draw, self._weighted, folds.found.marks, encoded
+        )
 
-    def _score(
-        self,
-        folds: Folds,
-        predictor: Predictor,
-        fits: Mapping[int, Sequence[Fit]],
-        estimators: Mapping[int, Sequence[Any]],
-        units: Array,
-        on_training: int,
-    ) -> list[Summed]:
-        data, design, classes = folds.data, folds.design, predictor.columns.classes
-        tallies = {
-            at: self._tallies(at, folds, fits.get(at), estimators.get(at)) for at in sorted({*fits, *estimators})
-        }
+    def _score(self, folds: Folds, fits: Mapping[int, Sequence[Any]], units: Array, on_training: int) -> list[Summed]:
+        data, design, columns = folds.data, folds.design, self._fitting.columns
+        tallies = {at: self._tallies(at, folds, own) for at, own in fits.items()}
         scoring = {at: self._scoring(at, own) for at, own in tallies.items()}
         width = sum(tally.width for own in tallies.values() for tally in own) + 2
         cells = Cells.choose(design, units if len(units) <= MAX_UNITS else None, width, data.grouped)
-        training = {at: self._from_moments(at, tallies[at][:on_training]) for at in fits if on_training}
-        summed: dict[int, tuple[Partial, int]] = {}
-        if fits:
+        summed = {at: own for at, own in fits.items() if at in self._summed}
+        training = {at: self._from_moments(at, tallies[at][:on_training]) for at in summed if on_training}
+        if summed:
             slow = {at: (tallies[at][:on_training], self._fits[at]) for at in training if training[at] is None}
-            last = ScoringPass(predictor, cells, {at: scoring[at] for at in fits}, slow)
+            last = ScoringPass(self._predictor(folds, summed), cells, {at: scoring[at] for at in summed}, slow)
             if not (merged := self._rounds.scan(data.partitions, last, SUM, "scores")):
                 raise ValueError("A test set needs rows. Got 0. Check how it was read and filtered.")
-            summed = {at: (merged, at) for at in fits}
             training |= {at: _scores(wanted, merged[f"training {at}"]) for at, (wanted, _) in slow.items()}
-        for at, models in estimators.items():
-            summed[at] = folds.score(models, cells, scoring[at], self._rounds), 0
-            if wanted := tallies[at][:on_training]:
-                training[at] = _scores(wanted, folds.training_sums(models, wanted, self._rounds))
         results = []
-        for at, (merged, n) in sorted(summed.items()):
-            fitted = estimators[at] if at in estimators else self._predictor(design, {at: fits[at]}, predictor.marks)
-            columns = folds.columns if at in estimators else predictor.columns
-            lazy = LazyPredictions(data, design, columns, self.fitters[at].responses, fitted)
-            own = {name.removesuffix(f" {n}"): values for name, values in merged.items()}
-            held = cells.held_out(own, tallies[at], data.weighted, classes, folds.found.groups.sizes)
-            results.append(Summed(*held, own["confusion"], training.get(at), lazy))
+        for at, own in fits.items():
+            responses = self.fitters[at].responses
+            if at in summed:
+                sums = {name.removesuffix(f" {at}"): values for name, values in merged.items()}
+                lazy = LazyPredictions(data, design, columns, responses, self._predictor(folds, {at: own}))
+            else:
+                sums = folds.score(own, cells, scoring[at], self._rounds)
+                lazy = LazyPredictions(data, design, folds.columns, responses, own)
+                if wanted := tallies[at][:on_training]:
+                    found = folds.score(
+                        own, Cells(design, 1, None, False), Scoring(wanted), self._rounds, training=True
+                    )
+                    training[at] = _scores(wanted, np.column_stack([found["sizes"][:, 0, 1], found["totals"][:, 0]]))
+            held = cells.held_out(sums, tallies[at], data.weighted, columns.classes, folds.found.groups.sizes)
+            results.append(Summed(*held, sums["confusion"], training.get(at), lazy))
         return results
 
     def _scoring(self, at: int, tallies: Sequence[Tally]) -> Scoring:
@@ -196,14 +185,16 @@ class Validation:
         known = kind in fitter.responses if self._alone else fitter.classifying and kind in Scoring(tallies).kinds
         return Scoring(tallies, kind if known else None)
 
-    def _tallies(self, at: int, folds: Folds, fits: Sequence[Fit] | None, estimators: Any) -> list[Tally]:
+    def _tallies(self, at: int, folds: Folds, fits: Sequence[Any]) -> list[Tally]:
         fitting = self._fitting
         centre = fitting.summaries[-1].mean[fitting.columns.width :]
         tallies = [tally_for(measure, fitting.columns.classes, centre) for measure in self.measures[at]]
         for tally in tallies:
             if isinstance(tally, Ranking):
                 kind = tally.response
-                sample = self._sample(folds, fits, kind) if fits else folds.sample(estimators, kind, self._rounds)
+                sample = (
+                    self._sample(folds, fits, kind) if at in self._summed else folds.sample(fits, kind, self._rounds)
+                )
                 tally.place_bins(sample, folds.design.repeats > 1)
         return tallies
 
