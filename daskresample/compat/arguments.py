@@ -1,4 +1,4 @@
-"""Reads where a call is to run, and on which splits."""
+"""Reads where a call is to run, and runs its plans there."""
 
 from __future__ import annotations
 
@@ -16,17 +16,12 @@ from daskresample.compat.report import Report
 from daskresample.core.arguments import MAX_DRAWS
 from daskresample.core.errors import DrawError
 from daskresample.core.plan import Batch, Count, Evaluator, Partial, Plan
-from daskresample.core.rows import Array
 from daskresample.engine.execute import execute
 from daskresample.engine.graph.nodes import inside_node, threads_per_fit
 from daskresample.engine.runtime.serialization import pack
 from daskresample.engine.scheduling.placement import local_workers
 from daskresample.engine.settings import Engine, check_engine
 from daskresample.evaluators.model_parts import own_processes, parts_of
-from daskresample.schemes.listed import ListedSplits
-from daskresample.schemes.splits import Kind
-
-OTHER_ROWS: Any = object()  # In place of a training set: all rows but those of the test set.
 
 # The engines of the accelerators that are on, the innermost last.
 ACCELERATING: list[Engine | None] = []
@@ -174,19 +169,3 @@ class Settings:
             if error.__traceback__ is None:
                 error.__cause__ = RuntimeError(f"The worker's traceback:\n{failed.traceback}")
         raise error
-
-
-class UncheckedSplits(ListedSplits):
-    """Listed splits that keep a faulty pair as it came, since scikit-learn lets that one fold fail."""
-
-    _faulty = False
-
-    def _check_pair(self, i: int, pair: Any) -> tuple[Array | None, Array]:
-        try:
-            return super()._check_pair(i, pair)
-        except (TypeError, ValueError):
-            self._faulty = True
-            return pair
-
-    def _infer_kind(self) -> Kind:
-        return "holdout" if self._faulty else super()._infer_kind()

@@ -9,13 +9,17 @@ import numpy as np
 from sklearn.base import clone
 
 from daskresample.compat import global_seed
-from daskresample.compat.arguments import OTHER_ROWS, Task, UncheckedSplits
+from daskresample.compat.arguments import Task
+from daskresample.core.rows import Array
 from daskresample.core.sklearn_adapter import count_rows
 from daskresample.evaluators.fast_clone import quick_clone
 from daskresample.evaluators.model_parts import overwrites_rows
 from daskresample.schemes.leave_one_out import EachRow
-from daskresample.schemes.splits import Splits
+from daskresample.schemes.listed import ListedSplits
+from daskresample.schemes.splits import Kind, Splits
 from daskresample.shortcuts.fits.methods import plain
+
+OTHER_ROWS: Any = object()  # In place of a training set: all rows but those of the test set.
 
 _PREDICTING = ("train", "test", "fit_params", "method")  # The further arguments of ``_fit_and_predict``.
 _OF_EACH_TASK = ("train", "test", "parameters", "split_progress", "candidate_progress", "caller", "callback_ctx")
@@ -34,6 +38,22 @@ class Fit(NamedTuple):
     split: int
     printed: Mapping[str, Any] | None = None
     states: Any = None
+
+
+class _UncheckedSplits(ListedSplits):
+    """Listed splits that keep a faulty pair as it came, since scikit-learn lets that one fold fail."""
+
+    _faulty = False
+
+    def _check_pair(self, i: int, pair: Any) -> tuple[Array | None, Array]:
+        try:
+            return super()._check_pair(i, pair)
+        except (TypeError, ValueError):
+            self._faulty = True
+            return pair
+
+    def _infer_kind(self) -> Kind:
+        return "holdout" if self._faulty else super()._infer_kind()
 
 
 class Fits:
@@ -55,7 +75,7 @@ class Fits:
         if _keywords(first)["train"] is OTHER_ROWS:
             self.splits: Splits = EachRow(sum(1 for _ in pairs))
         else:
-            self.splits = UncheckedSplits(pairs, n_rows)
+            self.splits = _UncheckedSplits(pairs, n_rows)
         if not self.foreseen:
             self.forget_draws()
 

@@ -15,7 +15,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from daskresample.compat import global_seed
 from daskresample.compat.arguments import Settings, Task
@@ -127,12 +126,8 @@ def _taking_rows(work: Any, shared: Shared | None) -> Any:
     return rebound(work, _safe_split=take)
 
 
-def run_fold_fits(first: Task, tasks: Iterator[Task], settings: Settings, splitter: Any) -> list[Any]:
+def run_fold_fits(first: Task, tasks: Iterator[Task], settings: Settings) -> list[Any]:
     """What each task returns."""
-    model = first.arguments[0]
-    if _splits_between_fits(first, splitter, settings):
-        surroundings = replace(Surroundings.of(model, settings), threads=settings.threads)
-        return [_at_once(task, surroundings) for task in tasks]
     fits = Fits(first, tasks)
     solved, reasons = solved_results(fits, settings)
     if not fits.foreseen and global_seed.follows_global_seed(fits.models):
@@ -144,7 +139,7 @@ def run_fold_fits(first: Task, tasks: Iterator[Task], settings: Settings, splitt
     return [solved[fit.candidate][fit.split] if fit.candidate in solved else found[fit[:2]] for fit in fits.each]
 
 
-def _splits_between_fits(first: Task, splitter: Any, settings: Settings) -> bool:
+def splits_between_fits(first: Task, splitter: Any, settings: Settings) -> bool:
     """Whether the splitter draws from NumPy's generator between fits whose own draws cannot be foreseen."""
     model, y = first.arguments[0], first.arguments[2]
     lazily = "split_progress" not in first.keywords and draws_from_numpy(splitter) and not hasattr(splitter, "shuffle")
@@ -152,11 +147,6 @@ def _splits_between_fits(first: Task, splitter: Any, settings: Settings) -> bool
         return False
     own_code = holds_users_code(model) or is_users_own(first.keywords.get("scorer"))
     return (settings.unedited and own_code) or global_seed.seeds_drawn(model, y) is None
-
-
-def _at_once(task: Task, surroundings: Surroundings) -> Any:
-    with surroundings.around(model := clone(task.arguments[0]), surroundings.shared()):
-        return task.function(model, *task.arguments[1:], **task.keywords)
 
 
 def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[int, str]) -> dict[Any, Any]:
@@ -194,7 +184,8 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     plan = Plan(
         data, Count(len(draws)), evaluator, CONCATENATE, 0, _key(fits, draws, seeded and draws_at_random(models))
     )
-    plan = _explained(plan, models, paths if takers and not alone else None, settings, reasons)
+    if settings.engine.shortcuts:
+        plan = _explained(plan, models, paths if takers and not alone else None, reasons)
     own = settings if on_threads else settings.for_cargo(models, fits.X, fits.y, options)
     values = own.values(plan, in_order, varies=not seeded and draws_at_random(models))
     in_turn = values if alone else itertools.chain.from_iterable(values)
@@ -205,16 +196,12 @@ def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[i
     return found
 
 
-def _explained(
-    plan: Plan, models: Mapping[int, Any], paths: Any, settings: Settings, reasons: Mapping[int, str]
-) -> Plan:
+def _explained(plan: Plan, models: Mapping[int, Any], paths: Any, reasons: Mapping[int, str]) -> Plan:
     """The plan with the names of its quick fits, and the reasons why other models have none."""
-    if not settings.engine.shortcuts:
-        return replace(plan, declined="shortcuts are off")
     names = shared_names(models, paths) if paths else map(name_of, models.values())
     lasts = {at: final_step(model) for at, model in models.items()}
     slow = [at for at, last in lasts.items() if not (name_of(last) or (paths and takes_shared_rows(last)))]
-    declined = "; ".join(dict.fromkeys(reasons.get(at) or why_plain(models[at], settings) for at in slow))
+    declined = "; ".join(dict.fromkeys(reasons.get(at) or why_plain(models[at]) for at in slow))
     return replace(plan, shortcut=", ".join(dict.fromkeys(filter(None, names))) or None, declined=declined or None)
 
 

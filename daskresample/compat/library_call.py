@@ -16,8 +16,9 @@ from sklearn.base import clone
 from sklearn.feature_selection import RFE
 from sklearn.model_selection import LeaveOneOut, check_cv
 
-from daskresample.compat.arguments import OTHER_ROWS, Settings, Task
-from daskresample.compat.fold_fits import run_fold_fits
+from daskresample.compat.arguments import Settings, Task
+from daskresample.compat.fit_list import OTHER_ROWS
+from daskresample.compat.fold_fits import run_fold_fits, splits_between_fits
 from daskresample.compat.other_tasks import run_other_tasks
 from daskresample.compat.report import Report
 from daskresample.core.sklearn_adapter import rebound
@@ -51,8 +52,7 @@ class LibraryCall(ExitStack):
 
     def of_search(self, fit: Callable[..., Any]) -> Any:
         """The ``fit`` of the library's searches, on this call."""
-        names = self._names(rows_read=True)
-        return rebound(fit, **names)
+        return rebound(fit, **self._names(rows_read=True))
 
     def of_elimination(self, fit: Callable[..., Any]) -> Any:
         """The ``fit`` of ``RFECV``, on this call. For one job it would not use ``Parallel``."""
@@ -96,8 +96,10 @@ class LibraryCall(ExitStack):
         try:
             if (first := next(tasks, None)) is None:
                 return []
-            runner = run_fold_fits if first.function.__name__ in _FOLD_FITS else run_other_tasks
-            return runner(first, itertools.chain([first], tasks), settings, self._splitter)
+            tasks = itertools.chain([first], tasks)
+            if first.function.__name__ in _FOLD_FITS and not splits_between_fits(first, self._splitter, settings):
+                return run_fold_fits(first, tasks, settings)
+            return run_other_tasks(first, tasks, settings, self._splitter)
         finally:
             self._listing = False
 

@@ -89,13 +89,9 @@ def values_of(batch: Batch, draw: Callable[[int], Any]) -> Partial:
     return {"folds": np.fromiter((value for _, value in batch.map(draw)), dtype=object)}
 
 
-def why_plain(model: Any, settings: Settings) -> str:
+def why_plain(model: Any) -> str:
     """Why a model has no quick fit."""
-    return (
-        f"no shortcut is known for {type(final_step(model)).__name__}"
-        if settings.engine.shortcuts
-        else "shortcuts are off"
-    )
+    return f"no shortcut is known for {type(final_step(model)).__name__}"
 
 
 @dataclass(frozen=True)
@@ -121,7 +117,7 @@ def run_other_tasks(first: Task, tasks: Iterator[Task], settings: Settings, spli
     evaluator = _EachTask(replace(surroundings, threads=settings.threads) if in_order else surroundings)
     own_bytes = sum(part.nbytes for part in first.arguments[2:] if hasattr(part, "nbytes"))
     name = (name_of(model) or None) if settings.engine.shortcuts else None
-    declined = None if name else why_plain(model, settings)
+    declined = None if name else why_plain(model)
     # Making a task may draw from NumPy's generator too.
     while some := list(itertools.islice(tasks, 1 if in_order else max(1, _BYTES_AT_ONCE // (own_bytes + 1)))):
         some = [task._replace(arguments=(model, *task.arguments[1:])) for task in some]

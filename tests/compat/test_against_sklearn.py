@@ -19,7 +19,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import fbeta_score, get_scorer, make_scorer, mean_squared_error
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
@@ -158,6 +158,10 @@ PREDICTED = {
             ("neighbours", KNeighborsClassifier(), THREE, 3),
             ("several labels", DecisionTreeClassifier(random_state=0), LABELS, 3),
         )
+    },
+    **{
+        f"text labels of {model}": case(model, y=THREE.astype(object), cv=LOO)
+        for model in (GaussianNB(), RidgeClassifier(), LinearDiscriminantAnalysis(), KNeighborsClassifier())
     },
     "sparse labels": case(OneVsRestClassifier(GaussianNB()), y=sparse.csr_matrix(LABELS), cv=3),
     "bad method": case(Ridge(), method="transform"),
