@@ -74,7 +74,8 @@ def group_candidates(candidates: Sequence[FitPredict], sample: Sample, splits: S
     groups: list[CandidateGroup] = list(filter(None, [solved_candidates(candidates, sample, splits, declined)]))
     others, preparer = {member: candidates[member] for member in sorted(declined)}, ColumnPreparer(sample)
     shared = SharedSteps(others, sample, splits, preparer)
-    groups += [shared] * bool(shared.members)
+    if shared.members:
+        groups.append(shared)
     for member in others.keys() - set(shared.members):
         candidate = others[member]
         own = None if candidate.on_model else preparer

@@ -161,7 +161,7 @@ class SolvedPermutations(ShortcutEvaluator):
         if found.responses:
             return Predictions({name: found.responses[name][0] for name in self.plain.folds.responses}, found.valid[0])
         widths = {"label": target.values.shape[2:], "probability": (target.n_classes,)}
-        widths["decision"] = widths["probability"] * (target.n_classes > 2)
+        widths["decision"] = (target.n_classes,) if target.n_classes > 2 else ()
         shapes = {name: (*draws.tested.shape, *widths[name]) for name in self.plain.folds.responses}
         return Predictions(
             {name: np.zeros(shape, target.values.dtype) for name, shape in shapes.items()}, found.valid[0]

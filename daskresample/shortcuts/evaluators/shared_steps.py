@@ -156,7 +156,7 @@ class SharedSteps(CandidateGroup):
                 X, _ = fit_first_steps(
                     pipeline, fold.shared, fitter.features(sample, train, train), take(sample.y, train)
                 )
-                sides = [(sample.held_out, test), *[(sample, train)] * bool(first.on_train)]
+                sides = [(sample.held_out, test), (sample, train)] if first.on_train else [(sample.held_out, test)]
                 predicted = [transformed(pipeline, fold.shared, fitter.features(*side, train)) for side in sides]
             found = solve_path([self._candidates[at] for at in path], sample, fold.split, draw, [X, *predicted])
         return dict(zip(path, found, strict=True))

@@ -98,7 +98,8 @@ def _remembered(step: Step, features: Features) -> Iterator[Features]:
     outputs, size = [], 0
     for output in step.under(features):
         size += output.table.source.size
-        outputs += [output] * (size <= _MOST_REMEMBERED)
+        if size <= _MOST_REMEMBERED:
+            outputs.append(output)
         yield output
     if size <= _MOST_REMEMBERED:
         features.memo[step] = [replace(features) if output is features else output for output in outputs]
