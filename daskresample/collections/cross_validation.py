@@ -136,7 +136,7 @@ def _test_set(test: Any, data: Collections) -> Collections:
         got = f"{len(test)} items" if isinstance(test, tuple | list) else type(test).__name__
         raise TypeError(f"test must be the tuple {form}. Got {got}. Pass the test set in that form.")
     X, y, *weights = test if any(map(is_dask, test)) else map(as_collection, test)
-    wanted = data.empty["X"]
+    wanted: Any = data.empty["X"]
     if hasattr(wanted, "columns"):
         if lacking := [name for name in wanted.columns if name not in list(getattr(X, "columns", ()))]:
             raise ValueError(f"The test set must have the training set's columns. Got no {lacking[0]!r}. Add it.")

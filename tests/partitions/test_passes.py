@@ -175,6 +175,15 @@ def test_bad_contents_are_named(table):
         run(table.assign(site=table["site"].mask(last, "moon")), encoded, ["site"])
 
 
+def test_masked_values_are_refused():
+    values = np.arange(60.0)
+    plain, masked = da.from_array(values, 30), np.ma.masked_greater(values, 57)
+    with pytest.raises(ValueError, match="behind a mask"):
+        dr.bootstrap(da.from_array(masked, 30), "mean")
+    with pytest.raises(ValueError, match="y must not hide values behind a mask"):
+        dr.holdout(Ridge(), plain[:, None], plain, test=(values[:, None], masked))
+
+
 def test_rows_that_move_between_passes_are_refused(table):
     frame = dd.from_pandas(table, 2).map_partitions(pd.DataFrame.sample, frac=1)
     with pytest.raises(ValueError, match="same rows in the same order"):

@@ -14,7 +14,7 @@ import pandas as pd
 
 from daskresample.core import pickling
 from daskresample.core.plan import Piece
-from daskresample.core.rows import is_dask, n_rows
+from daskresample.core.rows import as_rows, is_dask, n_rows
 from daskresample.engine.dask_adapter import DATA_PRODUCER, List, Task, TaskRef, as_tasks, free_lengths
 
 Graph = dict[Any, Any]
@@ -151,6 +151,7 @@ def as_piece(inputs: Sequence[Any]) -> Piece:
     """The data of one draw, from the value of its node in ``add_inputs``."""
     tables, names, sample, first_row = inputs
     named = dict(zip(names, tables, strict=True))
+    named |= {name: np.asarray(as_rows(name, table)) for name, table in named.items() if np.ma.isMaskedArray(table)}
     _check_same("rows in each partition", {name: n_rows(table) for name, table in named.items()})
     return Piece(named, n_rows(tables[0]), sample, first_row)
 
@@ -169,7 +170,7 @@ def as_collection(table: Any) -> Any:
         return from_pandas(table, 1, sort=False)
     from dask.array import from_array
 
-    return from_array(np.asarray(table), -1)
+    return from_array(table if np.ma.isMaskedArray(table) else np.asarray(table), -1)
 
 
 def _is_frame(part: Any) -> bool:
