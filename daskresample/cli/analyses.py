@@ -40,7 +40,7 @@ class _Problem:
         self.design = read_design(options, any(told) if told else None, all(choice.baseline for choice in choices))
         self.models = [choice.build(self.design) for choice in choices]
 
-    def call(self, procedure: Callable[..., Any], model: Any, X: Any, **arguments: Any) -> Any:
+    def call(self, procedure: Callable[..., Any], model: Any, /, X: Any, **arguments: Any) -> Any:
         """A procedure's result, with the file's target and labels and the options of the run."""
         procedure = detaching(procedure, self._options, self._stdout)
         return procedure(model, X, self.design.y, **arguments, **self.design.labels, **self._run)

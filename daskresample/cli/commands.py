@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 from importlib import import_module
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import click
@@ -18,9 +18,19 @@ def _examples(*lines: str) -> str:
     return "\n".join(["\b", "Examples:", *(f"  daskresample {line}" for line in lines)])
 
 
+def _load(module: str) -> ModuleType:
+    """Imports make many objects and little garbage. Frozen, they are left out of later collections too."""
+    gc.disable()
+    try:
+        return import_module(f"daskresample.cli.{module}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _run(module: str, function: str, options: dict[str, Any]) -> None:
     with command(options["traceback"]) as stdout:
-        getattr(import_module(f"daskresample.cli.{module}"), function)(SimpleNamespace(**options), stdout)
+        getattr(_load(module), function)(SimpleNamespace(**options), stdout)
 
 
 @click.group(
@@ -171,10 +181,7 @@ def cost(**options: Any) -> None:
 @click.option("--explain", is_flag=True, help="End with each call's time, and its shortcut or why it had none.")
 def run(**given: Any) -> None:
     """Run an unedited scikit-learn script faster, with the same numbers."""
-    gc.disable()  # Imports make many objects and little garbage. Frozen, they are left out of later collections too.
-    options, runner = SimpleNamespace(**given), import_module("daskresample.cli.run")
-    gc.freeze()
-    gc.enable()
+    options, runner = SimpleNamespace(**given), _load("run")
     with command(False):
         runner.set_up(options)
     runner.run(options)

@@ -405,7 +405,7 @@ def test_cells_that_cannot_be_read_are_explained(cli, cells, cause):
     assert cause in cli.refusal(SHEET)
 
 
-@pytest.mark.parametrize("slip", ["N", "n.", "\uff4e", "'n'"])
+@pytest.mark.parametrize("slip", ["N", "n.", "\uff4e", "'n'", "n\0"])
 def test_labels_that_nearly_agree_need_a_choice(cli, slip):
     save(CLEAN.replace(",n\n", f",{slip}\n", 1))
     assert "--similar-labels merge" in cli.refusal(CV)

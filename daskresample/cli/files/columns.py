@@ -27,7 +27,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average):?", re.IGNORECAS
 _SLIPS = {
     r"[\p{Pi}\p{Pf}\"]": "'",
     r"\p{Pd}": "-",
-    r"^'+|[\s.,;:!。']+$|\p{Cf}": "",
+    r"^'+|[\s.,;:!。']+$|[\p{Cf}\x00]": "",
     r"(\p{Latin})\p{Mn}+": r"\1",
     r"(\pL)[\s_-]+(\pL)": r"\1 \2",
 }
