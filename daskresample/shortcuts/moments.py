@@ -16,6 +16,7 @@ from daskresample.shortcuts.table import Table
 
 # Each row's products are tabulated up to this many values, for blocks of at least this many draws.
 _MOST_PRODUCTS, _MANY_DRAWS = 1 << 21, 16
+_LEAST_SPREAD = 0.1
 _WIDE, _LINES, _SQUARES_AT_ONCE = 100, 64, 1 << 17
 # A draw that keeps less than this share of a column's variance may have none of it.
 _LEAST_RATIO = 1e-6
@@ -27,7 +28,7 @@ class Centred:
     def __init__(self, values: Array, weights: Array | None, intercept: bool) -> None:
         self.given, self.weights = weights, np.ones(len(values)) if weights is None else weights
         self.total, self.centre, self.values = self.weights.sum(), np.zeros(values.shape[1]), values
-        self.intercept, self._crosses = intercept, Cache(2)
+        self.intercept, self._crosses, self._terms = intercept, Cache(2), Cache(1)
         if intercept:
             # Measured from a row, a distant column loses no digits.
             first = values[self.weights.argmax()]
@@ -80,6 +81,15 @@ class Centred:
             return mean, outputs, (outputs.T * self.weights) @ self.values
 
         return self._crosses.get(target, make)
+
+    def terms(self, target: Target) -> Array:
+        """Each row's y, y² and y times the columns, side by side for each centred column y of a shared target."""
+
+        def make() -> Array:
+            y = self.against(target)[1][:, :, None]
+            return np.concatenate([y, y**2, y * self.values[:, None]], axis=2).reshape(len(y), -1)
+
+        return self._terms.get(target, make)
 
 
 class Moments:
@@ -203,12 +213,27 @@ class Moments:
             products = products - pulled[:, :, None] * self._rows[:, None]
             mean = mean - own * (self._intercept * weights[self._left_out] / self.total)[:, None]
             return mean, weights @ outputs**2 - pulled * own, self.features.from_table(products)
+        if target.shared and len(self.total) >= _MANY_DRAWS and (found := self._against_shared(target)):
+            return found
         columns = target.columns.transpose(0, 2, 1)
         mean = (columns @ self.counts[:, :, None]) * (self._intercept / self.total)[:, None, None]
         outputs = columns - mean
         weighted = outputs * self.counts[:, None]
         products = (weighted.reshape(-1, outputs.shape[2]) @ self.centred.values).reshape(*outputs.shape[:2], -1)
         return mean[..., 0], np.einsum("bkn,bkn->bk", weighted, outputs), self.features.from_table(products)
+
+    def _against_shared(self, target: Target) -> tuple[Array, Array, Array] | None:
+        """One product with each row's terms, unless a draw keeps so little spread that subtracting would lose it."""
+        if target.columns[0].size * self.centred.values.shape[1] > _MOST_PRODUCTS:
+            return None
+        centre, outputs = self.centred.against(target)[0], target.columns.shape[2]
+        sums = (self.counts @ self.centred.terms(target)).reshape(len(self.total), outputs, -1)
+        move = sums[..., 0] * (self._intercept / self.total)[:, None]
+        squares = sums[..., 1] - move * sums[..., 0]
+        if (squares <= _LEAST_SPREAD * sums[..., 1]).any():
+            return None
+        products = sums[..., 2:] - sums[..., :1] * self.shift[:, None]
+        return centre + move, squares, self.features.from_table(products)
 
     def _table_gram(self, first: int) -> Array:
         """The lines from ``first`` on of each draw's cross-products of the table's columns."""
