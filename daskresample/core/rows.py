@@ -54,7 +54,7 @@ def as_rows(name: str, data: Any) -> Any:
         if hasattr(data, "__array__"):
             return as_rows(name, np.asarray(data))
     elif getattr(data, "shape", None):
-        return data
+        return _in_native_order(data)
     elif isinstance(data, Sequence):
         return list(data)
     elif hasattr(data, "__len__") and not hasattr(data, "shape"):
@@ -63,6 +63,19 @@ def as_rows(name: str, data: Any) -> Any:
         f"{name} must hold one entry per row. Got {type(data).__name__}. "
         "Pass an array, a data frame, a series, a sparse matrix or a list."
     )
+
+
+def _in_native_order(data: Any) -> Any:
+    """The data in this machine's byte order, since pandas can neither take nor count values in the other."""
+    if isinstance(data, pd.DataFrame):
+        kinds = {name: kind.newbyteorder() for name, kind in data.dtypes.items() if _is_swapped(kind)}
+        return data.astype(kinds) if kinds else data
+    swapped = isinstance(data, np.ndarray | pd.Series) and _is_swapped(data.dtype)
+    return data.astype(data.dtype.newbyteorder("=")) if swapped else data
+
+
+def _is_swapped(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and not dtype.isnative
 
 
 def n_rows(data: Any) -> int:

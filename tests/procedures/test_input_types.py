@@ -138,3 +138,12 @@ def test_decimals_go_to_a_function_beside_whole_number_groups():
         list(map(Decimal, range(40))), lambda v: float(sum(v)) / len(v), groups=np.arange(40) // 2, **FEW
     )
     assert found.estimate == 19.5
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.Series])
+def test_values_in_the_other_byte_order_are_the_same_values(container):
+    labels = 1 * (A > 0)
+    swapped_labels, swapped = (container(each.astype(each.dtype.newbyteorder())) for each in (labels, B))
+    assert dr.bootstrap_score(swapped_labels, swapped, "auc", **FEW).estimate == pytest.approx(roc_auc_score(labels, B))
+    expected = dr.bootstrap(B, "mean", strata=labels, **FEW).se
+    assert dr.bootstrap(swapped, "mean", strata=swapped_labels, **FEW).se == expected
