@@ -160,7 +160,8 @@ def _finish(
         groups.check_resamplable(n_rows)
         units = groups.n_groups, groups.ids, groups.sizes
     else:
-        ids = [in_sample(position_ids(0, min(own, MOST_UNITS)), at) for at, own in enumerate(merged["rows"].tolist())]
+        sizes = enumerate(merged["rows"].tolist())
+        ids = [in_sample(position_ids(0, min(own, MOST_UNITS)), at, of_labels=False) for at, own in sizes]
         units = n_rows, np.concatenate(ids), None
     name, totals = statistic_name(reader.statistic), merged["totals"]
     function, output_shape = _function_of_totals(reader.statistic, merged, output_shape)

@@ -67,7 +67,7 @@ class WithGroupSizes(PartitionTotals):
     """Its partials also have the ``groups``."""
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
-        groups: Any = GroupSizes.of(in_sample(label_ids(data.tables["groups"]), data.sample))
+        groups: Any = GroupSizes.of(in_sample(label_ids(data.tables["groups"]), data.sample, of_labels=True))
         return {**super().evaluate(data, scheme, batch), "groups": groups}
 
     def merge(self, partials: Sequence[Partial]) -> Partial:

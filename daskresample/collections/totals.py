@@ -46,7 +46,7 @@ class PartitionTotals(Evaluator):
         parts = [table for name, table in data.tables.items() if name not in ("groups", "weights")]
         columns, about = self._columns(parts, read_weights(data), data.sample)
         self._check_size(columns.shape[1])
-        ids = in_sample(read_ids(data), data.sample)
+        ids = in_sample(read_ids(data), data.sample, "groups" in data.tables)
         resampled = poisson_totals(self.seed, range(self.n_draws), ids, columns, None if self.compiling else 0)
         rows = data.n_rows * (np.arange(self.samples) == data.sample)
         return {**about, "rows": rows, "totals": np.vstack([columns.sum(axis=0), resampled])}

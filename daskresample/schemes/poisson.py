@@ -74,7 +74,8 @@ class PoissonCopies(Resamples):
         else:
             parts = [label_ids(labels) for labels in population.labels]
         self.ids = np.empty(units.count, dtype=np.uint64)
-        self.ids[units.spread(None)] = np.concatenate([in_sample(ids, k) for k, ids in enumerate(parts)])
+        labelled = population.labels is not None
+        self.ids[units.spread(None)] = np.concatenate([in_sample(ids, k, labelled) for k, ids in enumerate(parts)])
         self.label = f"Poisson resamples of {units.count:,} {units.name}s"
 
     def counts(self, draws: range) -> Array:
@@ -96,7 +97,7 @@ class CrossedCopies(Resamples):
     def __init__(self, units: Units, table: pd.DataFrame, n_draws: int, seed: int) -> None:
         super().__init__(units, n_draws, seed)
         cells = table.iloc[np.unique(units.spread(None), return_index=True)[1]]
-        coded = [pd.factorize(in_sample(label_ids(own), k)) for k, (_, own) in enumerate(cells.items())]
+        coded = [pd.factorize(in_sample(label_ids(own), k, of_labels=True)) for k, (_, own) in enumerate(cells.items())]
         self.factors, self._ids = [codes for codes, _ in coded], [ids for _, ids in coded]
         if self.groups < 2:
             raise ValueError(
@@ -144,8 +145,10 @@ def position_ids(start: int, stop: int) -> Array:
     return np.arange(start, stop, dtype=np.uint64)
 
 
-def in_sample(ids: Array, sample: int) -> Array:
+def in_sample(ids: Array, sample: int, of_labels: bool) -> Array:
     """Ids made distinct for each of several independent samples. The first sample keeps its own."""
+    if of_labels and sample:  # The label j has the id mix(j), which would meet the label ``sample`` of sample j.
+        ids = np.where(np.isin(ids, np.array([mix(j) for j in range(sample)], np.uint64)), ~ids, ids)
     return ids + np.uint64(mix(sample))
 
 

@@ -100,6 +100,20 @@ def test_a_labels_id_ignores_its_dtype_and_its_neighbours(labels, dtypes):
         np.testing.assert_array_equal(label_ids(pd.Series(labels[:0:-1], dtype=dtype)), ids[:0:-1])
 
 
+def test_numbered_groups_of_two_samples_get_independent_poisson_weights():
+    labels, options = np.arange(100) // 2, {"paired": False, "scheme": dr.Poisson(), "resamples": 1_000}
+    first, second = 1.0 * (labels == 1), 1.0 * (labels == 0)
+    result = dr.bootstrap((first, second), "mean_difference", groups=(labels, labels), **options)
+    assert result.se == pytest.approx(2**0.5 / 50, rel=0.15)
+
+
+def test_numbered_columns_of_crossed_groups_get_independent_poisson_weights():
+    cells = pd.MultiIndex.from_product([range(40), range(40)]).to_frame(index=False, name=["firm", "year"])
+    values = 1.0 * (cells["firm"] == 1) - (cells["year"] == 0)
+    result = dr.bootstrap(values, "mean", groups=cells, scheme=dr.Poisson(crossed=True), resamples=1_000)
+    assert result.se == pytest.approx(2**0.5 / 40, rel=0.15)
+
+
 def test_poisson_groups_ignore_the_order_of_rows():
     frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=120), "g": np.arange(120) % 40})
     a, b = (dr.bootstrap(f, "mean", groups="g", scheme=dr.Poisson(), resamples=50) for f in (frame, frame[::-1]))
