@@ -25,11 +25,12 @@ LABELS = {
 }
 
 
-def default_test(evidence: ScoredFolds) -> str:
-    """The name of the test that suits the design and the metric."""
+def default_test(models: Sequence[ScoredFolds]) -> str:
+    """The name of the test that suits the design and the metric. One by folds needs every model's score on each."""
+    evidence = models[0]
     if evidence.splits.time_ordered:
         return "diebold_mariano"
-    if not evidence.has_fold_scores or (evidence.one_round and evidence.losses is not None):
+    if not all(each.has_fold_scores for each in models) or (evidence.one_round and evidence.losses is not None):
         return "wald"
     return "paired_t" if evidence.one_round else "corrected_t"
 
@@ -42,12 +43,12 @@ def spread_for(evidence: ScoredFolds, method: str) -> Spread:
     return capped(spread, evidence) if evidence.grouped else spread
 
 
-def added_for_overlap(evidence: ScoredFolds, asked: str) -> float:
+def added_for_overlap(evidence: ScoredFolds, test: str) -> float:
     """The share that the default test adds to a difference's variance. What two models share cancels, but not the
     overlap of training sets. The corrected t's own allowance suits regressors, and is too small for classifiers."""
-    if asked != "auto" or evidence.splits.time_ordered or not evidence.several_fits:
+    if evidence.splits.time_ordered or not evidence.several_fits:
         return 0.0
-    repeated = default_test(evidence) == "corrected_t"
+    repeated = test == "corrected_t"
     if evidence.held.classes is None:
         return 0.0 if repeated else constants.OVERLAP
     tested = evidence.fold_size / evidence.splits.n_rows

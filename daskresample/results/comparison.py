@@ -61,7 +61,8 @@ class ComparisonResult(Result):
         # The name, test and table of each further metric.
         self._others = tuple((name, *self._test(column, method)) for column, name in enumerate(columns) if column)
         first = [candidate_scores.evidence(min(candidate_scores.held), column) for column in range(len(columns))]
-        self._added = max(of_differences.added_for_overlap(each, method) for each in first)
+        shares = map(of_differences.added_for_overlap, first, self._methods.values())
+        self._added = max(shares) if method == "auto" else 0.0
         warn_of(few_units(first[0].n_units, first[0].unit_name))
 
     @property
@@ -134,11 +135,12 @@ class ComparisonResult(Result):
         scores, spreads = self._scores, {}
         evidence = {at: scores.evidence(at, column) for at in scores.held}
         first = next(iter(evidence.values()))
-        method = of_differences.default_test(first) if asked == "auto" else asked
+        method = of_differences.default_test(list(evidence.values())) if asked == "auto" else asked
         for at, each in evidence.items():
             with suppress(ValueError) if column else nullcontext():
                 spreads[at] = of_differences.spread_for(each, method)
-        added = None if method == "diebold_mariano" else of_differences.added_for_overlap(first, asked)
+        share = of_differences.added_for_overlap(first, method) if asked == "auto" else 0.0
+        added = None if method == "diebold_mariano" else share
         values, drifts = scores.values[:, column], np.zeros(len(scores.names))
         for at, checked in self._k_fold.items():
             drifts[at] = np.nan_to_num(checked.get(first.measure.name, np.nan) - values[at])

@@ -197,3 +197,16 @@ def test_a_failed_model_marks_its_pairs_only():
 def test_bad_input(message, options):
     with pytest.raises(ValueError, match=message):
         compare(**options)
+
+
+@pytest.mark.filterwarnings("ignore::daskresample.ResamplingWarning")
+def test_a_model_without_a_score_on_one_fold_gives_all_the_test_by_rows():
+    class Timid(GaussianNB):
+        def predict(self, X):
+            return X[:, 0] > 1.2
+
+    models, options = {"bayes": GaussianNB(), "timid": Timid()}, {"y": Y > 0, "metric": "mcc", "cv": 6}
+    result, mirrored = compare(models, **options), compare(dict(reversed(models.items())), **options)
+    assert result.scores.isna().any().tolist() == [False, True]
+    assert result.method == mirrored.method == "wald"
+    assert result.table.iloc[0]["low"] == pytest.approx(-mirrored.table.iloc[0]["high"])
