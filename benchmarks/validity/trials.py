@@ -115,7 +115,12 @@ def cross_validation(
     (X, y, groups), model, single = problem.draw(rng), MODELS[name], design == "one holdout"
     options = {"metric": list(metrics) or None, "extract": copy.copy if single else None, "groups": groups}
     with warnings.catch_warnings(record=True, action="always") as caught:
-        result = dr.cross_validate(model, X, y, cv=DESIGNS[design], seed=seed, engine=ENGINE, **options)
+        try:
+            result = dr.cross_validate(model, X, y, cv=DESIGNS[design], seed=seed, engine=ENGINE, **options)
+        except ValueError as error:
+            if "folds that lack a class" not in str(error):
+                raise
+            return  # A user is refused too, so there is no interval to judge.
     fitted, timed = result.extracted[0] if single else copy.deepcopy(model).fit(X, y), design == "rolling origin"
     for metric, estimate in result.estimates.items():
         covers = partial(_covers, design, estimate=estimate, truth=math.nan if timed else problem.score(fitted, metric))

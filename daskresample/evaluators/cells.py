@@ -120,7 +120,7 @@ class Cells:
         """What buckets hold, as ``SummedHeldOut.behind`` gives it."""
         share, repeats = self.design.share or 1, self.design.repeats
         each = group_sizes if self.grouped else np.ones(1)
-        count = len(each) if self.grouped else n_predictions / repeats / share
+        count = n_predictions / repeats / share / each.mean()
         count *= 1 - (1 - share) ** repeats  # The share that is ever held out.
         return count, count * each.mean() ** 2 / np.mean(each**2.0), count * each.mean()
 

@@ -11,8 +11,6 @@ MOST_OVERLAP = 0.5
 OVERLAP_OF_CLASSIFIERS = 0.8
 # A fit on all the rows may beat the folds' fits by at most this many standard errors (75 features on 300 rows).
 MOST_PESSIMISM = 1.5
-# Without probabilities it is this multiple of held-out rows over training rows (30 features on 150 rows).
-PESSIMISM_OF_LABELS = 4
 # How fast a calibration slope's pessimism grows with the share that is held out (40 features on 200 rows).
 SLOPE_PESSIMISM = 10
 # With at most this many folds, leave-one-out is checked for any classifier that moves in steps (shallow trees).

@@ -14,7 +14,7 @@ from daskresample.inference.choice import ROUNDING
 from daskresample.intervals import constants
 from daskresample.intervals.doubts import few_units, no_width
 from daskresample.intervals.evidence import ScoredFolds
-from daskresample.intervals.overlap import overlap_share, pessimism
+from daskresample.intervals.overlap import overlap_share, pessimism, unseen_pessimism
 from daskresample.intervals.rates import Rate
 from daskresample.intervals.shapes import Shape, SkewedT, between
 from daskresample.intervals.spread import Spread, long_run
@@ -61,13 +61,17 @@ def adjusted_interval(evidence: ScoredFolds, reported: float, level: float, k_fo
     spread, allowance = _allowing_for_dependence(evidence)
     shape = shape_of(evidence, estimate, spread)
     centres, doubts = [estimate], doubts_of(evidence, shape)
-    if not evidence.splits.time_ordered and (gain := pessimism(evidence, estimate) * spread.se):
-        centres.append(estimate + gain if measure.best == "high" else estimate - gain)
+    better = 0.0 if evidence.splits.time_ordered else spread.se if measure.best == "high" else -spread.se
+    if better and (gain := better * pessimism(evidence, estimate)):
+        centres.append(estimate + gain)
     if math.isfinite(k_fold):
         centres.append(k_fold)
         low, high = shape.ends(0.005)
         doubts += [] if low <= k_fold <= high else [_erratic(measure.name, estimate, k_fold)]
     low, high = between(shape, centres, tail)
+    if better and (gain := better * unseen_pessimism(evidence)):  # Being a guess, it does not shorten the other side.
+        least, most = shape.around(estimate + gain).ends(tail)
+        low, high = min(low, least), max(high, most)
     stretched = "" if low <= reported <= high else ", and stretched to hold the estimate"
     interval = measure.clip(min(low, reported), max(high, reported))
     return Described(interval, f"{shape.label}{around}{allowance}{stretched}", doubts)

@@ -38,24 +38,30 @@ def pessimism(evidence: ScoredFolds, estimate: float) -> float:
     """By how many standard errors the score would improve if each fit had all the rows.
 
     The noise in a fit's predictions falls as one over its rows. Any metric is taken to move as the squared error does,
-    except the calibration slope, which measures that noise itself. Labels alone hide a classifier's noise, so it is
-    then taken to overfit somewhat.
+    except the calibration slope, which measures that noise itself.
     """
-    tested, n_rows = evidence.fold_size, evidence.splits.n_rows
-    if not evidence.several_fits:
+    if evidence.several_fits and evidence.measure.kind == "calibration_slope":
+        tested = evidence.fold_size / evidence.splits.n_rows
+        return float(np.clip(1 - estimate, 0, 1) * (1 + constants.SLOPE_PESSIMISM * tested))
+    if not evidence.several_fits or (terms := _noise_and_errors(evidence)) is None:
         return 0.0
-    if evidence.measure.kind == "calibration_slope":
-        return float(np.clip(1 - estimate, 0, 1) * (1 + constants.SLOPE_PESSIMISM * tested / n_rows))
-    lacking = tested / max(n_rows - tested, tested)
-    if (terms := _noise_and_errors(evidence)) is None:
-        assumed = 0.0 if evidence.held.classes is None else constants.PESSIMISM_OF_LABELS * lacking
-        return min(assumed, constants.MOST_PESSIMISM)
     units, shares, (noise, errors) = evidence.units, evidence.shares(), terms
     if abs(noise @ shares) <= constants.OVERLAP * (errors @ shares):
         return 0.0
     error = clustered(np.bincount(units, shares * errors), np.bincount(units, shares)).se
-    gain = abs(np.average(noise, weights=shares)) * lacking
+    gain = abs(np.average(noise, weights=shares)) * _lacking(evidence)
     return float(np.clip(gain / error, 0, constants.MOST_PESSIMISM)) if error else 0.0
+
+
+def unseen_pessimism(evidence: ScoredFolds) -> float:
+    """The same as a guess, for a classifier whose noise cannot be seen since it has no probabilities."""
+    unseen = evidence.several_fits and evidence.held.classes is not None and evidence.noise_and_errors() is None
+    return constants.MOST_PESSIMISM * _lacking(evidence) if unseen else 0.0
+
+
+def _lacking(evidence: ScoredFolds) -> float:
+    """The rows that a fit lacks over those that it has, up to 1."""
+    return evidence.fold_size / max(evidence.splits.n_rows - evidence.fold_size, evidence.fold_size)
 
 
 def _noise_and_errors(evidence: ScoredFolds) -> Array | None:
