@@ -13,7 +13,7 @@ import pandas as pd
 import daskresample as dr
 from daskresample.cli.coefficients import in_file_units
 from daskresample.cli.design import read_design
-from daskresample.cli.files.columns import Columns
+from daskresample.cli.files.columns import FileColumns
 from daskresample.cli.jobs import detaching
 from daskresample.cli.models import Choice
 from daskresample.cli.scoring import read_metrics, scores_classes
@@ -103,7 +103,7 @@ def bootstrap(options: SimpleNamespace, stdout: TextIO) -> None:
 
 
 def _bootstrap_columns(options: SimpleNamespace, stdout: TextIO, **count: int) -> None:
-    run, columns = start(options), Columns(options, options.column[0])
+    run, columns = start(options), FileColumns(options, options.column[0])
     names = columns.table.find_all("--column", options.column)
     statistic = read_statistic(options.statistic or "mean", len(names))
     data, labels = columns.complete_rows(names)

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
-from daskresample.cli.files.columns import Columns
+from daskresample.cli.files.columns import FileColumns
 from daskresample.cli.files.table import listing
 from daskresample.core.errors import warn
 from daskresample.core.rows import warn_of_lone_rows
@@ -28,7 +28,7 @@ _MISSING_LEVEL = "(missing)"
 
 
 @dataclass(frozen=True)
-class Design:
+class ModelData:
     """What a model is fitted on.
 
     Attributes:
@@ -55,7 +55,7 @@ class Design:
         return bool(self.X.isna().any(axis=None))
 
 
-def read_design(options: SimpleNamespace, classes: bool | None, baseline: bool) -> Design:
+def read_design(options: SimpleNamespace, classes: bool | None, baseline: bool) -> ModelData:
     """Read the file.
 
     Args:
@@ -64,7 +64,7 @@ def read_design(options: SimpleNamespace, classes: bool | None, baseline: bool) 
     """
     if options.target is None:
         raise ValueError("A model needs a column to predict. Got none. Name it with --target.")
-    columns = Columns(options, options.target)
+    columns = FileColumns(options, options.target)
     target = columns.table.find("--target", options.target)
     features = _features(columns, target, options)
     data, labels = columns.complete_rows([target, *features], features)
@@ -95,10 +95,10 @@ def read_design(options: SimpleNamespace, classes: bool | None, baseline: bool) 
     if gaps:
         heading.append(f"Imputing {listing([f'{name} ({count:,} missing)' for name, count in gaps.items()], str)}")
     counts = {"dropped": columns.dropped, "missing": sum(gaps.values())}
-    return Design(X, y, classifying, len(numbers), baselines, labels, heading, counts)
+    return ModelData(X, y, classifying, len(numbers), baselines, labels, heading, counts)
 
 
-def _features(columns: Columns, target: str, options: SimpleNamespace) -> list[str]:
+def _features(columns: FileColumns, target: str, options: SimpleNamespace) -> list[str]:
     table = columns.table
     excluded = table.find_all("--exclude", options.exclude, unique=False)
     named = table.find_all("--features", options.features)
@@ -116,7 +116,7 @@ def _features(columns: Columns, target: str, options: SimpleNamespace) -> list[s
     return features
 
 
-def _informative(columns: Columns, name: str) -> bool:
+def _informative(columns: FileColumns, name: str) -> bool:
     """Whether a column that the user did not name should be a feature."""
     values = columns.values(name).dropna()
     numeric = values.dtype.kind == "f"

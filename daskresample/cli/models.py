@@ -15,7 +15,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from daskresample.cli.design import MAX_DESIGN_CELLS, Design
+from daskresample.cli.design import MAX_DESIGN_CELLS, ModelData
 from daskresample.cli.options import MAX_DEGREE
 from daskresample.cli.values import load
 from daskresample.core.arguments import check_count, did_you_mean
@@ -106,11 +106,11 @@ class Choice:
             return None
         return MODELS[self.name].regressor is None
 
-    def named_for(self, design: Design) -> str:
+    def named_for(self, design: ModelData) -> str:
         """Its name, or that of the default for this target."""
         return self.name or ("logistic" if design.classifying else "linear")
 
-    def build(self, design: Design) -> Any:
+    def build(self, design: ModelData) -> Any:
         """The estimator, or a pipeline that ends in it."""
         name = self.named_for(design)
         estimator = self._own_estimator() if self.own else self._known_estimator(name, design)
@@ -127,7 +127,7 @@ class Choice:
         steps = [(key, step.set_output(transform="pandas") if self.own else step) for key, step in first] + steps
         return Pipeline([*steps, ("model", estimator)]) if steps else estimator
 
-    def _known_estimator(self, name: str, design: Design) -> Any:
+    def _known_estimator(self, name: str, design: ModelData) -> Any:
         recipe = MODELS[name]
         kind = recipe.classifier if design.classifying else recipe.regressor
         if kind is None:
@@ -183,7 +183,7 @@ def _check_names(params: Iterable[str], maker: Any, nested: Iterable[str] = ()) 
             )
 
 
-def _powers(degree: int, design: Design, scaler: StandardScaler) -> list[tuple[str, Any]]:
+def _powers(degree: int, design: ModelData, scaler: StandardScaler) -> list[tuple[str, Any]]:
     """Steps that scale the numbers and then take their powers. Indicators pass by, being their own powers."""
     rows, width = design.X.shape
     if not design.n_numbers:
@@ -204,7 +204,7 @@ def _by_column(part: tuple[str, Any, Any]) -> ColumnTransformer:
     return ColumnTransformer([part], remainder="passthrough", verbose_feature_names_out=False)
 
 
-def _needs_numbers(name: str, design: Design) -> ValueError:
+def _needs_numbers(name: str, design: ModelData) -> ValueError:
     return ValueError(
         f"--model {name} predicts numbers. Got labels in {design.y.name!r}. Use logistic, lda, knn, tree or forest."
     )

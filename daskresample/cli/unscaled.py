@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.base import clone
 
 from daskresample.cli.coefficients import HUGE_LOG_ODDS
-from daskresample.cli.design import Design
+from daskresample.cli.design import ModelData
 from daskresample.cli.models import Choice
 from daskresample.cli.odds import log_odds_of
 from daskresample.core.errors import DrawError
@@ -31,7 +31,7 @@ Resample = Callable[[Any], ModelBootstrapResult]
 
 
 def bootstrap_unscaled(
-    choice: Choice, estimator: Any, design: Design, resample: Resample
+    choice: Choice, estimator: Any, design: ModelData, resample: Resample
 ) -> ModelBootstrapResult | None:
     """The bootstrap of the bare estimator, or ``None`` if its numbers might not be those of the scaled one."""
     name, X = choice.named_for(design), design.X.to_numpy()

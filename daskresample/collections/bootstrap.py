@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from daskresample.collections.lone_rows import WithGroupSizes
+from daskresample.collections.group_sizes import WithGroupSizes
 from daskresample.collections.rows import design_columns
 from daskresample.collections.totals import PartitionTotals
 from daskresample.core.arguments import check_count, check_seed

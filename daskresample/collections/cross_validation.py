@@ -54,7 +54,7 @@ def cross_validate(
 
     def work(rounds: RoundRunner) -> PartitionedResult:
         validation.fit(rounds)
-        on_training = len(validation.measures[0]) * bool(train_scores)
+        on_training = len(validation.measures[0]) if train_scores else 0
         if tested is None:
             (summed,) = validation.score(on_training)
         else:

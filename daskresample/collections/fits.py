@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from daskresample.collections.steps import Features
+from daskresample.collections.steps import FitFeatures
 from daskresample.core.rows import Array
 from daskresample.shortcuts.predictions import from_decisions
 
@@ -23,7 +23,7 @@ class Fit:
         estimator: Its last step as scikit-learn would have fitted it, where that is kept.
     """
 
-    features: Features
+    features: FitFeatures
     estimator: Any
 
     def respond(self, block: Array, weights: Array | None, kinds: Collection[str]) -> Responses:
@@ -35,7 +35,7 @@ class Fit:
 class LinearFit(Fit):
     """Its predictors are ``lines @ block + levels``, a line per output."""
 
-    features: Features
+    features: FitFeatures
     estimator: Any
     lines: Array
     levels: Array
@@ -55,7 +55,7 @@ class LinearFit(Fit):
 class DensityFit(Fit):
     """A classifier that is not linear, whose estimator does the predicting."""
 
-    features: Features
+    features: FitFeatures
     estimator: Any
     centre: Array
 

@@ -16,7 +16,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from daskresample.collections.fits import LinearFit
 from daskresample.collections.rows import Columns, Rows
-from daskresample.collections.steps import Features
+from daskresample.collections.steps import FitFeatures
 from daskresample.collections.summaries import Summary
 from daskresample.collections.survey import MAX_SUMS, check_order
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece
@@ -33,7 +33,7 @@ GLMS = ("LogisticRegression", "PoissonRegressor")
 _FLOAT32_CONDITION, _FLOAT32_EXPONENT = 1e4, 17
 
 
-class Request(NamedTuple):
+class PassRequest(NamedTuple):
     """What one pass is to evaluate for one candidate, with a first axis of problems.
 
     Attributes:
@@ -57,7 +57,7 @@ class GradientPass(Evaluator):
     centre: Array
     weighted: bool
     marks: dict[int, Array]
-    requests: Sequence[Request] = ()
+    requests: Sequence[PassRequest] = ()
     threaded = True
 
     def evaluate(self, data: Piece, scheme: Any, batch: Batch) -> Partial:
@@ -77,7 +77,7 @@ class GradientPass(Evaluator):
         return totals
 
 
-def _derivatives(request: Request, table: Array, target: Array, counts: Array) -> dict[str, Array]:
+def _derivatives(request: PassRequest, table: Array, target: Array, counts: Array) -> dict[str, Array]:
     family, weights, found = request.family, counts[request.draws], {}
     if (request.class_weights != 1).any():
         weights *= request.class_weights[:, target]
@@ -100,7 +100,7 @@ class GLMFits:
     """
 
     def __init__(
-        self, model: Any, draws: Sequence[tuple[Features, Summary]], columns: Columns, centre: Array, table: Any
+        self, model: Any, draws: Sequence[tuple[FitFeatures, Summary]], columns: Columns, centre: Array, table: Any
     ) -> None:
         self._model, self._classes, self._features = model, columns.classes, [features for features, _ in draws]
         y = np.ones(2) if self._classes is None else self._classes
@@ -128,11 +128,11 @@ class GLMFits:
         self._unused[:, width:] = False
         self._optimiser = self._family.minimise(model, width, strengths, levels, Watch(to_the_end=True))
         self._ends: Ends | None = None
-        self.request: Request | None = self._ask(*next(self._optimiser))
+        self.request: PassRequest | None = self._ask(*next(self._optimiser))
 
-    def _ask(self, draws: Array, points: Array) -> Request:
+    def _ask(self, draws: Array, points: Array) -> PassRequest:
         lines = self._to_table(draws, points.reshape(len(draws), self._family.outputs, -1))
-        return Request(self._family, draws, lines, self._class_weights[draws], needs_hessians(self._model))
+        return PassRequest(self._family, draws, lines, self._class_weights[draws], needs_hessians(self._model))
 
     def _to_table(self, draws: Array, coefficients: Array) -> Array:
         lines = np.zeros((*coefficients.shape[:2], self._width))
@@ -188,7 +188,7 @@ class GLMFits:
             self._fit(copy.copy(self._blank), *own) for own in zip(self._features, coefficients, lines, strict=True)
         ]
 
-    def _fit(self, estimator: Any, features: Features, coefficients: Array, lines: Array) -> LinearFit:
+    def _fit(self, estimator: Any, features: FitFeatures, coefficients: Array, lines: Array) -> LinearFit:
         count, intercepts = len(features.index), coefficients[:, -1] * bool(estimator.fit_intercept)
         one: Any = 0 if self._classes is None else slice(None)
         vars(estimator).update(coef_=coefficients[one, :count], intercept_=intercepts[one], n_features_in_=count)
@@ -197,7 +197,7 @@ class GLMFits:
         )
 
 
-def _check_float32(model: Any, features: Features, whole: Summary, of_counts: bool) -> None:
+def _check_float32(model: Any, features: FitFeatures, whole: Summary, of_counts: bool) -> None:
     """Refuse features on which the model's own fit, which is in float32, may stall or overflow where sums do not."""
     squares = features.of(whole.plain_mean) ** 2
     variances = whole.plain_squares[features.index] * features.scale**2 / whole.count
@@ -210,7 +210,7 @@ def _check_float32(model: Any, features: Features, whole: Summary, of_counts: bo
         )
 
 
-def _padded(draws: Sequence[Features], centre: Array, width: int, intercept: bool) -> tuple[Array, Array, Array]:
+def _padded(draws: Sequence[FitFeatures], centre: Array, width: int, intercept: bool) -> tuple[Array, Array, Array]:
     """By draw and coefficient: its column of the table, that column's scale, and its feature at the table's centre.
 
     A draw that lacks a level has features of zeros at its end. An intercept is a feature of ones.

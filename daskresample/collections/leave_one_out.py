@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from daskresample.collections.fits import Fit, Responses, as_labels
-from daskresample.collections.steps import Features
+from daskresample.collections.steps import FitFeatures
 from daskresample.collections.summaries import Summary, principal_axes
 from daskresample.core.rows import Array
 
@@ -31,7 +31,7 @@ class LeaveOneOutFit(Fit):
 
     estimator = None
 
-    def __init__(self, model: Any, features: Features, summary: Summary, centre: Array) -> None:
+    def __init__(self, model: Any, features: FitFeatures, summary: Summary, centre: Array) -> None:
         width, self.features, self._intercept = len(centre), features, bool(model.fit_intercept)
         self._alpha, self._weight, self._count = float(getattr(model, "alpha", 0)), summary.weight, summary.count
         matrix, mean, self._mean_y = features.matrix(), features.of(summary.mean), summary.mean[width:, None]

@@ -17,7 +17,7 @@ from daskresample.collections.leave_one_out import LeaveOneOutFit
 from daskresample.collections.moment_models import CLASSIFIERS, REGRESSORS, fit_classifier, fit_regressor
 from daskresample.collections.rows import Columns
 from daskresample.collections.scoring import unseen_level
-from daskresample.collections.steps import Features, Steps
+from daskresample.collections.steps import FitFeatures, Steps
 from daskresample.collections.summaries import Summary
 from daskresample.collections.survey import Surveyed
 from daskresample.core.errors import Decline
@@ -170,7 +170,7 @@ class Fitting:
         """The fit that predicts each row without it."""
         return LeaveOneOutFit(whole.estimator, whole.features, self.summaries[-1], self.centre)
 
-    def _from_moments(self, model: SummedModel, features: Features, draw: int) -> Fit:
+    def _from_moments(self, model: SummedModel, features: FitFeatures, draw: int) -> Fit:
         sparse = model.steps.is_sparse(features, self.summaries[draw])
         if model.name in REGRESSORS:
             last = model.last

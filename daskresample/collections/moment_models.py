@@ -15,7 +15,7 @@ from scipy.sparse import csr_matrix
 
 from daskresample.collections.fits import DensityFit, Fit, LinearFit
 from daskresample.collections.rows import Columns
-from daskresample.collections.steps import Features
+from daskresample.collections.steps import FitFeatures
 from daskresample.collections.summaries import Summary, rows_like
 from daskresample.core.errors import warn
 from daskresample.core.rows import Array
@@ -28,7 +28,7 @@ _MOST_GAP, _NO_GAP = 2e-3, 1e-5
 
 
 def fit_regressor(
-    model: Any, features: Features, summary: Summary, centre: Array, flat: bool, sparse: bool
+    model: Any, features: FitFeatures, summary: Summary, centre: Array, flat: bool, sparse: bool
 ) -> LinearFit:
     """Fit on the rows of a summary. ``flat`` says that y is one-dimensional, and ``sparse`` that X is sparse."""
     width, name = len(centre), type(model).__name__
@@ -72,7 +72,7 @@ def _is_steady(fitted: Any, mean: Array, covariance: Array, weight: Array) -> bo
 
 
 def fit_classifier(
-    model: Any, features: Features, by_class: Summary, centre: Array, columns: Columns, sparse: bool
+    model: Any, features: FitFeatures, by_class: Summary, centre: Array, columns: Columns, sparse: bool
 ) -> Fit:
     """Fit on the rows of a summary of each class. Every class gets as many rows, so the priors are passed."""
     name, counts, size = type(model).__name__, by_class.count, 2 * len(features.index)
@@ -107,7 +107,7 @@ def fit_classifier(
     return DensityFit(features, fitted, centre)
 
 
-def _set_axes(fitted: Any, features: Features, whole: Summary) -> None:
+def _set_axes(fitted: Any, features: FitFeatures, whole: Summary) -> None:
     """The eigen solver's axes rest on the covariance of all the rows, in which classes count by their sizes."""
     total = features.matrix() @ whole.scatter @ features.matrix().T / whole.count
     values, vectors = eigh(total - fitted.covariance_, fitted.covariance_)
@@ -123,7 +123,7 @@ def _fit(model: Any, settings: dict[str, Any], X: Array, y: Array, **weights: Ar
     return fitted
 
 
-def _linear(fitted: Any, features: Features, levels: Array, link: Any) -> LinearFit:
+def _linear(fitted: Any, features: FitFeatures, levels: Array, link: Any) -> LinearFit:
     return LinearFit(features, fitted, np.atleast_2d(fitted.coef_) @ features.matrix(), np.ravel(levels), link)
 
 

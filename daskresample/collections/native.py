@@ -27,7 +27,7 @@ from daskresample.schemes.by_hash import HashDesign
 _SAMPLED_ROWS = 30_000
 
 
-class Folds:
+class LazyFolds:
     """The training and held-out rows of each draw, as lazy collections.
 
     Attributes:

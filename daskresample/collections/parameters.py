@@ -12,7 +12,7 @@ import numpy as np
 from daskresample.collections.arguments import Collections, Options
 from daskresample.collections.fits import Fit
 from daskresample.collections.models import Fitting, SummedModel
-from daskresample.collections.steps import Features
+from daskresample.collections.steps import FitFeatures
 from daskresample.collections.summaries import Summary
 from daskresample.core.arguments import check_count
 from daskresample.core.rows import Array
@@ -106,7 +106,7 @@ def _terms(fits: Sequence[Fit]) -> tuple[Array, Array]:
     return np.reshape(values, (len(fits), -1)), np.array(sizes)
 
 
-def _lost(features: Features, summaries: Sequence[Summary], intercept: bool) -> Array:
+def _lost(features: FitFeatures, summaries: Sequence[Summary], intercept: bool) -> Array:
     """By draw, which terms its rows cannot determine, though those of the last summary can.
 
     Those are the terms that move along a direction in which the draw's standardised features have no mean square.

@@ -65,7 +65,8 @@ class LazyPredictions:
 
     @property
     def _kinds(self) -> list[str]:
-        return ["label", *["probability"] * (self.columns.classes is not None and "probability" in self.responses)]
+        probable = self.columns.classes is not None and "probability" in self.responses
+        return ["label", "probability"] if probable else ["label"]
 
     def _source(self, kinds: Collection[str]) -> tuple[Partitions, HeldOutRows]:
         partitions = self.data.partitions

@@ -230,13 +230,14 @@ def _numbers(column: pd.Series) -> Array:
 def _factorize(column: Any) -> tuple[Array, Array]:
     """Each row's place among the distinct values. All missing ones are one value, NaN."""
     codes, levels = pd.factorize(column)
-    return codes, np.append(np.asarray(levels, dtype=object), [np.nan] * bool(codes.min() < 0))
+    return codes, np.append(np.asarray(levels, dtype=object), [np.nan] if codes.min() < 0 else [])
 
 
 def _sorted(levels: Array) -> pd.Index:
     distinct = pd.unique(levels)
     missing = pd.isna(distinct)
-    return pd.Index([*sorted(distinct[~missing]), *[np.nan] * bool(missing.any())], dtype=object, tupleize_cols=False)
+    known = sorted(distinct[~missing])
+    return pd.Index([*known, np.nan] if missing.any() else known, dtype=object, tupleize_cols=False)
 
 
 def _target(y: Any, outputs: int) -> tuple[Array, Array | None]:

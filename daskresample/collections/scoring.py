@@ -108,7 +108,7 @@ class Totals:
             own["confusion"] = np.zeros(0 if classes is None else len(classes) ** 2)
             if noisy:
                 own |= {"errors": np.zeros(shape), "moments": np.zeros((draws, 1 + 2 * self._outputs))}
-                own["squares"] = np.zeros((draws, len(tallies) * (classes is None)))
+                own["squares"] = np.zeros((draws, len(tallies) if classes is None else 0))
             self.partial |= {f"{name} {at}": values for name, values in own.items()}
 
     def add(self, draw: int, places: Array, y: Array, weights: Array | None, responses: Sequence[Responses]) -> None:

@@ -42,7 +42,7 @@ class Feature(NamedTuple):
     sparse: bool = False
 
 
-class Features:
+class FitFeatures:
     """One fit's features, as ``(table[index] - shift) * scale + offset`` for the table of ``Columns``."""
 
     def __init__(self, features: Sequence[Feature], columns: Columns) -> None:
@@ -108,11 +108,11 @@ class Steps:
             raise Decline("the steps leave no column")
         self.numeric = {feature.source for feature in features if feature.level is None}
 
-    def under(self, columns: Columns, summary: Summary, fitted: Sequence[Any] | None = None) -> Features:
+    def under(self, columns: Columns, summary: Summary, fitted: Sequence[Any] | None = None) -> FitFeatures:
         """The features of a fit on these rows. ``fitted`` are real steps, whose scalers are set to match."""
-        return Features(self._chain(self._steps, self._inputs, (columns, summary), fitted, ""), columns)
+        return FitFeatures(self._chain(self._steps, self._inputs, (columns, summary), fitted, ""), columns)
 
-    def is_sparse(self, features: Features, summary: Summary) -> bool:
+    def is_sparse(self, features: FitFeatures, summary: Summary) -> bool:
         """Whether the real steps give a sparse matrix on these rows. Some models then fit in another way."""
         marked = np.array([feature.sparse for feature in features.each])
         stored = np.where(marked, summary.plain_mean[features.index] * (features.index != _ABSENT), 1)
@@ -253,7 +253,7 @@ def _place(feature: Feature, columns: Columns) -> int:
 
 def _scaled(step: Any, features: list[Feature], columns: Columns, summary: Summary, fitted: Any) -> list[Feature]:
     """The scaler's own formulas, on the moments or extremes of the features before it."""
-    now, name, count = Features(features, columns), type(step).__name__, summary.count
+    now, name, count = FitFeatures(features, columns), type(step).__name__, summary.count
     shift, offset, scale = now.shift, now.offset, np.ones(len(features))
     if name == "StandardScaler":
         mean, variance = now.of(summary.plain_mean), summary.plain_squares[now.index] / count * now.scale**2

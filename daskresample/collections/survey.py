@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from daskresample.collections.lone_rows import GroupSizes
+from daskresample.collections.group_sizes import GroupSizes
 from daskresample.collections.rows import Columns, Rows
 from daskresample.collections.summaries import Summary, of_resamples, pool
 from daskresample.core.plan import Batch, Evaluator, Partial, Piece

@@ -11,7 +11,7 @@ import numpy as np
 from daskresample.collections.arguments import Collections, Options, takes_collections
 from daskresample.collections.fits import Fit, LinearFit
 from daskresample.collections.models import Fitting, SummedModel
-from daskresample.collections.native import Folds
+from daskresample.collections.native import LazyFolds
 from daskresample.collections.predictions import LazyPredictions
 from daskresample.collections.scoring import Predictor, Scoring, ScoringPass
 from daskresample.collections.summaries import rows_like
@@ -94,7 +94,7 @@ class Validation:
         self._fits: dict[int, list[Any]] = dict(
             zip(self._summed, fitting.fit(summed, rounds, data.partitions), strict=True)
         )
-        self._folds = Folds(data, design, found)
+        self._folds = LazyFolds(data, design, found)
         for at, fitter in enumerate(self.fitters):
             if at not in self._summed:
                 self._fits[at] = [self._folds.fit(fitter, draw, rounds) for draw in range(design.n_draws)]
@@ -125,7 +125,7 @@ class Validation:
             found = found._replace(part_sizes=surveyed.part_sizes, sample=surveyed.sample)
         sizes: list[Any] = test.partitions.sizes
         units = position_ids(0, MAX_UNITS + 1 if None in sizes else min(sum(sizes), MAX_UNITS + 1))
-        return self._score(Folds(test, design, found), {at: [fit]}, units, 0)[0]
+        return self._score(LazyFolds(test, design, found), {at: [fit]}, units, 0)[0]
 
     def record(self) -> Run:
         """End the passes, and describe them."""
@@ -139,14 +139,16 @@ class Validation:
         n_rows, empty = self._fitting.n_rows, self.data.empty
         return Subject.of([fitter.template for fitter in self.fitters], Sample(empty["X"], empty["y"], n_rows))
 
-    def _predictor(self, folds: Folds, fits: Mapping[int, Sequence[Fit]]) -> Predictor:
+    def _predictor(self, folds: LazyFolds, fits: Mapping[int, Sequence[Fit]]) -> Predictor:
         encoded = [column for steps in dict.fromkeys(self._summed[at].steps for at in fits) for column in steps.encoded]
         by_draw, fitting = list(zip(*fits.values(), strict=True)), self._fitting
         return Predictor(
             fitting.columns, folds.design, fitting.centre, by_draw, self._weighted, folds.found.marks, encoded
         )
 
-    def _score(self, folds: Folds, fits: Mapping[int, Sequence[Any]], units: Array, on_training: int) -> list[Summed]:
+    def _score(
+        self, folds: LazyFolds, fits: Mapping[int, Sequence[Any]], units: Array, on_training: int
+    ) -> list[Summed]:
         data, design, columns = folds.data, folds.design, self._fitting.columns
         tallies = {at: self._tallies(at, folds, own) for at, own in fits.items()}
         scoring = {at: self._scoring(at, own) for at, own in tallies.items()}
@@ -185,7 +187,7 @@ class Validation:
         known = kind in fitter.responses if self._alone else fitter.classifying and kind in Scoring(tallies).kinds
         return Scoring(tallies, kind if known else None)
 
-    def _tallies(self, at: int, folds: Folds, fits: Sequence[Any]) -> list[Tally]:
+    def _tallies(self, at: int, folds: LazyFolds, fits: Sequence[Any]) -> list[Tally]:
         fitting = self._fitting
         centre = fitting.summaries[-1].mean[fitting.columns.width :]
         tallies = [tally_for(measure, fitting.columns.classes, centre) for measure in self.measures[at]]
@@ -198,7 +200,7 @@ class Validation:
                 tally.place_bins(sample, folds.design.repeats > 1)
         return tallies
 
-    def _sample(self, folds: Folds, fits: Sequence[Fit], response: str) -> Scored:
+    def _sample(self, folds: LazyFolds, fits: Sequence[Fit], response: str) -> Scored:
         """The sampled rows, as each draw's fit predicts them."""
         rows = folds.found.sampled()
         block = rows.block(slice(None)) - self._fitting.centre[:, None]

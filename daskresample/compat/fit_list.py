@@ -26,7 +26,7 @@ _OF_EACH_TASK = ("train", "test", "parameters", "split_progress", "candidate_pro
 _MOST_FORESEEN = 20_000  # Each keeps two states of the generator.
 
 
-class Fit(NamedTuple):
+class ListedFit(NamedTuple):
     """One task.
 
     Attributes:
@@ -69,7 +69,7 @@ class Fits:
         self.work, self.estimator, (self.X, self.y) = first.function, plain(first.arguments[0]), first.arguments[1:3]
         self.options = {name: value for name, value in _keywords(first).items() if name not in _OF_EACH_TASK}
         self.models: list[Any] = []
-        self.each: list[Fit] = []
+        self.each: list[ListedFit] = []
         self.foreseen, self.start = True, np.random.get_state()
         pairs, n_rows = self._pairs(tasks), count_rows(self.X)
         if _keywords(first)["train"] is OTHER_ROWS:
@@ -103,7 +103,7 @@ class Fits:
             self.foreseen &= seeds is not None and not (seeds and len(self.each) > _MOST_FORESEEN)
             printed = {name: named[name] for name in _OF_EACH_TASK[2:5] if name in named} if printing else None
             self.each.append(
-                Fit(candidate, split, printed, global_seed.set_aside(seeds) if seeds and self.foreseen else None)
+                ListedFit(candidate, split, printed, global_seed.set_aside(seeds) if seeds and self.foreseen else None)
             )
 
     @property

@@ -18,7 +18,7 @@ import numpy as np
 
 from daskresample.compat import global_seed
 from daskresample.compat.arguments import Settings, Task
-from daskresample.compat.fit_list import Fit, Fits
+from daskresample.compat.fit_list import Fits, ListedFit
 from daskresample.compat.lighter_data import lighter
 from daskresample.compat.other_tasks import Surroundings, values_of, why_plain
 from daskresample.compat.scorers import is_users_own, only_predicts, quick_scorer
@@ -57,7 +57,7 @@ class EachPath(Evaluator):
     models: Mapping[int, Any]
     options: Mapping[str, Any]
     splits: Splits
-    draws: Sequence[Sequence[Fit]]
+    draws: Sequence[Sequence[ListedFit]]
     surroundings: Surroundings
     sharing: Mapping[int, tuple[int, ...]]
     on_threads: bool
@@ -86,7 +86,7 @@ class EachPath(Evaluator):
             opened.clear()
         return found[0] if self.alone else found
 
-    def fit(self, data: tuple[Any, Any], fit: Fit, shared: Shared, split: Any) -> Any:
+    def fit(self, data: tuple[Any, Any], fit: ListedFit, shared: Shared, split: Any) -> Any:
         """What the library's task returns. It is ``None`` if the fit did not draw what was set aside for it."""
         model, work, wrong = quick_clone(self.models[fit.candidate]), self.work, []  # type: ignore[var-annotated]
         options = {**self.options, **(fit.printed or {})}
@@ -134,7 +134,7 @@ def run_fold_fits(first: Task, tasks: Iterator[Task], settings: Settings) -> lis
         # The steps before a solver draw nothing, but the model's own fit may have.
         seeds = sum(global_seed.seeds_drawn(final_step(fits.models[at]), fits.y) or 0 for at in solved)
         solved = {} if seeds and len(solved) < len(fits.models) else solved
-        global_seed.set_aside(seeds * fits.splits.n_draws * bool(solved))
+        global_seed.set_aside(seeds * fits.splits.n_draws if solved else 0)
     found = _refit(fits, [fit for fit in fits.each if fit.candidate not in solved], settings, reasons)
     return [solved[fit.candidate][fit.split] if fit.candidate in solved else found[fit[:2]] for fit in fits.each]
 
@@ -149,7 +149,7 @@ def splits_between_fits(first: Task, splitter: Any, settings: Settings) -> bool:
     return (settings.unedited and own_code) or global_seed.seeds_drawn(model, y) is None
 
 
-def _refit(fits: Fits, wanted: list[Fit], settings: Settings, reasons: Mapping[int, str]) -> dict[Any, Any]:
+def _refit(fits: Fits, wanted: list[ListedFit], settings: Settings, reasons: Mapping[int, str]) -> dict[Any, Any]:
     """The result of each of these fits, by candidate and split."""
     if not wanted:
         return {}
@@ -205,7 +205,7 @@ def _explained(plan: Plan, models: Mapping[int, Any], paths: Any, reasons: Mappi
     return replace(plan, shortcut=", ".join(dict.fromkeys(filter(None, names))) or None, declined=declined or None)
 
 
-def _key(fits: Fits, draws: Sequence[Sequence[Fit]], seeded: bool) -> dict[str, Any]:
+def _key(fits: Fits, draws: Sequence[Sequence[ListedFit]], seeded: bool) -> dict[str, Any]:
     """What decides the results, for a checkpoint's key."""
     key = {"procedure": fits.work.__name__, "model": fits.models[0], "X": fits.X, "y": fits.y, "cv": fits.cv()}
     key |= {"parameters": None} if "scorer" in fits.options else {}

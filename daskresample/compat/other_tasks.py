@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from daskresample.compat.arguments import ACCELERATING, Settings, Task
 from daskresample.compat.global_seed import follows_global_seed, is_seeded
-from daskresample.compat.permutations import SolvedPermutations
+from daskresample.compat.permutations import SolvedTasks
 from daskresample.compat.scorers import is_users_own, quick_scorer
 from daskresample.core.errors import Decline
 from daskresample.core.plan import Batch, Count, Evaluator, Partial, Plan
@@ -125,7 +125,7 @@ def run_other_tasks(first: Task, tasks: Iterator[Task], settings: Settings, spli
         plan = Plan(some, Count(len(some)), evaluator, CONCATENATE, 0, identity, shortcut=name, declined=declined)
         if settings.engine.shortcuts and not in_order:
             with suppress(Decline), capture_warnings():
-                solved = SolvedPermutations.of(some, evaluator.run)
+                solved = SolvedTasks.of(some, evaluator.run)
                 plan = replace(plan, evaluator=solved, shortcut=solved.solver.answers.name, declined=None)
         found += settings.values(plan, in_order, varies=not is_seeded() and draws_at_random([model, splitter]))
     return found

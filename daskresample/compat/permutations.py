@@ -26,7 +26,7 @@ def _folds(task: Task) -> list[ShuffledFold]:
 
 
 @dataclass(frozen=True)
-class SolvedPermutations(Evaluator):
+class SolvedTasks(Evaluator):
     """A draw is one task. One that the solver cannot answer whole is given to ``run``."""
 
     solver: TargetSolver
@@ -36,7 +36,7 @@ class SolvedPermutations(Evaluator):
     max_batch = 32
 
     @classmethod
-    def of(cls, tasks: Sequence[Task], run: Callable[[Task], Any]) -> SolvedPermutations:
+    def of(cls, tasks: Sequence[Task], run: Callable[[Task], Any]) -> SolvedTasks:
         """The evaluator, or ``Decline``."""
         first = tasks[0]
         if first.function.__name__ != "_permutation_test_score" or len(first.arguments) != 5:

@@ -31,7 +31,7 @@ class Ranked(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class ScreenedFeatures:
     """Numeric features, and the target as numeric columns.
 
     Attributes:

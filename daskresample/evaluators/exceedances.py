@@ -10,7 +10,7 @@ from scipy import sparse
 
 from daskresample.core.plan import Batch, Evaluator, Partial
 from daskresample.core.rows import Array
-from daskresample.evaluators.association import Features
+from daskresample.evaluators.association import ScreenedFeatures
 from daskresample.inference.choice import ROUNDING
 from daskresample.schemes.permutations import Permutations
 
@@ -43,7 +43,7 @@ class Exceedances(Evaluator):
     def max_batch(self) -> int:
         return int(np.clip(_TARGET_CELLS // (self.shape[0] * self.shape[2]), 1, _TILE_PERMUTATIONS))
 
-    def evaluate(self, data: Features, scheme: Permutations, batch: Batch) -> Partial:
+    def evaluate(self, data: ScreenedFeatures, scheme: Permutations, batch: Batch) -> Partial:
         ranked = data.ranked
         sweep = _Sweep(data, ranked.basis[scheme.orders(batch.draws).T])
         own, stepped = np.zeros((2, self.shape[1]), dtype=np.int64)
@@ -68,7 +68,7 @@ class _Sweep:
         targets: The shuffled basis, with axes for rows, permutations and target columns.
     """
 
-    def __init__(self, data: Features, targets: Array) -> None:
+    def __init__(self, data: ScreenedFeatures, targets: Array) -> None:
         self._data, self._targets, self._single = data, targets, targets.astype(np.float32)
         rows, count, columns = targets.shape
         # Features and targets have length 1. Sparse features are not centred, so theirs has no such bound.

@@ -12,7 +12,7 @@ from daskresample.core.sample import check_sample
 from daskresample.core.types import Rows
 from daskresample.engine.execute import execute
 from daskresample.engine.settings import Engine
-from daskresample.evaluators.association import Features, block_means
+from daskresample.evaluators.association import ScreenedFeatures, block_means
 from daskresample.evaluators.exceedances import Exceedances
 from daskresample.planning.screening import numeric_features, numeric_targets
 from daskresample.reducers import SUM
@@ -85,7 +85,7 @@ def screen(
         raise ValueError(
             f"The statistics need more rows or groups than the means they fit. Got {len(targets)}. Pass more data."
         )
-    features = Features(values, targets, blocks)
+    features = ScreenedFeatures(values, targets, blocks)
     scheme = Permutations(permutations, len(targets), groups, "rows" if groups is None else mode, seed)
     identity = {"procedure": "screen", "X": values, "y": targets, "groups": groups, "permute": mode}
     plan = Plan(features, scheme, Exceedances((*values.shape, targets.shape[1])), SUM, seed, identity)

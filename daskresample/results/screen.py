@@ -11,7 +11,7 @@ from daskresample.core.errors import warn
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.run import Run
-from daskresample.evaluators.association import Features
+from daskresample.evaluators.association import ScreenedFeatures
 from daskresample.inference.multiplicity import benjamini_hochberg
 from daskresample.results.base import Result
 from daskresample.results.permutation import SHUFFLES
@@ -44,7 +44,7 @@ class ScreenResult(Result):
 
     def __init__(
         self,
-        features: Features,
+        features: ScreenedFeatures,
         names: pd.Index,
         counts: Partial,
         control: str,
@@ -98,7 +98,7 @@ class ScreenResult(Result):
         return {"estimate": self.table["statistic"], **super()._fields()}
 
 
-def _statistics(features: Features) -> tuple[str, Array]:
+def _statistics(features: ScreenedFeatures) -> tuple[str, Array]:
     """The t or F that each correlation amounts to."""
     ranked = features.ranked
     columns = ranked.basis.shape[1]

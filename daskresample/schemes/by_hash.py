@@ -13,11 +13,11 @@ from daskresample.schemes.hash_folds import HashFolds, describe, hash_folds, has
 from daskresample.schemes.holdout import Holdout
 from daskresample.schemes.leave_one_out import LeaveOneOut
 from daskresample.schemes.poisson import poisson_weights
-from daskresample.schemes.splits import Design, Kind, Splits
+from daskresample.schemes.splits import DesignFamily, Kind, Splits
 
 
 @dataclass(frozen=True)
-class HashDesign(Design):
+class HashDesign(DesignFamily):
     """Each repeat deals the rows into ``k`` parts, and holds out the first ``tested`` of them in turn.
 
     With one part, every row is both fitted on and tested: under leave-one-out, or in a test set of its own.

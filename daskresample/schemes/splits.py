@@ -90,7 +90,7 @@ class Layout:
             raise ValueError(Message(scheme, rule, remedy))
 
 
-class Design:
+class DesignFamily:
     """What follows from the family of a design."""
 
     kind: Kind
@@ -126,7 +126,7 @@ class Design:
         return self.kind in ("kfold", "loo")
 
 
-class Splits(Design):
+class Splits(DesignFamily):
     """A scheme bound to some data: ``split(i)`` is a pure function of ``i``.
 
     Attributes:

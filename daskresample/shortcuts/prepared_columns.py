@@ -27,7 +27,7 @@ from daskresample.shortcuts.features import Features
 from daskresample.shortcuts.grouping import key_of
 from daskresample.shortcuts.problem import declining
 from daskresample.shortcuts.registry import steps_of
-from daskresample.shortcuts.steps.columns import Block, Columns
+from daskresample.shortcuts.steps.columns import Block, ColumnBlocks
 from daskresample.shortcuts.steps.step import Place, through
 from daskresample.shortcuts.table import Table
 
@@ -50,7 +50,7 @@ class _Source:
         if sparse.issparse(table.source):
             raise Decline("the features are sparse")
         step = build_step(transformer, Place(build_step, sample.X))
-        assert isinstance(step, Columns)
+        assert isinstance(step, ColumnBlocks)
         self.step, self.inputs, self.n_rows = step, [(b, own) for b, _, own in step.inputs(table)], table.n_rows
         self.target, self.order = Target(np.zeros((1, table.n_rows, 0))), "F"
         self.like: Any = None

@@ -244,7 +244,7 @@ _LEVELS = "categories dtype handle_unknown min_frequency max_categories"
 STEPS: Registry = {
     "ColumnTransformer": Known(
         "sklearn.compose",
-        "steps.columns:Columns",
+        "steps.columns:ColumnBlocks",
         "transformers remainder sparse_threshold n_jobs verbose_feature_names_out force_int_remainder_cols",
         {"transformer_weights": (None,), "verbose": (False,)},
     ),

@@ -80,7 +80,7 @@ KINDS = {
     "on_results": "evaluators.statsmodels.estimators:OnResults",
     "from_results": "evaluators.statsmodels.estimators:FromResults",
     "two_samples": "evaluators.two_samples:TwoSamples",
-    "with_group_sizes": "collections.lone_rows:WithGroupSizes",
+    "with_group_sizes": "collections.group_sizes:WithGroupSizes",
     "replication": "planning.replication:Replication",
     "replication_acceleration": "planning.replication:Replication.acceleration",
     "replication_standard_errors": "planning.replication:Replication.standard_errors",

@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 import daskresample as dr
-from daskresample.collections.lone_rows import GroupSizes
+from daskresample.collections.group_sizes import GroupSizes
 
 NUMBERS = ["a", "b", "c"]
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}

@@ -34,7 +34,7 @@ _SLIPS = {
 _FEWEST_ADDED = 8  # Fewer values add up to the next one by chance.
 
 
-class Columns:
+class FileColumns:
     """The file that the options name. Only the columns that are asked for are checked.
 
     Attributes:

@@ -43,7 +43,7 @@ def result_of(future: Future[T]) -> T:
     return future.result()
 
 
-class Survey(NamedTuple):
+class WorkerStates(NamedTuple):
     """What the workers are doing: the draws that they are at, how many are idle or silent, and whether none exists."""
 
     running: Sequence[Running] = ()
@@ -94,9 +94,9 @@ class Backend:
     def poll(self) -> None:
         """Called about once a second while the driver waits."""
 
-    def survey(self) -> Survey:
+    def survey(self) -> WorkerStates:
         """Called about once a second while no bundle lands. It also gives up on workers that are silent too long."""
-        return Survey()
+        return WorkerStates()
 
     def abandon(self, future: Future[Outcome]) -> None:
         """Stop a bundle whose outcome is no longer wanted."""

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from dask.highlevelgraph import HighLevelGraph
 from dask.utils import format_bytes
 
-from daskresample.engine.backends.base import SILENT_SECONDS, Backend, DataLost, Survey, WorkerLost, WorkerSilent
+from daskresample.engine.backends.base import SILENT_SECONDS, Backend, DataLost, WorkerLost, WorkerSilent, WorkerStates
 from daskresample.engine.backends.cluster_data import ClusterData
 from daskresample.engine.backends.cluster_watch import ClusterWatch, Status
 from daskresample.engine.backends.connection import ANSWER_SECONDS, check_connected, in_background, scheduler_lost
@@ -116,12 +116,14 @@ class Cluster(Backend):
                 if submitted.only and self._threads.keys().isdisjoint(submitted.only):
                     _resolve(future, DataLost())
 
-    def survey(self) -> Survey:
+    def survey(self) -> WorkerStates:
         answers = self._watch.ask(self._threads).values()
         if self._job.timeout and (overdue := self._watch.silent(self._job.timeout + SILENT_SECONDS)):
             self._give_up_on(overdue, self._job.timeout)
         running = [each for status in answers for each in status.running]
-        return Survey(running, sum(status.idle for status in answers), len(self._watch.silent()), not self._threads)
+        return WorkerStates(
+            running, sum(status.idle for status in answers), len(self._watch.silent()), not self._threads
+        )
 
     def close(self, failed: bool = False) -> None:
         self._watch.close()

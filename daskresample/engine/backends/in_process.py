@@ -13,7 +13,7 @@ from typing import Any
 from dask.local import get_sync
 from dask.threaded import get as get_threaded
 
-from daskresample.engine.backends.base import Backend, Survey
+from daskresample.engine.backends.base import Backend, WorkerStates
 from daskresample.engine.dask_adapter import DataNode, Task, TaskRef
 from daskresample.engine.graph.nodes import Job, Outcome, as_node
 from daskresample.engine.graph.partitions import Graph
@@ -93,8 +93,8 @@ class SharedGraph(Backend):
         if self._closed:
             raise CancelledError
 
-    def survey(self) -> Survey:
-        return Survey(list(running(self._job.token).values()))
+    def survey(self) -> WorkerStates:
+        return WorkerStates(list(running(self._job.token).values()))
 
     def close(self, failed: bool = False) -> None:
         self._closed = True

@@ -11,7 +11,7 @@ from typing import Any
 
 from daskresample.core.errors import Mention, Message, warn
 from daskresample.engine.backends import worker_process
-from daskresample.engine.backends.base import SILENT_SECONDS, Backend, Survey, WorkerLost, WorkerSilent
+from daskresample.engine.backends.base import SILENT_SECONDS, Backend, WorkerLost, WorkerSilent, WorkerStates
 from daskresample.engine.backends.mapped_job import MappedJob
 from daskresample.engine.backends.worker_pool import RESERVE, Worker, room_for_workers
 from daskresample.engine.graph.nodes import Job, Outcome
@@ -112,13 +112,13 @@ class Processes(Backend):
     def submit(self, bundles: Sequence[Bundle]) -> list[Future[Outcome]]:
         return [self._free_seat().submit(bundle) for bundle in bundles]
 
-    def survey(self) -> Survey:
+    def survey(self) -> WorkerStates:
         for seat in self._seats:
             if self._timeout and seat.opened.done() and seat.worker.silence > self._timeout + SILENT_SECONDS:
                 seat.give_up(self._timeout)
         busy = [seat.worker for seat in self._seats if seat.busy]
         silent = sum(worker.silence > SILENT_SECONDS for worker in busy)
-        return Survey([each for worker in busy for each in worker.running], self.workers - len(busy), silent)
+        return WorkerStates([each for worker in busy for each in worker.running], self.workers - len(busy), silent)
 
     def abandon(self, future: Future[Outcome]) -> None:
         for seat in [seat for seat in self._seats if seat.future is future and seat.busy]:

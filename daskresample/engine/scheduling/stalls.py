@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 
-from daskresample.engine.backends.base import Backend, Survey
+from daskresample.engine.backends.base import Backend, WorkerStates
 from daskresample.engine.runtime.current_draw import Running
 
 _NAMED_SECONDS = 2.0
@@ -19,16 +19,16 @@ class Stalls:
 
     def __init__(self) -> None:
         self._moved, self._longest = time.monotonic(), 0.0
-        self._survey = Survey()
+        self._survey = WorkerStates()
 
     def landed(self, seconds: float) -> None:
         """Note a finished bundle, which held so much work."""
-        self._moved, self._longest, self._survey = time.monotonic(), max(self._longest, seconds), Survey()
+        self._moved, self._longest, self._survey = time.monotonic(), max(self._longest, seconds), WorkerStates()
 
     def watch(self, backend: Backend) -> int:
         """Look at the workers, if all is quiet. Returns how many are free to repeat bundles that seem stuck."""
         quiet = time.monotonic() - self._moved
-        survey = self._survey = backend.survey() if quiet > _NAMED_SECONDS / 2 else Survey()
+        survey = self._survey = backend.survey() if quiet > _NAMED_SECONDS / 2 else WorkerStates()
         late = survey.silent or 0 < _LATE * self._longest < quiet
         return survey.idle if late and quiet > _TAKEOVER_SECONDS else 0
 

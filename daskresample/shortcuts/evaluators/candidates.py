@@ -12,7 +12,7 @@ from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.schemes.splits import Splits
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.evaluators.base import MOST_DOUBT_ON_THREADS
-from daskresample.shortcuts.evaluators.folds import Folds, for_refits, most_folds, solve_folds
+from daskresample.shortcuts.evaluators.folds import FoldBlock, for_refits, most_folds, solve_folds
 from daskresample.shortcuts.evaluators.shared_steps import SharedSteps
 from daskresample.shortcuts.fits.quick import faster_fitter
 from daskresample.shortcuts.prepared_columns import ColumnPreparer
@@ -45,12 +45,12 @@ class SolvedCandidates(CandidateGroup):
 
     def evaluate(self, sample: Sample, splits: Splits, batches: Mapping[int, Batch]) -> dict[int, Partial]:
         span = range(min(b.draws.start for b in batches.values()), max(b.draws.stop for b in batches.values()))
-        blocks: dict[Data, Folds] = {}
+        blocks: dict[Data, FoldBlock] = {}
         partials: dict[int, Partial] = {}
         for members, answers, plains in self._paths:
             if any(member in batches for member in members):
                 if answers.data not in blocks:
-                    blocks[answers.data] = Folds(answers.data, splits, span, bool(plains[0].on_train))
+                    blocks[answers.data] = FoldBlock(answers.data, splits, span, bool(plains[0].on_train))
                 found = blocks[answers.data].partials(answers, plains, sample, [batches.get(at) for at in members])
                 partials.update(zip(members, found, strict=True))
         return {member: partials[member] for member in batches}

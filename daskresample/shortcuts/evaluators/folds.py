@@ -47,12 +47,12 @@ def solve_folds(plains: Sequence[FitPredict], data: Data, splits: Splits, rounds
     request = Request([*first.responses, *responses_of(first.on_train)], splits.n_draws * rounds, bool(one_out))
 
     def draws_of(folds: Sequence[int]) -> Draws:
-        return Folds(data, splits, folds, bool(first.on_train)).draws
+        return FoldBlock(data, splits, folds, bool(first.on_train)).draws
 
     return verified([plain.fitter for plain in plains], data, request, draws_of, splits.n_draws, first.seed)
 
 
-class Folds:
+class FoldBlock:
     """A block of folds, as draws.
 
     Args:
@@ -159,7 +159,7 @@ class SolvedFolds(ShortcutEvaluator):
         return min(self.answers.block, most_folds(self.answers, self.plain))
 
     def evaluate(self, data: Sample, scheme: Splits, batch: Batch) -> Partial:
-        folds = Folds(self.answers.data, scheme, batch.draws, bool(self.plain.on_train))
+        folds = FoldBlock(self.answers.data, scheme, batch.draws, bool(self.plain.on_train))
         return folds.partials(self.answers, [self.plain], data, [batch])[0]
 
 

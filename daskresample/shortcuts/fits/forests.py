@@ -27,7 +27,7 @@ from daskresample.core.errors import Decline
 from daskresample.core.rows import Array
 from daskresample.core.sample import flat
 from daskresample.shortcuts.fits.shared import Shared, settings_of
-from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED, Grower, Plot, generator_of
+from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED, Grower, TrainingSet, generator_of
 from daskresample.shortcuts.fits.trees.inputs import CRITERIA
 from daskresample.shortcuts.fits.trees.leaves import sum_of_leaves
 from daskresample.shortcuts.fits.trees.pruning import pruned
@@ -68,8 +68,8 @@ def suits_threads(model: Any, fits: int, X: Any) -> bool:
 
 def fit_tree(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = None) -> None:
     """Fit a decision tree or an extra tree."""
-    plot, targets, weights, fitted = _checked(model, shared, X, y, sample_weight)
-    grower = Grower(plot, _growth(model), targets, weights, approximate=shared.approximate)
+    training, targets, weights, fitted = _checked(model, shared, X, y, sample_weight)
+    grower = Grower(training, _growth(model), targets, weights, approximate=shared.approximate)
     seed = model.random_state
     seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed)
     (tree,) = _trees(model, shared, grower, [seed], 4 * shared.candidates)
@@ -80,9 +80,9 @@ def fit_forest(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = 
     """Fit a random forest or extra trees."""
     if not model.bootstrap and model.oob_score:
         raise Decline("there are no out-of-bag rows")
-    plot, targets, weights, fitted = _checked(model, shared, X, y, sample_weight)
+    training, targets, weights, fitted = _checked(model, shared, X, y, sample_weight)
     draws = int(fitted["_n_samples_bootstrap"] or 0)
-    grower = Grower(plot, _growth(model), targets, weights, draws, "_sample_weight" in fitted, shared.approximate)
+    grower = Grower(training, _growth(model), targets, weights, draws, "_sample_weight" in fitted, shared.approximate)
     if draws and getattr(model, "class_weight", None) == "balanced_subsample":
         grower.balance()
     seeds = generator_of(model.random_state).randint(LARGEST_SEED, size=model.n_estimators).tolist()
@@ -96,7 +96,7 @@ def fit_forest(model: Any, shared: Shared, X: Any, y: Any, sample_weight: Any = 
         unpacked = copy.copy(model)
         vars(unpacked).update({name: [fitted[name]] for name in ("classes_", "n_classes_") if name in fitted})
         unpacked._set_oob_score_and_attributes(
-            plot.X, targets[:, None], model.oob_score if callable(model.oob_score) else None
+            training.X, targets[:, None], model.oob_score if callable(model.oob_score) else None
         )
         vars(model).update({name: value for name, value in vars(unpacked).items() if name.startswith("oob_")})
 
@@ -107,8 +107,8 @@ def _growth(model: Any) -> dict[str, Any]:
 
 def _checked(
     model: Any, shared: Shared, X: Any, y: Any, weights: Any
-) -> tuple[Plot, Array, Array | None, dict[str, Any]]:
-    """The plot, the targets and the weights that trees are given, and the model's fitted attributes."""
+) -> tuple[TrainingSet, Array, Array | None, dict[str, Any]]:
+    """The training set, the targets and the weights that trees are given, and the model's fitted attributes."""
     if weights is not None and hasattr(model, "bootstrap") and np.asarray(weights).dtype == np.float32:
         raise Decline("the library draws its rows by these weights in their own precision")
     nullable = hasattr(getattr(y, "dtype", None), "numpy_dtype") and y.dtype.kind in "biu"  # Read as floats.
@@ -146,12 +146,12 @@ def _checked(
         if "_sample_weight" not in fitted and class_weight is not None and not per_resample:
             by_class = compute_sample_weight("balanced" if isinstance(class_weight, str) else class_weight, y)
             total = by_class if weights is None else weights * by_class
-        return Plot(matrix, root, finite), np.array(targets, dtype=float), total, fitted
+        return TrainingSet(matrix, root, finite), np.array(targets, dtype=float), total, fitted
 
     settings = [getattr(model, name, None) for name in ("splitter", "bootstrap", "max_samples")]
     criterion = model.criterion in CRITERIA or model.criterion  # Others have checks of their own.
     try:
-        return shared.get(X, "plot", (type(model), y, weights, class_weight, criterion, *settings), check)
+        return shared.get(X, "training", (type(model), y, weights, class_weight, criterion, *settings), check)
     except (TypeError, ValueError) as error:
         raise Decline("the library refuses this input, and its own fit says why") from error
 
@@ -168,7 +168,7 @@ def _trees(model: Any, shared: Shared, grower: Grower, seeds: list[Any], to_come
     depth, key = grower.limits.depth, (grower.limits._replace(depth=0), model.criterion, model.max_leaf_nodes, seeds[0])
     known: dict[Any, tuple[int, Any]] = {}
     if not isinstance(seeds[0], np.random.RandomState):
-        known = shared.get(grower.plot, "trees", key, dict)
+        known = shared.get(grower.training, "trees", key, dict)
 
     def serves(limit: int, tree: Any) -> bool:
         return limit == depth or tree.max_depth < min(limit, depth)
@@ -201,7 +201,7 @@ def _trees(model: Any, shared: Shared, grower: Grower, seeds: list[Any], to_come
 
 
 def _prune(grower: Grower, tree: Any, alpha: float) -> Any:
-    if grower.attributes["max_leaf_nodes"] is None and (found := pruned(grower.plot, tree, alpha)) is not None:
+    if grower.attributes["max_leaf_nodes"] is None and (found := pruned(grower.training, tree, alpha)) is not None:
         return found
     estimator = grower.estimator(tree_=tree, ccp_alpha=alpha)
     estimator._prune_tree()

@@ -14,7 +14,7 @@ from daskresample.core.rows import Array
 from daskresample.core.sklearn_adapter import Overlay, rebound
 from daskresample.shortcuts.fits.boosters import by_rounds
 from daskresample.shortcuts.fits.shared import Shared
-from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED, Grower, Plot
+from daskresample.shortcuts.fits.trees.growers import LARGEST_SEED, Grower, TrainingSet
 
 
 def suits_threads(model: Any, fits: int, X: Any) -> bool:
@@ -49,8 +49,8 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
             if grower and grower.weights is sample_weight:
                 grower.set_targets(y)
             else:
-                plot = grower.plot if grower else _plot(X, y)
-                grower = Grower(plot, vars(self), y, sample_weight, approximate=approximate)
+                training = grower.training if grower else _training_set(X, y)
+                grower = Grower(training, vars(self), y, sample_weight, approximate=approximate)
             (tree,) = grower.grow([self.random_state], to_come)
             self.__dict__.update(grower.attributes, max_features_=grower.columns_tried, tree_=tree)
 
@@ -69,8 +69,8 @@ def _fit_rounds(model: Any, shared: Shared, X: Any, *arguments: Any) -> Any:
         grower = None
 
 
-def _plot(X: Array, y: Array) -> Plot:
-    return Plot(X, DecisionTreeRegressor(min_samples_split=LARGEST_SEED, random_state=0).fit(X, y))
+def _training_set(X: Array, y: Array) -> TrainingSet:
+    return TrainingSet(X, DecisionTreeRegressor(min_samples_split=LARGEST_SEED, random_state=0).fit(X, y))
 
 
 @cache

@@ -17,7 +17,7 @@ from daskresample.shortcuts.fits.support_vectors import MOST_SIZE
 from daskresample.shortcuts.models.class_weights import ClassWeights
 from daskresample.shortcuts.models.solver import Solver, Task, Traits
 from daskresample.shortcuts.models.svm_dual import Dual, pivot
-from daskresample.shortcuts.models.svm_kernel import Expansion, Kernels
+from daskresample.shortcuts.models.svm_kernel import KernelExpansion, Kernels
 from daskresample.shortcuts.moments import Moments
 from daskresample.shortcuts.predictions import Predictions, from_values
 from daskresample.shortcuts.table import Table
@@ -64,7 +64,7 @@ class _Fit(NamedTuple):
         for some in np.array_split(np.arange(count), -(-count // step)):
             start, free = self.shares[working] * bounds[some], self.free[working] & (bounds[some] > 0)
             beta[some], biases[some] = pivot(kernels.take(some).between(near, near), inside.of_draws(some), start, free)
-        estimates, errors = Expansion(self.kernels, far, near, self.beta[working]).decisions(kernels, beta, same)
+        estimates, errors = KernelExpansion(self.kernels, far, near, self.beta[working]).decisions(kernels, beta, same)
         slack = outside.slack(estimates + biases[:, None])
         biases[(slack < -errors[:, None]).any(axis=1)] = np.nan
         unsure = (slack < errors[:, None]) & np.isfinite(biases)[:, None]

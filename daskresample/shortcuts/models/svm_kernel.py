@@ -74,7 +74,7 @@ class Kernels:
         )
 
 
-class Expansion:
+class KernelExpansion:
     """Decisions at some rows under kernels near that of the fit on all the rows, with a bound on their error.
 
     If a draw changes the weight of each column by a share of at most d, and r = d / (1 - d), a radial kernel's values

@@ -28,7 +28,7 @@ class Block(NamedTuple):
     columns: Any
 
 
-class Columns(Step):
+class ColumnBlocks(Step):
     """Sets the blocks' outputs side by side. Draws share a table where they do in every block."""
 
     def __init__(self, transformer: Any, place: Place) -> None:

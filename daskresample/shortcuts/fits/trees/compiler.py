@@ -24,10 +24,10 @@ from daskresample.shortcuts.fits.trees.inputs import (
     GROWING_NODE,
     GROWN_NODE,
     Bins,
-    Columns,
     LeafLimits,
     Limits,
     Nodes,
+    RankedColumns,
     Resampling,
     Rows,
 )
@@ -106,7 +106,10 @@ def _signatures() -> dict[str, tuple[Any, tuple[Any, ...]]]:
     from daskresample.shortcuts.fits.trees import descent, histograms, kernel
 
     whole, reals, matrix = np.zeros(2, np.int64), np.zeros(2), np.zeros((2, 2), np.float32)
-    columns, limits = Columns(matrix.astype(np.uint32), matrix.ravel(), whole), Limits(0, False, 0, 0, 0, 0, 0.0, 0.0)
+    columns, limits = (
+        RankedColumns(matrix.astype(np.uint32), matrix.ravel(), whole),
+        Limits(0, False, 0, 0, 0, 0, 0.0, 0.0),
+    )
     nodes = Nodes(*(np.zeros(4, kind)[::2] for kind in "pppddpdB"), np.zeros((2, 2)))  # type: ignore[call-arg]
     growing = columns, Rows(reals, reals), Resampling(0, reals, True), limits, whole, nodes, matrix.astype(np.int64)
     bins, terms = Bins(columns.ranks, whole, whole, reals), columns.values

@@ -17,7 +17,7 @@ from sklearn.utils import check_random_state
 
 from daskresample.core.rows import Array
 from daskresample.shortcuts.fits.trees.compiler import COMPILER, NODES_TO_CHECK, rounds_alike
-from daskresample.shortcuts.fits.trees.inputs import CRITERIA, ENTROPY, Columns, Limits, Nodes, Resampling, Rows
+from daskresample.shortcuts.fits.trees.inputs import CRITERIA, ENTROPY, Limits, Nodes, RankedColumns, Resampling, Rows
 from daskresample.shortcuts.verify import release_is_tested
 
 LARGEST_SEED = 2**31 - 1
@@ -29,7 +29,7 @@ _NODES_AT_ONCE, _ROWS_AT_ONCE = 1 << 13, 1 << 16  # The kernel returns after abo
 _NO_PROBABILITIES = np.empty(0)
 
 
-class Plot:
+class TrainingSet:
     """Checked training rows, on which any number of trees can grow, in any number of threads.
 
     Args:
@@ -43,11 +43,11 @@ class Plot:
         self.width = max(2, int(root.n_classes_)) if self.classifying else 2
         self.missing = None if sparse.issparse(X) or finite else root._compute_missing_values_in_feature_mask(X)
         self.blank, self.state = root.tree_.__reduce__()[:2], root.tree_.__getstate__()
-        self._columns: Columns | None = None
+        self._columns: RankedColumns | None = None
         self.checked: Counter[Any] = Counter()
         self._lock, self._local = threading.Lock(), threading.local()
 
-    def columns(self, kernels: Any) -> Columns:
+    def columns(self, kernels: Any) -> RankedColumns:
         """The ranked features."""
         with self._lock:
             if self._columns is None:
@@ -56,9 +56,11 @@ class Plot:
                 ranks, starts = np.empty((p, n), np.uint32), np.zeros(p + 1, np.int64)
                 for first in range(0, p, step):
                     lines, taken = np.array(self.X[:, first : first + step].T, order="C"), starts[first]
-                    kernels.rank(Columns(ranks[first:], values[taken:], starts[first:]), lines, np.sort(lines, axis=1))
+                    kernels.rank(
+                        RankedColumns(ranks[first:], values[taken:], starts[first:]), lines, np.sort(lines, axis=1)
+                    )
                     starts[first : first + len(lines) + 1] += taken
-                self._columns = Columns(ranks, values[: starts[-1]], starts)
+                self._columns = RankedColumns(ranks, values[: starts[-1]], starts)
             return self._columns
 
     def table(self) -> tuple[Array, Nodes, Array]:
@@ -84,7 +86,7 @@ class Grower:
     """Grows trees of one setting.
 
     Args:
-        settings: The tree's parameters, where they differ from those of the plot's root.
+        settings: The tree's parameters, where they differ from those of the training set's root.
         y: Class numbers or targets, as floats.
         weights: The rows' weights, if any.
         draws: The size of each tree's resample, or 0 for none.
@@ -94,7 +96,7 @@ class Grower:
 
     def __init__(
         self,
-        plot: Plot,
+        training: TrainingSet,
         settings: Mapping[str, Any],
         y: Array,
         weights: Array | None,
@@ -102,13 +104,13 @@ class Grower:
         drawn_by_weight: bool = False,
         approximate: bool = False,
     ) -> None:
-        self.plot, self.draws, self.cumulative = plot, draws, _NO_PROBABILITIES
-        self.attributes = {**vars(plot.root), **settings, "class_weight": None, "ccp_alpha": 0.0}
+        self.training, self.draws, self.cumulative = training, draws, _NO_PROBABILITIES
+        self.attributes = {**vars(training.root), **settings, "class_weight": None, "ccp_alpha": 0.0}
         self.weights, self._approximate, self._balanced = weights, approximate, False
         if draws and weights is not None and drawn_by_weight:
             self.cumulative, self.weights = np.cumsum(weights / np.sum(weights)), None
             self.cumulative /= self.cumulative[-1]
-        self.limits = _limits(self.estimator(), *plot.X.shape)
+        self.limits = _limits(self.estimator(), *training.X.shape)
         self.columns_tried = self.limits.columns
         self._last: Any = None  # The kernel's latest tree.
         self._kernel_weights = self._weights_for_kernel()
@@ -123,7 +125,7 @@ class Grower:
 
     def estimator(self, **attributes: Any) -> Any:
         """A tree estimator with these further attributes."""
-        tree = object.__new__(type(self.plot.root))
+        tree = object.__new__(type(self.training.root))
         tree.__dict__ = {**self.attributes, **attributes}
         return tree
 
@@ -148,9 +150,9 @@ class Grower:
 
     def leaves(self, tree: Any) -> Array:
         """Each row's leaf in a tree that was just grown. The kernel has left them in order, if all have weight."""
-        sizes, (_, _, order) = tree.n_node_samples, self.plot.table()
+        sizes, (_, _, order) = tree.n_node_samples, self.training.table()
         if tree is not self._last or sizes[0] < len(self.y):
-            return np.asarray(tree.apply(self.plot.X))
+            return np.asarray(tree.apply(self.training.X))
         found, (ends,) = np.empty(len(self.y), np.intp), (tree.children_left < 0).nonzero()
         found[order[:-1]] = ends.repeat(sizes[ends])
         return found
@@ -175,40 +177,45 @@ class Grower:
                 sizes = np.bincount(classes, counts)
                 weights = weights * (self.draws / (np.count_nonzero(sizes) * np.maximum(sizes, 1)))[classes]
         tree = self.estimator(random_state=generator_of(random_state))
-        return tree._fit(self.plot.X, self.y, weights, False, self.plot.missing).tree_
+        return tree._fit(self.training.X, self.y, weights, False, self.training.missing).tree_
 
     def _weights_for_kernel(self) -> tuple[Array, float, bool] | None:
         """If the kernel knows these settings: the weights, the most that a tree has, and whether they are whole."""
-        plot, limits, n = self.plot, self.limits, self.plot.X.shape[0]
+        training, limits, n = self.training, self.limits, self.training.X.shape[0]
         weights = np.ones(n) if self.weights is None else np.ascontiguousarray(self.weights, float)
-        if sparse.issparse(plot.X) or limits.criterion < 0 or self.attributes["max_leaf_nodes"] is not None:
+        if sparse.issparse(training.X) or limits.criterion < 0 or self.attributes["max_leaf_nodes"] is not None:
             return None
-        if (limits.at_random and plot.missing is not None) or plot.width > max(64, 2 * plot.X.shape[1]):
+        if (limits.at_random and training.missing is not None) or training.width > max(64, 2 * training.X.shape[1]):
             return None
         total = float(self.draws * weights.max() if self.draws else weights.sum())
-        if (plot.classifying and plot.root.n_classes_ < 2) or weights.min() < 0 or not total > 0 or n >= 2**26:
+        if (training.classifying and training.root.n_classes_ < 2) or weights.min() < 0 or not total > 0 or n >= 2**26:
             return None
         return weights, total, bool((weights == np.rint(weights)).all())
 
     def _kernel_rows(self, weights: Array, total: float, whole: bool) -> tuple[Rows | None, bool]:
         """Targets and weights for the kernel, if it can grow these trees, and whether it must sort."""
-        plot, limits, y = self.plot, self.limits, self.y
+        training, limits, y = self.training, self.limits, self.y
         if whole and total < (20 * len(y) if limits.criterion == ENTROPY else 2**26):
-            if plot.classifying:
+            if training.classifying:
                 return Rows(y, weights), False
             if y[0].is_integer() and (y == np.rint(y)).all() and total * np.abs(y).max() ** 2 < _EXACT:
                 return Rows(y, weights), False
             if self._approximate and not limits.gain and _LEAST_ROUNDED < (size := np.abs(y).max()) < _MOST_ROUNDED:
                 self.rounded, self.scale = True, 2.0 ** math.floor(math.log2(_EXACT / total / size))
                 return Rows(np.rint(y * self.scale), weights), False
-        if plot.classifying or limits.at_random or plot.missing is not None or (limits.leaf_weight and not whole):
+        if (
+            training.classifying
+            or limits.at_random
+            or training.missing is not None
+            or (limits.leaf_weight and not whole)
+        ):
             return None, False
         return (Rows(y, weights) if rounds_alike() else None), True
 
     def _checked_by_kernel(self, kernels: Any, seeds: Sequence[Any]) -> list[Any]:
-        """The first trees of each kind are grown both ways: once a process, or once a plot if the release is new."""
-        kind = *self.limits[:2], self.limits.sorting, self.plot.missing is None, bool(self.draws)
-        checked = COMPILER.checked if release_is_tested() else self.plot.checked
+        """Each kind's first trees are grown both ways: once a process, or in a new release once a training set."""
+        kind = *self.limits[:2], self.limits.sorting, self.training.missing is None, bool(self.draws)
+        checked = COMPILER.checked if release_is_tested() else self.training.checked
         if checked[kind] >= NODES_TO_CHECK or self.rounded:
             return self._by_kernel(kernels, seeds)
         found = self._by_kernel(kernels, copy.deepcopy(seeds[:1]))[0].__getstate__()
@@ -221,10 +228,10 @@ class Grower:
 
     def _by_kernel(self, kernels: Any, seeds: Sequence[Any]) -> list[Any]:
         """The trees of as many of the first seeds as the table has room for."""
-        seeded, (table, nodes, order) = not isinstance(seeds[0], np.random.RandomState), self.plot.table()
+        seeded, (table, nodes, order) = not isinstance(seeds[0], np.random.RandomState), self.training.table()
         numbers = np.array(seeds if seeded else [seeds[0].randint(0, LARGEST_SEED)], np.int64)
         resampling, sizes = Resampling(self.draws, self.cumulative, seeded), np.empty((len(numbers), 2), np.int64)
-        columns = self.plot.columns(kernels)
+        columns = self.training.columns(kernels)
         grown = kernels.grow(columns, self.rows, resampling, self.limits, numbers, nodes, sizes, order)
         trees, stop = [], 0
         for count, depth in sizes[:grown].tolist():
@@ -232,7 +239,7 @@ class Grower:
             if self.rounded:
                 nodes.values[own] /= self.scale
                 nodes.impurity[own] /= self.scale**2
-            trees.append(self.plot.tree_of(table[own], nodes.values[own, None], depth))
+            trees.append(self.training.tree_of(table[own], nodes.values[own, None], depth))
         self._last = trees[-1]
         return trees
 

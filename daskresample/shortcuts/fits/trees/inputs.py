@@ -12,7 +12,7 @@ GINI, ENTROPY, SQUARED_ERROR = range(3)
 CRITERIA = {"gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY, "squared_error": SQUARED_ERROR}
 
 
-class Columns(NamedTuple):
+class RankedColumns(NamedTuple):
     """Features as ranks.
 
     Attributes:

@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.rows import Array
-from daskresample.shortcuts.fits.trees.inputs import ENTROPY, SQUARED_ERROR, Columns, Limits, Nodes, Resampling, Rows
+from daskresample.shortcuts.fits.trees.inputs import (
+    ENTROPY,
+    SQUARED_ERROR,
+    Limits,
+    Nodes,
+    RankedColumns,
+    Resampling,
+    Rows,
+)
 from daskresample.shortcuts.fits.trees.scratch import (
     LOW_HALF,
     TOO_CLOSE,
@@ -53,7 +61,7 @@ def _read_ranks(ranks: Array, order: Array, keys: Array) -> tuple[int, int]:
 
 @part
 def _find_split(
-    columns: Columns, rows: Rows, top: int, state: int, limits: Limits, scratch: Scratch
+    columns: RankedColumns, rows: Rows, top: int, state: int, limits: Limits, scratch: Scratch
 ) -> tuple[int, float, int, int, int, int]:
     """For a node on the stack: the column or -1, the threshold, the last rank that goes left, where missing values
     go, how many columns are now known to be constant, and the generator's state."""
@@ -157,7 +165,7 @@ def _add_up_children(rows: Rows, order: Array, split: int, top: int, criterion: 
 
 @part
 def _grow(
-    columns: Columns, rows: Rows, state: int, limits: Limits, scratch: Scratch, nodes: Nodes, first: int
+    columns: RankedColumns, rows: Rows, state: int, limits: Limits, scratch: Scratch, nodes: Nodes, first: int
 ) -> tuple[int, int]:
     """Grow a tree into the nodes from ``first`` on. Returns their number, and the tree's depth."""
     order, stack, sums, n = scratch.order, scratch.stack, scratch.sums, 0
@@ -205,7 +213,7 @@ def _grow(
 
 @kernel_of_parts
 def grow(
-    columns: Columns,
+    columns: RankedColumns,
     rows: Rows,
     resampling: Resampling,
     limits: Limits,
@@ -248,7 +256,7 @@ def _place_of(value: Any, shift: Any) -> Any:
 
 
 @kernel
-def rank_columns(columns: Columns, X: Array, ordered: Array) -> None:
+def rank_columns(columns: RankedColumns, X: Array, ordered: Array) -> None:
     """Fill ``columns`` from ``X`` and its sorted copy, which both hold a column in each line."""
     values, at = columns.values, 0
     for column in range(len(X)):

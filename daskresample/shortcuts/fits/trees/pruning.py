@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from daskresample.shortcuts.fits.trees.growers import Plot
+from daskresample.shortcuts.fits.trees.growers import TrainingSet
 
 
-def pruned(plot: Plot, tree: Any, alpha: float) -> Any:
+def pruned(training: TrainingSet, tree: Any, alpha: float) -> Any:
     """The least subtree that minimises impurity + alpha × leaves, or ``None`` if rounding decides which that is.
 
     See Breiman, Friedman, Olshen and Stone (1984), "Classification and regression trees", section 10.2.
@@ -31,4 +31,4 @@ def pruned(plot: Plot, tree: Any, alpha: float) -> Any:
         table[side] = np.where(leaves, -1, places[table[side]])
     table["feature"][leaves] = table["threshold"][leaves] = -2
     table["missing_go_to_left"][leaves] = 0
-    return plot.tree_of(table, tree.value[kept], max(depths))
+    return training.tree_of(table, tree.value[kept], max(depths))
