@@ -18,7 +18,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from daskresample.cli.design import MAX_DESIGN_CELLS, ModelData
 from daskresample.cli.options import MAX_DEGREE
 from daskresample.cli.values import load
-from daskresample.core.arguments import check_count, did_you_mean
+from daskresample.core.arguments import did_you_mean
 from daskresample.evaluators.model_parts import tags_of
 
 MAX_TERMS = 10_000
@@ -80,7 +80,11 @@ class Choice:
     degree: int = 1
 
     def __post_init__(self) -> None:
-        check_count("degree", self.degree, most=MAX_DEGREE)
+        if type(self.degree) is not int or not 1 <= self.degree <= MAX_DEGREE:  # Click has checked --degree.
+            raise ValueError(
+                f"A degree must be a whole number, at least 1 and at most {MAX_DEGREE}. Got {self.degree!r} in "
+                "--grid. Try --grid degree=1:5."
+            )
         if not (self.name is None or self.name in MODELS or self.own):
             raise ValueError(
                 f"--model must be one of {', '.join(MODELS)}, or module:name. Got {self.name!r}."

@@ -52,7 +52,12 @@ _ADVICE = {"resort to lbfgs instead": " If the features separate the classes, ad
 
 def in_options(message: str | BaseException) -> str:
     """A message of the library, with the command line's options in the place of the arguments that it mentions."""
-    return "".join(part if isinstance(part, str) else _option(part) for part in Message(message).parts)
+    parts = Message(message).parts
+    text = "".join(part if isinstance(part, str) else _option(part) for part in parts)
+    subject, space, rest = text.partition(" ")  # A rule starts with the name of the argument that broke it.
+    if any(isinstance(part, Mention) and part.argument == subject for part in parts):
+        subject = _option(Mention(subject, subject))
+    return subject + space + rest
 
 
 def _option(mention: Mention) -> str:

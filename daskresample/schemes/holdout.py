@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from daskresample.core.arguments import check_choice, check_count, check_seed, check_share
+from daskresample.core.errors import Message, mention
 from daskresample.core.plan import Split
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_key, subkey
@@ -59,10 +60,9 @@ class Holdout(Splitter):
         share = self.test_size < 1
         size = max(1, math.ceil(round(self.test_size * layout.n_units, 9))) if share else int(self.test_size)
         if size >= layout.n_units:
-            raise ValueError(
-                f"A holdout must leave something to train on. Got test_size={self.test_size} for "
-                f"{layout.n_units} {layout.unit_name}s. Lower test_size, or pass more data."
-            )
+            got = Message("Got ", mention("test_size", self.test_size), f" for {layout.n_units} {layout.unit_name}s.")
+            rule = "A holdout must leave something to train on. "
+            raise ValueError(Message(rule, got, " Lower it, or pass more data."))
         return RandomHoldouts(self, layout, size, seed if self.seed is None else self.seed)
 
 

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from daskresample.core.arguments import check_count
-from daskresample.core.errors import warn
+from daskresample.core.errors import Message, warn
 from daskresample.core.rows import Array
 from daskresample.core.stream import Purpose, draw_key, draw_keys, integers, integers_of_each
-from daskresample.schemes.units import Units
+from daskresample.schemes.units import LEAVE_STRATA_OUT, Units
 
 _PICKS_AT_ONCE = 1 << 16
+_FEWER_STRATA = Message(" Merge similar strata, or ", LEAVE_STRATA_OUT)
 _MOST_ALONE = 0.1  # If this share of the units add no variance, a standard error is about 5% too small.
 
 
@@ -164,13 +165,12 @@ def _note_small_strata(bound: Resamples, n_samples: int) -> None:
     if len(sizes) - lone - n_samples > 0.1 * (units.count - lone):
         bound.narrowing = (1 - (len(sizes) - lone) / (units.count - lone)) ** 0.5
     if lone > _MOST_ALONE * units.count:
-        raise ValueError(
-            f"{lone:,} of {units.count:,} {units.name}s are alone in their strata. They would be in every resample, so "
-            "the interval would be too narrow. Merge similar strata, or leave strata out."
-        )
+        got = f"{lone:,} of {units.count:,} {units.name}s are alone in their strata. "
+        harm = "They would be in every resample, so the interval would be too narrow."
+        raise ValueError(Message(got, harm, _FEWER_STRATA, "."))
     if lone:
         bound.caveat = (
             f"{lone:,} of {len(sizes):,} strata hold one {units.name}, which is in every resample and adds no "
             "variance, so standard errors and intervals are too small."
         )
-        warn(f"{bound.caveat} Merge similar strata, or leave strata out, which errs on the wide side.")
+        warn(Message(bound.caveat, _FEWER_STRATA, ", which errs on the wide side."))

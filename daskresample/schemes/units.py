@@ -5,7 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
+from daskresample.core.errors import Mention, Message
 from daskresample.core.rows import Array
+
+LEAVE_STRATA_OUT = Message("leave ", Mention("strata", "strata"), " out")
 
 
 class Units:
@@ -82,8 +85,7 @@ def _stratum_of_each_group(groups: Array, strata: Array) -> Array:
     by_group = np.empty(groups.max() + 1, dtype=np.intp)
     by_group[groups] = strata
     if astride := len(np.unique(groups[by_group[groups] != strata])):
-        raise ValueError(
-            f"Groups are resampled whole, so each must lie in one stratum. Got {astride:,} that span several. "
-            "Stratify by something that is constant within a group, or leave strata out."
-        )
+        rule = f"Groups are resampled whole, so each must lie in one stratum. Got {astride:,} that span several. "
+        remedy = "Stratify by something that is constant within a group, or "
+        raise ValueError(Message(rule, remedy, LEAVE_STRATA_OUT, "."))
     return by_group
