@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 from daskresample.core.plan import Partial
 from daskresample.core.rows import Array
 from daskresample.core.sample import Sample
-from daskresample.evaluators.validate import SIDES, ApparentScores
+from daskresample.evaluators.validate import SIDES, ApparentScores, FittedOn
 from daskresample.inference.jackknife import standard_error
 from daskresample.intervals import constants
 from daskresample.intervals.expansion import of_design, of_jackknife
@@ -21,7 +21,7 @@ from daskresample.intervals.rates import Rate
 from daskresample.intervals.shapes import Abc, Shape, SkewedT, dispersion
 from daskresample.intervals.spread import jackknifed, subsampled
 from daskresample.metrics.at_time import influences, rarest_units
-from daskresample.metrics.measure import Measure, Scored
+from daskresample.metrics.measure import Measure
 from daskresample.metrics.smoothness import rests_on_quantile
 from daskresample.schemes.units import Units
 
@@ -54,7 +54,7 @@ def validation_shapes(fit: ApparentScores, merged: Partial, units: Units) -> Ite
         if not (test and scorer):
             yield ValidationShapes(own)
         elif measure.losses is None:
-            yield ValidationShapes(own, _of_test_scores(measure, partial(scorer.score, measure), test))
+            yield ValidationShapes(own, _of_test_scores(measure, scorer, test))
         else:
             weights = np.ones(test.n_rows) if test.weights is None else test.weights
             on_test = influences(measure, measure.losses(scorer.scored(measure)), test.target, weights)
@@ -95,10 +95,10 @@ def _of_unseen_scores(measure: Measure, scores: Array, sample: Sample, units: Un
     return _for_metric(measure, Abc(float(scores.mean()), error, freedom), sample)
 
 
-def _of_test_scores(measure: Measure, score: Callable[[Array], float], test: Sample) -> Shape | None:
+def _of_test_scores(measure: Measure, scorer: FittedOn, test: Sample) -> Shape | None:
     """The shape for such a metric on a test set, from a jackknife of blocks of its rows."""
-    rows = np.arange(test.n_rows)
-    if measure.response == "label" and rests_on_quantile(measure, Scored(test.target, test.target)):
+    rows, score = np.arange(test.n_rows), partial(scorer.score, measure)
+    if measure.response == "label" and rests_on_quantile(measure, scorer.scored(measure)):
         spread = subsampled(lambda kept: score(rows[kept]), rows)
         return Abc(score(rows), spread.se, spread.df)
     spread = jackknifed(lambda kept: score(rows[kept]), rows, most=_TEST_BLOCKS)

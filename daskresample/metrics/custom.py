@@ -14,6 +14,8 @@ from functools import partial
 from numbers import Real
 from typing import Any, Literal
 
+import numpy as np
+
 from daskresample.core.arguments import check_choice, check_share, signature_of
 from daskresample.metrics.measure import Measure, Scored, Setting
 from daskresample.metrics.sklearn_functions import calls, names_another_positive, responses_called, traits_of
@@ -109,14 +111,20 @@ def name_of(function: Any) -> str:
     return "metric" if name == "<lambda>" else name
 
 
-def nan_if_undefined(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-    """Call a metric, but give NaN where scikit-learn would warn that it is undefined and put 0 in its place."""
+def nan_if_undefined(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> float:
+    """Call a metric, but give NaN where scikit-learn would warn that it is undefined and put 0 in its place.
+
+    Rows that have no weight at all get NaN too.
+    """
+    weights = keywords.get("sample_weight", keywords.get("weights"))
+    if isinstance(weights, np.ndarray) and not weights.any():
+        return math.nan
     if (undefined := getattr(sys.modules.get("sklearn.exceptions"), "UndefinedMetricWarning", None)) is None:
-        return function(*arguments, **keywords)
+        return _one_number(function, function(*arguments, **keywords))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore" if _FILLING.get() else "error", _WHOLLY_UNDEFINED, undefined)
         try:
-            return function(*arguments, **keywords)
+            return _one_number(function, function(*arguments, **keywords))
         except undefined:
             return math.nan
 
@@ -177,11 +185,14 @@ def _call(metric: Metric, keyword: Any, rows: Scored) -> float:
         prediction = prediction[:, 1]
     weights = {} if rows.weights is None else {keyword: rows.weights.copy()}
     assert callable(metric.function)
-    value = nan_if_undefined(metric.function, rows.y.copy(), prediction.copy(), **weights)
+    return nan_if_undefined(metric.function, rows.y.copy(), prediction.copy(), **weights)
+
+
+def _one_number(function: Callable[..., Any], value: Any) -> float:
     try:
         return float(value.item() if hasattr(value, "item") else value)
     except (TypeError, ValueError):
         raise TypeError(
-            f"A metric must return one number. Got {type(value).__name__} from {name_of(metric.function)}. "
+            f"A metric must return one number. Got {type(value).__name__} from {name_of(function)}. "
             "Average over the rows, and pass several metrics as a list."
         ) from None

@@ -75,10 +75,12 @@ class HeldOut:
         order = np.argsort(groups, kind="stable")
         found, sizes = np.unique(groups, return_counts=True)
         lowest, highest = (extreme.reduceat(groups, self.starts) for extreme in (np.minimum, np.maximum))
-        alone, at = lowest == highest, np.searchsorted(found, lowest)
+        weights = self.sizes if self.weights is None else self.fold_weights
+        alone = (lowest == highest) & (weights > 0)
+        at, weights = np.searchsorted(found, lowest[alone]), weights[alone]
         with np.errstate(invalid="ignore"):
             model_scores = {
-                name: np.bincount(at[alone], scores[alone], len(found)) / np.bincount(at[alone], None, len(found))
+                name: np.bincount(at, weights * scores[alone], len(found)) / np.bincount(at, weights, len(found))
                 for name, scores in self.model_scores.items()
             }
         responses = {name: values[order] for name, values in self.responses.items()}
@@ -267,10 +269,9 @@ def check_aggregate(measure: Measure, aggregate: str | None, test_sizes: Callabl
         timed: Whether the design is time-ordered, which a remedy must keep.
     """
     if measure.response == "model" and aggregate == "pooled":
-        raise ValueError(
-            f"Pooling needs a metric of predictions. Got {measure.name}, which scores the model itself. "
-            "Use aggregate='folds', or a function (y_true, y_pred)."
-        )
+        rule = f"Pooling needs a metric of predictions. Got {measure.name}, which scores the model itself. Use "
+        function = python_only(", or a function (y_true, y_pred)")
+        raise ValueError(Message(rule, mention("aggregate", "folds"), function, "."))
     if measure.ranks and aggregate != "pooled" and test_sizes().max() < 2:
         folds = Mention("a longer horizon, such as RollingOrigin(..., horizon=20)", "horizon") if timed else None
         if measure.response == "model" or measure.task == "survival":

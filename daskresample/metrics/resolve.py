@@ -14,7 +14,7 @@ from daskresample.core.rows import Array
 from daskresample.core.sample import survival_fields
 from daskresample.core.sklearn_adapter import scorer_parts
 from daskresample.metrics.at_time import at_time, check_time
-from daskresample.metrics.custom import Metric, from_metric, parameters_of
+from daskresample.metrics.custom import Metric, from_metric, parameters_of, weight_keyword
 from daskresample.metrics.direction import direction_of
 from daskresample.metrics.labels import positive_class
 from daskresample.metrics.measure import METHODS, Measure, Setting
@@ -109,9 +109,10 @@ def points_otherwise(measure: Measure) -> bool:
 
 
 def _is_scorer(function: Any) -> bool:
-    """Whether it takes ``(model, X, y)``."""
-    needed = (p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters_of(function).values())
-    return sum(needed) > 2
+    """Whether it takes ``(model, X, y)``, besides any weights. Those of ``check_scoring`` name only the first."""
+    others = [p for name, p in parameters_of(function).items() if name != weight_keyword(function)]
+    needed = [p.name for p in others if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
+    return len(needed) > 2 or needed == ["estimator"]
 
 
 def _as_metric(spec: Any) -> Metric:

@@ -148,4 +148,4 @@ def _score_stored(scorer: Any, by_class: bool, rows: Scored) -> float:
 
 def _score_model(scorer: Callable[..., float], keyword: Any, fitted: Any, X: Any, y: Any, weights: Any) -> float:
     data = (X,) if y is None else (X, y)
-    return float(nan_if_undefined(scorer, fitted, *data, **({} if weights is None else {keyword: weights})))
+    return nan_if_undefined(scorer, fitted, *data, **({} if weights is None else {keyword: weights}))

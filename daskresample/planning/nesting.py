@@ -12,7 +12,7 @@ import pandas as pd
 
 from daskresample.core.errors import Failure, Mention, Message
 from daskresample.core.plan import Partial, Plan
-from daskresample.core.rows import as_rows, library_of, take
+from daskresample.core.rows import Array, as_rows, library_of, take
 from daskresample.core.run import Run
 from daskresample.evaluators.candidates import of_folds, of_round
 from daskresample.evaluators.fit_predict import responses_of
@@ -123,5 +123,12 @@ def _aligned(part: Partial, own: Sequence[Measure], common: Sequence[Measure]) -
         if part and mine.response != "model":
             values = part[mine.response]
             binary = mine.response != theirs.response and values.shape[1:] == (2,)
-            aligned.setdefault(theirs.response, values[:, 1] if binary else values)
+            aligned.setdefault(theirs.response, _log_odds(values[:, 1]) if binary else values)
     return aligned
+
+
+def _log_odds(probabilities: Array) -> Array:
+    """Probabilities in the same order, but centred on 0 like the decision values with which they may be pooled."""
+    from scipy.special import logit
+
+    return np.asarray(logit(probabilities).clip(-1_000, 1_000))  # No finite one is that far out.

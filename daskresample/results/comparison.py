@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from daskresample.core.errors import warn
+from daskresample.core.errors import Message, warn
 from daskresample.core.run import Run
 from daskresample.intervals import of_differences
 from daskresample.intervals.doubts import few_units, warn_of
@@ -30,7 +29,8 @@ class ComparisonResult(Result):
 
     Attributes:
         table: A row per pair ``(a, b)``: ``difference`` is a's main score minus b's, from ``low`` to ``high``, and
-            ``pvalue`` is corrected for the number of pairs. A pair with a model that has no score is NaN.
+            ``pvalue`` is corrected for the number of pairs. A pair is NaN if a model has no score, or no standard
+            error of it.
         estimates: Each model's cross-validated scores, a row per model and a column per metric.
         metric: The main metric's name.
         method: The main metric's test: ``"corrected_t"``, ``"wald"``, ``"paired_t"`` or ``"diebold_mariano"``.
@@ -131,14 +131,21 @@ class ComparisonResult(Result):
         return [self.estimates, *(table.rename_axis(columns=name) for name, table in self.tables.items())]
 
     def _test(self, column: int, asked: str) -> tuple[str, pd.DataFrame]:
-        """One metric's method and table. A model for which a further metric is undefined gives its pairs NaN."""
-        scores, spreads = self._scores, {}
+        """One metric's method and table. A model whose score has no standard error gives its pairs NaN."""
+        scores, spreads, errors = self._scores, {}, {}
         evidence = {at: scores.evidence(at, column) for at in scores.held}
         first = next(iter(evidence.values()))
         method = of_differences.default_test(list(evidence.values())) if asked == "auto" else asked
         for at, each in evidence.items():
-            with suppress(ValueError) if column else nullcontext():
+            try:
                 spreads[at] = of_differences.spread_for(each, method)
+            except ValueError as error:
+                errors[at] = error
+        for at, why in errors.items():
+            if not (column or spreads):
+                raise why
+            if spreads and np.isfinite(scores.values[at, column]):
+                warn(Message(f"The pairs with {scores.names[at]!r} are not tested. ", why))
         share = of_differences.added_for_overlap(first, method) if asked == "auto" else 0.0
         added = None if method == "diebold_mariano" else share
         values, drifts = scores.values[:, column], np.zeros(len(scores.names))

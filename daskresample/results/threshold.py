@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -93,15 +94,20 @@ class ThresholdResult(Result):
 
     def summary(self) -> pd.DataFrame:
         row = {"threshold": self.best, "naive": self.naive}
+        if self._estimate is not None:
+            row["estimate"] = self._estimate
         if found := self._default:
-            row |= {"estimate": self.estimate, **found.interval._asdict()}
+            row |= found.interval._asdict()
         return pd.DataFrame(row, pd.Index([self.metric], name="metric"))
 
     def notes(self) -> list[str]:
         notes = [f"The best of {len(self.table)} thresholds. Its own {format_number(self.naive)} may be too good."]
-        if found := self._default:
-            notes.append(f"The estimate is by bootstrap bias correction. Approximate 95% interval: {found.label}.")
-        return [*notes, *metric_notes(self._measures), *(found.doubts if found else [self._no_estimate])]
+        if self._estimate is None:
+            return [*notes, *metric_notes(self._measures), self._no_estimate]
+        found = self._default
+        interval = f"Approximate 95% interval: {found.label}." if found else "It has no interval; ci() says why."
+        notes.append(f"The estimate is by bootstrap bias correction. {interval}")
+        return [*notes, *metric_notes(self._measures), *(found.doubts if found else [])]
 
     @property
     def _no_estimate(self) -> str:
@@ -111,8 +117,9 @@ class ThresholdResult(Result):
 
     @property
     def _default(self) -> Described | None:
-        with warnings.catch_warnings(action="ignore"):
-            return None if self._estimate is None else self._interval(0.95)
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):  # A user's metric may raise anything.
+            return self._interval(0.95)
+        return None
 
     def _interval(self, level: float) -> Described:
         evidence = ScoredFolds(self._of._held, self._measures[0], self._of._splits, "pooled")
