@@ -81,6 +81,9 @@ def test_a_threshold_without_an_interval_still_prints():
         chosen.ci()
     assert "It has no interval" in str(chosen) and chosen.methods()
     assert chosen.to_dict()["ci"] is None and chosen.summary()["estimate"].item() == chosen.estimate
+    ax = pytest.importorskip("matplotlib.figure").Figure().subplots()
+    chosen.plot(ax=ax)
+    assert not ax.collections
 
 
 def test_a_test_sets_interval_does_not_depend_on_the_type_of_the_labels():

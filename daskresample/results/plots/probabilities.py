@@ -91,9 +91,10 @@ def thresholds(result: Any, ax: Any) -> None:
     scores, row = result.table[result.metric], result.summary().iloc[0]
     ax.plot(scores.index, scores, color=MAIN, label="held-out rows")
     ax.axvline(result.best, color=MUTED, ls="--", lw=1, label=f"the best threshold, {result.best:g}")
-    if "estimate" in row:
+    if "low" in row:
         ax.vlines(result.best, row["low"], row["high"], color=ACCENT, lw=2)
-        label = f"expected there: {brief(row['estimate'])}, with its 95% interval"
+    if "estimate" in row:
+        label = f"expected there: {brief(row['estimate'])}" + (", with its 95% interval" if "low" in row else "")
         ax.plot(result.best, row["estimate"], "o", color=ACCENT, label=label)
     caption(ax, result.title, f"threshold: predict {result.positive!r} from this probability", result.metric)
     legend(ax)
