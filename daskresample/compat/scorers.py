@@ -9,19 +9,11 @@ from typing import Any
 
 import numpy as np
 from sklearn import metrics
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.neighbors import KNeighborsClassifier
 
 from daskresample.core.errors import Decline
 from daskresample.core.rows import Array, library_of
 from daskresample.core.sklearn_adapter import calls_own_score, named_scorers, scorer_parts, with_parts
-from daskresample.evaluators.model_parts import final_step, is_librarys
-
-_DEFAULT_SCORERS = {
-    ClassifierMixin.score: "accuracy",
-    RegressorMixin.score: "r2",
-    KNeighborsClassifier.score: "accuracy",
-}
+from daskresample.evaluators.model_parts import is_librarys, own_metric
 
 
 def _labels(y: Array, predicted: Array) -> tuple[Array, Array]:
@@ -111,9 +103,7 @@ def quick_metric(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def default_scorer(model: Any) -> Any:
     """The scorer that gives what the model's own ``score`` does, or ``None`` if none is known to."""
-    last = final_step(model)
-    name = _DEFAULT_SCORERS.get(getattr(type(last), "score", None)) if "score" not in vars(last) else None
-    return (name and (last is model or library_of(model) in ("sklearn", "imblearn")) and _scorer(name)) or None
+    return _scorer(name) if (name := own_metric(model)) else None
 
 
 @cache

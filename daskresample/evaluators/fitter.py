@@ -30,6 +30,7 @@ from daskresample.evaluators.model_parts import (
     fit_weight_keyword,
     is_survival_model,
     needs_consecutive_labels,
+    own_metric,
     parts_of,
     predicts_times,
     sampler_before,
@@ -114,7 +115,8 @@ class Fitter:
         ranks = is_survival_model(final_step(self.template))
         weighted, has_score = sample.weights is not None, hasattr(self.template, "score")
         survival = predicts_times(self.template), has_survival_function(self.template)
-        return Setting(target, self.classifying, self.classes, self.responses, weighted, ranks, has_score, *survival)
+        gives = self.classifying, self.classes, self.responses
+        return Setting(target, *gives, weighted, ranks, has_score, *survival, own_metric=own_metric(self.template))
 
     def giving(self, wanted: Collection[str]) -> tuple[str, ...]:
         """Those of some responses that are predictions of this model."""

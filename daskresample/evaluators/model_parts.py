@@ -17,6 +17,12 @@ _EXACT_SOLVERS = ("auto", "cholesky", "cyclic", "lbfgs", "lsqr", "newton-cg", "n
 _LIBRARIES = ("sklearn", "imblearn", "xgboost", "lightgbm", "numpy", "scipy", "builtins", "daskresample")
 _NAIVE_BAYES = ("GaussianNB", "MultinomialNB", "ComplementNB", "BernoulliNB", "CategoricalNB")
 _TREE_MODELS = ("DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
+# The metric that each of scikit-learn's usual ``score`` methods computes.
+_OWN_METRICS = {
+    "ClassifierMixin.score": "accuracy",
+    "KNeighborsClassifier.score": "accuracy",
+    "RegressorMixin.score": "r2",
+}
 
 
 def parts_of(value: Any, owners: tuple[Any, ...] = ()) -> Iterator[tuple[Any, tuple[Any, ...]]]:
@@ -36,6 +42,17 @@ def final_step(model: Any) -> Any:
     while isinstance(getattr(model, "steps", None), list) and model.steps:
         model = model.steps[-1][1]
     return model
+
+
+def own_metric(model: Any) -> str | None:
+    """The name of the metric that the model's own ``score`` computes, if that is known."""
+    last = final_step(model)
+    if last is not model and library_of(model) not in ("sklearn", "imblearn"):
+        return None
+    score = getattr(last, "score", None)
+    if not str(getattr(score, "__module__", "")).startswith("sklearn.") or hasattr(score, "__wrapped__"):
+        return None
+    return _OWN_METRICS.get(getattr(score, "__qualname__", "")) if getattr(score, "__self__", None) is last else None
 
 
 def tags_of(model: Any) -> Any:

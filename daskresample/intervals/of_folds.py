@@ -134,7 +134,8 @@ def _allowing_for_dependence(evidence: ScoredFolds) -> tuple[Spread, str]:
 def _rate(evidence: ScoredFolds, estimate: float, spread: Spread) -> Rate:
     """A share with the number of independent trials that would give its variance (Kish 1965)."""
     held, rows, variance, freedom = evidence.held, evidence.trials, spread.se**2, spread.df
-    independent = held.groups is None and held.weights is None and not evidence.splits.time_ordered
+    even = held.weights is None or not np.ptp(held.weights[held.rows])
+    independent = held.groups is None and even and not evidence.splits.time_ordered
     if independent and evidence.losses is not None:  # The variance then follows from the share, and is not estimated.
         variance, freedom = variance * (1 - 1 / rows), math.inf
     elif independent and evidence.counted and len(held.rows) == evidence.n_units:

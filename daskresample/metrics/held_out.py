@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ class HeldOut:
     def setting(self) -> Setting:
         """What a further metric is checked against."""
         classifying, weighted = self.classes is not None, self.weights is not None
-        flags = {"has_score": False, "predicts_times": self.predicts_times, "kept": True}
+        flags: dict[str, Any] = {"has_score": False, "predicts_times": self.predicts_times, "kept": True}
         return Setting(self.target, classifying, self.classes, tuple(self.responses), weighted, **flags)
 
     def regrouped(self, groups: Array) -> HeldOut:

@@ -172,6 +172,7 @@ class Setting:
         predicts_times: Whether a survival model predicts times, and not risks.
         has_survival_function: Whether it can give the risk at any time.
         kept: Whether the responses are those that a finished run kept, and there is no model to ask for others.
+        own_metric: The built-in metric that the model's own ``score`` computes, if that is known.
     """
 
     target: Array | None
@@ -184,6 +185,7 @@ class Setting:
     predicts_times: bool = False
     has_survival_function: bool = False
     kept: bool = False
+    own_metric: str | None = None
 
     def gives(self, response: Response) -> bool:
         """Whether a metric can have this response."""

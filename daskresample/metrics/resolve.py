@@ -153,7 +153,8 @@ def _suit(measure: Measure, setting: Setting) -> Measure:
     _check_suits(measure, metric, setting)
     measure = replace(measure, has_weights=setting.weighted)
     if metric.function == "score":
-        measure = replace(measure, ranks=setting.own_score_ranks)
+        limits = METRICS[setting.own_metric].limits if setting.own_metric else measure.limits
+        measure = replace(measure, ranks=setting.own_score_ranks, limits=limits)
     if measure.kind == "c_index" and setting.predicts_times:
         measure = replace(measure, score=c_index_of_times)
     if setting.classifying and classes is None and measure.response != "model":

@@ -196,8 +196,8 @@ class SelectionResult(Result):
         Args:
             level: The confidence level.
             method: After bias correction, ``"percentile"`` spans the middle of the resamples' scores (Tsamardinos et
-                al. 2018). ``"auto"`` is the same, except that a rate, for which that is too wide, gets Wilson's
-                interval. Otherwise, a method of ``assessment.ci``.
+                al. 2018). ``"auto"`` is stretched to hold the estimate, and a rate, for which that is too wide, gets
+                Wilson's interval. Otherwise, a method of ``assessment.ci``.
             metric: The name of one of the result's metrics; by default the main one.
 
         Returns:
@@ -216,6 +216,8 @@ class SelectionResult(Result):
             interval = Interval(*np.quantile(self._replicates(name), [(1 - level) / 2, (1 + level) / 2]).tolist())
             doubts = [no_width(name, "resamples")] if interval.low == interval.high else []
             doubts += few_units(evidence.n_units, evidence.unit_name)
+            if method == "auto":  # On very few rows a long tail can pull the mean of the scores outside.
+                interval = Interval(min(interval.low, self.estimates[name]), max(interval.high, self.estimates[name]))
         else:
             interval, _, doubts = adjusted_interval(evidence, self.estimates[name], level)
         warn_of(doubts)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid, check_cv
 
 from daskresample.core.errors import Decline
@@ -16,7 +16,7 @@ from daskresample.core.rows import Array, library_of
 from daskresample.core.sklearn_adapter import validate_params
 from daskresample.evaluators.fast_clone import with_numbers
 from daskresample.evaluators.inner_folds import whole_unit_splits
-from daskresample.evaluators.model_parts import final_step, parts_of
+from daskresample.evaluators.model_parts import own_metric, parts_of
 from daskresample.metrics.table import METRICS
 from daskresample.shortcuts.data import Data
 from daskresample.shortcuts.draws import Draws, Target, padded
@@ -56,8 +56,7 @@ class Search(Answers):
             folds = len(self._splits(np.arange(data.sample.n_rows), data.target.values[0]))
         except (TypeError, ValueError) as error:
             raise Decline(f"the search cannot be laid out: {error}") from None
-        scores = {getattr(type(final_step(each)), "score", None) for each in candidates}
-        if not (search.scoring or self._classifying or scores == {RegressorMixin.score}):
+        if not (search.scoring or self._classifying or set(map(own_metric, candidates)) == {"r2"}):
             raise Decline("the search chooses by the model's own score, which is not R²")
         if folds * data.table.n_rows > _MOST_COUNTS:
             raise Decline("the search has too many inner folds")

@@ -119,3 +119,22 @@ def test_nested_winners_probabilities_and_decision_values_share_a_scale():
     assert nested.choices.tolist() == ["margins", "ranks"]
     pooled = nested.assessment.by(np.zeros(60, int))["roc_auc"].item()
     assert pooled == pytest.approx(metrics.roc_auc_score(CLASSES, X[:, 0]))
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "recall"])
+def test_equal_weights_give_a_rate_the_interval_of_no_weights(metric):
+    plain, even = (
+        dr.cross_validate(GaussianNB(), X, CLASSES, cv=3, metric=metric, weights=w) for w in (None, [2] * 60)
+    )
+    assert even.ci() == pytest.approx(plain.ci())
+
+
+@pytest.mark.parametrize(("model", "y"), [(GaussianNB(), X[:, 0] > 0), (Ridge(), X[:, 0] + (Y > 2.2) * 0.5)])
+def test_a_models_own_score_is_bounded_as_its_metric_is(model, y):
+    result = dr.cross_validate(model, X, y, cv=3, metric="score")
+    assert result.estimate < result.ci(0.999).high <= 1
+
+
+def test_a_choice_among_very_few_rows_has_its_estimate_inside_its_interval():
+    result = dr.select(dr.grid(Ridge(), alpha=[1, 9]), X[1:15], Y[1:15], cv=3, metric="r2")
+    assert result.ci().low == result.estimate < result.ci(method="percentile").low
