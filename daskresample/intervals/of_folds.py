@@ -134,13 +134,14 @@ def _allowing_for_dependence(evidence: ScoredFolds) -> tuple[Spread, str]:
 def _rate(evidence: ScoredFolds, estimate: float, spread: Spread) -> Rate:
     """A share with the number of independent trials that would give its variance (Kish 1965)."""
     held, rows, variance, freedom = evidence.held, evidence.trials, spread.se**2, spread.df
-    even = held.weights is None or not np.ptp(held.weights[held.rows])
+    counts = evidence.shares() > 0
+    even = held.weights is None or not np.ptp(held.weights[held.rows[counts]])
     independent = held.groups is None and even and not evidence.splits.time_ordered
     if independent and evidence.losses is not None:  # The variance then follows from the share, and is not estimated.
         variance, freedom = variance * (1 - 1 / rows), math.inf
     elif independent and evidence.counted and len(held.rows) == evidence.n_units:
-        right = evidence.hits()
-        variance = sum(right[own].var() / own.sum() for own in evidence.counted) / len(evidence.counted) ** 2
+        right, classes = evidence.hits(), [own & counts for own in evidence.counted if own[counts].any()]
+        variance = sum(right[own].var() / own.sum() for own in classes) / max(len(classes), 1) ** 2
         variance, freedom = variance * (1 + overlap_share(evidence)), math.inf
     trials = estimate * (1 - estimate) / variance if variance > ROUNDING**2 and 0 < estimate < 1 else rows
     if evidence.measure.ranks:  # A ranking's variance is mostly that among the rarest class.
