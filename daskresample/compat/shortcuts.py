@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 from sklearn.base import is_classifier
-from sklearn.utils.multiclass import unique_labels
 
 from daskresample.compat.arguments import Settings
 from daskresample.compat.fit_list import Fits
@@ -30,7 +29,7 @@ from daskresample.evaluators.candidates import CandidateGroup, by_candidate
 from daskresample.evaluators.fast_clone import clone_fitter
 from daskresample.evaluators.fit_predict import FitPredict
 from daskresample.evaluators.fitter import Fitter
-from daskresample.evaluators.model_parts import final_step, parts_of
+from daskresample.evaluators.model_parts import final_step
 from daskresample.metrics.held_out import HeldOut
 from daskresample.metrics.measure import METHODS, Measure
 from daskresample.metrics.scorers import from_scorer, from_scorer_name
@@ -40,8 +39,6 @@ from daskresample.shortcuts.dispatch import solved
 from daskresample.shortcuts.evaluators.candidates import solved_candidates
 from daskresample.shortcuts.registry import CONTAINERS, MODELS, recognise
 
-# Their classes come from ``unique_labels``, which gives text NumPy's own type whatever the target's is.
-_RELISTING_CLASSES = ("GaussianNB", "LinearDiscriminantAnalysis", "RidgeClassifier")
 # Over many folds, these are scored for all at once, by the package's own version of the metric.
 _MANY_FOLDS = 100
 _OWN_MEASURES = {
@@ -69,7 +66,7 @@ def solved_results(fits: Fits, settings: Settings) -> tuple[dict[int, list[Any]]
             if evaluators[at].responses != ("label",) and _holds_out_a_class(held):
                 raise Decline("a training set lacks a class")
             if "method" in options:
-                results[at] = _predictions(held, evaluators[at].responses[0], fits.models[at])
+                results[at] = np.split(held.responses[evaluators[at].responses[0]], np.cumsum(held.sizes)[:-1])
             else:
                 results[at] = _scores(held, partial.get("train_scores"), measures[at], options, seconds)
         except Decline as reason:
@@ -194,14 +191,6 @@ def _partials(
         raise Decline("a fit warned")
     partials = [merged] if group is None else by_candidate(merged, len(plains))
     return {at: partial for at, partial in zip(numbers, partials, strict=True) if partial}
-
-
-def _predictions(held: HeldOut, response: str, model: Any) -> list[Any]:
-    """The results of ``_fit_and_predict``."""
-    values = held.responses[response]
-    if response == "label" and any(type(part).__name__ in _RELISTING_CLASSES for part, _ in parts_of(model)):
-        values = values.astype(unique_labels(held.target).dtype)
-    return np.split(values, np.cumsum(held.sizes)[:-1])
 
 
 def _scores(held: HeldOut, on_train: Any, measures: Mapping[str, Measure], options: Any, seconds: float) -> list[Any]:

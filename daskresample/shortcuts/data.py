@@ -83,8 +83,8 @@ class Data:
         if response != "label":
             return values
         if self.classes is not None:
-            as_text = labels_as_text and self.classes.dtype == object
-            return (self.classes.astype(str) if as_text else self.classes).take(values)
+            as_text = labels_as_text and self.classes.dtype.kind in "OU"
+            return (np.array(self.classes.tolist(), str) if as_text else self.classes).take(values)
         return values if self.sample.target.ndim > 1 else values[..., 0]
 
     def steps(self, transformers: Sequence[Any], signs_matter: bool) -> list[Step]:

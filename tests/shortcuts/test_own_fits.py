@@ -382,9 +382,10 @@ def test_none_becomes_what_it_does_in_an_imputers_frame():
     ],
     ids=lambda model: type(model).__name__,
 )
-def test_text_labels_are_predicted_in_the_model_s_own_dtype(model):
+@pytest.mark.parametrize("dtype", [object, "U8"])
+def test_text_labels_are_predicted_in_the_model_s_own_dtype(model, dtype):
     X = np.random.default_rng(0).normal(size=(60, 2))
-    y = np.where(X[:, 0] > 0, "yes", "no").astype(object)
+    y = np.where(X[:, 0] > 0, "yes", "no").astype(dtype)
     found, expected = (module.cross_val_predict(model, X, y, cv=3) for module in (compat, ms))
     np.testing.assert_array_equal(found, expected, strict=True)
 

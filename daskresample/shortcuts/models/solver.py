@@ -65,7 +65,7 @@ class Traits:
         gives_parameters: Whether it can give coefficients.
         takes_sparse: Whether it follows the estimator on a sparse matrix too.
         keeps_precision: Whether the estimator computes in the target's own precision.
-        labels_as_text: Whether the estimator predicts NumPy's own strings, where the labels are Python's.
+        labels_as_text: Whether the estimator predicts text as NumPy's narrowest strings, whatever holds the labels.
         stacks_targets: Whether, as a regressor, it fits each output as it would fit that output alone.
         often_needs_refit: Whether ordinary data can leave most draws to refits, as ties do.
         most_refits: The share of refitted draws beyond which the shortcut is not worth having.
