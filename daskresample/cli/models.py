@@ -6,7 +6,6 @@ import math
 import pkgutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from inspect import signature
 from typing import Any
 
 from sklearn.base import clone
@@ -18,7 +17,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from daskresample.cli.design import MAX_DESIGN_CELLS, ModelData
 from daskresample.cli.options import MAX_DEGREE
 from daskresample.cli.values import load
-from daskresample.core.arguments import did_you_mean
+from daskresample.core.arguments import did_you_mean, signature_of
 from daskresample.evaluators.model_parts import tags_of
 
 MAX_TERMS = 10_000
@@ -175,12 +174,14 @@ class Choice:
         return estimator
 
 
-def _check_names(params: Iterable[str], maker: Any, nested: Iterable[str] = ()) -> None:
+def _check_names(params: Mapping[str, Any], maker: Any, nested: Iterable[str] = ()) -> None:
     """Refuse a parameter that a model's class or function does not take, unless that takes any name."""
+    taken = signature_of(maker).parameters if params else {}
+    if any(one.kind is one.VAR_KEYWORD for one in taken.values()):
+        return
+    known = list(dict.fromkeys([*taken, *nested]))
     for name in params:
-        taken = signature(maker).parameters
-        known = list(dict.fromkeys([*taken, *nested]))
-        if name not in known and not any(one.kind is one.VAR_KEYWORD for one in taken.values()):
+        if name not in known:
             raise ValueError(
                 f"{getattr(maker, '__name__', 'The model')} has no parameter {name!r}."
                 + (did_you_mean(name, known) or f" It has {', '.join(known) or 'none'}.")

@@ -73,6 +73,7 @@ class ScoredFolds:
             losses = squared_errors(self.held.scored(self.measure))
         return 0.0 if losses is None else dispersion(losses, self.shares())
 
+    @cached_property
     def noise_and_errors(self) -> Array | None:
         """Two terms for each prediction: its part in the noise of the predictions, and its squared error.
 

@@ -55,7 +55,7 @@ def pessimism(evidence: ScoredFolds, estimate: float) -> float:
 
 def unseen_pessimism(evidence: ScoredFolds) -> float:
     """The same as a guess, for a classifier whose noise cannot be seen since it has no probabilities."""
-    unseen = evidence.several_fits and evidence.held.classes is not None and evidence.noise_and_errors() is None
+    unseen = evidence.several_fits and evidence.held.classes is not None and evidence.noise_and_errors is None
     return constants.MOST_PESSIMISM * _lacking(evidence) if unseen else 0.0
 
 
@@ -66,7 +66,7 @@ def _lacking(evidence: ScoredFolds) -> float:
 
 def _noise_and_errors(evidence: ScoredFolds) -> Array | None:
     """The evidence's terms of noise and of squared error, unless it has none or they show nothing."""
-    if (terms := evidence.noise_and_errors()) is None:
+    if (terms := evidence.noise_and_errors) is None:
         return None
     noise, total = terms @ evidence.shares()
     return terms if total > 0 and np.isfinite(noise + total) else None

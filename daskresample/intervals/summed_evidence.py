@@ -56,6 +56,7 @@ class ScoredCells(ScoredFolds):
                 return float(np.average(np.repeat(squares, held.sizes), weights=shares) / squared_mean - 1)
         return super().dispersion()
 
+    @cached_property
     def noise_and_errors(self) -> Array | None:
         """A cell's part in the noise is its fold's covariance of predictions and errors."""
         held = self.held

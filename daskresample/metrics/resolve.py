@@ -110,7 +110,8 @@ def points_otherwise(measure: Measure) -> bool:
 
 def _is_scorer(function: Any) -> bool:
     """Whether it takes ``(model, X, y)``, besides any weights. Those of ``check_scoring`` name only the first."""
-    others = [p for name, p in parameters_of(function).items() if name != weight_keyword(function)]
+    weights = weight_keyword(function)
+    others = [p for name, p in parameters_of(function).items() if name != weights]
     needed = [p.name for p in others if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
     return len(needed) > 2 or needed == ["estimator"]
 
